@@ -1,0 +1,1 @@
+"""What it costs to move CUDA code to other targets, and what will break."""

@@ -1,0 +1,1 @@
+"""Answers questions about the IR: values, types, thread dependence and buffers."""

@@ -1,0 +1,1 @@
+"""Turns source text into the index and the IR. It finds no hazards."""

@@ -1,0 +1,1 @@
+"""Frozen data types that every other layer shares."""

@@ -1,0 +1,101 @@
+"""Rules, and the hazards that they yield."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from cudascope.model.location import Location, Step
+
+Facts: TypeAlias = Mapping[str, str | int | bool]
+
+CATEGORIES = (
+    "warp-intrinsic", "warp-size", "warp-mask", "warp-sync", "shared-memory", "shared-capacity",
+    "transfer", "library", "inline-ptx", "tensor-core", "async-copy", "cooperative-groups",
+    "dynamic-parallelism", "texture", "atomic", "precision", "arch-guard", "launch-config",
+    "device-language", "runtime-api", "build",
+)  # fmt: skip
+
+#: These are reported even where no chosen target minds them.
+HEADLINE_CATEGORIES = frozenset(
+    {"warp-intrinsic", "warp-size", "shared-memory", "transfer", "library"}
+)
+
+
+class Effect(StrEnum):
+    """What a hazard does on a target, worst first."""
+
+    WRONG = "wrong"
+    BLOCKED = "blocked"
+    SLOW = "slow"
+    MANUAL = "manual"
+
+    @property
+    def rank(self) -> int:
+        """0 for the worst."""
+        return _EFFECT_RANKS[self]
+
+
+class Confidence(StrEnum):
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+    @property
+    def rank(self) -> int:
+        """0 for the surest."""
+        return _CONFIDENCE_RANKS[self]
+
+
+_EFFECT_RANKS = {effect: rank for rank, effect in enumerate(Effect)}
+_CONFIDENCE_RANKS = {confidence: rank for rank, confidence in enumerate(Confidence)}
+
+
+class Example(Struct, frozen=True):
+    """A whole source file; `file` decides its language."""
+
+    code: str
+    file: str = "example.cu"
+
+
+class Rule(Struct, frozen=True):
+    """What a rule looks for. Its examples feed the tests, the reference and `explain`."""
+
+    id: str
+    category: str
+    title: str
+    explanation: str
+    confidence: Confidence
+    fires: tuple[Example, ...]
+    quiet: tuple[Example, ...]
+
+
+class Hazard(Struct, frozen=True):
+    """A fact about the code. A target's data turns it into an effect, or into nothing.
+
+    `targets` names the targets that compile it, `cuda` among them.
+    `holders` are the ids of the symbols that it is in or that use it; kernels reach it there.
+    `subject` names its root cause: hazards of one rule and subject take one fix.
+    `condition` is the `#if` that it stands under, and `option` the build switch that turns it on.
+    """
+
+    rule: Rule
+    location: Location
+    message: str
+    targets: frozenset[str]
+    holders: tuple[int, ...] = ()
+    subject: str = ""
+    facts: Facts = {}
+    related: tuple[Step, ...] = ()
+    confidence: Confidence | None = None
+    condition: str = ""
+    option: str = ""
+
+
+class Verdict(Struct, frozen=True):
+    """What one target makes of a hazard. `verified` is False if it rests on an unchecked fact."""
+
+    effect: Effect | None
+    fix: str = ""
+    verified: bool = True

@@ -1,0 +1,98 @@
+"""The index: what exists in one file, whatever the other files hold."""
+
+from enum import IntEnum
+
+from msgspec import Struct
+
+
+class Kind(IntEnum):
+    FUNCTION = 0
+    PROTOTYPE = 1
+    MACRO = 2
+    TYPE = 3
+    ALIAS = 4
+    CONSTANT = 5
+    VARIABLE = 6
+    #: Anything else at file or class level, such as the use of a macro that writes definitions.
+    OTHER = 7
+
+
+class Definition(Struct, frozen=True, eq=False, array_like=True, gc=False):
+    """One named thing. Offsets are into its unit's text.
+
+    `scope` is the enclosing namespaces and classes, joined by `::`.
+    `header` is the words before a function's name, a type's bases, or a macro's `(parameters)`.
+    `template` is the names of its template parameters.
+    `mentions` is the distinct names and numbers in it: `a::b` if qualified, `.m` for a member,
+    and with a final `(` where called. All three are joined by spaces, which loads quickly.
+    `text` is the repaired source from `start` on, kept so that it can be lowered on demand, and
+    `code` is the encoded `Code` where that has been done ahead.
+    `lines` counts its lines of code.
+    """
+
+    kind: Kind
+    name: str
+    scope: str
+    at: int
+    start: int
+    end: int
+    header: str = ""
+    template: str = ""
+    mentions: str = ""
+    text: str = ""
+    code: bytes = b""
+    lines: int = 1
+
+
+class Include(Struct, frozen=True, array_like=True, gc=False):
+    path: str
+    quoted: bool
+    at: int
+
+
+class Branch(Struct, frozen=True, array_like=True, gc=False):
+    """One branch of an `#if`, from its directive at `at` to the next one at `end`.
+
+    `test` is its expression, "" for `#else`. `parent` and `previous` index the unit's branches:
+    the one that encloses it and the one before it in the same `#if`, or -1.
+    """
+
+    at: int
+    end: int
+    test: str
+    parent: int = -1
+    previous: int = -1
+    #: Where the directive ends, and whether the branch holds code, or an `#error`.
+    body: int = 0
+    empty: bool = False
+    error: bool = False
+
+
+class Note(Struct, frozen=True, array_like=True, gc=False):
+    """Something seen at a place, outside any IR. `kind` says what, and `value` which."""
+
+    kind: str
+    value: str
+    at: int
+    end: int
+
+
+class Unit(Struct, frozen=True, array_like=True):
+    """The index of one file. It holds no path, so it can be cached by content alone.
+
+    Offsets count the code points of the decoded text, with line ends made LF.
+    `line_starts` is the offset of each line, as an array of unsigned 32-bit integers.
+    `code_lines` counts lines with code, and `cuda_lines` lists those that mention CUDA, in the
+    same encoding as `line_starts`.
+    `notes` has the kinds `comment` (one that addresses cudascope), `gap` (text that couldn't be
+    indexed, and why) and `undef`; the Python and build front ends add their own.
+    """
+
+    language: str
+    line_starts: bytes
+    code_lines: int = 0
+    cuda_lines: bytes = b""
+    definitions: tuple[Definition, ...] = ()
+    includes: tuple[Include, ...] = ()
+    branches: tuple[Branch, ...] = ()
+    notes: tuple[Note, ...] = ()

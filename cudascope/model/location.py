@@ -1,0 +1,27 @@
+"""Places in the scanned source."""
+
+from msgspec import Struct
+
+
+class Location(Struct, frozen=True, order=True, gc=False):
+    """A range of source. Lines and columns start at 1; columns count code points.
+
+    `file` is relative to the scanned folder, with forward slashes. It starts with `../` for a
+    header of the repository that lies outside that folder. `end_column` is one past the end.
+    """
+
+    file: str
+    line: int
+    column: int = 1
+    end_line: int = 0
+    end_column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Step(Struct, frozen=True, order=True, gc=False):
+    """A labelled place: a related location, or one link in a chain of evidence."""
+
+    location: Location
+    label: str

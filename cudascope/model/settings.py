@@ -1,0 +1,49 @@
+"""What the user asked of a scan."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct
+
+DEFAULT_TARGETS = ("hip", "sycl", "metal")
+
+
+class Wrapper(Struct, frozen=True, forbid_unknown_fields=True):
+    """A launch or copy function whose body the scan can't see. Positions count from 0.
+
+    A launch wrapper takes the kernel at `kernel`, and the kernel's arguments from `arguments` on.
+    A copy wrapper copies `source` to `destination`, `to-device` or `to-host`.
+    """
+
+    name: str
+    kernel: int = 0
+    arguments: int = 1
+    destination: int = 0
+    source: int = 1
+    size: int | None = None
+    direction: str = "to-device"
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """Flags and config, merged. Entries and globs are relative to the scanned folder."""
+
+    targets: tuple[str, ...] = DEFAULT_TARGETS
+    all: bool = False
+    entries: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    #: Globs that decide the scope of files: `product`, `test`, `example` or `vendored`.
+    scopes: Mapping[str, tuple[str, ...]] = {}
+    #: A macro's value, or None for one that is undefined.
+    defines: Mapping[str, str | None] = {}
+    #: Rule ids or categories to report (all, if empty), and to leave out.
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    launch_wrappers: tuple[Wrapper, ...] = ()
+    copy_wrappers: tuple[Wrapper, ...] = ()
+    cost_model: Path | None = None
+    baseline: Path | None = None
+    #: None uses every core.
+    jobs: int | None = None
+    cache: bool = True
+    cache_dir: Path | None = None

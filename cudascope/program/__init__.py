@@ -1,0 +1,1 @@
+"""Links indexed files into one program: includes, names, calls and launches."""

@@ -1,0 +1,1 @@
+"""Finds source files, sorts them by scope and decodes them."""
