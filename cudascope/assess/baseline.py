@@ -1,0 +1,132 @@
+"""Baseline files, and the sorting of findings into suppressed, known and new."""
+
+import json
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from cudascope.assess.fingerprints import entries_for, fingerprints
+from cudascope.assess.suppressions import Suppressions
+from cudascope.model.assessment import Assessment, Finding
+from cudascope.model.changes import Baseline, Changes, Entry, Triage
+from cudascope.model.errors import CudascopeError
+from cudascope.model.hazard import Hazard, Rule
+from cudascope.model.location import Location
+from cudascope.sources.decode import decode
+
+VERSION = 1
+
+#: Surest first. The last two follow code into another file, and a function that was renamed.
+_MATCH_KEYS = (
+    attrgetter("hash", "file", "symbol", "near"),
+    attrgetter("hash", "file", "symbol"),
+    attrgetter("hash", "symbol"),
+    attrgetter("hash", "file"),
+)
+
+
+def triage(
+    findings: Sequence[Finding],
+    *,
+    comments: Iterable[tuple[Location, str]],
+    hazards: Iterable[Hazard],
+    rules: Mapping[str, Rule],
+    lines: Callable[[str], Sequence[str]],
+    prefix: str,
+    baseline: Baseline | None,
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...], Triage]:
+    """Fingerprint the findings, and part those to show from those to hide.
+
+    `hazards` also holds those that became no finding in this run, so that a suppression meant
+    for another target isn't called stale.
+    """
+    entries = list(entries_for(findings, lines, prefix))
+    suppressions = Suppressions(comments, rules, lines)
+    suppressed: set[int] = set()
+    if suppressions:
+        suppressed = {
+            i for i, f in enumerate(findings) if suppressions.claim(f.rule, f.category, f.location)
+        }
+        for hazard in hazards:
+            suppressions.claim(hazard.rule.id, hazard.rule.category, hazard.location)
+
+    known: set[int] = set()
+    changes = None
+    if baseline is not None:
+        # A baseline leaves suppressed findings out, so the others have first call on its entries.
+        order = sorted(range(len(entries)), key=suppressed.__contains__)
+        known, unmatched = _match(entries, order, baseline.findings)
+        fixed = tuple(sorted(entry for entry in unmatched if entry.file.startswith(prefix)))
+        changes = Changes(known=len(known - suppressed), fixed=fixed, weeks_before=baseline.weeks)
+
+    shown: list[Finding] = []
+    hidden: list[Finding] = []
+    for i, fingerprint in enumerate(fingerprints(entries)):
+        finding = replace(findings[i], fingerprint=fingerprint)
+        (hidden if i in known or i in suppressed else shown).append(finding)
+    report = Triage(
+        suppressed=len(suppressed),
+        bad_suppressions=suppressions.bad(),
+        entries=tuple(entry for i, entry in enumerate(entries) if i not in suppressed),
+        changes=changes,
+    )
+    return tuple(shown), tuple(hidden), report
+
+
+def _match(
+    entries: Sequence[Entry], order: Iterable[int], accepted: Iterable[Entry]
+) -> tuple[set[int], list[Entry]]:
+    """Pair findings with accepted entries, one to one, so that a second copy stays unpaired."""
+    known: set[int] = set()
+    unmatched = list(accepted)
+    for key in _MATCH_KEYS:
+        waiting: dict[object, deque[Entry]] = defaultdict(deque)
+        for entry in unmatched:
+            waiting[key(entry)].append(entry)
+        order = [i for i in order if i not in known]
+        for i in order:
+            if candidates := waiting.get(key(entries[i])):
+                candidates.popleft()
+                known.add(i)
+        unmatched = [entry for candidates in waiting.values() for entry in candidates]
+    return known, unmatched
+
+
+def read_baseline(path: Path) -> Baseline:
+    hint = "`cudascope scan --write-baseline FILE` writes a baseline."
+    try:
+        text = decode(path.read_bytes())
+        document = json.loads(text)
+    except OSError as error:
+        raise CudascopeError(f"can't read the baseline {path}: {error.strerror}", hint) from None
+    except (ValueError, RecursionError) as error:
+        if "\n<<<<<<< " in text:
+            raise CudascopeError(f"{path} holds merge-conflict markers", hint) from None
+        raise CudascopeError(f"{path} is not valid JSON: {error}", hint) from None
+    version = document.get("baseline_version") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise CudascopeError(f"{path} is not a baseline: it has no valid `baseline_version`", hint)
+    if version > VERSION:
+        message = f"{path} is a version {version} baseline; this cudascope reads up to {VERSION}"
+        raise CudascopeError(message, "Upgrade cudascope, or write the baseline again.")
+    try:
+        return msgspec.convert(document, Baseline)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise CudascopeError(f"{path} is not a valid baseline: {error}", hint) from None
+
+
+def format_baseline(assessment: Assessment) -> str:
+    """JSON with one finding to a line and no line numbers, so that its diffs stay small."""
+    weeks = {target: round(e.tuned.likely, 2) for target, e in assessment.estimates.items()}
+    rows = ",".join(
+        f"\n    {json.dumps(asdict(entry))}" for entry in sorted(assessment.triage.entries)
+    )
+    return (
+        f'{{\n  "baseline_version": {VERSION},\n'
+        f'  "weeks": {json.dumps(weeks, sort_keys=True)},\n'
+        f'  "findings": [{rows}\n  ]\n}}\n'
+    )

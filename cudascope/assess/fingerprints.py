@@ -1,0 +1,132 @@
+"""Identities for findings that outlast moved lines, reformatting and changed line ends.
+
+Baselines store these hashes, so a change to what they cover needs a new baseline version.
+"""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from hashlib import blake2b
+from itertools import accumulate, groupby
+
+from cudascope.model.assessment import Finding
+from cudascope.model.changes import Entry
+from cudascope.model.location import Location
+
+#: How far a statement's ends are looked for, which bounds the work on generated tables.
+_REACH = 2000
+_NEAR_LENGTH = 40
+_CODE_LENGTH = 100
+
+_HASH_COMMENT_FILE = re.compile(r"(?i)(\.(py|pyi|cmake|mk|mak|txt)|(^|/)(gnu)?makefile[^/]*)$")
+_COMMENT_OR_LITERAL = re.compile(
+    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|\\\n|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)'""", re.DOTALL
+)
+_DIRECTIVE = re.compile(r"\n[ \t]*#[^\n]*")
+_STATEMENT_END = re.compile(r"[;{}]|\n[ \t]*#")
+_CONTROL = re.compile(r"\s*(?:(?:else|do)\b|(?:if\s*constexpr|if|for|while|switch)\s*\()")
+_PARENTHESIS = re.compile(r"[()]")
+_PYTHON_NOISE = re.compile(r"#[ \t].*|,(?=\s*[)\]}])|[\"'\\]")
+
+
+def entries_for(
+    findings: Sequence[Finding], lines: Callable[[str], Sequence[str]], prefix: str
+) -> Iterator[Entry]:
+    """One entry per finding. Findings in source order read each file once."""
+    for file, group in groupby(findings, key=lambda finding: finding.location.file):
+        source = _Source(lines(file), c_like=not uses_hash_comments(file))
+        path = posixpath.normpath(prefix + file)
+        for finding in group:
+            code, near = source.identify(finding.location)
+            digest = _hash(f"{finding.rule}\0{_squeeze(code)}", size=8)
+            excerpt = " ".join(code.split())[:_CODE_LENGTH]
+            yield Entry(path, finding.symbol, finding.rule, digest, _hash(near, size=2), excerpt)
+
+
+def fingerprints(entries: Sequence[Entry]) -> Iterator[str]:
+    """A distinct string per entry. Equal statements in one function are numbered."""
+    seen: Counter[str] = Counter()
+    for entry in entries:
+        key = f"{entry.file}\0{entry.symbol}\0{entry.hash}"
+        seen[key] += 1
+        yield _hash(f"{key}\0{seen[key]}", size=16)
+
+
+def uses_hash_comments(file: str) -> bool:
+    return _HASH_COMMENT_FILE.search(file) is not None
+
+
+class _Source:
+    def __init__(self, lines: Sequence[str], *, c_like: bool) -> None:
+        self._c_like = c_like
+        self._starts = list(accumulate((len(line) + 1 for line in lines), initial=1))
+        # The newlines at the ends let the first and last lines be treated like any other.
+        text = "\n".join(("", *lines, ""))
+        self._text = _COMMENT_OR_LITERAL.sub(_blank, text) if c_like else text
+
+    def identify(self, location: Location) -> tuple[str, str]:
+        """The code that a finding stands for, and the code near it."""
+        text, at = self._text, self._offset(location.line, location.column)
+        if self._c_like:
+            start, end = self._statement(at)
+            before = _squeeze(text[max(start - _REACH // 4, 0) : start])
+            return text[start:end], before[-_NEAR_LENGTH:]
+        # Formatters of Python and CMake rewrap whole calls, so only the span itself is stable.
+        start, end = self._line(at)
+        line = _PYTHON_NOISE.sub("", text[start:end])
+        stop = min(self._offset(location.end_line, location.end_column), at + _REACH)
+        span = _PYTHON_NOISE.sub("", text[at:stop]) if location.end_line else ""
+        return span or line, _squeeze(line)
+
+    def _offset(self, line: int, column: int) -> int:
+        start = self._starts[min(max(line, 1), len(self._starts)) - 1]
+        return min(start + max(column, 1) - 1, len(self._text))
+
+    def _line(self, at: int) -> tuple[int, int]:
+        low, high = max(at - _REACH, 0), at + _REACH
+        start, end = self._text.rfind("\n", low, at), self._text.find("\n", at, high)
+        return max(start + 1, low), high if end < 0 else end
+
+    def _statement(self, at: int) -> tuple[int, int]:
+        text = self._text
+        low, high = self._line(at)
+        if not text[low:high].lstrip().startswith("#"):
+            low, high = max(at - _REACH, 0), at + _REACH
+        start = max(low, *(text.rfind(mark, low, at) + 1 for mark in ";{}"))
+        for directive in _DIRECTIVE.finditer(text, start, at):
+            start = directive.end()
+        found = _STATEMENT_END.search(text, at, high)
+        return self._innermost(start, found.start() if found else high, at)
+
+    def _innermost(self, start: int, end: int, at: int) -> tuple[int, int]:
+        """Part `if (…)` and the like from their bodies, since formatters add and drop braces."""
+        while header := _CONTROL.match(self._text, start, end):
+            close = header.end()
+            if header[0].endswith("("):
+                close = self._closing(close, end)
+            if at < close:
+                return start, close
+            start = close
+        return start, end
+
+    def _closing(self, start: int, end: int) -> int:
+        depth = 1
+        for mark in _PARENTHESIS.finditer(self._text, start, end):
+            depth += 1 if mark[0] == "(" else -1
+            if not depth:
+                return mark.end()
+        return end
+
+
+def _blank(match: re.Match[str]) -> str:
+    text = match[0]
+    return text if text[0] in "\"'" else " " * len(text)
+
+
+def _squeeze(code: str) -> str:
+    return "".join(code.split())
+
+
+def _hash(text: str, size: int) -> str:
+    return blake2b(text.encode(errors="backslashreplace"), digest_size=size).hexdigest()

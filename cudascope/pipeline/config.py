@@ -1,0 +1,238 @@
+"""`cudascope.toml`, or `[tool.cudascope]` in pyproject.toml."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import asdict, fields
+
+from cudascope.model.errors import CudascopeError
+from cudascope.model.hazard import CATEGORIES, Confidence, Effect
+from cudascope.model.settings import DEFAULT_TARGETS, Settings, Wrapper
+from cudascope.model.spelling import suggest
+from cudascope.sources.decode import decode
+
+VERSION = 1
+MACRO_NAME = re.compile(r"[A-Za-z_]\w*")
+
+_Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
+_Position = Annotated[int, Meta(ge=0)]
+
+
+class Config(Struct, frozen=True):
+    settings: Settings = Settings()
+    fail_on: Effect | None = None
+    min_confidence: Confidence = Confidence.MEDIUM
+
+
+class _Table(Struct, forbid_unknown_fields=True, rename="kebab"):
+    pass
+
+
+class _Scope(_Table):
+    product: tuple[_Text, ...] = ()
+    test: tuple[_Text, ...] = ()
+    example: tuple[_Text, ...] = ()
+    vendored: tuple[_Text, ...] = ()
+
+
+class _LaunchWrapper(_Table):
+    name: _Text
+    kernel: _Position = 0
+    arguments: _Position = 1
+
+
+class _CopyWrapper(_Table):
+    name: _Text
+    destination: _Position = 0
+    source: _Position = 1
+    size: _Position | None = None
+    direction: Literal["to-device", "to-host"] = "to-device"
+
+
+class _File(_Table):
+    version: Annotated[int, Meta(ge=1)] = VERSION
+    targets: Annotated[tuple[_Text, ...], Meta(min_length=1)] = DEFAULT_TARGETS
+    all: bool = False
+    entries: tuple[_Text, ...] = ()
+    include: tuple[_Text, ...] = ()
+    exclude: tuple[_Text, ...] = ()
+    scope: _Scope = msgspec.field(default_factory=_Scope)
+    defines: dict[str, str | int | bool] = {}
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    launch_wrappers: tuple[_LaunchWrapper, ...] = ()
+    copy_wrappers: tuple[_CopyWrapper, ...] = ()
+    cost_model: _Text | None = None
+    baseline: _Text | None = None
+    fail_on: Effect | None = None
+    min_confidence: Confidence = Confidence.MEDIUM
+
+
+_TABLES: dict[str, type[_Table]] = {
+    "": _File,
+    "scope": _Scope,
+    "launch-wrappers": _LaunchWrapper,
+    "copy-wrappers": _CopyWrapper,
+}
+_CHOICES: dict[str, Iterable[str]] = {
+    "fail-on": Effect,
+    "min-confidence": Confidence,
+    "direction": ("to-device", "to-host"),
+}
+
+
+def load_config(path: Path, explicit: Path | None = None) -> Config:
+    """The config for a scan of `path`: the `explicit` file, or the nearest in the repository."""
+    if explicit is not None:
+        table = _read(explicit)
+        if table is None:
+            raise CudascopeError(f"{explicit} has no [tool.cudascope] table")
+        return _build(table, explicit, below=())
+    folder = path.resolve() if path.is_dir() else path.parent.resolve()
+    for parent in _up_to_repository(folder):
+        for file in (parent / "cudascope.toml", parent / "pyproject.toml"):
+            if file.is_file() and (table := _read(file)) is not None:
+                return _build(table, file, below=folder.relative_to(parent).parts)
+    return Config()
+
+
+def check_rule_names(names: Sequence[str], where: str) -> None:
+    if not names:
+        return
+    from cudascope.rules import RULES
+
+    for name in names:
+        if name not in RULES and name not in CATEGORIES:
+            hint = suggest(name, (*RULES, *CATEGORIES), "`cudascope rules` lists them.")
+            raise CudascopeError(f"{where}: `{name}` is no rule or category", hint)
+
+
+def _up_to_repository(folder: Path) -> Iterator[Path]:
+    """Outside a repository, folders above the scanned one are not the project's."""
+    chain = (folder, *folder.parents)
+    top = next((i for i, parent in enumerate(chain) if (parent / ".git").exists()), 0)
+    return iter(chain[: top + 1])
+
+
+def _read(file: Path) -> dict[str, Any] | None:
+    """The file's settings, or None for a pyproject.toml that has none."""
+    shared = file.name == "pyproject.toml"
+    try:
+        text = decode(file.read_bytes())
+        # Another tool's broken pyproject.toml must not stop a scan.
+        if shared and not re.search(r"tool\W+cudascope|^\s*cudascope\s*[.=]", text, re.MULTILINE):
+            return None
+        document = tomllib.loads(text)
+    except OSError as error:
+        raise CudascopeError(f"can't read the config {file}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise CudascopeError(f"{file} is not valid TOML: {error}") from None
+    tool = document.get("tool")
+    if isinstance(tool, dict) and "cudascope" in tool and (shared or len(document) == 1):
+        if not isinstance(tool["cudascope"], dict):
+            raise CudascopeError(f"{file}: `tool.cudascope` must be a table")
+        return tool["cudascope"]
+    return None if shared else document
+
+
+def _build(table: dict[str, Any], file: Path, below: Sequence[str]) -> Config:
+    """`below` leads from the folder that the config's globs start at to the scanned one."""
+    raw = _validate(table, file)
+
+    def globs(patterns: Iterable[str]) -> tuple[str, ...]:
+        return tuple(_rebase(pattern, below) for pattern in patterns)
+
+    entries = (PurePosixPath(entry.replace("\\", "/")) for entry in raw.entries)
+    scanned = PurePosixPath(*below)
+    settings = Settings(
+        targets=raw.targets,
+        all=raw.all,
+        entries=tuple(
+            str(entry.relative_to(scanned) if below else entry)
+            for entry in entries
+            if not below or entry.is_relative_to(scanned)
+        ),
+        include=globs(raw.include),
+        exclude=globs(raw.exclude),
+        scopes={scope: globs(value) for scope, value in asdict(raw.scope).items() if value},
+        defines={name: _macro_value(value) for name, value in raw.defines.items()},
+        select=raw.select,
+        ignore=raw.ignore,
+        launch_wrappers=tuple(Wrapper(**asdict(wrapper)) for wrapper in raw.launch_wrappers),
+        copy_wrappers=tuple(Wrapper(**asdict(wrapper)) for wrapper in raw.copy_wrappers),
+        cost_model=file.parent / raw.cost_model if raw.cost_model else None,
+        baseline=file.parent / raw.baseline if raw.baseline else None,
+    )
+    return Config(settings, raw.fail_on, raw.min_confidence)
+
+
+def _validate(table: dict[str, Any], file: Path) -> _File:
+    version = table.get("version")
+    if isinstance(version, int) and version > VERSION:
+        message = f"{file}: `version` is {version}; this cudascope reads up to {VERSION}"
+        raise CudascopeError(message, "Upgrade cudascope.")
+    try:
+        raw = msgspec.convert(table, _File)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise _explain(str(error), file) from None
+    for name in raw.defines:
+        if not MACRO_NAME.fullmatch(name):
+            raise CudascopeError(f"{file}: `defines`: `{name}` is not a macro name")
+    check_rule_names(raw.select, f"{file}: `select`")
+    check_rule_names(raw.ignore, f"{file}: `ignore`")
+    if "targets" in table:
+        from cudascope.targets import load_targets
+
+        try:
+            load_targets(raw.targets)
+        except CudascopeError as error:
+            raise CudascopeError(f"{file}: `targets`: {error}", error.hint) from None
+    return raw
+
+
+def _explain(error: str, file: Path) -> CudascopeError:
+    """Reword msgspec's message for someone who wrote TOML, and suggest the nearest valid name."""
+    problem, _, place = error.partition(" - at `$")
+    key = place.strip(".`").removesuffix("[...]")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        valid = [field.encode_name for field in fields(_TABLES[key.partition("[")[0]])]
+        hint = suggest(unknown[1], valid)
+        if key and unknown[1] in (field.encode_name for field in fields(_File)):
+            hint = f"Move `{unknown[1]}` above the first [table] heading."
+        return CudascopeError(f"{file}: unknown key `{key}{'.' if key else ''}{unknown[1]}`", hint)
+    if invalid := re.fullmatch(r"Invalid enum value ['\"](.*)['\"]", problem, re.DOTALL):
+        hint = suggest(invalid[1], map(str, _CHOICES[key.rpartition(".")[2]]))
+        return CudascopeError(f"{file}: `{key}` can't be `{invalid[1]}`", hint)
+    hint = 'Put the value in brackets: ["…"].' if "`array`, got `str`" in problem else ""
+    problem = problem.replace("`object`", "`table`").replace(" | null", "")
+    problem = problem.replace("Object missing required field", "missing the key")
+    return CudascopeError(f"{file}: `{key}`: {problem[:1].lower()}{problem[1:]}", hint)
+
+
+def _macro_value(value: str | int | bool) -> str | None:
+    return None if value is False else "1" if value is True else str(value)
+
+
+def _rebase(pattern: str, below: Sequence[str]) -> str:
+    """A gitignore-style glob, as seen from a subfolder."""
+    if not below:
+        return pattern
+    if pattern.startswith("!"):
+        return "!" + _rebase(pattern[1:], below)
+    slash = "/" if pattern.endswith("/") else ""
+    parts = pattern.removeprefix("./").strip("/").split("/")
+    if "/" not in pattern.rstrip("/"):
+        return "**" if any(fnmatchcase(folder, parts[0]) for folder in below) else pattern
+    for folder in below:
+        if not parts or parts[0] == "**":
+            break
+        if not fnmatchcase(folder, parts.pop(0)):
+            # It matches nothing here. Dropping it could empty `include`, which means everything.
+            return "/" + "../" * len(below) + pattern.lstrip("/")
+    return "/" + "/".join(parts) + slash if parts else "**"
