@@ -1,0 +1,155 @@
+"""`cudascope scan`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cudascope.cli.options import (
+    INPUT_FILE,
+    OutputFile,
+    Request,
+    format_option,
+    output_option,
+    scan_options,
+)
+from cudascope.cli.output import ExitCode, choose_format, screen_for, warn, write
+from cudascope.model.hazard import Confidence, Effect
+
+if TYPE_CHECKING:
+    from cudascope.model.assessment import Assessment, Finding
+    from cudascope.render.alerts import Alert
+
+_BY_SUFFIX = {".json": "json", ".sarif": "sarif"}
+_NAMED_FAILURES = 20
+
+
+@click.command(short_help="Count the kernels, price a port, and list what will break.")
+@format_option("text", "json", "sarif", "github", "gitlab")
+@output_option
+@click.option("-v", "--verbose", is_flag=True, help="List every root cause, fix and blind spot.")
+@click.option(
+    "--fail-on",
+    type=click.Choice([*(effect.value for effect in Effect), "never"]),
+    help="Exit with 1 on a finding with this effect or a worse one. Default: never.",
+)
+@click.option(
+    "--min-confidence",
+    type=click.Choice([confidence.value for confidence in reversed(Confidence)]),
+    help="For the gate, the listed root causes and the CI formats. Default: medium.",
+)
+@click.option("--baseline", type=INPUT_FILE, help="Report only findings that aren't in this file.")
+@click.option("--no-baseline", is_flag=True, help="Don't use the config's baseline.")
+@click.option("--write-baseline", type=OutputFile(), help="Accept today's findings, in this file.")
+@click.option("--sarif-file", type=OutputFile(), help="Also write SARIF to this file.")
+@click.option("--summary-file", type=OutputFile(), help="Also write a Markdown summary there.")
+@scan_options
+def scan(
+    request: Request,
+    format_: str | None,
+    output: Path | None,
+    verbose: bool,
+    fail_on: str | None,
+    min_confidence: str | None,
+    baseline: Path | None,
+    no_baseline: bool,
+    write_baseline: Path | None,
+    sarif_file: Path | None,
+    summary_file: Path | None,
+) -> None:
+    """Count the kernels in PATH, price a port to each target, and list what will break.
+
+    PATH is a folder or one file, and defaults to the current folder.
+    """
+    from cudascope.render import job_summary, overview, words
+    from cudascope.render.alerts import alerts, failing
+
+    config = request.config
+    _check_files(output, write_baseline, sarif_file, summary_file)
+    # Rewriting a baseline must work even if the old one is absent or broken.
+    if baseline is None and not no_baseline and not write_baseline:
+        baseline = config.settings.baseline
+    assessment = request.run(baseline=baseline)
+    found = alerts(assessment, Confidence(min_confidence or config.min_confidence))
+
+    threshold = None if fail_on == "never" else Effect(fail_on) if fail_on else config.fail_on
+    if write_baseline:
+        threshold = None  # this run accepts all that it finds
+    failures = failing(found, threshold) if threshold else []
+    verdict = _verdict(assessment, threshold, len(failures)) if threshold else ""
+
+    format_ = choose_format(format_, output, _BY_SUFFIX, "text")
+    sarif = _sarif(assessment, found) if sarif_file or format_ == "sarif" else ""
+    if sarif_file:
+        write(sarif, sarif_file)
+    if summary_file:
+        write(job_summary.render(assessment, found, verdict), summary_file)
+    result = sarif if format_ == "sarif" else _render(format_, assessment, found, output, verbose)
+    write(result, output)
+    if write_baseline:
+        from cudascope.assess.baseline import format_baseline
+
+        write(format_baseline(assessment), write_baseline)
+        accepted = words.count(len(assessment.triage.entries), "finding")
+        warn(f"Wrote {accepted} to {write_baseline}.", label="")
+
+    for bad in assessment.triage.bad_suppressions:
+        warn(f"{bad.location}: {bad.kind} suppression: {bad.message}")
+    if format_ in ("github", "gitlab") and assessment.coverage.blind_spots:
+        warn(f"blind spots: {overview.blind_spot_counts(assessment)}")
+    if failures:
+        warn(verdict, *_name(failures), label="error")
+        raise click.exceptions.Exit(ExitCode.GATE_FAILED)
+
+
+def _check_files(*outputs: Path | None) -> None:
+    files = [path.absolute() for path in outputs if path and (path.is_file() or not path.exists())]
+    if len(set(files)) < len(files):
+        raise click.UsageError("Two outputs name the same file.")
+
+
+def _render(
+    format_: str, assessment: Assessment, found: Sequence[Alert], output: Path | None, verbose: bool
+) -> str:
+    from cudascope.render import github, gitlab, scan_json, text
+
+    if format_ == "json":
+        return scan_json.render(assessment)
+    if format_ == "text":
+        return text.render(assessment, found, screen_for(output), verbose=verbose)
+    return (github.render if format_ == "github" else gitlab.render)(assessment, found)
+
+
+def _sarif(assessment: Assessment, found: Sequence[Alert]) -> str:
+    from cudascope.cli.lookup import advice_for
+    from cudascope.render import sarif
+
+    text, cut = sarif.render(assessment, found, advice_for(tuple(assessment.estimates)))
+    if cut:
+        warn(sarif.cut_notice(cut))
+    return text
+
+
+def _verdict(assessment: Assessment, threshold: Effect, failures: int) -> str:
+    from cudascope.render import words
+
+    noun = "new finding" if assessment.triage.changes else "finding"
+    effect = f"'{threshold}'" + ("" if threshold is Effect.WRONG else " or worse")
+    if failures:
+        return f"The gate failed: {words.count(failures, noun)} with the effect {effect}."
+    return f"The gate passed: no {noun} has the effect {effect}."
+
+
+def _name(failures: Sequence[Finding]) -> list[str]:
+    from cudascope.render import words
+
+    lines = [
+        f"{finding.location}: {finding.rule} ({words.effects(finding.effects)})"
+        for finding in failures[:_NAMED_FAILURES]
+    ]
+    if len(failures) > len(lines):
+        lines.append(f"and {len(failures) - len(lines):,} more")
+    return lines

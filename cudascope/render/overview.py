@@ -1,0 +1,88 @@
+"""Sentences about a scan's coverage and its baseline, for the text and Markdown summaries."""
+
+from collections import Counter
+
+from cudascope.model.assessment import Assessment, BlindSpot, Share
+from cudascope.model.changes import Changes
+from cudascope.render import words
+
+_LEFT_OUT = {
+    "test": "tests",
+    "example": "examples",
+    "vendored": "vendored code",
+    "unreached": "code that the entry doesn't reach",
+    "excluded": "excluded files",
+}
+# Those that can hide the most come first.
+_BLIND_SPOTS = {
+    "skipped": ("skipped file", ""),
+    "submodule": ("absent submodule", ""),
+    "unparsed": ("region that didn't parse", "regions that didn't parse"),
+    "launch": ("unresolved launch", "unresolved launches"),
+    "include": ("absent include", ""),
+    "template-call": ("call through a template parameter", "calls through template parameters"),
+}
+
+
+def share(value: Share) -> str:
+    return f"{value.count:,} ({words.percent(value.share)})"
+
+
+def bound_parts(assessment: Assessment) -> str:
+    summary = assessment.summary
+    return (
+        f"{share(summary.transfer_heavy)} transfer-heavy, {share(summary.readback)} readback, "
+        f"{share(summary.hand_tuned_shared)} hand-tuned shared memory"
+    )
+
+
+def other_kernels(assessment: Assessment) -> str:
+    languages = Counter(kernel.language for kernel in assessment.other_kernels)
+    return ", ".join(
+        words.count(number, f"{language[:1].upper()}{language[1:]} kernel")
+        for language, number in sorted(languages.items())
+    )
+
+
+def left_out(assessment: Assessment) -> str:
+    parts = []
+    for part in assessment.coverage.left_out:
+        kernels = f", {words.count(part.kernels, 'kernel')}" if part.kernels else ""
+        size = words.count(part.files, "file") + kernels
+        parts.append(f"{_LEFT_OUT.get(part.reason, part.reason)} ({size})")
+    if others := other_kernels(assessment):
+        parts.append(others)
+    return "; ".join(parts)
+
+
+def blind_spots(assessment: Assessment) -> list[BlindSpot]:
+    order = {kind: rank for rank, kind in enumerate(_BLIND_SPOTS)}
+    return sorted(assessment.coverage.blind_spots, key=lambda s: (order.get(s.kind, 0), s))
+
+
+def blind_spot_counts(assessment: Assessment) -> str:
+    kinds = Counter(spot.kind for spot in blind_spots(assessment))
+    return ", ".join(
+        words.count(number, *_BLIND_SPOTS.get(kind, (kind, ""))) for kind, number in kinds.items()
+    )
+
+
+def place(spot: BlindSpot) -> str:
+    return f"{spot.file}:{spot.line}" if spot.line else spot.file
+
+
+def change_counts(changes: Changes, new: int, minor: int) -> str:
+    """`minor` counts the new findings that have no effect or too low a confidence to report."""
+    aside = f" (and {minor:,} with no effect or low confidence)" if minor else ""
+    fixed = len(changes.fixed)
+    return f"{words.count(new, 'new finding')}{aside}, {fixed:,} fixed, {changes.known:,} known"
+
+
+def week_moves(assessment: Assessment, changes: Changes) -> str:
+    moves = []
+    for target, estimate in assessment.estimates.items():
+        if (before := changes.weeks_before.get(target)) is not None:
+            now = round(estimate.tuned.likely, 2)
+            moved = f"{before:.2f} to {now:.2f} ({now - before:+.2f})"
+            moves.append(f"{target} {'unchanged' if now == before else moved}")
+    return ", ".join(moves)

@@ -1,0 +1,206 @@
+"""`scan --format json`. Keys are an interface: add freely, and never rename or remove one."""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+from msgspec import to_builtins
+
+from cudascope.model.assessment import Assessment, Finding, Kernel, Library, RootCause
+from cudascope.model.changes import Triage
+from cudascope.model.estimate import Estimate, LedgerRow, Range
+from cudascope.model.location import Location
+from cudascope.model.version import __version__
+from cudascope.render.jsontext import SCHEMA_VERSION, dumps
+
+Json: TypeAlias = dict[str, Any]
+
+#: Enough that a ledger of many small rows still adds up.
+_DIGITS = 6
+
+
+def render(assessment: Assessment) -> str:
+    return dumps(document(assessment))
+
+
+def document(assessment: Assessment) -> Json:
+    estimates = assessment.estimates
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "version": __version__,
+        "name": assessment.name,
+        "summary": to_builtins(assessment.summary),
+        "kernels": [kernel_json(kernel, estimates) for kernel in assessment.kernels],
+        "findings": [_finding(finding) for finding in assessment.findings],
+        "causes": [_cause(cause) for cause in assessment.causes],
+        "targets": {target: _estimate(estimate) for target, estimate in estimates.items()},
+        "libraries": [_library(library) for library in assessment.libraries],
+        "ports": [
+            {
+                "target": port.target,
+                "kind": port.kind,
+                "reason": port.reason,
+                "coverage": port.coverage,
+                "locations": [_place(location) for location in port.locations],
+            }
+            for port in assessment.ports
+        ],
+        "other_kernels": [
+            {"language": other.language, "name": other.name, **_place(other.location)}
+            for other in assessment.other_kernels
+        ],
+        "coverage": {**to_builtins(assessment.coverage), "sizes": to_builtins(assessment.sizes)},
+        **_triage(assessment.triage, new=len(assessment.findings)),
+    }
+
+
+def kernel_json(kernel: Kernel, estimates: Mapping[str, Estimate]) -> Json:
+    priced = {t: e.kernels[kernel.id] for t, e in estimates.items() if kernel.id in e.kernels}
+    return {
+        "id": kernel.id,
+        "name": kernel.name,
+        **_place(kernel.location),
+        "lines": kernel.lines,
+        "language": kernel.language,
+        "template": kernel.template,
+        "condition": kernel.condition,
+        "option": kernel.option,
+        "warp_intrinsics": kernel.warp_intrinsics,
+        "hardcoded_warp_size": kernel.hardcoded_warp_size,
+        "shared_memory": kernel.shared_memory,
+        "hand_tuned_shared": kernel.hand_tuned_shared,
+        "transfer": kernel.transfer,
+        "memory_model_bound": kernel.memory_model_bound,
+        "launches": [_place(launch) for launch in kernel.launches],
+        "copies": [
+            {
+                **_place(copy.location),
+                "buffer": copy.buffer,
+                "direction": "to-device" if copy.to_device else "to-host",
+                "scalar": copy.scalar,
+            }
+            for copy in kernel.copies
+        ],
+        "shares_buffers_with": kernel.neighbours,
+        "risk": {target: one.risk for target, one in priced.items()},
+        "weeks": {target: round(one.weeks, _DIGITS) for target, one in priced.items()},
+        "verdict": {target: one.verdict for target, one in priced.items()},
+        "notes": {target: one.notes for target, one in priced.items() if one.notes},
+    }
+
+
+def _place(location: Location) -> Json:
+    return {"file": location.file, "line": location.line}
+
+
+def _finding(finding: Finding) -> Json:
+    verdicts = finding.verdicts.items()
+    return {
+        "rule": finding.rule,
+        "category": finding.category,
+        **_place(finding.location),
+        "column": finding.location.column,
+        "message": finding.message,
+        "confidence": finding.confidence,
+        "effects": finding.effects,
+        "fixes": {target: verdict.fix for target, verdict in verdicts if verdict.fix},
+        "unverified": [target for target, verdict in verdicts if not verdict.verified],
+        "related": [{**_place(step.location), "label": step.label} for step in finding.related],
+        "kernels": finding.kernels,
+        "symbol": finding.symbol,
+        "condition": finding.condition,
+        "option": finding.option,
+        "cause": finding.cause,
+        "fingerprint": finding.fingerprint,
+    }
+
+
+def _cause(cause: RootCause) -> Json:
+    return {
+        "id": cause.id,
+        "rule": cause.rule,
+        "category": cause.category,
+        "subject": cause.subject,
+        "confidence": cause.confidence,
+        "effects": dict(cause.effects),
+        "finding_count": len(cause.findings),
+        "kernels": cause.kernels,
+    }
+
+
+def _estimate(estimate: Estimate) -> Json:
+    return {
+        "title": estimate.title,
+        "risk": estimate.risk,
+        "changed_lines": round(estimate.changed_lines, _DIGITS),
+        "weeks": {
+            "correct": _range(estimate.correct),
+            "tuned": _range(estimate.tuned),
+            "memory_model_bound": _range(estimate.memory_model_bound),
+        },
+        "ledger": [_ledger_row(row) for row in estimate.ledger],
+        "rates": to_builtins(estimate.rates),
+        "plan": [{**to_builtins(s), "weeks": round(s.weeks, _DIGITS)} for s in estimate.plan],
+        "trial_kernel": estimate.trial_kernel,
+        "notes": estimate.notes,
+        "assumptions": [
+            {"assumption": assumption, "overturned_by": overturned_by}
+            for assumption, overturned_by in estimate.assumptions
+        ],
+    }
+
+
+def _range(span: Range) -> Json:
+    return {bound: round(weeks, _DIGITS) for bound, weeks in to_builtins(span).items()}
+
+
+def _ledger_row(row: LedgerRow) -> Json:
+    return {
+        "item": row.item,
+        "stage": row.stage,
+        "count": row.count,
+        "weeks": round(row.weeks, _DIGITS),
+        "basis": row.basis,
+        "rate": row.rate,
+        "quantity": round(row.quantity, _DIGITS),
+        "cause": row.cause,
+        "option": row.option,
+        "locations": [_place(location) for location in row.locations],
+        "kernels": row.kernels,
+    }
+
+
+def _library(library: Library) -> Json:
+    return {
+        "id": library.id,
+        "title": library.title,
+        "option": library.option,
+        "replacements": to_builtins(dict(library.replacements)),
+        "names": [
+            {
+                "name": use.name,
+                "count": use.count,
+                **_place(use.location),
+                "replacements": to_builtins(dict(use.replacements)),
+            }
+            for use in library.names
+        ],
+    }
+
+
+def _triage(triage: Triage, new: int) -> Json:
+    baseline = None
+    if changes := triage.changes:
+        fixed = [
+            {"rule": entry.rule, "file": entry.file, "symbol": entry.symbol, "code": entry.code}
+            for entry in changes.fixed
+        ]
+        before = dict(changes.weeks_before)
+        baseline = {"new": new, "known": changes.known, "fixed": fixed, "weeks_before": before}
+    problems = [
+        {**_place(bad.location), "kind": bad.kind, "message": bad.message}
+        for bad in triage.bad_suppressions
+    ]
+    return {
+        "suppressions": {"suppressed": triage.suppressed, "problems": problems},
+        "baseline": baseline,
+    }
