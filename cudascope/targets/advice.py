@@ -45,7 +45,15 @@ def describe(cases: Sequence[Case], devices: Mapping[str, Facts]) -> tuple[Advic
 
 
 def _suits(case: Case, device: Facts) -> bool:
-    return all(holds(key, test, device) for key, test in case.when.items() if key in device)
+    """Whether some hazard could match the case on this device."""
+    for key, test in case.when.items():
+        if key in device and not holds(key, test, device):
+            return False
+        if isinstance(test, Bound) and any(
+            isinstance(edge, str) and not device[edge] for edge in (test.above, test.below)
+        ):
+            return False
+    return True
 
 
 def _words(key: str, test: Test, device: Facts) -> str:
