@@ -1,0 +1,142 @@
+import pytest
+
+from cudascope.targets import load_targets
+
+
+def judge(spec, rule, **facts):
+    return load_targets([spec])[0].judge(rule, facts)
+
+
+def atomic(op, type, memory="global", scope="device"):
+    return {"name": "atomicAdd", "op": op, "type": type, "memory": memory, "scope": scope}
+
+
+def api(library, name):
+    return {"library": library, "name": name}
+
+
+PTX = {"instruction": "mul.wide.u32", "opcode": "mul"}
+COLUMNS = ("hip", "hip:rdna", "sycl", "sycl:no-fp64", "metal")
+
+
+@pytest.mark.parametrize(
+    ("rule", "facts", "effects"),
+    [
+        ("warp-intrinsic", {"name": "__shfl_sync", "op": "shuffle"}, "- - manual manual manual"),
+        ("warp-size-mixed", {}, "wrong - manual manual -"),
+        ("warp-size-fixed", {}, "slow - manual manual -"),
+        ("mask-32-bit", {"name": "__shfl_sync"}, "blocked blocked - - -"),
+        ("mask-half-wave", {}, "wrong - - - -"),
+        ("ballot-truncated", {}, "wrong - - - -"),
+        ("spin-lock", {}, "wrong wrong wrong wrong wrong"),
+        ("divergent-barrier", {"form": "return"}, "- - wrong wrong wrong"),
+        ("shared-capacity", {"bytes": 32768}, "- - - - -"),
+        ("shared-capacity", {"bytes": 32769}, "- - - - blocked"),
+        ("shared-capacity", {"bytes": 98304}, "blocked blocked - blocked blocked"),
+        ("shared-opt-in", {"expression": "n"}, "manual manual manual manual blocked"),
+        ("staged-copy", {"direction": "to-host", "scalar": False}, "- - - - manual"),
+        ("library-call", api("cublas", "cublasDgemm"), "manual manual manual manual blocked"),
+        ("library-call", api("nvml", "nvmlInit"), "manual manual manual manual manual"),
+        ("library-call", api("cutlass", "cute::copy"), "blocked blocked blocked blocked blocked"),
+        ("library-call", api("cub", "cub::BlockScan"), "manual " * 5),
+        ("library-call", api("cub", "cub::DeviceScan"), "manual manual manual manual blocked"),
+        ("library-call", api("thrust", "thrust::make_tuple"), "manual " * 5),
+        ("inline-ptx", PTX, "blocked blocked manual manual blocked"),
+        ("device-launch", {}, "blocked blocked blocked blocked blocked"),
+        ("texture", {"name": "tex2D", "side": "device"}, "blocked - manual manual manual"),
+        ("atomic-operation", atomic("add", "int32"), "- - - - -"),
+        ("atomic-operation", atomic("add", "int64"), "- - - - blocked"),
+        ("atomic-operation", atomic("add", "double"), "- slow - blocked blocked"),
+        ("double-arithmetic", {}, "- - - blocked blocked"),
+        ("double-literal", {}, "- - - manual manual"),
+        ("fp8-encoding", {"name": "__nv_fp8_e4m3"}, "wrong blocked manual manual blocked"),
+        ("fast-math", {"name": "tanhf"}, "- - - - wrong"),
+        ("cuda-arch-guard", {"outcome": "lost"}, "wrong wrong wrong wrong manual"),
+        ("launch-bounds-occupancy", {}, "slow slow - - -"),
+        ("block-size", {"threads": 256, "z": 1}, "- - - - -"),
+        ("block-size", {"threads": 1024, "z": 1}, "- - - - manual"),
+        ("device-recursion", {}, "- - blocked blocked -"),
+        ("unsupported-api", api("runtime", "cudaGridDependencySynchronize"), "blocked " * 5),
+        ("unsupported-api", api("device", "__trap"), "manual manual - - -"),
+        ("graph-api", api("runtime", "cudaGraphLaunch"), "- - manual manual manual"),
+        ("graph-api", api("runtime", "cudaGraphSetConditional"), "blocked " * 5),
+    ],
+)
+def test_effects(rule, facts, effects):
+    assert [judge(spec, rule, **facts).effect or "-" for spec in COLUMNS] == effects.split()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("cudaMalloc", "cudaFree", "cudaMemcpy", "cudaMemset", "cudaDeviceSynchronize", "dim3"),
+        *("cudaGetLastError", "cudaPeekAtLastError", "cudaSuccess", "cudaEventCreate", "__ldg"),
+        *("cudaFuncSetAttribute", "__syncthreads", "cuInit", "make_float4", "__half2float"),
+    ],
+)
+def test_plain_calls_have_no_effect_anywhere(name):
+    verdicts = [t.judge("unsupported-api", api("runtime", name)) for t in load_targets(["all"])]
+    assert [verdict.effect for verdict in verdicts] == [None] * 10
+
+
+def test_hips_thread_limit_is_per_dimension():
+    assert judge("hip", "grid-size", x=2**24, y=1, z=1, threads=2**32).effect == "wrong"
+    assert judge("hip", "grid-size", x=2**24 - 1, y=1, z=1, threads=2**32 - 256).effect is None
+    assert judge("hip", "grid-size", x=2**12, y=2**13, z=1, threads=2**33).effect is None
+    assert judge("hip", "grid-size", y=2, threads_x=2**32).effect == "wrong"
+
+
+def test_guaranteed_limits_bind_portable_targets():
+    assert judge("webgpu", "block-size", threads=512, z=1).effect == "blocked"
+    assert judge("vulkan", "block-size", threads=512, z=1).effect == "manual"
+    assert judge("vulkan", "grid-size", x=65536, y=1, z=1).effect == "blocked"
+    assert judge("vulkan", "shared-capacity", bytes=32768).effect == "manual"
+    assert judge("vulkan", "shared-capacity", bytes=32769).effect == "blocked"
+    assert judge("openmp", "block-size", threads=1024, z=64).effect is None
+
+
+def test_a_fix_quotes_facts_limits_and_the_catalog():
+    assert "32,768 bytes here and this kernel needs 41,000" in (
+        judge("metal", "shared-capacity", bytes=41000).fix
+    )
+    assert judge("hip", "library-call", **api("cublas", "cublasSgemm")).fix == (
+        "Use `hipblasSgemm` from hipBLAS (ROCm 6.0+)."
+    )
+    assert "`sizeof(T{n})`" in judge("hip", "shared-opt-in", expression="sizeof(T{n})").fix
+
+
+def test_a_verdict_is_only_as_verified_as_what_it_rests_on():
+    assert judge("hip", "shared-capacity", bytes=10**6).verified
+    assert not judge("hip:rdna4", "shared-capacity", bytes=10**6).verified
+    assert judge("metal", "library-call", **api("cublas", "cublasSgemm")).verified
+    assert not judge("metal", "library-call", **api("cudnn", "cudnnCreate")).verified
+    assert not judge("openmp", "texture", name="tex2D").verified
+
+
+def test_an_unknown_rule_is_a_bug():
+    with pytest.raises(KeyError, match="no entry for the rule no-such-rule"):
+        judge("hip", "no-such-rule")
+
+
+def advice(spec, rule):
+    return [(case.when, case.effect) for case in load_targets([spec])[0].advice(rule)]
+
+
+def test_advice_covers_every_hardware():
+    assert advice("hip", "warp-size-mixed") == [
+        ("on cdna3, cdna2 and cdna4", "wrong"),
+        ("on rdna and rdna4", None),
+    ]
+
+
+def test_advice_puts_conditions_into_words():
+    assert advice("metal", "shared-capacity") == [
+        ("bytes is above the limit (32,768 on apple9)", "blocked"),
+        ("otherwise", None),
+    ]
+    assert advice("sycl", "shared-memory")[0] == ("it is tuned", "slow")
+
+
+def test_advice_leaves_out_cases_that_cannot_happen():
+    assert advice("metal", "device-recursion") == [("", None)]
+    assert advice("openmp", "block-size") == [("", None)]
