@@ -14,11 +14,13 @@ from cudascope.assess.suppressions import Suppressions
 from cudascope.model.assessment import Assessment, Finding
 from cudascope.model.changes import Baseline, Changes, Entry, Triage
 from cudascope.model.errors import CudascopeError
-from cudascope.model.hazard import Hazard, Rule
+from cudascope.model.hazard import Effect, Hazard, Rule
 from cudascope.model.location import Location
 from cudascope.sources.decode import decode
 
 VERSION = 1
+
+_RANKS = {effect: rank for rank, effect in enumerate((*Effect, "none"))}
 
 #: Surest first. The last two follow code into another file, and a function that was renamed.
 _MATCH_KEYS = (
@@ -80,18 +82,23 @@ def triage(
 def _match(
     entries: Sequence[Entry], order: Iterable[int], accepted: Iterable[Entry]
 ) -> tuple[set[int], list[Entry]]:
-    """Pair findings with accepted entries, one to one, so that a second copy stays unpaired."""
+    """Pair findings with accepted entries, one to one, so that a second copy stays unpaired.
+
+    Returns those whose effect is no worse than was accepted, and the entries that are left.
+    """
     known: set[int] = set()
+    paired: set[int] = set()
     unmatched = list(accepted)
     for key in _MATCH_KEYS:
         waiting: dict[object, deque[Entry]] = defaultdict(deque)
         for entry in unmatched:
             waiting[key(entry)].append(entry)
-        order = [i for i in order if i not in known]
+        order = [i for i in order if i not in paired]
         for i in order:
             if candidates := waiting.get(key(entries[i])):
-                candidates.popleft()
-                known.add(i)
+                paired.add(i)
+                if _RANKS[entries[i].effect] >= _RANKS[candidates.popleft().effect]:
+                    known.add(i)
         unmatched = [entry for candidates in waiting.values() for entry in candidates]
     return known, unmatched
 
@@ -114,9 +121,12 @@ def read_baseline(path: Path) -> Baseline:
         message = f"{path} is a version {version} baseline; this cudascope reads up to {VERSION}"
         raise CudascopeError(message, "Upgrade cudascope, or write the baseline again.")
     try:
-        return msgspec.convert(document, Baseline)
+        baseline = msgspec.convert(document, Baseline)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise CudascopeError(f"{path} is not a valid baseline: {error}", hint) from None
+    if unknown := {entry.effect for entry in baseline.findings} - _RANKS.keys():
+        raise CudascopeError(f"{path} is not a valid baseline: `{min(unknown)}` is no effect", hint)
+    return baseline
 
 
 def format_baseline(assessment: Assessment) -> str:

@@ -40,8 +40,10 @@ def entries_for(
         for finding in group:
             code, near = source.identify(finding.location)
             digest = _hash(f"{finding.rule}\0{_squeeze(code)}", size=8)
+            effect = finding.worst or "none"
             excerpt = " ".join(code.split())[:_CODE_LENGTH]
-            yield Entry(path, finding.symbol, finding.rule, digest, _hash(near, size=2), excerpt)
+            near = _hash(near, size=2)
+            yield Entry(path, finding.symbol, finding.rule, digest, near, effect, excerpt)
 
 
 def fingerprints(entries: Sequence[Entry]) -> Iterator[str]:
@@ -70,8 +72,8 @@ class _Source:
         text, at = self._text, self._offset(location.line, location.column)
         if self._c_like:
             start, end = self._statement(at)
-            before = _squeeze(text[max(start - _REACH // 4, 0) : start])
-            return text[start:end], before[-_NEAR_LENGTH:]
+            before = _squeeze(text[max(start - _REACH // 4, 0) : start]).rstrip(";{}")
+            return text[start:end], _STATEMENT_END.split(before[-_NEAR_LENGTH:])[-1]
         # Formatters of Python and CMake rewrap whole calls, so only the span itself is stable.
         start, end = self._line(at)
         line = _PYTHON_NOISE.sub("", text[start:end])

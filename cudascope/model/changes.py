@@ -11,8 +11,9 @@ from cudascope.model.location import Location
 class Entry(Struct, frozen=True, order=True, gc=False):
     """A finding as a baseline records it. `file` is relative to the repository's root.
 
-    `hash` covers the rule and the statement. `near` covers the code before that, and only tells
-    equal statements apart. `code` is for whoever reviews the file.
+    `hash` covers the rule and the statement. `near` covers the statement before, and only tells
+    equal statements apart. `effect` is the worst that was accepted, or `none`.
+    `code` is for whoever reviews the file.
     """
 
     file: str
@@ -20,6 +21,7 @@ class Entry(Struct, frozen=True, order=True, gc=False):
     rule: str
     hash: str
     near: str = ""
+    effect: str = "wrong"
     code: str = ""
 
 
