@@ -44,6 +44,10 @@ def advice_for(names: Sequence[str]) -> Callable[[str], list[Advice]]:
     targets = load_targets(names)
 
     def advice(rule: str) -> list[Advice]:
-        return [Advice(target.name, None, "") for target in targets]
+        return [
+            Advice(target.name, case.effect, case.fix, case.when, case.verified)
+            for target in targets
+            for case in target.advice(rule)
+        ]
 
     return advice

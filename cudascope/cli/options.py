@@ -67,9 +67,9 @@ def complete_rules(ctx: click.Context, param: click.Parameter, typed: str) -> li
 
 
 def _complete_targets(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from cudascope.targets import load_targets
+    from cudascope.targets import TARGET_NAMES
 
-    return _complete_list(typed, [*(target.name for target in load_targets(("all",))), "all"])
+    return _complete_list(typed, (*TARGET_NAMES, "all"))
 
 
 def _complete_list(typed: str, names: Iterable[str]) -> list[str]:

@@ -63,7 +63,7 @@ class _File(_Table):
     include: tuple[_Text, ...] = ()
     exclude: tuple[_Text, ...] = ()
     scope: _Scope = msgspec.field(default_factory=_Scope)
-    defines: dict[str, str | int | bool] = {}
+    defines: dict[str, Any] = {}
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     launch_wrappers: tuple[_LaunchWrapper, ...] = ()
@@ -181,7 +181,10 @@ def _validate(table: dict[str, Any], file: Path) -> _File:
         raw = msgspec.convert(table, _File)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise _explain(str(error), file) from None
-    for name in raw.defines:
+    for name, value in raw.defines.items():
+        if not isinstance(value, str | int | float):
+            message = f"{file}: `defines.{name}` must be a string, a number, true or false"
+            raise CudascopeError(message)
         if not MACRO_NAME.fullmatch(name):
             raise CudascopeError(f"{file}: `defines`: `{name}` is not a macro name")
     check_rule_names(raw.select, f"{file}: `select`")
@@ -209,13 +212,13 @@ def _explain(error: str, file: Path) -> CudascopeError:
     if invalid := re.fullmatch(r"Invalid enum value ['\"](.*)['\"]", problem, re.DOTALL):
         hint = suggest(invalid[1], map(str, _CHOICES[key.rpartition(".")[2]]))
         return CudascopeError(f"{file}: `{key}` can't be `{invalid[1]}`", hint)
-    hint = 'Put the value in brackets: ["…"].' if "`array`, got `str`" in problem else ""
+    hint = 'Put the value in brackets: ["value"].' if "`array`, got `str`" in problem else ""
     problem = problem.replace("`object`", "`table`").replace(" | null", "")
     problem = problem.replace("Object missing required field", "missing the key")
     return CudascopeError(f"{file}: `{key}`: {problem[:1].lower()}{problem[1:]}", hint)
 
 
-def _macro_value(value: str | int | bool) -> str | None:
+def _macro_value(value: str | float | bool) -> str | None:
     return None if value is False else "1" if value is True else str(value)
 
 

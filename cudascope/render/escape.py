@@ -89,7 +89,7 @@ def workflow_property(text: str) -> str:
     """A property of a GitHub workflow command. A path must keep its exact characters."""
     for mark in "%\r\n:,":
         text = text.replace(mark, f"%{ord(mark):02X}")
-    return printable(text)
+    return log_safe(printable(text))
 
 
 def sarif_message(text: str) -> str:

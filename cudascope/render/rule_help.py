@@ -3,7 +3,8 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
 
 from cudascope.model.hazard import CATEGORIES, Effect, Example, Rule
 from cudascope.render import words
@@ -11,6 +12,8 @@ from cudascope.render.escape import markdown_block, markdown_prose
 from cudascope.render.job_summary import table
 from cudascope.render.jsontext import SCHEMA_VERSION, dumps
 from cudascope.render.page import Cell, Page, Screen, Span
+
+_Case: TypeAlias = tuple[Effect | None, str]
 
 _LANGUAGES = {"py": "python", "txt": "cmake", "cmake": "cmake", "Makefile": "make", "mk": "make"}
 
@@ -73,16 +76,21 @@ def explain(rule: Rule, advice: Sequence[Advice], screen: Screen) -> str:
         for line in _code(example).split("\n"):
             page.line(line.expandtabs(4), indent=4)
     page.heading("Per target")
-    for targets, effect, text in _merged(advice):
-        page.line(Span(f"{effect or 'none':<7}", effect or "dim"), Span(targets, "bold"), indent=2)
-        page.paragraph(text, 11)
+    for targets, cases in _merged(advice):
+        page.line(Span(targets, "bold"), indent=2)
+        rows = [(Span(f"{effect or 'none':<7}", effect or "dim"), text) for effect, text in cases]
+        page.table(rows, indent=4, wrap=True)
     page.gap()
     page.line(Span(f"To accept one finding: {_suppression(rule)}", "dim"))
     return str(page)
 
 
 def as_plain_text(rule: Rule, advice: Sequence[Advice]) -> str:
-    lines = [f"{on} ({effect or 'no effect'}): {text}" for on, effect, text in _merged(advice)]
+    lines = [
+        f"{targets} ({effect or 'no effect'}): {text}"
+        for targets, cases in _merged(advice)
+        for effect, text in cases
+    ]
     return "\n\n".join([*paragraphs(rule), *lines, f"To accept a finding: {_suppression(rule)}"])
 
 
@@ -92,8 +100,9 @@ def as_markdown(rule: Rule, advice: Sequence[Advice], *, examples: bool) -> str:
         language = _LANGUAGES.get(example.file.rpartition(".")[2], "cuda")
         blocks += [f"{title}:", markdown_block(_code(example), language)]
     if rows := [
-        [targets, effect or "none", markdown_prose(text, cell=True)]
-        for targets, effect, text in _merged(advice)
+        ["" if i else targets, effect or "none", markdown_prose(text, cell=True)]
+        for targets, cases in _merged(advice)
+        for i, (effect, text) in enumerate(cases)
     ]:
         blocks.append(table(("Target", "Effect", "What to do"), rows))
     if not examples:
@@ -136,14 +145,20 @@ def _worst(advice: Sequence[Advice]) -> Effect | None:
     return min((one.effect for one in advice if one.effect), key=lambda e: e.rank, default=None)
 
 
-def _merged(advice: Sequence[Advice]) -> list[tuple[str, Effect | None, str]]:
-    """Targets that give the same advice share a row."""
-    targets: dict[tuple[Effect | None, str], list[str]] = defaultdict(list)
-    for one in advice:
-        parts = (one.when, one.fix, "" if one.verified else "Unverified")
-        text = " ".join(words.sentence(part) for part in parts if part)
-        targets[one.effect, text or "Nothing to change."].append(one.target)
-    return [(", ".join(dict.fromkeys(on)), effect, text) for (effect, text), on in targets.items()]
+def _merged(advice: Sequence[Advice]) -> Iterator[tuple[str, list[_Case]]]:
+    """Each target's cases, in order. Targets that agree on all of them are named together."""
+    targets: dict[tuple[_Case, ...], list[str]] = defaultdict(list)
+    for target, cases in groupby(advice, key=lambda one: one.target):
+        targets[tuple((one.effect, _case_text(one)) for one in cases)].append(target)
+    return ((", ".join(names), list(cases)) for cases, names in targets.items())
+
+
+def _case_text(advice: Advice) -> str:
+    text = words.sentence(advice.fix) or "Nothing to change."
+    if when := advice.when:
+        when = when if when.startswith(("on ", "otherwise")) else f"if {when}"
+        text = f"{when[0].upper()}{when[1:]}: {text}"
+    return text if advice.verified else f"{text} (Unverified.)"
 
 
 def _examples(rule: Rule) -> Iterator[tuple[str, Example]]:

@@ -41,7 +41,9 @@ def render(
     kept = min(len(alerts), MAX_RESULTS)
     while True:
         run = _Run(assessment, advice).build(alerts[:kept], cut=len(alerts) - kept)
-        text = dumps(_plain(om.SarifLog(schema_uri=_SCHEMA, version="2.1.0", runs=[run])))
+        log = _plain(om.SarifLog(schema_uri=_SCHEMA, version="2.1.0", runs=[run]))
+        log["runs"] = log.pop("runs")  # readers look for the version at the start
+        text = dumps(log)
         if not kept or _fits(text.encode()):
             return text, len(alerts) - kept
         kept //= 2
