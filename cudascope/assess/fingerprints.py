@@ -21,7 +21,8 @@ _CODE_LENGTH = 100
 
 _HASH_COMMENT_FILE = re.compile(r"(?i)(\.(py|pyi|cmake|mk|mak|txt)|(^|/)(gnu)?makefile[^/]*)$")
 _COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*.*?(?:\*/|\Z)|\\\n|"(?:[^"\\\n]|\\.)*"?|'(?:[^'\\\n]|\\.)'""", re.DOTALL
+    r"""//[^\n]*|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|\\\n|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]|\\.)'""",
+    re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"\n[ \t]*#[^\n]*")
 _STATEMENT_END = re.compile(r"[;{}]|\n[ \t]*#")
@@ -62,7 +63,7 @@ def uses_hash_comments(file: str) -> bool:
 class _Source:
     def __init__(self, lines: Sequence[str], *, c_like: bool) -> None:
         self._c_like = c_like
-        self._starts = list(accumulate((len(line) + 1 for line in lines), initial=1))
+        self._lengths_before = list(accumulate(map(len, lines), initial=0))
         # The newlines at the ends let the first and last lines be treated like any other.
         text = "\n".join(("", *lines, ""))
         self._text = _COMMENT_OR_LITERAL.sub(_blank, text) if c_like else text
@@ -82,7 +83,8 @@ class _Source:
         return span or line, _squeeze(line)
 
     def _offset(self, line: int, column: int) -> int:
-        start = self._starts[min(max(line, 1), len(self._starts)) - 1]
+        line = min(max(line, 1), len(self._lengths_before))
+        start = self._lengths_before[line - 1] + line
         return min(start + max(column, 1) - 1, len(self._text))
 
     def _line(self, at: int) -> tuple[int, int]:

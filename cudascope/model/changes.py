@@ -1,9 +1,9 @@
 """What suppressions and a baseline made of the findings."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from cudascope.model.location import Location
 
@@ -29,7 +29,7 @@ class Baseline(Struct, frozen=True):
     """Accepted findings, and the likely tuned weeks per target when they were accepted."""
 
     findings: tuple[Entry, ...]
-    weeks: Mapping[str, float] = {}
+    weeks: Mapping[str, Annotated[float, Meta(ge=0, le=1e9)]] = {}
 
 
 class Changes(Struct, frozen=True, kw_only=True):

@@ -214,8 +214,9 @@ def test_a_version_1_baseline_still_matches(tmp_path, encoding, newline):
         ('{"schema_version": 1, "findings": []}', "not a baseline"),
         (json.dumps({"baseline_version": 2}), "version 2"),
         (json.dumps({"baseline_version": 1, "findings": [{"file": 1}]}), r"findings\[0\].file"),
+        ('{"baseline_version": 1, "findings": [], "weeks": {"hip": NaN}}', "weeks"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_bad_baseline_is_named(tmp_path, content, says):
     path = tmp_path / "known.json"

@@ -129,7 +129,8 @@ def test_completion_in_bash(tmp_path, typed, offered):
     launcher.chmod(0o755)
     script = (
         f'eval "$(cudascope completion bash)"; COMP_WORDS=(cudascope {typed}); '
-        f'COMP_CWORD={len(typed.split())}; _cudascope_completion cudascope; echo "${{COMPREPLY[@]}}"'
+        f"COMP_CWORD={len(typed.split())}; _cudascope_completion cudascope; "
+        'echo "${COMPREPLY[@]}"'
     )
     env = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
