@@ -82,7 +82,9 @@ def scan(
     verdict = _verdict(assessment, threshold, len(failures)) if threshold else ""
 
     format_ = choose_format(format_, output, _BY_SUFFIX, "text")
-    sarif = _sarif(assessment, found) if sarif_file or format_ == "sarif" else ""
+    sarif = ""
+    if sarif_file or format_ == "sarif":
+        sarif = _sarif(assessment, found, config.settings.targets)
     if sarif_file:
         write(sarif, sarif_file)
     if summary_file:
@@ -123,11 +125,11 @@ def _render(
     return (github.render if format_ == "github" else gitlab.render)(assessment, found)
 
 
-def _sarif(assessment: Assessment, found: Sequence[Alert]) -> str:
+def _sarif(assessment: Assessment, found: Sequence[Alert], targets: Sequence[str]) -> str:
     from cudascope.cli.lookup import advice_for
     from cudascope.render import sarif
 
-    text, cut = sarif.render(assessment, found, advice_for(tuple(assessment.estimates)))
+    text, cut = sarif.render(assessment, found, advice_for(targets))
     if cut:
         warn(sarif.cut_notice(cut))
     return text

@@ -26,11 +26,11 @@ class _Look(NamedTuple):
 _PLAIN = _Look("note", "#f3f4f6", "[", "]")
 _LOOKS = {
     "kernel": _Look("box3d", "#bfdbfe", "[[", "]]"),
-    "launcher": _Look("cds", "#e5e7eb", "([", "])"),
+    "launcher": _Look("tab", "#e5e7eb", "([", "])"),
     "function": _Look("box", "#ffffff", "(", ")"),
-    "macro": _Look("hexagon", "#f3f4f6", "{{", "}}"),
+    "macro": _Look("note", "#f3f4f6", "{{", "}}"),
     "buffer": _Look("cylinder", "#d1fae5", "[(", ")]"),
-    "copy": _Look("parallelogram", "#fef3c7", "[/", "/]"),
+    "copy": _Look("folder", "#fef3c7", "[/", "/]"),
     "library": _Look("component", "#ede9fe", ">", "]"),
 }
 _HAZARD_COLOR = "#b91c1c"
@@ -41,7 +41,7 @@ def as_dot(graph: nx.DiGraph[str]) -> str:
     lines = [
         "digraph cudascope {",
         "  rankdir=LR;",
-        '  node [fontname="Helvetica", fontsize=10, style=filled];',
+        '  node [fontname="Helvetica", fontsize=10, style=filled, margin="0.15,0.1"];',
         '  edge [fontname="Helvetica", fontsize=9, color="#6b7280", fontcolor="#4b5563"];',
     ]
     for node, name in names.items():

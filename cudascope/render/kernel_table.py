@@ -18,8 +18,8 @@ _CSV_COLUMNS = (
 )  # fmt: skip
 _CSV_TARGET_COLUMNS = ("verdict", "risk", "weeks")
 _LEGEND = (
-    "W warp intrinsics, 32 hardcoded warp size, S shared memory (S+ hand-tuned), "
-    "T staged transfers, R readback. Each target has a verdict and the kernel's tuned weeks."
+    "W warp intrinsics, 32 fixed warp size, S shared memory (S+ tuned), T transfers, R readback",
+    "Under each target: the verdict, and the kernel's share of the tuned weeks",
 )
 
 
@@ -31,10 +31,11 @@ def as_text(assessment: Assessment, kernels: Sequence[Kernel], screen: Screen) -
         rows = [_row(assessment, kernel) for kernel in kernels]
         page.table(rows, header=header, right=range(3, len(header), 2), indent=0)
         page.gap()
+        for line in _LEGEND:
+            page.paragraph(Span(line, "dim"))
+        page.gap()
     bound = overview.share(assessment.summary.memory_model_bound)
     page.paragraph(f"{words.count(len(kernels), 'kernel')}, {bound} tied to NVIDIA's memory model.")
-    if kernels:
-        page.paragraph(Span(_LEGEND, "dim"))
     if left_out := overview.left_out(assessment):
         page.paragraph(f"Left out: {left_out}.")
     if blind_spots := overview.blind_spot_counts(assessment):

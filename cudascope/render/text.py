@@ -8,6 +8,7 @@ from cudascope.model.changes import Changes
 from cudascope.model.hazard import Effect
 from cudascope.render import overview, words
 from cudascope.render.alerts import Alert
+from cudascope.render.details import details
 from cudascope.render.page import Cell, Page, Screen, Span
 
 _CAUSES = 5
@@ -133,7 +134,10 @@ def _cause(page: Page, alert: Alert, verbose: bool) -> None:
     targets = ", ".join(t for t, effect in alert.effects.items() if effect == alert.effect)
     reach = [f"on {targets}"]
     reach += [words.count(len(alert.kernels), "kernel")] if alert.kernels else []
-    reach += [words.count(len(alert.findings), "place")] if others else []
+    if others:
+        as_bad = sum(finding.worst == alert.effect for finding in alert.findings)
+        part = f"{as_bad:,} of " if as_bad < len(alert.findings) else ""
+        reach.append(part + words.count(len(alert.findings), "place"))
     reach += [f"with {lead.option}"] if all(f.option for f in alert.findings) else []
     page.line(
         Span(f"{alert.effect:<7}", alert.effect),
@@ -144,18 +148,18 @@ def _cause(page: Page, alert: Alert, verbose: bool) -> None:
         hang=_MARGIN - 2,
     )
     page.paragraph(words.sentence(lead.message), _MARGIN)
-    if verbose:
+    if not verbose:
+        # A fix opens with why the target minds, or with what replaces the code.
+        for _, fix in words.fixes(lead)[:1]:
+            page.paragraph(Span(words.first_sentence(fix), "dim"), _MARGIN)
+    else:
         rows: list[list[Cell]] = [
             [
                 Span("Effect", "dim"),
                 f"{words.effects(alert.effects)} ({lead.confidence} confidence)",
             ]
         ]
-        rows += [[Span("Fix", "dim"), f"{on}: {fix}"] for on, fix in words.fixes(lead)]
-        if others:
-            places = dict.fromkeys(str(finding.location) for finding in others)
-            rows.append([Span("Also", "dim"), ", ".join(places)])
-        page.table(rows, indent=_MARGIN, wrap=True)
+        page.table([*rows, *details(lead, others, most=len(others))], indent=_MARGIN, wrap=True)
         page.gap()
 
 

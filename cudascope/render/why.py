@@ -7,7 +7,8 @@ from cudascope.model.assessment import Assessment, Finding, Kernel
 from cudascope.model.hazard import Effect
 from cudascope.model.location import Location
 from cudascope.render import overview, words
-from cudascope.render.page import Cell, Page, Screen, Span
+from cudascope.render.details import details
+from cudascope.render.page import Page, Screen, Span
 
 _LISTED = 8
 _LEDGER_ROWS = 4
@@ -104,11 +105,7 @@ def _evidence(
             page.line(arrow + step.label, Span(str(step.location), "dim"), indent=_MARGIN)
         source = _source(assessment, lead.location, page.screen.width - _MARGIN - 3)
         page.line(f"-> {source}", Span(str(lead.location), "dim"), indent=_MARGIN, hang=3)
-        rows: list[list[Cell]] = []
-        if also := _places([other.location for other in others]):
-            rows.append([Span("Also", "dim"), also])
-        rows += [[Span("Fix", "dim"), f"{on}: {fix}"] for on, fix in words.fixes(lead)]
-        page.table(rows, indent=_MARGIN, wrap=True)
+        page.table(details(lead, others, most=_LISTED), indent=_MARGIN, wrap=True)
         page.gap()
 
 
@@ -118,7 +115,7 @@ def _severity(finding: Finding) -> tuple[int, int, Location]:
 
 
 def _places(locations: Sequence[Location]) -> str:
-    return words.some(list(dict.fromkeys(map(str, locations))), _LISTED)
+    return words.places(locations, _LISTED)
 
 
 def _source(assessment: Assessment, location: Location, room: int) -> str:

@@ -1,11 +1,14 @@
 """Numbers and lists, worded the same way in every output."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 
 from cudascope.model.assessment import Finding
 from cudascope.model.estimate import Range
 from cudascope.model.hazard import Effect
+from cudascope.model.location import Location
 
 EFFECT_MEANINGS = {
     Effect.WRONG: "builds, then gives wrong results or hangs",
@@ -39,6 +42,20 @@ def week_range(span: Range) -> str:
 def some(names: Sequence[str], most: int) -> str:
     listed = ", ".join(names[:most])
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
+
+
+def places(locations: Iterable[Location], most: int) -> str:
+    """`a.cu:3, 8; b.cu:1`, for the first `most` lines."""
+    distinct = list(dict.fromkeys((location.file, location.line) for location in locations))
+    listed = "; ".join(
+        f"{file}:{', '.join(str(line) for _, line in group)}"
+        for file, group in groupby(sorted(distinct[:most]), key=lambda place: place[0])
+    )
+    return f"{listed} and {len(distinct) - most:,} more" if len(distinct) > most else listed
+
+
+def first_sentence(text: str) -> str:
+    return re.split(r"(?<=[.?!]) (?=[A-Z`])", text, maxsplit=1)[0]
 
 
 def sentence(text: str) -> str:

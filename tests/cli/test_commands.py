@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 
 import networkx as nx
 import pytest
@@ -34,9 +35,14 @@ def test_text_fits_about_one_screen():
 
 def test_verbose_text_names_every_reportable_finding(demo):
     text = output("scan", DEMO, "--verbose", "--min-confidence=low")
-    places = {f"{f['file']}:{f['line']}" for f in demo["findings"] if f["effects"]}
+    named = {
+        (file, int(line))
+        for file, lines in re.findall(r"([\w/.]+):(\d+(?:,\s+\d+)*)", text)
+        for line in lines.split(",")
+    }
+    places = {(f["file"], f["line"]) for f in demo["findings"] if f["effects"]}
     assert places
-    assert {place for place in places if place not in text} == set()
+    assert places <= named
 
 
 def test_json_holds_together(demo):

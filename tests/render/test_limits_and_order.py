@@ -2,6 +2,7 @@ import json
 
 import hostile
 import pytest
+from msgspec.structs import replace
 
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.render import github, gitlab, sarif, words
@@ -34,6 +35,14 @@ def test_ci_formats_put_the_worst_first_and_drop_findings_without_effect(found):
 def test_the_gate_trips_on_its_effect_and_worse(found, threshold):
     tripped = failing(alerts(found, Confidence.MEDIUM), threshold)
     assert [finding.worst for finding in tripped] == list(Effect)[: threshold.rank + 1]
+
+
+def test_unsure_findings_are_reported_only_on_request():
+    found = hostile.assessment("a.cu")
+    (cause,) = found.causes
+    unsure = replace(cause.findings[0], confidence=Confidence.LOW)
+    found = replace(found, causes=(replace(cause, findings=(unsure,)),))
+    assert [len(alerts(found, level)) for level in Confidence] == [0, 0, 1]
 
 
 def test_past_the_result_limit_the_worst_are_kept():
