@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
 
+from cudascope.model.changes import Triage
 from cudascope.model.estimate import Estimate
 from cudascope.model.hazard import Confidence, Effect, Facts, Rule, Verdict
 from cudascope.model.location import Location, Step
@@ -59,7 +60,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
 class Finding(Struct, frozen=True, kw_only=True):
     """A hazard, judged for the chosen targets. `verdicts` has those that compile it.
 
-    `cause` is the id of its root cause, and `symbol` the function or macro that it is in.
+    `cause` is the id of its root cause, which `subject` names. `symbol` is the definition that it
+    is in.
     """
 
     rule: str
@@ -71,6 +73,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     related: tuple[Step, ...] = ()
     kernels: tuple[str, ...] = ()
     cause: str = ""
+    subject: str = ""
     symbol: str = ""
     facts: Facts = {}
     condition: str = ""
@@ -248,5 +251,6 @@ class Assessment(Struct, frozen=True, kw_only=True):
     evidence: Evidence
     estimates: Mapping[str, Estimate] = {}
     hidden: tuple[Finding, ...] = ()
+    triage: Triage = Triage()
     ports: tuple[ExistingPort, ...] = ()
     other_kernels: tuple[OtherKernel, ...] = ()

@@ -76,8 +76,9 @@ class Hazard(Struct, frozen=True):
 
     `targets` names the targets that compile it, `cuda` among them.
     `holders` are the ids of the symbols that it is in or that use it; kernels reach it there.
-    `subject` names its root cause: hazards of one rule and subject take one fix.
+    Hazards of one rule and `cause` take one fix; `subject` names that cause for a reader.
     `condition` is the `#if` that it stands under, and `option` the build switch that turns it on.
+    `symbol` names the definition that it is in.
     """
 
     rule: Rule
@@ -86,11 +87,13 @@ class Hazard(Struct, frozen=True):
     targets: frozenset[str]
     holders: tuple[int, ...] = ()
     subject: str = ""
+    cause: str = ""
     facts: Facts = {}
     related: tuple[Step, ...] = ()
     confidence: Confidence | None = None
     condition: str = ""
     option: str = ""
+    symbol: str = ""
 
 
 class Verdict(Struct, frozen=True):

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 
-class _Node(Struct, frozen=True, eq=False, array_like=True, gc=False):
+class _Node(Struct, frozen=True, eq=False, array_like=True, gc=False, tag_field="node"):
     at: int
     end: int
 

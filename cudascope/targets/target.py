@@ -48,6 +48,9 @@ class Target(Platform):
     def __repr__(self) -> str:
         return f"<Target {self.family}:{self.hardware}>"
 
+    def renamed(self, name: str) -> "Target":
+        return Target(name, self.family, self.hardware, self._files)
+
     @property
     def rule_ids(self) -> frozenset[str]:
         return frozenset(self._rules)

@@ -1,0 +1,202 @@
+"""Buffer identity: which memory a pointer expression may name.
+
+Casts and offsets are stripped, local aliases followed, and field names kept.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.body import without_casts
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Flow, Frame
+
+Fields = tuple[str, ...]
+
+#: Calls from outside the project that give the pointer inside their object or first argument.
+_ACCESSOR = re.compile(
+    r"data|ptr|pointer|begin$|^(get|at|front|forward|move|addressof)$|ref$|view$", re.I
+)
+_MAX_STEPS = 600
+_MAX_FIELDS = 6
+
+
+class Path(NamedTuple):
+    """A local of `frame`, a global, or a class (standing for `this`), and fields within it."""
+
+    root: ir.Decl | Symbol
+    frame: Frame | None
+    fields: Fields = ()
+
+    def overlaps(self, other: "Path") -> bool:
+        """Whether they are the same, or one holds the other."""
+        shared = min(len(self.fields), len(other.fields))
+        return self[:2] == other[:2] and self.fields[:shared] == other.fields[:shared]
+
+    def __str__(self) -> str:
+        is_this = isinstance(self.root, Symbol) and self.root.kind is Kind.TYPE
+        return ".".join(self.fields if is_this and self.fields else (self.root.name, *self.fields))
+
+
+class Buffers:
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._names = flow.program.names
+        self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = {}
+        self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
+
+    def paths(self, node: ir.Node, frame: Frame, fields: Fields = ()) -> list[Path]:
+        """The path as written comes first, then those that it is an alias of."""
+        key = (node, frame, fields)
+        if key not in self._known:
+            self._seen = set()
+            self._known[key] = list(dict.fromkeys(self._paths(node, frame, fields)))
+        return self._known[key]
+
+    def with_escapes(self, paths: list[Path]) -> list[Path]:
+        """Adds where a local pointer is then kept: a member, a global, or an out-parameter."""
+        found = list(paths)
+        for root, frame, fields in paths:
+            if isinstance(root, ir.Decl) and frame and not fields:
+                for store in frame.body.all(ir.Assign):
+                    value = without_casts(store.value)
+                    if isinstance(value, ir.Name) and root in frame.body.binding(value):
+                        kept = self.paths(store.target, frame)
+                        is_local = isinstance(store.target, ir.Name) and frame.body.binding(
+                            store.target
+                        )
+                        found += [] if is_local else kept
+        return list(dict.fromkeys(found))
+
+    def lasting(self, path: Path) -> Symbol | None:
+        """The global or the member that a path spells, which other functions can spell too."""
+        root = path.root
+        if isinstance(root, Symbol) and not path.fields:
+            return root if root.kind is not Kind.TYPE else None
+        if not path.fields:
+            return None
+        if isinstance(root, Symbol):
+            owners = self._names.classes([root])
+        else:
+            assert path.frame
+            written = ir.Name(root.end, root.end, root.name)
+            owners = tuple(self._flow.classes_of_value(written, path.frame))
+        if not owners or self._is_container(owners[0]):
+            return root if isinstance(root, Symbol) and root.kind is not Kind.TYPE else None
+        member = None
+        for field in path.fields:
+            found = [m for owner in owners for m in self._names.members(owner, field)]
+            if not found or (member and self._is_container(owners[0])):
+                break
+            member, owners = found[0], self._names.classes(found)
+        return member
+
+    def _is_container(self, kind: Symbol) -> bool:
+        """One field of a class such as `Matrix` or `DeviceBuffer` stands for many buffers."""
+        fields = (m for m in self._names.all_members(kind) if m.kind is Kind.VARIABLE)
+        pointers = sum("*" in member.definition.text for member in fields)
+        named = re.search(
+            r"buf|array|vec|mat|tensor|ptr|alloc|image|mem|blob|span", kind.name, re.I
+        )
+        return bool(named) and pointers <= 2
+
+    def _paths(self, node: ir.Node, frame: Frame, fields: Fields) -> Iterator[Path]:
+        key = (node, frame, fields)
+        if key in self._seen or len(self._seen) > _MAX_STEPS or len(fields) > _MAX_FIELDS:
+            return
+        self._seen.add(key)
+        match node:
+            case ir.Name(id="this"):
+                yield from self._this(frame, fields)
+            case ir.Name():
+                yield from self._name(node, frame, fields)
+            case ir.Member():
+                yield from self._paths(node.base, frame, (node.field, *fields))
+            case ir.Binary(op="+" | "-", left=inner) | ir.Index(base=inner) | ir.Cast(value=inner):
+                yield from self._paths(inner, frame, fields)
+            case ir.Unary(op="&" | "*" | "...", operand=inner) | ir.Assign(value=inner):
+                yield from self._paths(inner, frame, fields)
+            case ir.Choice():
+                yield from self._paths(node.then, frame, fields)
+                yield from self._paths(node.otherwise, frame, fields)
+            case ir.Items():
+                for item in node.items if not fields else _designated(node, fields[0]):
+                    yield from self._paths(item, frame, fields[1:])
+            case ir.Call():
+                yield from self._call(node, frame, fields)
+
+    def _this(self, frame: Frame, fields: Fields) -> Iterator[Path]:
+        site, caller = frame.site, frame.caller
+        if caller and isinstance(site, ir.Call) and isinstance(site.callee, ir.Member):
+            yield from self._paths(site.callee.base, caller, fields)
+        elif caller and (
+            frame.symbol.kind is Kind.MACRO or caller.symbol.scope == frame.symbol.scope
+        ):
+            yield from self._this(caller, fields)
+        else:
+            yield from (Path(kind, None, fields) for kind in self._names.owners(frame.symbol)[:1])
+
+    def _name(self, name: ir.Name, frame: Frame, fields: Fields) -> Iterator[Path]:
+        flow = self._flow
+        meaning = flow.meaning(name, frame)
+        scope = meaning.frame
+        for local in meaning.locals:
+            is_given = scope.site is not None and flow.is_parameter(local, scope)
+            if isinstance(local, ir.Decl) and not is_given:
+                yield Path(local, scope, fields)
+        for symbol in meaning.symbols[:4]:
+            if symbol.kind is Kind.VARIABLE and self._names.is_member(symbol):
+                yield from self._this(scope, (symbol.name, *fields))
+            elif symbol.kind is Kind.VARIABLE:
+                yield Path(symbol, None, fields)
+        if meaning.locals or any(symbol.kind is Kind.MACRO for symbol in meaning.symbols):
+            for value, outer in flow.definitions(name, frame):
+                if not _is_step(value, outer):
+                    yield from self._paths(value, outer, fields)
+        for store in scope.body.stores.get(name.id, ()):
+            stored = _fields_of(store.target)
+            is_whole = isinstance(store.target, ir.Name) and meaning.locals
+            shared = min(len(stored), len(fields))
+            if store.op == "=" and not is_whole and stored[:shared] == fields[:shared]:
+                yield from self._paths(store.value, scope, fields[len(stored) :])
+
+    def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[Path]:
+        flow = self._flow
+        callees = flow.callees(call, frame)[:4] if frame.depth < 8 else []
+        for callee in callees:
+            inner = flow.enter(callee, call, frame)
+            for result in inner.body.results if callee.definition.lines <= 40 else ():
+                found = self._paths(result, inner, fields)
+                # What an allocator returns is new, though it is cut from the allocator's own.
+                is_allocator = "alloc" in callee.name.lower()
+                yield from (path for path in found if path.frame is inner or not is_allocator)
+        if isinstance(call.callee, ir.Member):
+            if not callees and _ACCESSOR.search(call.name):
+                yield from self._paths(call.callee.base, frame, ())
+        elif not callees:
+            is_made = isinstance(call.callee, ir.Name) and flow.classes(call.callee, frame)
+            if is_made and not fields:
+                yield from (path for arg in call.args for path in self._paths(arg, frame, ()))
+            elif call.args and (is_made or _ACCESSOR.search(call.name) or call.name == ""):
+                yield from self._paths(call.args[0], frame, ())
+
+
+def _is_step(value: ir.Node, frame: Frame) -> bool:
+    """Whether it is the right side of `p += n`."""
+    parent = frame.body.parents.get(value)
+    return isinstance(parent, ir.Assign) and parent.op != "="
+
+
+def _designated(items: ir.Items, field: str) -> list[ir.Node]:
+    assigned = (item for item in items.items if isinstance(item, ir.Assign))
+    return [a.value for a in assigned if isinstance(a.target, ir.Name) and a.target.id == field]
+
+
+def _fields_of(target: ir.Node) -> Fields:
+    fields: list[str] = []
+    while isinstance(target, ir.Member | ir.Index):
+        fields += [target.field] if isinstance(target, ir.Member) else []
+        target = target.base
+    return tuple(reversed(fields))

@@ -1,0 +1,170 @@
+"""All that a rule may ask about the program."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from cudascope.analysis.apis import ApiUses
+from cudascope.analysis.buffers import Buffers
+from cudascope.analysis.copies import Copies
+from cudascope.analysis.threads import Threads
+from cudascope.analysis.transfers import Transfers
+from cudascope.analysis.types import Types
+from cudascope.analysis.values import Values
+from cudascope.analysis.warps import Warps
+from cudascope.model import ir
+from cudascope.model.hazard import Confidence, Facts, Hazard, Rule
+from cudascope.model.index import Kind
+from cudascope.model.location import Step
+from cudascope.program.files import HOST, Symbol
+from cudascope.program.flow import Flow, Frame
+from cudascope.program.launches import Launches
+from cudascope.program.passed import passed_symbols
+from cudascope.program.program import Program
+from cudascope.program.reach import Reach
+from cudascope.targets import ApiName, Target
+
+_NO_CODE = (Kind.OTHER, Kind.PROTOTYPE)
+
+
+class Context:
+    """Reading a definition's IR costs time, so a rule starts from `frames` of its own words."""
+
+    def __init__(self, program: Program, targets: Sequence[Target]) -> None:
+        self.program = program
+        self.conditions = program.conditions
+        self._targets = targets
+        #: The configurations whose warps are wider than 32 lanes. There always are some.
+        self.wide = sum(
+            self.conditions.of_target(t.name) for t in targets if t.limits.simd_width > 32
+        )
+        self.flow = Flow(program)
+        self.launches = Launches(self.flow)
+        program.count_launched(set(self.launches.of_kernel))
+        self.passed = {
+            number: passed_symbols(self.flow, self.launches.of_kernel.get(kernel, []))
+            for number, kernel in enumerate(program.kernels)
+        }
+        self.reach = Reach(program, self.passed)
+        self.values = Values(self.flow)
+        self.types = self.values.types = Types(self.flow, self.values)
+        self.threads = Threads(self.flow)
+        self.buffers = Buffers(self.flow)
+        self.copies = Copies(self.flow, self.values, self.types, self.buffers, self.launches)
+        self._device: dict[Symbol, bool] = {}
+
+    @cached_property
+    def transfers(self) -> Transfers:
+        return Transfers(self.flow, self.buffers, self.copies, self.launches, self.reach)
+
+    @cached_property
+    def apis(self) -> ApiUses:
+        return ApiUses(self.flow, self.is_analysed)
+
+    @cached_property
+    def warps(self) -> Warps:
+        return Warps(self.flow)
+
+    def is_analysed(self, symbol: Symbol) -> bool:
+        """Code is judged if its file counts, or if a counted kernel reaches it."""
+        return symbol.file.counted or symbol in self.reach.masks
+
+    def symbols(self, words: Iterable[str]) -> list[Symbol]:
+        """The analysed definitions that mention any of the words."""
+        found = self.program.mentions.of(words)
+        return [s for s in found if s.kind not in _NO_CODE and self.is_analysed(s)]
+
+    def frames(self, words: Iterable[str]) -> list[Frame]:
+        return [self.flow.frame(symbol) for symbol in self.symbols(words)]
+
+    def device_frames(self, words: Iterable[str]) -> list[Frame]:
+        """As `frames`, for device code. In a host function only a lambda is: see `on_device`."""
+        found = (s for s in self.symbols(words) if self.is_device(s) or s in self._lambda_hosts)
+        return [self.flow.frame(symbol) for symbol in found]
+
+    @cached_property
+    def _lambda_hosts(self) -> set[Symbol]:
+        return {s for s in self.program.mentions.of(["__device__"]) if s.kind is Kind.FUNCTION}
+
+    def is_device(self, symbol: Symbol, depth: int = 0) -> bool:
+        """Whether it is device code, or a macro, type or value that device code uses."""
+        if symbol not in self._device:
+            program = self.program
+            found = symbol in self.reach.masks or program.specifiers.space(symbol) != HOST
+            self._device[symbol] = found
+            if not found and symbol.kind is Kind.MACRO and depth < 8:
+                users = program.mentions.of([symbol.name])
+                self._device[symbol] = any(
+                    user.kind in (Kind.FUNCTION, Kind.MACRO)
+                    and symbol in program.names.macros(symbol.name, user.file)
+                    and self.is_device(user, depth + 1)
+                    for user in users
+                )
+        return self._device[symbol]
+
+    def is_gpu_code(self, symbol: Symbol) -> bool:
+        """Whether it has to do with CUDA at all. A repository may hold other back ends too."""
+        file = symbol.file
+        return file.unit.language == "cuda" or bool(file.unit.cuda_lines) or self.is_device(symbol)
+
+    def on_device(self, node: ir.Node, frame: Frame) -> bool:
+        if self.is_device(frame.symbol):
+            return True
+        closures = (a for a in frame.body.ancestors(node) if isinstance(a, ir.Lambda))
+        among = self.program.specifiers.among
+        return any("__device__" in among(each.words, frame.symbol.file) for each in closures)
+
+    def hazard(
+        self,
+        rule: Rule,
+        frame: Frame,
+        node: ir.Node,
+        message: str,
+        *,
+        mask: int = -1,
+        subject: str = "",
+        cause: str = "",
+        facts: Facts | None = None,
+        related: Sequence[Step] = (),
+        holders: Iterable[Symbol] = (),
+        confidence: Confidence | None = None,
+    ) -> Hazard:
+        """A hazard at a node, for the configurations in `mask` that compile it.
+
+        Its root cause is the definition that it is in, unless `cause` names a wider one. It
+        concerns the kernels that reach that definition or one of the `holders`.
+        """
+        symbol = frame.symbol
+        file, at = symbol.place(node.at)
+        return Hazard(
+            rule,
+            symbol.locate(node.at, node.end),
+            message,
+            self.conditions.targets(mask & self.program.compiled(symbol, node.at)),
+            tuple(dict.fromkeys(each.id for each in (symbol, *holders))),
+            subject or symbol.name,
+            cause or f"{symbol.file.path}::{subject or symbol.qualified}",
+            facts or {},
+            tuple(related),
+            confidence,
+            self.conditions.text(file, at),
+            self.program.option(symbol, node.at),
+            symbol.qualified,
+        )
+
+    def held_by(self, hazard: Hazard, holders: Iterable[Symbol]) -> Hazard:
+        """The hazard, concerning only the kernels that reach these."""
+        return replace(hazard, holders=tuple(dict.fromkeys(each.id for each in holders)))
+
+    def is_lacked(self, api: ApiName) -> bool:
+        """Whether a target has the name's library, but is known to lack this name of it."""
+        return any(
+            target.replacement(api).status == "none"
+            and target.library(api.library).status == "available"
+            for target in self._targets
+        )
+
+
+def step(frame: Frame, node: ir.Node, label: str) -> Step:
+    return Step(frame.symbol.locate(node.at, node.end), label)

@@ -1,0 +1,244 @@
+"""Finds the copies between host and device that a function makes, itself or through wrappers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from cudascope.analysis.buffers import Buffers, Path
+from cudascope.analysis.types import FLOATS, INTEGERS, Types, vector_of
+from cudascope.analysis.values import Values
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.index import Kind
+from cudascope.model.location import Location
+from cudascope.program.arguments import arguments_at
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Bound, Flow, Frame
+from cudascope.program.launches import Launches
+
+_DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
+_OTHER_KINDS = ("DeviceToDevice", "HostToHost")
+_MAX_WRAPPERS = 4
+_SCALAR_BYTES = 8
+
+
+def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    forms = ("", "Async", "_v2", "Async_v2")
+    found = {name + form: api for name, api in names.items() for form in forms}
+    # Code that is already portable may call the HIP names.
+    return found | {"hip" + name[4:]: api for name, api in found.items() if name[:4] == "cuda"}
+
+
+COPY_APIS = _with_variants(grammar("cuda")["copy_apis"])
+ALLOCATORS = {name: kind for kind, names in grammar("cuda")["allocators"].items() for name in names}
+
+
+@dataclass(frozen=True, eq=False)
+class HostCopy:
+    """`node` is the copy, or the call of its wrapper, in `frame`; `api` is the copy itself."""
+
+    node: ir.Node
+    frame: Frame
+    api: Bound
+    to_device: bool
+    scalar: bool
+    device: list[Path]
+    host: list[Path]
+
+    @property
+    def location(self) -> Location:
+        return self.frame.symbol.locate(self.node.at, self.node.end)
+
+    @property
+    def buffer(self) -> str:
+        own = [path for path in self.device if path.frame in (self.frame, None)]
+        return str((own or self.device)[0]) if self.device else ""
+
+
+class Copies:
+    def __init__(
+        self, flow: Flow, values: Values, types: Types, buffers: Buffers, launches: Launches
+    ) -> None:
+        self._flow = flow
+        self._values = values
+        self._types = types
+        self._buffers = buffers
+        self._launches = launches
+        program = flow.program
+        self._apis = dict(COPY_APIS)
+        for w in program.settings.copy_wrappers:
+            positions = {"destination": w.destination, "source": w.source, "size": w.size}
+            api = {key: str(at) for key, at in positions.items() if at is not None}
+            self._apis[w.name.rpartition("::")[2]] = api | {"direction": w.direction}
+        #: Those that name a copy API, and the names of all that may lead to one.
+        self.direct = _code(program.mentions.of(self._apis))
+        self.carriers: set[str] = set()
+        level = self.direct
+        for _ in range(_MAX_WRAPPERS - 1):
+            names = {s.name for s in level if s not in launches.hosts} - self.carriers
+            self.carriers |= names
+            level = _code(program.mentions.of(names))
+        self._is_wrapper: dict[Symbol, bool] = {}
+        self._known: dict[Frame, list[HostCopy]] = {}
+        self._direct = set(self.direct)
+
+    def may_copy(self, symbol: Symbol) -> bool:
+        words = symbol.definition.mentions.replace("(", "").replace(".", " ").replace("::", " ")
+        return symbol in self._direct or not self.carriers.isdisjoint(words.split())
+
+    def within(self, frame: Frame) -> list[HostCopy]:
+        if frame not in self._known:
+            self._known[frame] = []
+            sites = self._sites(frame, 0) if self.may_copy(frame.symbol) else ()
+            made = (self._copy(call, scope, frame) for call, scope in sites)
+            self._known[frame] = [copy for copy in made if copy]
+        return self._known[frame]
+
+    def is_wrapper(self, symbol: Symbol) -> bool:
+        """A macro that copies, or a function that copies what it is given, holds or returns."""
+        if symbol not in self._is_wrapper:
+            self._is_wrapper[symbol] = False
+            if symbol not in self._launches.hosts and self.may_copy(symbol):
+                frame = self._flow.frame(symbol)
+                sites = list(self._sites(frame, 1))
+                own = symbol.kind is Kind.MACRO or any(
+                    self._is_lent(*site, frame) for site in sites
+                )
+                self._is_wrapper[symbol] = bool(sites) and own and not self._calls_launcher(frame)
+        return self._is_wrapper[symbol]
+
+    def _calls_launcher(self, frame: Frame) -> bool:
+        calls = (c for c in frame.body.all(ir.Call) if c.name in self._launches.host_names)
+        return any(s in self._launches.hosts for c in calls for s in self._flow.callees(c, frame))
+
+    def _is_lent(self, call: ir.Call, scope: Frame, frame: Frame) -> bool:
+        copy = self._copy(call, scope, frame)
+        paths = copy.device if copy else [p for s in self._sides(call, scope) for p in s]
+        returned = [p for value in frame.body.results for p in self._buffers.paths(value, frame)]
+        is_small = frame.symbol.definition.lines <= 30
+        for path in paths:
+            is_this = isinstance(path.root, Symbol) and path.root.kind is Kind.TYPE
+            is_given = path.root in frame.body.code.params and not path.fields
+            if is_given or (is_this and is_small) or any(map(path.overlaps, returned)):
+                return True
+        return False
+
+    def _sites(self, frame: Frame, depth: int) -> Iterator[tuple[ir.Call, Frame]]:
+        for call in frame.body.all(ir.Call):
+            name = call.name
+            if name in self._apis or self._api_behind(call, frame):
+                yield call, frame
+            elif name in self.carriers and depth < _MAX_WRAPPERS:
+                for callee in self._flow.callees(call, frame)[:4]:
+                    if not frame.is_inside(callee) and self.is_wrapper(callee):
+                        yield from self._sites(self._flow.enter(callee, call, frame), depth + 1)
+
+    def _api_behind(self, call: ir.Call, frame: Frame) -> str:
+        """The API that a call names, also through `#define gpuMemcpy cudaMemcpy`."""
+        if call.name in self._apis:
+            return call.name
+        if call.name in self.carriers and isinstance(call.callee, ir.Name):
+            for value, _ in self._flow.definitions(call.callee, frame):
+                if isinstance(value, ir.Name) and value.id in self._apis:
+                    return value.id
+        return ""
+
+    def _sides(self, call: ir.Call, frame: Frame) -> list[list[Path]]:
+        """The destination's and the source's paths."""
+        name = self._api_behind(call, frame)
+        sides = []
+        for key, short in (("destination", "dst"), ("source", "src")):
+            fields = [(short + "Ptr",), (short + "Array",)] if "3D" in name else [()]
+            given = arguments_at(self._flow, call, frame, self._apis[name][key])
+            found = [p for bound in given for f in fields for p in self._buffers.paths(*bound, f)]
+            sides.append(self._buffers.with_escapes(found))
+        return sides
+
+    def _copy(self, call: ir.Call, scope: Frame, frame: Frame) -> HostCopy | None:
+        api = self._apis[self._api_behind(call, scope)]
+        kinds = {
+            k
+            for bound in arguments_at(self._flow, call, scope, api.get("kind"))
+            for k in self._kinds(*bound)
+        }
+        directions = {_DIRECTIONS[kind] for kind in kinds if kind in _DIRECTIONS}
+        if kinds and not directions:
+            return None
+        destination, source = self._sides(call, scope)
+        direction = directions.pop() if len(directions) == 1 else api.get("direction")
+        if direction is None:
+            on_device = [self._is_on_device(side, frame) for side in (destination, source)]
+            if on_device[0] == on_device[1]:
+                return None
+            direction = "to-device" if on_device[0] else "to-host"
+        to_device = direction == "to-device"
+        size = arguments_at(self._flow, call, scope, api.get("size"))
+        node: ir.Node = call
+        outer = scope
+        while outer is not frame and outer.caller and outer.site:
+            node, outer = outer.site, outer.caller
+        device, host = (destination, source) if to_device else (source, destination)
+        is_scalar = bool(size) and self._is_scalar(*size[0])
+        return HostCopy(node, frame, Bound(call, scope), to_device, is_scalar, device, host)
+
+    def _kinds(self, node: ir.Node, frame: Frame, depth: int = 0) -> Iterator[str]:
+        """The copy kinds that an expression may be; `cudaMemcpyDefault` is none."""
+        for name in ir.walk(node):
+            if isinstance(name, ir.Name):
+                spelled = [kind for kind in (*_DIRECTIONS, *_OTHER_KINDS) if name.id.endswith(kind)]
+                yield from spelled
+                for value, scope in (
+                    self._flow.definitions(name, frame) if depth < 4 and not spelled else ()
+                ):
+                    yield from self._kinds(value, scope, depth + 1)
+
+    def _is_on_device(self, paths: list[Path], frame: Frame) -> bool:
+        """Where no kind is given: whether the function allocates it there, or launches with it."""
+        memory = self.memory_of(paths, frame)
+        if memory:
+            return memory == "device"
+        passed = (arg for launch in self._launches.within(frame) for arg in launch.args)
+        if any(
+            path.overlaps(p) for arg in passed for p in self._buffers.paths(*arg) for path in paths
+        ):
+            return True
+        return any(str(path).rpartition(".")[2].startswith(("d_", "dev")) for path in paths)
+
+    def memory_of(self, paths: list[Path], frame: Frame) -> str:
+        """`device`, `managed` or `pinned` if this function or a caller in view allocates it so."""
+        scope: Frame | None = frame
+        while scope:
+            for call in scope.body.all(ir.Call):
+                if call.name in ALLOCATORS and call.args:
+                    made = self._buffers.paths(call.args[0], scope)
+                    if any(path.overlaps(other) for path in paths for other in made):
+                        return str(ALLOCATORS[call.name])
+            scope = scope.caller
+        return ""
+
+    def _is_scalar(self, size: ir.Node, frame: Frame, depth: int = 0) -> bool:
+        match size:
+            case ir.Unary(op="sizeof", operand=operand):
+                found = self._types.of(operand, frame) or self._types.named(operand, frame)
+                is_array = isinstance(operand, ir.Name) and any(t.pointers for t in found)
+                return not is_array and not any(
+                    (t.symbol or vector_of(t.name))
+                    and not t.pointers
+                    and t.name not in INTEGERS | FLOATS
+                    for t in found
+                )
+            case ir.Binary(op="*"):
+                pairs = ((size.left, size.right), (size.right, size.left))
+                return any(
+                    self._values.exact(one, frame) == 1 and self._is_scalar(other, frame, depth + 1)
+                    for one, other in pairs
+                )
+            case ir.Cast():
+                return self._is_scalar(size.value, frame, depth + 1)
+            case ir.Name() if depth < 8:
+                sources = list(self._flow.definitions(size, frame))
+                return bool(sources) and all(self._is_scalar(*each, depth + 1) for each in sources)
+        return isinstance(size, ir.Number) and 0 < (size.value or 0) <= _SCALAR_BYTES
+
+
+def _code(symbols: list[Symbol]) -> list[Symbol]:
+    return [symbol for symbol in symbols if symbol.kind in (Kind.FUNCTION, Kind.MACRO)]

@@ -1,0 +1,137 @@
+"""Finds the operations that act on a whole warp, however they are spelled."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudascope.analysis.apis import native_mask
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Flow, Frame
+
+_DATA = grammar("warp")
+
+
+def _ops(table: str) -> dict[str, str]:
+    return {name: op for op, names in _DATA[table].items() for name in names}
+
+
+INTRINSICS = _ops("intrinsics") | {f"{name}_sync": op for name, op in _ops("intrinsics").items()}
+CUB_CLASSES: dict[str, int] = _DATA["cub_classes"]
+TILES = frozenset(_DATA["collectives"]["tiles"])
+_TILE_METHODS = _ops("tile_methods")
+_CUB_FUNCTIONS = _ops("cub_functions")
+_PTX = _ops("ptx")
+_COLLECTIVES = frozenset(_DATA["collectives"]["cooperative_groups"])
+_PTX_OPCODE = re.compile(rf"(?<![\w.%])({'|'.join(_PTX)})\.[\w.]+")
+
+
+class WarpOperation(NamedTuple):
+    """`source` is `intrinsic`, `tile`, `cub` or `ptx`; `native` is where no shim replaces it.
+
+    `lanes`, `lane` and `width` are the mask, the lane or distance, and the width, where given.
+    """
+
+    node: ir.Node
+    name: str
+    op: str
+    source: str
+    native: int
+    lanes: ir.Node | None = None
+    lane: ir.Node | None = None
+    width: ir.Node | None = None
+
+
+class Warps:
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._program = program = flow.program
+        self._everywhere = program.conditions.everywhere
+        self._known: dict[Symbol, list[WarpOperation]] = {}
+        mentions = program.mentions
+        distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
+        ptx = [
+            s
+            for s in mentions.of(["asm", "__asm__", "__asm"])
+            if _PTX_OPCODE.search(s.definition.text)
+        ]
+        self._with_tiles = set(mentions.of([*TILES, "thread_group"]))
+        words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
+        collectives = (
+            user
+            for mention, users in mentions.spellings().items()
+            if mention.rstrip("(").rpartition("::")[2] in _COLLECTIVES
+            and mention.startswith(("cg::", "coop"))
+            for user in users
+        )
+        #: The definitions that may hold one.
+        self.candidates = dict.fromkeys(
+            sorted({*mentions.of(words), *ptx, *self._with_tiles, *collectives}, key=lambda s: s.id)
+        )
+
+    def of(self, symbol: Symbol) -> list[WarpOperation]:
+        if symbol not in self.candidates:
+            return []
+        if symbol not in self._known:
+            self._known[symbol] = list(self._find(self._flow.frame(symbol)))
+        return self._known[symbol]
+
+    def _find(self, frame: Frame) -> Iterator[WarpOperation]:
+        for call in frame.body.all(ir.Call):
+            if found := self._call(call, frame):
+                yield found
+        for name in frame.body.all(ir.Name):
+            if name.id in CUB_CLASSES and name.args and self._is_library(name, frame, "cub"):
+                width = name.args[CUB_CLASSES[name.id] :]
+                spelled = f"cub::{name.id}"
+                yield WarpOperation(
+                    name,
+                    spelled,
+                    "collective",
+                    "cub",
+                    self._everywhere,
+                    width=next(iter(width), None),
+                )
+        for asm in frame.body.all(ir.Asm):
+            for match in list(_PTX_OPCODE.finditer(asm.template))[:1]:
+                yield WarpOperation(asm, match[0], _PTX[match[1]], "ptx", self._everywhere)
+
+    def _call(self, call: ir.Call, frame: Frame) -> WarpOperation | None:
+        name, callee, args = call.name, call.callee, call.args
+        if isinstance(callee, ir.Member):
+            is_tile = frame.symbol in self._with_tiles and self._is_tile(callee.base, frame)
+            op = _TILE_METHODS.get(name, "sync" if name == "sync" else "")
+            is_distinct = op not in ("vote", "sync") and not self._flow.callees(call, frame)
+            if op and (is_tile or is_distinct):
+                lane = args[1] if op == "shuffle" and len(args) > 1 else None
+                return WarpOperation(call, f"tile.{name}", op, "tile", self._everywhere, lane=lane)
+        elif not isinstance(callee, ir.Name):
+            return None
+        elif name in INTRINSICS and (native := native_mask(self._flow, callee, frame)):
+            has_mask = name.endswith("_sync") or name == "__syncwarp"
+            parts: list[ir.Node | None] = [*([] if has_mask else [None]), *args, *[None] * 4]
+            lane, width = parts[2:4] if INTRINSICS[name] == "shuffle" else (None, None)
+            return WarpOperation(
+                call, name, INTRINSICS[name], "intrinsic", native, parts[0], lane, width
+            )
+        elif name in _CUB_FUNCTIONS and self._is_library(callee, frame, "cub"):
+            return WarpOperation(
+                call, f"cub::{name}", _CUB_FUNCTIONS[name], "cub", self._everywhere
+            )
+        elif name in _COLLECTIVES and args and not self._flow.meaning(callee, frame).symbols:
+            is_qualified = callee.qualified.startswith(("cg::", "cooperative_groups::"))
+            if is_qualified or self._is_tile(args[0], frame):
+                spelled = f"cooperative_groups::{name}"
+                return WarpOperation(call, spelled, "collective", "tile", self._everywhere)
+        return None
+
+    def _is_library(self, name: ir.Name, frame: Frame, namespace: str) -> bool:
+        if name.owner:
+            return name.owner.id.endswith(namespace)
+        meaning = self._flow.meaning(name, frame)
+        return not meaning.locals and not meaning.symbols
+
+    def _is_tile(self, node: ir.Node, frame: Frame) -> bool:
+        locals_ = frame.body.binding(node) if isinstance(node, ir.Name) else ()
+        return any(isinstance(n, ir.Name) and n.id in TILES for n in ir.walk(node, *locals_))

@@ -1,0 +1,1 @@
+"""Hazards become findings, with effects per target."""

@@ -1,0 +1,148 @@
+"""What a scan counted, what it left out, and what it couldn't see."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from cudascope.analysis.context import Context
+from cudascope.model.assessment import BlindSpot, Coverage, FileSize, LeftOut
+from cudascope.model.index import Kind
+from cudascope.program.files import HOST, File
+from cudascope.program.passed import unresolved_call
+from cudascope.sources.kinds import OUTSIDE
+from cudascope.targets import library_of_header
+
+_FRAMEWORKS = {
+    "torch/": "PyTorch", "ATen/": "PyTorch", "c10/": "PyTorch", "tensorflow/": "TensorFlow",
+    "paddle/": "PaddlePaddle", "xla/": "JAX", "mxnet/": "MXNet",
+}  # fmt: skip
+#: An unparsed stretch of host code this short is recovered whole, unless it mentions CUDA.
+_HARMLESS_CHARS = 200
+
+
+def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
+    program = context.program
+    counted = [file for file in program.files if file.counted]
+    files = Counter(
+        f.scope for f in program.files if not f.counted and f.scope != OUTSIDE and _is_gpu(f)
+    )
+    kernels = Counter(kernel.symbol.file.scope for kernel in program.left_out)
+    spots = {
+        *skipped,
+        *program.blind_spots,
+        *context.launches.unresolved,
+        *_gaps(counted),
+        *_unparsed(context),
+        *_absent_includes(context),
+        *filter(
+            None,
+            (
+                unresolved_call(context.flow, k, context.passed[n])
+                for n, k in enumerate(program.kernels)
+            ),
+        ),
+    }
+    return Coverage(
+        files=len(counted),
+        lines=sum(len(file.line_starts) - 1 for file in counted),
+        scope=program.scope,
+        left_out=tuple(
+            LeftOut(scope, files[scope], kernels[scope]) for scope in sorted(files | kernels)
+        ),
+        blind_spots=tuple(sorted(spots)),
+        notes=(*program.notes, *_framework_note(counted)),
+    )
+
+
+def sizes(context: Context) -> tuple[FileSize, ...]:
+    """Counted files, and the device code that counted kernels reach in others."""
+    space = context.program.specifiers.space
+    reached = {symbol.file for symbol in context.reach.masks}
+    found = []
+    for file in context.program.files:
+        if not file.counted and file not in reached:
+            continue
+        device_lines, cuda_lines, done = 0, len(file.cuda_lines), -1
+        for symbol in file.symbols:
+            is_device = symbol.kind is Kind.FUNCTION and space(symbol) != HOST
+            if is_device and context.is_analysed(symbol) and symbol.at > done:
+                definition = symbol.definition
+                device_lines += definition.lines
+                if not symbol.expansion:
+                    first, last, done = (
+                        file.line(definition.start),
+                        file.line(definition.end),
+                        definition.end,
+                    )
+                    cuda_lines -= bisect_right(file.cuda_lines, last) - bisect_left(
+                        file.cuda_lines, first
+                    )
+        if file.counted or device_lines:
+            found.append(
+                FileSize(
+                    file=file.path,
+                    code_lines=file.unit.code_lines if file.counted else device_lines,
+                    device_lines=device_lines,
+                    cuda_lines=max(cuda_lines, 0) if file.counted else 0,
+                )
+            )
+    return tuple(found)
+
+
+def _is_gpu(file: File) -> bool:
+    return file.unit.language == "cuda" or bool(file.unit.cuda_lines)
+
+
+def _gaps(files: list[File]) -> Iterator[BlindSpot]:
+    for file in files:
+        for note in file.unit.notes:
+            hides_rest = "rest of the file" in note.value
+            if note.kind == "gap" and (_is_gpu(file) or hides_rest):
+                yield BlindSpot("unparsed", file.path, file.line(note.at), note.value)
+
+
+def _unparsed(context: Context) -> Iterator[BlindSpot]:
+    for body in context.program.lowered():
+        symbol = body.symbol
+        if not body.code.unparsed or not context.is_analysed(symbol):
+            continue
+        for at, end in body.code.unparsed:
+            where = symbol.locate(at, end)
+            lines = symbol.place(at).file.cuda_lines
+            has_cuda = bisect_right(lines, where.end_line) > bisect_left(lines, where.line)
+            if has_cuda or context.is_device(symbol) or (end - at > _HARMLESS_CHARS and lines):
+                reason = f"part of {symbol.name} didn't parse, so hazards there may be missed"
+                yield BlindSpot("unparsed", where.file, where.line, reason)
+                break
+
+
+def _absent_includes(context: Context) -> Iterator[BlindSpot]:
+    """Each header once. One in angle brackets is taken for an installed one, unless it is CUDA."""
+    seen = set()
+    conditions = context.conditions
+    for file, include in context.program.includes.missing:
+        path = include.path
+        is_wanted = file.counted and _is_gpu(file) and (include.quoted or path.endswith(".cuh"))
+        is_known = library_of_header(path) or path.startswith(tuple(_FRAMEWORKS))
+        if (
+            is_wanted
+            and not is_known
+            and path not in seen
+            and conditions.at(file, include.at) & conditions.cuda
+        ):
+            seen.add(path)
+            reason = f"{path} is not in the repository, so what it defines is unknown"
+            yield BlindSpot("include", file.path, file.line(include.at), reason)
+
+
+def _framework_note(files: list[File]) -> Iterator[str]:
+    used = {
+        name
+        for file in files
+        for include in file.unit.includes
+        for prefix, name in _FRAMEWORKS.items()
+        if include.path.startswith(prefix)
+    }
+    if used:
+        names = " and ".join(sorted(used))
+        yield f"{names} owns the transfers of an extension's tensors, so they are not in the share."

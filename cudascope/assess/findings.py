@@ -1,0 +1,116 @@
+"""Turns hazards into findings, by asking each target, and groups them by root cause."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from cudascope.analysis.context import Context
+from cudascope.model.assessment import Finding, RootCause
+from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard
+from cudascope.model.settings import Settings
+from cudascope.program.closure import bits
+from cudascope.targets import Target
+
+_NO_EFFECT_RANK = len(Effect)
+
+
+def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
+    """One per rule, line and message. A macro's or a twin's code is seen more than once."""
+    merged: dict[object, Hazard] = {}
+    for hazard in hazards:
+        key = (hazard.location.file, hazard.location.line, hazard.rule.id, hazard.message)
+        if first := merged.get(key):
+            holders = tuple(dict.fromkeys(first.holders + hazard.holders))
+            hazard = replace(first, holders=holders, targets=first.targets | hazard.targets)
+        merged[key] = hazard
+    return sorted(merged.values(), key=lambda h: (h.location, h.rule.id, h.message))
+
+
+def kernel_mask(context: Context, hazard: Hazard) -> int:
+    symbols = context.program.symbols
+    return context.reach.mask(symbols[holder] for holder in hazard.holders)
+
+
+def judge(
+    context: Context, hazards: Sequence[Hazard], targets: Sequence[Target], settings: Settings
+) -> list[Finding]:
+    program = context.program
+    ids: dict[int, tuple[str, ...]] = {}
+    findings = []
+    for hazard in hazards:
+        rule = hazard.rule
+        names = {rule.id, rule.category}
+        if names & set(settings.ignore) or (settings.select and not names & set(settings.select)):
+            continue
+        verdicts = {
+            t.name: t.judge(rule.id, hazard.facts) for t in targets if t.name in hazard.targets
+        }
+        matters = any(verdict.effect for verdict in verdicts.values())
+        if not verdicts or not (matters or rule.category in HEADLINE_CATEGORIES):
+            continue
+        mask = kernel_mask(context, hazard)
+        if mask not in ids:
+            ids[mask] = tuple(program.kernels[number].id for number in bits(mask))
+        findings.append(
+            Finding(
+                rule=rule.id,
+                category=rule.category,
+                location=hazard.location,
+                message=hazard.message,
+                confidence=hazard.confidence or rule.confidence,
+                verdicts=verdicts,
+                related=hazard.related,
+                kernels=ids[mask],
+                cause=f"{rule.id}:{hazard.cause}",
+                subject=hazard.subject,
+                symbol=hazard.symbol,
+                facts=hazard.facts,
+                condition=hazard.condition,
+                option=hazard.option,
+                holders=hazard.holders,
+            )
+        )
+    return findings
+
+
+def root_causes(findings: Iterable[Finding]) -> tuple[RootCause, ...]:
+    """Worst effect first; among equals, the surest and the one that most kernels reach."""
+    groups: dict[str, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.cause].append(finding)
+    return tuple(sorted((_cause(key, group) for key, group in groups.items()), key=_badness))
+
+
+def _cause(key: str, group: list[Finding]) -> RootCause:
+    effects: dict[str, Effect] = {}
+    for finding in group:
+        for target, effect in finding.effects.items():
+            if target not in effects or effect.rank < effects[target].rank:
+                effects[target] = effect
+    first = group[0]
+    reached = {id(finding.kernels): finding.kernels for finding in group}
+    return RootCause(
+        id=key,
+        rule=first.rule,
+        category=first.category,
+        subject=first.subject,
+        findings=tuple(group),
+        kernels=tuple(dict.fromkeys(kernel for kernels in reached.values() for kernel in kernels)),
+        effects=effects,
+        confidence=min((finding.confidence for finding in group), key=lambda c: c.rank),
+    )
+
+
+def _badness(cause: RootCause) -> tuple[bool, int, int, int, int, str]:
+    worst = min((effect.rank for effect in cause.effects.values()), default=_NO_EFFECT_RANK)
+    # A doubtful cause, or one with no effect, never outranks a sure one.
+    is_minor = cause.confidence.rank == 2 or not cause.effects
+    return (
+        is_minor,
+        worst,
+        cause.confidence.rank,
+        -len(cause.kernels),
+        -len(cause.findings),
+        cause.id,
+    )

@@ -1,0 +1,100 @@
+"""Each kernel's profile, taken through everything that it reaches."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from cudascope.analysis.context import Context
+from cudascope.assess.families import families
+from cudascope.assess.findings import kernel_mask
+from cudascope.model.assessment import Copy, Kernel, Share, Summary, Transfer
+from cudascope.model.hazard import Hazard
+from cudascope.program.kernels import KernelDefinition
+
+_TRAITS = {
+    "warp-intrinsic": "warp_intrinsics",
+    "warp-size-mixed": "hardcoded_warp_size",
+    "warp-size-fixed": "hardcoded_warp_size",
+    "shared-memory": "shared_memory",
+    "shared-opt-in": "hand_tuned_shared",
+}
+#: Kernels that one buffer joins are listed in full up to this many, and as a chain beyond.
+_MAX_CLIQUE = 24
+
+
+def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
+    program = context.program
+    traits: dict[str, int] = defaultdict(int)
+    for hazard in hazards:
+        if hazard.rule.id in _TRAITS and "cuda" in hazard.targets:
+            mask = kernel_mask(context, hazard)
+            traits[_TRAITS[hazard.rule.id]] |= mask
+            traits["hand_tuned_shared"] |= mask if hazard.facts.get("tuned") else 0
+    neighbours = _neighbours(context)
+    family = families(program)
+    kernels = []
+    for number, kernel in enumerate(program.kernels):
+        symbol = kernel.symbol
+        has = {trait: bool(traits[trait] >> number & 1) for trait in _TRAITS.values()}
+        copies = sorted(
+            Copy(location, copy.buffer, copy.to_device, copy.scalar)
+            for location, copy in context.transfers.linked.get(kernel, {}).items()
+        )
+        kernels.append(
+            Kernel(
+                id=kernel.id,
+                name=symbol.name,
+                location=symbol.location,
+                lines=symbol.definition.lines,
+                language="numba" if "numba" in symbol.definition.header.split() else "cuda",
+                template=bool(symbol.definition.template),
+                condition=program.conditions.text(symbol.file, symbol.at)
+                if len(kernel.symbols) == 1
+                else "",
+                option=min(program.option(twin) for twin in kernel.symbols),
+                warp_intrinsics=has["warp_intrinsics"],
+                hardcoded_warp_size=has["hardcoded_warp_size"],
+                shared_memory=has["shared_memory"],
+                hand_tuned_shared=has["hand_tuned_shared"],
+                transfer=_transfer(copies),
+                launches=tuple(context.launches.locations(kernel)),
+                copies=tuple(copies),
+                neighbours=tuple(sorted(neighbours.get(kernel, ()))),
+                family=family[kernel],
+            )
+        )
+    return tuple(kernels)
+
+
+def _transfer(copies: list[Copy]) -> Transfer:
+    if any(not copy.scalar for copy in copies):
+        return "staged"
+    return "readback" if any(not copy.to_device for copy in copies) else "none"
+
+
+def _neighbours(context: Context) -> dict[KernelDefinition, set[str]]:
+    counted = set(context.program.kernels)
+    found: dict[KernelDefinition, set[str]] = defaultdict(set)
+    for buffer in context.transfers.buffers:
+        users = [kernel for kernel in buffer.kernels if kernel in counted]
+        for position, kernel in enumerate(users):
+            for other in (
+                users[position + 1 :]
+                if len(users) <= _MAX_CLIQUE
+                else users[position + 1 : position + 2]
+            ):
+                found[kernel].add(other.id)
+                found[other].add(kernel.id)
+    return found
+
+
+def summarise(kernels: Sequence[Kernel]) -> Summary:
+    def share(count: int) -> Share:
+        return Share(count, count / len(kernels) if kernels else 0.0)
+
+    return Summary(
+        len(kernels),
+        share(sum(kernel.transfer == "staged" for kernel in kernels)),
+        share(sum(kernel.transfer == "readback" for kernel in kernels)),
+        share(sum(kernel.hand_tuned_shared for kernel in kernels)),
+        share(sum(kernel.memory_model_bound for kernel in kernels)),
+    )

@@ -1,0 +1,286 @@
+"""Lowers tree-sitter's expressions and types to the IR."""
+
+import re
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from tree_sitter import Node as Syntax
+
+from cudascope.frontend.cpp.literals import number_value, string_value
+from cudascope.frontend.cpp.repair import Repaired
+from cudascope.model import ir, limits
+
+_CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast", "bit_cast"})
+_BUILT_IN = frozenset({"primitive_type", "sized_type_specifier"})
+_QUALIFIERS = frozenset({"type_qualifier", "storage_class_specifier"})
+_ASM_OUTPUT = re.compile(r'"[=+][^"]*+"\s*+\(\s*+(\w++)\s*+\)')
+_MAX_ASM_OUTPUTS = 4
+#: Operands in a row before the chain is cut, which keeps long sums within the nesting limit.
+_CHAIN = 32
+
+Handler = Callable[[Any, Syntax], ir.Node]
+
+
+class Expressions:
+    """Offsets in the tree are into `source` and `repaired.text`; `base` makes them the unit's."""
+
+    handlers: ClassVar[dict[str, Handler]] = {}
+
+    def __init__(self, source: str, repaired: Repaired, base: int) -> None:
+        self.source = source
+        self.repaired = repaired
+        self.base = base
+        self.unparsed: list[tuple[int, int]] = []
+        self._depth = 0
+
+    def lower(self, node: Syntax | None) -> ir.Node:
+        if node is None:
+            return ir.Items(self.base, self.base, ())
+        if self._depth > limits.NESTING:
+            self.unparsed.append(self.span(node))
+            return ir.Block(*self.span(node), ())
+        self._depth += 1
+        lowered = self.handlers.get(node.type, Expressions.other)(self, node)
+        self._depth -= 1
+        return lowered
+
+    def field(self, node: Syntax, name: str) -> ir.Node:
+        child = node.child_by_field_name(name)
+        return ir.Items(*self.span(node), ()) if child is None else self.lower(child)
+
+    def optional(self, node: Syntax, name: str) -> ir.Node | None:
+        child = node.child_by_field_name(name)
+        return None if child is None else self.lower(child)
+
+    def each(self, node: Syntax | None) -> tuple[ir.Node, ...]:
+        return tuple(map(self.lower, node.named_children)) if node else ()
+
+    def span(self, node: Syntax) -> tuple[int, int]:
+        return node.start_byte + self.base, node.end_byte + self.base
+
+    def spelling(self, node: Syntax | None) -> str:
+        return self.source[node.start_byte : node.end_byte] if node else ""
+
+    def other(self, node: Syntax) -> ir.Node:
+        parts = self.each(node)
+        return parts[0] if len(parts) == 1 else ir.Block(*self.span(node), parts)
+
+    def identifier(self, node: Syntax) -> ir.Node:
+        start, end, base = node.start_byte, node.end_byte, self.base
+        if start in self.repaired.asm:
+            return self._asm(start)
+        text = self.source[start:end]
+        return ir.Name(start + base, end + base, "".join(text.split()) if "#" in text else text)
+
+    def _asm(self, start: int) -> ir.Node:
+        end, base = self.repaired.asm[start], self.base
+        head = re.match(r'(?:[^":]++|"(?:[^"\\]++|\\.)*+")*+', self.source[start:end], re.DOTALL)
+        names = list(_ASM_OUTPUT.finditer(self.source, start, end))[:_MAX_ASM_OUTPUTS]
+        outputs = tuple(ir.Name(m.start(1) + base, m.end(1) + base, m[1]) for m in names)
+        return ir.Asm(start + base, end + base, string_value(head[0] if head else ""), outputs)
+
+    def spelled_name(self, node: Syntax) -> ir.Node:
+        text = self.repaired.text[node.start_byte : node.end_byte]
+        return ir.Name(*self.span(node), " ".join(text.split()))
+
+    def number(self, node: Syntax) -> ir.Node:
+        text = self.spelling(node)
+        at, end = self.span(node)
+        if text[:1] in ("-", "+"):
+            # The grammar reads the sign as part of the literal.
+            digits = text[1:]
+            return ir.Unary(at, end, text[0], ir.Number(at + 1, end, digits, number_value(digits)))
+        return ir.Number(at, end, text, number_value(text))
+
+    def boolean(self, node: Syntax) -> ir.Node:
+        return ir.Number(*self.span(node), node.type, int(node.type == "true"))
+
+    def string(self, node: Syntax) -> ir.Node:
+        return ir.Text(*self.span(node), string_value(self.spelling(node)))
+
+    def qualified(self, node: Syntax) -> ir.Node:
+        at, end = self.span(node)
+        owner: ir.Name | None = None
+        part: Syntax | None = node
+        for _ in range(limits.NESTING):
+            if part is None or part.type != "qualified_identifier":
+                break
+            if (scope := part.child_by_field_name("scope")) is not None:
+                name = self.name(scope)
+                owner = ir.Name(at, name.end, name.id, owner, name.args)
+            part = part.child_by_field_name("name")
+        name = self.name(part)
+        return ir.Name(at, end, name.id, owner, name.args)
+
+    def namespaces(self, node: Syntax) -> ir.Node:
+        name = None
+        for word in re.findall(r"\w+", self.spelling(node))[: limits.NESTING]:
+            name = ir.Name(*self.span(node), word, name)
+        return name or self.other(node)
+
+    def name(self, node: Syntax | None) -> ir.Name:
+        lowered = self.lower(node)
+        if isinstance(lowered, ir.Name):
+            return lowered
+        return ir.Name(lowered.at, lowered.end, "", None, (lowered,))
+
+    def template(self, node: Syntax) -> ir.Node:
+        name = self.name(node.child_by_field_name("name"))
+        args = self.each(node.child_by_field_name("arguments"))
+        return ir.Name(*self.span(node), name.id, name.owner, args)
+
+    def decltype(self, node: Syntax) -> ir.Node:
+        return ir.Name(*self.span(node), "decltype", None, self.each(node))
+
+    def tagged_type(self, node: Syntax) -> ir.Node:
+        name = node.child_by_field_name("name")
+        return self.lower(name) if name else ir.Name(*self.span(node), "struct")
+
+    def type_of(self, node: Syntax, pointers: int = 0) -> ir.Type:
+        """The type that a declaration, parameter or type descriptor starts with."""
+        words = tuple(self.spelling(c) for c in node.named_children if c.type in _QUALIFIERS)
+        name = self.name(node.child_by_field_name("type"))
+        return ir.Type(name.at, name.end, name, pointers, words)
+
+    def type_descriptor(self, node: Syntax) -> ir.Node:
+        """A bare name stays a name: in `f<N>` and `sizeof(x)` it may well be a value."""
+        if node.child_count == 1:
+            return self.lower(node.children[0])
+        return self.type_of(node, self.spelling(node.child_by_field_name("declarator")).count("*"))
+
+    def as_type(self, lowered: ir.Node) -> ir.Type:
+        if isinstance(lowered, ir.Type):
+            return lowered
+        name = lowered if isinstance(lowered, ir.Name) else ir.Name(lowered.at, lowered.end, "")
+        return ir.Type(lowered.at, lowered.end, name)
+
+    def call(self, node: Syntax) -> ir.Node:
+        at, end = self.span(node)
+        first, *rest = node.named_children
+        callee = self.lower(first)
+        args = self.each(node.child_by_field_name("arguments"))
+        for part in rest:
+            if part.type == "kernel_call_syntax":
+                return ir.Launch(at, end, callee, self.each(part), args)
+            if part.type == "ERROR":
+                args += (self.lower(part),)
+        if len(args) == 1 and isinstance(callee, ir.Name):
+            if callee.id in _CASTS and callee.args:
+                return ir.Cast(at, end, self.as_type(callee.args[0]), args[0])
+            if first.type in _BUILT_IN:
+                return ir.Cast(at, end, self.as_type(callee), args[0])
+        return ir.Call(at, end, callee, args)
+
+    def construction(self, node: Syntax) -> ir.Node:
+        made = self.field(node, "type")
+        callee = made.name if isinstance(made, ir.Type) else made
+        return ir.Call(*self.span(node), callee, self.each(node.child_by_field_name("value")))
+
+    def member(self, node: Syntax) -> ir.Node:
+        name = self.name(node.child_by_field_name("field"))
+        return ir.Member(*self.span(node), self.field(node, "argument"), name.id, name.args)
+
+    def subscript(self, node: Syntax) -> ir.Node:
+        return ir.Index(*self.span(node), self.field(node, "argument"), self.field(node, "indices"))
+
+    def binary(self, node: Syntax) -> ir.Node:
+        chain = [node]
+        while (left := chain[-1].child_by_field_name("left")) and left.type == "binary_expression":
+            chain.append(left)
+        at = node.start_byte + self.base
+        result = self.lower(left)
+        cut: list[ir.Node] = []
+        self._depth += min(len(chain), _CHAIN) - 1
+        for count, link in enumerate(reversed(chain), 1):
+            op = self.spelling(link.child_by_field_name("operator"))
+            right = self.field(link, "right")
+            result = ir.Binary(at, link.end_byte + self.base, op, result, right)
+            if link.child_count > 3:
+                cut += [self.lower(child) for child in link.children if child.type == "ERROR"]
+            if count % _CHAIN == 0:
+                cut.append(result)
+                result = ir.Items(at, at, ())
+        self._depth -= min(len(chain), _CHAIN) - 1
+        return ir.Block(*self.span(node), (*cut, result)) if cut else result
+
+    def comma(self, node: Syntax) -> ir.Node:
+        items, rest = [], node
+        while rest.type == "comma_expression" and (right := rest.child_by_field_name("right")):
+            items.append(self.field(rest, "left"))
+            rest = right
+        last = self.other(rest) if rest.type == "comma_expression" else self.lower(rest)
+        return ir.Block(*self.span(node), (*items, last))
+
+    def unary(self, node: Syntax) -> ir.Node:
+        op = self.spelling(node.child_by_field_name("operator"))
+        return ir.Unary(*self.span(node), op, self.field(node, "argument"))
+
+    def keyword(self, node: Syntax) -> ir.Node:
+        """`sizeof`, `new`, `delete`, `throw` and pack expansions."""
+        op = "..." if node.type == "parameter_pack_expansion" else node.type.partition("_")[0]
+        return ir.Unary(*self.span(node), op, self.other(node))
+
+    def update(self, node: Syntax) -> ir.Node:
+        at, end = self.span(node)
+        op = self.spelling(node.child_by_field_name("operator"))[:1] + "="
+        return ir.Assign(at, end, op, self.field(node, "argument"), ir.Number(end, end, "1", 1))
+
+    def assignment(self, node: Syntax) -> ir.Node:
+        op = self.spelling(node.child_by_field_name("operator"))
+        return ir.Assign(*self.span(node), op, self.field(node, "left"), self.field(node, "right"))
+
+    def choice(self, node: Syntax) -> ir.Node:
+        parts = (self.field(node, name) for name in ("condition", "consequence", "alternative"))
+        test, then, otherwise = parts
+        return ir.Choice(*self.span(node), test, then, otherwise)
+
+    def cast(self, node: Syntax) -> ir.Node:
+        made = self.as_type(self.field(node, "type"))
+        return ir.Cast(*self.span(node), made, self.field(node, "value"))
+
+    def items(self, node: Syntax) -> ir.Node:
+        return ir.Items(*self.span(node), self.each(node))
+
+    def designated(self, node: Syntax) -> ir.Node:
+        """`.field = value` in a braced list."""
+        target = self.field(node, "designator")
+        return ir.Assign(*self.span(node), "=", target, self.field(node, "value"))
+
+
+def register(handlers: dict[str, Handler], table: dict[Handler, str]) -> None:
+    for handler, kinds in table.items():
+        handlers.update(dict.fromkeys(kinds.split(), handler))
+
+
+register(
+    Expressions.handlers,
+    {
+        Expressions.identifier: "identifier type_identifier field_identifier namespace_identifier "
+        "primitive_type this null auto",
+        Expressions.spelled_name: "sized_type_specifier operator_name destructor_name",
+        Expressions.number: "number_literal",
+        Expressions.boolean: "true false",
+        Expressions.string: "string_literal concatenated_string raw_string_literal",
+        Expressions.qualified: "qualified_identifier",
+        Expressions.namespaces: "nested_namespace_specifier",
+        Expressions.template: "template_type template_function template_method",
+        Expressions.decltype: "decltype",
+        Expressions.tagged_type: "struct_specifier class_specifier union_specifier",
+        Expressions.type_descriptor: "type_descriptor",
+        Expressions.call: "call_expression",
+        Expressions.construction: "compound_literal_expression",
+        Expressions.member: "field_expression",
+        Expressions.subscript: "subscript_expression",
+        Expressions.binary: "binary_expression",
+        Expressions.comma: "comma_expression",
+        Expressions.unary: "unary_expression pointer_expression",
+        Expressions.keyword: "sizeof_expression new_expression delete_expression throw_statement "
+        "parameter_pack_expansion",
+        Expressions.update: "update_expression",
+        Expressions.assignment: "assignment_expression",
+        Expressions.choice: "conditional_expression",
+        Expressions.cast: "cast_expression",
+        Expressions.items: "initializer_list argument_list",
+        Expressions.designated: "initializer_pair",
+    },
+)

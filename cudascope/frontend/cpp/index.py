@@ -1,0 +1,71 @@
+"""Indexes one C++ or CUDA text, and reconciles the result with its anchors."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+
+from cudascope.frontend import lines
+from cudascope.frontend.cpp.directives import read_directives
+from cudascope.frontend.cpp.lexer import blank_spans, count_code_lines, mask
+from cudascope.frontend.cpp.outline import KERNEL_WORD, Outline
+from cudascope.model.grammars import grammar
+from cudascope.model.index import Definition, Kind, Note, Unit
+
+_CUDA_LINE = re.compile(grammar("cuda")["patterns"]["cuda_line"])
+_INSTANTIATION = re.compile(r"\b(?:template\s++[^\s<]|friend\b)[^{};]*$|\btemplate\s*+$")
+
+
+def index_cpp(source: str, language: str) -> Unit:
+    masked = mask(source)
+    directives = read_directives(masked.text, source)
+    definitions, notes = _merge([Outline(view, source) for view in directives.views])
+    definitions = sorted([*definitions, *directives.macros], key=lambda found: found.start)
+    notes += _missed_kernels(directives.views, definitions)
+    live = blank_spans(masked.text, directives.dead)
+    starts = lines.line_starts(source)
+    cuda_lines = dict.fromkeys(bisect_right(starts, m.start()) for m in _CUDA_LINE.finditer(live))
+    return Unit(
+        language,
+        starts.tobytes(),
+        count_code_lines(live),
+        lines.pack(cuda_lines),
+        tuple(definitions),
+        tuple(directives.includes),
+        tuple(directives.branches),
+        (*masked.notes, *directives.notes, *notes),
+    )
+
+
+def _merge(outlines: list[Outline]) -> tuple[list[Definition], list[Note]]:
+    """A function that reads differently in another view is kept twice, as twins.
+
+    A view whose choice of branches leaves brackets open adds only what the others lack.
+    """
+    best, *others = sorted(outlines, key=lambda outline: len(outline.notes))
+    definitions = list(best.definitions)
+    places = {found.at for found in definitions}
+    texts = {(found.at, found.text) for found in definitions}
+    for outline in others:
+        is_sound = len(outline.notes) == len(best.notes)
+        for found in outline.definitions:
+            is_twin = is_sound and found.kind is Kind.FUNCTION
+            if found.at not in places or (is_twin and (found.at, found.text) not in texts):
+                definitions.append(found)
+                places.add(found.at)
+                texts.add((found.at, found.text))
+    return definitions, best.notes
+
+
+def _missed_kernels(views: Iterable[str], definitions: list[Definition]) -> Iterator[Note]:
+    """Each `__global__` has to lie in something that the linker will look at."""
+    kinds = (Kind.FUNCTION, Kind.PROTOTYPE, Kind.OTHER)
+    spans = [(found.start, found.end) for found in definitions if found.kind in kinds]
+    missed = {
+        match.span()
+        for view in views
+        if "__global__" in view
+        for match in KERNEL_WORD.finditer(blank_spans(view, spans))
+        if not _INSTANTIATION.search(view[max(match.start() - 200, 0) : match.start()])
+    }
+    for span in sorted(missed):
+        yield Note("gap", "a `__global__` here couldn't be read as a kernel", *span)

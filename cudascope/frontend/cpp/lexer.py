@@ -1,0 +1,100 @@
+"""Blanks what isn't code, without changing the text's length.
+
+Afterwards a line feed always ends a logical line: a line continuation has become a carriage
+return, which decoded text never holds, and a comment has become spaces.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from cudascope.model.index import Note
+
+_NOT_CODE = re.compile(
+    r"""
+      /(?: /(?:[^\n\\]++|\\[ \t]*+\n|\\)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
+    | "(?: (?<=R")([^\s()\\"]{0,16})\( (?:.*?\)\1"|.*+) | (?:[^"\\\n]++|\\.)*+"? )
+    | '(?<![0-9A-Fa-f]')(?:\\.[^'\n]{0,8}|[^'\\\n]{1,4})'
+    | \\[ \t]*+\n
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: [^\n]*)?$", re.MULTILINE)
+_CONFLICT_DIRECTIVES = {"<": "#if M_", "|": "#elif 0", "=": "#else", ">": "#endif"}
+_STRING = re.compile(r'" *"')
+_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]"), "[": re.compile(r"[\[\]]")}
+
+
+@dataclass
+class Masked:
+    """`text` has no comments, and only spaces between each string's quotes."""
+
+    text: str
+    notes: list[Note] = field(default_factory=list)
+
+
+def mask(source: str) -> Masked:
+    notes: list[Note] = []
+
+    def blank(match: re.Match[str]) -> str:
+        found = match[0]
+        first, size = found[0], len(found)
+        if first == '"':
+            return '"' + " " * (size - 2) + '"' if size > 1 else " "
+        if first == "/":
+            if "cudascope:" in found:
+                notes.append(Note("comment", found, *match.span()))
+            if found[1] == "*" and (size < 4 or not found.endswith("*/")):
+                reason = "a comment is never closed, which hides the rest of the file"
+                notes.append(Note("gap", reason, match.start(), match.start() + 2))
+            return " " * size
+        return "0".ljust(size) if first == "'" else "\r".rjust(size)
+
+    def as_directive(match: re.Match[str]) -> str:
+        if match[0][0] == "<":
+            notes.append(Note("gap", "it holds a merge conflict; both sides count", *match.span()))
+        return _CONFLICT_DIRECTIVES[match[0][0]].ljust(len(match[0]))
+
+    text = _NOT_CODE.sub(blank, source)
+    if "<<<<<<<" in text:
+        text = _CONFLICT.sub(as_directive, text)
+    return Masked(text, notes)
+
+
+def with_strings(masked: str, source: str, start: int) -> str:
+    """A slice of masked text that begins at `start`, with its ordinary strings put back."""
+
+    def restore(match: re.Match[str]) -> str:
+        at = start + match.start()
+        original = source[at : at + len(match[0])]
+        is_raw = source[at - 1 : at] == "R"
+        return original if original.endswith('"') and not is_raw else match[0]
+
+    return _STRING.sub(restore, masked) if '"' in masked else masked
+
+
+def closing(text: str, at: int) -> int:
+    """The offset of the bracket that closes the one at `at`, or -1."""
+    opener = text[at]
+    depth = 0
+    for match in _BRACKETS[opener].finditer(text, at):
+        depth += 1 if match[0] == opener else -1
+        if not depth:
+            return match.start()
+    return -1
+
+
+def blank_spans(text: str, spans: list[tuple[int, int]]) -> str:
+    """The text with spaces over the spans, which may overlap."""
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(spans):
+        if end > done:
+            start = max(start, done)
+            pieces += (text[done:start], " " * (end - start))
+            done = end
+    pieces.append(text[done:])
+    return "".join(pieces)
+
+
+def count_code_lines(masked: str) -> int:
+    return sum(1 for line in masked.replace("\r", "\n").split("\n") if line and not line.isspace())

@@ -1,0 +1,246 @@
+"""Parses one definition and lowers it to the IR. The tree is dropped at once."""
+
+import re
+from functools import cache
+from itertools import accumulate
+
+from tree_sitter import Language, Parser
+from tree_sitter import Node as Syntax
+
+from cudascope.frontend.cpp import heads
+from cudascope.frontend.cpp.lexer import blank_spans, mask
+from cudascope.frontend.cpp.repair import repair
+from cudascope.frontend.cpp.statements import Statements
+from cudascope.model import ir, limits
+from cudascope.model.index import Definition, Kind
+
+_CUDA_SYNTAX = re.compile(r"<<<|__(?:global|device|host|shared|constant)__")
+_HEADER_CALL = re.compile(r"(?<!\w)(\w++)\s*+\(\s*+\)")
+_RESULT = re.compile(
+    r"(?<![\w:])(?:(?:const|unsigned|signed|long|short)\s++)*+"
+    r"(?:\w++\s*+(?:<\s*+>)?::\s*+)*+\w++\s*+(?:<\s*+>)?(?:[\s*&]++|const\b)*+$"
+)
+_SPECIFIER = re.compile(r"\b(?:__\w+__|inline|static|constexpr|extern|virtual|explicit|friend)\b")
+_SIMPLE_RESULT = re.compile(r"\s*+(\w++)\s*+")
+_DECLARATION_PREFIX = re.compile(r"\btemplate\s*+<\s*+>|\b[A-Z_]{3,}+\s*+\(\s*+\)(?=\s*+\w)")
+_COLON = re.compile(r"(?<!:):(?!:)")
+_BRACKET = re.compile(r"[(){}\[\]]")
+_DECLARES = re.compile(r"__global__|\b(?:template|struct|class|namespace|operator)\b")
+
+
+@cache
+def _parser(cuda: bool) -> Parser:
+    if cuda:
+        import tree_sitter_cuda
+
+        return Parser(Language(tree_sitter_cuda.language()))
+    import tree_sitter_cpp
+
+    return Parser(Language(tree_sitter_cpp.language()))
+
+
+class _Parse:
+    """`text`, which starts at the unit's offset `at`, parsed between `prefix` and `suffix`."""
+
+    def __init__(self, prefix: str, text: str, suffix: str, at: int, macro: bool = False) -> None:
+        source = prefix + text + suffix
+        self.limits = at, at + len(text)
+        repaired = repair(source, is_macro=macro)
+        self.lowering = Statements(source, repaired, at - len(prefix))
+        code = repaired.text
+        if _is_too_deep(code):
+            self.lowering.unparsed.append(self.limits)
+            code = ""
+        self.root = _parser(bool(_CUDA_SYNTAX.search(code))).parse(code.encode()).root_node
+
+    def find(self, *path: str) -> Syntax | None:
+        """Follows fields from the only top-level node."""
+        node = self.root.children[0] if self.root.child_count == 1 else None
+        for field in path:
+            node = node.child_by_field_name(field) if node else None
+        return node
+
+    def body(self) -> ir.Block:
+        lowered = self.lowering.lower(self.find("body") or self.root)
+        return lowered if isinstance(lowered, ir.Block) else ir.Block(*self.limits, (lowered,))
+
+    def errors(self) -> list[tuple[int, int]]:
+        found, stack = list(self.lowering.unparsed), [self.root]
+        while stack:
+            node = stack.pop()
+            if node.is_error:
+                found.append(self.lowering.span(node))
+            elif node.has_error:
+                stack += node.children
+        low, high = self.limits
+        return sorted((min(max(at, low), high), min(end, high)) for at, end in found)
+
+
+def _is_too_deep(code: str) -> bool:
+    if len(code) < limits.NESTING:
+        return False
+    steps = (1 if bracket in "({[" else -1 for bracket in _BRACKET.findall(code))
+    return max(accumulate(steps), default=0) > limits.NESTING
+
+
+def lower(definition: Definition) -> ir.Code:
+    if definition.kind is Kind.MACRO:
+        return _macro(definition)
+    if definition.kind in (Kind.FUNCTION, Kind.PROTOTYPE):
+        return _function(definition)
+    if definition.kind in (Kind.ALIAS, Kind.CONSTANT, Kind.VARIABLE):
+        return _declaration(definition)
+    text, start = definition.text, definition.start
+    template = _template(text, heads.flatten_braced(text), start) if definition.template else ()
+    return ir.Code(ir.Block(start, definition.end, ()), template=template)
+
+
+def lower_expression(text: str) -> ir.Node | None:
+    """An expression that stands in no file, such as the value of a `-D` flag."""
+    parse = _Parse("void f(){(", text, ");}", 0)
+    items = parse.body().items
+    return items[0] if len(items) == 1 and not parse.root.has_error else None
+
+
+def _function(definition: Definition) -> ir.Code:
+    text, base = definition.text, definition.start
+    bare = mask(text).text if '"' in text else text
+    opening = _body_start(bare) if definition.kind is Kind.FUNCTION else len(text)
+    flat = heads.flatten_braced(bare[:opening])
+    found = heads.signature(flat, bare[:opening])
+    if found is None:
+        return ir.Code(ir.Block(base, base, ()), unparsed=((base, definition.end),))
+    between = flat[found.close + 1 :]
+    colon = _COLON.search(between) if opening < len(text) else None
+    if colon:
+        # A constructor's member initializers become its first statement.
+        # Each `#if` branch may bring a colon of its own.
+        first = found.close + 1 + colon.end()
+        values = list(text[first:opening])
+        for again in _COLON.finditer(flat, first):
+            values[again.start() - first] = ","
+        middle = "{".rjust(colon.end()) + "".join(values) + ";"
+    else:
+        middle = " " * len(between) + "{"
+    code = text[found.open : found.close + 1] + middle + (text[opening + 1 :] or "}")
+    parse = _Parse("void f", code, "", base + found.open)
+    params = parse.lowering.parameters(parse.find("declarator", "parameters"))
+    body = parse.body()
+    return ir.Code(
+        _with_member_values(body) if colon else body,
+        tuple(
+            param
+            for param in params
+            if param.name or param.type.name.id != "void" or param.type.pointers
+        ),
+        _result(text, flat[: found.start], base),
+        _attributes(text, flat, found, base),
+        _template(text, flat[: found.start], base),
+        tuple(parse.errors()),
+    )
+
+
+def _body_start(bare: str) -> int:
+    """The `{` that the last `}` closes, or the first if the body is unclosed."""
+    depth = 0
+    if bare.endswith("}"):
+        for match in reversed(list(re.finditer(r"[{}]", bare))):
+            depth += 1 if match[0] == "}" else -1
+            if not depth and bare.count("{") == bare.count("}"):
+                return match.start()
+    return bare.index("{") if "{" in bare else len(bare)
+
+
+def _with_member_values(body: ir.Block) -> ir.Block:
+    first, *rest = body.items or (body,)
+    calls = first.items if isinstance(first, ir.Block) else (first,)
+    values = (
+        ir.Assign(call.at, call.end, "=", call.callee, call.args[0])
+        if isinstance(call, ir.Call) and len(call.args) == 1
+        else call
+        for call in calls
+    )
+    return ir.Block(body.at, body.end, (*values, *rest))
+
+
+def _result(text: str, before: str, base: int) -> ir.Type | None:
+    calls = [match.span() for match in _HEADER_CALL.finditer(before)]
+    specifiers = [match.span() for match in _SPECIFIER.finditer(before)]
+    start = max((end for _, end in heads.template_spans(before)), default=-1) + 1
+    plain = blank_spans(before, [(0, start), *calls, *specifiers])
+    if not (found := _RESULT.search(plain, max(len(plain) - 1000, 0))):
+        return None
+    at = base + found.start()
+    if simple := _SIMPLE_RESULT.fullmatch(found[0]):
+        return ir.Type(at, at + len(simple[1]), ir.Name(at, at + len(simple[1]), simple[1]))
+    written = blank_spans(text[: len(before)], [*calls, *specifiers])[found.start() :]
+    parse = _Parse("void f(", written, "){}", at)
+    params = parse.lowering.parameters(parse.find("declarator", "parameters"))
+    return params[0].type if params else None
+
+
+def _attributes(text: str, flat: str, found: heads.Signature, base: int) -> tuple[ir.Call, ...]:
+    calls: list[ir.Node] = []
+    for match in _HEADER_CALL.finditer(flat, 0, found.start):
+        if match[1] not in ("__attribute__", "decltype"):
+            written = text[match.start() : match.end()]
+            calls += _Parse("void f(){", written, ";}", base + match.start()).body().items
+    return tuple(call for call in calls if isinstance(call, ir.Call))
+
+
+def _template(text: str, before: str, base: int) -> tuple[ir.Decl, ...]:
+    params: list[ir.Decl] = []
+    for start, end in heads.template_spans(before):
+        # Repair blanks `typename`, which here is needed.
+        written = re.sub(
+            r"\btypename(?=\s*(?:\.\.\.)?\s*\w*\s*(?:[,=]|$))", "class   ", text[start:end]
+        )
+        parse = _Parse("template<", written, "> void f();", base + start)
+        params += parse.lowering.parameters(parse.find("parameters"))
+    return tuple(params)
+
+
+def _declaration(definition: Definition) -> ir.Code:
+    text, header = definition.text, definition.header
+    prefix = "void f(){"
+    if header == "enum":
+        prefix += "constexpr int "
+    elif "}" in header:
+        # It follows the body of a class, which is its type.
+        prefix += ("typedef " if definition.kind is Kind.ALIAS else "") + header.split()[-1] + " "
+    elif not text.startswith("using"):
+        flat = heads.flatten(text)
+        spans = [match.span() for match in _DECLARATION_PREFIX.finditer(flat.partition("=")[0])]
+        text = blank_spans(text, [(0, len(flat) - len(flat.lstrip())), *spans])
+    parse = _Parse(prefix, text, ";}", definition.start)
+    items = parse.body().items
+    own = [i for i in items if isinstance(i, ir.Decl | ir.Alias) and i.name == definition.name]
+    return ir.Code(ir.Block(definition.start, definition.end, tuple(own or items)))
+
+
+def _macro(definition: Definition) -> ir.Code:
+    """A replacement is any run of tokens, so failing to parse one is not a blind spot."""
+    text, at = definition.text, definition.start
+    made = ir.Type(at, at, ir.Name(at, at, "auto"))
+    params = tuple(
+        ir.Decl(definition.at, definition.at, name.removesuffix("...") or "__VA_ARGS__",
+                ir.Type(at, at, made.name, 0, ("...",)) if name.endswith("...") else made)
+        for name in definition.header.strip("()").split(",")
+        if name
+    )  # fmt: skip
+    if not text.strip():
+        return ir.Code(ir.Block(at, at, ()), params)
+    forms = [("void f(){", ";}")]
+    if ";" not in text:
+        # As a statement, `a * b` would be read as a declaration.
+        forms = [("void f(){(", ");}"), *forms, ("void f(){", " _;}")]
+    if _DECLARES.search(text):
+        forms.append(("", ";"))
+    parses = []
+    for prefix, suffix in forms:
+        parses.append(_Parse(prefix, text, suffix, at, macro=True))
+        if not parses[-1].root.has_error:
+            break
+    best = min(parses, key=lambda p: (p.root.has_error, sum(end - at for at, end in p.errors())))
+    items = tuple(i for i in best.body().items if not isinstance(i, ir.Block) or i.items)
+    return ir.Code(ir.Block(at, definition.end, items), params)

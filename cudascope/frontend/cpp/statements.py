@@ -1,0 +1,206 @@
+"""Lowers tree-sitter's statements and declarations to the IR."""
+
+from typing import ClassVar
+
+from tree_sitter import Node as Syntax
+
+from cudascope.frontend.cpp.expressions import Expressions, Handler, register
+from cudascope.model import ir, limits
+
+_DECLARATIONS = frozenset({"declaration", "field_declaration", "type_definition", "enum_specifier"})
+_NAMES = frozenset(
+    {"identifier", "type_identifier", "field_identifier", "qualified_identifier", "primitive_type"}
+)
+
+
+class Statements(Expressions):
+    handlers: ClassVar[dict[str, Handler]] = dict(Expressions.handlers)
+
+    def block(self, node: Syntax) -> ir.Block:
+        """Declarations are spliced in, so that a block's own items are all that it declares."""
+        items: list[ir.Node] = []
+        for child in node.named_children:
+            lowered = self.lower(child)
+            is_group = child.type in _DECLARATIONS or child.type in ("ERROR", "case_statement")
+            if is_group and isinstance(lowered, ir.Block):
+                items += lowered.items
+            else:
+                items.append(lowered)
+        return ir.Block(*self.span(node), tuple(items))
+
+    def declaration(self, node: Syntax) -> ir.Node:
+        made = self.type_of(node)
+        items: list[ir.Node] = []
+        declarators: list[Syntax | None] = [*node.children_by_field_name("declarator")]
+        for declarator in declarators or [None]:
+            decl = self._declarator(node, declarator, made)
+            is_alias = node.type == "type_definition"
+            items.append(ir.Alias(decl.at, decl.end, decl.name, decl.type) if is_alias else decl)
+        if node.has_error:
+            items += [self.lower(child) for child in node.children if child.type == "ERROR"]
+        return items[0] if len(items) == 1 else ir.Block(*self.span(node), tuple(items))
+
+    def _declarator(self, owner: Syntax, node: Syntax | None, made: ir.Type) -> ir.Decl:
+        pointers, words = 0, list(made.words)
+        dims: list[ir.Node] = []
+        value = self.optional(owner, "default_value") or self.optional(owner, "value")
+        for _ in range(limits.NESTING):
+            if node is None or node.type in _NAMES:
+                break
+            kind = node.type.removeprefix("abstract_")
+            inner = node.child_by_field_name("declarator")
+            if kind == "init_declarator":
+                value = self.optional(node, "value")
+            elif kind == "pointer_declarator":
+                pointers += 1
+            elif kind == "array_declarator":
+                dims.insert(0, self.field(node, "size"))
+            elif kind == "function_declarator":
+                if inner and inner.type == "parenthesized_declarator":
+                    words.append("()")
+                else:
+                    value = self._arguments(node.child_by_field_name("parameters"))
+            elif kind in ("reference_declarator", "variadic_declarator"):
+                words.append("&" if kind == "reference_declarator" else "...")
+            # Several declarators, references among them, have no `declarator` field.
+            takes_last = kind not in ("pointer_declarator", "array_declarator") and not inner
+            node = node.named_children[-1] if takes_last and node.named_children else inner
+        name = self.name(node) if node else ir.Name(made.at, made.end, "")
+        if self.repaired.words:
+            words += self._blanked_before(made.at - self.base)
+        if pointers or len(words) != len(made.words):
+            made = ir.Type(made.at, made.end, made.name, pointers, tuple(words))
+        return ir.Decl(name.at, name.end, name.id, made, tuple(dims), value)
+
+    def _blanked_before(self, at: int) -> list[str]:
+        text = self.repaired.text
+        start = at
+        while start > max(at - 120, 0) and text[start - 1] not in ";{}(),":
+            start -= 1
+        found = self.repaired.words
+        return [found[i] for i in range(start, at) if i in found and found[i] != "typename"]
+
+    def _arguments(self, parameters: Syntax | None) -> ir.Node | None:
+        """`dim3 grid(a, b);` parses as a function's declaration, with its arguments as types."""
+        if parameters is None:
+            return None
+        items: list[ir.Node] = []
+        for parameter in parameters.named_children:
+            item = self.lower(parameter)
+            if isinstance(item, ir.Decl):
+                decl, item = item, item.type.name
+                if decl.name:
+                    op = "*" if decl.type.pointers else "&"
+                    item = ir.Binary(
+                        item.at, decl.end, op, item, ir.Name(decl.at, decl.end, decl.name)
+                    )
+                for dim in decl.dims:
+                    item = ir.Index(item.at, dim.end, item, dim)
+                if isinstance(decl.value, ir.Items):
+                    item = ir.Call(item.at, decl.value.end, item, decl.value.items)
+            items.append(item)
+        return ir.Items(*self.span(parameters), tuple(items))
+
+    def parameters(self, node: Syntax | None) -> tuple[ir.Decl, ...]:
+        return tuple(item for item in self.each(node) if isinstance(item, ir.Decl))
+
+    def type_parameter(self, node: Syntax) -> ir.Node:
+        name = self.name(node.named_children[0] if node.named_children else None)
+        made = ir.Type(name.at, name.at, ir.Name(name.at, name.at, "typename"))
+        return ir.Decl(name.at, name.end, name.id, made, (), self.optional(node, "default_type"))
+
+    def enumeration(self, node: Syntax) -> ir.Node:
+        body = node.child_by_field_name("body")
+        return self.block(body) if body else self.tagged_type(node)
+
+    def enumerator(self, node: Syntax) -> ir.Node:
+        name = self.name(node.child_by_field_name("name"))
+        made = ir.Type(name.at, name.at, ir.Name(name.at, name.at, "int"), 0, ("constexpr",))
+        return ir.Decl(name.at, name.end, name.id, made, (), self.optional(node, "value"))
+
+    def alias(self, node: Syntax) -> ir.Node:
+        name = self.name(node.child_by_field_name("name"))
+        return ir.Alias(
+            name.at, name.end, name.id, self.as_type(self.lower(node.named_children[-1]))
+        )
+
+    def using(self, node: Syntax) -> ir.Node:
+        made = self.as_type(self.other(node))
+        is_namespace = any(child.type == "namespace" for child in node.children)
+        return ir.Alias(*self.span(node), "" if is_namespace else made.name.id, made)
+
+    def branch(self, node: Syntax) -> ir.Node:
+        at, end = self.span(node)
+        test = self.field(node, "condition")
+        if node.type == "switch_statement":
+            return ir.If(at, end, test, self.field(node, "body"), None, "switch")
+        keyword = "constexpr" if node.children[1].type == "constexpr" else "if"
+        then = self.field(node, "consequence")
+        alternative = node.child_by_field_name("alternative")
+        rest = alternative.named_children[-1:] if alternative else []
+        return ir.If(at, end, test, then, self.lower(rest[0]) if rest else None, keyword)
+
+    def loop(self, node: Syntax) -> ir.Node:
+        start, test, step = (self.optional(node, f) for f in ("initializer", "condition", "update"))
+        keyword = node.type.partition("_")[0]
+        return ir.Loop(*self.span(node), start, test, step, self.field(node, "body"), keyword)
+
+    def range_loop(self, node: Syntax) -> ir.Node:
+        decl = self._declarator(node, node.child_by_field_name("declarator"), self.type_of(node))
+        over = self.field(node, "right")
+        element = ir.Index(over.at, over.end, over, ir.Items(over.end, over.end, ()))
+        start = ir.Decl(decl.at, decl.end, decl.name, decl.type, (), element)
+        return ir.Loop(*self.span(node), start, None, None, self.field(node, "body"))
+
+    def jump(self, node: Syntax) -> ir.Node:
+        keyword = node.type.partition("_")[0]
+        value = self.other(node) if keyword == "return" and node.named_child_count else None
+        return ir.Jump(*self.span(node), keyword, value)
+
+    def closure(self, node: Syntax) -> ir.Node:
+        declarator = node.child_by_field_name("declarator")
+        params = self.parameters(declarator and declarator.child_by_field_name("parameters"))
+        body = self.field(node, "body")
+        if not isinstance(body, ir.Block):
+            body = ir.Block(body.at, body.end, (body,))
+        head = range(node.start_byte, min(body.at - self.base, node.start_byte + 400))
+        words = " ".join(self.repaired.words[i] for i in head if i in self.repaired.words)
+        return ir.Lambda(*self.span(node), params, body, tuple(words.split()))
+
+    def nested_function(self, node: Syntax) -> ir.Node:
+        """Inside a function this is a loop macro; inside a macro, a function that it writes."""
+        declarator = node.child_by_field_name("declarator")
+        parameters = declarator.child_by_field_name("parameters") if declarator else None
+        body = self.field(node, "body")
+        if declarator and parameters and not node.child_by_field_name("type"):
+            args = self._arguments(parameters)
+            items = args.items if isinstance(args, ir.Items) else ()
+            call = ir.Call(*self.span(declarator), self.field(declarator, "declarator"), items)
+            return ir.Block(*self.span(node), (call, body))
+        return ir.Block(*self.span(node), (*self.parameters(parameters), body))
+
+    def nothing(self, node: Syntax) -> ir.Node:
+        return ir.Block(*self.span(node), ())
+
+
+register(
+    Statements.handlers,
+    {
+        Statements.block: "compound_statement translation_unit case_statement",
+        Statements.declaration: "declaration field_declaration type_definition "
+        "parameter_declaration optional_parameter_declaration variadic_parameter_declaration",
+        Statements.type_parameter: "type_parameter_declaration optional_type_parameter_declaration "
+        "variadic_type_parameter_declaration",
+        Statements.enumeration: "enum_specifier",
+        Statements.enumerator: "enumerator",
+        Statements.alias: "alias_declaration namespace_alias_definition",
+        Statements.using: "using_declaration",
+        Statements.branch: "if_statement switch_statement",
+        Statements.loop: "for_statement while_statement do_statement",
+        Statements.range_loop: "for_range_loop",
+        Statements.jump: "return_statement break_statement continue_statement goto_statement",
+        Statements.closure: "lambda_expression",
+        Statements.nested_function: "function_definition",
+        Statements.nothing: "static_assert_declaration attribute_declaration comment",
+    },
+)

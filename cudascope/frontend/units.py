@@ -1,0 +1,39 @@
+"""The front end's two doors: a text becomes a unit, and a definition becomes IR."""
+
+import re
+from collections.abc import Callable
+
+import msgspec
+
+from cudascope.frontend.cpp.index import index_cpp
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.index import Definition, Kind, Unit
+
+_LOWER_AHEAD = re.compile(grammar("cuda")["patterns"]["lower_ahead"])
+_CODE = msgspec.msgpack.Decoder(ir.Code)
+_INDEXERS: dict[str, Callable[[str, str], Unit]] = {"cuda": index_cpp, "cpp": index_cpp}
+
+
+def index_text(text: str, language: str) -> Unit:
+    """The unit for a text, with the functions that are sure to be read already lowered."""
+    if language not in _INDEXERS:
+        return Unit(language, b"")
+    unit = _INDEXERS[language](text, language)
+    return msgspec.structs.replace(unit, definitions=tuple(map(_lowered_ahead, unit.definitions)))
+
+
+def code_of(definition: Definition) -> ir.Code:
+    if definition.code:
+        return _CODE.decode(definition.code)
+    # A scan whose IR is all cached never needs the parser.
+    from cudascope.frontend.cpp.lower import lower
+
+    return lower(definition)
+
+
+def _lowered_ahead(definition: Definition) -> Definition:
+    if definition.kind is Kind.FUNCTION and _LOWER_AHEAD.search(definition.mentions):
+        code = definition.code or msgspec.msgpack.encode(code_of(definition))
+        return msgspec.structs.replace(definition, code=code)
+    return definition

@@ -1,0 +1,15 @@
+"""Budgets of work. Each is far above what real projects hold; past it lies a blind spot."""
+
+#: Bytes in one file.
+FILE_BYTES = 16 * 1024 * 1024
+#: Characters in one function or macro that is handed to the parser.
+DEFINITION_CHARS = 1024 * 1024
+#: Characters of an initializer that are read. Longer ones are tables of data.
+INITIALIZER_CHARS = 16 * 1024
+#: Levels of brackets, statements, expressions, namespaces or `#if`.
+NESTING = 200
+#: Characters that the macros in one definition may expand to, and levels of macro within macro.
+EXPANSION_CHARS = 1024 * 1024
+EXPANSION_DEPTH = 64
+#: Bits in a computed constant.
+CONSTANT_BITS = 128

@@ -1,0 +1,96 @@
+"""The stages of a scan, in order."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from cudascope.analysis.context import Context
+from cudascope.assess.baseline import read_baseline, triage
+from cudascope.assess.coverage import coverage, sizes
+from cudascope.assess.evidence import ScanEvidence
+from cudascope.assess.findings import judge, merge_hazards, root_causes
+from cudascope.assess.inventory import libraries
+from cudascope.assess.profiles import profiles, summarise
+from cudascope.model.assessment import Assessment, BlindSpot
+from cudascope.model.errors import CudascopeError
+from cudascope.model.location import Location
+from cudascope.model.settings import Settings
+from cudascope.pipeline.indexing import Progress, index_tree
+from cudascope.pipeline.runtime import analysis_runtime
+from cudascope.program.includes import IncludeResolver
+from cudascope.program.program import Program
+from cudascope.rules import RULES, find_hazards
+from cudascope.sources.tree import Tree
+from cudascope.targets import Target, load_targets
+
+
+def run(path: Path, settings: Settings, progress: Progress | None = None) -> Assessment:
+    report = progress or (lambda stage, done, total: None)
+    # Whatever the user may have got wrong is read first, so that it fails at once.
+    targets = load_targets(settings.targets)
+    baseline = read_baseline(settings.baseline) if settings.baseline else None
+    tree = Tree(path)
+    if not tree.files:
+        raise _no_sources(path, tree.blind_spots())
+    with analysis_runtime():
+        resolver = IncludeResolver(tree)
+        units, skipped = index_tree(tree, resolver, settings, report)
+        report("Linking", 0, 3)
+        configurations = _with_wide_target(targets)
+        context = Context(Program(tree, units, resolver, settings, configurations), configurations)
+        report("Checking", 1, 3)
+        hazards = merge_hazards(find_hazards(context))
+        report("Estimating", 2, 3)
+        kernels = profiles(context, hazards)
+        findings = judge(context, hazards, targets, settings)
+        evidence = ScanEvidence(context, tree, kernels, findings)
+        shown, hidden, triaged = triage(
+            findings,
+            comments=_comments(context.program),
+            hazards=hazards,
+            rules=RULES,
+            lines=evidence.lines,
+            prefix=tree.prefix,
+            baseline=baseline,
+        )
+        assessment = Assessment(
+            name=tree.name,
+            prefix=tree.prefix,
+            summary=summarise(kernels),
+            kernels=kernels,
+            findings=shown,
+            causes=root_causes(shown),
+            libraries=libraries(context, targets),
+            sizes=sizes(context),
+            coverage=coverage(context, [*tree.blind_spots(), *skipped]),
+            rules=RULES,
+            evidence=evidence,
+            hidden=hidden,
+            triage=triaged,
+        )
+        return replace(assessment, estimates={})
+
+
+def _with_wide_target(targets: Sequence[Target]) -> list[Target]:
+    """Whether a 32 is harmless is judged on 64 lanes, so that a rule's id holds for any targets."""
+    if any(target.limits.simd_width > 32 for target in targets):
+        return list(targets)
+    (wide,) = load_targets(["hip"])
+    return [*targets, wide.renamed("wide")]
+
+
+def _comments(program: Program) -> list[tuple[Location, str]]:
+    return [
+        (file.locate(note.at, note.end), note.value)
+        for file in program.files
+        for note in file.unit.notes
+        if note.kind == "comment" and file.counted
+    ]
+
+
+def _no_sources(path: Path, skipped: Sequence[BlindSpot]) -> CudascopeError:
+    hint = "cudascope reads CUDA, C++, Python and build files, unless .gitignore hides them."
+    if skipped:
+        hint = f"{skipped[0].file}: {skipped[0].reason}"
+    return CudascopeError(f"no source files in {path}", hint)

@@ -1,0 +1,42 @@
+"""Picks out the arguments of a known API, at the positions that grammars/cuda.toml gives."""
+
+from cudascope.model import ir
+from cudascope.program.body import root_name
+from cudascope.program.flow import Bound, Flow, Frame
+
+
+def arguments_at(flow: Flow, call: ir.Call, frame: Frame, position: str | None) -> list[Bound]:
+    """`2` is one argument, `2...` all from it on, and `2.func` what its field was set to."""
+    if position is None:
+        return []
+    number, _, field = position.partition(".")
+    given = flow.spread(call.args, frame)[int(number) :]
+    if field == "..":
+        return given
+    return field_values(flow, *given[0], field) if field and given else given[:1]
+
+
+def field_values(
+    flow: Flow, node: ir.Node, frame: Frame, field: str, depth: int = 0
+) -> list[Bound]:
+    """What a field of a local struct is set to."""
+    name = root_name(node)
+    if name is None or depth > 4:
+        return []
+    scope = flow.meaning(name, frame).frame
+    found = [
+        Bound(store.value, scope)
+        for store in scope.body.stores.get(name.id, ())
+        if isinstance(store.target, ir.Member) and store.target.field == field
+    ]
+    for value, outer in () if found else flow.definitions(name, frame):
+        if isinstance(value, ir.Items):
+            designated = (item for item in value.items if isinstance(item, ir.Assign))
+            found += [
+                Bound(item.value, outer)
+                for item in designated
+                if isinstance(item.target, ir.Name) and item.target.id == field
+            ]
+        else:
+            found += field_values(flow, value, outer, field, depth + 1)
+    return found

@@ -1,0 +1,188 @@
+"""One definition's IR, with its local names resolved."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TypeVar
+
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+
+NodeType = TypeVar("NodeType", bound=ir.Node)
+Local = ir.Decl | ir.Alias
+
+_OUT_PARAMETERS: dict[str, list[int]] = grammar("cuda")["out_parameters"]
+_SCOPES = (ir.Block, ir.Loop, ir.If, ir.Lambda)
+_ADDERS = frozenset({"push_back", "emplace_back"})
+
+
+class Body:
+    def __init__(self, symbol: Symbol, code: ir.Code) -> None:
+        self.symbol = symbol
+        self.code = code
+        #: Every node, parents first, in source order.
+        self.nodes = list(ir.walk(*code.roots()))
+        self._by_type: dict[type, list[ir.Node]] = defaultdict(list)
+        for node in self.nodes:
+            self._by_type[type(node)].append(node)
+
+    def all(self, kind: type[NodeType]) -> list[NodeType]:
+        return self._by_type.get(kind, [])  # type: ignore[return-value]
+
+    @cached_property
+    def parents(self) -> dict[ir.Node, ir.Node]:
+        return {child: node for node in self.nodes for child in node.children() if child}
+
+    def ancestors(self, node: ir.Node) -> Iterator[ir.Node]:
+        parents = self.parents
+        while node in parents:
+            node = parents[node]
+            yield node
+
+    @property
+    def value(self) -> ir.Node | None:
+        """What a constant, a variable or an expression macro is defined as."""
+        items = self.code.body.items
+        if len(items) != 1 or self.symbol.kind is Kind.FUNCTION:
+            return None
+        return items[0].value if isinstance(items[0], ir.Decl) else items[0]
+
+    @property
+    def declaration(self) -> ir.Decl | None:
+        """The declaration of a constant, variable or field."""
+        is_variable = self.symbol.kind in (Kind.CONSTANT, Kind.VARIABLE)
+        return next(iter(self.all(ir.Decl)), None) if is_variable else None
+
+    @cached_property
+    def results(self) -> list[ir.Node]:
+        """What a function may return, or a function-like macro stands for."""
+        if self.symbol.kind is Kind.MACRO:
+            return [self.value] if self.value else []
+        lambdas = self.all(ir.Lambda)
+        return [
+            jump.value
+            for jump in self.all(ir.Jump)
+            if jump.value and not any(each.at < jump.at < each.end for each in lambdas)
+        ]
+
+    @cached_property
+    def _locals(self) -> dict[str, list[tuple[Local, int, int]]]:
+        """By name: each declaration, and the offsets between which it can be used."""
+        table: dict[str, list[tuple[Local, int, int]]] = defaultdict(list)
+        whole = (-(1 << 40), 1 << 40)
+        for decl in (*self.code.template, *self.code.params):
+            table[decl.name].append((decl, *whole))
+        if self.symbol.kind in (Kind.FUNCTION, Kind.MACRO):
+            declared: list[Local] = [*self.all(ir.Decl), *self.all(ir.Alias)]
+            for local in declared:
+                for scope in self.ancestors(local):
+                    if isinstance(scope, _SCOPES) and not self._is_transparent(scope):
+                        table[local.name].append((local, local.at, scope.end))
+                        break
+        return dict(table)
+
+    def _is_transparent(self, scope: ir.Node) -> bool:
+        """A block that only groups the declarators in the head of a loop or a branch."""
+        parent = self.parents.get(scope)
+        if isinstance(parent, ir.Loop):
+            return scope is parent.start
+        return isinstance(parent, ir.If) and scope is parent.test
+
+    def declares(self, name: str) -> bool:
+        return name in self._locals
+
+    def visible(self, name: str, at: int) -> tuple[Local, ...]:
+        """The local that a name means at an offset; several where `#if` branches declare it."""
+        live = [entry for entry in self._locals.get(name, ()) if entry[1] <= at <= entry[2]]
+        if len(live) < 2:
+            return (live[0][0],) if live else ()
+        innermost = min(end for _, _, end in live)
+        return tuple(local for local, _, end in live if end == innermost)
+
+    def binding(self, name: ir.Name) -> tuple[Local, ...]:
+        return () if name.owner else self.visible(name.id, name.at)
+
+    @cached_property
+    def names(self) -> dict[str, list[ir.Name]]:
+        table = defaultdict(list)
+        for name in self.all(ir.Name):
+            table[name.id].append(name)
+        return table
+
+    def named(self, name: str) -> list[ir.Name]:
+        return self.names.get(name, [])
+
+    def uses(self, local: Local) -> list[ir.Name]:
+        return [name for name in self.named(local.name) if local in self.binding(name)]
+
+    @cached_property
+    def stores(self) -> dict[str, list[ir.Assign]]:
+        """Assignments, by the name at the root of their target. Out-parameters count as such."""
+        table = defaultdict(list)
+        found = list(self.all(ir.Assign))
+        for call in self.all(ir.Call):
+            if call.name in _OUT_PARAMETERS and len(call.args) > _OUT_PARAMETERS[call.name][1]:
+                target, value = (call.args[i] for i in _OUT_PARAMETERS[call.name])
+                found.append(ir.Assign(call.at, call.end, "=", without_address(target), value))
+            elif call.name == "swap" and len(call.args) == 2:
+                one, other = map(without_address, call.args)
+                found.append(ir.Assign(call.at, call.end, "=", one, other))
+                found.append(ir.Assign(call.at, call.end, "=", other, one))
+            elif call.name in _ADDERS and isinstance(call.callee, ir.Member) and call.args:
+                slot = ir.Index(call.at, call.end, call.callee.base, call)
+                found.append(ir.Assign(call.at, call.end, "=", slot, call.args[0]))
+        for store in found:
+            if root := root_name(store.target):
+                table[root.id].append(store)
+        return dict(table)
+
+    def assignments(self, local: Local) -> list[ir.Assign]:
+        """The assignments to the local itself, not to what it points at."""
+        return [
+            store
+            for store in self.stores.get(local.name, ())
+            if isinstance(store.target, ir.Name) and local in self.binding(store.target)
+        ]
+
+    def lambda_arguments(self, param: ir.Decl) -> list[tuple[ir.Node, ir.Call]]:
+        """What calls of a local lambda pass for one of its parameters."""
+        closure = self.parents.get(param)
+        holder = self.parents.get(closure) if closure else None
+        if not isinstance(closure, ir.Lambda) or not isinstance(holder, ir.Decl):
+            return []
+        position = closure.params.index(param)
+        calls = (self.parents.get(name) for name in self.uses(holder))
+        return [
+            (call.args[position], call)
+            for call in calls
+            if isinstance(call, ir.Call) and call.name == holder.name and position < len(call.args)
+        ]
+
+
+def without_casts(node: ir.Node) -> ir.Node:
+    while isinstance(node, ir.Cast):
+        node = node.value
+    return node
+
+
+def without_address(node: ir.Node) -> ir.Node:
+    """`x` for `(void **)&x`."""
+    node = without_casts(node)
+    return node.operand if isinstance(node, ir.Unary) and node.op == "&" else node
+
+
+def root_name(node: ir.Node) -> ir.Name | None:
+    """`a` for `a.b[i]` or `*(T *)a`."""
+    while True:
+        if isinstance(node, ir.Member | ir.Index):
+            node = node.base
+        elif isinstance(node, ir.Unary):
+            node = node.operand
+        elif isinstance(node, ir.Cast):
+            node = node.value
+        else:
+            return node if isinstance(node, ir.Name) else None

@@ -1,0 +1,249 @@
+"""Judges `#if` branches per configuration: a target, and its host or device pass.
+
+Sets of configurations are bit masks. A branch is in a configuration's mask unless it is known to
+be false there, so unknown branches all count.
+"""
+
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from cudascope.frontend.cpp.conditions import evaluate, macro_names
+from cudascope.model import limits
+from cudascope.model.arithmetic import Value
+from cudascope.model.index import Branch
+from cudascope.program.files import File, Symbol
+from cudascope.program.includes import Includes
+from cudascope.program.names import Names
+from cudascope.targets import CUDA, Platform
+
+#: How the project's own macros are read: as defined, as switches that could be set either way,
+#: or as in a build that sets no option.
+STRICT, LENIENT, DEFAULT = range(3)
+
+
+class Truth(NamedTuple):
+    """Where something may hold, and where it surely does."""
+
+    may: int
+    sure: int
+
+
+class _Macro(NamedTuple):
+    defined: bool | None
+    value: Value
+
+
+_UNKNOWN = _Macro(None, None)
+_UNDEFINED = _Macro(False, 0)
+
+
+class Conditions:
+    def __init__(
+        self,
+        names: Names,
+        includes: Includes,
+        targets: Sequence[Platform],
+        defines: Mapping[str, str | None],
+    ) -> None:
+        self._includes = includes
+        self._files: dict[tuple[File, int], Truth] = {}
+        self._names = names
+        self.defines = defines
+        self.compilers: list[Platform] = [CUDA, *targets]
+        self.everywhere = (1 << 2 * len(self.compilers)) - 1
+        self.host = self.everywhere // 3
+        self.device = self.host << 1
+        self.cuda = 0b11
+        self._edges: dict[File, tuple[list[int], list[int]]] = {}
+        self._truths: dict[tuple[File, int, int], tuple[Truth, Truth]] = {}
+        self._macros: dict[tuple[File, str, int], list[_Macro]] = {}
+        self._tests: dict[tuple[str, tuple[tuple[_Macro, ...], ...]], Truth] = {}
+        self._target_sets: dict[int, frozenset[str]] = {}
+        self._depth = 0
+
+    def of_target(self, name: str) -> int:
+        return sum(0b11 << 2 * i for i, each in enumerate(self.compilers) if each.name == name)
+
+    def targets(self, mask: int) -> frozenset[str]:
+        if mask not in self._target_sets:
+            names = (c.name for i, c in enumerate(self.compilers) if mask >> 2 * i & 0b11)
+            self._target_sets[mask] = frozenset(names)
+        return self._target_sets[mask]
+
+    def user_value(self, name: str) -> Value:
+        """The value of a macro that was set with `-D`."""
+        return evaluate(self.defines[name] or "0", lambda _: None, lambda _: None)
+
+    def branch_at(self, file: File, at: int) -> int:
+        """The index of the innermost branch around an offset, or -1."""
+        if not file.unit.branches:
+            return -1
+        if file not in self._edges:
+            # Of the edges at one offset, ends come first and inner ends before outer ones.
+            edges = [(b.at, 1, i, i) for i, b in enumerate(file.unit.branches)]
+            edges += [(b.end, 0, -i, b.parent) for i, b in enumerate(file.unit.branches)]
+            edges.sort()
+            self._edges[file] = [edge[0] for edge in edges], [-1, *(edge[3] for edge in edges)]
+        offsets, inside = self._edges[file]
+        return inside[bisect_right(offsets, at)]
+
+    def at(self, file: File, at: int, mode: int = STRICT) -> int:
+        return self.truth(file, self.branch_at(file, at), mode).may
+
+    def truth(self, file: File, index: int, mode: int = STRICT) -> Truth:
+        """Where a branch is compiled."""
+        return self._judged(file, index, mode)[0]
+
+    def _judged(self, file: File, index: int, mode: int) -> tuple[Truth, Truth]:
+        """Where a branch is compiled, and where its `#if` goes on to the next one."""
+        always = Truth(self.everywhere, self.everywhere)
+        if index < 0:
+            return (always if mode == DEFAULT else self._included(file, mode)), always
+        branches = file.unit.branches
+        chain = []
+        at = index
+        while at >= 0 and (file, at, mode) not in self._truths:
+            chain.append(at)
+            at = branches[at].previous if branches[at].previous >= 0 else branches[at].parent
+        for at in reversed(chain):
+            branch = branches[at]
+            # A macro that a branch's own test depends on is unknown while that is worked out.
+            self._truths[file, at, mode] = (Truth(self.everywhere, 0),) * 2
+            if branch.previous >= 0:
+                reached = self._judged(file, branch.previous, mode)[1]
+            else:
+                reached = self._judged(file, branch.parent, mode)[0]
+            test = self._test(file, branch, mode) if branch.test else always
+            self._truths[file, at, mode] = (
+                Truth(reached.may & test.may, reached.sure & test.sure),
+                Truth(reached.may & ~test.sure, reached.sure & ~test.may),
+            )
+        return self._truths[file, index, mode]
+
+    def _included(self, file: File, mode: int) -> Truth:
+        """Where a file is compiled. A shim for one target is often included for it alone."""
+        if (file, mode) not in self._files:
+            self._files[file, mode] = Truth(self.everywhere, self.everywhere)
+            users = self._includes.includers[file]
+            if users and self._depth <= limits.EXPANSION_DEPTH and not file.is_compiled_alone:
+                self._depth += 1
+                may = sure = 0
+                for user, include in users:
+                    truth = self.truth(user, self.branch_at(user, include.at), mode)
+                    may, sure = may | truth.may, sure | truth.sure
+                    if sure == self.everywhere:
+                        break
+                self._depth -= 1
+                self._files[file, mode] = Truth(may, sure)
+        return self._files[file, mode]
+
+    def _test(self, file: File, branch: Branch, mode: int) -> Truth:
+        states = {
+            name: self._macro(name, file, branch.at, mode) for name in macro_names(branch.test)
+        }
+        key = (branch.test, tuple(map(tuple, states.values())))
+        if key not in self._tests:
+            results = [_evaluate(branch.test, states, i) for i in range(2 * len(self.compilers))]
+            self._tests[key] = Truth(
+                sum(1 << i for i, result in enumerate(results) if result != 0),
+                sum(1 << i for i, result in enumerate(results) if result),
+            )
+        return self._tests[key]
+
+    def _macro(self, name: str, file: File, at: int, mode: int) -> list[_Macro]:
+        """A macro's state in each configuration."""
+        count = 2 * len(self.compilers)
+        if name in self.defines:
+            return [_Macro(self.defines[name] is not None, self.user_value(name))] * count
+        every = self._names.macros(name, file)
+        in_force = in_force_at(every, file, at)
+        key = (file, name, mode)
+        if len(in_force) == len(every) and key in self._macros:
+            return self._macros[key]
+        states = self._own(in_force, mode, known=bool(every))
+        for i in range(count):
+            built_in = self.compilers[i // 2].macro(name, bool(i % 2))
+            if built_in.defined or (built_in.defined is False and states[i].defined is not True):
+                states[i] = _Macro(True, built_in.value) if built_in.defined else _UNDEFINED
+            elif states[i].defined is None and mode == DEFAULT and not name.startswith("_"):
+                states[i] = states[i] if in_force else _UNDEFINED
+        if len(in_force) == len(every):
+            self._macros[key] = states
+        return states
+
+    def _own(self, macros: Sequence[Symbol], mode: int, known: bool) -> list[_Macro]:
+        """The state that the project's own `#define`s give a macro."""
+        count = 2 * len(self.compilers)
+        if mode == LENIENT or not known or self._depth > limits.EXPANSION_DEPTH:
+            return [_UNKNOWN] * count
+        self._depth += 1
+        options = []
+        for macro in macros[:16]:
+            text = macro.definition.text if not macro.definition.header else ""
+            inner = {n: self._macro(n, macro.file, macro.at, mode) for n in macro_names(text)[:16]}
+            options.append(
+                (self.truth(macro.file, self.branch_at(macro.file, macro.at), mode), text, inner)
+            )
+        self._depth -= 1
+        states = []
+        for i in range(count):
+            live = [option for option in options if option[0].may >> i & 1]
+            values = {_evaluate(text, inner, i) for _, text, inner in live}
+            if not live:
+                states.append(_UNDEFINED)
+            elif any(truth.sure >> i & 1 for truth, _, _ in live):
+                states.append(_Macro(True, values.pop() if len(values) == 1 else None))
+            else:
+                states.append(_UNKNOWN)
+        return states
+
+    def text(self, file: File, at: int) -> str:
+        """The condition that an offset stands under, as C."""
+        branches = file.unit.branches
+        parts: list[str] = []
+        index = self.branch_at(file, at)
+        while index >= 0 and len(parts) < 8:
+            branch = earlier = branches[index]
+            parts += [branch.test] if branch.test not in ("", "1") else []
+            while earlier.previous >= 0 and len(parts) < 8:
+                earlier = branches[earlier.previous]
+                parts += [f"!({earlier.test})"] if earlier.test != "0" else []
+            index = branch.parent
+        wrap = len(parts) > 1
+        return " && ".join(
+            f"({p})" if wrap and "||" in p and p[:2] != "!(" else p for p in parts[::-1]
+        )
+
+    def option(self, file: File, at: int) -> str:
+        """The switch that code needs, if a build that sets none leaves it out."""
+        index = self.branch_at(file, at)
+        if self.truth(file, index, DEFAULT).may or not self.truth(file, index, LENIENT).may:
+            return ""
+        branches = file.unit.branches
+        while not self.truth(file, branches[index].parent, DEFAULT).may:
+            index = branches[index].parent
+        while not branches[index].test and branches[index].previous >= 0:
+            index = branches[index].previous
+        names = [
+            n for n in macro_names(branches[index].test) if CUDA.macro(n, True).defined is None
+        ]
+        return names[0] if names else ""
+
+
+def _evaluate(text: str, states: Mapping[str, Sequence[_Macro]], i: int) -> Value:
+    def state(name: str) -> _Macro:
+        return states[name][i] if name in states else _UNKNOWN
+
+    return evaluate(text, lambda name: state(name).defined, lambda name: state(name).value)
+
+
+def in_force_at(macros: Sequence[Symbol], file: File, at: int) -> Sequence[Symbol]:
+    """Leaves out the definitions that come later in the same file, or were undefined since."""
+    if all(macro.file is not file for macro in macros):
+        return macros
+    name = macros[0].name
+    undefined = [
+        n.at for n in file.unit.notes if n.kind == "undef" and n.value == name and n.at < at
+    ]
+    return [m for m in macros if m.file is not file or max(undefined, default=-1) < m.at < at]

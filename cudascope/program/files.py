@@ -1,0 +1,114 @@
+"""The files and symbols of a program."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from cudascope.frontend import lines
+from cudascope.model.index import Definition, Kind, Unit
+from cudascope.model.location import Location
+
+KERNEL = "kernel"
+DEVICE = "device"
+HOST_DEVICE = "host-device"
+HOST = "host"
+
+
+@dataclass(eq=False)
+class File:
+    """`scope` is where its path puts it, and `counted` whether the headline numbers cover it."""
+
+    id: int
+    path: str
+    unit: Unit
+    scope: str
+    counted: bool = False
+    symbols: list[Symbol] = field(default_factory=list)
+
+    @cached_property
+    def line_starts(self) -> Sequence[int]:
+        return lines.unpack(self.unit.line_starts) or [0]
+
+    @cached_property
+    def cuda_lines(self) -> Sequence[int]:
+        return lines.unpack(self.unit.cuda_lines)
+
+    @property
+    def is_compiled_alone(self) -> bool:
+        return self.path.lower().endswith((".cu", ".cpp", ".cc", ".cxx", ".c"))
+
+    def line(self, at: int) -> int:
+        return max(bisect_right(self.line_starts, at), 1)
+
+    def locate(self, at: int, end: int) -> Location:
+        end = max(end, at + 1)
+        first, last = self.line(at), self.line(end - 1)
+        starts = self.line_starts
+        return Location(
+            self.path, first, at - starts[first - 1] + 1, last, end - starts[last - 1] + 1
+        )
+
+
+class Place(NamedTuple):
+    file: File
+    at: int
+
+
+class Expansion(NamedTuple):
+    """Text that macros wrote: where they were used, and where each token at `starts` is spelled."""
+
+    use: int
+    starts: list[int]
+    origins: list[Place]
+
+
+class Symbol:
+    """A definition in its file. Offsets in its IR are the file's, unless it has an `expansion`."""
+
+    __slots__ = ("definition", "expansion", "file", "id", "kind", "name", "scope")
+
+    def __init__(
+        self, id: int, file: File, definition: Definition, expansion: Expansion | None = None
+    ) -> None:
+        self.id = id
+        self.file = file
+        self.definition = definition
+        self.expansion = expansion
+        self.kind: Kind = definition.kind
+        self.name = definition.name
+        self.scope = definition.scope
+
+    def __repr__(self) -> str:
+        return f"<{self.kind.name.lower()} {self.qualified} at {self.location}>"
+
+    @property
+    def qualified(self) -> str:
+        return f"{self.scope}::{self.name}" if self.scope else self.name
+
+    @property
+    def at(self) -> int:
+        """Its offset in its own file."""
+        return self.expansion.use if self.expansion else self.definition.at
+
+    @property
+    def location(self) -> Location:
+        return self.locate(self.definition.at, self.definition.at + len(self.name))
+
+    def place(self, at: int) -> Place:
+        if self.expansion is None:
+            return Place(self.file, at)
+        token = max(bisect_right(self.expansion.starts, at) - 1, 0)
+        file, origin = self.expansion.origins[token]
+        return Place(file, origin + at - self.expansion.starts[token])
+
+    def locate(self, at: int, end: int) -> Location:
+        file, start = self.place(at)
+        if self.expansion is None:
+            return file.locate(at, end)
+        other, last = self.place(end - 1)
+        is_contiguous = other is file and 0 <= last - start < 2 * (end - at) + 80
+        return file.locate(start, last + 1 if is_contiguous else start + 1)

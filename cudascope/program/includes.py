@@ -1,0 +1,99 @@
+"""Finds the file behind each `#include`, with no build to give the search path."""
+
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from cudascope.model.grammars import grammar
+from cudascope.model.index import Include
+from cudascope.program.closure import spread
+from cudascope.program.files import File
+from cudascope.sources.tree import Tree
+
+
+class IncludeResolver:
+    def __init__(self, tree: Tree, search_path: Sequence[str] = ()) -> None:
+        self._tree = tree
+        self._search_path = search_path
+        self._listed = frozenset(tree.files)
+        self._system = frozenset(grammar("files")["headers"]["system"])
+        self._known: dict[tuple[str, str, bool], str | None] = {}
+
+    def resolve(self, include: Include, includer: str) -> str | None:
+        key = (posixpath.dirname(includer), include.path, include.quoted)
+        if key not in self._known:
+            self._known[key] = self._search(*key)
+        return self._known[key]
+
+    def is_system(self, path: str) -> bool:
+        return path in self._system or "." not in path or path.split("/")[0] + "/" in self._system
+
+    def _search(self, folder: str, path: str, quoted: bool) -> str | None:
+        if self.is_system(path) and not quoted:
+            return None
+        path = posixpath.normpath(path)
+        direct = [posixpath.normpath(posixpath.join(f, path)) for f in (folder, *self._search_path)]
+        for candidate in direct:
+            if candidate in self._listed:
+                return candidate
+        if posixpath.isabs(path):
+            return None
+        tail = "/" + path.rpartition("../")[2]
+        named = self._by_name.get(posixpath.basename(path).lower(), [])
+        if not named:
+            # A header that git ignores is not listed, yet may have been generated.
+            return self._tree.locate(direct[0]) if quoted else None
+        matches = [f for f in direct if f in named] or [f for f in named if f"/{f}".endswith(tail)]
+        if self.is_system(path) or not matches:
+            # Code written on Windows may spell a name in any case.
+            matches = [f for f in named if f.lower() == direct[0].lower()]
+        if not matches:
+            return None
+        best = min(matches, key=lambda match: distance(f"{folder}/" if folder else "", match))
+        return best if best in self._listed else self._tree.locate(best)
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        table = defaultdict(list)
+        for file in self._tree.repository_files:
+            table[posixpath.basename(file).lower()].append(file)
+        return table
+
+
+def distance(origin: str, path: str) -> tuple[int, int, int, str]:
+    """Sorts paths by how near they are to `origin`: shared folders, then a shared spelling."""
+    shared = os.path.commonprefix([origin, path])  # noqa: RUF071  letters matter too
+    return -shared.count("/"), path.count("/"), -len(shared), path
+
+
+class Includes:
+    """Who sees whom. Sets of files are bit masks over their ids."""
+
+    def __init__(self, files: Sequence[File], resolver: IncludeResolver) -> None:
+        by_path = {file.path: file for file in files}
+        self.direct: dict[File, list[File]] = {file: [] for file in files}
+        self.includers: dict[File, list[tuple[File, Include]]] = {file: [] for file in files}
+        self.missing: list[tuple[File, Include]] = []
+        for file in files:
+            for include in file.unit.includes:
+                if found := by_path.get(resolver.resolve(include, file.path) or ""):
+                    self.direct[file].append(found)
+                    self.includers[found].append((file, include))
+                elif not resolver.is_system(include.path):
+                    self.missing.append((file, include))
+        upward = {file: [user for user, _ in users] for file, users in self.includers.items()}
+        #: A file, and all that it includes.
+        self.below = spread({file: 1 << file.id for file in files}, upward.__getitem__)
+
+    @cached_property
+    def around(self) -> dict[File, int]:
+        """All that is ever compiled together with a file: a header may lean on its includer."""
+        return spread(self.below, self.direct.__getitem__)
+
+    def closure(self, roots: Iterable[File]) -> int:
+        mask = 0
+        for root in roots:
+            mask |= self.below[root]
+        return mask

@@ -1,0 +1,83 @@
+"""Lists the kernels: each `__global__` definition once, with an id that stays put."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from cudascope.model.index import Kind
+from cudascope.program.conditions import LENIENT, Conditions
+from cudascope.program.files import KERNEL, File, Symbol
+from cudascope.program.specifiers import Specifiers
+
+
+@dataclass(frozen=True, eq=False)
+class KernelDefinition:
+    """`symbols` holds more than one where the branches of an `#if` define twins."""
+
+    id: str
+    symbols: tuple[Symbol, ...]
+
+    @property
+    def symbol(self) -> Symbol:
+        return self.symbols[0]
+
+
+def find_kernels(
+    symbols: Iterable[Symbol], specifiers: Specifiers, conditions: Conditions
+) -> list[KernelDefinition]:
+    namesakes: dict[tuple[File, str], list[Symbol]] = defaultdict(list)
+    for symbol in symbols:
+        if symbol.kind is Kind.FUNCTION and specifiers.space(symbol) == KERNEL:
+            namesakes[symbol.file, symbol.qualified].append(symbol)
+    kernels = []
+    taken: Counter[str] = Counter()
+    for (file, name), found in namesakes.items():
+        for twins in _twins(found, conditions):
+            # One that only a port compiles is no CUDA to be moved.
+            twins.sort(key=lambda s: not conditions.at(file, s.at, LENIENT) & conditions.cuda)
+            if conditions.at(file, twins[0].at, LENIENT) & conditions.cuda:
+                base = f"{file.path}::{name}"
+                taken[base] += 1
+                suffix = f"#{taken[base]}" if taken[base] > 1 else ""
+                kernels.append(KernelDefinition(base + suffix, tuple(twins)))
+    return sorted(kernels, key=lambda kernel: (kernel.symbol.file.path, kernel.symbol.at))
+
+
+def _twins(namesakes: list[Symbol], conditions: Conditions) -> list[list[Symbol]]:
+    groups: list[list[Symbol]] = []
+    conditional: list[list[Symbol]] = []
+    by_place: dict[tuple[int, int], list[Symbol]] = {}
+    for symbol in namesakes:
+        place = (symbol.at, symbol.definition.at)
+        group = by_place.get(place)
+        is_conditional = conditions.branch_at(symbol.file, symbol.at) >= 0
+        if group is None and is_conditional:
+            fits = (g for g in conditional if all(_exclusive(symbol, s, conditions) for s in g))
+            group = next(fits, None)
+        if group is None:
+            groups.append(group := [])
+            conditional += [group] if is_conditional else []
+        group.append(symbol)
+        by_place[place] = group
+    return groups
+
+
+def _exclusive(one: Symbol, other: Symbol, conditions: Conditions) -> bool:
+    """Whether they lie in different branches of one `#if`, or under opposite tests."""
+    branches = one.file.unit.branches
+
+    def choices(symbol: Symbol) -> dict[int | str, int]:
+        taken: dict[int | str, int] = {}
+        index = conditions.branch_at(symbol.file, symbol.at)
+        while index >= 0:
+            first, test = index, branches[index].test
+            while branches[first].previous >= 0:
+                first = branches[first].previous
+            taken[first] = index
+            if test:
+                taken[test.removeprefix("!")] = test.startswith("!")
+            index = branches[index].parent
+        return taken
+
+    mine, theirs = choices(one), choices(other)
+    return any(theirs.get(key, choice) != choice for key, choice in mine.items())

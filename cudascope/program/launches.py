@@ -1,0 +1,179 @@
+"""Finds every launch and the kernel that it starts, through wrappers, macros and aliases.
+
+A launch stands where its kernel is chosen. So one in a macro that names its kernel is a single
+launch, while a wrapper that is handed the kernel makes one at each call.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cudascope.model import ir
+from cudascope.model.assessment import BlindSpot
+from cudascope.model.grammars import grammar
+from cudascope.model.index import Kind
+from cudascope.model.location import Location
+from cudascope.program.arguments import arguments_at
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Bound, Flow, Frame
+from cudascope.program.kernels import KernelDefinition
+from cudascope.program.launched import KernelResolver, Resolution
+
+_MAX_WRAPPERS = 8
+_MAX_SITES = 20_000
+
+
+class _Site(NamedTuple):
+    node: ir.Call | ir.Launch
+    frame: Frame
+    kernel: list[Bound]
+    args: list[Bound]
+    config: dict[str, Bound]
+
+
+@dataclass(frozen=True, eq=False)
+class KernelLaunch:
+    """`node` is the launch, or the call of a wrapper, in `frame`; `named` spells the kernel."""
+
+    kernel: KernelDefinition
+    node: ir.Node
+    frame: Frame
+    named: Bound
+    args: Sequence[Bound]
+    #: Those of `grid`, `block` and `shared` that are given.
+    config: dict[str, Bound] = field(default_factory=dict)
+
+    @property
+    def location(self) -> Location:
+        return self.frame.symbol.locate(self.node.at, self.node.end)
+
+
+class Launches:
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._program = program = flow.program
+        self._resolver = KernelResolver(flow)
+        self._apis: dict[str, dict[str, str]] = dict(grammar("cuda")["launch_apis"])
+        self._configured = {
+            w.name.rpartition("::")[2]: {"kernel": str(w.kernel), "arguments": f"{w.arguments}..."}
+            for w in program.settings.launch_wrappers
+        }
+        self._apis |= self._configured
+        self._wrappers: set[Symbol] = set()
+        self._wrapper_names: set[str] = set()
+        self._budget = 0
+        #: The functions and macros that launch, themselves or through a wrapper.
+        self.hosts: dict[Symbol, list[KernelLaunch]] = {}
+        self.unresolved: list[BlindSpot] = []
+        self._find_wrappers()
+        self.host_names = {host.name for host in self.hosts}
+        self.of_kernel: dict[KernelDefinition, list[KernelLaunch]] = defaultdict(list)
+        for host in self.hosts:
+            self._record(host)
+
+    def within(self, frame: Frame) -> list[KernelLaunch]:
+        """The launches that a function makes, given the arguments in its frame."""
+        if frame.symbol not in self.hosts:
+            return []
+        return [made for site, found in self._resolved(frame) for made in _launches(site, found)]
+
+    def locations(self, kernel: KernelDefinition) -> list[Location]:
+        return sorted({launch.location for launch in self.of_kernel.get(kernel, ())})
+
+    def _find_wrappers(self) -> None:
+        program = self._program
+        seen = program.includes.closure(file for file in program.files if file.counted)
+        pending = deque(program.mentions.of(["<<<", *self._apis]))
+        while pending:
+            symbol = pending.popleft()
+            is_code = symbol.kind in (Kind.FUNCTION, Kind.MACRO)
+            if not is_code or symbol in self._wrappers or not seen >> symbol.file.id & 1:
+                continue
+            found = [each for _, each in self._resolved(self._flow.frame(symbol))]
+            if found:
+                self.hosts[symbol] = []
+            if found and (symbol.kind is Kind.MACRO or any(each.is_open for each in found)):
+                self._wrappers.add(symbol)
+                self._wrapper_names.add(symbol.name)
+                pending += program.mentions.of([symbol.name])
+        self.hosts = dict(sorted(self.hosts.items(), key=lambda item: item[0].id))
+
+    def _record(self, host: Symbol) -> None:
+        if not host.file.counted:
+            return
+        resolved = self._resolved(self._flow.frame(host))
+        settled = {_outermost(site).node for site, found in resolved if found.kernels}
+        for site, found in resolved:
+            for launch in _launches(site, found):
+                self.hosts[host].append(launch)
+                self.of_kernel[launch.kernel].append(launch)
+            node = _outermost(site).node
+            is_live = self._program.compiled(host, node.at) & self._program.conditions.cuda
+            if node in settled or host.kind is Kind.MACRO or not is_live:
+                continue
+            if found.is_open and self._flow.callers(host):
+                continue
+            settled.add(node)
+            what = f"`{found.unknown}`" if found.unknown else "its kernel"
+            problem = "is a parameter, and no caller was found" if found.is_open else found.problem
+            where = host.locate(node.at, node.end)
+            reason = f"a launch is unresolved: {what} {problem}"
+            self.unresolved.append(BlindSpot("launch", where.file, where.line, reason))
+
+    def _resolved(self, frame: Frame) -> list[tuple[_Site, Resolution]]:
+        self._budget = _MAX_SITES
+        return [
+            (site, self._resolver.resolve(site.kernel, site.frame, len(site.args)))
+            for site in self._sites(frame, 0)
+        ]
+
+    def _sites(self, frame: Frame, depth: int) -> Iterator[_Site]:
+        flow, body = self._flow, frame.body
+        for node in body.all(ir.Launch):
+            config = dict(
+                zip(("grid", "block", "shared"), flow.spread(node.config, frame), strict=False)
+            )
+            yield _Site(
+                node, frame, [Bound(node.callee, frame)], flow.spread(node.args, frame), config
+            )
+        uses: list[ir.Call | ir.Name] = [*body.all(ir.Call)]
+        for name in sorted(self._wrapper_names.intersection(body.names)):
+            # An object-like macro may hold a launch too.
+            uses += [n for n in body.named(name) if not isinstance(body.parents.get(n), ir.Call)]
+        for use in uses:
+            name = use.name if isinstance(use, ir.Call) else use.id
+            self._budget -= name in self._wrapper_names
+            if isinstance(use, ir.Call) and name in self._apis:
+                yield self._api_site(use, frame, self._apis[name])
+            elif name in self._wrapper_names and depth < _MAX_WRAPPERS and self._budget > 0:
+                for callee in self._targets(use, frame):
+                    if callee in self._wrappers and not frame.is_inside(callee):
+                        yield from self._sites(flow.enter(callee, use, frame), depth + 1)
+
+    def _targets(self, use: ir.Call | ir.Name, frame: Frame) -> Sequence[Symbol]:
+        if isinstance(use, ir.Call):
+            return self._flow.callees(use, frame)
+        symbols = self._flow.meaning(use, frame).symbols
+        return [s for s in symbols if s.kind is Kind.MACRO and not s.definition.header]
+
+    def _api_site(self, call: ir.Call, frame: Frame, api: dict[str, str]) -> _Site:
+        def at(key: str) -> list[Bound]:
+            return arguments_at(self._flow, call, frame, api.get(key))
+
+        config = {key: found[0] for key in ("grid", "block", "shared") if (found := at(key))}
+        return _Site(call, frame, at("kernel"), at("arguments"), config)
+
+
+def _outermost(site: _Site, depth: int = 0) -> Bound:
+    """The launch, or the call that leads to it, in the frame at this depth."""
+    node: ir.Node = site.node
+    frame = site.frame
+    while frame.depth > depth and frame.caller and frame.site:
+        node, frame = frame.site, frame.caller
+    return Bound(node, frame)
+
+
+def _launches(site: _Site, found: Resolution) -> Iterator[KernelLaunch]:
+    for kernel, named, depth in found.kernels:
+        yield KernelLaunch(kernel, *_outermost(site, depth), named, site.args, site.config)

@@ -1,0 +1,66 @@
+"""Copies between host and device."""
+
+from collections.abc import Iterator
+
+from cudascope.analysis.context import Context
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.location import Step
+
+STAGED_COPY = Rule(
+    id="staged-copy",
+    category="transfer",
+    title="Copy between host and device",
+    explanation=(
+        "The program keeps two copies of its data and moves it across by hand. On a discrete GPU "
+        "that carries over. Where memory is unified, as on Apple silicon, the copy is waste, and "
+        "removing it also removes the ordering that it gave. A copy is tied to the kernels that "
+        "are launched with its buffer."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example(
+            "__global__ void twice(float *v) { v[threadIdx.x] *= 2; }\n"
+            "void run(float *device, const float *host, int n) {\n"
+            "  cudaMemcpy(device, host, n * sizeof(float), cudaMemcpyHostToDevice);\n"
+            "  twice<<<1, n>>>(device);\n"
+            "}\n"
+        ),
+    ),
+    quiet=(
+        Example(
+            "void keep(float *a, float *b) { cudaMemcpy(a, b, 64, cudaMemcpyDeviceToDevice); }\n"
+        ),
+    ),
+)
+RULES = (STAGED_COPY,)
+
+_MAX_RELATED = 8
+
+
+def check(context: Context) -> Iterator[Hazard]:
+    transfers = context.transfers
+    for location, copy in transfers.copies.items():
+        kernels = list(transfers.kernels.get(location, ()))
+        what = f"`{copy.buffer}`" if copy.buffer else "A buffer"
+        what = f"One value of {what}" if copy.scalar and copy.buffer else what
+        way = "to the device" if copy.to_device else "back to the host"
+        names = list(dict.fromkeys(f"`{kernel.symbol.name}`" for kernel in kernels))
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        users = (
+            f", {'for' if copy.to_device else 'around'} {', '.join(names[:3])}{more}"
+            if names
+            else ""
+        )
+        yield context.hazard(
+            STAGED_COPY,
+            copy.frame,
+            copy.node,
+            f"{what} is copied {way}{users}.",
+            facts={
+                "direction": "to-device" if copy.to_device else "to-host",
+                "scalar": copy.scalar,
+                "linked": bool(kernels),
+            },
+            related=[Step(k.symbol.location, "linked kernel") for k in kernels[:_MAX_RELATED]],
+            holders=[kernel.symbol for kernel in kernels],
+        )

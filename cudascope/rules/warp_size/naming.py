@@ -1,0 +1,25 @@
+"""What a name says about warps."""
+
+import re
+from functools import cache
+
+from cudascope.model.grammars import grammar
+
+_PATTERNS = {key: re.compile(pattern) for key, pattern in grammar("warp")["names"].items()}
+_VALUES = {"half": 16, "shift": 5, "lane_mask": 31, "width": 32}
+_PLANE = re.compile(r"plane|[^a-z]warp(ed|ing)")
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "")
+
+
+@cache
+def promised_values(name: str) -> frozenset[int]:
+    """The values with which a constant of this name would be about the warp's width."""
+    return frozenset(v for key, v in _VALUES.items() if _PATTERNS[key].search(_plain(name)))
+
+
+@cache
+def is_about_warps(name: str) -> bool:
+    return bool(_PATTERNS["index"].search(_PLANE.sub("", _plain(name))))

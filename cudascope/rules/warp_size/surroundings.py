@@ -1,0 +1,104 @@
+"""What the code around a 32 does with warps."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudascope.analysis.apis import native_mask
+from cudascope.analysis.context import Context
+from cudascope.analysis.warps import WarpOperation
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Frame
+
+_WARP_WIDE_WORDS = ("warpSize", "mma_sync", "load_matrix_sync", "store_matrix_sync")
+_CODE = (Kind.FUNCTION, Kind.MACRO)
+_CALL_DEPTH = 3
+
+
+class HardwareWidth(NamedTuple):
+    """Something that spans the hardware's warp, however wide that is, under `mask`."""
+
+    node: ir.Node
+    frame: Frame
+    label: str
+    mask: int
+
+
+class Surroundings:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._wide_users = set(context.program.mentions.of(_WARP_WIDE_WORDS))
+        self._aware: dict[tuple[Symbol, int], bool] = {}
+        self._own: dict[Symbol, list[HardwareWidth]] = {}
+        self._near: dict[Symbol, list[HardwareWidth]] = {}
+        self._callers: dict[Symbol, list[Symbol]] = {}
+
+    def callees(self, symbol: Symbol) -> list[Symbol]:
+        found = self._context.reach.uses(symbol)
+        return [each for each in found if each.kind in (*_CODE, Kind.ALIAS)]
+
+    def is_aware(self, symbol: Symbol, depth: int = _CALL_DEPTH) -> bool:
+        """Whether it, or something that it calls, acts on whole warps."""
+        if (symbol, depth) not in self._aware:
+            found = symbol in self._wide_users or bool(self._context.warps.of(symbol))
+            self._aware[symbol, depth] = found or (
+                depth > 0 and any(self.is_aware(each, depth - 1) for each in self.callees(symbol))
+            )
+        return self._aware[symbol, depth]
+
+    def hardware_widths(self, symbol: Symbol) -> list[HardwareWidth]:
+        """Those in it, in what it calls, and in the functions that call it."""
+        if symbol not in self._near:
+            near = level = dict.fromkeys([symbol])
+            for _ in range(_CALL_DEPTH):
+                level = dict.fromkeys(
+                    c for each in level for c in self.callees(each) if c not in near
+                )
+                near = near | level
+            callers = self._callers_of(symbol)
+            near |= dict.fromkeys(
+                [*callers, *(c for each in callers for c in self._callers_of(each))]
+            )
+            self._near[symbol] = [found for each in near for found in self.own_widths(each)]
+        return self._near[symbol]
+
+    def _callers_of(self, symbol: Symbol) -> list[Symbol]:
+        if symbol not in self._callers:
+            context = self._context
+            users = [s for s in context.symbols([symbol.name]) if s.kind in _CODE]
+            # A name as common as `load` says too little about who calls which.
+            users = users if len(users) <= 200 else []
+            self._callers[symbol] = [
+                s for s in users if context.is_device(s) and symbol in context.reach.uses(s)
+            ]
+        return self._callers[symbol]
+
+    def own_widths(self, symbol: Symbol) -> list[HardwareWidth]:
+        if symbol not in self._wide_users and symbol not in self._context.warps.candidates:
+            return []
+        if symbol not in self._own:
+            self._own[symbol] = list(self._find(self._context.flow.frame(symbol)))
+        return self._own[symbol]
+
+    def _find(self, frame: Frame) -> Iterator[HardwareWidth]:
+        context, symbol = self._context, frame.symbol
+        compiled = context.program.compiled
+        for name in frame.body.named("warpSize"):
+            if mask := native_mask(context.flow, name, frame) & compiled(symbol, name.at):
+                yield HardwareWidth(name, frame, "`warpSize`", mask)
+        for found in context.warps.of(symbol):
+            if _spans_hardware_warp(found):
+                mask = found.native & compiled(symbol, found.node.at)
+                yield HardwareWidth(found.node, frame, f"`{found.name}`", mask)
+
+
+def _spans_hardware_warp(found: WarpOperation) -> bool:
+    """Shuffles by a distance stay inside each 32 lanes that a reduction reads; the rest don't."""
+    if found.source == "cub":
+        return found.op == "collective" and found.width is None
+    if found.source != "intrinsic" or found.op in ("sync", "activemask"):
+        return False
+    return found.op != "shuffle" or (
+        found.name.removesuffix("_sync") == "__shfl" and not found.width
+    )

@@ -1,0 +1,30 @@
+"""Reads one source file, or says why it can't be."""
+
+import os
+import stat
+from pathlib import Path
+
+from cudascope.model import limits
+
+
+class UnreadableError(Exception):
+    """The file is skipped; the message is the reason."""
+
+
+def read_bytes(path: Path) -> bytes:
+    # Without O_NONBLOCK, opening a FIFO waits for a writer.
+    flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+    try:
+        descriptor = os.open(path, flags)
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise UnreadableError("it is not a regular file")
+            if status.st_size > limits.FILE_BYTES:
+                raise UnreadableError(f"it is over the size limit of {limits.FILE_BYTES >> 20} MiB")
+            with open(descriptor, "rb", closefd=False) as file:
+                return file.read()
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise UnreadableError(f"it can't be read: {error.strerror or error}") from error
