@@ -46,42 +46,50 @@ def triage(
     `hazards` also holds those that became no finding in this run, so that a suppression meant
     for another target isn't called stale.
     """
-    entries = list(entries_for(findings, lines, prefix))
     suppressions = Suppressions(comments, rules, lines)
-    suppressed: set[int] = set()
-    if suppressions:
-        suppressed = {
-            i for i, f in enumerate(findings) if suppressions.claim(f.rule, f.category, f.location)
-        }
-        for hazard in hazards:
-            suppressions.claim(hazard.rule.id, hazard.rule.category, hazard.location)
+    suppressed = {
+        i for i, f in enumerate(findings) if suppressions.claim(f.rule, f.category, f.location)
+    }
+    for hazard in hazards if suppressions else ():
+        suppressions.claim(hazard.rule.id, hazard.rule.category, hazard.location)
 
+    placed = list(entries_for(findings, lines, prefix))
+    groups = _statements(placed, suppressed)
+    entries = [min((placed[i][0] for i in g), key=lambda e: _RANKS[e.effect]) for g in groups]
     known: set[int] = set()
     changes = None
     if baseline is not None:
-        # A baseline leaves suppressed findings out, so the others have first call on its entries.
-        order = sorted(range(len(entries)), key=suppressed.__contains__)
-        known, unmatched = _match(entries, order, baseline.findings)
+        matched, unmatched = _match(entries, baseline.findings)
+        known = {i for number in matched for i in groups[number]} - suppressed
         fixed = tuple(sorted(entry for entry in unmatched if entry.file.startswith(prefix)))
-        changes = Changes(known=len(known - suppressed), fixed=fixed, weeks_before=baseline.weeks)
+        changes = Changes(known=len(known), fixed=fixed, weeks_before=baseline.weeks)
 
     shown: list[Finding] = []
     hidden: list[Finding] = []
-    for i, fingerprint in enumerate(fingerprints(entries)):
+    for i, fingerprint in enumerate(fingerprints(entry for entry, _ in placed)):
         finding = replace(findings[i], fingerprint=fingerprint)
         (hidden if i in known or i in suppressed else shown).append(finding)
     report = Triage(
         suppressed=len(suppressed),
         bad_suppressions=suppressions.bad(),
-        entries=tuple(entry for i, entry in enumerate(entries) if i not in suppressed),
+        entries=tuple(e for e, g in zip(entries, groups, strict=True) if g[0] not in suppressed),
         changes=changes,
     )
     return tuple(shown), tuple(hidden), report
 
 
-def _match(
-    entries: Sequence[Entry], order: Iterable[int], accepted: Iterable[Entry]
-) -> tuple[set[int], list[Entry]]:
+def _statements(placed: Sequence[tuple[Entry, int]], suppressed: set[int]) -> list[list[int]]:
+    """A rule's findings in one statement share an entry, since rewrapping changes their number.
+
+    Suppressed ones come last: no baseline holds them, so the others have first call on its entries.
+    """
+    groups: dict[object, list[int]] = defaultdict(list)
+    for i, (entry, offset) in enumerate(placed):
+        groups[entry.file, offset, entry.hash, i in suppressed].append(i)
+    return sorted(groups.values(), key=lambda group: group[0] in suppressed)
+
+
+def _match(entries: Sequence[Entry], accepted: Iterable[Entry]) -> tuple[set[int], list[Entry]]:
     """Pair findings with accepted entries, one to one, so that a second copy stays unpaired.
 
     Returns those whose effect is no worse than was accepted, and the entries that are left.
@@ -93,11 +101,10 @@ def _match(
         waiting: dict[object, deque[Entry]] = defaultdict(deque)
         for entry in unmatched:
             waiting[key(entry)].append(entry)
-        order = [i for i in order if i not in paired]
-        for i in order:
-            if candidates := waiting.get(key(entries[i])):
+        for i, entry in enumerate(entries):
+            if i not in paired and (candidates := waiting.get(key(entry))):
                 paired.add(i)
-                if _RANKS[entries[i].effect] >= _RANKS[candidates.popleft().effect]:
+                if _RANKS[entry.effect] >= _RANKS[candidates.popleft().effect]:
                     known.add(i)
         unmatched = [entry for candidates in waiting.values() for entry in candidates]
     return known, unmatched

@@ -6,7 +6,7 @@ Baselines store these hashes, so a change to what they cover needs a new baselin
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import accumulate, groupby
 
@@ -27,27 +27,29 @@ _COMMENT_OR_LITERAL = re.compile(
 _DIRECTIVE = re.compile(r"\n[ \t]*#[^\n]*")
 _STATEMENT_END = re.compile(r"[;{}]|\n[ \t]*#")
 _CONTROL = re.compile(r"\s*(?:(?:else|do)\b|(?:if\s*constexpr|if|for|while|switch)\s*\()")
+#: Inside a literal these end no statement.
+_PUNCTUATION = str.maketrans(";{}()", "     ")
 _PARENTHESIS = re.compile(r"[()]")
 _PYTHON_NOISE = re.compile(r"#[ \t].*|,(?=\s*[)\]}])|[\"'\\]")
 
 
 def entries_for(
     findings: Sequence[Finding], lines: Callable[[str], Sequence[str]], prefix: str
-) -> Iterator[Entry]:
-    """One entry per finding. Findings in source order read each file once."""
+) -> Iterator[tuple[Entry, int]]:
+    """Each finding's entry, and its statement's offset. Source order reads each file once."""
     for file, group in groupby(findings, key=lambda finding: finding.location.file):
         source = _Source(lines(file), c_like=not uses_hash_comments(file))
         path = posixpath.normpath(prefix + file)
         for finding in group:
-            code, near = source.identify(finding.location)
+            start, code, near = source.identify(finding.location)
             digest = _hash(f"{finding.rule}\0{_squeeze(code)}", size=8)
             effect = finding.worst or "none"
             excerpt = " ".join(code.split())[:_CODE_LENGTH]
             near = _hash(near, size=2)
-            yield Entry(path, finding.symbol, finding.rule, digest, near, effect, excerpt)
+            yield Entry(path, finding.symbol, finding.rule, digest, near, effect, excerpt), start
 
 
-def fingerprints(entries: Sequence[Entry]) -> Iterator[str]:
+def fingerprints(entries: Iterable[Entry]) -> Iterator[str]:
     """A distinct string per entry. Equal statements in one function are numbered."""
     seen: Counter[str] = Counter()
     for entry in entries:
@@ -68,19 +70,19 @@ class _Source:
         text = "\n".join(("", *lines, ""))
         self._text = _COMMENT_OR_LITERAL.sub(_blank, text) if c_like else text
 
-    def identify(self, location: Location) -> tuple[str, str]:
-        """The code that a finding stands for, and the code near it."""
+    def identify(self, location: Location) -> tuple[int, str, str]:
+        """The offset and text of the code that a finding stands for, and the code near it."""
         text, at = self._text, self._offset(location.line, location.column)
         if self._c_like:
             start, end = self._statement(at)
             before = _squeeze(text[max(start - _REACH // 4, 0) : start]).rstrip(";{}")
-            return text[start:end], _STATEMENT_END.split(before[-_NEAR_LENGTH:])[-1]
+            return start, text[start:end], _STATEMENT_END.split(before[-_NEAR_LENGTH:])[-1]
         # Formatters of Python and CMake rewrap whole calls, so only the span itself is stable.
         start, end = self._line(at)
         line = _PYTHON_NOISE.sub("", text[start:end])
         stop = min(self._offset(location.end_line, location.end_column), at + _REACH)
         span = _PYTHON_NOISE.sub("", text[at:stop]) if location.end_line else ""
-        return span or line, _squeeze(line)
+        return at, span or line, _squeeze(line)
 
     def _offset(self, line: int, column: int) -> int:
         line = min(max(line, 1), len(self._lengths_before))
@@ -125,11 +127,12 @@ class _Source:
 
 def _blank(match: re.Match[str]) -> str:
     text = match[0]
-    return text if text[0] in "\"'" else " " * len(text)
+    return text.translate(_PUNCTUATION) if text[0] in "\"'" else " " * len(text)
 
 
 def _squeeze(code: str) -> str:
-    return "".join(code.split())
+    """Without white space, and with a string that a formatter split joined again."""
+    return "".join(code.split()).replace('""', "")
 
 
 def _hash(text: str, size: int) -> str:

@@ -95,7 +95,7 @@ def scan(
         from cudascope.assess.baseline import format_baseline
 
         write(format_baseline(assessment), write_baseline)
-        accepted = words.count(len(assessment.triage.entries), "finding")
+        accepted = words.count(len(assessment.triage.entries), "entry", "entries")
         warn(f"Wrote {accepted} to {write_baseline}.", label="")
 
     for bad in assessment.triage.bad_suppressions:

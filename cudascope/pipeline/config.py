@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
@@ -16,6 +16,7 @@ from cudascope.model.hazard import CATEGORIES, Confidence, Effect
 from cudascope.model.settings import DEFAULT_TARGETS, Settings, Wrapper
 from cudascope.model.spelling import suggest
 from cudascope.sources.decode import decode
+from cudascope.sources.tree import repository_root
 
 VERSION = 1
 MACRO_NAME = re.compile(r"[A-Za-z_]\w*")
@@ -113,11 +114,10 @@ def check_rule_names(names: Sequence[str], where: str) -> None:
             raise CudascopeError(f"{where}: `{name}` is no rule or category", hint)
 
 
-def _up_to_repository(folder: Path) -> Iterator[Path]:
+def _up_to_repository(folder: Path) -> Sequence[Path]:
     """Outside a repository, folders above the scanned one are not the project's."""
     chain = (folder, *folder.parents)
-    top = next((i for i, parent in enumerate(chain) if (parent / ".git").exists()), 0)
-    return iter(chain[: top + 1])
+    return chain[: chain.index(repository_root(folder)) + 1]
 
 
 def _read(file: Path) -> dict[str, Any] | None:

@@ -41,7 +41,7 @@ class Tree:
         self.name = resolved.name
         self.single_file = not resolved.is_dir()
         self.folder = resolved.parent if self.single_file else resolved
-        self.root = _repository_root(self.folder)
+        self.root = repository_root(self.folder)
         self.prefix = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
         if self.single_file:
             known = language_of(self.name)
@@ -161,7 +161,7 @@ class Tree:
         return ignores
 
 
-def _repository_root(folder: Path) -> Path:
+def repository_root(folder: Path) -> Path:
     above = [folder, *folder.parents]
     for candidate in above:
         if _holds_any(candidate, _CHECKOUT_MARKS):

@@ -86,6 +86,16 @@ def test_moving_and_reformatting_keep_fingerprints(new):
     assert [f.fingerprint for f in before] == [f.fingerprint for f in after]
 
 
+def test_wrapping_a_line_may_split_its_finding_in_two():
+    old = accept("tile<@32> warp = partition<32>(block);")
+    assert judge("tile<@32> warp =\n    partition<@32>(block);", old)[1].changes.known == 2
+
+
+def test_a_long_string_may_be_split():
+    old = accept('log("failed (%s); going on", @describe(status));')
+    assert judge('log("failed (%s); "\n"going on", @describe(status));', old)[1].changes.known == 1
+
+
 def test_python_may_be_rewrapped():
     old = accept("v = cuda.@ballot_sync(m, 'a')", file="a.py")
     _, report = judge('v = cuda.@ballot_sync(\n    m,\n    "a",\n)', old, file="a.py")
