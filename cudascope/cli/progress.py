@@ -61,7 +61,6 @@ def _new_progress() -> Progress:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn
 
-    # No refresh thread: the scan forks its workers, and a thread could hold a lock then.
     progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),

@@ -12,7 +12,19 @@ from cudascope.model.index import Definition, Kind, Unit
 
 _LOWER_AHEAD = re.compile(grammar("cuda")["patterns"]["lower_ahead"])
 _CODE = msgspec.msgpack.Decoder(ir.Code)
-_INDEXERS: dict[str, Callable[[str, str], Unit]] = {"cuda": index_cpp, "cpp": index_cpp}
+
+
+def _index_python(text: str, language: str) -> Unit:
+    from cudascope.frontend.python.index import index_python
+
+    return index_python(text, language)
+
+
+_INDEXERS: dict[str, Callable[[str, str], Unit]] = {
+    "cuda": index_cpp,
+    "cpp": index_cpp,
+    "python": _index_python,
+}
 
 
 def index_text(text: str, language: str) -> Unit:
@@ -24,16 +36,26 @@ def index_text(text: str, language: str) -> Unit:
 
 
 def code_of(definition: Definition) -> ir.Code:
-    if definition.code:
-        return _CODE.decode(definition.code)
+    # Nodes compare by identity, and lowering shares some. Decoded IR is the same cached or not.
+    return _CODE.decode(definition.code or _encoded_code(definition))
+
+
+def _encoded_code(definition: Definition) -> bytes:
     # A scan whose IR is all cached never needs the parser.
     from cudascope.frontend.cpp.lower import lower
 
-    return lower(definition)
+    try:
+        return msgspec.msgpack.encode(lower(definition))
+    except MemoryError:
+        raise
+    except Exception:
+        # A fault here costs this definition, as a blind spot, and not the scan.
+        span = definition.start, definition.end
+        return msgspec.msgpack.encode(ir.Code(ir.Block(*span, ()), unparsed=(span,)))
 
 
 def _lowered_ahead(definition: Definition) -> Definition:
     if definition.kind is Kind.FUNCTION and _LOWER_AHEAD.search(definition.mentions):
-        code = definition.code or msgspec.msgpack.encode(code_of(definition))
+        code = definition.code or _encoded_code(definition)
         return msgspec.structs.replace(definition, code=code)
     return definition

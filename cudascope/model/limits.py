@@ -13,3 +13,7 @@ EXPANSION_CHARS = 1024 * 1024
 EXPANSION_DEPTH = 64
 #: Bits in a computed constant.
 CONSTANT_BITS = 128
+#: The last resort, for a worker that hangs on one file in spite of the budgets above.
+FILE_SECONDS = 120
+#: Bytes in the cache.
+CACHE_BYTES = 1024 * 1024 * 1024

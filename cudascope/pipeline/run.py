@@ -11,12 +11,13 @@ from cudascope.assess.coverage import coverage, sizes
 from cudascope.assess.evidence import ScanEvidence
 from cudascope.assess.findings import judge, merge_hazards, root_causes
 from cudascope.assess.inventory import libraries
+from cudascope.assess.ports import existing_ports
 from cudascope.assess.profiles import profiles, summarise
 from cudascope.model.assessment import Assessment, BlindSpot
 from cudascope.model.errors import CudascopeError
 from cudascope.model.location import Location
 from cudascope.model.settings import Settings
-from cudascope.pipeline.indexing import Progress, index_tree
+from cudascope.pipeline.indexing import Indexer, Progress
 from cudascope.pipeline.runtime import analysis_runtime
 from cudascope.program.includes import IncludeResolver
 from cudascope.program.program import Program
@@ -35,7 +36,8 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         raise _no_sources(path, tree.blind_spots())
     with analysis_runtime():
         resolver = IncludeResolver(tree)
-        units, skipped = index_tree(tree, resolver, settings, report)
+        indexer = Indexer(tree, settings)
+        units, skipped = indexer.index(resolver, report)
         report("Linking", 0, 3)
         configurations = _with_wide_target(targets)
         context = Context(Program(tree, units, resolver, settings, configurations), configurations)
@@ -54,6 +56,7 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             prefix=tree.prefix,
             baseline=baseline,
         )
+        measured = sizes(context)
         assessment = Assessment(
             name=tree.name,
             prefix=tree.prefix,
@@ -62,13 +65,15 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             findings=shown,
             causes=root_causes(shown),
             libraries=libraries(context, targets),
-            sizes=sizes(context),
+            sizes=measured,
             coverage=coverage(context, [*tree.blind_spots(), *skipped]),
             rules=RULES,
             evidence=evidence,
             hidden=hidden,
             triage=triaged,
+            ports=existing_ports(context, tree, targets, measured),
         )
+        indexer.remember(context.program.lowered())
         return replace(assessment, estimates={})
 
 

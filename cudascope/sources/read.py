@@ -11,7 +11,7 @@ class UnreadableError(Exception):
     """The file is skipped; the message is the reason."""
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
     # Without O_NONBLOCK, opening a FIFO waits for a writer.
     flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
     try:
@@ -20,8 +20,8 @@ def read_bytes(path: Path) -> bytes:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 raise UnreadableError("it is not a regular file")
-            if status.st_size > limits.FILE_BYTES:
-                raise UnreadableError(f"it is over the size limit of {limits.FILE_BYTES >> 20} MiB")
+            if status.st_size > limit:
+                raise UnreadableError(f"it is over the size limit of {limit >> 20} MiB")
             with open(descriptor, "rb", closefd=False) as file:
                 return file.read()
         finally:
