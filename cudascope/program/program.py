@@ -16,6 +16,7 @@ from cudascope.program.includes import IncludeResolver, Includes
 from cudascope.program.kernels import KernelDefinition, find_kernels
 from cudascope.program.mentions import Mentions
 from cudascope.program.names import Names
+from cudascope.program.ported import port_sources, set_apart
 from cudascope.program.scope import mark_counted
 from cudascope.program.specifiers import Specifiers
 from cudascope.program.written import expand_writers
@@ -66,9 +67,13 @@ class Program:
             self.specifiers,
             self.conditions,
         )
+        with_kernels = {kernel.symbol.file for kernel in every}
+        #: The sources of existing ports, each with its target's family.
+        self.ported = port_sources(self.files, self.other_files, self.includes, self.conditions)
+        set_apart(self.ported, self.files, with_kernels, scopes)
         self.scope, self.notes = mark_counted(
             self.files,
-            {kernel.symbol.file for kernel in every},
+            with_kernels,
             settings,
             self.includes,
             self.names,

@@ -10,7 +10,7 @@ from cudascope.program.closure import bits
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
 from cudascope.program.names import Names
-from cudascope.sources.kinds import EXCLUDED, OUTSIDE, PRODUCT
+from cudascope.sources.kinds import EXCLUDED, OUTSIDE, PORT, PRODUCT
 
 UNREACHED = "unreached"
 
@@ -50,13 +50,13 @@ def mark_counted(
                 file.scope = PRODUCT if is_product else unreached
     everything = settings.all
     if not everything and not settings.entries:
-        eligible = {file.scope for file in with_kernels} - {EXCLUDED, OUTSIDE}
+        eligible = {file.scope for file in with_kernels} - {EXCLUDED, OUTSIDE, PORT}
         if eligible and PRODUCT not in eligible:
             everything = True
             notes.append("The product has no kernels, so tests, examples and vendored code count.")
     for file in files:
         file.counted = file.scope == PRODUCT or (
-            everything and file.scope not in (EXCLUDED, OUTSIDE)
+            everything and file.scope not in (EXCLUDED, OUTSIDE, PORT)
         )
     if everything:
         return "all files", notes

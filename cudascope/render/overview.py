@@ -12,6 +12,7 @@ _LEFT_OUT = {
     "vendored": "vendored code",
     "unreached": "code that the entry doesn't reach",
     "excluded": "excluded files",
+    "port": "sources of existing ports",
 }
 # Those that can hide the most come first.
 _BLIND_SPOTS = {

@@ -12,6 +12,8 @@ PRODUCT = "product"
 EXCLUDED = "excluded"
 #: A header of the repository, outside the scanned path, that a scanned file includes.
 OUTSIDE = "outside"
+#: The sources of an existing port to another target.
+PORT = "port"
 _SIDE_SCOPES = ("vendored", "test", "example")
 
 
@@ -37,6 +39,9 @@ class Scopes:
         self._include = _matcher(settings.include)
         self._exclude = _matcher(settings.exclude)
         self._assigned = {scope: _matcher(globs) for scope, globs in settings.scopes.items()}
+
+    def is_assigned(self, path: str) -> bool:
+        return any(matches and matches(path) for matches in self._assigned.values())
 
     def of(self, path: str) -> str:
         if (self._exclude and self._exclude(path)) or (self._include and not self._include(path)):

@@ -12,6 +12,7 @@ from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Note, Unit
 
 _CUDA_LINE = re.compile(grammar("cuda")["patterns"]["cuda_line"])
+_OFFLOAD = re.compile(r"pragma[ \t]++(?:(omp)[ \t]++target|acc[ \t]++(?:parallel|kernels))\b")
 _INSTANTIATION = re.compile(r"\b(?:template\s++[^\s<]|friend\b)[^{};]*$|\btemplate\s*+$")
 
 
@@ -22,6 +23,8 @@ def index_cpp(source: str, language: str) -> Unit:
     definitions = sorted([*definitions, *directives.macros], key=lambda found: found.start)
     notes += _missed_kernels(directives.views, definitions)
     live = blank_spans(masked.text, directives.dead)
+    if offload := _OFFLOAD.search(live):
+        notes.append(Note("offload", "openmp" if offload[1] else "openacc", *offload.span()))
     starts = lines.line_starts(source)
     cuda_lines = dict.fromkeys(bisect_right(starts, m.start()) for m in _CUDA_LINE.finditer(live))
     return Unit(

@@ -1,0 +1,1 @@
+"""Build files: CMake and Makefiles."""

@@ -1,0 +1,1 @@
+"""Python: CUDA in strings, Numba kernels, other kernel languages, and build scripts."""
