@@ -1,0 +1,149 @@
+"""Run-time tests of the compute capability."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cudascope.analysis import onward
+from cudascope.analysis.context import Context, step
+from cudascope.model import ir
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.index import Kind
+from cudascope.program.body import without_address
+from cudascope.program.flow import Bound, Frame
+
+CAPABILITY_TEST = Rule(
+    id="capability-test",
+    category="arch-guard",
+    title="A branch on the compute capability",
+    explanation=(
+        "The compute capability numbers NVIDIA's generations. Other vendors fill the same field "
+        "with numbers of their own, so the test still runs and picks a path by accident: an AMD "
+        "MI200 reports 9.0, and passes for a Hopper. A test that every current NVIDIA GPU passes "
+        "guards no recent feature, and is only a routine edit."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example(
+            "bool has_clusters() {\n"
+            "  cudaDeviceProp device;\n"
+            "  cudaGetDeviceProperties(&device, 0);\n"
+            "  return device.major * 10 + device.minor >= 90;\n"
+            "}\n"
+        ),
+    ),
+    quiet=(
+        Example(
+            "void describe(const cudaDeviceProp &device) {\n"
+            '  printf("%d.%d\\n", device.major, device.minor);\n'
+            "}\n"
+        ),
+        Example(
+            "struct Version { int major, minor; };\n"
+            "bool is_recent(Version file) { return file.major >= 9; }\n"
+        ),
+    ),
+)
+RULES = (CAPABILITY_TEST,)
+
+_ATTRIBUTES = ("cudaDevAttrComputeCapabilityMajor", "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR")
+_QUERY = "cuDeviceComputeCapability"
+_PROPERTIES = ("cudaDeviceProp", "getCurrentDeviceProperties", "getDeviceProperties")
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+_ARITHMETIC = ("+", "*", "/", "<<", "|")
+#: Volta: tensor cores are the first feature behind such a test that other vendors may lack.
+_FIRST_RECENT = 7
+
+
+def check(context: Context) -> Iterator[Hazard]:
+    program = context.program
+    seen: set[tuple[ir.Node, int]] = set()
+    for source, places in _sources(context):
+        mask = context.conditions.targets(program.compiled(source.frame.symbol, source.node.at))
+        where = sum(map(context.conditions.of_target, mask))
+        reached = dict.fromkeys(
+            each for place in places for each in onward.spread(place, partial(_next, context))
+        )
+        for node, frame in reached:
+            test = frame.body.parents.get(node)
+            if test is None or (test, where) in seen or not context.is_analysed(frame.symbol):
+                continue
+            bounds = _bounds(context, test, node, frame, reached)
+            if bounds is not None:
+                seen.add((test, where))
+                yield context.hazard(
+                    CAPABILITY_TEST,
+                    frame,
+                    node if isinstance(test, ir.If) else test,
+                    "This test takes the device's version for an NVIDIA compute capability.",
+                    mask=where,
+                    facts={"dated": bool(bounds) and all(map(_is_dated, bounds))},
+                    related=[step(source.frame, source.node, "the capability is read here")],
+                )
+
+
+def _sources(context: Context) -> Iterator[tuple[Bound, list[Bound]]]:
+    """Each read of the major version, with the expressions that then hold it."""
+    flow = context.flow
+    for symbol in context.program.mentions.spellings().get(".major", ()):
+        if symbol.kind in (Kind.FUNCTION, Kind.MACRO) and context.is_analysed(symbol):
+            frame = flow.frame(symbol)
+            for member in frame.body.all(ir.Member):
+                if member.field == "major" and _is_properties(context, member.base, frame, 0):
+                    yield Bound(member, frame), [Bound(member, frame)]
+    for frame in context.frames([*_ATTRIBUTES, _QUERY]):
+        for call in frame.body.all(ir.Call):
+            given = (*call.args, *getattr(call.callee, "args", ()))
+            names = {arg.id for arg in given if isinstance(arg, ir.Name)}
+            if call.name == _QUERY or names.intersection(_ATTRIBUTES):
+                is_out = call.name in (_QUERY, "cudaDeviceGetAttribute", "cuDeviceGetAttribute")
+                outs = [a for a in call.args[:1] if is_out or without_address(a) is not a]
+                reads = [r for a in outs for r in onward.reads_of(flow, without_address(a), frame)]
+                yield Bound(call, frame), reads if outs else [Bound(call, frame)]
+
+
+def _is_properties(context: Context, node: ir.Node, frame: Frame, depth: int) -> bool:
+    if any(kind.name in _PROPERTIES for kind in context.types.of(node, frame, outward=True)):
+        return True
+    for name in ir.walk(node):
+        if isinstance(name, ir.Name):
+            # A container of them, or the result of a framework's getter.
+            written = ir.walk(name, *frame.body.binding(name))
+            if any(isinstance(each, ir.Name) and each.id in _PROPERTIES for each in written):
+                return True
+    sources = context.flow.definitions(node, frame, True) if isinstance(node, ir.Name) else ()
+    return depth < 2 and any(_is_properties(context, *each, depth + 1) for each in sources)
+
+
+def _next(context: Context, place: Bound) -> Iterator[Bound]:
+    node, frame = place
+    parent = frame.body.parents.get(node)
+    if isinstance(parent, ir.Cast | ir.Items) or (
+        isinstance(parent, ir.Binary) and parent.op in _ARITHMETIC
+    ):
+        yield Bound(parent, frame)
+    else:
+        # Without its call site, a function's tests are visited once for all of its callers.
+        for each, scope in onward.carried(context.flow, node, frame):
+            yield Bound(each, context.flow.frame(scope.symbol))
+
+
+def _bounds(
+    context: Context, test: ir.Node, node: ir.Node, frame: Frame, reached: dict[Bound, None]
+) -> list[float] | None:
+    """The numbers that a test compares the capability with, or None if it is no such test."""
+    if isinstance(test, ir.If):
+        return [] if test.keyword == "switch" and test.test is node else None
+    if not isinstance(test, ir.Binary) or test.op not in _COMPARISONS:
+        return None
+    other = test.right if test.left is node else test.left
+    if Bound(other, frame) in reached or getattr(other, "field", "") == "major":
+        # One device against another, as in a search for the newest.
+        return None
+    values = context.values.on_cuda(other, frame, outward=True)
+    return [] if None in values else [value for value in values if value is not None]
+
+
+def _is_dated(bound: float) -> bool:
+    """A bound is written as 6, 60 or 600. Emulators once reported 9999."""
+    major = bound if bound < 20 else bound / 10 if bound < 130 else bound / 100
+    return major < _FIRST_RECENT or bound == 9999
