@@ -19,6 +19,13 @@ Fields = tuple[str, ...]
 _ACCESSOR = re.compile(
     r"data|ptr|pointer|begin$|^(get|at|front|forward|move|addressof)$|ref$|view$", re.I
 )
+#: What a class such as `Matrix` or `DeviceBuffer` calls the pointer that it wraps.
+_ANY_BUFFER = re.compile(
+    r"(?:[mpd_]|dev|device|gpu|cuda|raw)*?"
+    r"(?:data|ptr|pointer|p|d|gpu|dev|device|buf|buffer|elements|mem|memory|values?|array|storage)"
+    r"(?:[d_]|dev|device|gpu|ptr)*",
+    re.IGNORECASE,
+)
 _MAX_STEPS = 600
 _MAX_FIELDS = 6
 
@@ -32,12 +39,31 @@ class Path(NamedTuple):
 
     def overlaps(self, other: "Path") -> bool:
         """Whether they are the same, or one holds the other."""
-        shared = min(len(self.fields), len(other.fields))
-        return self[:2] == other[:2] and self.fields[:shared] == other.fields[:shared]
+        if self[:2] != other[:2]:
+            return False
+        mine, theirs = list(self.fields), list(other.fields)
+        while mine and theirs:
+            # A constant subscript tells buffers apart only from another one.
+            if _is_subscript(mine[0]) != _is_subscript(theirs[0]):
+                (mine if _is_subscript(mine[0]) else theirs).pop(0)
+            elif mine.pop(0) != theirs.pop(0):
+                return False
+        return True
 
     def __str__(self) -> str:
         is_this = isinstance(self.root, Symbol) and self.root.kind is Kind.TYPE
-        return ".".join(self.fields if is_this and self.fields else (self.root.name, *self.fields))
+        parts = self.fields if is_this and self.fields else (self.root.name, *self.fields)
+        if len(parts) > 1 and parts[-1].endswith("_") and _ANY_BUFFER.fullmatch(parts[-1]):
+            # A container's private pointer is not what its users call the buffer.
+            parts = parts[:-1]
+        return ".".join(parts).replace(".[", "[")
+
+
+class Lasting(NamedTuple):
+    """A global or a member. `holder` is the object's name, where the member alone says nothing."""
+
+    symbol: Symbol
+    holder: str = ""
 
 
 class Buffers:
@@ -70,37 +96,29 @@ class Buffers:
                         found += [] if is_local else kept
         return list(dict.fromkeys(found))
 
-    def lasting(self, path: Path) -> Symbol | None:
+    def lasting(self, path: Path) -> Lasting | None:
         """The global or the member that a path spells, which other functions can spell too."""
         root = path.root
-        if isinstance(root, Symbol) and not path.fields:
-            return root if root.kind is not Kind.TYPE else None
+        is_global = isinstance(root, Symbol) and root.kind is not Kind.TYPE
+        found = Lasting(root) if isinstance(root, Symbol) and is_global else None
         if not path.fields:
-            return None
+            return found
         if isinstance(root, Symbol):
             owners = self._names.classes([root])
         else:
             assert path.frame
             written = ir.Name(root.end, root.end, root.name)
             owners = tuple(self._flow.classes_of_value(written, path.frame))
-        if not owners or self._is_container(owners[0]):
-            return root if isinstance(root, Symbol) and root.kind is not Kind.TYPE else None
-        member = None
-        for field in path.fields:
-            found = [m for owner in owners for m in self._names.members(owner, field)]
-            if not found or (member and self._is_container(owners[0])):
+        for field in _named(path.fields):
+            members = [m for owner in owners for m in self._names.members(owner, field)]
+            if not members or members[0].kind is not Kind.VARIABLE:
                 break
-            member, owners = found[0], self._names.classes(found)
-        return member
-
-    def _is_container(self, kind: Symbol) -> bool:
-        """One field of a class such as `Matrix` or `DeviceBuffer` stands for many buffers."""
-        fields = (m for m in self._names.all_members(kind) if m.kind is Kind.VARIABLE)
-        pointers = sum("*" in member.definition.text for member in fields)
-        named = re.search(
-            r"buf|array|vec|mat|tensor|ptr|alloc|image|mem|blob|span", kind.name, re.I
-        )
-        return bool(named) and pointers <= 2
+            if _ANY_BUFFER.fullmatch(field):
+                # `a.data` and `b.data` are one member but two buffers.
+                holder = f"{path.frame.symbol.file.path}:{root.name}" if path.frame else root.name
+                return found or Lasting(members[0], holder)
+            found, owners = Lasting(members[0]), self._names.classes(members)
+        return found
 
     def _paths(self, node: ir.Node, frame: Frame, fields: Fields) -> Iterator[Path]:
         key = (node, frame, fields)
@@ -114,6 +132,10 @@ class Buffers:
                 yield from self._name(node, frame, fields)
             case ir.Member():
                 yield from self._paths(node.base, frame, (node.field, *fields))
+            case ir.Unary(op="&", operand=ir.Index(base=inner)):
+                yield from self._paths(inner, frame, fields)
+            case ir.Index(index=ir.Number(value=int(position))):
+                yield from self._paths(node.base, frame, (f"[{position}]", *fields))
             case ir.Binary(op="+" | "-", left=inner) | ir.Index(base=inner) | ir.Cast(value=inner):
                 yield from self._paths(inner, frame, fields)
             case ir.Unary(op="&" | "*" | "...", operand=inner) | ir.Assign(value=inner):
@@ -122,8 +144,9 @@ class Buffers:
                 yield from self._paths(node.then, frame, fields)
                 yield from self._paths(node.otherwise, frame, fields)
             case ir.Items():
-                for item in node.items if not fields else _designated(node, fields[0]):
-                    yield from self._paths(item, frame, fields[1:])
+                named = _named(fields)
+                for item in _designated(node, named[0]) if named else node.items:
+                    yield from self._paths(item, frame, named[1:])
             case ir.Call():
                 yield from self._call(node, frame, fields)
 
@@ -158,9 +181,9 @@ class Buffers:
         for store in scope.body.stores.get(name.id, ()):
             stored = _fields_of(store.target)
             is_whole = isinstance(store.target, ir.Name) and meaning.locals
-            shared = min(len(stored), len(fields))
-            if store.op == "=" and not is_whole and stored[:shared] == fields[:shared]:
-                yield from self._paths(store.value, scope, fields[len(stored) :])
+            is_match = all(a == b for a, b in zip(stored, _named(fields), strict=False))
+            if store.op == "=" and not is_whole and is_match:
+                yield from self._paths(store.value, scope, _named(fields)[len(stored) :])
 
     def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[Path]:
         flow = self._flow
@@ -181,6 +204,14 @@ class Buffers:
                 yield from (path for arg in call.args for path in self._paths(arg, frame, ()))
             elif call.args and (is_made or _ACCESSOR.search(call.name) or call.name == ""):
                 yield from self._paths(call.args[0], frame, ())
+
+
+def _is_subscript(field: str) -> bool:
+    return field.startswith("[")
+
+
+def _named(fields: Fields) -> Fields:
+    return tuple(field for field in fields if not _is_subscript(field))
 
 
 def _is_step(value: ir.Node, frame: Frame) -> bool:

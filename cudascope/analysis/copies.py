@@ -50,7 +50,8 @@ class HostCopy:
 
     @property
     def buffer(self) -> str:
-        own = [path for path in self.device if path.frame in (self.frame, None)]
+        depth = self.frame.depth
+        own = [path for path in self.device if not path.frame or path.frame.depth <= depth]
         return str((own or self.device)[0]) if self.device else ""
 
 
@@ -118,7 +119,9 @@ class Copies:
         for path in paths:
             is_this = isinstance(path.root, Symbol) and path.root.kind is Kind.TYPE
             is_given = path.root in frame.body.code.params and not path.fields
-            if is_given or (is_this and is_small) or any(map(path.overlaps, returned)):
+            # An accessor that brings its buffer up to date first is more than a copy.
+            is_returned = any(map(path.overlaps, returned))
+            if is_given or (is_small and not is_returned if is_this else is_returned):
                 return True
         return False
 

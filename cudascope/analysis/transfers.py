@@ -7,11 +7,12 @@ kernel that reuses a scratch buffer.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from cudascope.analysis.buffers import Buffers, Path
+from cudascope.analysis.buffers import Buffers, Lasting, Path
 from cudascope.analysis.copies import Copies, HostCopy
+from cudascope.analysis.types import built_in_size, plain_spelling
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
@@ -48,12 +49,12 @@ class Transfers:
         self.linked: dict[KernelDefinition, dict[Location, HostCopy]] = defaultdict(dict)
         self.buffer_of: dict[Location, Buffer] = {}
         self._named: dict[object, Buffer] = {}
-        self._spelled: dict[Symbol, dict[KernelDefinition, None]] = defaultdict(dict)
+        self._spelled: dict[Lasting, dict[KernelDefinition, None]] = defaultdict(dict)
         self._called: set[Symbol] = set()
         views = self._view_hosts()
         for symbol, found in views.items():
             self._share(symbol, found)
-        users = program.mentions.of({symbol.name for symbol in self._spelled})
+        users = program.mentions.of({lasting.symbol.name for lasting in self._spelled})
         for symbol in self._counted({*copies.direct, *views, *users}):
             for copy in copies.within(flow.frame(symbol)) if copies.may_copy(symbol) else ():
                 self.copies.setdefault(copy.location, copy)
@@ -99,15 +100,26 @@ class Transfers:
                 by_root[path[:2]].append((path, copy))
         readbacks = [copy for copy in copies if copy.scalar and not copy.to_device]
         for launch in launches if copies else ():
-            for arg in launch.args:
+            for arg in self._memory_arguments(launch):
                 for passed in self._buffers.paths(*arg):
                     for path, copy in by_root.get(passed[:2], ()):
-                        if path.overlaps(passed):
+                        if path.overlaps(passed) and _is_in_order(copy, launch):
                             self._tie(copy, launch.kernel)
             sizes = self._size_paths(launch) if readbacks else []
             for copy in readbacks:
                 if any(path.overlaps(size) for path in copy.host[:1] for size in sizes):
                     self._tie(copy, launch.kernel, passes=False)
+
+    def _memory_arguments(self, launch: KernelLaunch) -> Sequence[Bound]:
+        """Leaves out those that the kernel takes as plain numbers."""
+        params = self._program.body(launch.kernel.symbol).code.params
+        if len(params) != len(launch.args):
+            return launch.args
+        return [
+            arg
+            for param, arg in zip(params, launch.args, strict=True)
+            if param.type.pointers or param.dims or not _is_number(param.type.name.qualified)
+        ]
 
     def _size_paths(self, launch: KernelLaunch) -> list[Path]:
         """The variables that a launch's grid and block are computed from."""
@@ -163,9 +175,10 @@ class Transfers:
 
     def _buffer(self, paths: list[Path]) -> Buffer:
         """One buffer for all spellings: a member or global if it is one, else its first home."""
-        lasting = next(filter(None, map(self._buffers.lasting, paths)), None)
         outer = [path for path in paths if path.frame is None or path.frame.site is None]
         path = (outer or paths)[-1]
+        found = filter(None, map(self._buffers.lasting, outer))
+        lasting = next((each.symbol for each in found if not each.holder), None)
         key = lasting or (path.root, path.fields)
         if key not in self._named:
             root = lasting or path.root
@@ -185,3 +198,40 @@ class Transfers:
             if isinstance(path.root, Symbol) and path.root.kind is Kind.VARIABLE:
                 for number in reach.kernels([path.root]):
                     self._tie(copy, self._program.kernels[number])
+
+
+def _is_number(type_name: str) -> bool:
+    # A pointer may travel as an integer of its own size.
+    return built_in_size(plain_spelling(type_name)) is not None and "ptr" not in type_name
+
+
+def _is_in_order(copy: HostCopy, launch: KernelLaunch) -> bool:
+    """Whether the data can flow between two different callees of one function.
+
+    A callee that uploads into a scratch buffer doesn't feed the kernels that used it earlier.
+    """
+    one, other = _entry(copy.frame), _entry(launch.frame)
+    if not one.site or not other.site or not one.caller or one.site is other.site:
+        return True
+    first, last = sorted((one.site.at, other.site.at))
+    around = [node for node in one.caller.body.ancestors(one.site) if node.at <= first < last < node.end]
+    if any(isinstance(node, ir.Loop) for node in around):
+        return True
+    return copy.to_device == (one.site.at == first) and not _are_alternatives(around, first, last)
+
+
+def _are_alternatives(around: list[ir.Node], first: int, last: int) -> bool:
+    """Whether two offsets lie in different branches of the innermost node around both."""
+    match around:
+        case [ir.If(otherwise=otherwise, then=then), *_]:
+            return otherwise is not None and then.at <= first < otherwise.at <= last
+        case [ir.Block() as cases, ir.If(keyword="switch"), *_]:
+            return any(isinstance(n, ir.Jump) and first < n.at < last for n in ir.walk(cases))
+    return False
+
+
+def _entry(frame: Frame) -> Frame:
+    """The frame that the outermost function called."""
+    while frame.caller and frame.caller.caller:
+        frame = frame.caller
+    return frame

@@ -46,6 +46,8 @@ def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
         files=len(counted),
         lines=sum(len(file.line_starts) - 1 for file in counted),
         scope=program.scope,
+        gpu_files=sum(map(_is_gpu, counted)),
+        gpu_lines=sum(len(file.line_starts) - 1 for file in counted if _is_gpu(file)),
         left_out=tuple(
             LeftOut(scope, files[scope], kernels[scope]) for scope in sorted(files | kernels)
         ),

@@ -159,6 +159,9 @@ class Coverage(Struct, frozen=True, kw_only=True):
     files: int
     lines: int
     scope: str
+    #: Those of the files that have to do with CUDA, and their lines.
+    gpu_files: int = 0
+    gpu_lines: int = 0
     left_out: tuple[LeftOut, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
     notes: tuple[str, ...] = ()

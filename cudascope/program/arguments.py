@@ -24,11 +24,16 @@ def field_values(
     if name is None or depth > 4:
         return []
     scope = flow.meaning(name, frame).frame
-    found = [
-        Bound(store.value, scope)
+    stores = [
+        store
         for store in scope.body.stores.get(name.id, ())
         if isinstance(store.target, ir.Member) and store.target.field == field
     ]
+    # One struct is often filled in again for each launch.
+    latest = [store for store in stores if store.end <= name.at][-1:] if scope is frame else []
+    if latest and scope.body.parents.get(latest[0]) in scope.body.ancestors(name):
+        stores = latest
+    found = [Bound(store.value, scope) for store in stores]
     for value, outer in () if found else flow.definitions(name, frame):
         if isinstance(value, ir.Items):
             designated = (item for item in value.items if isinstance(item, ir.Assign))

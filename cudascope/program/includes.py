@@ -45,7 +45,8 @@ class IncludeResolver:
         if not named:
             # A header that git ignores is not listed, yet may have been generated.
             return self._tree.locate(direct[0]) if quoted else None
-        matches = [f for f in direct if f in named] or [f for f in named if f"/{f}".endswith(tail)]
+        rooted = (f for f in named if posixpath.normpath(f"/{self._tree.prefix}{f}").endswith(tail))
+        matches = [f for f in direct if f in named] or list(rooted)
         if self.is_system(path) or not matches:
             # Code written on Windows may spell a name in any case.
             matches = [f for f in named if f.lower() == direct[0].lower()]

@@ -1,11 +1,12 @@
 """Works out which kernels an expression may stand for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.arguments import field_values
+from cudascope.program.body import Local
 from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.flow import Bound, Flow, Frame
 from cudascope.program.includes import distance
@@ -13,6 +14,7 @@ from cudascope.program.kernels import KernelDefinition
 
 _MAX_STEPS = 4000
 _MAX_DEPTH = 60
+_MAX_CALLS = 16
 
 
 @dataclass
@@ -71,7 +73,7 @@ class KernelResolver:
                 return stored or [Bound(base, frame)]
             case ir.Call():
                 entered = [flow.enter(s, node, frame) for s in flow.callees(node, frame)]
-                if entered and frame.depth < 16:
+                if entered and frame.depth < _MAX_CALLS:
                     return [Bound(value, each) for each in entered for value in each.body.results]
                 parts = (
                     (*node.args, node.callee) if isinstance(node.callee, ir.Member) else node.args
@@ -101,6 +103,7 @@ class KernelResolver:
             steps += [
                 Bound(s.value, meaning.frame) for s in stores if isinstance(s.target, ir.Index)
             ]
+            steps += self._set_by_callees(local, meaning.frame)
         kernels = [symbol for symbol in meaning.symbols if symbol in self._kernels]
         if any(symbol.kind is Kind.VARIABLE for symbol in meaning.symbols):
             steps += self._stored(name.id, meaning.symbols[0])
@@ -108,10 +111,25 @@ class KernelResolver:
             declared = (self._program.specifiers.space(s) == KERNEL for s in meaning.symbols)
             if not meaning.symbols or any(declared):
                 kernels = self._anywhere(name.id, frame.symbol)
-                result.problem = "is defined nowhere in the repository"
+                if not result.unknown:
+                    result.problem = "is defined nowhere in the repository"
         self._add(kernels, Bound(name, frame), chosen)
         result.unknown = result.unknown or name.qualified
         return steps
+
+    def _set_by_callees(self, local: Local, frame: Frame) -> Iterator[Bound]:
+        """What functions that are handed a local, as in `load(&kernel)`, store through it."""
+        body = frame.body
+        for use in body.uses(local) if frame.depth < _MAX_CALLS else ():
+            parent = body.parents.get(use)
+            arg = parent if isinstance(parent, ir.Unary) and parent.op == "&" else use
+            call = body.parents.get(arg)
+            if isinstance(call, ir.Call) and arg in call.args:
+                for callee in self._flow.callees(call, frame):
+                    inner = self._flow.enter(callee, call, frame)
+                    for param in inner.body.code.params[call.args.index(arg) :][:1]:
+                        stores = inner.body.stores.get(param.name, ())
+                        yield from (Bound(store.value, inner) for store in stores)
 
     def _add(self, symbols: list[Symbol], named: Bound, chosen: int) -> None:
         if len(symbols) > 1:

@@ -145,7 +145,8 @@ class Launches:
             name = use.name if isinstance(use, ir.Call) else use.id
             self._budget -= name in self._wrapper_names
             if isinstance(use, ir.Call) and name in self._apis:
-                yield self._api_site(use, frame, self._apis[name])
+                if self._is_launch(use, frame, self._apis[name]):
+                    yield self._api_site(use, frame, self._apis[name])
             elif name in self._wrapper_names and depth < _MAX_WRAPPERS and self._budget > 0:
                 for callee in self._targets(use, frame):
                     if callee in self._wrappers and not frame.is_inside(callee):
@@ -156,6 +157,11 @@ class Launches:
             return self._flow.callees(use, frame)
         symbols = self._flow.meaning(use, frame).symbols
         return [s for s in symbols if s.kind is Kind.MACRO and not s.definition.header]
+
+    def _is_launch(self, call: ir.Call, frame: Frame, api: dict[str, str]) -> bool:
+        position, _, wanted = api.get("only_if", "").partition("=")
+        given = arguments_at(self._flow, call, frame, position or None)
+        return not wanted or any(isinstance(v, ir.Name) and v.id == wanted for v, _ in given)
 
     def _api_site(self, call: ir.Call, frame: Frame, api: dict[str, str]) -> _Site:
         def at(key: str) -> list[Bound]:

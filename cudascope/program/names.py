@@ -74,11 +74,27 @@ class Names:
         if found is None:
             self._found[key] = ()
             if last == name:
-                found = self.macros(name, user.file) + self._plain(name, scope, user.file)
+                plain = self._through_using(self._plain(name, scope, user.file))
+                found = self.macros(name, user.file) + plain
             else:
                 found = self._qualified(name, user)
             found = self._found[key] = self._with_definitions(found, user.file)
         return found
+
+    def shadowed(self, alias: Symbol) -> Symbols:
+        """What `using Scan = Scan<T>;` means by its own name."""
+        found = self._plain(alias.name, alias.scope.rpartition("::")[0], alias.file)
+        return tuple(symbol for symbol in found if symbol is not alias)
+
+    def _through_using(self, found: Symbols) -> Symbols:
+        """`using ns::f;` stands for what it names."""
+        named: list[Symbol] = []
+        for symbol in found:
+            definition = symbol.definition
+            is_import = symbol.kind is Kind.ALIAS and definition.header.startswith("using")
+            inner = self.lookup(definition.mentions.lstrip(":"), symbol) if is_import else ()
+            named += inner or (symbol,)
+        return tuple(dict.fromkeys(named))
 
     def members(self, owner: Symbol, name: str) -> Symbols:
         """What `name` means in a class or in its bases."""
@@ -122,6 +138,8 @@ class Names:
                 if found and name.startswith("::"):
                     inner = (m for kind in found for m in self.members(kind, name[2:]))
                     found = self.classes(m for m in inner if m.kind in _TYPES) or found
+                elif not found and word == symbol.name + "(" and not is_function:
+                    found = self.classes(self.shadowed(symbol))
                 elif not found and (name != symbol.name or is_function):
                     found = self.classes(s for s in self.lookup(name, symbol) if s.kind in _TYPES)
             self._types[symbol] = found[:8]

@@ -152,6 +152,8 @@ class Reach:
         return live, open_names
 
     def _plain(self, name: str, is_called: bool, user: Symbol) -> Sequence[Symbol]:
+        if is_called and name == user.name and user.kind is Kind.ALIAS:
+            return self._names.shadowed(user)
         found = self._names.lookup(name, user)
         if not found or user.kind is not Kind.FUNCTION:
             return found if name != user.name else ()

@@ -1,12 +1,14 @@
 """Shared memory, and whether it is laid out by hand."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.shared import SharedArray, shared_in, shared_words
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
 
 SHARED_MEMORY = Rule(
     id="shared-memory",
@@ -83,17 +85,29 @@ def _tuning(context: Context, array: SharedArray) -> str:
         return "dynamic shared memory, sized at the launch"
     if len(decl.dims) > 1:
         return "a tile in shared memory"
-    if _STORAGE.search(decl.type.name.id) and not decl.type.pointers:
+    is_unnamed = decl.type.name.id == "struct"
+    if (is_unnamed or _STORAGE.search(decl.type.name.id)) and not decl.type.pointers:
         return "temporary storage in shared memory"
     if not decl.dims:
         sizes = context.types.size_of(decl, frame)
         is_large = any(size and size > _MAX_WARPS * 8 for size in sizes)
+        if None in sizes and not decl.type.pointers:
+            is_large = _holds_array(context, context.flow.classes(decl.type.name, frame), 0)
         return "a large structure in shared memory" if is_large else ""
     counts = context.values.on_cuda(decl.dims[0], frame, outward=True)
     if known := [count for count in counts if count is not None]:
         is_large = max(known) > _MAX_WARPS
         return f"an array of {max(known):g} elements in shared memory" if is_large else ""
     return "" if _is_per_warp(context, decl.dims[0], array) else "an array in shared memory"
+
+
+def _holds_array(context: Context, classes: Sequence[Symbol], depth: int) -> bool:
+    names = context.program.names
+    fields = [m for kind in classes for m in names.all_members(kind) if m.kind is Kind.VARIABLE]
+    declared = (context.program.body(field).declaration for field in fields)
+    return any(decl and decl.dims for decl in declared) or (
+        depth < 3 and bool(fields) and _holds_array(context, names.classes(fields), depth + 1)
+    )
 
 
 def _is_per_warp(context: Context, size: ir.Node, array: SharedArray) -> bool:

@@ -88,9 +88,20 @@ class Surroundings:
             if mask := native_mask(context.flow, name, frame) & compiled(symbol, name.at):
                 yield HardwareWidth(name, frame, "`warpSize`", mask)
         for found in context.warps.of(symbol):
-            if _spans_hardware_warp(found):
+            if _spans_hardware_warp(found) and not self._is_guarded(found.node, frame):
                 mask = found.native & compiled(symbol, found.node.at)
                 yield HardwareWidth(found.node, frame, f"`{found.name}`", mask)
+
+    def _is_guarded(self, node: ir.Node, frame: Frame) -> bool:
+        """Whether it runs only once a width has been compared with the hardware's."""
+        tests = (a.test for a in frame.body.ancestors(node) if isinstance(a, ir.If))
+        return any(
+            (isinstance(side, ir.Name) and side.id == "warpSize")
+            or {32, 64} <= self._context.values.of(side, frame).keys()
+            for test in tests
+            if isinstance(test, ir.Binary) and test.op in ("==", "!=")
+            for side in (test.left, test.right)
+        )
 
 
 def _spans_hardware_warp(found: WarpOperation) -> bool:
