@@ -25,7 +25,7 @@ lint: $(DEV_INSTALLED) ## Check style, types and layers
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 format: $(DEV_INSTALLED) ## Format the code
 	$(BIN)/ruff check --fix-only .

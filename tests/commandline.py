@@ -17,11 +17,11 @@ DEMO = ROOT / "fixtures" / "demo"
 COMMAND = (sys.executable, "-m", "cudascope")
 
 #: One `wrong` finding on HIP, on line 3.
-BALLOT = """\
-__global__ void count_votes(const int* in, int* out) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    unsigned votes = __ballot(in[i] > 0);
-    out[i] = votes;
+HAZARD = """\
+__global__ void mark_warps(int* out) {
+    int warp = threadIdx.x / warpSize;
+    int lane = threadIdx.x % 32;
+    if (lane == 0) out[warp] = 1;
 }
 """
 CLEAN = "__global__ void fill(int* out) { out[threadIdx.x] = 1; }\n"

@@ -38,8 +38,8 @@ def render(
 
 def _headline(page: Page, assessment: Assessment) -> None:
     coverage, summary = assessment.coverage, assessment.summary
-    size = f"{words.count(coverage.files, 'file')}, {words.count(coverage.lines, 'line')}"
-    page.heading(assessment.name, f"{size}; scope: {coverage.scope}")
+    size = f"{words.count(coverage.gpu_lines, 'line')} in {words.count(coverage.gpu_files, 'file')}"
+    page.heading(assessment.name, f"{size} with CUDA; scope: {coverage.scope}")
     page.gap()
     total, bound = summary.kernel_count, summary.memory_model_bound
     page.line(Span(words.count(total, "kernel"), "accent"), indent=2)

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 import yaml
-from commandline import BALLOT, CLEAN, ROOT, commit, git, output, project, tool
+from commandline import CLEAN, HAZARD, ROOT, commit, git, output, project, tool
 
 EXAMPLES = ROOT / "docs" / "examples"
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -35,9 +35,9 @@ def clone(tmp_path_factory):
 @pytest.fixture
 def repository(tmp_path):
     """A user's repository: one hazard in its baseline, and a new one in new.cu."""
-    folder = commit(project(tmp_path / "user", {"old.cu": BALLOT}))
+    folder = commit(project(tmp_path / "user", {"old.cu": HAZARD}))
     output("scan", folder, "--write-baseline", folder / "cudascope-baseline.json")
-    return commit(project(folder, {"new.cu": BALLOT.replace("count_votes", "count_again")}))
+    return commit(project(folder, {"new.cu": HAZARD.replace("mark_warps", "mark_again")}))
 
 
 def shell(script, cwd, env):
@@ -122,7 +122,7 @@ def test_the_pre_commit_hook(clone, repository, tmp_path):
     assert "Skipped" in hook({"notes.md": "No CUDA here."}).stdout
     failed = hook({"other.CU": CLEAN})
     assert failed.returncode == 1
-    assert "new.cu:3: ballot-truncated" in failed.stdout
+    assert "new.cu:3: warp-size-mixed" in failed.stdout
     passed = hook({"new.cu": "\n"})
     assert (passed.returncode, "Passed" in passed.stdout) == (0, True)
 

@@ -3,7 +3,7 @@ import os
 import subprocess
 
 import pytest
-from commandline import BALLOT, DEMO, ROOT, commit, output, project, scan_json, tool
+from commandline import DEMO, HAZARD, ROOT, commit, output, project, scan_json, tool
 
 AWKWARD_NAME = "src/na ïve#[1]%.cu"
 
@@ -15,7 +15,7 @@ def sarif_run(*args):
 
 @pytest.fixture
 def awkward(tmp_path):
-    source = BALLOT.replace("    unsigned", "    /* 核 \U0001f600 */ unsigned")
+    source = HAZARD.replace("    int lane", "    /* 核 \U0001f600 */ int lane")
     return commit(project(tmp_path / "repository", {AWKWARD_NAME: source}))
 
 
@@ -27,10 +27,7 @@ def test_paths_start_at_the_repository_and_columns_count_characters(awkward):
     region = place["region"]
     line = (awkward / AWKWARD_NAME).read_text(encoding="utf-8").splitlines()[2]
     assert run["columnKind"] == "unicodeCodePoints"
-    assert line[region["startColumn"] - 1 : region["endColumn"] - 1] in (
-        "votes",
-        "__ballot(in[i] > 0)",
-    )
+    assert line[region["startColumn"] - 1 : region["endColumn"] - 1] == "32"
 
 
 def test_a_root_cause_is_one_result_with_its_kernels_and_chain():
@@ -74,4 +71,4 @@ def test_the_multitool_rejects_what_github_would(awkward, tmp_path):
     log = json.loads(good.read_text())
     del log["runs"][0]["results"][0]["locations"]
     bad.write_text(json.dumps(log))
-    assert "GH1001" in multitool_errors(bad)
+    assert "GH1015" in multitool_errors(bad)

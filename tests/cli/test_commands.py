@@ -7,7 +7,7 @@ import re
 
 import networkx as nx
 import pytest
-from commandline import BALLOT, CLEAN, DEMO, ROOT, output, project, run, scan_json
+from commandline import CLEAN, DEMO, HAZARD, ROOT, output, project, run, scan_json
 
 from cudascope.cli import COMMANDS, main
 from cudascope.rules import RULES
@@ -129,7 +129,7 @@ def test_a_kernels_graph_holds_what_it_reaches():
     ],
 )
 def test_the_extension_picks_the_format(tmp_path, command, name, start):
-    project(tmp_path, {"a.cu": BALLOT})
+    project(tmp_path, {"a.cu": HAZARD})
     assert output(command, tmp_path, "-o", tmp_path / name) == ""
     assert (tmp_path / name).read_text().startswith(start)
 
@@ -150,7 +150,7 @@ def test_the_extension_picks_the_format(tmp_path, command, name, start):
         (("scan", DEMO, "-o", "same", "--sarif-file=same"), "same file"),
         (("why", "softmax_row", DEMO), "`softmax_rows`"),
         (("graph", DEMO, "--kernel=sum_of_ones"), "--all"),
-        (("explain", "ballot-truncate"), "`ballot-truncated`"),
+        (("explain", "warp-size-mix"), "`warp-size-mixed`"),
         (("kernel",), "kernels"),
     ],
 )

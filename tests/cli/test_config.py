@@ -1,5 +1,5 @@
 import pytest
-from commandline import BALLOT, CLEAN, project, run, scan_json
+from commandline import CLEAN, HAZARD, project, run, scan_json
 
 from cudascope.model.errors import CudascopeError
 from cudascope.model.settings import Settings, Wrapper
@@ -117,24 +117,24 @@ def test_the_search_stops_at_the_repository(tmp_path):
 @pytest.mark.parametrize(
     ("setting", "kernels"),
     [
-        ('exclude = ["src/gen/"]', ["count_votes"]),
-        ('exclude = ["*/gen/*.cu"]', ["count_votes"]),
-        ('exclude = ["b.cu"]', ["count_votes"]),
-        ('exclude = ["**/b.cu"]', ["count_votes"]),
-        ('exclude = ["/gen/", "lib/gen/"]', ["count_votes", "fill"]),
+        ('exclude = ["src/gen/"]', ["mark_warps"]),
+        ('exclude = ["*/gen/*.cu"]', ["mark_warps"]),
+        ('exclude = ["b.cu"]', ["mark_warps"]),
+        ('exclude = ["**/b.cu"]', ["mark_warps"]),
+        ('exclude = ["/gen/", "lib/gen/"]', ["fill", "mark_warps"]),
         ('include = ["src/gen/**", "lib/**"]', ["fill"]),
-        ('include = ["src"]', ["count_votes", "fill"]),
+        ('include = ["src"]', ["fill", "mark_warps"]),
         ('entries = ["src/gen/b.cu"]', ["fill"]),
     ],
 )
 def test_a_subfolder_scan_agrees_with_the_roots_config(tmp_path, setting, kernels):
-    files = {".git/HEAD": "", "cudascope.toml": setting, "src/a.cu": BALLOT, "src/gen/b.cu": CLEAN}
+    files = {".git/HEAD": "", "cudascope.toml": setting, "src/a.cu": HAZARD, "src/gen/b.cu": CLEAN}
     for folder in (project(tmp_path, files), tmp_path / "src"):
         assert sorted(kernel["name"] for kernel in scan_json(folder)["kernels"]) == kernels
 
 
 def test_flags_win_over_the_config(tmp_path):
-    project(tmp_path, {"a.cu": BALLOT, "cudascope.toml": 'targets = ["hip"]\nfail-on = "wrong"'})
+    project(tmp_path, {"a.cu": HAZARD, "cudascope.toml": 'targets = ["hip"]\nfail-on = "wrong"'})
     assert run("scan", tmp_path).exit_code == 1
     assert list(scan_json(tmp_path, "--fail-on=never")["targets"]) == ["hip"]
     assert list(scan_json(tmp_path, "--fail-on=never", "--target=sycl")["targets"]) == ["sycl"]

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 
 import pytest
-from commandline import BALLOT, COMMAND, project, run, spawn
+from commandline import COMMAND, HAZARD, project, run, spawn
 
 from cudascope.cli import progress
 from cudascope.cli.options import Request
@@ -19,7 +19,7 @@ from cudascope.model.version import __version__
 
 @pytest.fixture
 def scan(tmp_path):
-    project(tmp_path, {"code/naïve 核.cu": BALLOT})
+    project(tmp_path, {"code/naïve 核.cu": HAZARD})
     return ("scan", tmp_path / "code", "--no-cache")
 
 
