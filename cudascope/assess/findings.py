@@ -32,17 +32,12 @@ def kernel_mask(context: Context, hazard: Hazard) -> int:
     return context.reach.mask(symbols[holder] for holder in hazard.holders)
 
 
-def judge(
-    context: Context, hazards: Sequence[Hazard], targets: Sequence[Target], settings: Settings
-) -> list[Finding]:
+def judge(context: Context, hazards: Sequence[Hazard], targets: Sequence[Target]) -> list[Finding]:
     program = context.program
     ids: dict[int, tuple[str, ...]] = {}
     findings = []
     for hazard in hazards:
         rule = hazard.rule
-        names = {rule.id, rule.category}
-        if names & set(settings.ignore) or (settings.select and not names & set(settings.select)):
-            continue
         verdicts = {
             t.name: t.judge(rule.id, hazard.facts) for t in targets if t.name in hazard.targets
         }
@@ -72,6 +67,12 @@ def judge(
             )
         )
     return findings
+
+
+def selected(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
+    select, ignore = set(settings.select), set(settings.ignore)
+    named = (({finding.rule, finding.category}, finding) for finding in findings)
+    return [f for names, f in named if not names & ignore and (not select or names & select)]
 
 
 def root_causes(findings: Iterable[Finding]) -> tuple[RootCause, ...]:

@@ -11,6 +11,7 @@ from cudascope.model.changes import Triage
 from cudascope.model.estimate import Estimate
 from cudascope.model.hazard import Confidence, Effect, Facts, Rule, Verdict
 from cudascope.model.location import Location, Step
+from cudascope.model.pieces import Piece
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -253,6 +254,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     rules: Mapping[str, Rule]
     evidence: Evidence
     estimates: Mapping[str, Estimate] = {}
+    pieces: tuple[Piece, ...] = ()
     hidden: tuple[Finding, ...] = ()
     triage: Triage = Triage()
     ports: tuple[ExistingPort, ...] = ()

@@ -33,7 +33,8 @@ class LedgerRow(Struct, frozen=True, kw_only=True):
     """One charge. `weeks` is `quantity` times the value of the rate whose key is `rate`.
 
     `count` is how many things it covers, and `cause` the id of the root cause that it prices.
-    `option` is the build switch of optional code.
+    `option` is the build switch of optional code. `bound_share` is the part of it that goes to
+    memory-model-bound kernels.
     """
 
     item: str
@@ -47,6 +48,7 @@ class LedgerRow(Struct, frozen=True, kw_only=True):
     kernels: tuple[str, ...] = ()
     cause: str = ""
     option: str = ""
+    bound_share: float = 0.0
 
 
 class KernelEstimate(Struct, frozen=True, kw_only=True):

@@ -9,10 +9,12 @@ from cudascope.analysis.context import Context
 from cudascope.assess.baseline import read_baseline, triage
 from cudascope.assess.coverage import coverage, sizes
 from cudascope.assess.evidence import ScanEvidence
-from cudascope.assess.findings import judge, merge_hazards, root_causes
+from cudascope.assess.findings import judge, merge_hazards, root_causes, selected
 from cudascope.assess.inventory import libraries
+from cudascope.assess.pieces import pieces
 from cudascope.assess.ports import existing_ports
 from cudascope.assess.profiles import profiles, summarise
+from cudascope.estimate import estimates, read_cost_model
 from cudascope.model.assessment import Assessment, BlindSpot
 from cudascope.model.errors import CudascopeError
 from cudascope.model.location import Location
@@ -31,6 +33,7 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
     # Whatever the user may have got wrong is read first, so that it fails at once.
     targets = load_targets(settings.targets)
     baseline = read_baseline(settings.baseline) if settings.baseline else None
+    cost_model = read_cost_model(settings.cost_model) if settings.cost_model else {}
     tree = Tree(path)
     if not tree.files:
         raise _no_sources(path, tree.blind_spots())
@@ -45,7 +48,8 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         hazards = merge_hazards(find_hazards(context))
         report("Estimating", 2, 3)
         kernels = profiles(context, hazards)
-        findings = judge(context, hazards, targets, settings)
+        judged = judge(context, hazards, targets)
+        findings = selected(judged, settings)
         evidence = ScanEvidence(context, tree, kernels, findings)
         shown, hidden, triaged = triage(
             findings,
@@ -69,12 +73,13 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             coverage=coverage(context, [*tree.blind_spots(), *skipped]),
             rules=RULES,
             evidence=evidence,
+            pieces=pieces(context),
             hidden=hidden,
             triage=triaged,
             ports=existing_ports(context, tree, targets, measured),
         )
         indexer.remember(context.program.lowered())
-        return replace(assessment, estimates={})
+        return replace(assessment, estimates=estimates(assessment, judged, targets, cost_model))
 
 
 def _with_wide_target(targets: Sequence[Target]) -> list[Target]:

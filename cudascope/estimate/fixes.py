@@ -1,0 +1,63 @@
+"""Prices each root cause once, however many kernels reach it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from cudascope.estimate.charges import Charge, Heading, diminish, literal
+from cudascope.estimate.rates import Rates
+from cudascope.estimate.work import Cause
+from cudascope.model.hazard import Effect, Rule
+
+#: The second cause of one rule costs 62% of the first, and the tenth 20%.
+LEARNING = 0.7
+#: Each further place in one cause adds less than the one before.
+_PLACES = 0.25
+#: A rule's dearest causes have a ledger row each. The others share one.
+_OWN_ROWS = 5
+#: Retuning these is priced from each kernel's profile, because not every target has them `slow`.
+_IN_PROFILE = frozenset({"shared-memory", "staged-copy"})
+_RATES = {effect: f"fix.{effect}" for effect in Effect}
+
+
+def fixes(causes: Sequence[Cause], rates: Rates, rules: Mapping[str, Rule]) -> Iterator[Charge]:
+    by_rule: dict[str, list[Cause]] = defaultdict(list)
+    for cause in causes:
+        if cause.first.rule != "library-call":
+            by_rule[cause.first.rule].append(cause)
+    for rule, group in by_rule.items():
+        yield from _price(rules[rule], group, rates, (Effect.WRONG, Effect.BLOCKED, Effect.MANUAL))
+        if rule in _IN_PROFILE:
+            group = [cause for cause in group if not cause.kernels]
+        yield from _price(rules[rule], group, rates, (Effect.SLOW,))
+
+
+def _price(
+    rule: Rule, causes: Sequence[Cause], rates: Rates, effects: Sequence[Effect]
+) -> list[Charge]:
+    weight = rates.weight(rule.id, rule.category)
+    prices = {effect: rates.values[_RATES[effect]] for effect in effects}
+    item = literal(rule.title) + ": {n} more root cause{s}"
+    is_tuning = Effect.SLOW in effects
+    shared = {e: Heading(item, _RATES[e], "tune" if is_tuning else "device") for e in effects}
+    charges, values, subjects = [], [], {}
+    for cause in causes:
+        dearest, most = None, -1.0
+        for effect, belief in cause.beliefs.items():
+            if effect in prices and belief * prices[effect] > most:
+                dearest, most = effect, belief * prices[effect]
+        if dearest is None:
+            continue
+        quantity = weight * cause.beliefs[dearest] * len(cause.locations) ** _PLACES
+        key, heading = cause.first.cause, shared[dearest]
+        charges.append(
+            Charge(heading, quantity, cause.locations, cause.kernels, cause.option, 1, key)
+        )
+        values.append(prices[dearest])
+        subjects[key] = cause.first.subject
+    charges = diminish(charges, values, LEARNING)
+    for charge in charges[: _OWN_ROWS + (len(charges) == _OWN_ROWS + 1)]:
+        subject = subjects[charge.cause]
+        title = literal(f"{rule.title}: {subject}" if subject else rule.title)
+        charge.heading = Heading(title, charge.heading.rate, charge.heading.phase, charge.cause)
+        charge.count = len(charge.locations)
+    return charges

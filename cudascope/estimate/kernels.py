@@ -1,0 +1,180 @@
+"""Each kernel's verdict on one target, and the reasons for it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from cudascope.estimate import risk
+from cudascope.estimate.memory import unified_memory_notes
+from cudascope.estimate.rates import Rates
+from cudascope.estimate.work import BELIEF, Cause, Work
+from cudascope.model.assessment import Kernel
+from cudascope.model.estimate import KernelEstimate
+from cudascope.model.hazard import Confidence, Effect
+
+_TRANSLATE, _ADAPT, _REWRITE = range(3)
+_VERDICTS: tuple[Literal["translate", "adapt", "rewrite"], ...] = ("translate", "adapt", "rewrite")
+#: A blocked cause that weighs this much takes a new design.
+_REDESIGN = 2.0
+#: Routine edits here are part of any translation.
+_ROUTINE = frozenset({"transfer", "shared-memory", "launch-config", "precision", "atomic"})
+#: Blocked, these tie a kernel to its threads and lanes.
+_THREAD_LEVEL = frozenset(
+    {"warp-intrinsic", "warp-sync", "cooperative-groups", "dynamic-parallelism", "device-language"}
+)
+_SURE = BELIEF[Confidence.MEDIUM]
+
+
+class _Reached(Struct, gc=False):
+    """The worst that some kernels reach. `rules` has risk points by rule."""
+
+    rules: dict[str, float]
+    level: int = _TRANSLATE
+    points: float = 0.0
+    cause: Cause | None = None
+    thread_level: Cause | None = None
+    matrix: bool = False
+
+
+class Judge:
+    def __init__(self, work: Work, causes: Sequence[Cause], rates: Rates) -> None:
+        self._work = work
+        self._rates = rates
+        self._reached = _reached(causes, rates)
+        #: Why, for each kernel whose shape doesn't fit the target.
+        self.misfits: dict[str, str] = {}
+        if rates.style in ("loops", "tiles"):
+            reasons = ((key, self._misfit(kernel)) for key, kernel in work.kernels.items())
+            self.misfits = {key: reason for key, reason in reasons if reason}
+
+    def verdicts(self, weeks: Mapping[str, float], left: float) -> dict[str, KernelEstimate]:
+        """`left` is the share of the work that an existing port leaves."""
+        found = {}
+        nothing = _Reached({})
+        for key, kernel in self._work.kernels.items():
+            reached, misfit = self._reached.get(key, nothing), key in self.misfits
+            level, notes = reached.level, self._notes(kernel, reached)
+            if misfit:
+                level = _REWRITE
+            elif kernel.hand_tuned_shared or (
+                self._rates.unified_memory and kernel.transfer != "none"
+            ):
+                level = max(level, _ADAPT)
+            if left < 0.5:
+                notes = ("The existing port probably covers it; from scratch, this applies", *notes)
+            found[key] = KernelEstimate(
+                weeks=weeks.get(key, 0.0),
+                risk=risk.kernel_risk(kernel, reached.rules.values(), misfit, left),
+                verdict=_VERDICTS[level],
+                notes=notes,
+            )
+        return found
+
+    def _notes(self, kernel: Kernel, reached: _Reached) -> tuple[str, ...]:
+        notes = []
+        if self._rates.style in ("loops", "tiles"):
+            notes.append(self.misfits.get(kernel.id) or self._fit(kernel, reached))
+        if reached.cause:
+            notes.append(f"Worst on this target: {_name(reached.cause)}")
+        if self._rates.unified_memory:
+            notes += unified_memory_notes(kernel)
+        elif kernel.hand_tuned_shared and self._rates.style != "tiles":
+            notes.append("Its shared memory is sized for NVIDIA hardware, and needs retuning")
+        if kernel.id in self._work.repeats:
+            notes.append(f"Near-identical to {kernel.family}, so it costs less")
+        return tuple(notes)
+
+    def _misfit(self, kernel: Kernel) -> str:
+        reached = self._reached.get(kernel.id) or _Reached({})
+        if self._rates.style == "tiles":
+            if where := self._work.irregular.get(kernel.id):
+                return f"Doesn't fit tiles: the loop at {where} runs as long as the data says"
+            if reached.thread_level:
+                return f"Doesn't fit tiles: it needs single threads ({_name(reached.thread_level)})"
+            return ""
+        if reached.matrix:
+            return "Isn't a regular loop: it is built on tensor cores or asynchronous copies"
+        if kernel.hand_tuned_shared:
+            return "Isn't a regular loop: its threads work together on a tile of shared memory"
+        if reached.thread_level:
+            return f"Isn't a regular loop: its threads cooperate ({_name(reached.thread_level)})"
+        return ""
+
+    def _fit(self, kernel: Kernel, reached: _Reached) -> str:
+        cooperates = kernel.warp_intrinsics or kernel.shared_memory
+        if self._rates.style == "loops":
+            return f"Fits: a regular loop{', probably with a reduction' * cooperates}"
+        if reached.matrix or kernel.hand_tuned_shared:
+            return f"Fits: {'a matrix multiply' if reached.matrix else 'it already works on tiles'}"
+        return f"Fits: {'a reduction over a tile' if cooperates else 'independent elements'}"
+
+
+def _name(cause: Cause) -> str:
+    effect = min(cause.beliefs, key=lambda effect: (cause.beliefs[effect] < _SURE, effect.rank))
+    caveat = "" if cause.verified else ", unverified"
+    return f"{cause.first.rule} at {cause.locations[0]}, {effect}{caveat}"
+
+
+def _reached(causes: Sequence[Cause], rates: Rates) -> dict[str, _Reached]:
+    """Causes with the same kernels are merged first, since thousands may share a long list."""
+    groups: dict[int, tuple[tuple[str, ...], _Reached]] = {}
+    weights: dict[str, float] = {}
+    for cause in causes:
+        if not cause.kernels:
+            continue
+        first = cause.first
+        if id(cause.kernels) not in groups:
+            groups[id(cause.kernels)] = (cause.kernels, _Reached({}))
+        group = groups[id(cause.kernels)][1]
+        points = risk.points(cause)
+        group.rules[first.rule] = max(points, group.rules.get(first.rule, 0.0))
+        name = str(first.facts["library"]) if first.rule == "library-call" else first.rule
+        if name not in weights:
+            weights[name] = rates.weight(name, first.category)
+        level = _level(cause, weights[name])
+        if level and (level, points) > (group.level, group.points):
+            group.level, group.points, group.cause = level, points, cause
+        group.matrix |= first.category in ("tensor-core", "async-copy")
+        if _is_thread_level(cause):
+            group.thread_level = group.thread_level or cause
+    found: dict[str, _Reached] = {}
+    for kernels, group in groups.values():
+        merged: dict[int, tuple[_Reached, _Reached]] = {}
+        for kernel in kernels:
+            if (old := found.get(kernel)) is None:
+                found[kernel] = group
+                continue
+            if id(old) not in merged:
+                merged[id(old)] = (old, _merge(old, group))
+            found[kernel] = merged[id(old)][1]
+    return found
+
+
+def _level(cause: Cause, weight: float) -> int:
+    level = _TRANSLATE
+    for effect, belief in cause.beliefs.items():
+        if belief < _SURE or (effect is Effect.MANUAL and cause.first.category in _ROUTINE):
+            continue
+        level = max(level, _REWRITE if effect is Effect.BLOCKED and weight >= _REDESIGN else _ADAPT)
+    return level
+
+
+def _is_thread_level(cause: Cause) -> bool:
+    """Most shuffles are reductions, which both tiles and directives can express."""
+    first = cause.first
+    is_blocked = cause.beliefs.get(Effect.BLOCKED, 0.0) >= _SURE
+    is_reduction = first.facts.get("op") == "shuffle" and any(
+        word in str(first.facts.get("name")) for word in ("down", "xor")
+    )
+    return is_blocked and first.category in _THREAD_LEVEL and not is_reduction
+
+
+def _merge(one: _Reached, other: _Reached) -> _Reached:
+    rules = dict(one.rules)
+    for rule, points in other.rules.items():
+        if points > rules.get(rule, 0.0):
+            rules[rule] = points
+    worst = other if (other.level, other.points) > (one.level, one.points) else one
+    thread_level, matrix = one.thread_level or other.thread_level, one.matrix or other.matrix
+    return _Reached(rules, worst.level, worst.points, worst.cause, thread_level, matrix)

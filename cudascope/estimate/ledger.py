@@ -1,0 +1,71 @@
+"""Adds charges up: into ledger rows, and into each kernel's share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from cudascope.estimate.charges import Charge, Heading
+from cudascope.estimate.rates import Rates
+from cudascope.estimate.work import Work
+from cudascope.model.estimate import LedgerRow
+
+#: A row points at this many places, the dearest first.
+_MAX_LOCATIONS = 50
+
+
+def ledger(work: Work, charges: Iterable[Charge], rates: Rates) -> tuple[LedgerRow, ...]:
+    """`correct` before `tuned`, required before optional, and then the dearest first."""
+    groups: dict[tuple[int, str], list[Charge]] = defaultdict(list)
+    for charge in charges:
+        groups[id(charge.heading), charge.option].append(charge)
+    bound: dict[int, float] = {}
+    rows = [_row(work, group[0].heading, group, rates, bound) for group in groups.values()]
+    rows.sort(key=lambda row: (row.stage, row.option, -row.weeks, row.item))
+    return tuple(rows)
+
+
+def _row(
+    work: Work, heading: Heading, charges: list[Charge], rates: Rates, bound: dict[int, float]
+) -> LedgerRow:
+    quantity = on_bound = things = 0.0
+    for charge in charges:
+        quantity += charge.quantity
+        things += charge.count
+        if kernels := charge.kernels:
+            if id(kernels) not in bound:
+                bound[id(kernels)] = len(work.bound.intersection(kernels)) / len(kernels)
+            on_bound += charge.quantity * bound[id(kernels)]
+    count = max(1, round(things))
+    charges.sort(key=lambda charge: -charge.quantity)
+    places = (location for charge in charges for location in charge.locations)
+    return LedgerRow(
+        item=heading.item.format(n=f"{count:,}", s="s" * (count != 1)),
+        stage=heading.stage,
+        count=count,
+        weeks=quantity * rates.values[heading.rate],
+        basis=heading.basis or rates.basis(heading.rate),
+        rate=f"{rates.family}.{heading.rate}",
+        quantity=quantity,
+        locations=tuple(dict.fromkeys(islice(places, _MAX_LOCATIONS))),
+        kernels=work.union(charge.kernels for charge in charges),
+        cause=heading.cause,
+        option=charges[0].option,
+        bound_share=on_bound / quantity,
+    )
+
+
+def kernel_weeks(charges: Sequence[Charge], rates: Rates) -> dict[str, float]:
+    """Set-up and host code belong to no kernel, so these add up to less than the total."""
+    values = rates.values
+    totals: dict[int, float] = defaultdict(float)
+    groups = {}
+    for charge in charges:
+        if charge.kernels:
+            groups[id(charge.kernels)] = charge.kernels
+            totals[id(charge.kernels)] += charge.quantity * values[charge.heading.rate]
+    weeks: dict[str, float] = defaultdict(float)
+    for key, kernels in groups.items():
+        share = totals[key] / len(kernels)
+        for kernel in kernels:
+            weeks[kernel] += share
+    return weeks

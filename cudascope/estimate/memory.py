@@ -1,0 +1,40 @@
+"""What becomes of a kernel once there is no boundary between host and device."""
+
+from collections.abc import Iterator, Sequence
+
+from cudascope.model.assessment import Copy, Kernel
+
+_NAMED = 3
+
+
+def unified_memory_notes(kernel: Kernel) -> Iterator[str]:
+    uploads = [copy for copy in kernel.copies if copy.to_device]
+    downloads = [copy for copy in kernel.copies if not copy.to_device]
+    if kernel.transfer == "readback":
+        yield (
+            f"With unified memory it is correct only if the host waits before it reads "
+            f"{_name(downloads)}, and that wait keeps it from being fast"
+        )
+    elif downloads:
+        yield (
+            f"With unified memory the copy back of {_name(downloads)} can go, but it was also "
+            "the wait: wait for the kernel before the host reads"
+        )
+    elif kernel.hand_tuned_shared:
+        yield "Unified memory leaves it correct"
+    else:
+        yield "Unified memory leaves it correct, and fast"
+    if uploads:
+        yield (
+            f"The staging of {_name(uploads)} can be deleted: fill a shared buffer in place, and "
+            "leave it alone while the kernel runs"
+        )
+    if kernel.hand_tuned_shared:
+        yield "It is fast only once its tiles are resized for threadgroup memory"
+
+
+def _name(copies: Sequence[Copy]) -> str:
+    places = {copy.buffer: copy.location for copy in reversed(copies)}
+    names = [f"{buffer or 'a buffer'} ({where})" for buffer, where in reversed(places.items())]
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more

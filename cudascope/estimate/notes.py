@@ -1,0 +1,114 @@
+"""What a reader should know about an estimate, and what it assumes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from cudascope.estimate.rates import Rates
+from cudascope.estimate.work import Cause, Work
+from cudascope.model.assessment import ExistingPort
+from cudascope.model.estimate import LedgerRow
+from cudascope.targets import Target
+
+_NAMED = 3
+#: Optional code that costs less than this share of the total isn't worth a note.
+_NOTABLE = 0.03
+
+
+def notes(
+    work: Work,
+    rates: Rates,
+    rows: Sequence[LedgerRow],
+    port: ExistingPort | None,
+    misfits: Mapping[str, str],
+) -> Iterator[str]:
+    """The most surprising first."""
+    if work.is_empty:
+        yield "No CUDA code was found, so there is nothing to port"
+        return
+    if port:
+        covered = "all" if port.coverage > 0.995 else f"about {port.coverage:.0%}"
+        yield (
+            f"A port exists ({port.reason.rstrip('.')}). It appears to cover {covered} of the "
+            "code, and that part is priced as a build and a review"
+        )
+    if 0 < rates.largest < work.gpu_lines:
+        yield (
+            f"At {work.gpu_lines:,} GPU lines this is larger than any port that the model was "
+            f"fitted on ({rates.largest:,}), so the weeks are an extrapolation"
+        )
+    if rates.basis("debug") == "assumed" and "debug" not in rates.changed:
+        yield "No timed port to this target is known, so all of its weeks are assumed"
+    total = len(work.kernels)
+    if total and rates.style in ("loops", "tiles"):
+        shape = "regular loops" if rates.style == "loops" else "tiles"
+        yield f"Kernels whose shape fits {shape}: {total - len(misfits):,} of {total:,}"
+    yield from _optional(rows)
+    if total and rates.unified_memory:
+        yield _unified_memory(work)
+    if rates.changed:
+        yield f"The cost model sets {_some([f'{rates.family}.{k}' for k in sorted(rates.changed)])}"
+
+
+def _optional(rows: Sequence[LedgerRow]) -> Iterator[str]:
+    weeks: dict[str, float] = defaultdict(float)
+    for row in rows:
+        weeks[row.option] += row.weeks
+    total = sum(weeks.values())
+    weeks.pop("", None)
+    if (optional := sum(weeks.values())) > max(_NOTABLE * total, 0.05):
+        names = _some(sorted(weeks, key=lambda option: -weeks[option]))
+        yield f"{optional / total:.0%} of the tuned weeks go to optional code, behind {names}"
+
+
+def _unified_memory(work: Work) -> str:
+    kernels = work.assessment.kernels
+    waiting = sum(any(not copy.to_device for copy in kernel.copies) for kernel in kernels)
+    uploads = {copy.location for kernel in kernels for copy in kernel.copies if copy.to_device}
+    return (
+        f"With unified memory, {len(kernels) - len(work.bound):,} of {len(kernels):,} kernels stay "
+        f"correct and fast as they are, {waiting:,} must wait where a copy did, and "
+        f"{len(uploads):,} upload{'s' * (len(uploads) != 1)} can be deleted"
+    )
+
+
+def assumptions(
+    work: Work, target: Target, rows: Sequence[LedgerRow], causes: Sequence[Cause], ported: bool
+) -> Iterator[tuple[str, str]]:
+    if ported:
+        yield (
+            "The existing port builds, passes its tests and is tuned",
+            "A failing build on the hardware, or kernels that it leaves out",
+        )
+    yield (
+        f"An engineer who knows this code and {target.short_title} does the work, with the "
+        "hardware and with tests to compare against",
+        "A team new to either, or code without tests: add the time to learn, or to write them",
+    )
+    if others := [f"{target.family}:{n}" for n in target.hardware_names if n != target.hardware]:
+        yield f"The hardware is {target.title}", f"Other hardware: scan with {_some(others)}"
+    if total := sum(row.weeks for row in rows):
+        share = sum(row.weeks for row in rows if row.basis == "assumed") / total
+        yield (
+            f"{share:.0%} of the tuned weeks rest on assumed rates, as all tuning does",
+            "The time that the trial kernel takes; put it in a cost model",
+        )
+    if work.kernels:
+        yield (
+            "Every kernel is ported, and tuned for one kind of hardware",
+            "A profile that shows only a few kernels to matter, or several GPUs to tune for",
+        )
+    if unverified := sorted({cause.first.rule for cause in causes if not cause.verified}):
+        yield (
+            f"Unverified facts about {target.short_title} hold, for {_some(unverified)}",
+            "The vendor's documentation, or a test on the hardware",
+        )
+    if spots := len(work.assessment.coverage.blind_spots):
+        yield (
+            f"What the scan couldn't see hides no work (blind spots: {spots:,})",
+            "Kernels or library calls in those places",
+        )
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more

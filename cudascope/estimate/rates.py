@@ -1,0 +1,87 @@
+"""A target's rates: the common ones, then its own, the fitted ones, and the user's."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cudascope.model.estimate import Basis, Rate
+from cudascope.targets.schema import DATA
+
+FOLDER = DATA / "rates"
+
+
+class Rates(Struct, frozen=True, kw_only=True):
+    """`values` is keyed as in a cost-model file, less the target's name.
+
+    `bases` has the keys that aren't assumed, and `changed` those that the user set.
+    `largest` is the GPU lines of the largest port with a known duration.
+    """
+
+    family: str
+    style: Literal["translated", "shader", "loops", "tiles"]
+    unified_memory: bool
+    values: Mapping[str, float]
+    bases: Mapping[str, Basis] = {}
+    changed: frozenset[str] = frozenset()
+    largest: int = 0
+
+    def basis(self, key: str) -> Basis:
+        return self.bases.get(key, "assumed")
+
+    def weight(self, *names: str) -> float:
+        """That of the first rule, category or library that has one."""
+        found = (self.values.get(f"weight.{name}") for name in names)
+        return next((weight for weight in found if weight is not None), 1.0)
+
+    def rate(self, key: str) -> Rate:
+        unit, description = _read("common")["meanings"][key]
+        if key in self.changed:
+            description += " (from the cost model)"
+        return Rate(f"{self.family}.{key}", self.values[key], unit, self.basis(key), description)
+
+    def with_values(self, values: Mapping[str, float], basis: Basis) -> "Rates":
+        bases = {**self.bases, **dict.fromkeys(values, basis)}
+        return replace(self, values={**self.values, **values}, bases=bases)
+
+
+def assumed_rates(family: str) -> Rates:
+    """The rates before any fitting. A target without a file has the common ones."""
+    common, own = _read("common"), _read(family)
+    target = common["target"] | own.get("target", {})
+    return Rates(
+        family=family,
+        style=target["style"],
+        unified_memory=target.get("unified-memory", False),
+        values=dict((*flatten(common["rates"]), *flatten(own.get("rates", {})))),
+    )
+
+
+def load_rates(family: str, overrides: Mapping[str, float]) -> Rates:
+    """`overrides` is a cost model, which may name other targets too."""
+    fitted = _read("fitted")
+    rates = replace(assumed_rates(family), largest=fitted.get("largest", 0))
+    bases: tuple[Basis, ...] = ("fitted", "anchored")
+    for basis in bases:
+        rates = rates.with_values(dict(flatten(fitted.get(family, {}).get(basis, {}))), basis)
+    prefix = f"{family}."
+    given = {k.removeprefix(prefix): v for k, v in overrides.items() if k.startswith(prefix)}
+    changed = {key: value for key, value in given.items() if value != rates.values.get(key)}
+    return replace(rates.with_values(changed, "assumed"), changed=frozenset(changed))
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+@cache
+def _read(name: str) -> dict[str, Any]:
+    path = FOLDER / f"{name}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}

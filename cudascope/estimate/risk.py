@@ -1,0 +1,45 @@
+"""Risk scores: how much stands between a plain translation and a port that works."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from cudascope.estimate.work import Cause
+from cudascope.model.assessment import Kernel
+from cudascope.model.hazard import Effect
+
+_POINTS = {Effect.WRONG: 10.0, Effect.BLOCKED: 6.0, Effect.SLOW: 2.0, Effect.MANUAL: 0.5}
+_HAND_TUNED, _TRANSFER, _MISFIT = 2.0, 1.0, 6.0
+#: The points that score 50.
+_KERNEL_HALF, _TARGET_HALF = 10.0, 50.0
+
+
+def points(cause: Cause) -> float:
+    return max([_POINTS[effect] * belief for effect, belief in cause.beliefs.items()])
+
+
+def kernel_risk(kernel: Kernel, rules: Iterable[float], misfit: bool, left: float) -> int:
+    """`rules` has the points of the worst cause of each rule that the kernel reaches."""
+    total = sum(rules) + _MISFIT * misfit
+    total += _HAND_TUNED * kernel.hand_tuned_shared + _TRANSFER * (kernel.transfer != "none")
+    return _score(total * left, _KERNEL_HALF)
+
+
+def target_risk(
+    causes: Sequence[Cause], kernels: Sequence[Kernel], misfits: Mapping[str, str], left: float
+) -> int:
+    """The nth cause of one rule counts 1/n, so that variety weighs more than size."""
+    groups: dict[str, list[float]] = defaultdict(list)
+    for cause in causes:
+        groups[cause.first.rule].append(points(cause))
+    series = [
+        *(sorted(group, reverse=True) for group in groups.values()),
+        [_HAND_TUNED for kernel in kernels if kernel.hand_tuned_shared],
+        [_TRANSFER for kernel in kernels if kernel.transfer != "none"],
+        [_MISFIT] * len(misfits),
+    ]
+    total = sum(value / rank for each in series for rank, value in enumerate(each, 1))
+    return _score(total * left, _TARGET_HALF)
+
+
+def _score(total: float, half: float) -> int:
+    return round(100 * total / (total + half))

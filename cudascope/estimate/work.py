@@ -1,0 +1,116 @@
+"""What there is to port: first whatever the target, then as one target sees it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from msgspec import Struct
+
+from cudascope.model.assessment import Assessment, Finding, Kernel
+from cudascope.model.hazard import Confidence, Effect
+from cudascope.model.location import Location
+
+#: How much of a cause's cost and risk is expected to be real.
+BELIEF = {Confidence.HIGH: 1.0, Confidence.MEDIUM: 0.7, Confidence.LOW: 0.15}
+
+
+class Cause(Struct, gc=False):
+    """A root cause's findings that have an effect on one target.
+
+    `beliefs` has each of their effects, with the belief in the surest finding that has it.
+    """
+
+    first: Finding
+    beliefs: dict[Effect, float]
+    locations: list[Location]
+    kernels: tuple[str, ...]
+    option: str
+    verified: bool
+
+
+class Work:
+    def __init__(self, assessment: Assessment, findings: Sequence[Finding]) -> None:
+        """`findings` includes those that the user has hidden: hiding one doesn't port it."""
+        self.assessment = assessment
+        self.kernels: dict[str, Kernel] = {kernel.id: kernel for kernel in assessment.kernels}
+        self.pieces = assessment.pieces
+        #: One tuple per kernel, so that its charges can be added up by identity.
+        self.alone = {p.kernels[0]: p.kernels for p in self.pieces if p.kind == "kernel"}
+        self.gpu_lines = sum(
+            piece.counts.get("device-line", 0) + piece.counts.get("host-line", 0)
+            for piece in self.pieces
+        )
+        #: Every kernel but the first of its family.
+        self.repeats = {k.id for k in assessment.kernels if k.family not in ("", k.id)}
+        self.bound = {k.id for k in assessment.kernels if k.memory_model_bound}
+        self.irregular: dict[str, Location] = {}
+        for piece in reversed(self.pieces):
+            if piece.irregular:
+                self.irregular.update(dict.fromkeys(piece.kernels, piece.irregular))
+        self.library_calls: dict[str, list[Finding]] = defaultdict(list)
+        self._causes: dict[str, list[Finding]] = defaultdict(list)
+        for finding in findings:
+            if finding.rule == "library-call":
+                self.library_calls[str(finding.facts["library"])].append(finding)
+            self._causes[finding.cause].append(finding)
+        #: Where set-up starts: the build files, or failing those the code.
+        self.build_places = [f.location for f in findings if f.category == "build"] or [
+            each.location for each in (self.pieces or findings)[:1]
+        ]
+        self._unions: dict[tuple[int, ...], tuple[str, ...]] = {}
+        self._union_parts: list[object] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.gpu_lines and not self._causes
+
+    @cached_property
+    def buffer_groups(self) -> list[list[Kernel]]:
+        """The kernels that buffers join, directly or through others."""
+        groups, seen = [], set()
+        for first in self.kernels:
+            if first in seen:
+                continue
+            seen.add(first)
+            group = [self.kernels[first]]
+            for kernel in group:
+                new = [key for key in kernel.neighbours if key not in seen]
+                seen.update(new)
+                group += [self.kernels[key] for key in new]
+            groups.append(group)
+        return groups
+
+    def causes(self, target: str) -> list[Cause]:
+        found = []
+        for findings in self._causes.values():
+            cause = None
+            for finding in findings:
+                verdict = finding.verdicts.get(target)
+                if verdict is None or (effect := verdict.effect) is None:
+                    continue
+                belief = BELIEF[finding.confidence]
+                if cause is None:
+                    cause = Cause(finding, {}, [], finding.kernels, finding.option, True)
+                    found.append(cause)
+                elif finding.kernels is not cause.kernels:
+                    cause.kernels = self.union((cause.kernels, finding.kernels))
+                if belief > cause.beliefs.get(effect, 0.0):
+                    cause.beliefs[effect] = belief
+                cause.locations.append(finding.location)
+                if finding.option != cause.option:
+                    cause.option = min(cause.option, finding.option)
+                if not verdict.verified:
+                    cause.verified = False
+        return found
+
+    def union(self, groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+        """Findings share their tuples of kernels, which can be long, so this goes by identity."""
+        parts = {id(group): group for group in groups if group}
+        if len(parts) < 2:
+            return next(iter(parts.values()), ())
+        key = tuple(parts)
+        if key not in self._unions:
+            merged = tuple(dict.fromkeys(k for group in parts.values() for k in group))
+            self._unions[key] = next((g for g in parts.values() if len(g) == len(merged)), merged)
+            self._union_parts.append(parts)  # an id is unique only while its object lives
+        return self._unions[key]
