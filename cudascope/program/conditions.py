@@ -138,6 +138,21 @@ class Conditions:
                 self._files[file, mode] = Truth(may, sure)
         return self._files[file, mode]
 
+    def passes(self, file: File, branch: Branch, config: int, values: Mapping[str, int]) -> Value:
+        """A branch's own test in the configuration of one bit, given values for some macros."""
+        count = 2 * len(self.compilers)
+        states = {
+            name: [_Macro(True, values[name])] * count
+            if name in values
+            else self._macro(name, file, branch.at, STRICT)
+            for name in macro_names(branch.test)
+        }
+        return _evaluate(branch.test, states, config.bit_length() - 1) if branch.test else 1
+
+    def is_undefined(self, name: str, file: File, at: int, config: int) -> bool:
+        """Whether a macro surely is undefined in the configuration of one bit."""
+        return self._macro(name, file, at, STRICT)[config.bit_length() - 1].defined is False
+
     def _test(self, file: File, branch: Branch, mode: int) -> Truth:
         states = {
             name: self._macro(name, file, branch.at, mode) for name in macro_names(branch.test)
