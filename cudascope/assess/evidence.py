@@ -35,6 +35,9 @@ class ScanEvidence:
         numbers = list(self._numbers.values()) if kernel is None else [self._numbers[kernel]]
         return self._builder.build(numbers)
 
+    def near(self, kernel: str) -> tuple[nx.DiGraph[str], int]:
+        return self._builder.near(self._numbers[kernel])
+
     @cached_property
     def _builder(self) -> GraphBuilder:
         rules: dict[int, dict[str, None]] = defaultdict(dict)

@@ -39,8 +39,8 @@ class GraphBuilder:
             for kernel in buffer.kernels:
                 self._buffers[kernel].append(buffer)
         self._library_calls: dict[Symbol, list[ApiUse]] = defaultdict(list)
-        for use in context.apis.uses:
-            if use.api.library not in CORE_LIBRARIES and (use.call or use.name.args):
+        for use in context.apis.where(lambda api: api.library not in CORE_LIBRARIES):
+            if use.call or use.name.args:
                 self._library_calls[use.frame.symbol].append(use)
 
     def build(self, numbers: Sequence[int]) -> nx.DiGraph[str]:
@@ -55,6 +55,20 @@ class GraphBuilder:
         for number in numbers:
             self._host_side(self._context.program.kernels[number], self._kernels[number])
         return self._graph
+
+    def near(self, number: int) -> tuple[nx.DiGraph[str], int]:
+        """In a template library, one kernel's whole graph can have millions of edges."""
+        import networkx as nx
+
+        self._graph = nx.DiGraph()
+        self._kernel(number)
+        definition = self._context.program.kernels[number]
+        for symbol in definition.symbols:
+            self._device_code(symbol)
+        self._host_side(definition, self._kernels[number])
+        reached = self._context.reach.trail(number)
+        drawn = sum(map(self._is_drawn, reached))
+        return self._graph, drawn - len(definition.symbols)
 
     def _node(
         self, key: str, kind: str, label: str, where: Location, rules: Iterable[str] = ()
@@ -98,8 +112,8 @@ class GraphBuilder:
     def _device_code(self, symbol: Symbol) -> None:
         if not self._is_drawn(symbol):
             return
-        source, edges = self._symbol(symbol), self._context.reach.edges
-        pending = list(edges[symbol])
+        source, successors = self._symbol(symbol), self._context.reach.successors
+        pending = list(dict.fromkeys(successors(symbol)))
         seen = set(pending)
         for target in pending:
             if self._is_drawn(target):
@@ -109,8 +123,9 @@ class GraphBuilder:
                     "calls" if target.kind is Kind.FUNCTION else "uses",
                 )
             else:
-                pending += [inner for inner in edges[target] if inner not in seen]
-                seen.update(edges[target])
+                new = [inner for inner in dict.fromkeys(successors(target)) if inner not in seen]
+                pending += new
+                seen.update(new)
         self._libraries(source, symbol)
 
     def _libraries(self, source: str, symbol: Symbol) -> None:
