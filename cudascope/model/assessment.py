@@ -226,6 +226,9 @@ class Evidence(Protocol):
         kernel). A node's `hazards` lists the rules found in it, joined by spaces.
         """
 
+    def near(self, kernel: str) -> tuple[nx.DiGraph[str], int]:
+        """A kernel's graph down to what it uses directly, and how many symbols it reaches."""
+
     def chain(self, kernel: str, finding: Finding) -> tuple[Step, ...]:
         """The shortest way from a kernel to a finding, both included."""
 

@@ -1,0 +1,169 @@
+"""Root causes as some targets see them, worst effect first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause
+from cudascope.model.hazard import Confidence, Effect
+from cudascope.model.location import Location
+from cudascope.render import words
+from cudascope.render.report.excerpt import Line, excerpt
+
+#: Causes of one rule and effect that stay in view. The rest are folded.
+_UNFOLDED = 3
+
+
+class Cause(Struct, frozen=True, kw_only=True):
+    """`lead` is its worst finding, with the verdicts of the chosen targets alone."""
+
+    id: str
+    title: str
+    headline: str
+    effect: Effect
+    effects: Mapping[str, Effect]
+    lead: Finding
+    elsewhere: tuple[Location, ...]
+    kernels: tuple[Kernel, ...]
+    option: str
+    weeks: Mapping[str, float]
+    excerpt: Sequence[Line] = ()
+
+
+class Group(NamedTuple):
+    """The causes of one rule and effect. `omitted` counts those past the report's size limit."""
+
+    shown: list[Cause]
+    folded: list[Cause]
+    omitted: int
+
+
+class Causes(NamedTuple):
+    """`doubtful` has the groups of low confidence, which `tally` leaves out."""
+
+    sure: list[Group]
+    doubtful: list[Group]
+    tally: Counter[Effect]
+    listed: dict[str, Cause]
+    harmless: int
+
+    @property
+    def omitted(self) -> int:
+        return sum(group.omitted for group in (*self.sure, *self.doubtful))
+
+    @property
+    def doubtful_count(self) -> int:
+        return sum(len(g.shown) + len(g.folded) + g.omitted for g in self.doubtful)
+
+
+def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Causes:
+    kernels = {kernel.id: kernel for kernel in assessment.kernels}
+    weeks = _weeks(assessment, targets)
+    found = [
+        _cause(assessment, cause, findings, kernels, weeks.get(cause.id, {}))
+        for cause in assessment.causes
+        if (findings := _felt(cause.findings, targets))
+    ]
+    found.sort(key=lambda c: (_is_doubtful(c), c.effect.rank, -len(c.kernels), -len(c.elsewhere)))
+    grouped: dict[tuple[bool, Effect, str], list[Cause]] = defaultdict(list)
+    for cause in found:
+        grouped[_is_doubtful(cause), cause.effect, cause.lead.rule].append(cause)
+    listed = {
+        cause.id: replace(cause, excerpt=excerpt(assessment.evidence, cause.lead.location))
+        for cause in _within(list(grouped.values()), most)
+    }
+    groups: dict[bool, list[Group]] = {False: [], True: []}
+    for (is_doubtful, _, _), members in grouped.items():
+        kept = [listed[cause.id] for cause in members if cause.id in listed]
+        # Folding a single cause would save no room.
+        cut = len(kept) if len(kept) <= _UNFOLDED + 1 else _UNFOLDED
+        groups[is_doubtful].append(Group(kept[:cut], kept[cut:], len(members) - len(kept)))
+    tally = Counter(cause.effect for cause in found if not _is_doubtful(cause))
+    return Causes(groups[False], groups[True], tally, listed, len(assessment.causes) - len(found))
+
+
+def severity(finding: Finding) -> tuple[bool, int, int]:
+    """A doubtful finding never outranks a sure one."""
+    worst = finding.worst
+    is_minor = worst is None or finding.confidence is Confidence.LOW
+    return is_minor, worst.rank if worst else len(Effect), finding.confidence.rank
+
+
+def worst_effects(findings: Iterable[Finding]) -> dict[str, Effect]:
+    effects: dict[str, Effect] = {}
+    for finding in findings:
+        for target, effect in finding.effects.items():
+            if target not in effects or effect.rank < effects[target].rank:
+                effects[target] = effect
+    return effects
+
+
+def _within(groups: list[list[Cause]], most: int) -> list[Cause]:
+    """Every group keeps its first causes, and the worst groups get the room that is left."""
+    heads = [g[turn] for turn in range(_UNFOLDED) for g in groups if turn < len(g)]
+    tails = [cause for group in groups for cause in group[_UNFOLDED:]]
+    return (heads + tails)[: max(most, len(groups))]
+
+
+def _is_doubtful(cause: Cause) -> bool:
+    return cause.lead.confidence is Confidence.LOW
+
+
+def _felt(findings: Iterable[Finding], targets: Sequence[str]) -> list[Finding]:
+    """Those with an effect on the targets, worst first."""
+    narrowed = (
+        replace(finding, verdicts={t: v for t, v in finding.verdicts.items() if t in targets})
+        for finding in findings
+    )
+    return sorted((finding for finding in narrowed if finding.effects), key=severity)
+
+
+def _weeks(assessment: Assessment, targets: Sequence[str]) -> dict[str, dict[str, float]]:
+    weeks: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for target in targets:
+        for row in assessment.estimates[target].ledger:
+            weeks[row.cause][target] += row.weeks
+    return {cause: dict(by_target) for cause, by_target in weeks.items()}
+
+
+def _cause(
+    assessment: Assessment,
+    cause: RootCause,
+    findings: list[Finding],
+    kernels: Mapping[str, Kernel],
+    weeks: Mapping[str, float],
+) -> Cause:
+    lead = findings[0]
+    assert lead.worst
+    reached = tuple(kernels[k] for k in dict.fromkeys(k for f in findings for k in f.kernels))
+    places = {str(finding.location): finding.location for finding in findings}
+    del places[str(lead.location)]
+    alike = (finding for finding in findings if severity(finding)[0] == severity(lead)[0])
+    return Cause(
+        id=cause.id,
+        title=assessment.rules[cause.rule].title,
+        headline=_headline(cause, reached, len(places) + 1),
+        effect=lead.worst,
+        effects=worst_effects(alike),
+        lead=lead,
+        elsewhere=tuple(places.values()),
+        kernels=reached,
+        option=lead.option if all(finding.option for finding in findings) else "",
+        weeks=weeks,
+    )
+
+
+def _headline(cause: RootCause, kernels: Sequence[Kernel], places: int) -> str:
+    subject = cause.subject or cause.findings[0].location.file
+    if cause.category == "library":
+        return f"Replace {subject} in {words.count(places, 'place')}"
+    # A subject with spaces is a phrase, not a name.
+    subject = subject if " " in subject else f"`{subject}`"
+    if len(kernels) > 1:
+        return f"One fix in {subject} clears {len(kernels):,} kernels"
+    if kernels and kernels[0].name != cause.subject:
+        return f"One fix in {subject} clears `{kernels[0].name}`"
+    return f"One fix in {subject}"

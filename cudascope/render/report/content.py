@@ -1,0 +1,118 @@
+"""What the report says, as plain data that the HTML and Markdown templates share."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from cudascope.model.assessment import Assessment, BlindSpot, Kernel
+from cudascope.model.estimate import Estimate, LedgerRow
+from cudascope.model.hazard import Effect
+from cudascope.model.version import __version__
+from cudascope.render import overview, words
+from cudascope.render.report import ledger, libraries, numbers
+
+_DRIVERS = 3
+_Said = TypeVar("_Said")
+
+
+class Target(NamedTuple):
+    """`name` is the language or API alone, unless two targets differ only in their hardware."""
+
+    number: int
+    key: str
+    name: str
+    hardware: str
+    estimate: Estimate
+    charges: list[ledger.Charge]
+    trial: Kernel | None
+
+    @property
+    def drivers(self) -> list[LedgerRow]:
+        return ledger.largest_first(self.estimate.ledger)[:_DRIVERS]
+
+
+class Spots(NamedTuple):
+    """The blind spots of one kind."""
+
+    title: str
+    advice: str
+    spots: list[BlindSpot]
+
+
+_SPOT_ADVICE = {
+    "skipped": "Nothing in them is counted or priced.",
+    "submodule": "Check them out and scan again; they may hold kernels or hazards.",
+    "unparsed": "Hazards there may be missed.",
+    "launch": "Their kernels may lack a launcher and copies. The config can name a wrapper.",
+    "include": "Hazards in what they define are missed. Generate or add them, and scan again.",
+    "template-call": "These kernels may reach more than their profiles show.",
+}
+
+
+def common(assessment: Assessment) -> dict[str, Any]:
+    """The variables of every template."""
+    kernels = {kernel.id: kernel for kernel in assessment.kernels}
+    coverage = assessment.coverage
+    targets = _targets(assessment, kernels)
+    return {
+        "assessment": assessment,
+        "summary": assessment.summary,
+        "coverage": coverage,
+        "kernels": kernels,
+        "targets": targets,
+        "notes": _merged(targets, lambda e: map(words.sentence, (*coverage.notes, *e.notes))),
+        "assumptions": _merged(targets, lambda estimate: estimate.assumptions),
+        "uncounted": sum(part.kernels for part in coverage.left_out),
+        "left_out": overview.left_out(assessment),
+        "spots": _spots(assessment),
+        "device_lines": sum(size.device_lines for size in assessment.sizes),
+        "libraries": libraries.library_rows(assessment),
+        "version": __version__,
+        "effects": list(Effect),
+        "words": words,
+        "overview": overview,
+        "ledger": ledger,
+        "numbers": numbers,
+        "replacement": libraries.replacement,
+        "statuses": libraries.STATUS_WORDS,
+    }
+
+
+def _targets(assessment: Assessment, kernels: dict[str, Kernel]) -> list[Target]:
+    titles = {key: estimate.title.partition(" (") for key, estimate in assessment.estimates.items()}
+    names = Counter(name for name, _, _ in titles.values())
+    found = []
+    for number, (key, estimate) in enumerate(assessment.estimates.items()):
+        name, _, hardware = titles[key]
+        if names[name] > 1 and ":" in key:
+            name = f"{name}:{key.partition(':')[2]}"
+        trial = kernels.get(estimate.trial_kernel)
+        hardware = hardware.removesuffix(")")
+        found.append(Target(number, key, name, hardware, estimate, ledger.charges(estimate), trial))
+    return found
+
+
+def _merged(
+    targets: list[Target], said: Callable[[Estimate], Iterable[_Said]]
+) -> dict[str, list[_Said]]:
+    """Each thing once, under the names of its targets. What holds for the most comes first."""
+    names: dict[_Said, list[str]] = {}
+    for target in targets:
+        for thing in said(target.estimate):
+            names.setdefault(thing, []).append(target.name)
+    merged: dict[str, list[_Said]] = {}
+    for thing, on in sorted(names.items(), key=lambda pair: -len(pair[1])):
+        label = "All targets" if len(on) == len(targets) > 1 else ", ".join(on)
+        merged.setdefault(label, []).append(thing)
+    return merged
+
+
+def _spots(assessment: Assessment) -> list[Spots]:
+    by_kind: dict[str, list[BlindSpot]] = {}
+    for spot in overview.blind_spots(assessment):
+        by_kind.setdefault(spot.kind, []).append(spot)
+    titles = overview.blind_spot_counts(assessment).split(", ") if by_kind else []
+    return [
+        Spots(title, _SPOT_ADVICE.get(kind, ""), spots)
+        for title, (kind, spots) in zip(titles, by_kind.items(), strict=True)
+    ]

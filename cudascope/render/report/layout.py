@@ -1,0 +1,105 @@
+"""Places a picture's nodes in columns, for SVG. Labels are monospaced, so widths are known."""
+
+from collections import defaultdict
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+from cudascope.render.report.markup import shorten
+from cudascope.render.report.picture import Node, Picture
+
+BOX_HEIGHT = 38
+_ROW = 46
+_GAP = 40
+_PADDING = 10
+#: In pixels, for the font sizes in kernels.css.
+_LABEL_CHARACTER = 7.25
+_NOTE_CHARACTER = 5.9
+_LABEL_LENGTH = 26
+#: Room for a hazard's number, and for the longest effect.
+_HAZARD_INDENT = 20
+_HAZARD_WIDTH = 112
+#: After the host, the kernel and two helpers.
+_HAZARD_COLUMN = 4
+
+
+class Box(NamedTuple):
+    node: Node
+    label: str
+    note: str
+    x: int
+    y: int
+    width: int
+
+
+class Edge(NamedTuple):
+    path: str
+    dashed: bool
+
+
+class Drawing(NamedTuple):
+    width: int
+    height: int
+    boxes: list[Box]
+    edges: list[Edge]
+
+
+def lay_out(picture: Picture) -> Drawing:
+    cells = _cells(picture)
+    widths: dict[int, int] = defaultdict(int)
+    for node, (column, _) in cells.items():
+        widths[column] = max(widths[column], _width(node))
+    lefts, right = {}, 1 - _GAP
+    for column in sorted(widths):
+        lefts[column] = right + _GAP
+        right = lefts[column] + widths[column]
+    top = min(row for _, row in cells.values())
+    boxes = {
+        node: Box(node, *_texts(node), lefts[column], round((row - top) * _ROW) + 1, widths[column])
+        for node, (column, row) in cells.items()
+    }
+    kernel = boxes[picture.kernel]
+    edges = [_edge(boxes[node], kernel, backward=not node.inward) for node in picture.host]
+    edges += [
+        _edge(boxes[node], boxes[child])
+        for node in picture.kernel.walk()
+        for child in node.children
+    ]
+    height = max(box.y for box in boxes.values()) + BOX_HEIGHT + 1
+    return Drawing(right + 1, height, list(boxes.values()), edges)
+
+
+def _cells(picture: Picture) -> dict[Node, tuple[int, float]]:
+    """Each leaf has a row of its own, and a parent is centred on its children."""
+    cells: dict[Node, tuple[int, float]] = {}
+    leaves = 0
+
+    def place(node: Node, column: int) -> float:
+        nonlocal leaves
+        rows = [place(child, column + 1) for child in node.children] or [leaves]
+        leaves += not node.children
+        cells[node] = (_HAZARD_COLUMN if node.hazard else column, (rows[0] + rows[-1]) / 2)
+        return cells[node][1]
+
+    first = place(picture.kernel, 1) - (len(picture.host) - 1) / 2
+    return {node: (0, first + row) for row, node in enumerate(picture.host)} | cells
+
+
+def _texts(node: Node) -> tuple[str, str]:
+    note = f"via {node.skipped} more" if node.skipped else node.note
+    return shorten(node.label, _LABEL_LENGTH), shorten(note, _LABEL_LENGTH + 4)
+
+
+def _width(node: Node) -> int:
+    label, note = (sum(1 + (east_asian_width(c) in "WF") for c in text) for text in _texts(node))
+    width = round(max(label * _LABEL_CHARACTER, note * _NOTE_CHARACTER)) + 2 * _PADDING
+    return max(width + _HAZARD_INDENT, _HAZARD_WIDTH) if node.hazard else width
+
+
+def _edge(left: Box, right: Box, *, backward: bool = False) -> Edge:
+    """It changes rows in the first gap, and runs straight through any columns after that."""
+    x1, y1 = left.x + left.width, left.y + BOX_HEIGHT // 2
+    x2, y2 = right.x, right.y + BOX_HEIGHT // 2
+    middle = x1 + _GAP // 2
+    line = f"M{x1} {y1}h4C{middle} {y1} {middle - 4} {y2} {x1 + _GAP - 8} {y2}H{x2}"
+    head = f"M{x1 + 6} {y1 - 3}l-5 3 5 3" if backward else f"M{x2 - 6} {y2 - 3}l5 3-5 3"
+    return Edge(line + head, dashed=bool(right.node.skipped))

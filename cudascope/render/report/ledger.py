@@ -1,0 +1,76 @@
+"""A target's ledger, grouped by the rate that prices each row, and its plan on a time line."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cudascope.model.estimate import Basis, Estimate, LedgerRow, PlanStep, Rate, Stage
+
+STAGE_TITLES: dict[Stage, str] = {"correct": "Until it runs correctly", "tuned": "To tune it"}
+BASIS_MEANINGS: dict[Basis, str] = {
+    "fitted": "to the lines changed in measured ports",
+    "anchored": "to how long real ports took",
+    "assumed": "by judgement",
+}
+
+
+class Charge(NamedTuple):
+    """The rows of one stage at one rate, the largest first."""
+
+    stage: Stage
+    rate: Rate
+    rows: list[LedgerRow]
+
+    @property
+    def quantity(self) -> float:
+        return sum(row.quantity for row in self.rows)
+
+    @property
+    def weeks(self) -> float:
+        return sum(row.weeks for row in self.rows)
+
+
+class Phase(NamedTuple):
+    """A step of the plan. `start` is the weeks of the steps before it."""
+
+    step: PlanStep
+    start: float
+
+
+def largest_first(rows: Sequence[LedgerRow]) -> list[LedgerRow]:
+    # Rounded, so that a last-digit difference between machines can't change the order.
+    return sorted(rows, key=lambda row: -round(row.weeks, 6))
+
+
+def charges(estimate: Estimate) -> list[Charge]:
+    """The largest first."""
+    rates = {rate.key: rate for rate in estimate.rates}
+    grouped: dict[tuple[Stage, str], list[LedgerRow]] = defaultdict(list)
+    for row in largest_first(estimate.ledger):
+        grouped[row.stage, row.rate].append(row)
+    found = [
+        Charge(stage, rates.get(key) or _implied_rate(rows[0]), rows)
+        for (stage, key), rows in grouped.items()
+    ]
+    return sorted(found, key=lambda charge: -round(charge.weeks, 6))
+
+
+def basis_shares(estimate: Estimate) -> dict[Basis, float]:
+    """How much of the weeks rests on each kind of rate."""
+    weeks = dict.fromkeys(BASIS_MEANINGS, 0.0)
+    for row in estimate.ledger:
+        weeks[row.basis] += row.weeks
+    total = sum(weeks.values())
+    return {basis: part / total if total else 0.0 for basis, part in weeks.items()}
+
+
+def phases(plan: Sequence[PlanStep]) -> list[Phase]:
+    found, start = [], 0.0
+    for step in plan:
+        found.append(Phase(step, start))
+        start += step.weeks
+    return found
+
+
+def _implied_rate(row: LedgerRow) -> Rate:
+    return Rate(row.rate, row.weeks / row.quantity if row.quantity else 0.0, "unit", row.basis)
