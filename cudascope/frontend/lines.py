@@ -6,7 +6,7 @@ from itertools import accumulate
 
 
 def line_starts(text: str) -> "array[int]":
-    starts = array("I", accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+    starts = array("I", accumulate([len(line) + 1 for line in text.split("\n")], initial=0))
     starts.pop()
     return starts
 

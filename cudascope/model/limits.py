@@ -11,6 +11,10 @@ NESTING = 200
 #: Characters that the macros in one definition may expand to, and levels of macro within macro.
 EXPANSION_CHARS = 1024 * 1024
 EXPANSION_DEPTH = 64
+#: Steps that the parser may spend on recovering from errors in one definition.
+RECOVERY_STEPS = 20_000
+#: Declarations in one file.
+DEFINITIONS = 200_000
 #: Bits in a computed constant.
 CONSTANT_BITS = 128
 #: The last resort, for a worker that hangs on one file in spite of the budgets above.

@@ -1,7 +1,9 @@
 """Lowers tree-sitter's expressions and types to the IR."""
 
 import re
+from collections import deque
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, ClassVar
 
 from tree_sitter import Node as Syntax
@@ -30,17 +32,22 @@ class Expressions:
         self.source = source
         self.repaired = repaired
         self.base = base
-        self.unparsed: list[tuple[int, int]] = []
+        #: What lies past the nesting limit, such as the tail of a very long `else if` chain.
+        #: It is lowered as further statements of a block above, so the IR stays shallow.
+        self.deferred: deque[Syntax] = deque()
         self._depth = 0
 
     def lower(self, node: Syntax | None) -> ir.Node:
         if node is None:
             return ir.Items(self.base, self.base, ())
         if self._depth > limits.NESTING:
-            self.unparsed.append(self.span(node))
+            self.deferred.append(node)
             return ir.Block(*self.span(node), ())
+        kind = node.type
+        if kind == "identifier":
+            return self.identifier(node)
         self._depth += 1
-        lowered = self.handlers.get(node.type, Expressions.other)(self, node)
+        lowered = self.handlers.get(kind, Expressions.other)(self, node)
         self._depth -= 1
         return lowered
 
@@ -53,7 +60,7 @@ class Expressions:
         return None if child is None else self.lower(child)
 
     def each(self, node: Syntax | None) -> tuple[ir.Node, ...]:
-        return tuple(map(self.lower, node.named_children)) if node else ()
+        return tuple([self.lower(child) for child in node.named_children]) if node else ()
 
     def span(self, node: Syntax) -> tuple[int, int]:
         return node.start_byte + self.base, node.end_byte + self.base
@@ -62,8 +69,8 @@ class Expressions:
         return self.source[node.start_byte : node.end_byte] if node else ""
 
     def other(self, node: Syntax) -> ir.Node:
-        parts = self.each(node)
-        return parts[0] if len(parts) == 1 else ir.Block(*self.span(node), parts)
+        parts = [self.lower(child) for child in node.named_children]
+        return parts[0] if len(parts) == 1 else ir.Block(*self.span(node), tuple(parts))
 
     def identifier(self, node: Syntax) -> ir.Node:
         start, end, base = node.start_byte, node.end_byte, self.base
@@ -75,7 +82,7 @@ class Expressions:
     def _asm(self, start: int) -> ir.Node:
         end, base = self.repaired.asm[start], self.base
         head = re.match(r'(?:[^":]++|"(?:[^"\\]++|\\.)*+")*+', self.source[start:end], re.DOTALL)
-        names = list(_ASM_OUTPUT.finditer(self.source, start, end))[:_MAX_ASM_OUTPUTS]
+        names = islice(_ASM_OUTPUT.finditer(self.source, start, end), _MAX_ASM_OUTPUTS)
         outputs = tuple(ir.Name(m.start(1) + base, m.end(1) + base, m[1]) for m in names)
         return ir.Asm(start + base, end + base, string_value(head[0] if head else ""), outputs)
 
@@ -138,7 +145,7 @@ class Expressions:
 
     def type_of(self, node: Syntax, pointers: int = 0) -> ir.Type:
         """The type that a declaration, parameter or type descriptor starts with."""
-        words = tuple(self.spelling(c) for c in node.named_children if c.type in _QUALIFIERS)
+        words = tuple([self.spelling(c) for c in node.named_children if c.type in _QUALIFIERS])
         name = self.name(node.child_by_field_name("type"))
         return ir.Type(name.at, name.end, name, pointers, words)
 

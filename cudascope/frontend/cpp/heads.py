@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from cudascope.frontend.cpp.brackets import closing
 from cudascope.frontend.cpp.lexer import blank_spans
 from cudascope.model import limits
 from cudascope.model.grammars import grammar
@@ -10,15 +11,16 @@ from cudascope.model.grammars import grammar
 ATTRIBUTES = frozenset(grammar("cuda")["words"]["attributes"])
 _TYPE_WORDS = frozenset(grammar("cuda")["words"]["keywords"]) | {"double"}
 _PARENS = re.compile(r"[()]")
-_ANGLES = re.compile(r"->|<<|<=|(?<=\s)>=|[<>]")
-_OPERATOR = re.compile(r"\boperator\s*+(?:\(\s*\)|\[\s*\]|[-+*/%^&|~!=<>,]++|[\w\s:*&]++)")
+_ANGLES = re.compile(r"->|<[<=]?|>(?:(?<=\s>)=)?")
+_OPERATOR = re.compile(
+    r"operator(?<!\woperator)\s*+(?:\(\s*\)|\[\s*\]|[-+*/%^&|~!=<>,]++|[\w\s:*&]++)"
+)
 _SQUARE = re.compile(r"\[[^\[\]]*+\]")
-_BRACES = re.compile(r"\{[^{}]*+\}")
-_TEMPLATE = re.compile(r"\btemplate\s*+<\s*+>")
-_CALLED = re.compile(r"(?<![\w~])(~?[^\W\d]\w*+)\s*+(?:<\s*+>\s*+)?\(\s*+\)")
+_TEMPLATE = re.compile(r"template(?<!\wtemplate)\s*+<\s*+>")
+_CALLED = re.compile(r"([A-Za-z_~\x80-\U0010ffff](?<![\w~].)\w*+)(?<!~)\s*+(?:<\s*+>\s*+)?\(\s*+\)")
 _QUALIFIER = re.compile(r"(?<!\w)(\w++)\s*+(?:<\s*+>\s*+)?::\s*+$")
-_TAIL = re.compile(r"(?<!:):(?!:)|->|=|\brequires\b")
-_LABEL = re.compile(r"\b(?:public|private|protected)(?:\s++\w++)?\s*+:(?!:)")
+_TAIL = re.compile(r":(?<!::)(?!:)|->|=|requires\b(?<!\wrequires)")
+_LABEL = re.compile(r"p(?<!\wp)(?:ublic|rivate|rotected)(?:\s++\w++)?\s*+:(?!:)")
 _WORD = re.compile(r"[^\W\d]\w*+")
 
 
@@ -50,11 +52,11 @@ def flatten(head: str) -> str:
 
 def flatten_braced(head: str) -> str:
     """As `flatten`, for a head that may hold braced values."""
-    for _ in range(limits.NESTING):
-        if "{" not in head or head == (outer := _BRACES.sub(spaces, head)):
-            break
-        head = outer
-    return flatten(head)
+    spans, at = [], head.find("{")
+    while at >= 0 and (end := closing(head, at) + 1):
+        spans.append((at, end))
+        at = head.find("{", end)
+    return flatten(blank_spans(head, spans) if spans else head)
 
 
 def spaces(match: re.Match[str]) -> str:
@@ -109,9 +111,11 @@ def signature(flat: str, head: str) -> Signature | None:
     if best is None:
         return None
     start, owners = best.start(), list[str]()
-    while owner := _QUALIFIER.search(flat[:start].rstrip()[-400:]):
+    while (before := flat[:start].rstrip()).endswith("::") and len(owners) < limits.NESTING:
+        if not (owner := _QUALIFIER.search(before, max(len(before) - 400, 0))):
+            break
         owners.insert(0, owner[1])
-        start = len(flat[:start].rstrip()) - len(owner[0])
+        start = owner.start()
     name = best[1]
     if name == "operator" and (spelled := _OPERATOR.match(head, best.start())):
         name = "".join(spelled[0].split())

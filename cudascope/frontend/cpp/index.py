@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from cudascope.frontend import lines
 from cudascope.frontend.cpp.directives import read_directives
-from cudascope.frontend.cpp.lexer import blank_spans, count_code_lines, mask
+from cudascope.frontend.cpp.lexer import QUOTED_KERNEL, blank_spans, count_code_lines, mask
 from cudascope.frontend.cpp.outline import KERNEL_WORD, Outline
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Note, Unit
 
-_CUDA_LINE = re.compile(grammar("cuda")["patterns"]["cuda_line"])
+_CUDA_WORDS = [re.compile(pattern) for pattern in grammar("cuda")["patterns"]["cuda_line"]]
+_INSIDE_WORD = re.compile(r"(?<=\w)\w")
 _OFFLOAD = re.compile(r"pragma[ \t]++(?:(omp)[ \t]++target|acc[ \t]++(?:parallel|kernels))\b")
 _INSTANTIATION = re.compile(r"\b(?:template\s++[^\s<]|friend\b)[^{};]*$|\btemplate\s*+$")
 
@@ -26,16 +27,24 @@ def index_cpp(source: str, language: str) -> Unit:
     if offload := _OFFLOAD.search(live):
         notes.append(Note("offload", "openmp" if offload[1] else "openacc", *offload.span()))
     starts = lines.line_starts(source)
-    cuda_lines = dict.fromkeys(bisect_right(starts, m.start()) for m in _CUDA_LINE.finditer(live))
+    cuda_lines = {
+        bisect_right(starts, match.start())
+        for pattern in _CUDA_WORDS
+        for match in pattern.finditer(live)
+        if not _INSIDE_WORD.match(live, match.start())
+    }
+    # A string under `#if 0` holds no kernel.
+    lexed = [n for n in masked.notes if n.value != QUOTED_KERNEL or live[n.at] == '"']
+    cuda_lines.update(bisect_right(starts, n.at) for n in lexed if n.value == QUOTED_KERNEL)
     return Unit(
         language,
         starts.tobytes(),
         count_code_lines(live),
-        lines.pack(cuda_lines),
+        lines.pack(sorted(cuda_lines)),
         tuple(definitions),
         tuple(directives.includes),
         tuple(directives.branches),
-        (*masked.notes, *directives.notes, *notes),
+        (*lexed, *directives.notes, *notes),
     )
 
 

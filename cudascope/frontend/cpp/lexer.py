@@ -20,8 +20,11 @@ _NOT_CODE = re.compile(
 )
 _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: [^\n]*)?$", re.MULTILINE)
 _CONFLICT_DIRECTIVES = {"<": "#if M_", "|": "#elif 0", "=": "#else", ">": "#endif"}
+QUOTED_KERNEL = "a kernel in a string, compiled at run time, is not counted"
+_QUOTED_KERNEL = re.compile(
+    r'__global__(?=[^;]{0,120}?void)[^;]{1,2000}?\)(?:[\s"]|\\n)*+\{(?![\s{]*+\})'
+)
 _STRING = re.compile(r'" *"')
-_BRACKETS = {"(": re.compile(r"[()]"), "{": re.compile(r"[{}]"), "[": re.compile(r"[\[\]]")}
 
 
 @dataclass
@@ -39,13 +42,16 @@ def mask(source: str) -> Masked:
         found = match[0]
         first, size = found[0], len(found)
         if first == '"':
+            if match[1] is not None and not found.endswith(f'){match[1]}"'):
+                notes.append(_never_closed("a raw string", match.start()))
+            if "__global__" in found:
+                notes.extend(_kernel_in_string(source, *match.span()))
             return '"' + " " * (size - 2) + '"' if size > 1 else " "
         if first == "/":
             if "cudascope:" in found:
                 notes.append(Note("comment", found, *match.span()))
             if found[1] == "*" and (size < 4 or not found.endswith("*/")):
-                reason = "a comment is never closed, which hides the rest of the file"
-                notes.append(Note("gap", reason, match.start(), match.start() + 2))
+                notes.append(_never_closed("a comment", match.start()))
             return " " * size
         return "0".ljust(size) if first == "'" else "\r".rjust(size)
 
@@ -60,6 +66,16 @@ def mask(source: str) -> Masked:
     return Masked(text, notes)
 
 
+def _never_closed(what: str, at: int) -> Note:
+    return Note("gap", f"{what} is never closed, which hides the rest of the file", at, at + 1)
+
+
+def _kernel_in_string(source: str, start: int, end: int) -> list[Note]:
+    """The definition may go on in the strings that follow."""
+    found = _QUOTED_KERNEL.match(source, source.index("__global__", start, end))
+    return [Note("gap", QUOTED_KERNEL, start, start + 1)] if found else []
+
+
 def with_strings(masked: str, source: str, start: int) -> str:
     """A slice of masked text that begins at `start`, with its ordinary strings put back."""
 
@@ -70,17 +86,6 @@ def with_strings(masked: str, source: str, start: int) -> str:
         return original if original.endswith('"') and not is_raw else match[0]
 
     return _STRING.sub(restore, masked) if '"' in masked else masked
-
-
-def closing(text: str, at: int) -> int:
-    """The offset of the bracket that closes the one at `at`, or -1."""
-    opener = text[at]
-    depth = 0
-    for match in _BRACKETS[opener].finditer(text, at):
-        depth += 1 if match[0] == opener else -1
-        if not depth:
-            return match.start()
-    return -1
 
 
 def blank_spans(text: str, spans: list[tuple[int, int]]) -> str:
@@ -97,4 +102,4 @@ def blank_spans(text: str, spans: list[tuple[int, int]]) -> str:
 
 
 def count_code_lines(masked: str) -> int:
-    return sum(1 for line in masked.replace("\r", "\n").split("\n") if line and not line.isspace())
+    return len(masked.encode(errors="replace").translate(None, b" \t\f\v").split())

@@ -1,6 +1,7 @@
 """The values of C++ literals."""
 
 import re
+from functools import lru_cache
 
 _INTEGER = re.compile(r"(0x[0-9a-f]{1,32}|0b[01]{1,128}|\d{1,38})[ulz]*")
 _FLOAT = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:f|l|f16|f32|f64|bf16)?")
@@ -9,6 +10,7 @@ _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "\n": ""}
 
 
+@lru_cache(maxsize=4096)
 def number_value(text: str) -> int | float | None:
     """None for a form that isn't understood, or an integer beyond 64 bits."""
     text = text.replace("'", "").lower()

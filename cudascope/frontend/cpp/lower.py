@@ -1,21 +1,16 @@
 """Parses one definition and lowers it to the IR. The tree is dropped at once."""
 
 import re
-from functools import cache
-from itertools import accumulate
-
-from tree_sitter import Language, Parser
-from tree_sitter import Node as Syntax
 
 from cudascope.frontend.cpp import heads
+from cudascope.frontend.cpp.brackets import closing
 from cudascope.frontend.cpp.lexer import blank_spans, mask
-from cudascope.frontend.cpp.repair import repair
-from cudascope.frontend.cpp.statements import Statements
-from cudascope.model import ir, limits
+from cudascope.frontend.cpp.parameters import plain_parameters
+from cudascope.frontend.cpp.parse import Parse
+from cudascope.model import ir
 from cudascope.model.index import Definition, Kind
 
-_CUDA_SYNTAX = re.compile(r"<<<|__(?:global|device|host|shared|constant)__")
-_HEADER_CALL = re.compile(r"(?<!\w)(\w++)\s*+\(\s*+\)")
+_HEADER_CALL = re.compile(r"(\w(?<!\w.)\w*+)\s*+\(\s*+\)")
 _RESULT = re.compile(
     r"(?<![\w:])(?:(?:const|unsigned|signed|long|short)\s++)*+"
     r"(?:\w++\s*+(?:<\s*+>)?::\s*+)*+\w++\s*+(?:<\s*+>)?(?:[\s*&]++|const\b)*+$"
@@ -24,63 +19,7 @@ _SPECIFIER = re.compile(r"\b(?:__\w+__|inline|static|constexpr|extern|virtual|ex
 _SIMPLE_RESULT = re.compile(r"\s*+(\w++)\s*+")
 _DECLARATION_PREFIX = re.compile(r"\btemplate\s*+<\s*+>|\b[A-Z_]{3,}+\s*+\(\s*+\)(?=\s*+\w)")
 _COLON = re.compile(r"(?<!:):(?!:)")
-_BRACKET = re.compile(r"[(){}\[\]]")
 _DECLARES = re.compile(r"__global__|\b(?:template|struct|class|namespace|operator)\b")
-
-
-@cache
-def _parser(cuda: bool) -> Parser:
-    if cuda:
-        import tree_sitter_cuda
-
-        return Parser(Language(tree_sitter_cuda.language()))
-    import tree_sitter_cpp
-
-    return Parser(Language(tree_sitter_cpp.language()))
-
-
-class _Parse:
-    """`text`, which starts at the unit's offset `at`, parsed between `prefix` and `suffix`."""
-
-    def __init__(self, prefix: str, text: str, suffix: str, at: int, macro: bool = False) -> None:
-        source = prefix + text + suffix
-        self.limits = at, at + len(text)
-        repaired = repair(source, is_macro=macro)
-        self.lowering = Statements(source, repaired, at - len(prefix))
-        code = repaired.text
-        if _is_too_deep(code):
-            self.lowering.unparsed.append(self.limits)
-            code = ""
-        self.root = _parser(bool(_CUDA_SYNTAX.search(code))).parse(code.encode()).root_node
-
-    def find(self, *path: str) -> Syntax | None:
-        """Follows fields from the only top-level node."""
-        node = self.root.children[0] if self.root.child_count == 1 else None
-        for field in path:
-            node = node.child_by_field_name(field) if node else None
-        return node
-
-    def body(self) -> ir.Block:
-        lowered = self.lowering.lower(self.find("body") or self.root)
-        return lowered if isinstance(lowered, ir.Block) else ir.Block(*self.limits, (lowered,))
-
-    def errors(self) -> list[tuple[int, int]]:
-        found, stack = list(self.lowering.unparsed), [self.root]
-        while stack:
-            node = stack.pop()
-            if node.is_error:
-                found.append(self.lowering.span(node))
-            elif node.has_error:
-                stack += node.children
-        low, high = self.limits
-        return sorted((min(max(at, low), high), min(end, high)) for at, end in found)
-
-
-def _is_too_deep(code: str) -> bool:
-    if len(code) < limits.NESTING:
-        return False
-    steps = (1 if bracket in "({[" else -1 for bracket in _BRACKET.findall(code))
-    return max(accumulate(steps), default=0) > limits.NESTING
 
 
 def lower(definition: Definition) -> ir.Code:
@@ -97,9 +36,9 @@ def lower(definition: Definition) -> ir.Code:
 
 def lower_expression(text: str) -> ir.Node | None:
     """An expression that stands in no file, such as the value of a `-D` flag."""
-    parse = _Parse("void f(){(", text, ");}", 0)
+    parse = Parse("void f(){(", text, ");}", 0)
     items = parse.body().items
-    return items[0] if len(items) == 1 and not parse.root.has_error else None
+    return items[0] if len(items) == 1 and parse.is_clean else None
 
 
 def _function(definition: Definition) -> ir.Code:
@@ -122,9 +61,11 @@ def _function(definition: Definition) -> ir.Code:
         middle = "{".rjust(colon.end()) + "".join(values) + ";"
     else:
         middle = " " * len(between) + "{"
-    code = text[found.open : found.close + 1] + middle + (text[opening + 1 :] or "}")
-    parse = _Parse("void f", code, "", base + found.open)
-    params = parse.lowering.parameters(parse.find("declarator", "parameters"))
+    params, done = plain_parameters(text, found.open, base)
+    rest = min(done + 1, found.close)
+    code = text[rest : found.close + 1] + middle + (text[opening + 1 :] or "}")
+    parse = Parse("void f(", code, "", base + rest)
+    params += parse.lowering.parameters(parse.find("declarator", "parameters"))
     body = parse.body()
     return ir.Code(
         _with_member_values(body) if colon else body,
@@ -142,12 +83,12 @@ def _function(definition: Definition) -> ir.Code:
 
 def _body_start(bare: str) -> int:
     """The `{` that the last `}` closes, or the first if the body is unclosed."""
-    depth = 0
-    if bare.endswith("}"):
-        for match in reversed(list(re.finditer(r"[{}]", bare))):
-            depth += 1 if match[0] == "}" else -1
-            if not depth and bare.count("{") == bare.count("}"):
-                return match.start()
+    if bare.endswith("}") and bare.count("{") == bare.count("}"):
+        at = bare.find("{")
+        while at >= 0 and (end := closing(bare, at)) >= 0:
+            if end == len(bare) - 1:
+                return at
+            at = bare.find("{", end)
     return bare.index("{") if "{" in bare else len(bare)
 
 
@@ -174,7 +115,7 @@ def _result(text: str, before: str, base: int) -> ir.Type | None:
     if simple := _SIMPLE_RESULT.fullmatch(found[0]):
         return ir.Type(at, at + len(simple[1]), ir.Name(at, at + len(simple[1]), simple[1]))
     written = blank_spans(text[: len(before)], [*calls, *specifiers])[found.start() :]
-    parse = _Parse("void f(", written, "){}", at)
+    parse = Parse("void f(", written, "){}", at)
     params = parse.lowering.parameters(parse.find("declarator", "parameters"))
     return params[0].type if params else None
 
@@ -184,7 +125,7 @@ def _attributes(text: str, flat: str, found: heads.Signature, base: int) -> tupl
     for match in _HEADER_CALL.finditer(flat, 0, found.start):
         if match[1] not in ("__attribute__", "decltype"):
             written = text[match.start() : match.end()]
-            calls += _Parse("void f(){", written, ";}", base + match.start()).body().items
+            calls += Parse("void f(){", written, ";}", base + match.start()).body().items
     return tuple(call for call in calls if isinstance(call, ir.Call))
 
 
@@ -195,7 +136,7 @@ def _template(text: str, before: str, base: int) -> tuple[ir.Decl, ...]:
         written = re.sub(
             r"\btypename(?=\s*(?:\.\.\.)?\s*\w*\s*(?:[,=]|$))", "class   ", text[start:end]
         )
-        parse = _Parse("template<", written, "> void f();", base + start)
+        parse = Parse("template<", written, "> void f();", base + start)
         params += parse.lowering.parameters(parse.find("parameters"))
     return tuple(params)
 
@@ -212,7 +153,7 @@ def _declaration(definition: Definition) -> ir.Code:
         flat = heads.flatten(text)
         spans = [match.span() for match in _DECLARATION_PREFIX.finditer(flat.partition("=")[0])]
         text = blank_spans(text, [(0, len(flat) - len(flat.lstrip())), *spans])
-    parse = _Parse(prefix, text, ";}", definition.start)
+    parse = Parse(prefix, text, ";}", definition.start)
     items = parse.body().items
     own = [i for i in items if isinstance(i, ir.Decl | ir.Alias) and i.name == definition.name]
     return ir.Code(ir.Block(definition.start, definition.end, tuple(own or items)))
@@ -238,9 +179,9 @@ def _macro(definition: Definition) -> ir.Code:
         forms.append(("", ";"))
     parses = []
     for prefix, suffix in forms:
-        parses.append(_Parse(prefix, text, suffix, at, macro=True))
-        if not parses[-1].root.has_error:
+        parses.append(Parse(prefix, text, suffix, at, macro=True))
+        if parses[-1].is_clean:
             break
-    best = min(parses, key=lambda p: (p.root.has_error, sum(end - at for at, end in p.errors())))
+    best = min(parses, key=lambda p: (not p.is_clean, sum(end - at for at, end in p.errors())))
     items = tuple(i for i in best.body().items if not isinstance(i, ir.Block) or i.items)
     return ir.Code(ir.Block(at, definition.end, items), params)

@@ -1,19 +1,36 @@
-"""The distinct names and numbers in a piece of code."""
+"""The distinct names and numbers in a piece of code.
+
+All of a repository's code passes through here, so it uses only the methods of bytes, which are
+several times as fast as a regular expression.
+"""
 
 import re
 
 from cudascope.model.grammars import grammar
 
 LAUNCH = "<<<"
-_TOKEN = re.compile(r"(?:\.|->|::)?\w++(?:::\w++)*+(?:[ \t]*+\(|<(?![<=]))?|<\s*+<\s*+<")
+_LAUNCH = re.compile(rb"< ?< ?<")
+#: These stand in for `::` and `<<<` while lone colons and angle brackets are dealt with.
+_SCOPE, _LAUNCHED = b"\x01", b"\x02"
+_KEPT = b"_.(<" + _SCOPE + _LAUNCHED
+_SEPARATORS = bytes(
+    code if code > 127 or chr(code).isalnum() or code in _KEPT else ord(" ") for code in range(256)
+)
 _NOISE = frozenset(
-    word + tail for word in grammar("cuda")["words"]["keywords"] for tail in ("", "(", " (", "<")
+    word.encode() + tail
+    for word in (*grammar("cuda")["words"]["keywords"], "", ".", _SCOPE.decode())
+    for tail in (b"", b"(")
 )
 
 
 def mentions(masked: str) -> str:
     """See `Definition.mentions`. A launch is mentioned as `<<<`."""
-    tokens = [token for token in dict.fromkeys(_TOKEN.findall(masked)) if token not in _NOISE]
-    joined = "".join("|".join(tokens).split())
-    joined = joined.replace(LAUNCH, "\0").replace("<", "(").replace("\0", LAUNCH)
-    return joined.replace("->", ".").replace("|", " ")
+    code = b" ".join(masked.encode(errors="replace").split()).replace(b" (", b"(")
+    if b"<<" in code or b"< <" in code:
+        code = _LAUNCH.sub(b" " + _LAUNCHED + b" ", code).replace(b"<<", b" ")
+    code = code.replace(b"...", b" ").replace(b"->", b".").replace(b"<=", b" ")
+    code = code.replace(b" :: ", b"::").replace(b"::", _SCOPE).replace(_SCOPE + b" ", _SCOPE)
+    code = code.translate(_SEPARATORS).replace(b".", b" .")
+    tokens = dict.fromkeys(code.replace(b"(", b"( ").replace(b"<", b"( ").split())
+    joined = b" ".join([token for token in tokens if token not in _NOISE])
+    return joined.replace(_SCOPE, b"::").replace(_LAUNCHED, LAUNCH.encode()).decode()

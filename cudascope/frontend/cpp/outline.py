@@ -7,25 +7,29 @@ import re
 from dataclasses import dataclass
 
 from cudascope.frontend.cpp import heads
-from cudascope.frontend.cpp.lexer import closing, count_code_lines, with_strings
+from cudascope.frontend.cpp.brackets import balanced, closing
+from cudascope.frontend.cpp.lexer import count_code_lines, with_strings
 from cudascope.frontend.cpp.mentions import mentions
 from cudascope.model import limits
 from cudascope.model.index import Definition, Kind, Note
 
 KERNEL_WORD = re.compile(r"__global__\b")
-_STOP = re.compile(r"[;{}(]")
+_STOP = re.compile(f"[^;{{}}(]*+(?:{balanced('()')}[^;{{}}(]*+)*+(.)")
 _CODE = re.compile(r"\S")
 _NAMESPACE = re.compile(r"\bnamespace\b([\w\s:]*+)(?:\(\s*+\)\s*+)?$")
 _LINKAGE = re.compile(r'\bextern\s*+" *+"\s*+$')
-_CLASS = re.compile(r"\b(enum|class|struct|union)\b")
+_CLASS = re.compile(r"(enum|class|struct|union)\b(?<!\wenum)(?<!\w(?:class|union))(?<!\wstruct)")
 _BASES = re.compile(r"(?<!:):(?!:)")
 _USING = re.compile(r"\s*+(?:using|namespace)\s++(\w++)\s*+=")
-_ALIAS_WORD = re.compile(r"\b(?:using|namespace)\b")
+_ALIAS_WORDS = frozenset({"typedef", "using", "namespace"})
 _SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b|template\s++[^\s<])")
-_LAST_WORD = re.compile(r"(?<!\w)([^\W\d]\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
+_LAST_WORD = re.compile(r"([^\W\d](?<!\w.)\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
+#: The width of a bit field, or an attribute.
+_NOT_DECLARATOR = re.compile(r":(?<!::)\s*+\d++|_(?<!\w_)_\w++\s*+\(\s*+\)")
 _POINTER_NAME = re.compile(r"\(\s*+(?:\w++::)*+[*&]\s*+(?:const\s++)?(\w++)[^()]*+\)\s*+[(\[]")
 _INITIALIZER_LIST = re.compile(r"\)[\w\s]*+:(?!:)")
 _MACRO_USE = re.compile(r"\s*+\w++\s*+\(")
+_FEW_DECLARATORS = 32
 _NOT_NAMES = frozenset({"final", "class", "struct", "sealed"}) | heads.ATTRIBUTES
 
 
@@ -48,14 +52,18 @@ class Outline:
         self._scopes = [_Scope(scope)]
         self._closed: _Scope | None = None
         self._last_closer = {"(": text.rfind(")"), "{": text.rfind("}")}
-        self._failures = 0
+        #: Characters that may yet be read more than once, as after an unclosed bracket.
+        self._budget = 8 * len(text) + limits.DEFINITION_CHARS
         self._read()
 
     def _read(self) -> None:
         text = self.text
         start = at = 0
-        while stop := _STOP.search(text, at):
-            mark, at = stop[0], stop.end()
+        while stop := _STOP.match(text, at):
+            mark, at = stop[1], stop.end()
+            if reason := self._over_limit():
+                self._gap(f"{reason}, so the rest of the file isn't read", at - 1)
+                return
             if mark == "(":
                 end = self._closing(at - 1)
                 at = end + 1 if end >= 0 else at
@@ -69,20 +77,22 @@ class Outline:
                 at, finished = self._brace(start, at - 1)
                 if not finished:
                     continue
-            if len(self._scopes) > limits.NESTING or self._failures > limits.NESTING:
-                self._gap("its brackets are unbalanced or nested too deeply from here on", at - 1)
-                return
             start = at
         self._leftover(start, len(text))
 
+    def _over_limit(self) -> str:
+        if len(self._scopes) > limits.NESTING or self._budget < 0:
+            return "its brackets are unbalanced or nested too deeply"
+        if len(self.definitions) > limits.DEFINITIONS:
+            return f"it has over {limits.DEFINITIONS:,} declarations"
+        return ""
+
     def _closing(self, at: int) -> int:
         """A kernel can't stand inside brackets, so one that seems to marks an unclosed bracket."""
-        if self._failures > limits.NESTING:
-            return -1
         end = closing(self.text, at) if at < self._last_closer[self.text[at]] else -1
         swallows_kernel = self.text[at] == "{" and KERNEL_WORD.search(self.text, at, max(end, 0))
         if end < 0 or swallows_kernel:
-            self._failures += 1
+            self._budget -= max(len(self.text) - at, limits.DEFINITION_CHARS // limits.NESTING)
             self._gap(f"a `{self.text[at]}` is never closed", at)
             return -1
         return end
@@ -92,9 +102,10 @@ class Outline:
         if at - start > limits.INITIALIZER_CHARS and "=" in self.text[start : start + 400]:
             return max(self._closing(at), at) + 1, False
         head = self.text[start:at]
+        self._budget -= len(head)
         flat = heads.flatten_braced(head)
         scope = self._scopes[-1].name
-        if opened := _NAMESPACE.search(flat) or _LINKAGE.search(flat):
+        if opened := _opened_scope(flat):
             self._leftover(start, start + opened.start())
             name = heads.words(opened[1])[: opened[1].count("::") + 1] if opened.lastindex else []
             self._scopes.append(_Scope(join(scope, *name)))
@@ -162,7 +173,7 @@ class Outline:
             self._gap(
                 f"{found.name} is over the size limit, so its body isn't read", start + found.at
             )
-            end = start + len(head)
+            end = start + min(len(head), limits.DEFINITION_CHARS)
         before = flat[: found.start]
         self._add(
             kind, found.name, start + found.at, start, end,
@@ -192,7 +203,7 @@ class Outline:
 
     def _declaration(self, start: int, end: int, head: str, flat: str) -> None:
         words = heads.words(flat.partition("=")[0])
-        kind = Kind.ALIAS if "typedef" in words or _ALIAS_WORD.search(flat) else Kind.VARIABLE
+        kind = Kind.VARIABLE if _ALIAS_WORDS.isdisjoint(words) else Kind.ALIAS
         header = " ".join(words)
         pointer = _POINTER_NAME.search(head) if "(" in flat else None
         if (
@@ -225,11 +236,21 @@ class Outline:
         template: str = "",
         skip: str = "",
     ) -> None:
-        flat = re.sub(r"(?<!:):\s*\d+|\b__\w+\s*\(\s*\)", heads.spaces, flat)
-        for found in _LAST_WORD.finditer(flat):
-            if found[1] != skip:
-                at = start + found.start()
-                self._add(kind, found[1], at, start, end, header=header, template=template)
+        if ":" in flat or "__" in flat:
+            flat = _NOT_DECLARATOR.sub(heads.spaces, flat)
+        names = [found for found in _LAST_WORD.finditer(flat) if found[1] != skip]
+        is_long = len(names) > _FEW_DECLARATORS
+        if is_long and "}" not in header:
+            # Each would otherwise hold the whole list. It gets its own part, and the type's name.
+            words = heads.words(flat[: names[0].start()])
+            header = " ".join([*words, "}", *(words[-1:] or ["int"])])
+        first, last = start, end
+        for found in names:
+            if is_long:
+                first = start + (flat.rfind(",", 0, found.start()) + 1 or found.start())
+                last = start + found.end() - found[0].endswith(",")
+            at = start + found.start()
+            self._add(kind, found[1], at, first, last, header=header, template=template)
 
     def _leftover(self, start: int, end: int) -> None:
         """Text that is no declaration. It may be the use of a macro that writes some."""
@@ -257,6 +278,11 @@ class Outline:
 
 def join(*names: str) -> str:
     return "::".join(filter(None, names))
+
+
+def _opened_scope(flat: str) -> re.Match[str] | None:
+    namespace = _NAMESPACE.search(flat) if "namespace" in flat else None
+    return namespace or (_LINKAGE.search(flat) if "extern" in flat else None)
 
 
 def _after_macros(flat: str, found: heads.Signature | None) -> int:

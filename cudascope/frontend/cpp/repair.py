@@ -2,48 +2,84 @@
 
 It knows a macro by where it stands, not by its definition. So a file's IR depends on that file
 alone, and one subproject's macro can't erase another's type.
+
+Patterns here start with a letter or a set and only then look behind, as in `asm(?<!\\wasm)`.
+The engine skips ahead to such a start, which it can't do for `\\b`.
 """
 
 import re
 from dataclasses import dataclass, field
 
-from cudascope.frontend.cpp.lexer import closing
+from cudascope.frontend.cpp.brackets import closing
 
 _ASM_NAME = "_as"
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+("?)', re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\t\n\r -~]")
 _PASTE = re.compile(r"(?<=\w)\s*+##\s*+(?=\w)|#")
 _ATTRIBUTE = re.compile(
-    r"\b(?:__align__|__builtin_align__|__attribute__|alignas|_Pragma|__pragma|__declspec)\s*+\("
+    r"(?:_(?<!\w_)(?:_align__|_builtin_align__|_attribute__|Pragma|_pragma|_declspec)"
+    r"|alignas(?<!\walignas))\s*+\("
 )
 _ASM = re.compile(
-    r"\b(?:asm|__asm__|__asm)\s*+(?:(?:volatile|__volatile__|__volatile|inline)\s*+)?\("
+    r"(?:asm(?<!\wasm)|__asm(?<!\w__asm)(?:__)?)\s*+(?:(?:__)?(?:volatile|inline)(?:__)?\s*+)?\("
 )
-_LAUNCH = re.compile(r"(?<!operator)<\s*+<\s*+<(?!<)")
+_DECLTYPE = re.compile(r"decltype(?<!\wdecltype)\s*+\(")
+_BRACE = re.compile(r"\s*+\{")
+_LAUNCH = re.compile(r"<(?<!operator<)\s*+<\s*+<(?!<)")
 _LAUNCH_END = re.compile(r"[();]|>\s*+>\s*+>(?=\s*+\()")
-_MACRO = r"_*+[A-Z][A-Z0-9_]{2,}+\b"
-_STATEMENT_START = r"(?:(?<=[;{}])|(?<=else)|(?<=\)))\s*+"
-_MACRO_CALL = re.compile(rf"(?<![\w.>:])({_MACRO}|[A-Z]\w++|\w+_\w++)[ \t]*+\(")
-_BEFORE_STATEMENT = re.compile(r"[\w{}]|::|\+\+|--|\*\w")
 #: Spellings of the same length that the grammar accepts. The IR takes names from the source.
-_RESPELLED = re.compile(r"unsigned(?=\s*+\()|typeid\b|operator(?:\+\+|--|\(\)|\[\])(?=\()")
-_RESPELLINGS = {"unsigned": "uint32_t", "typeid": "sizeof"}
-#: Each finds, as group 1, a word that the grammar doesn't expect there.
-_STRAY_WORDS = [
+_RESPELLINGS = (
+    (re.compile(r"unsigned(?=\s*+\()"), "uint32_t"),
+    (re.compile(r"typeid\b"), "sizeof"),
+    (re.compile(r"operator(?:\+\+|--|\(\)|\[\])(?=\()"), "operator__"),
+)
+#: Each finds, as group 1, something that the grammar doesn't expect there.
+_STRAY = [
     re.compile(pattern)
     for pattern in (
-        r"\b(typename|register|__restrict|__grid_constant__|__forceinline__|__managed__)\b",
-        r"\]\s*+((?:(?:__host__|__device__|" + _MACRO + r")\s*+)++)(?=[({])",
-        _STATEMENT_START + "(" + _MACRO + r")(?=[ \t]*+[\r\n]\s*+[\w{}])(?!\s*+\w++\s*+[=;,\[])",
-        "(?<![\\w.])(" + _MACRO + r")(?=\s++(?:for|while|if|do)\b)",
-        r"\bnew\s[\w\s:<>]++(\*[\s*]*+)(?=\[)",
-        r"\bif\s++(" + _MACRO + r")(?=\s*+\()",
-        r"[*&]\s*+(" + _MACRO + r"|restrict\b)(?=\s++[a-zA-Z_])",
-        r"(?<=[;{}(,])\s*+(?:extern\s++|static\s++)?("
-        + _MACRO
-        + r")(?=\s++(?!const\b)[\w:]++[\s*&]++[a-zA-Z_])",
+        r"(typename)(?<!\wtypename)\b",
+        r"(register)(?<!\wregister)\b",
+        r"(restrict)(?<=[*&\s]restrict)(?=\s++[a-zA-Z_])",
+        r"(__(?<!\w__)(?:restrict|grid_constant__|forceinline__|managed__))\b",
+        r"\]\s*+((?:__(?:host|device)__\s*+)++)(?=[({A-Z])",
+        r'"((?:\s*+\w++(?:\([^()"]{0,80}\))?)++)(?=\s*+[",)])',
+        r"new(?<!\wnew)\s[\w\s:<>]{1,200}+(\*[\s*]*+)(?=\[)",
     )
 ]
+
+_MACRO = r"_*+[A-Z][A-Z0-9_]{2,}+\b"
+#: Words in capitals, but for those followed by an operator, which stand where a name may.
+_MACRO_WORD = re.compile(
+    r"[A-Z_](?<![\w.].)(?:(?<=[A-Z])|_*+[A-Z])[A-Z0-9_]{2,}+\b(?=\s*+(?:[\w{}(]|->))"
+)
+_STATEMENT_ENDS = (";", "{", "}", ")", "else")
+#: A macro is blanked if the text before it ends like the first, and the second follows it.
+_STRAY_MACROS = [
+    (before, re.compile(after))
+    for before, after in (
+        # Attributes of a lambda.
+        (("]",), rf"(?:\s++{_MACRO})*+\s*+[({{]"),
+        ((")", "mutable"), r"\s*+(?:\{|mutable\b)"),
+        # Pragmas, and `constexpr` in disguise.
+        (("",), r"\s++(?:for|while|if|do)\b"),
+        ((" if", "\nif", "\tif", ";if", "{if", "}if"), r"\s*+\("),
+        # Qualifiers of a pointer, and of a declaration.
+        (("*", "&"), r"\s++[a-zA-Z_]"),
+        (
+            (";", "{", "}", "(", ",", "extern", "static"),
+            rf"(?!(?:\s++{_MACRO}){{3}})\s++(?!const\b|return\b)[\w:]++[\s*&]++[a-zA-Z_]",
+        ),
+    )
+]
+#: After a macro that is a whole statement: a new line that declares nothing of that type.
+_NEXT_STATEMENT = re.compile(
+    rf"[ \t]*+[\r\n]\s*+[\w{{}}](?!\w*+\s*+[=;,\[])|\s++return\b|(?:\s++{_MACRO}){{3}}"
+)
+_MACRO_CALL = re.compile(
+    r"[;{})e](?:(?<!e)|(?<=\belse)\b)\s*+(?=([A-Z]\w++|[^\W_]*+_\w++)[ \t]*+\()"
+)
+_BEFORE_STATEMENT = re.compile(r"\s++([\w{}]|::|\+\+|--|\*\w)")
+_LOOK_BACK = 400
 
 
 @dataclass
@@ -59,36 +95,56 @@ class Repaired:
 
 
 def repair(code: str, *, is_macro: bool = False) -> Repaired:
-    text = _STRING.sub(lambda m: '"' + " " * (len(m[0]) - 2) + '"', code) if '"' in code else code
+    """The caller has checked that brackets aren't nested too deeply."""
+    text = _STRING.sub(_blank_string, code) if '"' in code else code
     text = _NOT_ASCII.sub(lambda match: " " if match[0].isspace() else "x", text)
     if is_macro:
         text = _PASTE.sub(lambda match: ("_" if len(match[0]) > 1 else " ") * len(match[0]), text)
     result = Repaired(text)
     buffer = bytearray(text, "ascii")
     _blank_groups(text, buffer, result)
+    text = buffer.decode()
     _close_launches(text, buffer)
-    for match in _RESPELLED.finditer(text):
-        _put(buffer, *match.span(), _RESPELLINGS.get(match[0], "operator__"))
-    for pattern in _STRAY_WORDS:
+    for pattern, spelling in _RESPELLINGS:
         for match in pattern.finditer(text):
-            _put(buffer, *match.span(1))
+            put(buffer, *match.span(), spelling)
+    for pattern in _STRAY:
+        for match in pattern.finditer(text):
+            put(buffer, *match.span(1))
             result.words[match.start(1)] = match[1]
-    _end_macro_statements(buffer.decode(), buffer)
+    _mend_macro_words(buffer.decode(), buffer, result)
+    _end_macro_calls(buffer.decode(), buffer)
     result.text = buffer.decode()
     return result
 
 
-def _put(buffer: bytearray, start: int, end: int, text: str = "") -> None:
+def put(buffer: bytearray, start: int, end: int, text: str = "") -> None:
     buffer[start:end] = text.ljust(end - start).encode()
 
 
+def _blank_string(match: re.Match[str]) -> str:
+    return '"'.ljust(len(match[0]) - len(match[1])) + match[1]
+
+
+def _groups(pattern: re.Pattern[str], text: str) -> list[tuple[int, int]]:
+    """Each match, through to the `)` that closes its last character."""
+    spans, at = [], 0
+    while (match := pattern.search(text, at)) and (at := closing(text, match.end() - 1) + 1):
+        spans.append((match.start(), at))
+    return spans
+
+
 def _blank_groups(text: str, buffer: bytearray, result: Repaired) -> None:
-    for pattern in (_ATTRIBUTE, _ASM):
-        at = 0
-        while (match := pattern.search(text, at)) and (at := closing(text, match.end() - 1) + 1):
-            _put(buffer, match.start(), at, _ASM_NAME if pattern is _ASM else "")
-            if pattern is _ASM:
-                result.asm[match.start()] = at
+    if "align" in text or "__" in text or "_Pragma" in text:
+        for span in _groups(_ATTRIBUTE, text):
+            put(buffer, *span)
+    for start, end in _groups(_DECLTYPE, text):
+        if _BRACE.match(text, end):
+            put(buffer, start, end, "decltyp_")
+    if "asm" in text:
+        for start, end in _groups(_ASM, text):
+            put(buffer, start, end, _ASM_NAME)
+            result.asm[start] = end
 
 
 def _close_launches(text: str, buffer: bytearray) -> None:
@@ -99,35 +155,46 @@ def _close_launches(text: str, buffer: bytearray) -> None:
         for match in _LAUNCH_END.finditer(text, opening.end()):
             depth += {"(": 1, ")": -1}.get(match[0], 0)
             if match[0][0] == ">" and not depth:
-                _put(buffer, *opening.span(), "<<<")
-                _put(buffer, *match.span(), ">>>")
+                put(buffer, *opening.span(), "<<<")
+                put(buffer, *match.span(), ">>>")
             if not depth and match[0] != ")":
                 at = match.end()
                 break
 
 
-def _end_macro_statements(text: str, buffer: bytearray) -> None:
+def _mend_macro_words(text: str, buffer: bytearray, result: Repaired) -> None:
+    """Blanks a macro that qualifies what follows, and ends one that is a statement."""
+    ended = -1
+    for match in _MACRO_WORD.finditer(text):
+        start, end = match.span()
+        before = buffer[max(start - _LOOK_BACK, 0) : start].decode().rstrip()
+        follows_one = ended >= max(start - _LOOK_BACK, 0) and not text[ended:start].strip()
+        is_stray = not follows_one and any(
+            before.endswith(ending) and after.match(text, end) for ending, after in _STRAY_MACROS
+        )
+        if is_stray:
+            put(buffer, start, end)
+            result.words[start] = match[0]
+        elif text[end].isspace() and (
+            follows_one or (before.endswith(_STATEMENT_ENDS) and _NEXT_STATEMENT.match(text, end))
+        ):
+            following = text[end : end + _LOOK_BACK].lstrip()
+            if not following.startswith(("(", "-")) and not _ends_list(before, following):
+                buffer[end], ended = ord(";"), end
+
+
+def _end_macro_calls(text: str, buffer: bytearray) -> None:
     """Gives `CHECK(x)` and `FOR_EACH(i, n) {` a semicolon. Blanking would lose the calls inside."""
-    ends = _closers(text)
     for match in _MACRO_CALL.finditer(text):
-        end = ends.get(match.end() - 1, 0)
-        if not end or not text[end : end + 1].isspace():
-            continue
-        following = text[end : end + 400].lstrip()
-        before = text[max(match.start() - 400, 0) : match.start()].rstrip()
-        if before.endswith((";", "{", "}", ")", "else")) and _BEFORE_STATEMENT.match(following):
-            # Before `}` it may be the last item of a list, and after `)` the operand of a cast.
-            is_expression = following[0] == "}" and not match[1].isupper()
-            if not is_expression:
+        end = closing(text, text.index("(", match.end())) + 1
+        following = _BEFORE_STATEMENT.match(text, end) if end else None
+        if following and (following[1] != "}" or match[1].isupper()):
+            before = text[max(match.start() - _LOOK_BACK, 0) : match.start() + 1]
+            if not _ends_list(before, following[1]):
                 buffer[end] = ord(";")
 
 
-def _closers(text: str) -> dict[int, int]:
-    """For each `(`, the offset just past its `)`."""
-    ends, stack = {}, []
-    for match in re.finditer(r"[()]", text):
-        if match[0] == "(":
-            stack.append(match.start())
-        elif stack:
-            ends[stack.pop()] = match.end()
-    return ends
+def _ends_list(before: str, following: str) -> bool:
+    """Whether what stands between the two is the only item in braces that hold values."""
+    is_alone = before.endswith("{") and following.startswith("}")
+    return is_alone and not before[:-1].rstrip().endswith((*_STATEMENT_ENDS, "do"))

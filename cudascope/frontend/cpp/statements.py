@@ -1,5 +1,8 @@
 """Lowers tree-sitter's statements and declarations to the IR."""
 
+import re
+from bisect import bisect_left
+from functools import cached_property
 from typing import ClassVar
 
 from tree_sitter import Node as Syntax
@@ -7,7 +10,17 @@ from tree_sitter import Node as Syntax
 from cudascope.frontend.cpp.expressions import Expressions, Handler, register
 from cudascope.model import ir, limits
 
-_DECLARATIONS = frozenset({"declaration", "field_declaration", "type_definition", "enum_specifier"})
+_GROUPS = frozenset(
+    {
+        "declaration",
+        "field_declaration",
+        "type_definition",
+        "enum_specifier",
+        "case_statement",
+        "ERROR",
+    }
+)
+_BOUNDARY = re.compile(r"[;{}(),]")
 _NAMES = frozenset(
     {"identifier", "type_identifier", "field_identifier", "qualified_identifier", "primitive_type"}
 )
@@ -21,11 +34,12 @@ class Statements(Expressions):
         items: list[ir.Node] = []
         for child in node.named_children:
             lowered = self.lower(child)
-            is_group = child.type in _DECLARATIONS or child.type in ("ERROR", "case_statement")
-            if is_group and isinstance(lowered, ir.Block):
+            if isinstance(lowered, ir.Block) and child.type in _GROUPS:
                 items += lowered.items
             else:
                 items.append(lowered)
+            while self.deferred and self._depth <= limits.NESTING // 2:
+                items.append(self.lower(self.deferred.popleft()))
         return ir.Block(*self.span(node), tuple(items))
 
     def declaration(self, node: Syntax) -> ir.Node:
@@ -73,12 +87,20 @@ class Statements(Expressions):
         return ir.Decl(name.at, name.end, name.id, made, tuple(dims), value)
 
     def _blanked_before(self, at: int) -> list[str]:
-        text = self.repaired.text
-        start = at
-        while start > max(at - 120, 0) and text[start - 1] not in ";{}(),":
-            start -= 1
-        found = self.repaired.words
-        return [found[i] for i in range(start, at) if i in found and found[i] != "typename"]
+        blanked = self._blanked(at - 120, at)
+        return [
+            word
+            for start, word in blanked
+            if word != "typename" and not _BOUNDARY.search(self.repaired.text, start, at)
+        ]
+
+    def _blanked(self, start: int, end: int) -> list[tuple[int, str]]:
+        words = self._words
+        return words[bisect_left(words, (start,)) : bisect_left(words, (end,))]
+
+    @cached_property
+    def _words(self) -> list[tuple[int, str]]:
+        return sorted(self.repaired.words.items())
 
     def _arguments(self, parameters: Syntax | None) -> ir.Node | None:
         """`dim3 grid(a, b);` parses as a function's declaration, with its arguments as types."""
@@ -163,8 +185,8 @@ class Statements(Expressions):
         body = self.field(node, "body")
         if not isinstance(body, ir.Block):
             body = ir.Block(body.at, body.end, (body,))
-        head = range(node.start_byte, min(body.at - self.base, node.start_byte + 400))
-        words = " ".join(self.repaired.words[i] for i in head if i in self.repaired.words)
+        head = self._blanked(node.start_byte, min(body.at - self.base, node.start_byte + 400))
+        words = " ".join(word for _, word in head)
         return ir.Lambda(*self.span(node), params, body, tuple(words.split()))
 
     def nested_function(self, node: Syntax) -> ir.Node:

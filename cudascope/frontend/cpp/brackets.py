@@ -1,0 +1,52 @@
+"""Matches brackets in masked text."""
+
+import re
+
+from cudascope.model import limits
+
+_PAIRS = ("()", "{}", "[]")
+#: The regular expression engine steps over groups this shallow, which are nearly all.
+_SHALLOW = 4
+
+
+def balanced(pair: str, depth: int = _SHALLOW) -> str:
+    """A pattern for one bracketed group, of up to `depth` levels."""
+    opener, closer = map(re.escape, pair)
+    plain = f"[^{opener}{closer}]*+"
+    inner = f"(?:{balanced(pair, depth - 1)}{plain})*+" if depth > 1 else ""
+    return f"{opener}{plain}{inner}{closer}"
+
+
+def _to_next_bracket(pair: str) -> re.Pattern[str]:
+    plain = f"[^{re.escape(pair)}]*+"
+    return re.compile(f"{plain}(?:{balanced(pair)}{plain})*+(?:({re.escape(pair[0])}++)|(.))?")
+
+
+_NEXT = {pair[0]: _to_next_bracket(pair) for pair in _PAIRS}
+_EITHER = {pair: re.compile(f"[{re.escape(pair)}]") for pair in _PAIRS}
+
+
+def closing(text: str, at: int) -> int:
+    """The offset of the bracket that closes the one at `at`, or -1."""
+    opener = text[at]
+    depth = 1
+    for match in _NEXT[opener].finditer(text, at + 1):
+        if match[1]:
+            depth += len(match[1])
+        elif match[2]:
+            depth -= 1
+            if not depth:
+                return match.end() - 1
+    return -1
+
+
+def is_too_deep(text: str) -> bool:
+    """Whether brackets of one kind are nested past the limit."""
+    for pair, either in _EITHER.items():
+        if text.count(pair[0]) > limits.NESTING:
+            depth = 0
+            for bracket in either.findall(text):
+                depth = depth + 1 if bracket == pair[0] else max(depth - 1, 0)
+                if depth > limits.NESTING:
+                    return True
+    return False
