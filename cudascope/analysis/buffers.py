@@ -28,6 +28,7 @@ _ANY_BUFFER = re.compile(
 )
 _MAX_STEPS = 600
 _MAX_FIELDS = 6
+_MAX_PATHS = 200
 
 
 class Path(NamedTuple):
@@ -77,9 +78,28 @@ class Buffers:
         """The path as written comes first, then those that it is an alias of."""
         key = (node, frame, fields)
         if key not in self._known:
-            self._seen = set()
-            self._known[key] = list(dict.fromkeys(self._paths(node, frame, fields)))
+            self._known[key] = []
+            outer, self._seen = self._seen, set()
+            if frame.site and frame.symbol.kind is Kind.FUNCTION:
+                # Work inside a function is done once, and then applied to each call's arguments.
+                alone = self.paths(node, self._flow.frame(frame.symbol), fields)
+                found = (each for path in alone for each in self._applied(path, frame))
+            else:
+                found = self._paths(node, frame, fields)
+            self._known[key] = list(dict.fromkeys(found))[:_MAX_PATHS]
+            self._seen = outer
         return self._known[key]
+
+    def _applied(self, path: Path, frame: Frame) -> Iterator[Path]:
+        """A path of a function on its own, as one call of it sees it."""
+        root, _, fields = path
+        if isinstance(root, Symbol):
+            yield from self._this(frame, fields) if root.kind is Kind.TYPE else (path,)
+        elif self._flow.is_parameter(root, frame):
+            for given, caller in self._flow.arguments(root, frame):
+                yield from self.paths(given, caller, fields)
+        else:
+            yield Path(root, frame, fields)
 
     def with_escapes(self, paths: list[Path]) -> list[Path]:
         """Adds where a local pointer is then kept: a member, a global, or an out-parameter."""
@@ -153,7 +173,7 @@ class Buffers:
     def _this(self, frame: Frame, fields: Fields) -> Iterator[Path]:
         site, caller = frame.site, frame.caller
         if caller and isinstance(site, ir.Call) and isinstance(site.callee, ir.Member):
-            yield from self._paths(site.callee.base, caller, fields)
+            yield from self.paths(site.callee.base, caller, fields)
         elif caller and (
             frame.symbol.kind is Kind.MACRO or caller.symbol.scope == frame.symbol.scope
         ):
@@ -191,7 +211,7 @@ class Buffers:
         for callee in callees:
             inner = flow.enter(callee, call, frame)
             for result in inner.body.results if callee.definition.lines <= 40 else ():
-                found = self._paths(result, inner, fields)
+                found = self.paths(result, inner, fields)
                 # What an allocator returns is new, though it is cut from the allocator's own.
                 is_allocator = "alloc" in callee.name.lower()
                 yield from (path for path in found if path.frame is inner or not is_allocator)

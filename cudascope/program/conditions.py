@@ -71,6 +71,10 @@ class Conditions:
             self._target_sets[mask] = frozenset(names)
         return self._target_sets[mask]
 
+    def both_passes(self, mask: int) -> int:
+        """The host and the device pass of every target that has either in a mask."""
+        return mask | (mask & self.host) << 1 | (mask & self.device) >> 1
+
     def user_value(self, name: str) -> Value:
         """The value of a macro that was set with `-D`."""
         return evaluate(self.defines[name] or "0", lambda _: None, lambda _: None)

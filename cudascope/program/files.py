@@ -30,6 +30,11 @@ class File:
     symbols: list[Symbol] = field(default_factory=list)
 
     @cached_property
+    def bit(self) -> int:
+        """Sets of files are bit masks."""
+        return 1 << self.id
+
+    @cached_property
     def line_starts(self) -> Sequence[int]:
         return lines.unpack(self.unit.line_starts) or [0]
 
@@ -69,7 +74,7 @@ class Expansion(NamedTuple):
 class Symbol:
     """A definition in its file. Offsets in its IR are the file's, unless it has an `expansion`."""
 
-    __slots__ = ("definition", "expansion", "file", "id", "kind", "name", "scope")
+    __slots__ = ("definition", "expansion", "file", "id", "kind", "name", "owner", "scope")
 
     def __init__(
         self, id: int, file: File, definition: Definition, expansion: Expansion | None = None
@@ -81,6 +86,8 @@ class Symbol:
         self.kind: Kind = definition.kind
         self.name = definition.name
         self.scope = definition.scope
+        #: The class that it is a member of, if that is in the same file.
+        self.owner: Symbol | None = None
 
     def __repr__(self) -> str:
         return f"<{self.kind.name.lower()} {self.qualified} at {self.location}>"

@@ -95,6 +95,9 @@ class KernelResolver:
         meaning = flow.meaning(name, frame)
         if meaning.frame in self._chain and meaning.locals:
             chosen = min(chosen, meaning.frame.depth)
+        if "#" in name.id:
+            # A pasted name is chosen by the macro's user.
+            chosen = min(chosen, max(frame.depth - 1, 0))
         steps = list(flow.definitions(name, frame))
         for local in meaning.locals:
             if flow.is_parameter(local, meaning.frame) and meaning.frame.site is None:

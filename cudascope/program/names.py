@@ -5,58 +5,68 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
-from cudascope.program.includes import Includes, distance
+from cudascope.program.includes import Includes
+from cudascope.program.linker import with_definitions
 
 Symbols = tuple[Symbol, ...]
 
 _MACROS = "#"
-_NO_SCOPES: dict[str, list[Symbol]] = {}
 _TYPES = (Kind.TYPE, Kind.ALIAS)
+#: Which specialisation a use means isn't known, so a member is looked for in this many.
+_MAX_SPECIALISATIONS = 4
+_MAX_BASES = 32
 
 
 class Names:
-    def __init__(self, includes: Includes) -> None:
+    def __init__(self, files: Sequence[File], includes: Includes) -> None:
         self._includes = includes
-        self.by_name: dict[str, list[Symbol]] = defaultdict(list)
-        self._in_scope: dict[str, list[Symbol]] = defaultdict(list)
+        self.by_name: dict[str, list[Symbol]] = {}
+        #: Those that stand outside any class's body.
+        self.free: dict[str, list[Symbol]] = {}
         self._classes: dict[str, list[Symbol]] = defaultdict(list)
-        self._forget()
-
-    def _forget(self) -> None:
+        self._members: dict[Symbol, list[Symbol]] = {}
+        for file in files:
+            self._add(file)
         self._grouped: dict[str, dict[str, list[Symbol]]] = {}
+        self._tables: dict[Symbol, dict[str, Symbols]] = {}
+        self._views: dict[Symbol, dict[str, Symbols]] = {}
         self._found: dict[tuple[File, str, str], Symbols] = {}
-        self._chains: dict[tuple[File, str], list[str]] = {}
+        self._paths: dict[tuple[Symbol | File, str], Symbols] = {}
         self._types: dict[Symbol, Symbols] = {}
         self._bases: dict[Symbol, Symbols] = {}
+        self._in_siblings: dict[tuple[Symbol, str], Symbols] = {}
 
-    def add(self, symbols: Iterable[Symbol]) -> None:
-        for symbol in symbols:
-            if symbol.name:
-                self.by_name[symbol.name].append(symbol)
-                if symbol.scope:
-                    self._in_scope[symbol.scope].append(symbol)
+    def _add(self, file: File) -> None:
+        by_name, free, members = self.by_name, self.free, self._members
+        latest: dict[str, Symbol] = {}
+        for symbol in file.symbols:
+            if name := symbol.name:
+                by_name.setdefault(name, []).append(symbol)
+                owner = symbol.owner = latest.get(symbol.scope)
+                (members[owner] if owner else free.setdefault(name, [])).append(symbol)
                 if symbol.kind is Kind.TYPE:
+                    latest[symbol.qualified] = symbol
+                    members[symbol] = []
                     self._classes[symbol.qualified].append(symbol)
-        self._forget()
-
-    def remove(self, symbols: set[Symbol]) -> None:
-        for table, keys in (
-            (self.by_name, {symbol.name for symbol in symbols}),
-            (self._in_scope, {symbol.scope for symbol in symbols}),
-        ):
-            for key in keys & table.keys():
-                table[key] = [symbol for symbol in table[key] if symbol not in symbols]
-        self._forget()
 
     def is_member(self, symbol: Symbol) -> bool:
         return symbol.scope in self._classes
 
     def owners(self, member: Symbol) -> Symbols:
-        """The class that a member is in, with its specialisations."""
-        return self._visible(self._classes.get(member.scope, ()), member.file)
+        """The class that a member is in; it has to be looked for if that is in another file."""
+        if member.owner:
+            return (member.owner,)
+        return self._visible(self._classes.get(member.scope, ()), member.file)[:1]
+
+    def specialisations(self, kind: Symbol) -> Symbols:
+        """A class, and the others of its name that it is compiled with."""
+        return self._visible(self._classes[kind.qualified], kind.file)
+
+    def has_many_forms(self, kind: Symbol) -> bool:
+        return bool(kind.definition.template) and len(self._classes[kind.qualified]) > 3
 
     def macros(self, name: str, file: File) -> Symbols:
-        if name not in self.by_name:
+        if name not in self.free:
             return ()
         key = (file, _MACROS, name)
         if key not in self._found:
@@ -65,29 +75,165 @@ class Names:
 
     def lookup(self, name: str, user: Symbol) -> Symbols:
         """The definitions that `name`, which may be qualified, can mean inside `user`."""
-        last = name.rpartition("::")[2]
-        if last not in self.by_name:
+        if "::" in name:
+            return self._qualified(name, user)
+        if name not in self.by_name:
             return ()
-        scope = user.qualified if user.kind is Kind.TYPE else user.scope
-        key = (user.file, scope, name)
+        return self.view(user).get(name) or self.outside_classes(name, user)
+
+    def view(self, user: Symbol) -> dict[str, Symbols]:
+        """The members that a definition can name: its class's, its bases' and the outer classes'."""
+        owners = (user,) if user.kind is Kind.TYPE else self.owners(user) if user.scope else ()
+        if not owners:
+            return {}
+        kind = owners[0]
+        if kind not in self._views:
+            # The bases are looked up in the outer class's view.
+            view = self._views[kind] = dict(self.view(kind.owner)) if kind.owner else {}
+            for each in reversed(self.lineage(kind)):
+                view.update(self._table(each))
+                # A constructor shares its class's name, but the name means the class.
+                view[each.name] = (each,)
+        return self._views[kind]
+
+    def outside_classes(self, name: str, user: Symbol) -> Symbols:
+        """What a plain name means where no class has a member of that name."""
+        if name not in self.free:
+            return ()
+        outermost = user
+        while outermost.owner:
+            outermost = outermost.owner
+        key = (user.file, outermost.scope, name)
         found = self._found.get(key)
         if found is None:
             self._found[key] = ()
-            if last == name:
-                plain = self._through_using(self._plain(name, scope, user.file))
-                found = self.macros(name, user.file) + plain
-            else:
-                found = self._qualified(name, user)
-            found = self._found[key] = self._with_definitions(found, user.file)
+            plain = self._through_using(self._in_namespaces(name, outermost.scope, user.file))
+            found = self._found[key] = self._linked(self.macros(name, user.file) + plain, user.file)
         return found
 
     def shadowed(self, alias: Symbol) -> Symbols:
         """What `using Scan = Scan<T>;` means by its own name."""
-        found = self._plain(alias.name, alias.scope.rpartition("::")[0], alias.file)
-        return tuple(symbol for symbol in found if symbol is not alias)
+        return tuple(s for s in self.outside_classes(alias.name, alias) if s is not alias)
+
+    def members(self, owner: Symbol, name: str) -> Symbols:
+        """What `name` means in a class, in its bases, or else in its specialisations."""
+        if name not in self.by_name:
+            return ()
+        for kind in self.lineage(owner):
+            if found := self._table(kind).get(name):
+                return found
+        if not owner.definition.template or len(self._classes[owner.qualified]) == 1:
+            return ()
+        if (owner, name) not in self._in_siblings:
+            others = (self._table(kind).get(name, ()) for kind in self.specialisations(owner)[:32])
+            taken = [found for found in others if found][:_MAX_SPECIALISATIONS]
+            self._in_siblings[owner, name] = tuple(member for found in taken for member in found)
+        return self._in_siblings[owner, name]
+
+    def all_members(self, owner: Symbol) -> Sequence[Symbol]:
+        """As the class declares them: a method that is defined elsewhere is its prototype."""
+        return self._members[owner]
+
+    def lineage(self, owner: Symbol) -> Symbols:
+        """A class, then its bases, nearest first."""
+        if owner not in self._bases:
+            self._bases[owner] = (owner,)
+            found = {owner: None}
+            for word in owner.definition.header.split():
+                name = word.lstrip(":")
+                named = self.view(owner.owner).get(name) if owner.owner else None
+                outer = self._in_namespace(name, owner) if "::" in name else ()
+                for base in self.classes(named or outer or self.outside_classes(name, owner)):
+                    found.update(dict.fromkeys(self.lineage(base)))
+            self._bases[owner] = tuple(found)[:_MAX_BASES]
+        return self._bases[owner]
+
+    def classes(self, symbols: Iterable[Symbol]) -> Symbols:
+        """The classes that these are, stand for, hold or return; specialisations are one."""
+        found: dict[tuple[str, str], Symbol] = {}
+        for symbol in symbols:
+            for kind in (symbol,) if symbol.kind is Kind.TYPE else self._classes_of(symbol):
+                found.setdefault((kind.scope, kind.name), kind)
+        return tuple(found.values())
+
+    def namespace(self, qualifier: str, user: Symbol) -> str:
+        """A qualifier with its namespace alias spelled out."""
+        first, separator, rest = qualifier.partition("::")
+        for alias in self.outside_classes(first, user)[:4]:
+            if alias.kind is Kind.ALIAS and alias.definition.text.startswith("namespace"):
+                return alias.definition.mentions.split()[-1].lstrip(":") + separator + rest
+        return qualifier
+
+    def _classes_of(self, symbol: Symbol) -> Symbols:
+        if symbol not in self._types:
+            self._types[symbol] = ()
+            definition = symbol.definition
+            is_function = symbol.kind in (Kind.FUNCTION, Kind.PROTOTYPE)
+            found: Symbols = ()
+            for word in (definition.header if is_function else definition.mentions).split():
+                name = word.rstrip("(")
+                if found:
+                    if name.startswith("::"):
+                        inner = (m for kind in found for m in self.members(kind, name[2:]))
+                        found = self._named_classes(inner) or found
+                elif name != symbol.name or is_function:
+                    found = self._named_classes(self.lookup(name, symbol))
+                elif name != word:
+                    found = self._named_classes(self.shadowed(symbol))
+            self._types[symbol] = found
+        return self._types[symbol]
+
+    def _named_classes(self, symbols: Iterable[Symbol]) -> Symbols:
+        first = (symbol for symbol, _ in zip(symbols, range(8), strict=False))
+        return self.classes(symbol for symbol in first if symbol.kind in _TYPES)[:4]
+
+    def _table(self, kind: Symbol) -> dict[str, Symbols]:
+        table = self._tables.get(kind)
+        if table is None:
+            table = self._tables[kind] = {}
+            declared = []
+            for member in self._members[kind]:
+                table[member.name] = (*table.get(member.name, ()), member)
+                if member.kind is Kind.PROTOTYPE:
+                    declared.append(member.name)
+            for name in declared:
+                table[name] = self._linked(table[name], kind.file)
+        return table
+
+    def _scopes(self, name: str) -> dict[str, list[Symbol]]:
+        if name not in self._grouped:
+            grouped = self._grouped[name] = {}
+            for symbol in self.free.get(name, ()):
+                key = _MACROS if symbol.kind is Kind.MACRO else symbol.scope
+                grouped.setdefault(key, []).append(symbol)
+        return self._grouped[name]
+
+    def _visible(self, symbols: Sequence[Symbol], file: File) -> Symbols:
+        if not symbols:
+            return ()
+        below = _within(symbols, self._includes.below[file])
+        return below or _within(symbols, self._includes.around[file])
+
+    def _linked(self, found: Symbols, file: File) -> Symbols:
+        return with_definitions(found, file, self.free, self._visible)
+
+    def _in_namespaces(self, name: str, scope: str, file: File) -> Symbols:
+        scopes = self._scopes(name)
+        chain = [
+            outer for outer in _outwards(scope) if outer in scopes and outer not in self._classes
+        ]
+        for view in (self._includes.below, self._includes.around) if chain else ():
+            for outer in chain:
+                if found := _within(scopes[outer], view[file]):
+                    return found
+        # A using-directive, or an argument's namespace, may bring in any other namespace.
+        others = (key for key in scopes if key != _MACROS and key not in self._classes)
+        return self._visible([symbol for key in others for symbol in scopes[key]], file)
 
     def _through_using(self, found: Symbols) -> Symbols:
         """`using ns::f;` stands for what it names."""
+        if not any(symbol.kind is Kind.ALIAS for symbol in found):
+            return found
         named: list[Symbol] = []
         for symbol in found:
             definition = symbol.definition
@@ -96,154 +242,32 @@ class Names:
             named += inner or (symbol,)
         return tuple(dict.fromkeys(named))
 
-    def members(self, owner: Symbol, name: str) -> Symbols:
-        """What `name` means in a class or in its bases."""
-        if not (scopes := self._scopes(name)):
-            return ()
-        for kind in self.lineage(owner):
-            if found := self._visible(scopes.get(kind.qualified, ()), kind.file):
-                return self._with_definitions(found, kind.file)
-        return ()
-
-    def all_members(self, owner: Symbol) -> Symbols:
-        return self._visible(self._in_scope.get(owner.qualified, ()), owner.file)
-
-    def lineage(self, owner: Symbol) -> Symbols:
-        """A class, then its bases, nearest first."""
-        if owner not in self._bases:
-            self._bases[owner] = (owner,)
-            found = {owner: None}
-            for word in owner.definition.header.split():
-                for base in self.classes(self.lookup(word.lstrip(":"), owner)):
-                    found.update(dict.fromkeys(self.lineage(base)))
-            self._bases[owner] = tuple(found)[:64]
-        return self._bases[owner]
-
-    def classes(self, symbols: Iterable[Symbol]) -> Symbols:
-        """The classes that these are, stand for, hold or return; specialisations are one."""
-        found = {kind.qualified: kind for symbol in symbols for kind in self._classes_of(symbol)}
-        return tuple(found.values())
-
-    def _classes_of(self, symbol: Symbol) -> Symbols:
-        if symbol.kind is Kind.TYPE:
-            return (symbol,)
-        if symbol not in self._types:
-            self._types[symbol] = ()
-            definition = symbol.definition
-            is_function = symbol.kind in (Kind.FUNCTION, Kind.PROTOTYPE)
-            words = (definition.header if is_function else definition.mentions).split()
-            found: Symbols = ()
-            for word in words:
-                name = word.rstrip("(")
-                if found and name.startswith("::"):
-                    inner = (m for kind in found for m in self.members(kind, name[2:]))
-                    found = self.classes(m for m in inner if m.kind in _TYPES) or found
-                elif not found and word == symbol.name + "(" and not is_function:
-                    found = self.classes(self.shadowed(symbol))
-                elif not found and (name != symbol.name or is_function):
-                    found = self.classes(s for s in self.lookup(name, symbol) if s.kind in _TYPES)
-            self._types[symbol] = found[:8]
-        return self._types[symbol]
-
-    def _scopes(self, name: str) -> dict[str, list[Symbol]]:
-        if name not in self.by_name:
-            return _NO_SCOPES
-        if name not in self._grouped:
-            grouped = self._grouped[name] = {}
-            for symbol in self.by_name[name]:
-                key = _MACROS if symbol.kind is Kind.MACRO else symbol.scope
-                grouped.setdefault(key, []).append(symbol)
-        return self._grouped[name]
-
-    def _visible(self, symbols: Sequence[Symbol], file: File) -> Symbols:
-        if not symbols:
-            return ()
-        return _within(symbols, self._includes.below[file]) or _within(
-            symbols, self._includes.around[file]
-        )
-
-    def _plain(self, name: str, scope: str, file: File) -> Symbols:
-        scopes = self._scopes(name)
-        chain = [outer for outer in self._chain(scope, file) if outer in scopes]
-        for view in (self._includes.below, self._includes.around):
-            for outer in chain:
-                # A constructor shares its class's name, but the name means the class.
-                is_constructor = outer.rpartition("::")[2] == name and outer in self._classes
-                if not is_constructor and (found := _within(scopes[outer], view[file])):
-                    return found
-        # A using-directive, or an argument's namespace, may bring in any other namespace.
-        free = [
-            s for key in scopes if key != _MACROS and key not in self._classes for s in scopes[key]
-        ]
-        return self._visible(free, file)
-
-    def _chain(self, scope: str, file: File) -> list[str]:
-        """The scopes to search from one: itself, its bases, and so on outwards."""
-        key = (file, scope)
-        if key not in self._chains:
-            self._chains[key] = list(_outwards(scope))
-            chain: list[str] = []
-            for outer in _outwards(scope):
-                chain.append(outer)
-                for kind in _within(self._classes.get(outer, ()), self._includes.below[file])[:8]:
-                    chain += [base.qualified for base in self.lineage(kind)[1:]]
-            self._chains[key] = list(dict.fromkeys(chain))
-        return self._chains[key]
-
     def _qualified(self, name: str, user: Symbol) -> Symbols:
         qualifier, _, last = name.rpartition("::")
-        named = self.lookup(qualifier, user) if name.count("::") < 16 else ()
-        if owners := self.classes(symbol for symbol in named if symbol.kind in _TYPES):
-            return tuple(dict.fromkeys(m for owner in owners for m in self.members(owner, last)))
+        if last not in self.by_name or name.count("::") > 16:
+            return ()
+        is_inside = qualifier.partition("::")[0] in self.view(user)
+        key = (user.owner or user if is_inside else user.file, name)
+        found = self._paths.get(key)
+        if found is None:
+            self._paths[key] = ()
+            if owners := self._named_classes(self.lookup(qualifier, user)):
+                found = tuple(dict.fromkeys(m for o in owners for m in self.members(o, last)))
+            else:
+                found = self._in_namespace(name, user)
+            self._paths[key] = found
+        return found
+
+    def _in_namespace(self, name: str, user: Symbol) -> Symbols:
+        qualifier, _, last = name.rpartition("::")
         suffix = "::" + self.namespace(qualifier, user)
         scopes = self._scopes(last)
         fitting = [s for key in scopes if f"::{key}".endswith(suffix) for s in scopes[key]]
-        return self._visible(fitting, user.file)
-
-    def namespace(self, qualifier: str, user: Symbol) -> str:
-        """A qualifier with its namespace alias spelled out."""
-        first, separator, rest = qualifier.partition("::")
-        for alias in self.lookup(first, user):
-            if alias.kind is Kind.ALIAS and alias.definition.text.startswith("namespace"):
-                return alias.definition.mentions.split()[-1].lstrip(":") + separator + rest
-        return qualifier
-
-    def _with_definitions(self, found: Symbols, file: File) -> Symbols:
-        """A declaration stands for its definitions, which the linker would find in another file."""
-        declared = [symbol for symbol in found if _is_declaration(symbol)]
-        if not declared:
-            return found
-        defined = [symbol for symbol in found if not _is_declaration(symbol)]
-        if any(symbol.kind is not Kind.MACRO for symbol in defined):
-            return tuple(defined)
-        scopes = {symbol.scope.rpartition("::")[2] for symbol in declared}
-        elsewhere = [
-            symbol
-            for symbol in self.by_name[declared[0].name]
-            if symbol.kind in (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT)
-            and not _is_declaration(symbol)
-            and symbol.scope.rpartition("::")[2] in scopes
-        ]
-        # The right one is compiled with the declaration; failing that, it is the nearest.
-        header = declared[0].file
-        linked = self._visible(elsewhere, header) or [
-            symbol for symbol in elsewhere if "static" not in symbol.definition.header.split()
-        ]
-        if not linked:
-            return found
-        nearest = min(distance(file.path, symbol.file.path)[:2] for symbol in linked)
-        return (*defined, *(s for s in linked if distance(file.path, s.file.path)[:2] == nearest))
-
-
-def _is_declaration(symbol: Symbol) -> bool:
-    if symbol.kind is Kind.VARIABLE:
-        header = symbol.definition.header
-        return "extern" in header and "__shared__" not in header
-    return symbol.kind is Kind.PROTOTYPE
+        return self._linked(self._visible(fitting, user.file), user.file)
 
 
 def _within(symbols: Iterable[Symbol], mask: int) -> Symbols:
-    return tuple([symbol for symbol in symbols if mask >> symbol.file.id & 1])
+    return tuple([symbol for symbol in symbols if mask & symbol.file.bit])
 
 
 def _outwards(scope: str) -> Iterator[str]:

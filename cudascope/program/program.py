@@ -1,7 +1,6 @@
 """The linked program."""
 
 import posixpath
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
@@ -23,9 +22,6 @@ from cudascope.program.written import expand_writers
 from cudascope.sources.kinds import OUTSIDE, Scopes
 from cudascope.sources.tree import Tree
 from cudascope.targets import Platform
-
-#: Fewer definitions than this in a namespace only extend a library.
-_LIBRARY_SYMBOLS = 500
 
 
 class Program:
@@ -53,8 +49,7 @@ class Program:
         for file in self.files:
             file.symbols = self._symbols(file, file.unit.definitions)
         self.includes = Includes(self.files, resolver)
-        self.names = Names(self.includes)
-        self.names.add(self.symbols)
+        self.names = Names(self.files, self.includes)
         self._expand_macros()
         self.specifiers = Specifiers(self.names)
         self.conditions = Conditions(self.names, self.includes, targets, settings.defines)
@@ -103,8 +98,7 @@ class Program:
         for file in {use.file for use in replaced}:
             file.symbols = [new for old in file.symbols for new in replaced.get(old, (old,))]
         if replaced:
-            self.names.remove(set(replaced))
-            self.names.add(symbol for made in replaced.values() for symbol in made)
+            self.names = Names(self.files, self.includes)
 
     def body(self, symbol: Symbol) -> Body:
         body = self._bodies.get(symbol)
@@ -151,19 +145,6 @@ class Program:
             if space == HOST and mask & conditions.host and symbol not in self._with_device_lambdas:
                 return mask & conditions.host
         return mask
-
-    @cached_property
-    def own_namespaces(self) -> frozenset[str]:
-        """Namespaces that the counted code fills: a library's own source doesn't depend on it."""
-        sizes = Counter(
-            symbol.scope.partition("::")[0]
-            for file in self.files
-            if file.counted or file.scope != "vendored"
-            for symbol in file.symbols
-        )
-        return frozenset(name for name, size in sizes.items() if size >= _LIBRARY_SYMBOLS) - {
-            "cuda"
-        }
 
     @cached_property
     def _with_device_lambdas(self) -> set[Symbol]:

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from cudascope.model import ir
 from cudascope.model.index import Kind
+from cudascope.program import references
 from cudascope.program.closure import bits, spread
 from cudascope.program.files import HOST, KERNEL, Symbol
+from cudascope.program.names import Symbols
 
 if TYPE_CHECKING:
     from cudascope.program.program import Program
 
-_CALLABLE = (Kind.FUNCTION, Kind.PROTOTYPE)
+
+class _Overloads:
+    """The many symbols of one name, as one node, so that each use adds one edge."""
+
+
+_Node = Symbol | _Overloads
 
 
 class Reach:
@@ -22,29 +28,37 @@ class Reach:
 
     A method is reached when it is called on a class that the caller names. Where the class isn't
     known, as with a template parameter, the method's name is *open*: every class that a kernel
-    reaches then leads to its member of that name.
+    reaches then leads to its member of that name. Which of a template's many specialisations a
+    use means can't be told, so each of those is reached whole.
     """
 
     def __init__(self, program: Program, passed: Mapping[int, Iterable[Symbol]]) -> None:
         """`passed` holds, per kernel, what its launches hand it as types or functions."""
         self._program = program
         self._names = program.names
-        self.edges: dict[Symbol, dict[Symbol, None]] = {}
+        self._edges: dict[_Node, list[_Node]] = {}
+        self._nodes: dict[Symbols, _Node | None] = {}
+        self._whole: dict[Symbol, list[Symbol]] = {}
         self._open: set[str] = set()
-        self._waiting: dict[str, list[tuple[Symbol, Symbol]]] = defaultdict(list)
+        self._waiting: dict[str, list[Symbol]] = defaultdict(list)
         self._pending: list[Symbol] = []
-        self._direct: dict[Symbol, tuple[list[Symbol], list[str]]] = {}
+        self._uses: dict[Symbol, list[Symbol]] = {}
         self._trails: dict[int, dict[Symbol, Symbol | None]] = {}
-        seeds: dict[Symbol, int] = {}
+        seeds: dict[_Node, int] = {}
         for number, kernel in enumerate(program.kernels):
             for symbol in kernel.symbols:
                 seeds[symbol] = 1 << number
                 self._add(symbol)
-                for target in passed.get(number, ()):
-                    self._link(symbol, target)
+                self._link(symbol, [(target,) for target in passed.get(number, ())])
         while self._pending:
             self._explore(self._pending.pop())
-        self.masks = spread(seeds, self.edges.__getitem__)
+        found = spread(seeds, self._edges.__getitem__)
+        self.masks = {node: mask for node, mask in found.items() if isinstance(node, Symbol)}
+        for kind, members in self._whole.items():
+            mask = self.masks[kind]
+            for member in members:
+                known = self.masks.get(member)
+                self.masks[member] = mask if known is None else known | mask
 
     def mask(self, symbols: Iterable[Symbol]) -> int:
         found = 0
@@ -55,119 +69,99 @@ class Reach:
     def kernels(self, symbols: Iterable[Symbol]) -> list[int]:
         return list(bits(self.mask(symbols)))
 
+    def successors(self, symbol: Symbol) -> Iterator[Symbol]:
+        """What a reached symbol leads to directly."""
+        yield from self._whole.get(symbol, ())
+        for node in self._edges.get(symbol, ()):
+            yield from (node,) if isinstance(node, Symbol) else self._overloads(node)
+
     def trail(self, kernel: int) -> dict[Symbol, Symbol | None]:
         """All that a kernel reaches, nearest first, each with the symbol that leads to it."""
         if kernel not in self._trails:
             came: dict[Symbol, Symbol | None] = dict.fromkeys(self._program.kernels[kernel].symbols)
-            queue = deque(came)
+            queue, opened = deque(came), set()
             while queue:
                 symbol = queue.popleft()
-                for target in self.edges[symbol]:
-                    if target not in came:
-                        came[target] = symbol
-                        queue.append(target)
-            if len(self._trails) > 64:
+                for node in (*self._whole.get(symbol, ()), *self._edges.get(symbol, ())):
+                    if node not in came and node not in opened:
+                        opened.add(node)
+                        for target in (node,) if isinstance(node, Symbol) else self._overloads(node):
+                            if target not in came:
+                                came[target] = symbol
+                                queue.append(target)
+            if len(self._trails) > 8:
                 self._trails.clear()
             self._trails[kernel] = came
         return self._trails[kernel]
 
     def uses(self, symbol: Symbol) -> Sequence[Symbol]:
         """What device code in a symbol names directly, whether or not a kernel reaches it."""
-        return self._resolve(symbol)[0]
+        if symbol not in self._uses:
+            groups = references.of_definition(self._program, symbol).groups
+            named = dict.fromkeys(target for group in groups for target in group[:32])
+            self._uses[symbol] = [s for s in named if s is not symbol and self._runs_on_device(s)]
+        return self._uses[symbol]
 
-    def _add(self, symbol: Symbol) -> None:
-        if symbol not in self.edges:
-            self.edges[symbol] = {}
+    def _overloads(self, node: _Overloads) -> list[Symbol]:
+        return [each for each in self._edges[node] if isinstance(each, Symbol)]
+
+    def _add(self, symbol: Symbol) -> Symbol:
+        if symbol not in self._edges:
+            self._edges[symbol] = []
             self._pending.append(symbol)
+        return symbol
 
-    def _link(self, source: Symbol, target: Symbol) -> None:
-        if target is not source and self._runs_on_device(target):
-            self.edges[source][target] = None
-            self._add(target)
+    def _link(self, source: Symbol, groups: Iterable[Symbols]) -> None:
+        edges, nodes = self._edges[source], self._nodes
+        for group in groups:
+            node = nodes.get(group, source)
+            if node is source:
+                live: list[_Node] = [self._add(s) for s in group if self._runs_on_device(s)]
+                node = nodes[group] = _Overloads() if len(live) > 1 else live[0] if live else None
+                if isinstance(node, _Overloads):
+                    self._edges[node] = live
+            if node and node is not source:
+                edges.append(node)
 
     def _runs_on_device(self, symbol: Symbol) -> bool:
-        if symbol.kind not in _CALLABLE:
-            return True
+        if symbol.kind is not Kind.FUNCTION:
+            return symbol.kind is not Kind.PROTOTYPE
         specifiers = self._program.specifiers
         space = specifiers.space(symbol)
         if space != HOST:
-            return space != KERNEL and symbol.kind is Kind.FUNCTION
+            return space != KERNEL
         # A specifier macro that the repository doesn't define may well mean `__device__`.
         words = symbol.definition.header.split()[:-1]
         unknown = (w for w in words if w.isupper() and len(w) > 3 and w not in self._names.by_name)
-        return symbol.kind is Kind.FUNCTION and (
-            "constexpr" in specifiers.of(symbol) or any(unknown)
-        )
+        return "constexpr" in specifiers.of(symbol) or any(unknown)
 
     def _explore(self, symbol: Symbol) -> None:
-        targets, open_names = self._resolve(symbol)
-        for target in targets:
-            self._link(symbol, target)
-        for name in open_names:
+        names = self._names
+        is_class = symbol.kind is Kind.TYPE
+        if is_class and names.has_many_forms(symbol):
+            members = self._whole[symbol] = list(self._device_members(symbol))
+            found = references.of_whole_class(self._program, symbol, members)
+        else:
+            found = references.of_definition(self._program, symbol)
+            for member in names.all_members(symbol) if is_class else ():
+                name = member.name
+                is_implicit = name == symbol.name or name.startswith(("operator", "~"))
+                if is_implicit or member.kind is Kind.VARIABLE or name in self._open:
+                    found.groups.append(names.members(symbol, name))
+                else:
+                    self._waiting[name].append(symbol)
+        self._link(symbol, found.groups)
+        for name in found.open:
             if name not in self._open:
                 self._open.add(name)
-                for owner, member in self._waiting.pop(name, ()):
-                    self._link(owner, member)
-        if symbol.kind is Kind.TYPE:
-            for member in self._names.all_members(symbol):
-                implicit = member.name == symbol.name or member.name.startswith(("operator", "~"))
-                if implicit or member.kind is Kind.VARIABLE or member.name in self._open:
-                    self._link(symbol, member)
-                else:
-                    self._waiting[member.name].append((symbol, member))
+                for owner in self._waiting.pop(name, ()):
+                    self._link(owner, [names.members(owner, name)])
 
-    def _resolve(self, symbol: Symbol) -> tuple[list[Symbol], list[str]]:
-        if symbol in self._direct:
-            return self._direct[symbol]
-        names, definition = self._names, symbol.definition
-        own = {*definition.template.split()}
-        if symbol.kind is Kind.MACRO:
-            own.update(definition.header.strip("()").split(","))
-        found: list[Symbol] = []
-        members: list[str] = []
-        for word in definition.mentions.split():
-            name = word.rstrip("(")
-            if name[0] in ".:":
-                members += [part for part in name.lstrip(".:").split("::") if part in names.by_name]
-                found += names.lookup(name[2:], symbol) if name[0] == ":" and name != word else ()
-            elif "::" in name:
-                first, *rest = name.split("::")
-                targets = () if first in own else names.lookup(name, symbol)
-                found += targets
-                if first not in own:
-                    found += [s for s in names.lookup(first, symbol) if s.kind is not Kind.FUNCTION]
-                members += [] if targets else [part for part in rest if part in names.by_name]
-            elif name in names.by_name and name not in own:
-                found += self._plain(name, name != word, symbol)
-        open_names = []
-        if members:
-            context = names.classes((*names.owners(symbol), *found))
-            for name in members:
-                targets = tuple(m for owner in context for m in names.members(owner, name))
-                found += targets
-                context = (*context, *(k for k in names.classes(targets) if k not in context))
-                open_names += [] if targets else [name]
-        live = [s for s in dict.fromkeys(found) if s is not symbol and self._runs_on_device(s)]
-        self._direct[symbol] = live, open_names
-        return live, open_names
-
-    def _plain(self, name: str, is_called: bool, user: Symbol) -> Sequence[Symbol]:
-        if is_called and name == user.name and user.kind is Kind.ALIAS:
-            return self._names.shadowed(user)
-        found = self._names.lookup(name, user)
-        if not found or user.kind is not Kind.FUNCTION:
-            return found if name != user.name else ()
-        if name == user.name and self._program.specifiers.space(user) == KERNEL:
-            return ()
-        is_ambiguous = name == user.name or (
-            not is_called
-            and found[-1].kind in (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT)
-            and (found[-1].kind is Kind.FUNCTION or not self._names.is_member(found[-1]))
-        )
-        if not is_ambiguous or (len(found) == 1 and found[0] is user):
-            return found
-        # It may be a local, or only the function's own name in its head.
-        body = self._program.body(user)
-        spelled: list[ir.Name] = body.named(name)
-        is_used = any(not body.binding(each) for each in spelled)
-        return found if is_used or not (spelled or body.declares(name) or name == user.name) else ()
+    def _device_members(self, kind: Symbol) -> Iterator[Symbol]:
+        for member in self._names.all_members(kind):
+            if member.kind is Kind.PROTOTYPE:
+                yield from filter(self._runs_on_device, self._names.members(kind, member.name))
+            elif self._runs_on_device(member):
+                yield member
+                if member.kind is Kind.TYPE:
+                    yield from self._device_members(member)

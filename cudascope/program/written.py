@@ -31,8 +31,11 @@ def expand_writers(symbols: list[Symbol], names: Names) -> Iterator[Written]:
         if symbol.kind not in _DECLARATIONS:
             continue
         definition = symbol.definition
-        words = definition.mentions if symbol.kind is not Kind.FUNCTION else definition.header
-        used = writers.intersection([symbol.name, *words.replace("(", "").split()])
+        words = definition.mentions.replace("(", "").split()
+        used = writers.intersection(words)
+        if used and symbol.kind is Kind.FUNCTION:
+            head = definition.text[: definition.at - definition.start] + symbol.name
+            used = used.intersection(_NAME.findall(head))
         if any(names.macros(name, symbol.file) for name in used):
             yield _expand(symbol, writers, names)
 
