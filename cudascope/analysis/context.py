@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from cudascope.analysis.apis import ApiUses
 from cudascope.analysis.buffers import Buffers
 from cudascope.analysis.copies import Copies
+from cudascope.analysis.memory import Memory
 from cudascope.analysis.threads import Threads
 from cudascope.analysis.transfers import Transfers
 from cudascope.analysis.types import Types
 from cudascope.analysis.values import Values
 from cudascope.analysis.warps import Warps
 from cudascope.model import ir
-from cudascope.model.hazard import Confidence, Facts, Hazard, Rule
+from cudascope.model.hazard import Confidence, Effect, Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import Step
 from cudascope.program.files import HOST, Symbol
@@ -63,6 +64,10 @@ class Context:
         return ApiUses(self.flow, self.is_analysed)
 
     @cached_property
+    def memory(self) -> Memory:
+        return Memory(self.flow, self.buffers, self.launches, self.apis)
+
+    @cached_property
     def warps(self) -> Warps:
         return Warps(self.flow)
 
@@ -82,6 +87,11 @@ class Context:
         """As `frames`, for device code. In a host function only a lambda is: see `on_device`."""
         found = (s for s in self.symbols(words) if self.is_device(s) or s in self._lambda_hosts)
         return [self.flow.frame(symbol) for symbol in found]
+
+    def device_code(self, symbols: Iterable[Symbol]) -> list[Frame]:
+        """As `device_frames`, for definitions that a rule has chosen itself."""
+        found = filter(self.is_analysed, sorted(symbols, key=lambda symbol: symbol.id))
+        return [self.flow.frame(s) for s in found if self.is_device(s) or s in self._lambda_hosts]
 
     @cached_property
     def _lambda_hosts(self) -> set[Symbol]:
@@ -118,7 +128,7 @@ class Context:
     def hazard(
         self,
         rule: Rule,
-        frame: Frame,
+        frame: Frame | Symbol,
         node: ir.Node,
         message: str,
         *,
@@ -135,7 +145,7 @@ class Context:
         Its root cause is the definition that it is in, unless `cause` names a wider one. It
         concerns the kernels that reach that definition or one of the `holders`.
         """
-        symbol = frame.symbol
+        symbol = frame if isinstance(frame, Symbol) else frame.symbol
         file, at = symbol.place(node.at)
         return Hazard(
             rule,
@@ -156,6 +166,10 @@ class Context:
     def held_by(self, hazard: Hazard, holders: Iterable[Symbol]) -> Hazard:
         """The hazard, concerning only the kernels that reach these."""
         return replace(hazard, holders=tuple(dict.fromkeys(each.id for each in holders)))
+
+    def effects(self, rule: Rule, facts: Facts) -> tuple[Effect | None, ...]:
+        """What each target makes of such a hazard. It spares finding those that none minds."""
+        return tuple(target.judge(rule.id, facts).effect for target in self._targets)
 
     def is_lacked(self, api: ApiName) -> bool:
         """Whether a target has the name's library, but is known to lack this name of it."""

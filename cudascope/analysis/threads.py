@@ -4,6 +4,7 @@ from enum import IntFlag
 
 from cudascope.model import ir
 from cudascope.model.index import Kind
+from cudascope.program.body import Body
 from cudascope.program.flow import Flow, Frame
 
 _MAX_DEPTH = 60
@@ -49,6 +50,7 @@ class Threads:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self._known: dict[tuple[ir.Node, Frame, bool], Varies] = {}
+        self._asm: dict[Body, dict[str, Varies]] = {}
         self._depth = 0
 
     def of(self, node: ir.Node, frame: Frame, outward: bool = False) -> Varies:
@@ -87,6 +89,7 @@ class Threads:
         if any(s.kind is not Kind.MACRO for s in meaning.symbols):
             return CONSTANT if meaning.symbols[-1].kind is Kind.CONSTANT else Varies.INPUT
         found, scope = CONSTANT, meaning.frame
+        stale: set[ir.Node] = set()
         for local in meaning.locals:
             if local in scope.body.code.template:
                 return CONSTANT
@@ -97,21 +100,42 @@ class Threads:
                 if is_kernel or not (scope.site or outward):
                     found |= Varies.INPUT
                     outward = False
-            if any(store.op != "=" for store in scope.body.assignments(local)):
+            stores = scope.body.assignments(local)
+            if stores and scope is frame:
+                stores, is_replaced = reaching_stores(scope.body, stores, name)
+                stale.update(store.value for store in scope.body.assignments(local))
+                stale.difference_update(store.value for store in stores)
+                if is_replaced and isinstance(local, ir.Decl) and local.value:
+                    stale.add(local.value)
+            if any(store.op != "=" for store in stores):
                 found |= Varies.COUNTER
-            for asm in scope.body.all(ir.Asm):
-                if any(isinstance(o, ir.Name) and o.id == local.name for o in asm.outputs):
-                    is_index = "%laneid" in asm.template or "%tid" in asm.template
-                    found |= Varies.THREAD if is_index else Varies.INPUT
-        sources = list(flow.definitions(name, frame, outward))
+            found |= self._asm_outputs(scope).get(local.name, CONSTANT)
+        sources = [
+            each for each in flow.definitions(name, frame, outward) if each.node not in stale
+        ]
         for value, outer in sources:
             found |= self.of(value, outer, outward)
         return found if sources or found else Varies.INPUT
 
+    def _asm_outputs(self, frame: Frame) -> dict[str, Varies]:
+        if frame.body not in self._asm:
+            self._asm[frame.body] = {
+                output.id: Varies.THREAD
+                if "%laneid" in asm.template or "%tid" in asm.template
+                else Varies.INPUT
+                for asm in frame.body.all(ir.Asm)
+                for output in asm.outputs
+                if isinstance(output, ir.Name)
+            }
+        return self._asm[frame.body]
+
     def _call(self, call: ir.Call, frame: Frame, outward: bool) -> Varies:
-        if call.name in _BLOCK_WIDE:
-            return Varies.INPUT
         callees = self._flow.callees(call, frame)[:2] if frame.depth < 4 else []
+        # A function with a barrier in it may well hand every thread the block's one result.
+        if call.name in _BLOCK_WIDE or any(
+            "__syncthreads" in s.definition.mentions for s in callees
+        ):
+            return Varies.INPUT
         small = [s for s in callees if s.definition.lines <= 12 and not frame.is_inside(s)]
         found = CONSTANT
         for callee in small:
@@ -130,6 +154,33 @@ class Threads:
             # Broadcasting an index keeps it an index.
             return found
         return found if call.name in _ARITHMETIC_CALLS else _loaded(found)
+
+
+def reaching_stores(
+    body: Body, stores: list[ir.Assign], use: ir.Node
+) -> tuple[list[ir.Assign], bool]:
+    """Those of a variable's stores that a use can see, and whether they hide its first value."""
+    around = list(body.ancestors(use))
+    last = None
+    for store in reversed(stores):
+        parent = body.parents.get(store)
+        if isinstance(parent, ir.Block) and parent not in around:
+            # As in `for (i = 0, j = 0; ...)`.
+            outer = body.parents.get(parent)
+            parent = outer if isinstance(outer, ir.Loop) and outer.start is parent else None
+        is_certain = isinstance(parent, ir.Block) or (
+            isinstance(parent, ir.Loop)
+            and parent.start is not None
+            and store.end <= parent.start.end
+        )
+        if store.op == "=" and store.end <= use.at and is_certain and parent in around:
+            last = store
+            break
+    first = last.at if last else -1
+    # A later store comes round again, in a loop that doesn't repeat the one that hides the rest.
+    loops = (a for a in around if isinstance(a, ir.Loop) and a.body.at > first)
+    end = max((loop.end for loop in loops), default=use.at)
+    return [store for store in stores if first <= store.at and store.end <= end], last is not None
 
 
 def _loaded(address: Varies) -> Varies:

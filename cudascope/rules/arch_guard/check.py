@@ -1,0 +1,106 @@
+"""Tries each `#if` on NVIDIA's macros as a current GPU sees it, and as each target does."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from cudascope.analysis.context import Context
+from cudascope.model.grammars import grammar
+from cudascope.model.hazard import Hazard, Rule
+from cudascope.model.index import Kind
+from cudascope.model.location import Location, Step
+from cudascope.rules.arch_guard import rules
+from cudascope.rules.arch_guard.groups import Group, Layout
+from cudascope.rules.arch_guard.outcomes import (
+    ERROR,
+    FALLBACK,
+    LOST,
+    Outcome,
+    Outcomes,
+    Split,
+    find_split,
+)
+from cudascope.targets import CUDA
+
+_ARCH = "__CUDA_ARCH__"
+_TOOLKIT: dict[str, int] = grammar("guards")["toolkit"]
+_TRIALS = [_TOOLKIT | {_ARCH: each} for each in grammar("guards")["architectures"]]
+_THEN = {
+    LOST: "the work under this test is left out, and nothing replaces it",
+    ERROR: "this test leads to code that refuses to build or run",
+    FALLBACK: "this test picks other code than it does for a current NVIDIA GPU",
+}
+
+
+def check(context: Context) -> Iterator[Hazard]:
+    reached = {symbol.file for symbol in context.reach.masks}
+    files = (f for f in context.program.files if f.unit.branches and (f.counted or f in reached))
+    groups = [group for file in files for group in Layout(file).groups]
+    outcomes = Outcomes(context, groups)
+    for group in groups:
+        macro = (
+            _ARCH if _ARCH in group.names else next((n for n in group.names if n in _TOOLKIT), "")
+        )
+        if not macro or (group.function and not context.is_analysed(group.function)):
+            continue
+        by_outcome: dict[Outcome, list[Split]] = defaultdict(list)
+        for split in _splits(context, group, macro):
+            by_outcome[outcomes.of(split)].append(split)
+        rule = rules.ARCHITECTURE if macro == _ARCH else rules.TOOLKIT
+        for outcome, splits in by_outcome.items():
+            if outcome.kind:
+                yield from _hazard(context, rule, macro, outcome, splits)
+
+
+def _splits(context: Context, group: Group, macro: str) -> Iterator[Split]:
+    conditions, file, function = context.conditions, group.file, group.function
+    if function and not context.program.compiled(function) & conditions.device:
+        passes, trials = conditions.host, [_TOOLKIT]
+    else:
+        passes, trials = conditions.device, _TRIALS
+    native = conditions.cuda & passes
+    around = conditions.truth(file, group.parent).may
+    for target in conditions.compilers[1:] if around & native else ():
+        config = conditions.of_target(target.name) & passes & around
+        if not config or not conditions.is_undefined(macro, file, group.at, config):
+            continue
+        # A test that names the target's own macros was written with it in mind.
+        is_ported = any(
+            target.macro(name, True).defined is not False
+            and CUDA.macro(name, True).defined is False
+            for name in group.names
+        )
+        if not is_ported and (split := find_split(context, group, native, config, trials)):
+            yield split
+
+
+def _hazard(
+    context: Context, rule: Rule, macro: str, outcome: Outcome, splits: list[Split]
+) -> Iterator[Hazard]:
+    group, native, _, _ = splits[0]
+    file, through = group.file, outcome.through
+    inside = [group.function] if group.function else list(group.layout.symbols_in(native))
+    inside += [through.function] if through and through.function else []
+    if not file.counted and not any(map(context.is_analysed, inside)):
+        return
+    owner = group.function or next((s for s in inside if s.kind is not Kind.OTHER), None)
+    related = [Step(_locate(through), "what it defines is tested here")] if through else []
+    if native and native is not group.branches[0]:
+        related.append(Step(file.locate(native.at, native.body), "NVIDIA compiles this branch"))
+    yield Hazard(
+        rule,
+        _locate(group),
+        f"Without `{macro}`, {_THEN[outcome.kind]}.",
+        context.conditions.targets(sum(split.config for split in splits)),
+        tuple(each.id for each in inside),
+        subject=owner.name if owner else macro,
+        cause=f"{file.path}::{owner.qualified if owner else macro}",
+        facts={"outcome": outcome.kind},
+        related=tuple(related),
+        condition=context.conditions.text(file, group.at - 1),
+        option=context.program.file_option(file) or context.conditions.option(file, group.at - 1),
+        symbol=group.function.qualified if group.function else "",
+    )
+
+
+def _locate(group: Group) -> Location:
+    return group.file.locate(group.at, group.branches[0].body)

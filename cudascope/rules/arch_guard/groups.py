@@ -1,0 +1,73 @@
+"""The `#if` groups of a file, and the definitions around and inside their branches."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+
+from cudascope.frontend.cpp.conditions import macro_names
+from cudascope.model.index import Branch, Kind
+from cudascope.program.files import File, Symbol
+
+
+class Group:
+    """The branches from an `#if` to its `#endif`. `parent` indexes the branch around them."""
+
+    def __init__(self, layout: "Layout", first: Branch) -> None:
+        self.layout = layout
+        self.file = layout.file
+        self.branches = [first]
+        self.at = first.at
+        self.parent = first.parent
+
+    @property
+    def end(self) -> int:
+        return self.branches[-1].end
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The macros that it tests."""
+        return [name for branch in self.branches for name in macro_names(branch.test)]
+
+    @cached_property
+    def function(self) -> Symbol | None:
+        """The function that it is in."""
+        functions = self.layout.functions
+        before = bisect_right(functions, self.at, key=_start)
+        found = functions[before - 1] if before else None
+        return found if found and self.end <= found.definition.end else None
+
+
+class Layout:
+    def __init__(self, file: File) -> None:
+        self.file = file
+        by_branch: list[Group] = []
+        for branch in file.unit.branches:
+            if branch.previous < 0:
+                by_branch.append(Group(self, branch))
+            else:
+                by_branch.append(by_branch[branch.previous])
+                by_branch[-1].branches.append(branch)
+        self.groups = list(dict.fromkeys(by_branch))
+
+    @cached_property
+    def _symbols(self) -> list[Symbol]:
+        return sorted(self.file.symbols, key=_start)
+
+    @cached_property
+    def functions(self) -> list[Symbol]:
+        return [s for s in self._symbols if s.kind is Kind.FUNCTION and not s.expansion]
+
+    def symbols_in(self, branch: Branch | None) -> Sequence[Symbol]:
+        if branch is None:
+            return ()
+        first, last = (bisect_left(self._symbols, at, key=_start) for at in (branch.at, branch.end))
+        return self._symbols[first:last]
+
+    def groups_in(self, function: Symbol) -> list[Group]:
+        span = (function.definition.start, function.definition.end)
+        first, last = (bisect_left(self.groups, at, key=lambda group: group.at) for at in span)
+        return self.groups[first:last]
+
+
+def _start(symbol: Symbol) -> int:
+    return symbol.at if symbol.expansion else symbol.definition.start

@@ -1,0 +1,174 @@
+"""What becomes of the code when a target takes another branch of an `#if` than NVIDIA does."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from cudascope.analysis.context import Context
+from cudascope.model import ir
+from cudascope.model.index import Branch, Kind
+from cudascope.program.files import HOST, Symbol
+from cudascope.rules.arch_guard import work
+from cudascope.rules.arch_guard.groups import Group
+
+LOST, ERROR, FALLBACK = "lost", "error", "fallback"
+#: A feature macro may be tested thousands of times, and its first tests tell what the rest do.
+_MAX_TESTS = 6
+#: A branch that is longer does real work.
+_STUB_CHARS = 400
+
+
+class Split(NamedTuple):
+    """NVIDIA compiles `native` and the target of `config` compiles `taken`; either may be none."""
+
+    group: Group
+    native: Branch | None
+    taken: Branch | None
+    config: int
+
+
+class Outcome(NamedTuple):
+    """`kind` is "" where nothing changes. `through` is the test of a macro that shows it."""
+
+    kind: str
+    through: Group | None = None
+
+
+class Outcomes:
+    def __init__(self, context: Context, groups: Sequence[Group]) -> None:
+        self._context = context
+        self._groups = groups
+
+    def of(self, split: Split, depth: int = 0) -> Outcome:
+        if split.taken and split.taken.error:
+            return Outcome(ERROR)
+        if function := split.group.function:
+            return Outcome(self._in_function(split, function))
+        return self._at_file_level(split, depth)
+
+    def _in_function(self, split: Split, function: Symbol) -> str:
+        group, native, taken, _ = split
+        has_other = bool(taken and not taken.empty)
+        if not has_other and (native is None or native.empty):
+            return ""
+        is_short = taken is not None and taken.end - taken.body < _STUB_CHARS
+        if has_other and not is_short:
+            return FALLBACK
+        body = self._context.program.body(function)
+        instead, lost = work.nodes_in(body, taken), work.nodes_in(body, native)
+        if work.refuses(instead):
+            return ERROR
+        if any(work.actions(body, instead)) or any(isinstance(n, ir.Decl) for n in instead):
+            return FALLBACK
+        if not any(work.actions(body, lost)):
+            if self._is_device(function) and work.returns_early(body, instead):
+                return LOST
+            return FALLBACK if instead or any(isinstance(n, ir.Decl) for n in lost) else ""
+        if any(isinstance(node, ir.Jump) for node in instead) and not self._is_device(function):
+            # The host tells its caller that the feature is missing.
+            return FALLBACK
+        if self._has_stand_in(split, function):
+            return FALLBACK
+        rest = [n for n in work.actions(body, body.nodes) if not group.at <= n.at < group.end]
+        if not rest:
+            is_setup = not self._is_device(function) and not any(work.results(body, lost))
+            return FALLBACK if is_setup else LOST
+        is_shortcut = any(isinstance(node, ir.Jump) and node.keyword == "return" for node in lost)
+        results = list(work.results(body, lost))
+        if not self._is_device(function):
+            results = [node for node in results if isinstance(node, ir.Launch)]
+        return LOST if results and not is_shortcut else FALLBACK
+
+    def _is_device(self, function: Symbol) -> bool:
+        return self._context.program.specifiers.space(function) != HOST
+
+    def _has_stand_in(self, split: Split, function: Symbol) -> bool:
+        """Whether another `#if` of the function gives the target code that NVIDIA doesn't get."""
+        conditions, file = self._context.conditions, function.file
+        native = conditions.cuda & (conditions.device if split.config & conditions.device else 1)
+        others = split.group.layout.groups_in(function)
+        position = others.index(split.group) if split.group in others else 0
+        for other in others[max(position - 4, 0) : position + 5]:
+            for branch in other.branches if other is not split.group else ():
+                truth = conditions.truth(file, conditions.branch_at(file, branch.at))
+                is_alone = len(other.branches) == 1 and not branch.empty
+                if is_alone and truth.sure & split.config and not truth.sure & native:
+                    return True
+        return False
+
+    def _at_file_level(self, split: Split, depth: int) -> Outcome:
+        layout = split.group.layout
+        gained = {each.name for each in layout.symbols_in(split.taken)}
+        lost = [each for each in layout.symbols_in(split.native) if each.name not in gained]
+        flags = [each for each in lost if each.kind is Kind.MACRO]
+        found = [(self.of(t, depth + 1), t.group) for t in self._tests(flags, split.config, depth)]
+        for kind in (LOST, ERROR, FALLBACK):
+            for outcome, test in found:
+                if outcome.kind == kind:
+                    return Outcome(kind, outcome.through or test)
+        if any(self._is_still_called(each, split.config) for each in lost[:_MAX_TESTS]):
+            return Outcome(ERROR)
+        has_code = any(each.kind is not Kind.OTHER for each in layout.symbols_in(split.native))
+        return Outcome(FALLBACK if gained or has_code else "")
+
+    def _is_still_called(self, lost: Symbol, config: int) -> bool:
+        program = self._context.program
+        if lost.kind is not Kind.FUNCTION or len(program.names.by_name.get(lost.name, ())) > 1:
+            return False
+        if lost.scope and program.names.is_member(lost):
+            return False
+        return any(
+            entered.caller is not None
+            and entered.site is not None
+            and entered.caller.symbol.kind is Kind.FUNCTION
+            and bool(program.branch_mask(entered.caller.symbol, entered.site.at) & config)
+            for entered in self._context.flow.callers(lost)
+        )
+
+    @cached_property
+    def _by_macro(self) -> dict[str, list[Group]]:
+        table = defaultdict(list)
+        for group in self._groups:
+            for name in dict.fromkeys(group.names):
+                table[name].append(group)
+        return table
+
+    def _tests(self, flags: list[Symbol], config: int, depth: int) -> Iterator[Split]:
+        """The groups that take another branch because these macros are lost."""
+        conditions = self._context.conditions
+        native = conditions.cuda & (conditions.device if config & conditions.device else 1)
+        for flag in flags[:_MAX_TESTS] if depth < 2 else ():
+            for group in self._by_macro.get(flag.name, [])[:_MAX_TESTS]:
+                file = group.file
+                if not conditions.is_undefined(flag.name, file, group.at, config):
+                    continue
+                if conditions.truth(file, group.parent).may & config:
+                    values = {flag.name: 1}
+                    if split := find_split(self._context, group, native, config, [values]):
+                        yield split
+
+
+def find_split(
+    context: Context, group: Group, native: int, config: int, trials: Sequence[dict[str, int]]
+) -> Split | None:
+    """Where `config` parts from `native`, which is tried with each set of macro values."""
+    passes, file = context.conditions.passes, group.file
+
+    def candidates(where: int, values: dict[str, int]) -> list[Branch | None]:
+        found: list[Branch | None] = []
+        for branch in group.branches:
+            result = passes(file, branch, where, values)
+            found += [branch] if result != 0 else []
+            if result:
+                return found
+        return [*found, None]
+
+    possible = candidates(config, {})
+    for values in trials:
+        chosen = candidates(native, values)[0]
+        if chosen not in possible:
+            return Split(group, chosen, possible[0], config)
+        if chosen is not None:
+            break
+    return None

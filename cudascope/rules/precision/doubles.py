@@ -1,0 +1,195 @@
+"""Finds the doubles in device code, and the place where each one's type is written."""
+
+import re
+from collections.abc import Iterator
+
+from cudascope.analysis.context import Context, step
+from cudascope.analysis.types import TypeInfo, vector_of
+from cudascope.model import ir
+from cudascope.model.hazard import Hazard
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Bound, Frame
+from cudascope.rules.places import MAX_RELATED, Gathered
+from cudascope.rules.precision import rules
+
+_TYPE = re.compile(r"(long )?double|double[1-4](_\d+a)?|cu(fft)?Double(Complex|Real)")
+_INTRINSIC = re.compile(r"__d(add|sub|mul|div|rcp|sqrt)_r[nzud]|__\w*double\w*|curand_\w*double")
+_NAMING = (Kind.ALIAS, Kind.MACRO)
+
+
+def double_mask(types: list[TypeInfo]) -> int:
+    """The configurations in which it is a double, a vector of them or a pointer to either."""
+    found = 0
+    for each in types:
+        element, _ = vector_of(each.name) or (each.name, 1)
+        found |= each.mask if _TYPE.fullmatch(element) else 0
+    return found
+
+
+def double_arithmetic(context: Context) -> Iterator[Hazard]:
+    doubles = _Doubles(context)
+    for frame in doubles.frames():
+        doubles.read(frame)
+    doubles.read_instantiations()
+    return doubles.gathered.hazards()
+
+
+class _Doubles:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.gathered = Gathered(context, rules.DOUBLE_ARITHMETIC)
+        mentions = context.program.mentions
+        self._words = set(mentions.words(_TYPE.fullmatch))
+        #: Typedefs, macros, fields and variables that are doubles.
+        self._named: set[Symbol] = set()
+        pending = mentions.of(self._words)
+        for symbol in pending:
+            if symbol not in self._named and self._is_double(symbol):
+                self._named.add(symbol)
+                pending += mentions.of([symbol.name]) if symbol.kind in _NAMING else []
+        self._names = {symbol.name for symbol in self._named}
+        self._first: dict[Symbol, Bound] = {}
+
+    def _is_double(self, symbol: Symbol) -> bool:
+        context = self._context
+        if symbol.kind not in (*_NAMING, Kind.VARIABLE) or symbol not in context.reach.masks:
+            is_near = symbol.kind in _NAMING and not symbol.scope and symbol.definition.lines == 1
+            if not is_near or not context.is_analysed(symbol):
+                return False
+        frame = context.flow.frame(symbol)
+        items = frame.body.code.body.items
+        if len(items) != 1 or (symbol.kind is Kind.MACRO and symbol.definition.header):
+            return False
+        written = items[0].type if isinstance(items[0], ir.Alias) else items[0]
+        return bool(double_mask(context.types.named(written, frame)))
+
+    def frames(self) -> list[Frame]:
+        """The device code that spells a double, or can see a name for one that it mentions."""
+        context = self._context
+        mentions, around = context.program.mentions, context.program.includes.around
+        symbols = set(mentions.of([*self._words, *mentions.words(_INTRINSIC.fullmatch)]))
+        for named in self._named:
+            is_field = named.kind is Kind.VARIABLE and named.scope
+            if named.kind in _NAMING and named.scope:
+                # Its name, such as `Element`, means something else in every other class.
+                users = [s for s in named.file.symbols if s.scope.startswith(named.scope)]
+                symbols.update(s for s in users if named.name in s.definition.mentions)
+                continue
+            users = mentions.spellings().get(f".{named.name}", []) if is_field else []
+            users = [*users, *mentions.spellings().get(named.name, [])]
+            users += [] if is_field else mentions.spellings().get(f"{named.name}(", [])
+            symbols.update(
+                user
+                for user in users
+                if around[named.file] >> user.file.id & 1
+                and (not is_field or context.reach.mask([user]) & context.reach.mask([named]))
+            )
+        return context.device_code(
+            s for s in symbols if s.kind in (Kind.FUNCTION, Kind.MACRO) and s not in self._named
+        )
+
+    def read(self, frame: Frame) -> None:
+        context, body = self._context, frame.body
+        for node in body.nodes:
+            if isinstance(node, ir.Name):
+                is_candidate = node.id in self._names or _TYPE.fullmatch(node.id)
+                if _INTRINSIC.fullmatch(node.id) and context.on_device(node, frame):
+                    self._add_own(node, frame, [node])
+                elif is_candidate and self._is_computed(node, frame):
+                    self._name(node, frame)
+            elif isinstance(node, ir.Member) and node.field in self._names:
+                owners = context.flow.classes_of_value(node.base, frame)
+                fields = (m for k in owners for m in context.program.names.members(k, node.field))
+                for field in fields if context.on_device(node, frame) else ():
+                    self._add_named(field, frame, [node])
+
+    def _is_computed(self, name: ir.Name, frame: Frame) -> bool:
+        """Whether a type is more than a size, a trait's argument or a compile-time constant."""
+        if not self._context.on_device(name, frame):
+            return False
+        for parent in frame.body.ancestors(name):
+            if isinstance(parent, ir.Unary) and parent.op == "sizeof":
+                return False
+            if isinstance(parent, ir.Name) and parent.id.startswith(("is_", "enable_if", "sizeof")):
+                return False
+            if isinstance(parent, ir.Decl):
+                return "constexpr" not in parent.type.words
+            if not isinstance(parent, ir.Type | ir.Name):
+                break
+        return True
+
+    def _name(self, name: ir.Name, frame: Frame) -> None:
+        meaning = self._context.flow.meaning(name, frame)
+        places: list[ir.Node] = [name, *_uses(name, frame)]
+        for symbol in meaning.symbols:
+            self._add_named(symbol, frame, places)
+        if _TYPE.fullmatch(name.id) and not meaning.locals:
+            self._add_own(name, frame, places)
+
+    def _add_own(self, node: ir.Node, frame: Frame, places: list[ir.Node]) -> None:
+        """A function's doubles are one hazard, at the first that the same targets compile."""
+        symbol, program = frame.symbol, self._context.program
+        mask = program.compiled(symbol, node.at)
+        first = self._first.get(symbol)
+        if first is None or program.compiled(symbol, first.node.at) != mask:
+            first = self._first[symbol] = Bound(node, frame)
+        related = [step(frame, each, "in double") for each in places]
+        self.gathered.add(first, "", f"`{symbol.name}` computes in double.", mask, symbol, *related)
+
+    def _add_named(self, symbol: Symbol, frame: Frame, places: list[ir.Node]) -> None:
+        if symbol not in self._named:
+            return
+        context = self._context
+        mask = context.program.compiled(frame.symbol, places[0].at)
+        root = symbol
+        for _ in range(8):
+            # The line to change is the one that spells `double`.
+            mask &= context.program.branch_mask(root)
+            words = root.definition.mentions.split()
+            found = (s for w in words for s in context.program.names.lookup(w, root))
+            inner = next((s for s in found if s in self._named and s.name != root.name), None)
+            if inner is None or inner.kind not in _NAMING:
+                break
+            root = inner
+        at = root.definition.at
+        place = Bound(ir.Name(at, at + len(root.name), root.name), context.flow.frame(root))
+        message = f"`{root.name}` is a double, and device code uses it."
+        related = [step(frame, each, f"used in `{frame.symbol.name}`") for each in places]
+        self.gathered.add(place, root.name, message, mask, frame.symbol, *related)
+
+    def read_instantiations(self) -> None:
+        """Template kernels that a launch gives a double."""
+        context = self._context
+        for kernel, launches in context.launches.of_kernel.items():
+            symbol = kernel.symbol
+            if not symbol.definition.template or not context.is_analysed(symbol):
+                continue
+            code = context.program.body(symbol).code
+            for launch in launches[:MAX_RELATED]:
+                named, scope = launch.named
+                written = named.args if isinstance(named, ir.Name) else ()
+                types = [t for arg in written for t in context.types.named(arg, scope, True)]
+                deduced = {param.name for param in code.template[len(written) :]}
+                for param, given in zip(code.params, launch.args, strict=False):
+                    types += context.types.of(*given, True) if param.type.name.id in deduced else []
+                mask = double_mask(types) & context.program.branch_mask(scope.symbol, named.at)
+                if mask:
+                    frame = context.flow.frame(symbol)
+                    place = Bound(code.template[0], frame) if code.template else launch.named
+                    self.gathered.add(
+                        place,
+                        "",
+                        f"`{symbol.name}` is instantiated for double.",
+                        context.conditions.both_passes(mask),
+                        symbol,
+                        step(launch.frame, launch.node, "launched with a double"),
+                    )
+
+
+def _uses(name: ir.Name, frame: Frame) -> list[ir.Name]:
+    """The uses of the variable that a type's name declares."""
+    parents = frame.body.parents
+    written = parents.get(name)
+    declared = parents.get(written) if written else None
+    return frame.body.uses(declared)[:MAX_RELATED] if isinstance(declared, ir.Decl) else []

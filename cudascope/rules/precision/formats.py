@@ -1,0 +1,98 @@
+"""FP8, bfloat16, and the functions that fast math breaks."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from cudascope.analysis.apis import ApiUse, native_mask
+from cudascope.analysis.context import Context, step
+from cudascope.model import ir
+from cudascope.model.hazard import Hazard
+from cudascope.program.files import File, Symbol
+from cudascope.program.flow import Frame
+from cudascope.rules.places import MAX_RELATED, one_per_line
+from cudascope.rules.precision import rules
+
+_BFLOAT16 = ("__nv_bfloat16", "nv_bfloat16")
+_TANH = ("tanh", "tanhf", "__tanhf", "htanh")
+_SPECIAL_TESTS = ("isnan", "isinf", "isfinite", "__isnanf", "__isinff", "__hisnan", "__hisinf")
+_CLAMPS = ("fminf", "fmin", "min", "clamp")
+#: The largest E4M3 value in NVIDIA's encoding.
+_E4M3_MAX = 448
+
+
+def fp8_encodings(context: Context) -> Iterator[Hazard]:
+    """One for each definition, and for each set of targets that compiles a part of it."""
+    uses: dict[tuple[Symbol, int], list[ApiUse]] = defaultdict(list)
+    for use in context.apis.where(lambda api: api.topic == "fp8"):
+        symbol = use.frame.symbol
+        uses[symbol, use.mask & context.program.compiled(symbol, use.name.at)].append(use)
+    for (symbol, mask), found in uses.items():
+        first = found[0]
+        frame, name = first.frame, first.name
+        limits = (n for n in frame.body.all(ir.Number) if n.value == _E4M3_MAX)
+        related = [step(frame, each, "the largest value of this encoding") for each in limits]
+        related += [step(frame, use.name, f"`{use.name.id}`") for use in found]
+        yield context.hazard(
+            rules.FP8,
+            frame,
+            name,
+            f"`{name.id}` is FP8 in NVIDIA's encoding.",
+            mask=mask,
+            facts={"name": name.id},
+            related=one_per_line(related, symbol.locate(name.at, name.end)),
+        )
+
+
+def bfloat16_types(context: Context) -> Iterator[Hazard]:
+    for word in _BFLOAT16:
+        by_file: dict[File, list[Symbol]] = defaultdict(list)
+        for symbol in context.symbols([word, f"{word}2"]):
+            by_file[symbol.file].append(symbol)
+        for symbols in by_file.values():
+            frames = map(context.flow.frame, symbols[:MAX_RELATED])
+            uses = [
+                (name, frame, mask)
+                for frame in frames
+                for name in (frame.body.named(word) or frame.body.named(f"{word}2"))[:1]
+                if (mask := native_mask(context.flow, name, frame))
+            ]
+            for name, frame, mask in uses[:1]:
+                yield context.hazard(
+                    rules.BFLOAT16,
+                    frame,
+                    name,
+                    f"This file uses `{word}`.",
+                    mask=mask,
+                    subject=word,
+                    facts={"name": word},
+                    related=[step(scope, each, "used here too") for each, scope, _ in uses[1:]],
+                    holders=symbols,
+                )
+
+
+def fast_math(context: Context) -> Iterator[Hazard]:
+    for frame in context.device_frames([*_TANH, *_SPECIAL_TESTS]):
+        for call in frame.body.all(ir.Call):
+            if call.name not in (*_TANH, *_SPECIAL_TESTS) or not isinstance(call.callee, ir.Name):
+                continue
+            mask = native_mask(context.flow, call.callee, frame)
+            if not mask or not call.args or not context.on_device(call, frame):
+                continue
+            if call.name not in _TANH:
+                message = f"`{call.name}` looks for a value that fast math assumes away."
+            elif _is_bounded(context, call.args[0], frame):
+                continue
+            else:
+                message = f"Nothing bounds the argument of `{call.name}`."
+            facts = {"name": call.name}
+            yield context.hazard(rules.FAST_MATH, frame, call, message, mask=mask, facts=facts)
+
+
+def _is_bounded(context: Context, node: ir.Node, frame: Frame, depth: int = 0) -> bool:
+    if isinstance(node, ir.Call):
+        inner = node.args if node.name in ("fmaxf", "fmax", "max") else ()
+        return node.name in _CLAMPS or any(_is_bounded(context, a, frame, depth) for a in inner)
+    if isinstance(node, ir.Name) and depth < 3:
+        latest = list(context.flow.definitions(node, frame))[-1:]
+        return any(_is_bounded(context, *each, depth + 1) for each in latest)
+    return context.values.exact(node, frame) is not None

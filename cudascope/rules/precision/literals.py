@@ -1,0 +1,135 @@
+"""Finds double constants that pull float arithmetic into double."""
+
+import re
+from collections.abc import Iterator
+
+from cudascope.analysis.context import Context, step
+from cudascope.model import ir
+from cudascope.model.hazard import Hazard
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Bound, Frame, is_value
+from cudascope.rules.places import Gathered
+from cudascope.rules.precision import rules
+from cudascope.rules.precision.doubles import double_mask
+
+#: How the index spells the end of `0.5`, `1e9` and `1e-9`. It keeps nothing of the dot in `1.`.
+_MENTION = re.compile(r"\.\d+(?:[eE]\d*)?|\d+[eE]\d*|\.[eE]\d+")
+_BARE_DOT = re.compile(r"\.(?<=\d\.)(?![\w.])")
+_STANDARD = re.compile(
+    r"M_(PI(_[24])?|[12]_PI|2_SQRTPI|E|LN2|LN10|LOG2E|LOG10E|SQRT2|SQRT1_2)"
+    r"|DBL_(EPSILON|MAX|MIN)|CUDART_(PI|PIO2|PIO4|LN2|L2E|SQRT_TWO)"
+)
+_OPERATORS = ("+", "-", "*", "/", "<", "<=", ">", ">=", "==", "!=")
+#: With one double among their arguments, the double overload is called.
+_OVERLOADED = ("pow", "fmax", "fmin", "max", "min", "fmod", "atan2", "fma", "hypot", "copysign")
+_MAX_DEPTH = 4
+
+
+def double_literals(context: Context) -> Iterator[Hazard]:
+    mentions = context.program.mentions
+    spelled = (users for word, users in mentions.spellings().items() if _MENTION.fullmatch(word))
+    symbols = {user for users in spelled for user in users}
+    symbols.update(mentions.of(mentions.words(_STANDARD.fullmatch)))
+    symbols.update(s for s in context.reach.masks if _BARE_DOT.search(s.definition.text))
+    constants = _constants(context, symbols)
+    names = {constant.name for constant in constants}
+    symbols.update(mentions.of(names))
+    gathered = Gathered(context, rules.DOUBLE_LITERAL)
+    code = (s for s in symbols if s.kind in (Kind.FUNCTION, Kind.MACRO) and s not in constants)
+    for frame in context.device_code(code):
+        symbol, body = frame.symbol, frame.body
+        leaves: list[ir.Node] = [*body.all(ir.Number), *body.all(ir.Name)]
+        for node in leaves:
+            named = []
+            if isinstance(node, ir.Name) and node.id in names:
+                named = [s for s in context.flow.meaning(node, frame).symbols if s in constants]
+            if not (named or _is_double(node)) or not _widens(context, node, frame):
+                continue
+            mask = context.program.compiled(symbol, node.at)
+            for constant in named:
+                at = constant.definition.at
+                name = ir.Name(at, at + len(constant.name), constant.name)
+                gathered.add(
+                    Bound(name, context.flow.frame(constant)),
+                    constant.name,
+                    f"`{constant.name}` is a double, which widens float arithmetic in device code.",
+                    mask,
+                    symbol,
+                    step(frame, node, f"used in `{symbol.name}`"),
+                )
+            if not named:
+                message = "A double constant widens the arithmetic on this line."
+                gathered.add(Bound(node, frame), "", message, mask, symbol)
+    return gathered.hazards()
+
+
+def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:
+    """The macros and constants of device code whose value is a double."""
+    found: set[Symbol] = set()
+    for _ in range(_MAX_DEPTH):
+        new = set()
+        for symbol in symbols:
+            if (
+                is_value(symbol)
+                and symbol.kind is not Kind.VARIABLE
+                and symbol in context.reach.masks
+            ):
+                frame = context.flow.frame(symbol)
+                value = frame.body.value
+                if value and _is_constant(context, value, frame):
+                    written = frame.body.declaration or value
+                    is_standard = written is value and any(map(_is_double, ir.walk(value)))
+                    types = context.types.of(written, frame)
+                    if double_mask(types) or (is_standard and not types):
+                        new.add(symbol)
+        found |= new
+        symbols = set(context.program.mentions.of(each.name for each in new)) - found
+    return found
+
+
+def _is_double(node: ir.Node) -> bool:
+    if isinstance(node, ir.Number):
+        return isinstance(node.value, float) and "f" not in node.text.lower()
+    return isinstance(node, ir.Name) and bool(_STANDARD.fullmatch(node.id))
+
+
+def _is_constant(context: Context, node: ir.Node, frame: Frame) -> bool:
+    if isinstance(node, ir.Binary):
+        return _is_constant(context, node.left, frame) and _is_constant(context, node.right, frame)
+    if isinstance(node, ir.Call) and node.args and not context.flow.callees(node, frame):
+        return all(_is_constant(context, arg, frame) for arg in node.args)
+    return _is_double(node) or None not in context.values.of(node, frame)
+
+
+def _widens(context: Context, node: ir.Node, frame: Frame) -> bool:
+    """Whether it meets a run-time value that isn't a double already."""
+    for parent in frame.body.ancestors(node):
+        others: list[ir.Node] = []
+        if isinstance(parent, ir.Binary) and parent.op in _OPERATORS:
+            others = [parent.right if parent.left is node else parent.left]
+        elif isinstance(parent, ir.Assign) and parent.op != "=":
+            others = [parent.target]
+        elif isinstance(parent, ir.Call) and parent.name in _OVERLOADED:
+            others = [arg for arg in parent.args if arg is not node]
+        elif isinstance(parent, ir.Choice) and parent.test is not node:
+            others = [parent.then if parent.otherwise is node else parent.otherwise]
+        elif not (isinstance(parent, ir.Unary) and parent.op in "+-"):
+            return False
+        if varying := [each for each in others if not _is_constant(context, each, frame)]:
+            is_wide = any(_holds_double(context, each, frame) for each in varying)
+            return not is_wide and context.on_device(node, frame)
+        node = parent
+    return False
+
+
+def _holds_double(context: Context, node: ir.Node, frame: Frame) -> bool:
+    """Whether a variable in it is a double, so that a suffix on the constant wouldn't help."""
+    if isinstance(node, ir.Binary | ir.Choice) or (isinstance(node, ir.Unary) and node.op == "-"):
+        return any(_holds_double(context, child, frame) for child in node.children() if child)
+    if _is_constant(context, node, frame):
+        return False
+    types = context.types.of(node, frame)
+    if isinstance(node, ir.Call) and not types:
+        return any(_holds_double(context, arg, frame) for arg in node.args)
+    return bool(double_mask(types))

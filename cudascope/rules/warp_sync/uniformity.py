@@ -1,0 +1,138 @@
+"""Whether the threads of one block can disagree on a test.
+
+That a test depends on the thread is not enough: the sizes of the block and of the data often
+make it come out the same for all.
+"""
+
+from functools import cached_property
+
+from cudascope.analysis.blocks import Shape, block_shapes
+from cudascope.analysis.context import Context
+from cudascope.model import ir
+from cudascope.program.body import without_casts
+from cudascope.program.flow import Frame
+from cudascope.rules.warp_sync.sums import ONE, Sum, Sums, add
+
+_ORDERINGS = ("<", "<=", ">", ">=")
+_AXES = ("x", "y", "z")
+
+
+class Uniformity:
+    def __init__(self, context: Context, frame: Frame) -> None:
+        self._context = context
+        self._frame = frame
+        self._sums = Sums(context, frame)
+        self._known: dict[ir.Node, bool] = {}
+
+    @cached_property
+    def _shapes(self) -> list[Shape]:
+        return block_shapes(self._context, self._frame.symbol)
+
+    def splits(self, test: ir.Node) -> bool:
+        if test not in self._known:
+            self._known[test] = self._splits(without_casts(test))
+        return self._known[test]
+
+    def _splits(self, test: ir.Node) -> bool:
+        if isinstance(test, ir.Unary) and test.op == "!":
+            return self.splits(test.operand)
+        if isinstance(test, ir.Binary) and test.op in ("&&", "||"):
+            return self.splits(test.left) or self.splits(test.right)
+        if not self._context.threads.of(test, self._frame, outward=True).per_thread:
+            return False
+        if self._is_null_test(test) or (self._shapes and set(self._shapes) == {(1, 1, 1)}):
+            return False
+        if not isinstance(test, ir.Binary) or test.op not in (*_ORDERINGS, "==", "!="):
+            return True
+        gap = add(self._sums.of(test.left), self._sums.of(test.right), -1)
+        varying = [term for term in gap if term != ONE and self._sums.varies(term).per_thread]
+        return bool(varying) and not (test.op in _ORDERINGS and self._is_aligned(gap, test.op))
+
+    def is_ragged(self, loop: ir.Loop) -> bool:
+        """Whether threads can make different numbers of turns."""
+        test, start, step = loop.test, loop.start, loop.step
+        if test is None or not self.splits(test):
+            return False
+        first = start.value if isinstance(start, ir.Decl | ir.Assign) else None
+        is_counted = isinstance(test, ir.Binary) and test.op == "<" and isinstance(step, ir.Assign)
+        if not (
+            first and is_counted and isinstance(test, ir.Binary) and isinstance(step, ir.Assign)
+        ):
+            return True
+        gap = add(self._sums.of(first), self._sums.of(test.right), -1)
+        if not any(term != ONE and self._sums.varies(term).per_thread for term in gap):
+            # As in `for (i = base; i < base + n; ++i)`.
+            return False
+        stride = self._context.values.exact(step.value, self._frame, outward=True)
+        return not self._is_aligned(gap, "<", stride if isinstance(stride, int) else 0)
+
+    def _is_null_test(self, test: ir.Node) -> bool:
+        """A pointer that each thread has offset is null for all of them, or for none."""
+        if isinstance(test, ir.Binary) and test.op in ("==", "!="):
+            is_null = getattr(test.right, "id", "") in ("NULL", "nullptr")
+            return is_null and isinstance(test.left, ir.Name) and self._is_offset(test.left)
+        return isinstance(test, ir.Name) and self._is_offset(test)
+
+    def _is_offset(self, name: ir.Name) -> bool:
+        locals_ = self._frame.body.binding(name)
+        sources = self._context.flow.definitions(name, self._frame)
+        is_loaded = any(isinstance(value, ir.Index | ir.Member) for value, _ in sources)
+        return any(each.type.pointers for each in locals_) and not is_loaded
+
+    def _is_aligned(self, gap: Sum, op: str, stride: int = 0) -> bool:
+        """Whether `gap op 0` is `threadIdx` against a bound that lies between two blocks."""
+        axes = [(term, self._axis(term, "threadIdx")) for term in gap if term != ONE]
+        indices = [(term, axis) for term, axis in axes if axis is not None]
+        if len(indices) != 1 or gap[indices[0][0]] != 1:
+            return False
+        index, axis = indices[0]
+        rest = add(gap, {index: 1} | ({ONE: 1} if op in ("<=", ">") else {}), -1)
+        sizes = {shape[axis] for shape in self._shapes} or {stride}
+        for size in sizes:
+            if size == 1:
+                continue
+            bound = self._constant(rest)
+            if size and not stride and bound is not None and -bound >= size:
+                continue
+            if not all(
+                self._is_multiple(term, factor, size, axis) for term, factor in rest.items()
+            ):
+                return False
+        return True
+
+    def _constant(self, found: Sum) -> int | None:
+        total = 0
+        for term, factor in found.items():
+            value = 1 if term == ONE else self._value(self._sums.terms[term].node)
+            if value is None:
+                return None
+            total += factor * value
+        return total
+
+    def _value(self, node: ir.Node) -> int | None:
+        value = self._context.values.exact(node, self._frame, outward=True)
+        return value if isinstance(value, int) else None
+
+    def _is_multiple(self, term: int, factor: int, size: int, axis: int) -> bool:
+        if size and factor % size == 0:
+            return True
+        return term != ONE and self._divides(self._sums.terms[term].node, size, axis)
+
+    def _divides(self, node: ir.Node, size: int, axis: int) -> bool:
+        """Whether the block's size along an axis divides an expression."""
+        node = without_casts(node)
+        if isinstance(node, ir.Binary) and node.op == "*":
+            return self._divides(node.left, size, axis) or self._divides(node.right, size, axis)
+        if _axis_of(node, "blockDim") == axis:
+            return True
+        values = self._context.values.on_cuda(node, self._frame, outward=True)
+        return bool(size and values) and all(v is not None and v % size == 0 for v in values)
+
+    def _axis(self, term: int, built_in: str) -> int | None:
+        return _axis_of(self._sums.terms[term].node, built_in)
+
+
+def _axis_of(node: ir.Node, built_in: str) -> int | None:
+    if isinstance(node, ir.Member) and getattr(node.base, "id", "") == built_in:
+        return _AXES.index(node.field) if node.field in _AXES else None
+    return None
