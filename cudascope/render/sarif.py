@@ -86,11 +86,12 @@ class _Run:
         indexes = {rule: index for index, rule in enumerate(sorted(worst))}
         rules = [self._rule(self._assessment.rules[rule], worst[rule]) for rule in indexes]
         driver = om.ToolComponent(name="cudascope", semantic_version=__version__, rules=rules)
+        flows = self._flows(alerts)
         notifications = list(self._notifications(cut)) or None
         return om.Run(
             tool=om.Tool(driver=driver),
             column_kind="unicodeCodePoints",
-            results=[self._result(alert, indexes[alert.lead.rule]) for alert in alerts],
+            results=[self._result(a, indexes[a.lead.rule], flows[i]) for i, a in enumerate(alerts)],
             invocations=[
                 om.Invocation(execution_successful=True, tool_execution_notifications=notifications)
             ],
@@ -116,7 +117,7 @@ class _Run:
             },
         )
 
-    def _result(self, alert: Alert, rule_index: int) -> Any:
+    def _result(self, alert: Alert, rule_index: int, flows: list[Any]) -> Any:
         lead = alert.lead
         kernels = [self._kernels[k] for k in alert.kernels if k in self._kernels]
         declarations = [Step(kernel.location, f"kernel {kernel.name}") for kernel in kernels]
@@ -141,7 +142,7 @@ class _Run:
             message=om.Message(text=message),
             locations=[self._location(lead.location)],
             related_locations=related or None,
-            code_flows=list(self._flows(alert)) or None,
+            code_flows=flows or None,
             # The upload action adds GitHub's own line hash, and warns if it finds another there.
             partial_fingerprints={"cudascope/v1": lead.fingerprint},
             properties={
@@ -152,15 +153,19 @@ class _Run:
             },
         )
 
-    def _flows(self, alert: Alert) -> Iterator[Any]:
-        for kernel in alert.lead.kernels[:_FLOWS]:
-            chain = self._assessment.evidence.chain(kernel, alert.lead)
+    def _flows(self, alerts: Sequence[Alert]) -> list[list[Any]]:
+        """Each alert's code flows. A kernel's reach is costly to walk, so they go by kernel."""
+        flows: list[list[Any]] = [[] for _ in alerts]
+        wanted = ((k, i) for i, alert in enumerate(alerts) for k in alert.lead.kernels[:_FLOWS])
+        for kernel, i in sorted(wanted):
+            chain = self._assessment.evidence.chain(kernel, alerts[i].lead)
             if len(chain) > 1:
                 steps = [
                     om.ThreadFlowLocation(location=self._location(step.location, step.label))
                     for step in (*chain[:-1][:_MAX_RELATED], chain[-1])
                 ]
-                yield om.CodeFlow(thread_flows=[om.ThreadFlow(locations=steps)])
+                flows[i].append(om.CodeFlow(thread_flows=[om.ThreadFlow(locations=steps)]))
+        return flows
 
     def _notifications(self, cut: int) -> Iterator[Any]:
         if cut:

@@ -81,7 +81,7 @@ def _targets(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbos
     page.table(rows, header=header, right=range(3, 7))
     for note, targets in notes.items():
         everywhere = len(targets) == len(assessment.estimates)
-        label = "Note" if everywhere else ", ".join(targets)
+        label = "Each target" if everywhere and len(targets) > 1 else ", ".join(targets)
         page.paragraph(Span(f"{label}: {words.sentence(note)}", "dim"), 2)
 
 

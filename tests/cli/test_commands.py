@@ -104,8 +104,8 @@ def test_why_follows_the_chain_to_a_helper(name):
 
 def test_why_shows_all_namesakes(tmp_path):
     project(tmp_path, {"a.cu": CLEAN, "b.cu": CLEAN})
-    assert output("why", "fill", tmp_path).count("Profile") == 2
-    assert output("why", "b.cu::fill", tmp_path).count("Profile") == 1
+    assert output("why", "fill", tmp_path).count("\nProfile\n") == 2
+    assert output("why", "b.cu::fill", tmp_path).count("\nProfile\n") == 1
 
 
 def test_a_kernels_graph_holds_what_it_reaches():
