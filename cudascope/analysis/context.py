@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.apis import ApiUses
 from cudascope.analysis.buffers import Buffers
+from cudascope.analysis.builds import Builds
 from cudascope.analysis.copies import Copies
 from cudascope.analysis.memory import Memory
 from cudascope.analysis.threads import Threads
@@ -66,6 +67,10 @@ class Context:
     @cached_property
     def memory(self) -> Memory:
         return Memory(self.flow, self.buffers, self.launches, self.apis)
+
+    @cached_property
+    def builds(self) -> Builds:
+        return Builds(self.program, self._targets)
 
     @cached_property
     def warps(self) -> Warps:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cudascope.analysis import apis
+from cudascope.analysis.apis import ApiPlace
 from cudascope.analysis.context import Context
 from cudascope.model.assessment import ApiUse, Library
 from cudascope.targets import CORE_LIBRARIES, LIBRARIES, Target
@@ -11,20 +11,17 @@ from cudascope.targets import CORE_LIBRARIES, LIBRARIES, Target
 
 def libraries(context: Context, targets: Sequence[Target]) -> tuple[Library, ...]:
     """The libraries first, most used first; then CUDA's own APIs."""
-    program = context.program
-    grouped: dict[str, dict[str, list[apis.ApiUse]]] = defaultdict(lambda: defaultdict(list))
-    for use in context.apis.uses:
-        if use.mask & program.compiled(use.frame.symbol, use.name.at) & context.conditions.cuda:
-            grouped[use.api.library][use.api.name].append(use)
+    grouped: dict[str, dict[str, list[ApiPlace]]] = defaultdict(lambda: defaultdict(list))
+    for place in context.apis.places:
+        if place.mask & context.program.compiled(place.symbol, place.at) & context.conditions.cuda:
+            grouped[place.api.library][place.api.name].append(place)
     found = [
         Library(
             id=key,
             title=LIBRARIES[key],
             replacements={target.name: target.library(key) for target in targets},
-            names=tuple(_name(uses, targets) for _, uses in sorted(names.items())),
-            option=min(
-                program.option(u.frame.symbol, u.name.at) for uses in names.values() for u in uses
-            ),
+            names=tuple(_name(places, targets) for _, places in sorted(names.items())),
+            option=_option(context, [place for places in names.values() for place in places]),
         )
         for key, names in grouped.items()
     ]
@@ -34,12 +31,21 @@ def libraries(context: Context, targets: Sequence[Target]) -> tuple[Library, ...
     return tuple(found)
 
 
-def _name(uses: list[apis.ApiUse], targets: Sequence[Target]) -> ApiUse:
-    first = uses[0]
+def _option(context: Context, places: list[ApiPlace]) -> str:
+    options = []
+    for place in places:
+        options.append(context.program.option(place.symbol, place.at))
+        if not options[-1]:
+            break
+    return min(options)
+
+
+def _name(places: list[ApiPlace], targets: Sequence[Target]) -> ApiUse:
+    first = places[0]
     return ApiUse(
         name=first.api.name,
         library=first.api.library,
-        count=len(uses),
-        location=first.frame.symbol.locate(first.name.at, first.name.end),
+        count=len(places),
+        location=first.symbol.locate(first.at, first.end),
         replacements={target.name: target.replacement(first.api) for target in targets},
     )

@@ -46,10 +46,10 @@ def existing_ports(
     found = [*back_ends(program, tree, cuda), *_written_for(program, weights)]
     for family, target in {target.family: target for target in reversed(targets)}.items():
         signs = _signs(program, target)
-        if family == "hip" and not translated.files and _tests(signs, "USE_ROCM"):
-            # PyTorch defines USE_ROCM when it hipifies, so its build script need not be in sight.
-            if place := pytorch_include(cuda):
-                translated = Hipified(set(cuda), [place], set())
+        # PyTorch defines USE_ROCM when it hipifies, so its build script need not be in sight.
+        is_implied = family == "hip" and not translated.files and _tests(signs, "USE_ROCM")
+        if is_implied and (place := pytorch_include(cuda)):
+            translated = Hipified(set(cuda), [place], set())
         if not any(port.target == family and port.kind == "in-place" for port in found):
             renamed = translated.files if family == "hip" else set()
             found += _in_place(context, target, signs, weights, renamed)
@@ -157,12 +157,12 @@ def _usable_share(
     mapped = {macro.name for macro in signs.renames}
     is_hip = target.family == "hip"
     usable = [
-        use.frame.symbol.file in renamed
+        use.symbol.file in renamed
         or use.api.name in mapped
         or (is_hip and (use.api.library in ("device", "thrust") or use.api.name == "dim3"))
-        or not use.mask & program.compiled(use.frame.symbol, use.name.at) & own
-        for use in context.apis.uses
-        if use.frame.symbol.file in covered
+        or not use.mask & program.compiled(use.symbol, use.at) & own
+        for use in context.apis.places
+        if use.symbol.file in covered
     ]
     share = sum(usable) / len(usable) if usable else 1.0
     if is_hip or not program.kernels:

@@ -26,9 +26,9 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
     traits: dict[str, int] = defaultdict(int)
     for hazard in hazards:
         if hazard.rule.id in _TRAITS and "cuda" in hazard.targets:
-            mask = kernel_mask(context, hazard)
-            traits[_TRAITS[hazard.rule.id]] |= mask
-            traits["hand_tuned_shared"] |= mask if hazard.facts.get("tuned") else 0
+            traits[_TRAITS[hazard.rule.id]] |= kernel_mask(context, hazard)
+        if hazard.facts.get("tuned") and "cuda" in hazard.targets:
+            traits["hand_tuned_shared"] |= kernel_mask(context, hazard)
     neighbours = _neighbours(context)
     family = families(program)
     kernels = []

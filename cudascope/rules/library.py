@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from cudascope.analysis.apis import ApiUse
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.targets import CORE_LIBRARIES, LIBRARIES
+from cudascope.rules.api_hazards import at_use
+from cudascope.rules.repeats import fold
+from cudascope.targets import CORE_LIBRARIES, LIBRARIES, ApiName
 
 LIBRARY_CALL = Rule(
     id="library-call",
@@ -32,25 +35,30 @@ RULES = (LIBRARY_CALL,)
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    seen = set()
-    for use in context.apis.uses:
-        api = use.api
-        if api.library in CORE_LIBRARIES or (api.topic and api.topic != "warp"):
-            continue
-        # Handles and enumerators come with every call: they matter only where a target lacks one.
-        is_incidental = use.call is None and not (use.name.args and "::" in api.name)
-        key = (use.frame.symbol, api.name)
-        if is_incidental and (key in seen or not context.is_lacked(api)):
-            continue
-        seen.add(key)
-        title = LIBRARIES[api.library]
-        yield context.hazard(
-            LIBRARY_CALL,
-            use.frame,
-            use.name,
-            f"`{api.name}` is part of {title}.",
-            mask=use.mask,
-            subject=title,
-            cause=api.library,
-            facts={"library": api.library, "name": api.name},
-        )
+    uses = context.apis.where(_is_library)
+    essential = [use for use in uses if _does_work(use) or context.is_lacked(use.api)]
+    # A library that the code only holds handles of is still a dependency.
+    reported = {use.api.library for use in essential}
+    first_uses = {use.api.library: use for use in reversed(uses) if use.api.library not in reported}
+    hazards = (_hazard(context, use) for use in (*essential, *first_uses.values()))
+    return fold(context, hazards, lambda hazard: hazard.facts["name"])
+
+
+def _is_library(api: ApiName) -> bool:
+    """A name with a topic has a rule of its own."""
+    return api.library not in CORE_LIBRARIES and not api.topic
+
+
+def _does_work(use: ApiUse) -> bool:
+    """Handles and enumerators come with every call, and matter only where a target lacks one."""
+    is_class = "::" in use.api.name and bool(use.name.args)
+    is_passed = use.api.listed and use.api.kind == "function"
+    return bool(use.call) or is_class or is_passed
+
+
+def _hazard(context: Context, use: ApiUse) -> Hazard:
+    library = use.api.library
+    title = LIBRARIES[library]
+    message = f"`{use.api.name}` is part of {title}."
+    facts = {"library": library}
+    return at_use(context, LIBRARY_CALL, use, message, facts=facts, subject=title, cause=library)

@@ -60,6 +60,8 @@ def _words(key: str, test: Test, device: Facts) -> str:
     key = key.replace("_", " ")
     if isinstance(test, bool):
         return f"it is {key}" if test else f"it is not {key}"
+    if test == "*":
+        return f"there is only the {key} to go by"
     if isinstance(test, Bound):
         return f"{key} is {' and '.join(_edges(test, device))}"
     values = test if isinstance(test, tuple) else (test,)

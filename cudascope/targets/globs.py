@@ -22,10 +22,13 @@ class GlobTable(Generic[T]):
                 self._exact.setdefault(pattern, value)
             else:
                 self._globs.append((max(pieces, key=len), pattern, value))
+        self._heads = tuple({_WILDCARD.split(pattern)[0] for _, pattern, _ in self._globs})
 
     def get(self, name: str) -> T | None:
         if name in self._exact:
             return self._exact[name]
+        if not name.startswith(self._heads):
+            return None
         # Testing a literal piece first spares most globs from ever being compiled.
         for piece, pattern, value in self._globs:
             if piece in name and fnmatchcase(name, pattern):

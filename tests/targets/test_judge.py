@@ -132,6 +132,7 @@ def test_advice_covers_every_hardware():
 def test_advice_puts_conditions_into_words():
     assert advice("metal", "shared-capacity") == [
         ("bytes is above the limit (32,768 on apple9)", "blocked"),
+        ("there is only the expression to go by", "manual"),
         ("otherwise", None),
     ]
     assert advice("sycl", "shared-memory")[0] == ("it is tuned", "slow")

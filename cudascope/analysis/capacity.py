@@ -1,0 +1,104 @@
+"""How much shared memory each kernel asks for: in arrays, at its launches and by opting in."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.expressions import names_behind
+from cudascope.analysis.shared import SharedArray, shared_in, shared_words
+from cudascope.analysis.values import Possible
+from cudascope.model import ir
+from cudascope.program.flow import Bound, Frame
+from cudascope.program.kernels import KernelDefinition
+from cudascope.program.launched import KernelResolver
+from cudascope.program.launches import KernelLaunch
+
+_SETTERS = ("cudaFuncSetAttribute", "cudaKernelSetAttributeForDevice", "cuFuncSetAttribute")
+_ATTRIBUTES = (
+    "cudaFuncAttributeMaxDynamicSharedMemorySize",
+    "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
+)
+_MAX_WRAPPERS = 3
+_MAX_CALLERS = 64
+
+
+class OptIn(NamedTuple):
+    """`place` is the call, or that of its wrapper, which names the kernels; `api` is the call."""
+
+    kernels: tuple[KernelDefinition, ...]
+    size: Bound
+    place: Bound
+    api: Bound
+
+
+def arrays_by_kernel(context: Context) -> dict[KernelDefinition, list[SharedArray]]:
+    found = defaultdict(list)
+    for symbol in context.symbols(shared_words(context.flow)):
+        if numbers := context.reach.kernels([symbol]):
+            arrays = list(shared_in(context.flow, symbol))
+            for number in numbers:
+                found[context.program.kernels[number]] += arrays
+    return found
+
+
+def static_sizes(
+    context: Context, arrays: list[SharedArray], kernel: Frame
+) -> list[tuple[SharedArray, Possible]]:
+    """The sizes of a kernel's static arrays, given the template arguments in its frame."""
+    found = []
+    for array in arrays:
+        if not array.dynamic:
+            frame = _frame_within(context, array, kernel)
+            found.append((array, context.types.size_of(array.decl, frame, outward=True)))
+    return found
+
+
+def instance(context: Context, launch: KernelLaunch) -> Frame:
+    """The kernel's frame, with the template arguments that a launch gives it."""
+    symbol, (named, caller) = launch.kernel.symbol, launch.named
+    if symbol.definition.template and isinstance(named, ir.Name) and named.args:
+        return context.flow.enter(symbol, named, caller)
+    return context.flow.frame(symbol)
+
+
+def _frame_within(context: Context, array: SharedArray, kernel: Frame) -> Frame:
+    """A helper's frame as this kernel calls it, since another kernel may ask for another size."""
+    holder = array.frame.symbol
+    if holder is kernel.symbol:
+        return kernel
+    for name in kernel.body.named(holder.name):
+        call = kernel.body.parents.get(name)
+        if isinstance(call, ir.Call) and holder in context.flow.callees(call, kernel):
+            return context.flow.enter(holder, call, kernel)
+    return array.frame
+
+
+def opt_ins(context: Context) -> Iterator[OptIn]:
+    resolver = KernelResolver(context.flow)
+    for site in context.apis.calls(_SETTERS):
+        call, frame = site.call, site.frame
+        names = (n for arg in call.args[1:2] for n, _ in names_behind(context.flow, arg, frame))
+        if len(call.args) > 2 and any(name.id in _ATTRIBUTES for name in names):
+            yield from _resolved(context, resolver, call, [frame], site.call)
+
+
+def _resolved(
+    context: Context, resolver: KernelResolver, call: ir.Call, frames: list[Frame], place: ir.Node
+) -> Iterator[OptIn]:
+    """`frames` runs from the outermost known caller, which holds `place`, to the call's own."""
+    flow, outer, inner = context.flow, frames[0], frames[-1]
+    found = resolver.resolve([Bound(call.args[0], inner)], inner, -1)
+    is_wrapper = found.is_open and not found.kernels and len(frames) <= _MAX_WRAPPERS
+    callers = flow.callers(outer.symbol)[:_MAX_CALLERS] if is_wrapper else []
+    for entered in callers:
+        assert entered.caller and entered.site
+        chain = [entered.caller, entered]
+        for frame in frames[1:]:
+            assert frame.site
+            chain.append(flow.enter(frame.symbol, frame.site, chain[-1]))
+        if context.is_analysed(entered.caller.symbol):
+            yield from _resolved(context, resolver, call, chain, entered.site)
+    if not callers:
+        kernels = tuple(dict.fromkeys(kernel for kernel, _, _ in found.kernels))
+        yield OptIn(kernels, Bound(call.args[2], inner), Bound(place, outer), Bound(call, inner))

@@ -1,0 +1,39 @@
+"""Which code really runs on the GPU, for constructs that are ordinary on the host."""
+
+from collections.abc import Iterable, Iterator
+
+from cudascope.analysis.context import Context
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.files import DEVICE, HOST, KERNEL, Symbol
+from cudascope.program.flow import Frame
+
+
+def is_run_on_device(context: Context, symbol: Symbol) -> bool:
+    """A `__host__ __device__` function counts only if a kernel reaches it."""
+    if symbol.kind is Kind.MACRO:
+        return symbol in context.reach.masks or any(
+            context.program.specifiers.space(user) in (KERNEL, DEVICE)
+            and symbol in context.program.names.macros(symbol.name, user.file)
+            for user in context.program.mentions.of([symbol.name])
+        )
+    space = context.program.specifiers.space(symbol)
+    is_reached = symbol in context.reach.masks
+    return symbol.kind is Kind.FUNCTION and (space in (KERNEL, DEVICE) or is_reached)
+
+
+def device_nodes(context: Context, words: Iterable[str]) -> Iterator[tuple[ir.Node, Frame]]:
+    """The calls, launches and unary operations on the GPU in definitions that mention a word."""
+    for symbol in context.symbols(words):
+        is_whole = is_run_on_device(context, symbol)
+        if is_whole or _may_hold_lambda(context, symbol):
+            frame = context.flow.frame(symbol)
+            for node in frame.body.nodes:
+                is_wanted = isinstance(node, ir.Call | ir.Launch | ir.Unary)
+                if is_wanted and (is_whole or context.on_device(node, frame)):
+                    yield node, frame
+
+
+def _may_hold_lambda(context: Context, symbol: Symbol) -> bool:
+    is_host = symbol.kind is Kind.FUNCTION and context.program.specifiers.space(symbol) == HOST
+    return is_host and "__device__" in symbol.definition.mentions

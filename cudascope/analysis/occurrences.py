@@ -1,0 +1,26 @@
+"""Finds a word in a definition without parsing it."""
+
+import re
+from functools import lru_cache
+
+from cudascope.program.files import Symbol
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+
+
+def offsets(word: str, symbol: Symbol) -> list[int]:
+    """Where a word that a definition mentions stands. One from Python may have no text."""
+    definition = symbol.definition
+    found = _pattern(word).finditer(_without_strings(definition.text))
+    return [definition.start + match.start() for match in found] or [definition.at]
+
+
+@lru_cache(maxsize=1)
+def _without_strings(text: str) -> str:
+    return _STRING.sub(lambda match: " " * len(match[0]), text)
+
+
+@lru_cache(maxsize=4096)
+def _pattern(word: str) -> re.Pattern[str]:
+    # Looking behind last lets the engine search for the literal.
+    return re.compile(rf"{word}\b(?<!\w{word})")

@@ -1,0 +1,155 @@
+"""Asynchronous copies that lean on what CUDA does with ordinary host memory."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+
+from cudascope.analysis.buffers import Path
+from cudascope.analysis.context import Context, step
+from cudascope.analysis.copies import COPY_APIS, HostCopy
+from cudascope.analysis.types import built_in_size
+from cudascope.model import ir
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.program.body import Body, without_casts
+from cudascope.program.files import Symbol
+from cudascope.program.flow import Bound
+from cudascope.rules.repeats import fold
+
+ASYNC_PAGEABLE_COPY = Rule(
+    id="async-pageable-copy",
+    category="transfer",
+    title="Asynchronous copy of pageable memory",
+    explanation=(
+        "Given memory that isn't pinned, CUDA is done with it by the time an asynchronous copy "
+        "returns, so code gets away with reusing, reading or freeing the buffer at once. SYCL "
+        "promises no such thing. A copy that is waited for before the host touches the buffer "
+        "again is not reported."
+    ),
+    confidence=Confidence.LOW,
+    fires=(
+        Example(
+            "void upload(int *device, cudaStream_t s) {\n"
+            "  int sizes[3] = {1, 2, 3};\n"
+            "  cudaMemcpyAsync(device, sizes, sizeof(sizes), cudaMemcpyHostToDevice, s);\n"
+            "}\n"
+        ),
+    ),
+    quiet=(
+        Example(
+            "void upload(int *device, cudaStream_t s) {\n"
+            "  int sizes[3] = {1, 2, 3};\n"
+            "  cudaMemcpyAsync(device, sizes, sizeof(sizes), cudaMemcpyHostToDevice, s);\n"
+            "  cudaStreamSynchronize(s);\n"
+            "}\n"
+        ),
+    ),
+)
+RULES = (ASYNC_PAGEABLE_COPY,)
+
+_CONTAINERS = frozenset({"vector", "array", "string", "host_vector", "valarray"})
+_HEAP = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "make_unique"})
+_WAIT = re.compile(r"(?<!a)sync|^wait", re.IGNORECASE)
+
+
+class _Timeline:
+    """Where a function waits for the device, and where the host touches each variable."""
+
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._touches: dict[str, list[int]] = {}
+
+    @cached_property
+    def _waits(self) -> list[int]:
+        calls = self._body.all(ir.Call)
+        blocking = (c for c in calls if c.name in COPY_APIS and "Async" not in c.name)
+        return sorted(c.at for c in (*blocking, *(c for c in calls if _WAIT.search(c.name))))
+
+    def is_awaited(self, after: int, name: str) -> bool:
+        """Whether a wait comes before the host's next use of a variable."""
+        if name not in self._touches:
+            self._touches[name] = sorted(n.at for n in self._body.named(name) if self._is_touch(n))
+        wait, touch = (
+            offsets[bisect_left(offsets, after) :][:1]
+            for offsets in (self._waits, self._touches[name])
+        )
+        return bool(wait) and (not touch or wait <= touch)
+
+    def _is_touch(self, name: ir.Name) -> bool:
+        """Another copy doesn't touch the buffer on the host, nor does asking for its size."""
+        for node in self._body.ancestors(name):
+            if isinstance(node, ir.Call) and (node.name in COPY_APIS or node.name == "size"):
+                return False
+        return True
+
+
+def check(context: Context) -> Iterator[Hazard]:
+    timelines: dict[Symbol, _Timeline] = {}
+    hazards = []
+    for copy in context.transfers.copies.values():
+        call = copy.api.node
+        if not isinstance(call, ir.Call) or "async" not in call.name.lower():
+            continue
+        paths = context.memory.traced(copy.host)
+        home = next(filter(None, (_pageable(context, path) for path in paths)), None)
+        if home and not context.memory.allocations_of(paths):
+            places = (Bound(call, copy.api.frame), Bound(copy.node, copy.frame))
+            names = {path.root.name for path in paths}
+            if not any(_is_awaited(timelines, place, names) for place in places):
+                hazards.append(_hazard(context, copy, home))
+    return fold(context, hazards)
+
+
+def _is_awaited(timelines: dict[Symbol, _Timeline], place: Bound, names: set[str]) -> bool:
+    node, frame = place
+    timeline = timelines.setdefault(frame.symbol, _Timeline(frame.body))
+    return all(timeline.is_awaited(node.end, name) for name in names)
+
+
+def _pageable(context: Context, path: Path) -> Bound | None:
+    """The declaration that shows a buffer to be on the stack, in a container or on the heap."""
+    root, frame, fields = path
+    if isinstance(root, Symbol):
+        frame = context.flow.frame(root)
+    decl = root if isinstance(root, ir.Decl) else frame and frame.body.declaration
+    if not decl or not frame or any(not field.startswith("[") for field in fields):
+        return None
+    written = decl.type.name
+    is_parameter = decl in frame.body.code.params
+    if written.id in _CONTAINERS:
+        # A vector's second argument may be an allocator that pins.
+        is_pageable = len(written.args) < 2 or written.id == "array"
+    elif decl.type.pointers or written.id in ("auto", "unique_ptr"):
+        values = (decl.value, *(store.value for store in frame.body.assignments(decl)))
+        is_pageable = any(value and _allocates(without_casts(value)) for value in values)
+    else:
+        is_lent = "&" in decl.type.words or (is_parameter and bool(decl.dims))
+        is_number = any(
+            built_in_size(t.name) and not t.pointers for t in context.types.of(decl, frame)
+        )
+        is_pageable = not is_lent and (is_number or bool(decl.dims))
+    return Bound(decl, frame) if is_pageable and "__managed__" not in decl.type.words else None
+
+
+def _allocates(value: ir.Node) -> bool:
+    match value:
+        case ir.Items(items=(inner,)):
+            return _allocates(inner)
+        case ir.Call():
+            return value.name in _HEAP
+    return isinstance(value, ir.Unary) and value.op == "new"
+
+
+def _hazard(context: Context, copy: HostCopy, home: Bound) -> Hazard:
+    decl, frame = home
+    assert isinstance(decl, ir.Decl)
+    way = "from" if copy.to_device else "into"
+    return context.hazard(
+        ASYNC_PAGEABLE_COPY,
+        copy.frame,
+        copy.node,
+        f"This asynchronous copy {way} `{decl.name}`, which isn't pinned, is not waited for "
+        "before the host is free to use the buffer again.",
+        related=[step(frame, decl, f"`{decl.name}` is pageable memory")],
+        holders=[kernel.symbol for kernel in context.transfers.kernels.get(copy.location, ())],
+    )

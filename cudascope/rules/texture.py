@@ -1,0 +1,103 @@
+"""Textures and surfaces."""
+
+from collections.abc import Iterator
+
+from cudascope.analysis.apis import ApiUse
+from cudascope.analysis.context import Context
+from cudascope.model import ir
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.index import Kind
+from cudascope.rules.api_hazards import at_use, calls_first
+from cudascope.rules.repeats import fold
+
+TEXTURE = Rule(
+    id="texture",
+    category="texture",
+    title="Texture",
+    explanation=(
+        "A texture fetch has hardware do the addressing, the clamping and the filtering. Graphics "
+        "APIs have the same under other names, while AMD's data-centre GPUs from CDNA3 on have no "
+        "image instructions at all."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example(
+            "__global__ void sample(cudaTextureObject_t image, float *out) {\n"
+            "  out[threadIdx.x] = tex2D<float>(image, threadIdx.x + 0.5f, 0.5f);\n"
+            "}\n"
+        ),
+    ),
+    quiet=(
+        Example(
+            "__device__ float tex2D(const float *v, int x, int y) { return v[8 * y + x]; }\n"
+            "__global__ void sample(const float *v, float *out) { *out = tex2D(v, 1, 2); }\n"
+        ),
+    ),
+)
+SURFACE = Rule(
+    id="surface",
+    category="texture",
+    title="Surface",
+    explanation=(
+        "A surface reads and writes an array in the GPU's own image layout, with x counted in "
+        "bytes. Other targets count texels, or have no image instructions."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example(
+            "__global__ void clear(cudaSurfaceObject_t image) {\n"
+            "  surf2Dwrite(0.f, image, threadIdx.x * 4, blockIdx.x);\n"
+            "}\n"
+        ),
+    ),
+    quiet=(Example("__global__ void clear(float *surface) { surface[threadIdx.x] = 0.f; }\n"),),
+)
+RULES = (TEXTURE, SURFACE)
+
+#: By topic, which is also the name of the old reference template.
+_BY_TOPIC = {rule.id: rule for rule in RULES}
+#: These go when the texture goes.
+_TEARDOWN = ("Destroy", "Unbind")
+
+
+def check(context: Context) -> Iterator[Hazard]:
+    uses = context.apis.where(lambda api: api.topic in _BY_TOPIC)
+    working = {use.frame.symbol for use in uses if _does_work(use)}
+    kept = (
+        u for u in uses if _does_work(u) or (u.frame.symbol in working and "Desc" in u.api.name)
+    )
+    hazards = [_use(context, use) for use in calls_first(kept, "Create", "Bind")]
+    return fold(context, (*hazards, *_references(context)), lambda hazard: hazard.facts["side"])
+
+
+def _does_work(use: ApiUse) -> bool:
+    is_function = use.api.kind == "function"
+    return is_function and not any(word in use.api.name for word in _TEARDOWN)
+
+
+def _use(context: Context, use: ApiUse) -> Hazard:
+    rule, name = _BY_TOPIC[use.api.topic], use.api.name
+    if use.api.library == "device":
+        message = f"`{name}` {'writes' if 'write' in name else 'reads'} a {rule.id}."
+        return at_use(context, rule, use, message, facts={"side": "device"})
+    message = f"`{name}` sets up a {rule.id}."
+    return at_use(context, rule, use, message, facts={"side": "host"}, subject=f"{rule.id} set-up")
+
+
+def _references(context: Context) -> Iterator[Hazard]:
+    """`texture<float, 2> image;`, which CUDA 12 removed."""
+    for symbol in context.symbols(_BY_TOPIC):
+        if symbol.kind is Kind.VARIABLE and context.is_gpu_code(symbol):
+            frame = context.flow.frame(symbol)
+            for decl in frame.body.all(ir.Decl)[:1]:
+                written = decl.type.name
+                is_template = written.args and written.qualified in _BY_TOPIC
+                if is_template and not context.flow.meaning(written, frame).symbols:
+                    yield context.hazard(
+                        _BY_TOPIC[written.id],
+                        frame,
+                        decl,
+                        f"`{decl.name}` is a {written.id} reference.",
+                        subject=f"{written.id} set-up",
+                        facts={"name": f"{written.id}Reference", "side": "host"},
+                    )
