@@ -102,7 +102,9 @@ class _Run:
         advice = self._advice(rule.id)
         return om.ReportingDescriptor(
             id=rule.id,
-            name=rule.id.title().replace("-", ""),
+            name=rule.id.title().replace("-", "")
+            if "-" in rule.id
+            else None,  # or it equals the id
             short_description=_text(rule.title),
             full_description=_text(rule_help.paragraphs(rule)[0]),
             help=om.MultiformatMessageString(
