@@ -17,6 +17,7 @@ from cudascope.program.launches import Launches
 
 _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
 _OTHER_KINDS = ("DeviceToDevice", "HostToHost")
+_Route = tuple[tuple[Symbol, ir.Call], ...]
 _MAX_WRAPPERS = 4
 _SCALAR_BYTES = 8
 
@@ -73,24 +74,22 @@ class Copies:
         #: Those that name a copy API, and the names of all that may lead to one.
         self.direct = _code(program.mentions.of(self._apis))
         self.carriers: set[str] = set()
+        self._possible = set(self.direct)
         level = self.direct
         for _ in range(_MAX_WRAPPERS - 1):
             names = {s.name for s in level if s not in launches.hosts} - self.carriers
             self.carriers |= names
             level = _code(program.mentions.of(names))
+            self._possible.update(level)
         self._is_wrapper: dict[Symbol, bool] = {}
         self._known: dict[Frame, list[HostCopy]] = {}
-        self._direct = set(self.direct)
-
-    def may_copy(self, symbol: Symbol) -> bool:
-        words = symbol.definition.mentions.replace("(", "").replace(".", " ").replace("::", " ")
-        return symbol in self._direct or not self.carriers.isdisjoint(words.split())
+        self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = {}
+        self._renames = {s.name for s in self.direct if s.kind is Kind.MACRO}
 
     def within(self, frame: Frame) -> list[HostCopy]:
         if frame not in self._known:
             self._known[frame] = []
-            sites = self._sites(frame, 0) if self.may_copy(frame.symbol) else ()
-            made = (self._copy(call, scope, frame) for call, scope in sites)
+            made = (self._copy(call, scope, frame) for call, scope in self._sites(frame))
             self._known[frame] = [copy for copy in made if copy]
         return self._known[frame]
 
@@ -98,13 +97,13 @@ class Copies:
         """A macro that copies, or a function that copies what it is given, holds or returns."""
         if symbol not in self._is_wrapper:
             self._is_wrapper[symbol] = False
-            if symbol not in self._launches.hosts and self.may_copy(symbol):
+            if symbol not in self._launches.hosts and self.routes(symbol):
                 frame = self._flow.frame(symbol)
-                sites = list(self._sites(frame, 1))
+                sites = list(self._sites(frame))
                 own = symbol.kind is Kind.MACRO or any(
                     self._is_lent(*site, frame) for site in sites
                 )
-                self._is_wrapper[symbol] = bool(sites) and own and not self._calls_launcher(frame)
+                self._is_wrapper[symbol] = own and not self._calls_launcher(frame)
         return self._is_wrapper[symbol]
 
     def _calls_launcher(self, frame: Frame) -> bool:
@@ -125,21 +124,35 @@ class Copies:
                 return True
         return False
 
-    def _sites(self, frame: Frame, depth: int) -> Iterator[tuple[ir.Call, Frame]]:
-        for call in frame.body.all(ir.Call):
-            name = call.name
-            if name in self._apis or self._api_behind(call, frame):
-                yield call, frame
-            elif name in self.carriers and depth < _MAX_WRAPPERS:
-                for callee in self._flow.callees(call, frame)[:4]:
-                    if not frame.is_inside(callee) and self.is_wrapper(callee):
-                        yield from self._sites(self._flow.enter(callee, call, frame), depth + 1)
+    def _sites(self, frame: Frame) -> Iterator[tuple[ir.Call, Frame]]:
+        for call, route in self.routes(frame.symbol):
+            scope = frame
+            for wrapper, site in route:
+                scope = self._flow.enter(wrapper, site, scope)
+            yield call, scope
+
+    def routes(self, symbol: Symbol) -> list[tuple[ir.Call, _Route]]:
+        """Each copy that a definition makes, with the calls of wrappers that lead to it."""
+        if symbol not in self._routes:
+            found = self._routes[symbol] = []
+            frame = self._flow.frame(symbol) if symbol in self._possible else None
+            for call in frame.body.all(ir.Call) if frame else ():
+                name = call.name
+                if frame is None or (name not in self._apis and name not in self.carriers):
+                    continue
+                if self._api_behind(call, frame):
+                    found.append((call, ()))
+                    continue
+                for callee in filter(self.is_wrapper, self._flow.callees(call, frame)[:4]):
+                    routes = (each for each in self.routes(callee) if len(each[1]) < _MAX_WRAPPERS)
+                    found += [(inner, ((callee, call), *route)) for inner, route in routes][:64]
+        return self._routes[symbol]
 
     def _api_behind(self, call: ir.Call, frame: Frame) -> str:
         """The API that a call names, also through `#define gpuMemcpy cudaMemcpy`."""
         if call.name in self._apis:
             return call.name
-        if call.name in self.carriers and isinstance(call.callee, ir.Name):
+        if call.name in self._renames and isinstance(call.callee, ir.Name):
             for value, _ in self._flow.definitions(call.callee, frame):
                 if isinstance(value, ir.Name) and value.id in self._apis:
                     return value.id

@@ -56,7 +56,7 @@ class Transfers:
             self._share(symbol, found)
         users = program.mentions.of({lasting.symbol.name for lasting in self._spelled})
         for symbol in self._counted({*copies.direct, *views, *users}):
-            for copy in copies.within(flow.frame(symbol)) if copies.may_copy(symbol) else ():
+            for copy in copies.within(flow.frame(symbol)) if copies.routes(symbol) else ():
                 self.copies.setdefault(copy.location, copy)
                 self._link_lasting(copy, reach)
         self.buffers = [buffer for buffer in self._named.values() if buffer.kernels]
@@ -90,7 +90,8 @@ class Transfers:
                 for callee in self._flow.callees(call, frame)[:8]:
                     if callee.kind is Kind.FUNCTION and callee is not frame.symbol:
                         self._called.add(callee)
-                        if not copies.is_wrapper(callee):
+                        does_copy = copies.routes(callee) and not copies.is_wrapper(callee)
+                        if does_copy or callee in launches.hosts:
                             yield self._flow.enter(callee, call, frame)
 
     def _link(self, copies: list[HostCopy], launches: list[KernelLaunch]) -> None:

@@ -16,7 +16,7 @@ NodeType = TypeVar("NodeType", bound=ir.Node)
 Local = ir.Decl | ir.Alias
 
 _OUT_PARAMETERS: dict[str, list[int]] = grammar("cuda")["out_parameters"]
-_SCOPES = (ir.Block, ir.Loop, ir.If, ir.Lambda)
+_LOCALS = (ir.Decl, ir.Alias)
 _ADDERS = frozenset({"push_back", "emplace_back"})
 
 
@@ -27,8 +27,9 @@ class Body:
         #: Every node, parents first, in source order.
         self.nodes = list(ir.walk(*code.roots()))
         self._by_type: dict[type, list[ir.Node]] = defaultdict(list)
+        by_type = self._by_type
         for node in self.nodes:
-            self._by_type[type(node)].append(node)
+            by_type[type(node)].append(node)
 
     def all(self, kind: type[NodeType]) -> list[NodeType]:
         return self._by_type.get(kind, [])  # type: ignore[return-value]
@@ -77,27 +78,30 @@ class Body:
         for decl in (*self.code.template, *self.code.params):
             table[decl.name].append((decl, *whole))
         if self.symbol.kind in (Kind.FUNCTION, Kind.MACRO):
-            declared: list[Local] = [*self.all(ir.Decl), *self.all(ir.Alias)]
-            for local in declared:
-                for scope in self.ancestors(local):
-                    if isinstance(scope, _SCOPES) and not self._is_transparent(scope):
-                        table[local.name].append((local, local.at, scope.end))
-                        break
+            for scope in self.all(ir.Block):
+                for item in scope.items:
+                    if isinstance(item, _LOCALS):
+                        table[item.name].append((item, item.at, scope.end))
+            heads: list[tuple[ir.Node, ir.Node | None]] = [
+                *((loop, loop.start) for loop in self.all(ir.Loop)),
+                *((branch, branch.test) for branch in self.all(ir.If)),
+                *((each, param) for each in self.all(ir.Lambda) for param in each.params),
+            ]
+            for owner, head in heads:
+                for item in head.items if isinstance(head, ir.Block) else (head,):
+                    if isinstance(item, _LOCALS):
+                        table[item.name].append((item, item.at, owner.end))
         return dict(table)
-
-    def _is_transparent(self, scope: ir.Node) -> bool:
-        """A block that only groups the declarators in the head of a loop or a branch."""
-        parent = self.parents.get(scope)
-        if isinstance(parent, ir.Loop):
-            return scope is parent.start
-        return isinstance(parent, ir.If) and scope is parent.test
 
     def declares(self, name: str) -> bool:
         return name in self._locals
 
     def visible(self, name: str, at: int) -> tuple[Local, ...]:
         """The local that a name means at an offset; several where `#if` branches declare it."""
-        live = [entry for entry in self._locals.get(name, ()) if entry[1] <= at <= entry[2]]
+        entries = self._locals.get(name)
+        if not entries:
+            return ()
+        live = [entry for entry in entries if entry[1] <= at <= entry[2]]
         if len(live) < 2:
             return (live[0][0],) if live else ()
         innermost = min(end for _, _, end in live)

@@ -129,7 +129,8 @@ class Conditions:
         """Where a file is compiled. A shim for one target is often included for it alone."""
         if (file, mode) not in self._files:
             self._files[file, mode] = Truth(self.everywhere, self.everywhere)
-            users = self._includes.includers[file]
+            # A shim may include the system's header of its own name.
+            users = [each for each in self._includes.includers[file] if each[0] is not file]
             if users and self._depth <= limits.EXPANSION_DEPTH and not file.is_compiled_alone:
                 self._depth += 1
                 may = sure = 0

@@ -57,6 +57,7 @@ class Flow:
         self._roots: dict[Symbol, Frame] = {}
         self._entered: dict[tuple[Symbol, Site, Frame], Frame] = {}
         self._sites: dict[Symbol, list[Frame]] = {}
+        self._callees: dict[tuple[ir.Node, Frame], list[Symbol]] = {}
         self._meanings: dict[tuple[ir.Name, Frame], Meaning] = {}
 
     def frame(self, symbol: Symbol) -> Frame:
@@ -170,15 +171,16 @@ class Flow:
 
     def spread(self, args: Sequence[ir.Node], frame: Frame) -> list[Bound]:
         """Arguments, with each pack whose contents are known replaced by them."""
+        params = frame.body.code.params
+        if not frame.site or not params or "..." not in params[-1].type.words:
+            return [Bound(arg, frame) for arg in args]
         found: list[Bound] = []
         for arg in args:
             is_pack = isinstance(arg, ir.Unary) and arg.op == "..."
             contents: list[Bound] = []
-            if frame.site and (is_pack or isinstance(arg, ir.Name)):
+            if is_pack or isinstance(arg, ir.Name):
                 used = {node.id for node in ir.walk(arg) if isinstance(node, ir.Name)}
-                for param in frame.body.code.params[-1:]:
-                    if "..." in param.type.words and param.name in used:
-                        contents = self.arguments(param, frame)
+                contents = self.arguments(params[-1], frame) if params[-1].name in used else []
             found += contents or [Bound(arg, frame)]
         return found
 
@@ -216,6 +218,12 @@ class Flow:
 
     def callees(self, call: ir.Call | ir.Launch, frame: Frame) -> list[Symbol]:
         """The project's functions and function-like macros that a call may mean."""
+        found = self._callees.get((call, frame))
+        if found is None:
+            found = self._callees[call, frame] = self._find_callees(call, frame)
+        return found
+
+    def _find_callees(self, call: ir.Call | ir.Launch, frame: Frame) -> list[Symbol]:
         callee = call.callee
         found: Sequence[Symbol] = ()
         if isinstance(callee, ir.Name):
