@@ -22,3 +22,7 @@ def only(result, rule):
 
 def related_lines(finding):
     return [step.location.line for step in finding.related]
+
+
+def of_rules(result, rules):
+    return {(f.location.line, f.rule) for f in result.findings if f.rule in rules}

@@ -190,7 +190,7 @@ class ApiUses:
     def _may_be_api(self, spelling: str) -> bool:
         if not spelling[:1].isidentifier() or spelling.partition("::")[0] in self._namespaces[0]:
             return False
-        return bool(lookup(spelling)) or any(map(lookup, self._imports.readings(spelling)))
+        return bool(lookup(spelling)) or self._imports.may_shorten(spelling)
 
     def _mention(self, spelling: str, user: Symbol) -> Mention | None:
         program = self._program
@@ -211,8 +211,7 @@ class ApiUses:
         found, mask = None, 0
         for each in self._imports.in_force(spelling, user):
             api = lookup(each.applied(spelling))
-            # A using-directive could claim any name at all, so it brings in the listed ones only.
-            if api and (each.short or api.listed) and found in (None, api):
+            if api and found in (None, api):
                 found, mask = api, mask | each.mask
         if found is None:
             found, mask = lookup(spelling), self._program.conditions.everywhere

@@ -4,7 +4,7 @@ Casts and offsets are stripped, local aliases followed, and field names kept.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from cudascope.model import ir
@@ -68,8 +68,13 @@ class Lasting(NamedTuple):
 
 
 class Buffers:
-    def __init__(self, flow: Flow) -> None:
+    """`may_point` says whether an element can hold a pointer; if not, `a[i] = b[i]` joins none."""
+
+    def __init__(
+        self, flow: Flow, may_point: Callable[[ir.Node, Frame], bool] = lambda node, frame: True
+    ) -> None:
         self._flow = flow
+        self._may_point = may_point
         self._names = flow.program.names
         self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = {}
         self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
@@ -202,7 +207,7 @@ class Buffers:
             stored = _fields_of(store.target)
             is_whole = isinstance(store.target, ir.Name) and meaning.locals
             is_match = all(a == b for a, b in zip(stored, _named(fields), strict=False))
-            if store.op == "=" and not is_whole and is_match:
+            if store.op == "=" and not is_whole and is_match and self._may_point(store.target, scope):
                 yield from self._paths(store.value, scope, _named(fields)[len(stored) :])
 
     def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[Path]:

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import prod
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.expressions import names_behind
+from cudascope.analysis.expressions import names_behind, spelled
 from cudascope.analysis.shared import SharedArray, shared_in, shared_words
 from cudascope.analysis.values import Possible
 from cudascope.model import ir
+from cudascope.program.body import without_casts
 from cudascope.program.flow import Bound, Frame
 from cudascope.program.kernels import KernelDefinition
 from cudascope.program.launched import KernelResolver
@@ -19,6 +21,10 @@ _ATTRIBUTES = (
     "cudaFuncAttributeMaxDynamicSharedMemorySize",
     "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES",
 )
+_MOST_THREADS = 1024
+#: What a template's element type is taken to be at most.
+_WIDEST_ELEMENT = 8
+_MAX_DEPTH = 8
 _MAX_WRAPPERS = 3
 _MAX_CALLERS = 64
 
@@ -72,6 +78,43 @@ def _frame_within(context: Context, array: SharedArray, kernel: Frame) -> Frame:
         if isinstance(call, ir.Call) and holder in context.flow.callees(call, kernel):
             return context.flow.enter(holder, call, kernel)
     return array.frame
+
+
+def upper_bound(context: Context, size: Bound, block: Bound | None) -> int | None:
+    """The most that a size can be, if all that varies in it is the block's size or a type's."""
+    extents = {spelled(block.node)} if block else set()
+    if block and isinstance(block.node, ir.Name):
+        extents |= {f"{block.node.id}.{axis}" for axis in "xyz"}
+        for given, _ in context.flow.definitions(block.node, block.frame):
+            parts = given.items if isinstance(given, ir.Items) else (given,)
+            extents.update(map(spelled, parts))
+    return _bound(context, size, extents, 0)
+
+
+def _bound(context: Context, size: Bound, extents: set[str], depth: int) -> int | None:
+    node, frame = without_casts(size.node), size.frame
+    values = context.values.on_cuda(node, frame, outward=True)
+    if values and None not in values:
+        return int(max(value or 0 for value in values))
+    if spelled(node) in extents:
+        return _MOST_THREADS
+    parts: list[Bound] = []
+    match node:
+        case ir.Unary(op="sizeof", operand=ir.Name() as name):
+            return _WIDEST_ELEMENT if context.flow.meaning(name, frame).locals else None
+        case ir.Binary(op="+" | "*", left=one, right=other) | ir.Choice(then=one, otherwise=other):
+            parts = [Bound(one, frame), Bound(other, frame)]
+        case ir.Binary(op="/" | "-" | ">>"):
+            parts = [Bound(node.left, frame)]
+        case ir.Name():
+            given = list(context.flow.definitions(node, frame))
+            parts = given if len(given) == 1 else []
+    found = [_bound(context, part, extents, depth + 1) for part in parts if depth < _MAX_DEPTH]
+    known = [each for each in found if each is not None]
+    if not known or len(known) < len(found):
+        return None
+    op = node.op if isinstance(node, ir.Binary) else ""
+    return sum(known) if op == "+" else prod(known) if op == "*" else max(known)
 
 
 def opt_ins(context: Context) -> Iterator[OptIn]:

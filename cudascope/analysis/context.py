@@ -66,7 +66,7 @@ class Context:
 
     @cached_property
     def memory(self) -> Memory:
-        return Memory(self.flow, self.buffers, self.launches, self.apis)
+        return Memory(self.flow, self.types, self.launches, self.apis)
 
     @cached_property
     def builds(self) -> Builds:

@@ -8,9 +8,10 @@ from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
 from cudascope.program.program import Program
+from cudascope.targets import members_of
 
 #: The namespaces whose imports are followed.
-_ROOTS = ("cooperative_groups", "nvcuda", "wmma", "cub", "thrust", "cuda", "cutlass", "cute",
+_ROOTS = ("cooperative_groups", "cg", "nvcuda", "wmma", "cub", "thrust", "cuda", "cutlass", "cute",
           "cudnn_frontend", "nvinfer1", "nvtx3")  # fmt: skip
 #: Aliases so usual that they hold even where the header that declares them is absent.
 _CUSTOMARY = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
@@ -46,6 +47,7 @@ class Imports:
                         self._global[each.short].append((symbol.file, each))
                     else:
                         self._local[symbol, each.short].append(each)
+        self._opened = {name for full in self._full.get("", ()) for name in members_of(full)}
 
     def _declared_in(self, symbol: Symbol) -> Iterator[Import]:
         text = symbol.definition.text
@@ -59,14 +61,9 @@ class Imports:
             if full.partition("::")[0] in _ROOTS and not written.args:
                 yield Import(alias.name, full, self._program.branch_mask(symbol, alias.at))
 
-    def readings(self, name: str) -> list[str]:
-        """What a name may be short for, anywhere in the program."""
-        first = name.partition("::")[0]
-        return [
-            Import(short, full, 0).applied(name)
-            for short in (first, "")
-            for full in self._full.get(short, ())
-        ]
+    def may_shorten(self, name: str) -> bool:
+        """Whether an import anywhere in the program may make an API of a name."""
+        return name in self._opened or name.partition("::")[0] in self._full
 
     def in_force(self, name: str, user: Symbol) -> list[Import]:
         """The imports that may apply to a name in one definition, the most specific first."""
@@ -74,7 +71,9 @@ class Imports:
         named = self._named(first, user)
         if not named and first in _CUSTOMARY and first != name:
             named = [Import(first, _CUSTOMARY[first], self._program.conditions.everywhere)]
-        return named + self._named("", user)
+        # A using-directive could claim any name at all, so it brings in the listed ones only.
+        opened = self._named("", user) if name in self._opened else []
+        return named + [each for each in opened if name in members_of(each.full)]
 
     def _named(self, short: str, user: Symbol) -> list[Import]:
         if short not in self._full:

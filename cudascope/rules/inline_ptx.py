@@ -86,7 +86,10 @@ def _may_run_on_device(context: Context, asm: ir.Asm, symbol: Symbol) -> bool:
     if symbol.kind is Kind.MACRO or context.is_device(symbol):
         return True
     has_macro = any(word.isupper() and len(word) > 3 for word in symbol.definition.header.split())
-    return has_macro or context.on_device(asm, context.flow.frame(symbol))
+    if has_macro:
+        return True
+    frame = context.flow.frame(symbol)
+    return any(context.on_device(a, frame) for a in frame.body.all(ir.Asm) if a.at == asm.at)
 
 
 def _kind(hazard: Hazard) -> tuple[object, ...]:

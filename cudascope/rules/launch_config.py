@@ -89,6 +89,7 @@ def _occupancy_hints(context: Context) -> Iterator[Hazard]:
                     f"`__launch_bounds__` asks for `{spelled(hint)}` blocks per multiprocessor.",
                     mask=mask,
                     related=[*macro_uses(context, symbol), *definitions_behind(flow, hint, frame)],
+                    confidence=Confidence.MEDIUM if None in values else None,
                 )
                 break
 

@@ -36,10 +36,11 @@ RULES = (LIBRARY_CALL,)
 
 def check(context: Context) -> Iterator[Hazard]:
     uses = context.apis.where(_is_library)
-    essential = [use for use in uses if _does_work(use) or context.is_lacked(use.api)]
+    essential = [use for use in uses if _does_work(use) or _is_lacked(context, use.api)]
     # A library that the code only holds handles of is still a dependency.
     reported = {use.api.library for use in essential}
-    first_uses = {use.api.library: use for use in reversed(uses) if use.api.library not in reported}
+    handles = [use for use in uses if use.api.kind == "type" and use.api.library not in reported]
+    first_uses = {use.api.library: use for use in reversed(handles)}
     hazards = (_hazard(context, use) for use in (*essential, *first_uses.values()))
     return fold(context, hazards, lambda hazard: hazard.facts["name"])
 
@@ -54,6 +55,11 @@ def _does_work(use: ApiUse) -> bool:
     is_class = "::" in use.api.name and bool(use.name.args)
     is_passed = use.api.listed and use.api.kind == "function"
     return bool(use.call) or is_class or is_passed
+
+
+def _is_lacked(context: Context, api: ApiName) -> bool:
+    """An enumerator in a namespace shares the fate of the calls there."""
+    return "::" not in api.name and context.is_lacked(api)
 
 
 def _hazard(context: Context, use: ApiUse) -> Hazard:

@@ -11,6 +11,7 @@ from cudascope.analysis.copies import COPY_APIS, HostCopy
 from cudascope.analysis.types import built_in_size
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.program.arguments import arguments_at
 from cudascope.program.body import Body, without_casts
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound
@@ -76,7 +77,10 @@ class _Timeline:
         return bool(wait) and (not touch or wait <= touch)
 
     def _is_touch(self, name: ir.Name) -> bool:
-        """Another copy doesn't touch the buffer on the host, nor does asking for its size."""
+        """Another copy doesn't touch the buffer, nor does taking its address or its size."""
+        parent = self._body.parents.get(name)
+        if isinstance(parent, ir.Unary) and parent.op in ("&", "sizeof"):
+            return False
         for node in self._body.ancestors(name):
             if isinstance(node, ir.Call) and (node.name in COPY_APIS or node.name == "size"):
                 return False
@@ -90,14 +94,24 @@ def check(context: Context) -> Iterator[Hazard]:
         call = copy.api.node
         if not isinstance(call, ir.Call) or "async" not in call.name.lower():
             continue
-        paths = context.memory.traced(copy.host)
+        api = COPY_APIS.get(call.name, {"source": "1", "destination": "0"})
+        side = api["source" if copy.to_device else "destination"]
+        given = arguments_at(context.flow, call, copy.api.frame, side)
+        paths = [path for each in given for path in context.memory.origins(*each)]
         home = next(filter(None, (_pageable(context, path) for path in paths)), None)
         if home and not context.memory.allocations_of(paths):
-            places = (Bound(call, copy.api.frame), Bound(copy.node, copy.frame))
+            places = [Bound(call, copy.api.frame), Bound(copy.node, copy.frame)]
+            places += _handovers(context, home, copy)
             names = {path.root.name for path in paths}
             if not any(_is_awaited(timelines, place, names) for place in places):
                 hazards.append(_hazard(context, copy, home))
     return fold(context, hazards)
+
+
+def _handovers(context: Context, home: Bound, copy: HostCopy) -> list[Bound]:
+    """Where the buffer's owner calls the helper that copies it."""
+    entered = context.flow.callers(copy.frame.symbol) if home.frame is not copy.frame else []
+    return [Bound(f.site, home.frame) for f in entered if f.site and f.caller is home.frame]
 
 
 def _is_awaited(timelines: dict[Symbol, _Timeline], place: Bound, names: set[str]) -> bool:

@@ -70,7 +70,7 @@ RULES = (UNSUPPORTED_API, STREAM_API, EVENT_API, GRAPH_API)
 
 _BY_TOPIC = {"": UNSUPPORTED_API, "stream": STREAM_API, "event": EVENT_API, "graph": GRAPH_API}
 _MESSAGES = {
-    "": "`{name}`, from the {library}, is more than a rename on some targets.",
+    "": "`{name}`, from the {library}, {gap} on some targets.",
     "stream": "`{name}` is a feature of CUDA's streams.",
     "event": "`{name}` is a feature of CUDA's events.",
     "graph": "`{name}` belongs to CUDA graphs.",
@@ -102,9 +102,10 @@ def _is_minded(context: Context, api: ApiName) -> bool:
 def _hazard(context: Context, use: ApiUse) -> Hazard:
     api = use.api
     rule, facts = _BY_TOPIC[api.topic], _facts(api)
-    message = _MESSAGES[api.topic].format(name=api.name, library=LIBRARIES[api.library])
+    is_lacked = Effect.BLOCKED in context.effects(rule, facts)
+    gap = "has no counterpart" if is_lacked else "has to be replaced by hand"
+    message = _MESSAGES[api.topic].format(name=api.name, library=LIBRARIES[api.library], gap=gap)
     if rule is GRAPH_API:
-        is_lacked = Effect.BLOCKED in context.effects(rule, facts)
         subject = "graph features that a target lacks" if is_lacked else "CUDA graphs"
         return at_use(context, rule, use, message, facts=facts, subject=subject)
     if api.kind != "function":

@@ -4,7 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.capacity import OptIn, arrays_by_kernel, instance, opt_ins, static_sizes
+from cudascope.analysis.capacity import (
+    OptIn,
+    arrays_by_kernel,
+    instance,
+    opt_ins,
+    static_sizes,
+    upper_bound,
+)
 from cudascope.analysis.context import Context, step
 from cudascope.analysis.expressions import definitions_behind, expanded
 from cudascope.analysis.shared import SharedArray
@@ -75,6 +82,7 @@ class _Request(NamedTuple):
     static: list[tuple[SharedArray, Possible]]
     place: Bound | None = None
     size: Bound | None = None
+    block: Bound | None = None
 
 
 class _Need(NamedTuple):
@@ -109,8 +117,8 @@ def _requests(
     found = []
     for launch in context.launches.of_kernel.get(kernel, [])[:_MAX_LAUNCHES]:
         static = static_sizes(context, arrays, instance(context, launch))
-        size = launch.config.get("shared")
-        found.append(_Request(static, size and Bound(launch.node, launch.frame), size))
+        size, block = launch.config.get("shared"), launch.config.get("block")
+        found.append(_Request(static, size and Bound(launch.node, launch.frame), size, block))
     found = found or [_Request(static_sizes(context, arrays, context.flow.frame(kernel.symbol)))]
     # Asking for more than the device has fails, whatever the launch then takes.
     return found + [_Request(found[0].static, each.place, each.size) for each in raised]
@@ -202,8 +210,13 @@ def _open_size(
     context: Context, kernel: KernelDefinition, requests: list[_Request]
 ) -> Iterator[Hazard]:
     """Without an opt-in it stays within 48 KiB, which is still more than some targets have."""
-    for _, place, size in requests:
+    for request in requests:
+        _, place, size, block = request
         if place and size and None in context.values.on_cuda(*size, outward=True):
+            static = _need(context, _Request(request.static), context.conditions.cuda).bytes
+            most = upper_bound(context, size, block)
+            if most and not any(context.effects(SHARED_CAPACITY, {"bytes": static + most})):
+                continue
             expression = expanded(context.flow, *size)
             yield context.hazard(
                 SHARED_CAPACITY,

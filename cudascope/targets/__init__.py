@@ -8,6 +8,7 @@ from cudascope.targets.catalog import (
     library_of_header,
     library_of_link_name,
     lookup,
+    members_of,
 )
 from cudascope.targets.loading import TARGET_NAMES, load_targets
 from cudascope.targets.macros import CUDA, MacroState, Platform
@@ -29,4 +30,5 @@ __all__ = [
     "library_of_link_name",
     "load_targets",
     "lookup",
+    "members_of",
 ]

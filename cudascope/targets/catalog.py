@@ -81,6 +81,13 @@ def lookup(name: str) -> ApiName | None:
     return ApiName(name, library, _guess_kind(name), False, _TOPICS.get(name) or "")
 
 
+@cache
+def members_of(namespace: str) -> frozenset[str]:
+    """The listed names in a namespace, as a using-directive would spell them."""
+    prefix = f"{namespace}::"
+    return frozenset(name.removeprefix(prefix) for name in _listed() if name.startswith(prefix))
+
+
 def _is_lookalike(name: str) -> bool:
     """Projects name their error checks after a library, and their variables after its types."""
     return _LOOKALIKES.get(name) is not None or f"{name}_t" in _listed()

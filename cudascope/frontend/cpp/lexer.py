@@ -25,6 +25,8 @@ _QUOTED_KERNEL = re.compile(
     r'__global__(?=[^;]{0,120}?void)[^;]{1,2000}?\)(?:[\s"]|\\n)*+\{(?![\s{]*+\})'
 )
 _STRING = re.compile(r'" *"')
+_RAW_ASM = re.compile(r"asm_*+[\w\s]*+\(\s*+R$")
+_QUOTING = re.compile(r'["\\]')
 
 
 @dataclass
@@ -83,6 +85,9 @@ def with_strings(masked: str, source: str, start: int) -> str:
         at = start + match.start()
         original = source[at : at + len(match[0])]
         is_raw = source[at - 1 : at] == "R"
+        if is_raw and _RAW_ASM.search(source, max(at - 80, 0), at):
+            opening, _, code = original[1:-1].partition("(")
+            return f'"{" " * len(opening)} {_QUOTING.sub(" ", code)}"'
         return original if original.endswith('"') and not is_raw else match[0]
 
     return _STRING.sub(restore, masked) if '"' in masked else masked

@@ -21,7 +21,9 @@ def heap_and_printf(context: Context) -> Iterator[Hazard]:
         name, mask = _operation(node), context.conditions.device
         if name and isinstance(node, ir.Call) and isinstance(node.callee, ir.Name):
             mask &= native_mask(context.flow, node.callee, frame)
-        if not name or not mask:
+        # What nvcc keeps off the device is left to the rules about guards.
+        compiled = mask & context.program.compiled(frame.symbol, node.at)
+        if not name or not compiled & context.conditions.cuda:
             continue
         related = macro_uses(context, frame.symbol)
         if name in _PRINTERS:

@@ -109,12 +109,17 @@ def virtuals(context: Context) -> Iterator[Hazard]:
                 hierarchies[lineage[-1]].append((len(lineage), method))
     for base, found in hierarchies.items():
         found.sort(key=lambda each: (each[0], each[1].name.startswith("~"), each[1].id))
-        yield _hierarchy(context, base, [method for _, method in found])
+        methods = [method for _, method in found]
+        calls = list(_virtual_calls(context, base, {method.name for method in methods}))
+        # Pure functions alone are a way to keep a template from being instantiated.
+        if calls or any(method.kind is Kind.FUNCTION for method in methods):
+            yield _hierarchy(context, base, methods, calls)
 
 
-def _hierarchy(context: Context, base: Symbol, methods: list[Symbol]) -> Hazard:
+def _hierarchy(
+    context: Context, base: Symbol, methods: list[Symbol], calls: list[tuple[ir.Call, Frame]]
+) -> Hazard:
     first, *others = methods
-    calls = list(_virtual_calls(context, base, {method.name for method in methods}))
     related = [step(frame, call, "a virtual call") for call, frame in calls[:_MAX_RELATED]]
     related += [Step(each.location, f"`{each.qualified}`") for each in others[:_MAX_RELATED]]
     is_host_too = all(context.program.specifiers.space(m) == HOST_DEVICE for m in methods)
