@@ -95,7 +95,7 @@ def _has_counterpart(kernel: Symbol, names: set[str], vocabulary: str) -> bool:
     if own in names or kernel.name.lower().replace("_", "") in names:
         return True
     stem = _key(posixpath.basename(kernel.file.path).partition(".")[0])
-    return stem in names or (len(own) > 2 and own in vocabulary)
+    return (len(stem) > 2 and stem in names) or (len(own) > 2 and own in vocabulary)
 
 
 def _key(name: str) -> str:

@@ -20,10 +20,24 @@ def _index_python(text: str, language: str) -> Unit:
     return index_python(text, language)
 
 
+def _index_cmake(text: str, language: str) -> Unit:
+    from cudascope.frontend.build.cmake import index_cmake
+
+    return index_cmake(text, language)
+
+
+def _index_make(text: str, language: str) -> Unit:
+    from cudascope.frontend.build.make import index_make
+
+    return index_make(text, language)
+
+
 _INDEXERS: dict[str, Callable[[str, str], Unit]] = {
     "cuda": index_cpp,
     "cpp": index_cpp,
     "python": _index_python,
+    "cmake": _index_cmake,
+    "make": _index_make,
 }
 
 

@@ -9,8 +9,9 @@ from cudascope.analysis.context import Context
 from cudascope.assess.baseline import read_baseline, triage
 from cudascope.assess.coverage import coverage, sizes
 from cudascope.assess.evidence import ScanEvidence
-from cudascope.assess.findings import judge, merge_hazards, root_causes, selected
+from cudascope.assess.findings import judge, merge_hazards, root_causes, selected, unfolded
 from cudascope.assess.inventory import libraries
+from cudascope.assess.other_kernels import other_kernels
 from cudascope.assess.pieces import pieces
 from cudascope.assess.ports import existing_ports
 from cudascope.assess.profiles import profiles, summarise
@@ -21,6 +22,7 @@ from cudascope.model.location import Location
 from cudascope.model.settings import Settings
 from cudascope.pipeline.indexing import Indexer, Progress
 from cudascope.pipeline.runtime import analysis_runtime
+from cudascope.program.database import read_database
 from cudascope.program.includes import IncludeResolver
 from cudascope.program.program import Program
 from cudascope.rules import RULES, find_hazards
@@ -38,12 +40,15 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
     if not tree.files:
         raise _no_sources(path, tree.blind_spots())
     with analysis_runtime():
-        resolver = IncludeResolver(tree)
+        database = read_database(tree)
+        settings = replace(settings, defines={**database.defines, **settings.defines})
+        resolver = IncludeResolver(tree, database.search_path)
         indexer = Indexer(tree, settings)
         units, skipped = indexer.index(resolver, report)
         report("Linking", 0, 3)
         configurations = _with_wide_target(targets)
         context = Context(Program(tree, units, resolver, settings, configurations), configurations)
+        context.program.notes += database.notes
         report("Checking", 1, 3)
         hazards = merge_hazards(find_hazards(context))
         report("Estimating", 2, 3)
@@ -70,16 +75,18 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             causes=root_causes(shown),
             libraries=libraries(context, targets),
             sizes=measured,
-            coverage=coverage(context, [*tree.blind_spots(), *skipped]),
+            coverage=coverage(context, [*tree.blind_spots(), *database.blind_spots, *skipped]),
             rules=RULES,
             evidence=evidence,
             pieces=pieces(context),
+            priced=unfolded(context, hazards, judged, targets),
             hidden=hidden,
             triage=triaged,
+            other_kernels=other_kernels(context.program),
             ports=existing_ports(context, tree, targets, measured),
         )
         indexer.remember(context.program.lowered())
-        return replace(assessment, estimates=estimates(assessment, judged, targets, cost_model))
+        return replace(assessment, estimates=estimates(assessment, targets, cost_model))
 
 
 def _with_wide_target(targets: Sequence[Target]) -> list[Target]:

@@ -30,6 +30,9 @@ CAPABILITY_TEST = Rule(
             "  return device.major * 10 + device.minor >= 90;\n"
             "}\n"
         ),
+        Example(
+            "import torch\n\nHAS_FP8 = torch.cuda.get_device_capability() >= (8, 9)\n", "ops.py"
+        ),
     ),
     quiet=(
         Example(
@@ -52,14 +55,21 @@ _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _ARITHMETIC = ("+", "*", "/", "<<", "|")
 #: Volta: tensor cores are the first feature behind such a test that other vendors may lack.
 _FIRST_RECENT = 7
+#: What a device emulator once reported, and more than any real capability.
+_EMULATOR = 9999
+_MESSAGE = "This test takes the device's version for an NVIDIA compute capability."
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    program = context.program
+    yield from _in_python(context)
     seen: set[tuple[ir.Node, int]] = set()
     for source, places in _sources(context):
-        mask = context.conditions.targets(program.compiled(source.frame.symbol, source.node.at))
-        where = sum(map(context.conditions.of_target, mask))
+        where = context.conditions.both_passes(
+            context.program.compiled(source.frame.symbol, source.node.at)
+        )
+        if not where & context.conditions.cuda:
+            # A port's own code, which knows what the number means there.
+            continue
         reached = dict.fromkeys(
             each for place in places for each in onward.spread(place, partial(_next, context))
         )
@@ -74,11 +84,25 @@ def check(context: Context) -> Iterator[Hazard]:
                     CAPABILITY_TEST,
                     frame,
                     node if isinstance(test, ir.If) else test,
-                    "This test takes the device's version for an NVIDIA compute capability.",
+                    _MESSAGE,
                     mask=where,
                     facts={"dated": bool(bounds) and all(map(_is_dated, bounds))},
                     related=[step(source.frame, source.node, "the capability is read here")],
+                    confidence=None if bounds else Confidence.MEDIUM,
                 )
+
+
+def _in_python(context: Context) -> Iterator[Hazard]:
+    for file, note, targets in context.builds.notes("capability"):
+        yield Hazard(
+            CAPABILITY_TEST,
+            file.locate(note.at, note.end),
+            _MESSAGE,
+            targets,
+            subject=file.path.rpartition("/")[2],
+            cause=file.path,
+            facts={"dated": bool(note.value) and _is_dated(int(note.value))},
+        )
 
 
 def _sources(context: Context) -> Iterator[tuple[Bound, list[Bound]]]:
@@ -140,10 +164,14 @@ def _bounds(
         # One device against another, as in a search for the newest.
         return None
     values = context.values.on_cuda(other, frame, outward=True)
-    return [] if None in values else [value for value in values if value is not None]
+    known = [value for value in values if value is not None]
+    if known and min(known) > _EMULATOR:
+        # The project's own code for another vendor.
+        return None
+    return [] if None in values else known
 
 
 def _is_dated(bound: float) -> bool:
-    """A bound is written as 6, 60 or 600. Emulators once reported 9999."""
-    major = bound if bound < 20 else bound / 10 if bound < 130 else bound / 100
-    return major < _FIRST_RECENT or bound == 9999
+    """A bound is written as 6, 60 or 600."""
+    major = bound if bound < 13 else bound / 10 if bound < 130 else bound / 100
+    return major < _FIRST_RECENT or bound == _EMULATOR
