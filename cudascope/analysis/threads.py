@@ -1,5 +1,6 @@
 """How a value depends on the thread that computes it."""
 
+import re
 from enum import IntFlag
 
 from cudascope.model import ir
@@ -44,6 +45,8 @@ _INDEX_CALLS = {
 _ARITHMETIC_CALLS = frozenset({"__mul24", "__umul24", "min", "max", "uint32_t", "uint", "size_t"})
 #: Their result is the same in the whole block, whatever goes in.
 _BLOCK_WIDE = frozenset({"__syncthreads_count", "__syncthreads_and", "__syncthreads_or"})
+#: So may be that of a helper which holds one of these, after an exchange through shared memory.
+_COMBINING = re.compile(r"__syncthreads|__(all|any|shfl_xor)(_sync)?\(")
 
 
 class Threads:
@@ -78,8 +81,19 @@ class Threads:
         found = CONSTANT
         for child in node.children():
             found |= self.of(child, frame, outward) if child else CONSTANT
+        is_quotient = isinstance(node, ir.Binary) and node.op == "/"
+        if is_quotient and found & Varies.THREAD and self._is_block_size(node, frame, outward):
+            return found & ~Varies.THREAD | Varies.BLOCK
         is_load = isinstance(node, ir.Index) or (isinstance(node, ir.Unary) and node.op == "*")
         return _loaded(found) if is_load else found
+
+    def _is_block_size(self, quotient: ir.Node, frame: Frame, outward: bool) -> bool:
+        """Whether it divides by the block's size alone, which gives the whole block one result."""
+        divisor = quotient.children()[1]
+        is_plain = isinstance(divisor, ir.Name | ir.Member)
+        sources = self._flow.definitions(divisor, frame) if isinstance(divisor, ir.Name) else ()
+        is_plain &= all(isinstance(value, ir.Member) for value, _ in sources)
+        return bool(is_plain and divisor and self.of(divisor, frame, outward) == Varies.SHAPE)
 
     def _name(self, name: ir.Name, frame: Frame, outward: bool) -> Varies:
         flow = self._flow
@@ -95,6 +109,9 @@ class Threads:
                 return CONSTANT
             if "__shared__" in local.type.words:
                 return Varies.INPUT
+            if isinstance(local, ir.Decl) and "&" in local.type.words and local.value:
+                # What is stored through a reference is the memory's, not this thread's.
+                return self.of(local.value, scope, outward)
             if local in scope.body.code.params:
                 is_kernel = scope.symbol in flow.program.kernel_numbers
                 if is_kernel or not (scope.site or outward):
@@ -131,10 +148,8 @@ class Threads:
 
     def _call(self, call: ir.Call, frame: Frame, outward: bool) -> Varies:
         callees = self._flow.callees(call, frame)[:2] if frame.depth < 4 else []
-        # A function with a barrier in it may well hand every thread the block's one result.
-        if call.name in _BLOCK_WIDE or any(
-            "__syncthreads" in s.definition.mentions for s in callees
-        ):
+        combines = any(_COMBINING.search(s.definition.mentions) for s in callees)
+        if combines or call.name in _BLOCK_WIDE:
             return Varies.INPUT
         small = [s for s in callees if s.definition.lines <= 12 and not frame.is_inside(s)]
         found = CONSTANT
@@ -161,6 +176,8 @@ def reaching_stores(
 ) -> tuple[list[ir.Assign], bool]:
     """Those of a variable's stores that a use can see, and whether they hide its first value."""
     around = list(body.ancestors(use))
+    # The test of a `do` loop comes after its body.
+    around += [a.body for a in around if isinstance(a, ir.Loop) and a.keyword == "do"]
     last = None
     for store in reversed(stores):
         parent = body.parents.get(store)

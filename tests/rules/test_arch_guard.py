@@ -29,6 +29,8 @@ GUARDS = {
     "#if __CUDA_ARCH__ >= 800\n__device__ void f() {}\n#endif\n" + kernel("f();"): "blocked",
     kernel(f"#if __CUDA_ARCH__ >= 350\nv[0] = __ldg(v);\n#else\n{WORK}\n#endif"): "slow",
     kernel(f"#if __CUDA_ARCH__ >= 800\nv[0] = 1; return;\n#endif\n{WORK}"): "slow",
+    kernel(f"#if __CUDA_ARCH__ >= 800\nif (v[0]) v[0] = 1; else\n#endif\n{WORK}"): "slow",
+    kernel('#ifdef __CUDA_ARCH__\nasm volatile("" : "+f"(v) :: "memory");\n#endif'): None,
     "void tune(cublasHandle_t h) {\n#if CUDART_VERSION >= 11000\n"
     "cublasSetMathMode(h, 3);\n#endif\n}": "manual",
     kernel(f"#if __CUDA_ARCH__ >= 900\ncudaGridDependencySynchronize();\n#endif\n{WORK}"): None,
@@ -69,7 +71,8 @@ int pick(Device d, cudaDeviceProp a, cudaDeviceProp b) {
   if (d.level < 89) return 2; // capability-test
   if (at::cuda::getCurrentDeviceProperties()->major > 7) return 3; // capability-test
   if (a.major != b.major) return 4;
-#if 0
+  if (d.level > 0x1000000) return 7;
+#ifdef __HIP_PLATFORM_AMD__
   if (a.major > 8) return 5;
 #endif
   switch (a.major) { case 8: return 6; } // capability-test

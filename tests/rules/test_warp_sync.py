@@ -144,6 +144,21 @@ __device__ void c(int t, int n) {
   if (t < n) __syncthreads(); // divergent-barrier
 }
 __global__ void d(int n) { c(threadIdx.x, n); }""",
+    "tests that only look divergent": """
+__device__ bool all_of(bool p) { return __all_sync(~0ull, p); }
+__global__ void a(int *v, int width) {
+  extern __shared__ int s[];
+  if (threadIdx.x >= width) return;
+  int &next = s[0];
+  if (threadIdx.x == 0) next = atomicAdd(v, 1);
+  __syncthreads();
+  while (next < 9) __syncthreads();
+  if ((v[0] + threadIdx.x) / blockDim.x > 3) return;
+  int best;
+  do { best = v[threadIdx.x]; __syncthreads(); best = s[1]; } while (best < 0);
+  if (all_of(s[threadIdx.x % 32])) __syncthreads();
+}
+void run(int *v, int n) { const dim3 block(n, 1, 1); a<<<1, block>>>(v, n); }""",
     "uniform barriers": """
 __global__ void a(const int *len, float *bias, int n) {
   __shared__ int stop;

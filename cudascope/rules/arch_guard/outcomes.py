@@ -68,7 +68,9 @@ class Outcomes:
         if any(isinstance(node, ir.Jump) for node in instead) and not self._is_device(function):
             # The host tells its caller that the feature is missing.
             return FALLBACK
-        if self._has_stand_in(split, function):
+        # Its last `else` may lead to the code after the `#endif`.
+        is_open = any(isinstance(node, ir.If) and node.end > group.end for node in lost)
+        if is_open or self._has_stand_in(split, function):
             return FALLBACK
         rest = [n for n in work.actions(body, body.nodes) if not group.at <= n.at < group.end]
         if not rest:

@@ -56,7 +56,7 @@ def results(body: Body, nodes: list[ir.Node]) -> Iterator[ir.Node]:
         if isinstance(node, ir.Assign):
             if _is_outside(body, node.target):
                 yield node
-        elif isinstance(node, ir.Asm):
+        elif isinstance(node, ir.Asm) and node.template:
             if _PTX_STORE.search(node.template) or any(_is_outside(body, o) for o in node.outputs):
                 yield node
         elif isinstance(node, ir.Launch) or (
@@ -74,7 +74,7 @@ def actions(body: Body, nodes: list[ir.Node]) -> Iterator[ir.Node]:
             if is_statement and not _HINT.search(node.name):
                 yield node
         elif isinstance(node, ir.Asm):
-            if node.outputs:
+            if node.outputs and node.template:
                 yield node
         elif isinstance(node, ir.Assign) or (
             isinstance(node, ir.Jump) and node.value and not _is_placeholder(body, node.value)

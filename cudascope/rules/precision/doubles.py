@@ -47,16 +47,24 @@ class _Doubles:
         for symbol in pending:
             if symbol not in self._named and self._is_double(symbol):
                 self._named.add(symbol)
-                pending += mentions.of([symbol.name]) if symbol.kind in _NAMING else []
+                # A member's name, such as `Element`, means something else in every other class.
+                if symbol.kind in _NAMING and not symbol.owner:
+                    around = context.program.includes.around[symbol.file]
+                    pending += (s for s in mentions.of([symbol.name]) if around >> s.file.id & 1)
         self._names = {symbol.name for symbol in self._named}
         self._first: dict[Symbol, Bound] = {}
 
     def _is_double(self, symbol: Symbol) -> bool:
         context = self._context
-        if symbol.kind not in (*_NAMING, Kind.VARIABLE) or symbol not in context.reach.masks:
-            is_near = symbol.kind in _NAMING and not symbol.scope and symbol.definition.lines == 1
-            if not is_near or not context.is_analysed(symbol):
-                return False
+        is_reached = symbol in context.reach.masks
+        if symbol.kind is Kind.VARIABLE:
+            is_wanted = is_reached
+        else:
+            is_free = not symbol.owner and context.is_analysed(symbol)
+            is_wanted = symbol.kind in _NAMING and (is_reached or is_free)
+        # A template's instance is no double, whatever its arguments.
+        if not is_wanted or "(" in symbol.definition.mentions:
+            return False
         frame = context.flow.frame(symbol)
         items = frame.body.code.body.items
         if len(items) != 1 or (symbol.kind is Kind.MACRO and symbol.definition.header):
@@ -71,8 +79,7 @@ class _Doubles:
         symbols = set(mentions.of([*self._words, *mentions.words(_INTRINSIC.fullmatch)]))
         for named in self._named:
             is_field = named.kind is Kind.VARIABLE and named.scope
-            if named.kind in _NAMING and named.scope:
-                # Its name, such as `Element`, means something else in every other class.
+            if named.kind in _NAMING and named.owner:
                 users = [s for s in named.file.symbols if s.scope.startswith(named.scope)]
                 symbols.update(s for s in users if named.name in s.definition.mentions)
                 continue
@@ -169,10 +176,12 @@ class _Doubles:
             for launch in launches[:MAX_RELATED]:
                 named, scope = launch.named
                 written = named.args if isinstance(named, ir.Name) else ()
-                types = [t for arg in written for t in context.types.named(arg, scope, True)]
                 deduced = {param.name for param in code.template[len(written) :]}
-                for param, given in zip(code.params, launch.args, strict=False):
-                    types += context.types.of(*given, True) if param.type.name.id in deduced else []
+                given = [Bound(arg, scope) for arg in written]
+                for param, (arg, outer) in zip(code.params, launch.args, strict=False):
+                    if param.type.name.id in deduced:
+                        given += (Bound(each, outer) for each in _written_types(arg, outer))
+                types = [t for each in given for t in self._plain_type(*each)]
                 mask = double_mask(types) & context.program.branch_mask(scope.symbol, named.at)
                 if mask:
                     frame = context.flow.frame(symbol)
@@ -185,6 +194,29 @@ class _Doubles:
                         symbol,
                         step(launch.frame, launch.node, "launched with a double"),
                     )
+
+    def _plain_type(self, written: ir.Node, frame: Frame, depth: int = 0) -> list[TypeInfo]:
+        """What a bare name or a template parameter stands for. Traits take too long to resolve."""
+        name = written.name if isinstance(written, ir.Type) else written
+        if not isinstance(name, ir.Name) or name.args or name.owner or depth > 3:
+            return []
+        if name.id in self._names or _TYPE.fullmatch(name.id):
+            return self._context.types.named(name, frame)
+        found = []
+        for local in frame.body.binding(name):
+            if isinstance(local, ir.Alias):
+                found += self._plain_type(local.type, frame, depth + 1)
+            elif local in frame.body.code.template:
+                for each in self._context.flow.arguments(local, frame, outward=True):
+                    found += self._plain_type(*each, depth + 1)
+        return found
+
+
+def _written_types(argument: ir.Node, frame: Frame) -> list[ir.Type]:
+    if isinstance(argument, ir.Cast):
+        return [argument.type]
+    locals_ = frame.body.binding(argument) if isinstance(argument, ir.Name) else ()
+    return [local.type for local in locals_]
 
 
 def _uses(name: ir.Name, frame: Frame) -> list[ir.Name]:

@@ -1,24 +1,24 @@
 """Gathers the places that stand for the warp width, and reports each number behind them once."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from cudascope.analysis.apis import native_mask
+from cudascope.analysis.blocks import is_single_warp
 from cudascope.analysis.context import Context, step
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
-from cudascope.model.location import Step
 from cudascope.program.files import HOST, Symbol
 from cudascope.program.flow import Frame, is_value
+from cudascope.rules.places import one_per_line
 from cudascope.rules.warp_size import rules
-from cudascope.rules.warp_size.naming import is_about_warps, promised_values
+from cudascope.rules.warp_size.launches import launch_slots
+from cudascope.rules.warp_size.naming import counts_threads, is_about_warps, promised_values
 from cudascope.rules.warp_size.origins import Origin, definition_origin, holds_number, origins
 from cudascope.rules.warp_size.slots import Slot, Slots
 from cudascope.rules.warp_size.surroundings import HardwareWidth, Surroundings
 
 _NUMBERS = ("32", "32u", "32U", "31", "31u", "31U", "0x1f", "0x1F", "0x1fu", "0x1FU", "0x20", "5")
-_MAX_RELATED = 24
 
 
 def check(context: Context) -> Iterator[Hazard]:
@@ -30,7 +30,7 @@ def check(context: Context) -> Iterator[Hazard]:
 
     candidates = _candidates(context)
     slots = [slot for frame in candidates for slot in Slots(context, surroundings, frame).find()]
-    slots += _block_shapes(context, surroundings)
+    slots += launch_slots(context, surroundings, {slot.frame.symbol for slot in slots})
     for slot in dict.fromkeys(slots):
         for origin in origins(context, slot.node, slot.frame, slot.value):
             add(origin, [slot])
@@ -46,7 +46,10 @@ def _candidates(context: Context) -> list[Frame]:
     """Code that handles thread indices or warps, or that has both a 32 and a warp's name."""
     mentions = context.program.mentions
     named = set(mentions.of(mentions.words(is_about_warps)))
-    symbols = {*mentions.of(["threadIdx", "thread_rank"]), *context.warps.candidates}
+    threaded = mentions.of(["threadIdx", "thread_rank", "__shared__"])
+    numbered = _with_numbers(context)
+    kernels = context.program.kernel_numbers
+    symbols = {s for s in threaded if s in numbered or s in kernels} | set(context.warps.candidates)
     symbols.update(named.intersection(mentions.of(_NUMBERS)))
     kinds = (Kind.FUNCTION, Kind.MACRO, Kind.CONSTANT)
     wanted = (s for s in symbols if s.kind in kinds or s in context.warps.candidates)
@@ -55,6 +58,16 @@ def _candidates(context: Context) -> list[Frame]:
         for symbol in sorted(wanted, key=lambda s: s.id)
         if context.is_analysed(symbol) and context.is_gpu_code(symbol)
     ]
+
+
+def _with_numbers(context: Context) -> set[Symbol]:
+    """The definitions that hold a number of the width, or name a constant that comes from one."""
+    mentions = context.program.mentions
+    found = level = set(mentions.of([*_NUMBERS, *mentions.words(promised_values)]))
+    for _ in range(2):
+        level = set(mentions.of({s.name for s in level if is_value(s)})) - found
+        found = found | level
+    return found
 
 
 def _named_widths(context: Context, frames: list[Frame]) -> Iterator[Origin]:
@@ -68,10 +81,27 @@ def _named_widths(context: Context, frames: list[Frame]) -> Iterator[Origin]:
                     context, symbol
                 ):
                     yield definition_origin(frame)
+    for name in program.mentions.words(counts_threads):
+        for symbol in program.names.by_name.get(name, ()):
+            # As `kThreads = 32`, in a class that stands for the work of one warp.
+            is_in_warp = "warp" in symbol.scope.lower().split("::")
+            if symbol.kind is Kind.CONSTANT and is_in_warp and context.is_analysed(symbol):
+                frame = context.flow.frame(symbol)
+                if holds_number(frame.body.value, frozenset({32})):
+                    yield definition_origin(frame)
     for frame in frames:
         for decl in frame.body.all(ir.Decl) if frame.symbol.kind is Kind.FUNCTION else ():
             if holds_number(decl.value, promised_values(decl.name)) and frame.body.uses(decl):
                 yield Origin(decl, frame, decl.name)
+        yield from _assigned_widths(frame)
+
+
+def _assigned_widths(frame: Frame) -> Iterator[Origin]:
+    """As in `info.warp_size = 32`."""
+    for store in frame.body.all(ir.Assign):
+        name = getattr(store.target, "id", None) or getattr(store.target, "field", "")
+        if store.op == "=" and holds_number(store.value, promised_values(name)):
+            yield Origin(store.value, frame, name)
 
 
 def _users(context: Context, constant: Symbol) -> list[Symbol]:
@@ -84,26 +114,6 @@ def _users(context: Context, constant: Symbol) -> list[Symbol]:
         and context.is_gpu_code(user)
         and (constant in names.lookup(constant.name, user) or constant in context.reach.uses(user))
     ]
-
-
-def _block_shapes(context: Context, surroundings: Surroundings) -> Iterator[Slot]:
-    """A block 32 wide, for a kernel that takes `threadIdx.x` as its lane."""
-    for kernel in context.program.kernels:
-        if not surroundings.is_aware(kernel.symbol):
-            continue
-        for launch in context.launches.of_kernel.get(kernel, ()):
-            pending = [launch.config["block"]] if "block" in launch.config else []
-            for _ in range(4):
-                if not pending:
-                    break
-                node, frame = pending.pop()
-                if context.values.exact(node, frame) == 32 and not isinstance(node, ir.Items):
-                    yield Slot(node, frame, 32, f"the block width of `{kernel.symbol.name}`", True)
-                elif isinstance(node, ir.Name):
-                    pending += list(context.flow.definitions(node, frame))[:1]
-                elif isinstance(node, ir.Call | ir.Items):
-                    parts = node.args if isinstance(node, ir.Call) else node.items
-                    pending += context.flow.spread(parts[:1], frame)
 
 
 def _hazards(
@@ -147,11 +157,11 @@ def _hazards(
         origin.frame,
         origin.node,
         message,
-        mask=defined & (used | _both_passes(context, used))
+        mask=defined & context.conditions.both_passes(used)
         if is_own
-        else _both_passes(context, defined & used),
+        else context.conditions.both_passes(defined & used),
         subject="" if is_own else origin.name,
-        related=_distinct(related),
+        related=one_per_line(related, symbol.locate(origin.node.at, origin.node.end)),
         holders=holders,
     )
     # A constant that merely serves as the width somewhere concerns only the kernels that use it so.
@@ -159,16 +169,14 @@ def _hazards(
     yield context.held_by(hazard, holders) if is_incidental else hazard
 
 
-def _both_passes(context: Context, mask: int) -> int:
-    host = context.conditions.host
-    return mask | (mask & host) << 1 | (mask & ~host) >> 1
-
-
 def _clashes(context: Context, surroundings: Surroundings, slot: Slot) -> list[HardwareWidth]:
     symbol = slot.frame.symbol
     if not context.is_device(symbol) and not context.on_device(slot.node, slot.frame):
         return []
-    return surroundings.hardware_widths(symbol)
+    found = surroundings.hardware_widths(symbol)
+    # A vote or a shuffle can't reach past a block that is one warp.
+    is_small = bool(found) and is_single_warp(context, symbol)
+    return [each for each in found if not is_small or isinstance(each.node, ir.Name)]
 
 
 def _split_passes(context: Context, origin: Origin, defined: int) -> Hazard | None:
@@ -192,7 +200,7 @@ def _split_passes(context: Context, origin: Origin, defined: int) -> Hazard | No
         origin.node,
         message,
         mask=split,
-        related=_distinct(related),
+        related=one_per_line(related, symbol.locate(origin.node.at, origin.node.end)),
     )
 
 
@@ -245,10 +253,3 @@ def _cub_defaults(context: Context, with_slots: set[Symbol]) -> Iterator[Hazard]
 
 def _spelling(node: ir.Node) -> str:
     return node.text if isinstance(node, ir.Number) else "constant"
-
-
-def _distinct(steps: list[Step]) -> list[Step]:
-    by_line: dict[tuple[str, int], list[Step]] = defaultdict(list)
-    for each in steps:
-        by_line[each.location.file, each.location.line].append(each)
-    return [first for first, *_ in by_line.values()][:_MAX_RELATED]

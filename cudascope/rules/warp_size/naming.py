@@ -23,3 +23,7 @@ def promised_values(name: str) -> frozenset[int]:
 @cache
 def is_about_warps(name: str) -> bool:
     return bool(_PATTERNS["index"].search(_PLANE.sub("", _plain(name))))
+
+
+def counts_threads(name: str) -> bool:
+    return "hread" in name and bool(_PATTERNS["threads"].search(_plain(name)))

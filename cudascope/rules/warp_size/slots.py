@@ -51,7 +51,7 @@ class Slots:
                 found += self._arithmetic(node, is_aware)
             elif isinstance(node, ir.Loop) and is_aware:
                 found += self._stride(node)
-            elif isinstance(node, ir.Decl) and node.dims and self._lanes | self._warps:
+            elif isinstance(node, ir.Decl) and node.dims and is_aware:
                 found += self._scratch(node)
             elif isinstance(node, ir.Name) and node.id in TILES and node.args:
                 found += self._slot(node.args[0], 32, "a tile's width", is_safe=True)
@@ -166,6 +166,11 @@ class Slots:
 
     def _is_one_of(self, node: ir.Node, found: set[ir.Node], words: tuple[str, ...] = ()) -> bool:
         node = without_casts(node)
+        if isinstance(node, ir.Call) and isinstance(node.callee, ir.Member):
+            # A tile's own numbers: `warp.meta_group_rank()` and `warp.thread_rank()`.
+            is_warp = is_about_warps(getattr(node.callee.base, "id", ""))
+            wanted = "meta_group_rank" if found is self._warps else "thread_rank"
+            return node.name == wanted and (is_warp or found is self._warps)
         if not isinstance(node, ir.Name):
             return node in found
         if any(word in node.id.lower() for word in words) and is_about_warps(node.id):
@@ -182,7 +187,8 @@ class Slots:
     def _operands(self, operation: WarpOperation) -> Iterator[Slot]:
         if operation.width:
             found = self._context.values.on_cuda(operation.width, self._frame, outward=True)
-            if 32 in found:
+            # One of several widths is a group's size, which a wider warp holds just as well.
+            if 32 in found and not found & {2, 4, 8, 16}:
                 yield Slot(operation.width, self._frame, 32, f"the width of `{operation.name}`")
         if operation.lane:
             is_distance = any(way in operation.name for way in ("up", "down", "xor"))
@@ -241,6 +247,8 @@ class Slots:
             is_block = self._context.threads.of(left, self._frame) == Varies.SHAPE
             if is_block and (op, value := self._value(right) or 0) in _WARP:
                 return [Slot(right, self._frame, value, "a warp count")]
+        elif op == "+" and is_aware and self._is_second_warp(node):
+            return self._slot(right, 32, "the values of the second warp")
         elif op in ("==", "!=", "<", ">=", "<=", ">"):
             is_lane = is_aware and self._is_lane(left)
             is_first_warp = op in ("<", ">=") and self._is_thread(left) and self._guards_warp(node)
@@ -248,6 +256,18 @@ class Slots:
                 role = "the last lane" if is_lane else "the end of the first warp"
                 return [Slot(right, self._frame, value, role)]
         return []
+
+    def _is_second_warp(self, offset: ir.Binary) -> bool:
+        """As `part[t + 32]` under `t < 32`, where a reduction hands over to its last warp."""
+        if not isinstance(self._body.parents.get(offset), ir.Index) or not self._is_thread(offset):
+            return False
+        tests = (a.test for a in self._body.ancestors(offset) if isinstance(a, ir.If))
+        return any(
+            isinstance(test, ir.Binary)
+            and (test.op, self._value(test.right)) == ("<", 32)
+            and self._guards_warp(test)
+            for test in tests
+        )
 
     def _guards_warp(self, test: ir.Node) -> bool:
         """Whether a branch on it holds work for one warp: warp operations, or an unsynced tree."""
@@ -283,11 +303,22 @@ class Slots:
             return self._slot(step.value, 32, "the stride of a loop over lanes")
         return []
 
+    def _is_lent_to_warps(self, array: ir.Node) -> bool:
+        """Whether an array, or one of its rows, is handed to a helper that works in warps."""
+        call = self._body.parents.get(array)
+        call = self._body.parents.get(call) if isinstance(call, ir.Index) else call
+        callees = self._context.flow.callees(call, self._frame) if isinstance(call, ir.Call) else []
+        return any(map(self._surroundings.is_aware, callees))
+
     def _scratch(self, decl: ir.Decl) -> Iterator[Slot]:
         """An array with a slot for each warp, or for each lane."""
         if "__shared__" not in decl.type.words:
             return
         for use in self._body.uses(decl):
+            if self._is_lent_to_warps(use):
+                yield from self._slot(
+                    decl.dims[-1], 32, "an array with a slot per warp", is_safe=True
+                )
             node: ir.Node = use
             for dim in decl.dims:
                 access = self._body.parents.get(node)
@@ -298,6 +329,8 @@ class Slots:
                     is_split = isinstance(dim, ir.Binary) and dim.op == "/"
                     size = dim.right if is_split and isinstance(dim, ir.Binary) else dim
                     yield from self._slot(size, 32, "an array with a slot per warp", is_safe=True)
+                elif isinstance(access.index, ir.Number) and self._value(dim) == 32:
+                    yield from self._slot(access.index, 31, "the last slot", is_safe=True)
                 elif self._is_lane(access.index):
                     yield from self._slot(dim, 32, "an array with a slot per lane", is_safe=True)
 

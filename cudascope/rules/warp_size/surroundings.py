@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cudascope.analysis.apis import native_mask
 from cudascope.analysis.context import Context
-from cudascope.analysis.warps import WarpOperation
+from cudascope.analysis.warps import INTRINSICS, WarpOperation
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
@@ -77,6 +77,9 @@ class Surroundings:
     def own_widths(self, symbol: Symbol) -> list[HardwareWidth]:
         if symbol not in self._wide_users and symbol not in self._context.warps.candidates:
             return []
+        if symbol.name in INTRINSICS:
+            # A shim is judged where it is called, under the tests around that call.
+            return []
         if symbol not in self._own:
             self._own[symbol] = list(self._find(self._context.flow.frame(symbol)))
         return self._own[symbol]
@@ -85,12 +88,23 @@ class Surroundings:
         context, symbol = self._context, frame.symbol
         compiled = context.program.compiled
         for name in frame.body.named("warpSize"):
-            if mask := native_mask(context.flow, name, frame) & compiled(symbol, name.at):
+            mask = native_mask(context.flow, name, frame) & compiled(symbol, name.at)
+            if mask and not self._is_overridden(name, frame):
                 yield HardwareWidth(name, frame, "`warpSize`", mask)
         for found in context.warps.of(symbol):
-            if _spans_hardware_warp(found) and not self._is_guarded(found.node, frame):
-                mask = found.native & compiled(symbol, found.node.at)
+            if not _spans_hardware_warp(found) or _only_makes_a_mask(found, frame):
+                continue
+            if not self._is_guarded(found.node, frame):
+                mask = compiled(symbol, found.node.at)
                 yield HardwareWidth(found.node, frame, f"`{found.name}`", mask)
+
+    def _is_overridden(self, name: ir.Name, frame: Frame) -> bool:
+        """Whether it is a default argument that every caller replaces."""
+        param, params = frame.body.parents.get(name), frame.body.code.params
+        if not isinstance(param, ir.Decl) or param not in params:
+            return False
+        given = self._context.flow.arguments(param, frame, outward=True)
+        return all(node is not name for node, _ in given)
 
     def _is_guarded(self, node: ir.Node, frame: Frame) -> bool:
         """Whether it runs only once a width has been compared with the hardware's."""
@@ -102,6 +116,18 @@ class Surroundings:
             if isinstance(test, ir.Binary) and test.op in ("==", "!=")
             for side in (test.left, test.right)
         )
+
+
+def _only_makes_a_mask(found: WarpOperation, frame: Frame) -> bool:
+    """A ballot that just names the lanes of later calls is right at any width."""
+    holder = frame.body.parents.get(found.node)
+    if found.op != "ballot" or not isinstance(holder, ir.Decl):
+        return False
+    calls = ((use, frame.body.parents.get(use)) for use in frame.body.uses(holder))
+    return all(
+        isinstance(call, ir.Call) and call.name in INTRINSICS and call.args[:1] == (use,)
+        for use, call in calls
+    )
 
 
 def _spans_hardware_warp(found: WarpOperation) -> bool:

@@ -6,7 +6,7 @@ make it come out the same for all.
 
 from functools import cached_property
 
-from cudascope.analysis.blocks import Shape, block_shapes
+from cudascope.analysis.blocks import Shape, block_shapes, is_block_width
 from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.program.body import without_casts
@@ -124,6 +124,12 @@ class Uniformity:
         if isinstance(node, ir.Binary) and node.op == "*":
             return self._divides(node.left, size, axis) or self._divides(node.right, size, axis)
         if _axis_of(node, "blockDim") == axis:
+            return True
+        if (
+            isinstance(node, ir.Name)
+            and not axis
+            and is_block_width(self._context, node, self._frame)
+        ):
             return True
         values = self._context.values.on_cuda(node, self._frame, outward=True)
         return bool(size and values) and all(v is not None and v % size == 0 for v in values)

@@ -1,0 +1,46 @@
+import pytest
+from marked import reported, wanted
+
+CASES = {
+    "launch sizes": """
+__global__ void k(float *v) { v[0] = __shfl_down_sync(~0ull, v[1], 1); }
+void run(float *v, int rows, int block_size) {
+  assert(block_size % 32 == 0); // warp-size-fixed
+  const int grid = ceil_div(rows * 32, block_size); // warp-size-fixed
+  const size_t bytes = block_size / 32 * sizeof(float); // warp-size-fixed
+  const int words = (rows + 31) / 32;
+  k<<<grid, block_size, bytes>>>(v + words);
+  k<<<32, 256, 32 * sizeof(float)>>>(v); // warp-size-fixed
+}""",
+    "launch sizes of a kernel with no warps in it": """
+__global__ void k(float *v) { v[threadIdx.x] = 0; }
+void run(float *v, int rows, int block_size) { k<<<rows * 32 / block_size, block_size>>>(v); }""",
+    "scratch for a helper": """
+__device__ float total(float v, float *part) { return part[0] + __shfl_xor_sync(~0ull, v, 1); }
+__global__ void k(float *v) {
+  __shared__ float part[32]; // warp-size-fixed
+  v[0] = total(v[1], part);
+}""",
+    "an assigned width": """
+struct Info { int warp_size; };
+__device__ void fill(Info *info) { info->warp_size = 32; } // warp-size-fixed""",
+    "a ballot that only makes a mask": """
+__global__ void k(int *v, int n) {
+  const int lane = threadIdx.x % 32; // warp-size-fixed
+  const auto live = __ballot_sync(~0ull, threadIdx.x < n);
+  v[lane] = __shfl_up_sync(live, v[0], 1);
+}""",
+    "a default width that is always replaced": """
+__device__ int peer(int v, int d, int width = warpSize) {
+  return __shfl_xor_sync(~0ull, v, d, width);
+}
+__global__ void k(int *v) { v[0] = peer(v[1], 1, 32); } // warp-size-fixed""",
+    "one of several group sizes": """
+template <int N> __device__ int first(int v) { return __shfl_sync(~0ull, v, 0, N); }
+__global__ void k(int *v) { v[0] = first<8>(v[1]) + first<32>(v[2]); }""",
+}
+
+
+@pytest.mark.parametrize("code", CASES.values(), ids=CASES)
+def test_marked_lines(scan, code):
+    assert reported(scan(code), "warp-size") == wanted(code)
