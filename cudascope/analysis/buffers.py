@@ -26,6 +26,7 @@ _ANY_BUFFER = re.compile(
     r"(?:[d_]|dev|device|gpu|ptr)*",
     re.IGNORECASE,
 )
+_PLAIN_RESULT = re.compile(r"(?:\b(?:void|bool|int|unsigned|size_t|float|double))$")
 _MAX_STEPS = 600
 _MAX_FIELDS = 6
 _MAX_PATHS = 200
@@ -207,15 +208,16 @@ class Buffers:
             stored = _fields_of(store.target)
             is_whole = isinstance(store.target, ir.Name) and meaning.locals
             is_match = all(a == b for a, b in zip(stored, _named(fields), strict=False))
-            if store.op == "=" and not is_whole and is_match and self._may_point(store.target, scope):
+            is_alias = store.op == "=" and not is_whole and is_match
+            if is_alias and self._may_point(store.target, scope):
                 yield from self._paths(store.value, scope, _named(fields)[len(stored) :])
 
     def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[Path]:
         flow = self._flow
         callees = flow.callees(call, frame)[:4] if frame.depth < 8 else []
-        for callee in callees:
+        for callee in filter(_may_give_pointer, callees):
             inner = flow.enter(callee, call, frame)
-            for result in inner.body.results if callee.definition.lines <= 40 else ():
+            for result in inner.body.results:
                 found = self.paths(result, inner, fields)
                 # What an allocator returns is new, though it is cut from the allocator's own.
                 is_allocator = "alloc" in callee.name.lower()
@@ -229,6 +231,12 @@ class Buffers:
                 yield from (path for arg in call.args for path in self._paths(arg, frame, ()))
             elif call.args and (is_made or _ACCESSOR.search(call.name) or call.name == ""):
                 yield from self._paths(call.args[0], frame, ())
+
+
+def _may_give_pointer(callee: Symbol) -> bool:
+    definition = callee.definition
+    result = definition.text[: definition.at - definition.start].rstrip()
+    return definition.lines <= 40 and not _PLAIN_RESULT.search(result[-40:])
 
 
 def _is_subscript(field: str) -> bool:

@@ -77,9 +77,9 @@ class Copies:
         self._possible = set(self.direct)
         level = self.direct
         for _ in range(_MAX_WRAPPERS - 1):
-            names = {s.name for s in level if s not in launches.hosts} - self.carriers
-            self.carriers |= names
-            level = _code(program.mentions.of(names))
+            callees = [symbol for symbol in level if symbol not in launches.hosts]
+            self.carriers.update(symbol.name for symbol in callees)
+            level = [user for user in _code(program.users(callees)) if user not in self._possible]
             self._possible.update(level)
         self._is_wrapper: dict[Symbol, bool] = {}
         self._known: dict[Frame, list[HostCopy]] = {}

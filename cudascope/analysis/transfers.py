@@ -71,7 +71,7 @@ class Transfers:
         hosts = self._launches.hosts
         views = {}
         for symbol in self._counted(
-            {*hosts, *self._program.mentions.of(self._launches.host_names)}
+            {*hosts, *self._program.users(hosts)}
         ):
             frame = self._flow.frame(symbol)
             frames = [frame, *self._callees(frame)]

@@ -16,13 +16,14 @@ _NO_EFFECT_RANK = len(Effect)
 
 
 def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
-    """One per rule, line and message. A macro's or a twin's code is seen more than once."""
+    """One per rule, place and message. A macro's or a twin's code is seen more than once."""
     merged: dict[object, Hazard] = {}
     for hazard in hazards:
-        key = (hazard.location.file, hazard.location.line, hazard.rule.id, hazard.message)
+        key = (hazard.location, hazard.rule.id, hazard.message)
         if first := merged.get(key):
             holders = tuple(dict.fromkeys(first.holders + hazard.holders))
-            hazard = replace(first, holders=holders, targets=first.targets | hazard.targets)
+            targets, members = first.targets | hazard.targets, first.members + hazard.members
+            hazard = replace(first, holders=holders, targets=targets, members=members)
         merged[key] = hazard
     return sorted(merged.values(), key=lambda h: (h.location, h.rule.id, h.message))
 
@@ -67,6 +68,16 @@ def judge(context: Context, hazards: Sequence[Hazard], targets: Sequence[Target]
             )
         )
     return findings
+
+
+def unfolded(
+    context: Context, hazards: Sequence[Hazard], judged: list[Finding], targets: Sequence[Target]
+) -> tuple[Finding, ...]:
+    """The findings as they were before folding, which must not make a port look cheaper."""
+    folded = {(h.location, h.rule.id, h.message): h.members for h in hazards if h.members}
+    members = merge_hazards(member for group in folded.values() for member in group)
+    single = (f for f in judged if (f.location, f.rule, f.message) not in folded)
+    return (*single, *judge(context, members, targets))
 
 
 def selected(findings: Iterable[Finding], settings: Settings) -> list[Finding]:

@@ -24,12 +24,20 @@ class Body:
     def __init__(self, symbol: Symbol, code: ir.Code) -> None:
         self.symbol = symbol
         self.code = code
-        #: Every node, parents first, in source order.
-        self.nodes = list(ir.walk(*code.roots()))
-        self._by_type: dict[type, list[ir.Node]] = defaultdict(list)
-        by_type = self._by_type
+
+    @cached_property
+    def nodes(self) -> list[ir.Node]:
+        """Every node, parents first, in source order."""
+        found: list[ir.Node] = []
+        _collect(self.code.roots(), found)
+        return found
+
+    @cached_property
+    def _by_type(self) -> dict[type, list[ir.Node]]:
+        table = defaultdict(list)
         for node in self.nodes:
-            by_type[type(node)].append(node)
+            table[type(node)].append(node)
+        return table  # type: ignore[return-value]
 
     def all(self, kind: type[NodeType]) -> list[NodeType]:
         return self._by_type.get(kind, [])  # type: ignore[return-value]
@@ -165,6 +173,15 @@ class Body:
             for call in calls
             if isinstance(call, ir.Call) and call.name == holder.name and position < len(call.args)
         ]
+
+
+def _collect(nodes: tuple[ir.Node | None, ...], found: list[ir.Node]) -> None:
+    """`ir.walk`, made for speed: most nodes are plain names."""
+    for node in nodes:
+        if node is not None:
+            found.append(node)
+            if type(node) is not ir.Name or node.owner or node.args:
+                _collect(node.children(), found)
 
 
 def without_casts(node: ir.Node) -> ir.Node:

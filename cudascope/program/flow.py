@@ -279,19 +279,13 @@ class Flow:
         return ()
 
     def callers(self, symbol: Symbol) -> list[Frame]:
-        """A frame for each call, launch or instantiation of a symbol."""
+        """A frame for each call, launch or instantiation of a symbol, up to a few dozen."""
         if symbol not in self._sites:
             found = self._sites[symbol] = []
-            around = self.program.includes.around
-            for user in self.program.mentions.of([symbol.name]):
-                if user.kind in (Kind.PROTOTYPE, Kind.OTHER, Kind.TYPE) or user is symbol:
-                    continue
-                if len(found) > 4 * _MAX_CALLERS:
+            for user in self.program.users([symbol]):
+                if len(found) > _MAX_CALLERS:
                     break
-                is_member = self.program.names.is_member(symbol)
-                if symbol in self.program.names.lookup(symbol.name, user) or (
-                    (is_member or symbol.scope) and around[symbol.file] >> user.file.id & 1
-                ):
+                if user.kind not in (Kind.PROTOTYPE, Kind.OTHER, Kind.TYPE) and user is not symbol:
                     found += self._sites_in(symbol, self.frame(user))
         return self._sites[symbol]
 

@@ -96,7 +96,7 @@ class Launches:
             if found and (symbol.kind is Kind.MACRO or any(each.is_open for each in found)):
                 self._wrappers.add(symbol)
                 self._wrapper_names.add(symbol.name)
-                pending += program.mentions.of([symbol.name])
+                pending += program.users([symbol])
         self.hosts = dict(sorted(self.hosts.items(), key=lambda item: item[0].id))
 
     def _record(self, host: Symbol) -> None:

@@ -1,7 +1,7 @@
 """Finds the symbols that mention a word, without reading any IR."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
 from cudascope.program.files import Symbol
@@ -31,6 +31,10 @@ class Mentions:
             for mention in self._spellings.get(word, ()):
                 found.update(self._users[mention])
         return sorted(found, key=_BY_ID)
+
+    def spelled(self, word: str) -> Iterator[tuple[str, list[Symbol]]]:
+        """Each way in which a word is mentioned, with those that mention it so."""
+        return ((mention, self._users[mention]) for mention in self._spellings.get(word, ()))
 
     def words(self, wanted: Callable[[str], object]) -> list[str]:
         """The mentioned words that pass a test."""

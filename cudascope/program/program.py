@@ -1,7 +1,7 @@
 """The linked program."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from cudascope.frontend.units import code_of
@@ -105,6 +105,25 @@ class Program:
         if body is None:
             body = self._bodies[symbol] = Body(symbol, code_of(symbol.definition))
         return body
+
+    def users(self, targets: Iterable[Symbol]) -> list[Symbol]:
+        """The definitions that may name one of the targets, judged without reading their IR."""
+        by_name: dict[str, set[Symbol]] = {}
+        for target in targets:
+            by_name.setdefault(target.name, set()).add(target)
+        found: set[Symbol] = set()
+        for name, wanted in by_name.items():
+            has_member = any(map(self.names.is_member, wanted))
+            for mention, users in self.mentions.spelled(name):
+                spelling = mention[: mention.rindex(name) + len(name)]
+                for user in users:
+                    if user not in found:
+                        named = self.names.lookup(spelling.lstrip(":"), user)
+                        # The class behind `a.f` or `T::f` is only known from the IR.
+                        is_open = has_member and not named and spelling != name
+                        if is_open or not wanted.isdisjoint(named):
+                            found.add(user)
+        return sorted(found, key=lambda symbol: symbol.id)
 
     def lowered(self) -> list[Body]:
         """The definitions that have been read so far."""

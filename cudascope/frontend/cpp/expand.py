@@ -23,14 +23,16 @@ class Token(NamedTuple, Generic[Origin]):
     space: str
     origin: Origin
     at: int
+    #: Whether it stands in the text being expanded, rather than in a macro's definition.
+    written: bool = True
 
 
-def tokenize(text: str, origin: Origin, base: int) -> list[Token[Origin]]:
+def tokenize(text: str, origin: Origin, base: int, written: bool = True) -> list[Token[Origin]]:
     tokens, done = [], 0
     for match in _TOKEN.finditer(text):
         gap = text[done : match.start()]
         space = "\n" if "\n" in gap or "\r" in gap else " " if gap or not done else ""
-        tokens.append(Token(match[0], space, origin, base + match.start()))
+        tokens.append(Token(match[0], space, origin, base + match.start(), written))
         done = match.end()
     return tokens
 
@@ -97,7 +99,7 @@ class Expander(Generic[Origin]):
             taken = args[position:] if name.endswith("...") else args[position : position + 1]
             joined = [token for arg in taken for token in arg]
             values[name.removesuffix("...") or "__VA_ARGS__"] = joined[1:] if position else joined
-        body = tokenize(macro.text, origin, macro.start)
+        body = tokenize(macro.text, origin, macro.start, written=False)
         texts = ["", *(token.text for token in body), ""]
         pending: list[Token[Origin]] = []
         for token, before, after in zip(body, texts, texts[2:], strict=False):
@@ -110,9 +112,9 @@ class Expander(Generic[Origin]):
                 value = self.expand(value, active, depth + 1)
             self._spend(sum(len(part.text) for part in value))
             if before == "##" and pending and value and pending[-1].text != ",":
-                # A pasted name is placed at the argument, which is what tells its uses apart.
+                # A pasted name is placed at the part that the macro's user wrote.
                 left = pending.pop()
-                place = value[0] if token.text in values else left
+                place = left if left.written or not value[0].written else value[0]
                 pending.append(place._replace(text=left.text + value[0].text, space=left.space))
                 pending += value[1:]
                 continue
