@@ -2,27 +2,35 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cudascope.analysis.context import Context
 from cudascope.assess.loops import irregular_loop
+from cudascope.assess.measures import api_counts, device_counts
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.model.pieces import Piece
 from cudascope.program.closure import bits
 from cudascope.program.files import HOST, File, Symbol
 
+#: A port doesn't rewrite these, even where its kernels reach them.
+_NOT_REWRITTEN = frozenset({"vendored", "excluded"})
+_Counts = dict[Symbol, Counter[str]]
+
 
 def pieces(context: Context) -> tuple[Piece, ...]:
-    program = context.program
-    reached = {symbol.file for symbol in context.reach.masks}
-    device: dict[Symbol, Counter[str]] = {}
-    host = []
-    for file in program.files:
+    """The kernels in their order, then the helpers, then the host code."""
+    reached = {s.file for s in context.reach.masks if s.file.scope not in _NOT_REWRITTEN}
+    calls = api_counts(context)
+    device: _Counts = {}
+    host: list[Piece] = []
+    for file in context.program.files:
         if file.counted or file in reached:
-            left = set(file.cuda_lines) if file.counted else set()
-            device.update(_device_code(context, file, left))
-            host += _host_code(context, file, left)
+            left = set(file.cuda_lines)
+            for symbol, counts in _device_code(context, file, left):
+                counts.update(calls.pop(symbol, ()))
+                device[symbol] = counts
+            host += _host_code(context, file, sorted(left), calls) if file.counted else ()
     kernels = list(_kernels(context, device))
     return (*kernels, *_helpers(context, device), *host)
 
@@ -36,35 +44,42 @@ def _device_code(
         is_device = symbol.kind is Kind.FUNCTION and space(symbol) != HOST
         if not (is_device and context.is_analysed(symbol) and symbol.at > done):
             continue
-        definition = symbol.definition
-        counts = Counter({"device-line": definition.lines})
+        counts = device_counts(symbol)
         if not symbol.expansion:
-            done = definition.end
-            first, last = file.line(definition.start), file.line(done)
-            inside = marked[bisect_left(marked, first) : bisect_right(marked, last)]
+            done = symbol.definition.end
+            inside = _within(marked, symbol)
             left.difference_update(inside)
             counts["device-cuda-line"] = len(inside)
         yield symbol, counts
 
 
-def _kernels(context: Context, device: dict[Symbol, Counter[str]]) -> Iterator[Piece]:
+def _within(lines: Sequence[int], symbol: Symbol) -> Sequence[int]:
+    first, last = map(symbol.file.line, (symbol.definition.start, symbol.definition.end))
+    return lines[bisect_left(lines, first) : bisect_right(lines, last)]
+
+
+def _kernels(context: Context, device: _Counts) -> Iterator[Piece]:
     """Takes the kernels out of `device`."""
     program = context.program
     for kernel in program.kernels:
-        counts = Counter({"kernel": 1, "launch": len(context.launches.locations(kernel))})
+        body = program.body(kernel.symbol)
+        counts = Counter(kernel=1, parameter=len(body.code.params))
+        # One that is launched out of sight, as from Python, still has a launch to port.
+        counts["launch"] = len(context.launches.locations(kernel)) or 1
         for symbol in kernel.symbols:
-            counts.update(device.pop(symbol, {"device-line": symbol.definition.lines}))
+            counts.update(device.pop(symbol, None) or device_counts(symbol))
+        del counts["thread-helper"]
         yield Piece(
             kind="kernel",
             location=kernel.symbol.location,
             counts=dict(+counts),
             kernels=(kernel.id,),
             option=min(program.option(twin) for twin in kernel.symbols),
-            irregular=irregular_loop(program.body(kernel.symbol)),
+            irregular=irregular_loop(body),
         )
 
 
-def _helpers(context: Context, device: dict[Symbol, Counter[str]]) -> Iterator[Piece]:
+def _helpers(context: Context, device: _Counts) -> Iterator[Piece]:
     program = context.program
     groups: dict[tuple[int, str], list[Symbol]] = defaultdict(list)
     for symbol in device:
@@ -85,17 +100,20 @@ def _helpers(context: Context, device: dict[Symbol, Counter[str]]) -> Iterator[P
         )
 
 
-def _host_code(context: Context, file: File, lines: set[int]) -> Iterator[Piece]:
-    options = dict.fromkeys(lines, "")
-    marked = sorted(lines)
-    for symbol in file.symbols if lines else ():
-        if symbol.kind is Kind.FUNCTION and not symbol.expansion:
-            first, last = file.line(symbol.definition.start), file.line(symbol.definition.end)
-            for line in marked[bisect_left(marked, first) : bisect_right(marked, last)]:
-                options[line] = context.program.option(symbol, file.line_starts[line - 1])
-    groups: dict[str, list[int]] = defaultdict(list)
-    for line in marked:
-        groups[options[line]].append(line)
-    for option, group in groups.items():
-        where = Location(file.path, group[0])
-        yield Piece(kind="host", location=where, counts={"host-line": len(group)}, option=option)
+def _host_code(context: Context, file: File, lines: list[int], calls: _Counts) -> Iterator[Piece]:
+    """One piece for each build switch. It stands at its first line."""
+    program = context.program
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    firsts: dict[str, int] = {}
+    for line in lines:
+        offset = file.line_starts[line - 1]
+        option = program.file_option(file) or program.conditions.option(file, offset)
+        firsts.setdefault(option, line)
+        counts[option]["host-line"] += 1
+    for symbol in filter(calls.__contains__, file.symbols):
+        option = program.option(symbol)
+        firsts.setdefault(option, symbol.location.line)
+        counts[option].update(calls[symbol])
+    for option, line in firsts.items():
+        where = Location(file.path, line)
+        yield Piece(kind="host", location=where, counts=dict(counts[option]), option=option)

@@ -32,8 +32,10 @@ def read_cost_model(path: Path) -> dict[str, float]:
         raise CudascopeError(f"{path}: unknown `version` {version!r}", hint)
     rates: dict[str, float] = {}
     for key, value in entries:
+        if value == {} and any(known.startswith(f"{key}.") for known in _keys(key)):
+            continue
         _check_key(path, key)
-        least = 1 if key.endswith(".spread") else 0
+        least = 1 if key.endswith((".spread", ".application")) else 0
         if type(value) not in (int, float) or not least <= value <= _LARGEST:
             wanted = f"a number from {least} to {_LARGEST:,.0f}"
             raise CudascopeError(f"{path}: `{key}` must be {wanted}, not {value!r}")
@@ -44,15 +46,24 @@ def read_cost_model(path: Path) -> dict[str, float]:
 
 
 def _check_key(path: Path, key: str) -> None:
+    keys = _keys(key)
+    if not keys:
+        hint = suggest(key.partition(".")[0], TARGET_NAMES)
+        raise CudascopeError(
+            f"{path}: unknown key `{key}`", f"A key starts with a target, as in `hip.setup`. {hint}"
+        )
+    if key not in keys:
+        raise CudascopeError(f"{path}: unknown key `{key}`", suggest(key, keys, _SEE))
+
+
+def _keys(key: str) -> list[str]:
+    """All of those of the target that a key starts with."""
     family = key.partition(".")[0]
     if family not in TARGET_NAMES:
-        hint = f"A key starts with a target, as in `hip.setup`. {suggest(family, TARGET_NAMES)}"
-        raise CudascopeError(f"{path}: unknown key `{key}`", hint)
+        return []
     names = [
         *load_rates(family, {}).values,
         *(f"lines.{measure}" for measure in MEASURES),
         *(f"weight.{name}" for name in (*RULES, *CATEGORIES, *LIBRARIES)),
     ]
-    keys = [f"{family}.{name}" for name in names]
-    if key not in keys:
-        raise CudascopeError(f"{path}: unknown key `{key}`", suggest(key, keys, _SEE))
+    return [f"{family}.{name}" for name in names]

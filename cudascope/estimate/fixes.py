@@ -57,7 +57,12 @@ def _price(
     charges = diminish(charges, values, LEARNING)
     for charge in charges[: _OWN_ROWS + (len(charges) == _OWN_ROWS + 1)]:
         subject = subjects[charge.cause]
-        title = literal(f"{rule.title}: {subject}" if subject else rule.title)
+        title = literal(f"{rule.title}: {_quoted(subject)}" if subject else rule.title)
         charge.heading = Heading(title, charge.heading.rate, charge.heading.phase, charge.cause)
         charge.count = len(charge.locations)
     return charges
+
+
+def _quoted(subject: str) -> str:
+    """A subject is a name from the source, or else a few words."""
+    return subject if " " in subject or "`" in subject else f"`{subject}`"

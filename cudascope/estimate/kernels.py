@@ -42,6 +42,7 @@ class Judge:
         self._work = work
         self._rates = rates
         self._reached = _reached(causes, rates)
+        self._worst: dict[int, str] = {}
         #: Why, for each kernel whose shape doesn't fit the target.
         self.misfits: dict[str, str] = {}
         if rates.style in ("loops", "tiles"):
@@ -62,7 +63,7 @@ class Judge:
             ):
                 level = max(level, _ADAPT)
             if left < 0.5:
-                notes = ("The existing port probably covers it; from scratch, this applies", *notes)
+                notes = ("The existing port probably covers it already", *notes)
             found[key] = KernelEstimate(
                 weeks=weeks.get(key, 0.0),
                 risk=risk.kernel_risk(kernel, reached.rules.values(), misfit, left),
@@ -76,13 +77,16 @@ class Judge:
         if self._rates.style in ("loops", "tiles"):
             notes.append(self.misfits.get(kernel.id) or self._fit(kernel, reached))
         if reached.cause:
-            notes.append(f"Worst on this target: {_name(reached.cause)}")
+            if id(reached.cause) not in self._worst:
+                self._worst[id(reached.cause)] = f"Worst on this target: {_name(reached.cause)}"
+            notes.append(self._worst[id(reached.cause)])
         if self._rates.unified_memory:
             notes += unified_memory_notes(kernel)
         elif kernel.hand_tuned_shared and self._rates.style != "tiles":
             notes.append("Its shared memory is sized for NVIDIA hardware, and needs retuning")
         if kernel.id in self._work.repeats:
-            notes.append(f"Near-identical to {kernel.family}, so it costs less")
+            first = self._work.kernels[kernel.family]
+            notes.append(f"Near-identical to `{first.name}` at {first.location}, so it costs less")
         return tuple(notes)
 
     def _misfit(self, kernel: Kernel) -> str:
@@ -113,7 +117,7 @@ class Judge:
 def _name(cause: Cause) -> str:
     effect = min(cause.beliefs, key=lambda effect: (cause.beliefs[effect] < _SURE, effect.rank))
     caveat = "" if cause.verified else ", unverified"
-    return f"{cause.first.rule} at {cause.locations[0]}, {effect}{caveat}"
+    return f"`{cause.first.rule}` at {cause.locations[0]}, {effect}{caveat}"
 
 
 def _reached(causes: Sequence[Cause], rates: Rates) -> dict[str, _Reached]:
@@ -127,7 +131,7 @@ def _reached(causes: Sequence[Cause], rates: Rates) -> dict[str, _Reached]:
         if id(cause.kernels) not in groups:
             groups[id(cause.kernels)] = (cause.kernels, _Reached({}))
         group = groups[id(cause.kernels)][1]
-        points = risk.points(cause)
+        points = cause.points
         group.rules[first.rule] = max(points, group.rules.get(first.rule, 0.0))
         name = str(first.facts["library"]) if first.rule == "library-call" else first.rule
         if name not in weights:
@@ -139,7 +143,8 @@ def _reached(causes: Sequence[Cause], rates: Rates) -> dict[str, _Reached]:
         if _is_thread_level(cause):
             group.thread_level = group.thread_level or cause
     found: dict[str, _Reached] = {}
-    for kernels, group in groups.values():
+    # Long lists first: their kernels then share one merged value for as long as they can.
+    for kernels, group in sorted(groups.values(), key=lambda each: -len(each[0])):
         merged: dict[int, tuple[_Reached, _Reached]] = {}
         for kernel in kernels:
             if (old := found.get(kernel)) is None:
@@ -163,11 +168,10 @@ def _level(cause: Cause, weight: float) -> int:
 def _is_thread_level(cause: Cause) -> bool:
     """Most shuffles are reductions, which both tiles and directives can express."""
     first = cause.first
-    is_blocked = cause.beliefs.get(Effect.BLOCKED, 0.0) >= _SURE
-    is_reduction = first.facts.get("op") == "shuffle" and any(
-        word in str(first.facts.get("name")) for word in ("down", "xor")
-    )
-    return is_blocked and first.category in _THREAD_LEVEL and not is_reduction
+    if first.category not in _THREAD_LEVEL or cause.beliefs.get(Effect.BLOCKED, 0.0) < _SURE:
+        return False
+    name = str(first.facts.get("name"))
+    return not (first.facts.get("op") == "shuffle" and ("down" in name or "xor" in name))
 
 
 def _merge(one: _Reached, other: _Reached) -> _Reached:

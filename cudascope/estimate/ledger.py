@@ -11,6 +11,19 @@ from cudascope.model.estimate import LedgerRow
 
 #: A row points at this many places, the dearest first.
 _MAX_LOCATIONS = 50
+#: Optional code that costs fewer weeks than this, and has no root cause, gets no rows of its own.
+_STRAY = 0.02
+
+
+def absorb_stray_options(charges: Sequence[Charge], rates: Rates) -> None:
+    optional = [charge for charge in charges if charge.option]
+    weeks: dict[str, float] = defaultdict(float)
+    for charge in optional:
+        weeks[charge.option] += charge.quantity * rates.values[charge.heading.rate]
+    with_causes = {charge.option for charge in optional if charge.cause}
+    for charge in optional:
+        if weeks[charge.option] < _STRAY and charge.option not in with_causes:
+            charge.option = ""
 
 
 def ledger(work: Work, charges: Iterable[Charge], rates: Rates) -> tuple[LedgerRow, ...]:

@@ -52,7 +52,7 @@ def _item(title: str, new: Replacement) -> str:
     if new.status in ("none", "unknown"):
         text = f"Replace {title}, which has no {'known ' * (not new.verified)}counterpart"
     else:
-        text = f"Move {title} to {new.name.replace('`', '')}{' (unverified)' * (not new.verified)}"
+        text = f"Move {title} to {new.name}{' (unverified)' * (not new.verified)}"
     return literal(text) + ": {n} name{s}"
 
 

@@ -1,43 +1,93 @@
 """The lines that are written by hand: a sum of counts, each with its weight."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from math import log
+from typing import NamedTuple
 
 from cudascope.estimate.charges import Charge, Heading, Phase
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import Cause, Work
 from cudascope.model.estimate import Basis
+from cudascope.model.hazard import Effect
+from cudascope.model.location import Location
 
-MEASURES = ("device-line", "device-cuda-line", "host-line", "kernel", "launch")
+#: What a text search could count, and what takes the analysis. docs/estimate.md defines them.
+PLAIN_MEASURES = ("device-line", "device-cuda-line", "host-line", "kernel", "launch")
+MEASURES = (
+    *PLAIN_MEASURES, "parameter", "thread-helper", "shared-array", "barrier", "warp-call",
+    "group-call", "atomic", "intrinsic", "stream-call", "library-name", "template-call", "fault",
+    "rare-feature",
+)  # fmt: skip
+
+#: Too few measured ports use these for a weight to be fitted.
+_RARE = frozenset({"inline-ptx", "tensor-core", "async-copy", "texture", "dynamic-parallelism"})
+#: Counted by other measures, or not source code.
+_NO_FAULT = frozenset({"library", "build"})
+#: Between these numbers of lines that mention CUDA, a benchmark shades into an application.
+_BENCHMARK, _APPLICATION = 80, 320
 
 _ITEMS = {
-    "kernel": "Write the kernels and their launches: about {n} line{s}",
-    "repeat": "Write the near-identical kernels: about {n} line{s}",
-    "helpers": "Write the device helpers: about {n} line{s}",
-    "host": "Write the host code: about {n} line{s}",
+    "kernel": "Write the kernels and their launches",
+    "repeat": "Write the near-identical kernels",
+    "helpers": "Write the device helpers",
+    "host": "Write the host code",
+    "fault": "Edit the lines that break",
+    "rare-feature": "Restate assembly, matrix, texture and other special code",
 }
+
+
+class Part(NamedTuple):
+    """Something to write. `kind` is a key of `_ITEMS`."""
+
+    kind: str
+    counts: Mapping[str, float]
+    locations: Sequence[Location]
+    kernels: tuple[str, ...]
+    option: str
+
+
+def parts(work: Work, causes: Sequence[Cause]) -> Iterator[Part]:
+    for piece in work.pieces:
+        is_repeat = piece.kind == "kernel" and piece.kernels[0] in work.repeats
+        kind = "repeat" if is_repeat else piece.kind
+        yield Part(kind, piece.counts, (piece.location,), piece.kernels, piece.option)
+    for cause in causes:
+        category, beliefs = cause.first.category, cause.beliefs
+        if category in _RARE:
+            kind, belief = "rare-feature", max(beliefs.values())
+        else:
+            kind = "fault"
+            belief = max(beliefs.get(Effect.WRONG, 0.0), beliefs.get(Effect.BLOCKED, 0.0))
+        if belief and category not in _NO_FAULT:
+            counts = {kind: belief * len(cause.locations)}
+            yield Part(kind, counts, cause.locations, cause.kernels, cause.option)
+
+
+def application_share(cuda_lines: float) -> float:
+    """0 for the size of a benchmark and 1 for that of an application, which takes more edits."""
+    size = log(max(cuda_lines, 1) / _BENCHMARK) / log(_APPLICATION / _BENCHMARK)
+    return min(max(size, 0.0), 1.0)
 
 
 def writing(work: Work, causes: Sequence[Cause], rates: Rates) -> list[Charge]:
     """Their quantities add up to `changed_lines`."""
-    weights = {measure: rates.values.get(f"lines.{measure}", 0.0) for measure in MEASURES}
-    headings = {}
-    for kind, item in _ITEMS.items():
-        rate = "repeated-line" if kind == "repeat" else "line"
-        phase: Phase = "host" if kind == "host" else "device"
-        headings[kind] = Heading(item, rate, phase, basis=_basis(rates, rate))
+    scale = rates.values["lines.application"] ** application_share(work.cuda_lines)
+    weights = {name: scale * rates.values.get(f"lines.{name}", 0.0) for name in MEASURES}
+    headings = {kind: _heading(kind, rates) for kind in _ITEMS}
     charges = []
-    for piece in work.pieces:
-        lines = sum([weights[measure] * count for measure, count in piece.counts.items()])
-        is_repeat = piece.kind == "kernel" and piece.kernels[0] in work.repeats
-        heading = headings["repeat" if is_repeat else piece.kind]
-        charges.append(
-            Charge(heading, lines, (piece.location,), piece.kernels, piece.option, lines)
-        )
+    for kind, counts, locations, kernels, option in parts(work, causes):
+        lines = 0.0
+        for measure, count in counts.items():
+            lines += weights[measure] * count
+        charges.append(Charge(headings[kind], lines, locations, kernels, option))
     return charges
 
 
-def _basis(rates: Rates, pace: str) -> Basis:
-    """That of the weights of the lines, unless the pace of writing them is a mere assumption."""
+def _heading(kind: str, rates: Rates) -> Heading:
+    """The basis is that of the lines' weights, unless the pace of writing is a mere assumption."""
+    pace = "repeated-line" if kind == "repeat" else "line"
+    basis: Basis = rates.basis(f"lines.{kind if kind in MEASURES else 'device-line'}")
     if rates.basis(pace) == "assumed" or any(key.startswith("lines.") for key in rates.changed):
-        return "assumed"
-    return rates.basis("lines.device-line")
+        basis = "assumed"
+    phase: Phase = "host" if kind == "host" else "device"
+    return Heading(_ITEMS[kind] + ": about {n} line{s}", pace, phase, basis=basis)

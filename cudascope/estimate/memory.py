@@ -35,6 +35,9 @@ def unified_memory_notes(kernel: Kernel) -> Iterator[str]:
 
 def _name(copies: Sequence[Copy]) -> str:
     places = {copy.buffer: copy.location for copy in reversed(copies)}
-    names = [f"{buffer or 'a buffer'} ({where})" for buffer, where in reversed(places.items())]
+    names = [
+        f"`{buffer}` ({where})" if buffer else f"the buffer at {where}"
+        for buffer, where in sorted(places.items(), key=lambda place: place[1])
+    ]
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(names[:_NAMED]) + more

@@ -22,13 +22,15 @@ def notes(
     misfits: Mapping[str, str],
 ) -> Iterator[str]:
     """The most surprising first."""
-    if work.is_empty:
+    if not rows:
         yield "No CUDA code was found, so there is nothing to port"
         return
-    if port:
+    if port and port.kind == "hipified":
+        yield f"{port.reason} That saves some set-up"
+    elif port:
         covered = "all" if port.coverage > 0.995 else f"about {port.coverage:.0%}"
         yield (
-            f"A port exists ({port.reason.rstrip('.')}). It appears to cover {covered} of the "
+            f"A port exists. {port.reason} It appears to cover {covered} of the "
             "code, and that part is priced as a build and a review"
         )
     if 0 < rates.largest < work.gpu_lines:
@@ -37,7 +39,7 @@ def notes(
             f"fitted on ({rates.largest:,}), so the weeks are an extrapolation"
         )
     if rates.basis("debug") == "assumed" and "debug" not in rates.changed:
-        yield "No timed port to this target is known, so all of its weeks are assumed"
+        yield "No timed port is known, so all of the weeks are assumed"
     total = len(work.kernels)
     if total and rates.style in ("loops", "tiles"):
         shape = "regular loops" if rates.style == "loops" else "tiles"
@@ -85,7 +87,8 @@ def assumptions(
         "A team new to either, or code without tests: add the time to learn, or to write them",
     )
     if others := [f"{target.family}:{n}" for n in target.hardware_names if n != target.hardware]:
-        yield f"The hardware is {target.title}", f"Other hardware: scan with {_some(others)}"
+        hardware = target.title.removeprefix(target.short_title).strip(" ()")
+        yield f"The hardware is {hardware}", f"Other hardware: scan with {_some(others)}"
     if total := sum(row.weeks for row in rows):
         share = sum(row.weeks for row in rows if row.basis == "assumed") / total
         yield (
@@ -102,6 +105,13 @@ def assumptions(
             f"Unverified facts about {target.short_title} hold, for {_some(unverified)}",
             "The vendor's documentation, or a test on the hardware",
         )
+    seen = sum(size.device_lines for size in work.assessment.sizes)
+    if (others_lines := seen - sum(p.counts.get("device-line", 0) for p in work.pieces)) > 100:
+        yield (
+            f"The {others_lines:,} lines of vendored or excluded device code that the kernels "
+            "reach are kept or swapped, not rewritten",
+            "A library among them that doesn't support the target: count it with `--all`",
+        )
     if spots := len(work.assessment.coverage.blind_spots):
         yield (
             f"What the scan couldn't see hides no work (blind spots: {spots:,})",
@@ -111,4 +121,4 @@ def assumptions(
 
 def _some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return ", ".join(f"`{name}`" for name in names[:_NAMED]) + more

@@ -13,6 +13,8 @@ from cudascope.model.estimate import KernelEstimate, PlanStep
 #: Groups of kernels that get a step each. The rest share one.
 _MAX_GROUPS = 10
 _NAMED = 3
+#: A trial gains nothing by being shorter than this.
+_TRIAL_LINES = 40
 _SETUP, _SHARED, _TRIAL, _HOST, _LIBRARIES, _GROUPS, _DEBUG, _TUNE, _OPTIONAL = range(9)
 _BY_PHASE = {
     "setup": (_SETUP, 0, "Set up the toolchain, the build and the tests"),
@@ -31,19 +33,20 @@ def trial_kernel(work: Work, verdicts: Mapping[str, KernelEstimate]) -> str:
     def merit(kernel: Kernel) -> tuple[bool, bool, bool, float]:
         priced = verdicts[kernel.id]
         # A short kernel may be a shell round much more, and its weeks show that.
-        size = sqrt(max(kernel.lines, 20) * (1 + len(kernel.neighbours) / 4) * (1 + priced.weeks))
-        lessons = 10 + min(priced.risk, 70) + 10 * kernel.memory_model_bound
+        size = sqrt(max(kernel.lines, _TRIAL_LINES) * (1 + priced.weeks))
+        lessons = 10 + min(priced.risk, 70) + 5 * (kernel.shared_memory + kernel.warp_intrinsics)
         return bool(kernel.launches), not kernel.option, priced.verdict != "rewrite", lessons / size
 
     return max(work.assessment.kernels, key=merit).id if verdicts else ""
 
 
 def plan(work: Work, charges: Sequence[Charge], rates: Rates, trial: str) -> tuple[PlanStep, ...]:
-    steps = _kernel_steps(work, trial)
+    steps = _kernel_steps(work, trial, {charge.option for charge in charges} - {""})
     weeks: dict[_Key, float] = defaultdict(float)
     causes: dict[_Key, dict[str, None]] = defaultdict(dict)
     kernels: dict[_Key, list[str]] = defaultdict(list)
     for kernel, step in steps.items():
+        weeks[step] = 0.0
         kernels[step].append(kernel)
     for charge in charges:
         phase = charge.heading.phase
@@ -63,13 +66,13 @@ def plan(work: Work, charges: Sequence[Charge], rates: Rates, trial: str) -> tup
 
 
 def _optional(option: str) -> _Key:
-    return (_OPTIONAL, 0, f"Optional: the code behind {option}")
+    return (_OPTIONAL, 0, f"Optional: the code behind `{option}`")
 
 
-def _kernel_steps(work: Work, trial: str) -> dict[str, _Key]:
-    steps: dict[str, _Key] = {k.id: _optional(k.option) for k in work.kernels.values() if k.option}
+def _kernel_steps(work: Work, trial: str, options: set[str]) -> dict[str, _Key]:
+    steps = {k.id: _optional(k.option) for k in work.kernels.values() if k.option in options}
     if trial:
-        steps.setdefault(trial, (_TRIAL, 0, f"Port {work.kernels[trial].name} as a trial"))
+        steps.setdefault(trial, (_TRIAL, 0, f"Port `{work.kernels[trial].name}` as a trial"))
     groups = [[k for k in group if k.id not in steps] for group in work.buffer_groups]
     joined = sorted((group for group in groups if len(group) > 1), key=len, reverse=True)
     for number, group in enumerate(joined[:_MAX_GROUPS]):
@@ -82,7 +85,7 @@ def _kernel_steps(work: Work, trial: str) -> dict[str, _Key]:
 
 
 def _names(kernels: Sequence[Kernel]) -> str:
-    names = [kernel.name for kernel in kernels]
+    names = [f"`{kernel.name}`" for kernel in kernels]
     if len(names) > _NAMED:
         names[_NAMED - 1 :] = [f"{len(names) - _NAMED + 1:,} more kernels"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

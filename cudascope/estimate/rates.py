@@ -24,6 +24,7 @@ class Rates(Struct, frozen=True, kw_only=True):
     family: str
     style: Literal["translated", "shader", "loops", "tiles"]
     unified_memory: bool
+    ceiling: str
     values: Mapping[str, float]
     bases: Mapping[str, Basis] = {}
     changed: frozenset[str] = frozenset()
@@ -38,7 +39,7 @@ class Rates(Struct, frozen=True, kw_only=True):
         return next((weight for weight in found if weight is not None), 1.0)
 
     def rate(self, key: str) -> Rate:
-        unit, description = _read("common")["meanings"][key]
+        unit, description = meanings()[key]
         if key in self.changed:
             description += " (from the cost model)"
         return Rate(f"{self.family}.{key}", self.values[key], unit, self.basis(key), description)
@@ -46,6 +47,11 @@ class Rates(Struct, frozen=True, kw_only=True):
     def with_values(self, values: Mapping[str, float], basis: Basis) -> "Rates":
         bases = {**self.bases, **dict.fromkeys(values, basis)}
         return replace(self, values={**self.values, **values}, bases=bases)
+
+
+def meanings() -> dict[str, list[str]]:
+    """The unit and the description of each rate that a ledger row can have."""
+    return dict(_read("common")["meanings"])
 
 
 def assumed_rates(family: str) -> Rates:
@@ -56,6 +62,7 @@ def assumed_rates(family: str) -> Rates:
         family=family,
         style=target["style"],
         unified_memory=target.get("unified-memory", False),
+        ceiling=target["ceiling"],
         values=dict((*flatten(common["rates"]), *flatten(own.get("rates", {})))),
     )
 
@@ -74,8 +81,9 @@ def load_rates(family: str, overrides: Mapping[str, float]) -> Rates:
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """An empty table is kept as a value, so that a misspelt one can be refused."""
     for key, value in table.items():
-        if isinstance(value, dict):
+        if value and isinstance(value, dict):
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value

@@ -5,16 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from cudascope.estimate.work import Cause
 from cudascope.model.assessment import Kernel
-from cudascope.model.hazard import Effect
 
-_POINTS = {Effect.WRONG: 10.0, Effect.BLOCKED: 6.0, Effect.SLOW: 2.0, Effect.MANUAL: 0.5}
+#: Points for a kernel's traits, on the scale of `Cause.points`.
 _HAND_TUNED, _TRANSFER, _MISFIT = 2.0, 1.0, 6.0
 #: The points that score 50.
 _KERNEL_HALF, _TARGET_HALF = 10.0, 50.0
-
-
-def points(cause: Cause) -> float:
-    return max([_POINTS[effect] * belief for effect, belief in cause.beliefs.items()])
 
 
 def kernel_risk(kernel: Kernel, rules: Iterable[float], misfit: bool, left: float) -> int:
@@ -30,7 +25,7 @@ def target_risk(
     """The nth cause of one rule counts 1/n, so that variety weighs more than size."""
     groups: dict[str, list[float]] = defaultdict(list)
     for cause in causes:
-        groups[cause.first.rule].append(points(cause))
+        groups[cause.first.rule].append(cause.points)
     series = [
         *(sorted(group, reverse=True) for group in groups.values()),
         [_HAND_TUNED for kernel in kernels if kernel.hand_tuned_shared],

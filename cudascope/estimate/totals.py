@@ -6,39 +6,37 @@ from cudascope.estimate import notes, risk
 from cudascope.estimate.charges import Charge, Heading
 from cudascope.estimate.fixes import fixes
 from cudascope.estimate.kernels import Judge
-from cudascope.estimate.ledger import kernel_weeks, ledger
+from cudascope.estimate.ledger import absorb_stray_options, kernel_weeks, ledger
 from cudascope.estimate.libraries import libraries
 from cudascope.estimate.lines import writing
 from cudascope.estimate.plan import plan, trial_kernel
 from cudascope.estimate.rates import Rates, load_rates
 from cudascope.estimate.tuning import debugging, reshaping, tuning
-from cudascope.estimate.work import Work
-from cudascope.model.assessment import Assessment, ExistingPort, Finding
+from cudascope.estimate.work import Cause, Work
+from cudascope.model.assessment import Assessment, ExistingPort
 from cudascope.model.estimate import Estimate, Range
 from cudascope.targets import Target
 
 #: What reviewing ported code costs, beside porting it.
 _REVIEW = 0.02
+#: The share of set-up that a build which hipifies has done.
+_HIPIFIED = 0.5
 _SETUP = Heading("Set up the toolchain, the build and CI", "setup", "setup")
 _EXISTING = Heading("Build and test the port that exists", "existing", "setup")
 
 
 def estimates(
     assessment: Assessment,
-    findings: Sequence[Finding],
     targets: Sequence[Target],
     cost_model: Mapping[str, float],
 ) -> dict[str, Estimate]:
-    """`findings` is all of them, whatever the user has chosen to see."""
-    work = Work(assessment, findings)
+    work = Work(assessment)
     return {t.name: estimate(work, t, load_rates(t.family, cost_model)) for t in targets}
 
 
 def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
     assessment = work.assessment
-    ports = (port for port in assessment.ports if port.target in (target.name, target.family))
-    port = max(ports, key=lambda port: port.coverage, default=None)
-    left = 1 - (1 - _REVIEW) * port.coverage if port else 1.0
+    port, left = existing_port(assessment, target)
     causes = work.causes(target.name)
     judge = Judge(work, causes, rates)
     written = writing(work, causes, rates)
@@ -50,11 +48,12 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
         *debugging(work),
         *tuning(work, causes, rates),
     ]
-    for charge in charges if port else ():
+    for charge in charges if left < 1 else ():
         charge.quantity *= left
     for charge in written:
         charge.count = charge.quantity
-    charges = [charge for charge in (*_setup(work, port), *charges) if charge.quantity > 0]
+    charges = [charge for charge in (*_setup(work, causes, port), *charges) if charge.quantity > 0]
+    absorb_stray_options(charges, rates)
     rows = ledger(work, charges, rates)
     verdicts = judge.verdicts(kernel_weeks(charges, rates), left)
     trial = trial_kernel(work, verdicts)
@@ -77,13 +76,32 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
         plan=plan(work, charges, rates, trial),
         trial_kernel=trial,
         notes=tuple(notes.notes(work, rates, rows, port, judge.misfits)),
-        assumptions=tuple(notes.assumptions(work, target, rows, causes, port is not None)),
+        assumptions=tuple(notes.assumptions(work, target, rows, causes, left < 1)),
+        training={team: rates.values[f"training.{team}"] for team in ("cpp", "python", "hpc")},
+        upkeep=rates.values["upkeep"] * (len(work.kernels) - len(work.repeats)),
+        ceiling=rates.ceiling,
     )
 
 
-def _setup(work: Work, port: ExistingPort | None) -> list[Charge]:
-    if work.is_empty:
+def existing_port(assessment: Assessment, target: Target) -> tuple[ExistingPort | None, float]:
+    """The fullest one, and the share of the work that it leaves."""
+    ports = [port for port in assessment.ports if port.target == target.family]
+    # Translation at build time does the renames, which cost nothing here, and fixes no hazard.
+    if real := [port for port in ports if port.kind != "hipified"]:
+        fullest = max(real, key=lambda port: port.coverage)
+        return fullest, 1 - (1 - _REVIEW) * fullest.coverage
+    return next(iter(ports), None), 1.0
+
+
+def _setup(work: Work, causes: Sequence[Cause], port: ExistingPort | None) -> list[Charge]:
+    """It points at the build files, or failing those at the code."""
+    places = [cause.locations[0] for cause in causes if cause.first.category == "build"]
+    places = places or [piece.location for piece in work.pieces[:1]]
+    places = places or [cause.locations[0] for cause in causes[:1]]
+    if not places:
         return []
+    if port and port.kind == "hipified":
+        return [Charge(_SETUP, 1 - _HIPIFIED * port.coverage, port.locations)]
     if port:
         return [Charge(_EXISTING, 1.0, port.locations)]
-    return [Charge(_SETUP, 1.0, work.build_places)]
+    return [Charge(_SETUP, 1.0, places)]

@@ -1,8 +1,9 @@
 """What there is to port: first whatever the target, then as one target sees it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from cudascope.model.location import Location
 
 #: How much of a cause's cost and risk is expected to be real.
 BELIEF = {Confidence.HIGH: 1.0, Confidence.MEDIUM: 0.7, Confidence.LOW: 0.15}
+_POINTS = {Effect.WRONG: 10.0, Effect.BLOCKED: 6.0, Effect.SLOW: 2.0, Effect.MANUAL: 0.5}
 
 
 class Cause(Struct, gc=False):
@@ -26,11 +28,12 @@ class Cause(Struct, gc=False):
     kernels: tuple[str, ...]
     option: str
     verified: bool
+    #: Towards the risk.
+    points: float = 0.0
 
 
 class Work:
-    def __init__(self, assessment: Assessment, findings: Sequence[Finding]) -> None:
-        """`findings` includes those that the user has hidden: hiding one doesn't port it."""
+    def __init__(self, assessment: Assessment) -> None:
         self.assessment = assessment
         self.kernels: dict[str, Kernel] = {kernel.id: kernel for kernel in assessment.kernels}
         self.pieces = assessment.pieces
@@ -38,6 +41,10 @@ class Work:
         self.alone = {p.kernels[0]: p.kernels for p in self.pieces if p.kind == "kernel"}
         self.gpu_lines = sum(
             piece.counts.get("device-line", 0) + piece.counts.get("host-line", 0)
+            for piece in self.pieces
+        )
+        self.cuda_lines = sum(
+            piece.counts.get("device-cuda-line", 0) + piece.counts.get("host-line", 0)
             for piece in self.pieces
         )
         #: Every kernel but the first of its family.
@@ -49,20 +56,12 @@ class Work:
                 self.irregular.update(dict.fromkeys(piece.kernels, piece.irregular))
         self.library_calls: dict[str, list[Finding]] = defaultdict(list)
         self._causes: dict[str, list[Finding]] = defaultdict(list)
-        for finding in findings:
+        for finding in assessment.priced:
             if finding.rule == "library-call":
                 self.library_calls[str(finding.facts["library"])].append(finding)
             self._causes[finding.cause].append(finding)
-        #: Where set-up starts: the build files, or failing those the code.
-        self.build_places = [f.location for f in findings if f.category == "build"] or [
-            each.location for each in (self.pieces or findings)[:1]
-        ]
         self._unions: dict[tuple[int, ...], tuple[str, ...]] = {}
         self._union_parts: list[object] = []
-
-    @property
-    def is_empty(self) -> bool:
-        return not self.gpu_lines and not self._causes
 
     @cached_property
     def buffer_groups(self) -> list[list[Kernel]]:
@@ -83,7 +82,7 @@ class Work:
     def causes(self, target: str) -> list[Cause]:
         found = []
         for findings in self._causes.values():
-            cause = None
+            cause, others = None, []
             for finding in findings:
                 verdict = finding.verdicts.get(target)
                 if verdict is None or (effect := verdict.effect) is None:
@@ -93,14 +92,17 @@ class Work:
                     cause = Cause(finding, {}, [], finding.kernels, finding.option, True)
                     found.append(cause)
                 elif finding.kernels is not cause.kernels:
-                    cause.kernels = self.union((cause.kernels, finding.kernels))
+                    others.append(finding.kernels)
                 if belief > cause.beliefs.get(effect, 0.0):
                     cause.beliefs[effect] = belief
+                    cause.points = max(cause.points, _POINTS[effect] * belief)
                 cause.locations.append(finding.location)
                 if finding.option != cause.option:
                     cause.option = min(cause.option, finding.option)
                 if not verdict.verified:
                     cause.verified = False
+            if cause and others:
+                cause.kernels = self.union((cause.kernels, *others))
         return found
 
     def union(self, groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
@@ -110,7 +112,7 @@ class Work:
             return next(iter(parts.values()), ())
         key = tuple(parts)
         if key not in self._unions:
-            merged = tuple(dict.fromkeys(k for group in parts.values() for k in group))
+            merged = tuple(dict.fromkeys(chain.from_iterable(parts.values())))
             self._unions[key] = next((g for g in parts.values() if len(g) == len(merged)), merged)
             self._union_parts.append(parts)  # an id is unique only while its object lives
         return self._unions[key]

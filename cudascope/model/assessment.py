@@ -257,7 +257,9 @@ class Assessment(Struct, frozen=True, kw_only=True):
     rules: Mapping[str, Rule]
     evidence: Evidence
     estimates: Mapping[str, Estimate] = {}
+    #: What the estimate prices: the code, and every finding, unfolded and whether shown or not.
     pieces: tuple[Piece, ...] = ()
+    priced: tuple[Finding, ...] = ()
     hidden: tuple[Finding, ...] = ()
     triage: Triage = Triage()
     ports: tuple[ExistingPort, ...] = ()

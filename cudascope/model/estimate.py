@@ -74,6 +74,8 @@ class Estimate(Struct, frozen=True, kw_only=True):
 
     `notes` explains what would surprise a reader: an existing port, an extrapolation.
     `assumptions` pairs each assumption with what would overturn it.
+    Outside the totals are `training`, in weeks per engineer by the kind of team, and `upkeep`, in
+    weeks a year. `ceiling` says how fast the target can be, by published guidance.
     """
 
     target: str
@@ -90,3 +92,6 @@ class Estimate(Struct, frozen=True, kw_only=True):
     trial_kernel: str = ""
     notes: tuple[str, ...] = ()
     assumptions: tuple[tuple[str, str], ...] = ()
+    training: Mapping[str, float] = {}
+    upkeep: float = 0.0
+    ceiling: str = ""

@@ -78,7 +78,7 @@ class Hazard(Struct, frozen=True):
     `holders` are the ids of the symbols that it is in or that use it; kernels reach it there.
     Hazards of one rule and `cause` take one fix; `subject` names that cause for a reader.
     `condition` is the `#if` that it stands under, and `option` the build switch that turns it on.
-    `symbol` names the definition that it is in.
+    `symbol` names the definition that it is in. `members` are the hazards folded into it.
     """
 
     rule: Rule
@@ -94,6 +94,7 @@ class Hazard(Struct, frozen=True):
     condition: str = ""
     option: str = ""
     symbol: str = ""
+    members: tuple["Hazard", ...] = ()
 
 
 class Verdict(Struct, frozen=True):

@@ -1,0 +1,86 @@
+"""Anchors rates to whole projects. They are few, so each fit is one factor on assumed values."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from benchmarks.calibration import fit_lines
+from benchmarks.calibration.fit_lines import Weights
+from benchmarks.calibration.tables import RATES, Row
+from cudascope.estimate.rates import assumed_rates
+
+#: Targets in one group share a factor on the weeks.
+GROUPS = (("hip",), ("sycl", "metal", "opencl"))
+_ANCHORED = ("setup", "line", "repeated-line", "debug")
+#: Each factor is pulled towards 1 as by this many projects that agree with the assumed values.
+_PRIOR = 1.0
+
+Values = dict[str, dict[str, float]]
+
+
+def anchor(projects: Sequence[Row], fitted: Mapping[str, Weights]) -> Values:
+    """The anchored rates by target, given the weights that were fitted on the benchmarks."""
+    anchored: Values = {}
+    for target in dict.fromkeys(row["target"] for row in projects if row["lines_added"]):
+        rows = [row for row in projects if row["target"] == target and row["lines_added"]]
+        anchored[target] = _anchor_lines(rows, fitted.get(target, {}))
+    for group in GROUPS:
+        rows = [row for row in projects if row["target"] in group and row["weeks"]]
+        factor = _weeks_factor(rows, fitted, anchored)
+        for target in group:
+            anchored[target] = anchored.get(target, {}) | _scaled(target, factor)
+    return {t: {k: float(f"{v:.3g}") for k, v in each.items()} for t, each in anchored.items()}
+
+
+def _anchor_lines(rows: Sequence[Row], fitted: Weights) -> dict[str, float]:
+    """With fitted weights this sets the factor for applications; without, it scales the weights."""
+    weights = {**fit_lines.assumed_weights(rows[0]["target"]), **fitted, "application": 1.0}
+    errors = np.log((fit_lines.actual(rows) + 1) / (fit_lines.predict(rows, weights) + 1))
+    reach = np.array([fit_lines.share(row) if fitted else 1.0 for row in rows])
+    factor = float(np.exp(reach @ errors / (reach @ reach + _PRIOR)))
+    if fitted:
+        return {"lines.application": max(factor, 1.0)}
+    return {
+        f"lines.{name}": weights[name] * factor for name in ("device-line", "host-line", "launch")
+    }
+
+
+def _scaled(target: str, factor: float) -> dict[str, float]:
+    values = assumed_rates(target).values
+    return {key: values[key] * factor for key in _ANCHORED}
+
+
+def _weeks_factor(rows: Sequence[Row], fitted: Mapping[str, Weights], anchored: Values) -> float:
+    def loss(logarithm: float) -> float:
+        errors = []
+        for row in rows:
+            target = row["target"]
+            rates = anchored.get(target, {}) | _scaled(target, np.exp(logarithm))
+            errors.append(np.log(predict(row, fitted, {target: rates})[1] / float(row["weeks"])))
+        return float(np.sum(np.square(errors)) + _PRIOR * logarithm**2)
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded").x))
+
+
+def predict(row: Row, fitted: Mapping[str, Weights], anchored: Values) -> tuple[float, float]:
+    """`changed_lines` and the likely `correct` weeks, as the product works them out."""
+    target = row["target"]
+    rates = {**assumed_rates(target).values, **anchored.get(target, {})}
+    weights = fit_lines.assumed_weights(target)
+    weights |= {name: rates.get(f"lines.{name}", 0.0) for name in weights}
+    weights |= fitted.get(target, {})
+    lines, repeated = (float(fit_lines.predict([row], weights, p)[0]) for p in ("", "repeated."))
+    weeks = (lines - repeated) * rates["line"] + repeated * rates["repeated-line"]
+    return lines, weeks + sum(float(row[key]) * rates[key] for key in RATES)
+
+
+def leave_one_out(
+    projects: Sequence[Row], fitted: Mapping[str, Weights]
+) -> list[tuple[float, float]]:
+    """Each port's prediction, with everything anchored anew without any port of that project."""
+    folds = {
+        name: anchor([row for row in projects if row["name"] != name], fitted)
+        for name in dict.fromkeys(row["name"] for row in projects)
+    }
+    return [predict(row, fitted, folds[row["name"]]) for row in projects]

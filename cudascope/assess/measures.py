@@ -1,0 +1,49 @@
+"""Counts what one definition holds that a port has to restate. It reads the index, not the IR."""
+
+from collections import Counter, defaultdict
+
+from cudascope.analysis.context import Context
+from cudascope.program.files import Symbol
+from cudascope.targets import CORE_LIBRARIES, ApiName
+
+_BY_TOPIC = {
+    "warp": "warp-call", "atomic": "atomic", "cooperative-group": "group-call",
+    "stream": "stream-call", "event": "stream-call", "graph": "stream-call",
+}  # fmt: skip
+#: Their calls stand in for loops, where those of other libraries come with handles and options.
+_TEMPLATE_LIBRARIES = frozenset({"thrust", "cub", "libcudacxx"})
+#: A helper that mentions one of these needs its thread's position passed in, on most targets.
+_THREAD_WORDS = ("threadIdx", "blockIdx", "blockDim", "gridDim", "__syncthreads", "__shfl")
+
+
+def api_counts(context: Context) -> dict[Symbol, Counter[str]]:
+    counts: dict[Symbol, Counter[str]] = defaultdict(Counter)
+    for api, spelling, symbol, mask in context.apis.mentions:
+        measure = _measure(api)
+        if measure and mask & context.conditions.cuda:
+            is_once = measure == "library-name"
+            counts[symbol][measure] += 1 if is_once else symbol.definition.text.count(spelling) or 1
+    return counts
+
+
+def _measure(api: ApiName) -> str:
+    if api.topic in _BY_TOPIC:
+        return _BY_TOPIC[api.topic]
+    if api.library in _TEMPLATE_LIBRARIES:
+        return "template-call"
+    if api.library not in CORE_LIBRARIES:
+        return "library-name"
+    if api.library == "device" and not api.topic:
+        return "barrier" if api.name.startswith("__syncthreads") else "intrinsic"
+    return ""
+
+
+def device_counts(symbol: Symbol) -> Counter[str]:
+    definition = symbol.definition
+    return Counter(
+        {
+            "device-line": definition.lines,
+            "shared-array": definition.text.count("__shared__"),
+            "thread-helper": int(any(word in definition.mentions for word in _THREAD_WORDS)),
+        }
+    )

@@ -1,0 +1,145 @@
+"""The memo's words, as plain text that both Markdown and HTML lay out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudascope.model.memo import STAY, Choice, Memo
+from cudascope.model.version import __version__
+from cudascope.render import overview, words
+
+#: Names from the source are cut to these lengths, so that the memo stays on one page.
+_NAME, _SENTENCE = 60, 230
+
+
+class Table(NamedTuple):
+    """`figures` is whether every column but the first holds numbers."""
+
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    figures: bool = True
+
+
+class Content(NamedTuple):
+    title: str
+    verdict: str
+    reason: str
+    runner_up: str
+    numbers: list[tuple[str, str]]
+    tables: list[Table]
+    facts: list[tuple[str, str]]
+    notes: list[str]
+    assumptions: Table
+    footer: str
+
+
+def content(memo: Memo) -> Content:
+    first, second = memo.recommendation, memo.runner_up
+    return Content(
+        title=f"Decision memo: {_cut(memo.name, _NAME)}",
+        verdict=_action(first),
+        reason=words.sentence(first.reason),
+        runner_up=f"{_action(second)}. {words.sentence(second.reason)}",
+        numbers=_numbers(memo),
+        tables=list(_tables(memo)),
+        facts=list(_facts(memo)),
+        notes=[words.sentence(_cut(note, _SENTENCE)) for note in memo.notes],
+        assumptions=Table(
+            "What would overturn this", ("It assumes", "Think again if"), [*memo.assumptions], False
+        ),
+        footer=(
+            f"cudascope {__version__}, counting {_cut(memo.scope, _NAME)}. Figures are likely "
+            "values with 80% ranges. The choice and the ceiling follow published rules of thumb, "
+            "and are not measurements of this code. Tuning, training and upkeep rates are assumed."
+        ),
+    )
+
+
+def _action(choice: Choice) -> str:
+    return "Stay on CUDA" if choice.target == STAY else f"Port to {choice.title}"
+
+
+def _numbers(memo: Memo) -> list[tuple[str, str]]:
+    summary, port = memo.summary, memo.way_out
+    bound = summary.memory_model_bound
+    return [
+        (f"{summary.kernel_count:,}", "kernel" if summary.kernel_count == 1 else "kernels"),
+        (
+            words.percent(bound.share),
+            f"tied to NVIDIA's memory model, {bound.count:,} of {summary.kernel_count:,}: "
+            f"{overview.share(summary.transfer_heavy)} transfer-heavy, "
+            f"{overview.share(summary.readback)} readback, "
+            f"{overview.share(summary.hand_tuned_shared)} hand-tuned",
+        ),
+        (
+            words.weeks(port.tuned.likely),
+            f"engineer-weeks for a tuned port to {_short(port)}, of which "
+            f"{words.weeks(port.memory_model_bound.likely)} go to those kernels",
+        ),
+    ]
+
+
+def _tables(memo: Memo) -> Iterator[Table]:
+    yield Table(
+        "Engineer-weeks",
+        ("Choice", "Runs correctly", "Tuned", "Risk of 100"),
+        [
+            (c.title, words.week_range(c.correct), words.week_range(c.tuned), str(c.risk))
+            for c in (memo.recommendation, memo.runner_up)
+        ],
+    )
+    if memo.strategies:
+        yield Table(
+            "Three strategies for Apple beside another vendor, in likely engineer-weeks",
+            ("Strategy", "Tuned port", "Upkeep a year", "Three years"),
+            [
+                (each.title, *map(words.weeks, (each.port, each.upkeep, each.three_years)))
+                for each in memo.strategies
+            ],
+        )
+
+
+def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
+    port, spread = memo.way_out, memo.spread
+    low, high = words.weeks(memo.lock_in.low), words.weeks(memo.lock_in.high)
+    side = "Under two counts as cheap" if memo.lock_in_is_cheap else "Over two counts as dear"
+    yield (
+        "Lock-in",
+        f"Leaving CUDA for {_short(port)} takes {words.weeks(memo.lock_in.likely)} "
+        f"engineer-months ({low} to {high}). {side}.",
+    )
+    yield (
+        "Spread",
+        f"CUDA is in {spread.cuda_files:,} of {words.count(spread.files, 'file')}. Its libraries, "
+        f"streams or warp primitives are used directly in {spread.direct_files:,}.",
+    )
+    if memo.drivers:
+        yield "Largest costs", "; ".join(_cut(item, 90) for item in memo.drivers) + "."
+    yield (
+        "Training",
+        f"{port.training:g} week{'s' * (port.training != 1)} for each engineer to learn "
+        f"{_short(port)} (assumed), on top of the port.",
+    )
+    yield f"Ceiling on {_short(port)}", words.sentence(port.ceiling)
+    if kernel := memo.trial_kernel:
+        where = _cut(str(kernel.location), _NAME)
+        yield (
+            "Trial kernel",
+            f"Port {_cut(kernel.name, _NAME)} ({where}, {words.count(kernel.lines, 'line')}) "
+            f"first: its share is {_days(memo.trial_weeks)}, tuned, after set-up.",
+        )
+
+
+def _days(weeks: float) -> str:
+    days = round(weeks * 5)
+    return f"about {words.count(days, 'day')}" if days else "under a day"
+
+
+def _short(choice: Choice) -> str:
+    return choice.title.partition(" (")[0]
+
+
+def _cut(text: str, most: int) -> str:
+    """Keeps both ends, since a path's end says more than its middle."""
+    text = text.replace("`", "")
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) + 1 :]}"

@@ -1,0 +1,167 @@
+"""What every estimate must add up to, and what is charged once."""
+
+import pytest
+from commandline import CLEAN, DEMO, HAZARD, project, scan_json
+from msgspec.structs import replace
+
+import cudascope
+from cudascope.estimate import estimates
+from cudascope.model.assessment import ExistingPort
+from cudascope.model.location import Location
+from cudascope.targets import TARGET_NAMES, load_targets
+
+BALLOT = "__device__ int votes(int p) { unsigned v = __ballot_sync(0xffffffff, p); return v; }\n"
+LONG = """\
+__global__ void NAME(float* out, const float* a, const float* b, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= n) return;
+    BODY
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def demo():
+    return cudascope.scan(DEMO, targets=["all"], cache=False)
+
+
+@pytest.mark.parametrize("target", TARGET_NAMES)
+def test_the_figures_add_up(demo, target):
+    estimate = demo.estimates[target]
+    rows, rates = estimate.ledger, {rate.key: rate.value for rate in estimate.rates}
+    assert all(row.weeks == row.quantity * rates[row.rate] and row.locations for row in rows)
+    correct = sum(row.weeks for row in rows if row.stage == "correct")
+    assert 0 < correct == pytest.approx(estimate.correct.likely)
+    assert correct < sum(row.weeks for row in rows) == pytest.approx(estimate.tuned.likely)
+    assert sum(step.weeks for step in estimate.plan) == pytest.approx(estimate.tuned.likely)
+    planned = [kernel for step in estimate.plan for kernel in step.kernels]
+    assert sorted(planned) == sorted(estimate.kernels) == sorted(k.id for k in demo.kernels)
+    bound = sum(estimate.kernels[k.id].weeks for k in demo.kernels if k.memory_model_bound)
+    assert 0 < bound == pytest.approx(estimate.memory_model_bound.likely)
+    assert bound < sum(each.weeks for each in estimate.kernels.values()) < estimate.tuned.likely
+    spread = estimate.tuned.high / estimate.tuned.likely
+    assert 1 < spread <= (4 if target in ("hip", "sycl") else 5.001)
+    for span in (estimate.correct, estimate.tuned, estimate.memory_model_bound):
+        assert (span.low * spread, span.high / spread) == pytest.approx((span.likely,) * 2)
+
+
+def test_a_target_costs_the_same_whatever_else_is_asked_for(demo):
+    for target in ("hip", "metal", "triton"):
+        alone = cudascope.scan(DEMO, targets=[target], cache=False)
+        assert alone.estimates[target] == demo.estimates[target]
+
+
+def test_targets_without_a_timed_port_are_all_assumed(demo):
+    bases = {target: {row.basis for row in e.ledger} for target, e in demo.estimates.items()}
+    assert bases["sycl"] == bases["hip"] == {"fitted", "anchored", "assumed"}
+    assert bases["metal"] == {"anchored", "assumed"}
+    for target in ("vulkan", "directx", "webgpu", "openmp", "openacc", "triton"):
+        assert bases[target] == {"assumed"}
+
+
+def test_a_root_cause_is_charged_once(scan):
+    def rows(count):
+        calls = (
+            f"__global__ void k{n}(int* p) {{ p[0] = votes(p[{n}]); }}\n" for n in range(count)
+        )
+        ledger = scan(BALLOT + "".join(calls)).estimates["hip"].ledger
+        return [row for row in ledger if row.cause.startswith("ballot-truncated")]
+
+    (one,), (many,) = rows(1), rows(9)
+    assert (one.weeks, len(many.kernels), many.locations[0].line) == (many.weeks, 9, 1)
+
+
+def test_near_identical_kernels_cost_less_than_distinct_ones(scan):
+    def cost(*bodies):
+        text = "".join(
+            LONG.replace("NAME", f"k{n}").replace("BODY", body) for n, body in enumerate(bodies)
+        )
+        return scan(text).estimates["metal"]
+
+    first = "float x = a[i] * 2.0f + b[i]; out[i] = x > 0.0f ? x : x * 0.5f;"
+    other = "for (int j = 1; j < 9; j++) { float w = b[j] / (j - n); out[j] -= w * w / a[j]; }"
+    alike, distinct = cost(first, first.replace("2.0f", "3.0f")), cost(first, other)
+    assert alike.changed_lines == pytest.approx(distinct.changed_lines)
+    assert alike.correct.likely < distinct.correct.likely
+    assert alike.kernels["main.cu::k1"].weeks < alike.kernels["main.cu::k0"].weeks / 2
+
+
+def test_optional_code_has_rows_of_its_own(scan):
+    host = "#ifdef USE_CUDNN\nvoid start(cudnnHandle_t* h) { cudnnCreate(h); }\n#endif\n"
+    estimate = scan(CLEAN + host).estimates["sycl"]
+    options = {row.option for row in estimate.ledger if "cuDNN" in row.item}
+    assert options == {"USE_CUDNN"}
+    assert estimate.plan[-1].title == "Optional: the code behind `USE_CUDNN`"
+    assert any("optional code, behind `USE_CUDNN`" in note for note in estimate.notes)
+
+
+def test_a_library_is_priced_by_its_functions_and_its_counterpart(scan):
+    def weeks(*calls):
+        body = "".join(f"  {call}(h);\n" for call in calls)
+        found = scan(f"void f(cusparseHandle_t h) {{\n{body}}}\n").estimates
+        return [
+            sum(row.weeks for row in estimate.ledger if ".library." in row.rate)
+            for estimate in (found["hip"], found["metal"])
+        ]
+
+    hip, metal = weeks("cusparseCreate")
+    assert 0 < hip < metal
+    assert weeks(*["cusparseCreate"] * 5) == [hip, metal]
+    assert weeks("cusparseCreate", "cusparseDestroy")[0] > hip
+
+
+def test_hidden_findings_still_count(tmp_path):
+    def totals(text, *flags):
+        found = scan_json(project(tmp_path, {"a.cu": text}), *flags)
+        return len(found["findings"]), found["targets"]
+
+    shown, priced = totals(HAZARD)
+    assert shown and any(row["rate"] == "hip.fix.wrong" for row in priced["hip"]["ledger"])
+    assert totals(HAZARD, "--ignore=warp-size") == totals(HAZARD, "--select=texture") == (0, priced)
+    assert totals(HAZARD.replace("32;", "32; // cudascope: ignore[warp-size] known")) == (0, priced)
+
+
+def test_many_causes_of_one_rule_share_a_row_and_get_cheaper(scan):
+    def rows(count):
+        helpers = "".join(BALLOT.replace("votes", f"votes{n}") for n in range(count))
+        ledger = scan(helpers).estimates["hip"].ledger
+        return [row for row in ledger if row.rate == "hip.fix.wrong"]
+
+    (one,), many = rows(1), rows(40)
+    assert (len(many), sum(row.count for row in many)) == (6, 40)
+    assert 5 * one.weeks < sum(row.weeks for row in many) < 10 * one.weeks
+
+
+@pytest.mark.parametrize(
+    ("kind", "coverage", "least", "most"),
+    [("in-place", 1.0, 0, 0.15), ("back-end", 0.5, 0.3, 0.55), ("hipified", 1.0, 0.7, 0.99)],
+)
+def test_an_existing_port_costs_what_it_leaves(demo, kind, coverage, least, most):
+    places = (Location("shim.h", 1),)
+    port = ExistingPort(
+        target="hip", kind=kind, reason="It has a shim.", locations=places, coverage=coverage
+    )
+    found = estimates(replace(demo, ports=(port,)), load_targets(["hip,sycl"]), {})
+    assert least < found["hip"].tuned.likely / demo.estimates["hip"].tuned.likely < most
+    assert "It has a shim." in found["hip"].notes[0]
+    assert found["sycl"] == demo.estimates["sycl"]
+
+
+def test_code_without_cuda_costs_nothing(scan):
+    for estimate in scan({"a.cpp": "int main() { return 0; }\n"}).estimates.values():
+        assert (estimate.tuned.high, estimate.risk, estimate.ledger) == (0, 0, ())
+
+
+def test_host_code_without_cuda_adds_nothing(scan):
+    plain = "".join(f"int f{n}(int x) {{ return x + {n}; }}\n" for n in range(500))
+    assert scan({"main.cu": CLEAN, "rest.cpp": plain}).estimates == scan(CLEAN).estimates
+
+
+def test_says_when_the_code_is_larger_than_any_fitted_port(demo):
+    def notes(lines):
+        pieces = (*demo.pieces, replace(demo.pieces[-1], counts={"host-line": lines}))
+        found = estimates(replace(demo, pieces=pieces), load_targets(["hip"]), {})
+        return " ".join(found["hip"].notes)
+
+    assert "extrapolation" in notes(100_000)
+    assert "extrapolation" not in notes(1000)

@@ -1,0 +1,97 @@
+"""Each kernel's verdict, notes and risk."""
+
+import pytest
+from commandline import HAZARD
+
+KERNELS = """\
+__global__ void scale(float* v, int n) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    while (i < n) { v[i] *= 2.0f; i += blockDim.x * gridDim.x; }
+}
+__global__ void total(float* v) {
+    float x = v[threadIdx.x];
+    for (int d = warpSize / 2; d > 0; d /= 2) x += __shfl_down_sync(__activemask(), x, d);
+    v[0] = x;
+}
+__global__ void tiled(float* v) {
+    __shared__ float tile[16][16];
+    tile[threadIdx.y][threadIdx.x] = v[threadIdx.x];
+    __syncthreads();
+    v[threadIdx.x] = tile[threadIdx.x][threadIdx.y];
+}
+__global__ void rows(float* v, const int* starts) {
+    int end = starts[threadIdx.x + 1];
+    for (int j = starts[threadIdx.x]; j < end; j++) v[j] = 0.0f;
+}
+__device__ int root(const int* up, int i) { while (up[i] != i) i = up[i]; return i; }
+__global__ void chase(int* up) { up[threadIdx.x] = root(up, threadIdx.x); }
+__global__ void ranks(int* v) { v[0] = __popcll(__ballot_sync(__activemask(), v[threadIdx.x])); }
+"""
+COPIES = """\
+__global__ void fed(float* v) { v[threadIdx.x] += 1.0f; }
+__global__ void read(float* w) { w[threadIdx.x] = 1.0f; }
+__global__ void counted(int* n) { *n = 1; }
+__global__ void resident(float* x) { x[0] = 1.0f; }
+void run(float* v, float* w, int* n, float* x, float* host, int size) {
+    cudaMemcpy(v, host, 4096, cudaMemcpyHostToDevice);
+    fed<<<1, 64>>>(v);
+    read<<<1, 64>>>(w);
+    cudaMemcpy(host, w, 4096, cudaMemcpyDeviceToHost);
+    counted<<<1, 1>>>(n);
+    cudaMemcpy(&size, n, sizeof(int), cudaMemcpyDeviceToHost);
+    resident<<<1, 1>>>(x);
+}
+"""
+
+
+def by_name(assessment, target):
+    return {k.name: assessment.estimates[target].kernels[k.id] for k in assessment.kernels}
+
+
+@pytest.mark.parametrize(
+    ("target", "rewritten"),
+    [
+        ("hip", set()),
+        ("triton", {"rows", "chase", "ranks"}),
+        ("openmp", {"tiled", "ranks"}),
+        ("openacc", {"tiled", "ranks"}),
+    ],
+)
+def test_a_kernel_whose_shape_does_not_fit_is_a_rewrite(scan, target, rewritten):
+    kernels = by_name(scan(KERNELS, targets=[target]), target)
+    assert {name for name, each in kernels.items() if each.verdict == "rewrite"} == rewritten
+    assert kernels["scale"].verdict == "translate"
+    assert kernels["tiled"].verdict != "translate"
+
+
+def test_a_misfit_names_the_loop(scan):
+    assert "main.cu:20" in by_name(scan(KERNELS, targets=["triton"]), "triton")["chase"].notes[0]
+
+
+def test_a_launch_from_a_kernel_is_a_rewrite(scan):
+    found = scan("__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }\n")
+    assert by_name(found, "hip")["parent"].verdict == "rewrite"
+
+
+def test_one_sure_wrong_result_scores_fifty(scan):
+    found = scan(HAZARD, targets=["hip:cdna3", "hip:rdna"])
+    wide, narrow = (by_name(found, target)["mark_warps"] for target in found.estimates)
+    assert (wide.verdict, wide.risk) == ("adapt", 50)
+    assert (narrow.verdict, narrow.risk) == ("translate", 0)
+
+
+def test_metal_says_what_unified_memory_changes(scan):
+    found = scan(COPIES)
+    notes = {name: " ".join(each.notes) for name, each in by_name(found, "metal").items()}
+    assert "The staging of `v` (main.cu:6) can be deleted" in notes["fed"]
+    assert "wait for the kernel before the host reads" in notes["read"]
+    assert "keeps it from being fast" in notes["counted"]
+    assert notes["resident"] == "Unified memory leaves it correct, and fast"
+    assert not any(each.notes for each in by_name(found, "hip").values())
+
+
+def test_the_trial_kernel_is_launched_and_meets_a_difficulty(scan):
+    unlaunched = HAZARD.replace("mark_warps", "spare")
+    launches = "void go(int* p) { mark_warps<<<1, 64>>>(p); }\n"
+    found = scan(COPIES + unlaunched + HAZARD + launches)
+    assert found.estimates["hip"].trial_kernel == "main.cu::mark_warps"
