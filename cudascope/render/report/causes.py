@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location
-from cudascope.render import words
 from cudascope.render.report.excerpt import Line, excerpt
 
 #: Causes of one rule and effect that stay in view. The rest are folded.
@@ -145,7 +144,7 @@ def _cause(
     return Cause(
         id=cause.id,
         title=assessment.rules[cause.rule].title,
-        headline=_headline(cause, reached, len(places) + 1),
+        headline=_headline(cause, reached),
         effect=lead.worst,
         effects=worst_effects(alike),
         lead=lead,
@@ -156,14 +155,14 @@ def _cause(
     )
 
 
-def _headline(cause: RootCause, kernels: Sequence[Kernel], places: int) -> str:
+def _headline(cause: RootCause, kernels: Sequence[Kernel]) -> str:
     subject = cause.subject or cause.findings[0].location.file
     if cause.category == "library":
-        return f"Replace {subject} in {words.count(places, 'place')}"
+        return f"Replace {subject}" + (f" in {len(kernels):,} kernels" if len(kernels) > 1 else "")
     # A subject with spaces is a phrase, not a name.
-    subject = subject if " " in subject else f"`{subject}`"
+    fix = f"One fix for {subject}" if " " in subject else f"One fix in `{subject}`"
     if len(kernels) > 1:
-        return f"One fix in {subject} clears {len(kernels):,} kernels"
-    if kernels and kernels[0].name != cause.subject:
-        return f"One fix in {subject} clears `{kernels[0].name}`"
-    return f"One fix in {subject}"
+        return f"{fix} clears {len(kernels):,} kernels"
+    if kernels and kernels[0].name != subject:
+        return f"{fix} clears `{kernels[0].name}`"
+    return fix

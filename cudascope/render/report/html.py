@@ -73,7 +73,12 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        prose=markup.prose, path=markup.path, short=markup.short_place, comma="{:,}".format
+        prose=markup.prose,
+        path=markup.path,
+        name=markup.name,
+        shorten=markup.shorten,
+        short=markup.short_place,
+        comma="{:,}".format,
     )
     return environment
 

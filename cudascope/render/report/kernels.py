@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cudascope.model.assessment import Assessment, Finding, Kernel
 from cudascope.model.estimate import KernelEstimate
 from cudascope.model.hazard import Confidence, Effect
+from cudascope.model.location import Step
 from cudascope.render.report.causes import severity, worst_effects
 from cudascope.render.report.picture import Hazard, Picture, draw
 
@@ -98,16 +99,17 @@ def _detail(assessment: Assessment, kernel: Kernel, findings: Sequence[Finding])
     for finding in findings:
         causes[finding.cause].append(finding)
     hazards = [
-        Hazard(
-            number,
-            group[0],
-            worst_effects(group),
-            assessment.evidence.chain(kernel.id, group[0])[1:-1],
-        )
+        Hazard(number, group[0], worst_effects(group), _way(assessment, kernel, group[0]))
         for number, group in enumerate(_varied(list(causes.values())), 1)
     ]
     picture = draw(kernel, *assessment.evidence.near(kernel.id), hazards)
     return Detail(hazards, len(causes) - len(hazards), picture)
+
+
+def _way(assessment: Assessment, kernel: Kernel, finding: Finding) -> list[Step]:
+    """Labels such as `calls helper` become bare names."""
+    between = assessment.evidence.chain(kernel.id, finding)[1:-1]
+    return [Step(step.location, step.label.split(" ", 1)[-1]) for step in between]
 
 
 def _varied(causes: list[list[Finding]]) -> list[list[Finding]]:

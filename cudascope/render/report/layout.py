@@ -13,11 +13,13 @@ _GAP = 40
 _PADDING = 10
 #: In pixels, for the font sizes in kernels.css.
 _LABEL_CHARACTER = 7.25
-_NOTE_CHARACTER = 5.9
-_LABEL_LENGTH = 26
-#: Room for a hazard's number, and for the longest effect.
+_NOTE_CHARACTER = 6.35
+#: Labels take the longest of these lengths at which the picture fits the page.
+_LABEL_LENGTHS = (56, 40, 32, 26, 22)
+_PAGE_WIDTH = 1120
+#: Room for a hazard's number, and characters for its effect.
 _HAZARD_INDENT = 20
-_HAZARD_WIDTH = 112
+_EFFECT_LENGTH = 11
 #: After the host, the kernel and two helpers.
 _HAZARD_COLUMN = 4
 
@@ -45,16 +47,20 @@ class Drawing(NamedTuple):
 
 def lay_out(picture: Picture) -> Drawing:
     cells = _cells(picture)
-    widths: dict[int, int] = defaultdict(int)
-    for node, (column, _) in cells.items():
-        widths[column] = max(widths[column], _width(node))
+    for length in _LABEL_LENGTHS:
+        texts = {node: _texts(node, length) for node in cells}
+        widths: dict[int, int] = defaultdict(int)
+        for node, (column, _) in cells.items():
+            widths[column] = max(widths[column], _width(node, texts[node]))
+        if sum(width + _GAP for width in widths.values()) <= _PAGE_WIDTH:
+            break
     lefts, right = {}, 1 - _GAP
     for column in sorted(widths):
         lefts[column] = right + _GAP
         right = lefts[column] + widths[column]
     top = min(row for _, row in cells.values())
     boxes = {
-        node: Box(node, *_texts(node), lefts[column], round((row - top) * _ROW) + 1, widths[column])
+        node: Box(node, *texts[node], lefts[column], round((row - top) * _ROW) + 1, widths[column])
         for node, (column, row) in cells.items()
     }
     kernel = boxes[picture.kernel]
@@ -84,15 +90,16 @@ def _cells(picture: Picture) -> dict[Node, tuple[int, float]]:
     return {node: (0, first + row) for row, node in enumerate(picture.host)} | cells
 
 
-def _texts(node: Node) -> tuple[str, str]:
+def _texts(node: Node, length: int) -> tuple[str, str]:
     note = f"via {node.skipped} more" if node.skipped else node.note
-    return shorten(node.label, _LABEL_LENGTH), shorten(note, _LABEL_LENGTH + 4)
+    return shorten(node.label, length), shorten(note, length - 4 if node.hazard else length + 4)
 
 
-def _width(node: Node) -> int:
-    label, note = (sum(1 + (east_asian_width(c) in "WF") for c in text) for text in _texts(node))
+def _width(node: Node, texts: tuple[str, str]) -> int:
+    label, note = (sum(1 + (east_asian_width(c) in "WF") for c in text) for text in texts)
+    note += _EFFECT_LENGTH if node.hazard else 0
     width = round(max(label * _LABEL_CHARACTER, note * _NOTE_CHARACTER)) + 2 * _PADDING
-    return max(width + _HAZARD_INDENT, _HAZARD_WIDTH) if node.hazard else width
+    return width + (_HAZARD_INDENT if node.hazard else 0)
 
 
 def _edge(left: Box, right: Box, *, backward: bool = False) -> Edge:

@@ -1,6 +1,5 @@
 """Libraries and API names, with what replaces them on each target."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -21,7 +20,6 @@ class Cell(NamedTuple):
 
     replacement: Replacement
     gaps: list[ApiUse]
-    unchecked: int
 
 
 class Row(NamedTuple):
@@ -55,7 +53,6 @@ def _gap_count(name: ApiUse, targets: Sequence[str]) -> int:
 
 
 def _cell(library: Library, target: str) -> Cell:
-    statuses = Counter(replacement(name, target).status for name in library.names)
     gaps = [name for name in library.names if replacement(name, target).status == "none"]
     gaps.sort(key=lambda name: -name.count)
-    return Cell(replacement(library, target), gaps, statuses["unknown"])
+    return Cell(replacement(library, target), gaps)

@@ -106,5 +106,6 @@ def _mermaid(picture: Picture) -> str:
 
 def _label(node: Node) -> tuple[str, str]:
     if node.hazard:
-        return node.label, words.effects(node.hazard.effects) or "no effect"
+        label = f"{node.label}: {node.note}" if node.note else node.label
+        return label, words.effects(node.hazard.effects) or "no effect"
     return node.label, node.note

@@ -9,6 +9,7 @@ from cudascope.render.escape import printable
 
 _CODE_SPAN = re.compile(r"`([^`]+)`")
 _APOSTROPHE = re.compile(r"(?<=\w)'(?=[st] )")
+_WORD_END = re.compile(r"(?<=[_:])(?=[^_:])|(?<=[a-z])(?=[A-Z])")
 _CODE = Markup("<code>{}</code>")
 _BREAK = Markup("<wbr>")
 
@@ -29,6 +30,13 @@ def prose(message: str) -> Markup:
 def path(place: object) -> Markup:
     """A path that may wrap after its slashes."""
     return ("/" + _BREAK).join(map(text, str(place).split("/")))
+
+
+def name(identifier: str, longest: int = 20) -> Markup:
+    """A name that, if long, wraps between its words."""
+    if len(identifier) <= longest:
+        return text(identifier)
+    return _BREAK.join(map(text, _WORD_END.split(identifier)))
 
 
 def short_place(at: Location) -> str:

@@ -26,7 +26,7 @@ _BRANCHES = 4
 
 
 class Hazard(NamedTuple):
-    """A root cause that a kernel reaches. `way` has the helpers between the two."""
+    """A root cause that a kernel reaches. `way` names the helpers between the two."""
 
     number: int
     finding: Finding
@@ -89,10 +89,11 @@ def _add_hazard(root: Node, hazard: Hazard) -> None:
     way, parent = hazard.way, root
     ends = [(step, 0) for step in way] if len(way) <= 2 else [(way[0], 0), (way[-1], len(way) - 2)]
     for step, skipped in ends:
-        name = step.label.partition(" ")[2] or step.label
-        parent = _helper(parent, name, step.location, skipped)
+        parent = _helper(parent, step.label, step.location, skipped)
     finding = hazard.finding
-    parent.children.append(Node("hazard", finding.rule, "", str(finding.location), hazard))
+    # A constant or a macro that is the hazard itself has no node of its own.
+    subject = "" if finding.subject == parent.label else finding.subject
+    parent.children.append(Node("hazard", finding.rule, subject, str(finding.location), hazard))
 
 
 def _helper(parent: Node, name: str, at: Location, skipped: int = 0) -> Node:
@@ -116,14 +117,14 @@ def _add_plain_helpers(root: Node, kernel: Kernel, graph: nx.DiGraph[str]) -> No
 def _launchers(kernel: Kernel, graph: nx.DiGraph[str]) -> list[Node]:
     callers = (graph.nodes[key] for key in sorted(graph.predecessors(kernel.id)))
     found = [
-        Node("launcher", data["label"], "launches", f"{data['file']}:{data['line']}", inward=True)
+        (data["label"], Location(data["file"], data["line"]))
         for data in callers
         if data["kind"] == "launcher"
     ]
-    # A launch in a macro has no function to name.
-    return found or [
-        Node("launcher", short_place(at), "launches", str(at), inward=True)
-        for at in kernel.launches
+    return [
+        Node("launcher", name, f"launch · {short_place(at)}", str(at), inward=True)
+        # A launch in a macro has no function to name.
+        for name, at in found or [("<<<>>>", at) for at in kernel.launches]
     ]
 
 

@@ -8,8 +8,12 @@ const ledgers = all(".ledger").map((table) => ({
   ranges: {},
 }));
 
-const fixed = (value, digits) =>
-  value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+// Python rounds the exact binary value, and a tie to the even digit.
+const FORMATS = [0, 1, 2].map((digits) => {
+  const places = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  return new Intl.NumberFormat("en", { ...places, roundingMode: "halfEven" });
+});
+const fixed = (value, digits) => FORMATS[digits].format(value.toFixed(30));
 const amount = (value) => (value > 0 && value < 0.005 ? "<0.01" : fixed(value, 2));
 const weeks = (value) =>
   value >= 0.05 ? fixed(value, value < 9.95 ? 1 : 0) : value > 0 ? "<0.1" : "0";
@@ -30,13 +34,13 @@ function reprice(ledger) {
   const rows = [];
   for (const group of all("[data-stage]", ledger.table)) {
     const rate = rateOf(one("input", group));
-    const priced = all("[data-quantity]", group).map((row) => {
-      const cost = row.dataset.quantity * rate;
-      one(".weeks", row).textContent = amount(cost);
-      return { cost, stage: group.dataset.stage, bound: +row.dataset.bound, item: one(".item", row) };
-    });
-    one(".weeks", group).textContent = amount(sum(priced.map((row) => row.cost)));
-    rows.push(...priced);
+    for (const element of group.rows) {
+      const { quantity, bound } = element.dataset;
+      const cost = quantity * rate;
+      one(".weeks", element).textContent = amount(cost);
+      // The rows that only add others up have no `bound`.
+      if (bound) rows.push({ element, cost, stage: group.dataset.stage, bound });
+    }
   }
   const total = (stage) => sum(rows.map((r) => (stage === "all" || r.stage === stage ? r.cost : 0)));
   for (const cell of all("[data-subtotal]", ledger.table)) {
@@ -70,8 +74,10 @@ function drawVerdict() {
       }
     }
     all(".drivers li", row).forEach((driver, i) => {
-      one("span", driver).replaceWith(ledger.drivers[i].item.cloneNode(true));
-      one("b", driver).textContent = weeks(ledger.drivers[i].cost);
+      const { element, cost } = ledger.drivers[i];
+      const optional = one(".option", element) ? " (optional)" : "";
+      one("span", driver).replaceChildren(...one(".item", element).cloneNode(true).childNodes, optional);
+      one("b", driver).textContent = weeks(cost);
     });
   }
 }

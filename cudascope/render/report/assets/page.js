@@ -45,7 +45,10 @@ addEventListener("click", (event) => {
     const line = innerHeight / 3;
     current = sections.findLast((s) => s.getBoundingClientRect().top < line) ?? sections[0];
     top = current.getBoundingClientRect().top;
-    for (const link of links) link.ariaCurrent = link.hash === `#${current.id}` ? "true" : null;
+    const link = links[sections.indexOf(current)];
+    if (link.ariaCurrent) return;
+    for (const other of links) other.ariaCurrent = other === link ? "true" : null;
+    link.parentElement.scrollLeft = link.offsetLeft - innerWidth / 3;
   };
   addEventListener("scroll", track, { passive: true });
   one(".switch").addEventListener("change", () => {

@@ -1,0 +1,154 @@
+"""What the report says, and what it leaves out of a large project."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from commandline import CLEAN, DEMO, HAZARD, ROOT, output, project
+
+from cudascope.model.hazard import Effect
+from cudascope.model.location import Location
+from cudascope.render.report import html, markdown, numbers
+from cudascope.render.report.causes import root_causes
+from cudascope.render.report.excerpt import excerpt
+from cudascope.render.report.kernels import kernel_rows
+
+FLAGS = ("--no-cache", "--jobs=1")
+VOTE = "__device__ unsigned h0(int x) {\n unsigned votes = __ballot(x);\n return votes;\n}\n"
+
+
+def calling(helper, name):
+    return f"__global__ void {name}(unsigned* out) {{ out[0] = {helper}(threadIdx.x); }}\n"
+
+
+def only_detail(found):
+    (row,) = kernel_rows(found, 10, 1000)
+    return row.detail
+
+
+class Lines:
+    def __init__(self, *lines):
+        self.lines = lambda file: lines
+
+
+def test_the_stored_reports_are_fresh(tmp_path):
+    subprocess.run([sys.executable, ROOT / "mk" / "reports.py", tmp_path], check=True)
+    stored, fresh = (
+        {file.name: file.read_bytes() for file in folder.glob("[!.]*")}
+        for folder in (ROOT / "reports", tmp_path)
+    )
+    stale = [name for name in stored | fresh if stored.get(name) != fresh.get(name)]
+    assert not stale, "Run `make reports`."
+    assert not any(str(ROOT).encode() in content for content in fresh.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "start"),
+    [
+        ("port.html", [], "<!doctype html>"),
+        ("port.MD", [], "# "),
+        ("port.txt", [], "<!doctype html>"),
+        ("port.html", ["--format=markdown"], "# "),
+    ],
+)
+def test_the_format_follows_the_extension(tmp_path, name, flags, start):
+    folder = project(tmp_path / "code", {"a.cu": CLEAN})
+    assert output("report", folder, "-o", tmp_path / name, *flags, *FLAGS) == ""
+    assert (tmp_path / name).read_text(encoding="utf-8").startswith(start)
+
+
+def test_every_link_has_its_anchor(demo):
+    page = html.render(demo)
+    ids = re.findall(r' id="([^"]*)"', page)
+    assert len(ids) == len(set(ids))
+    assert set(re.findall(r' (?:href|src)="([^"]*)"', page)) <= {"data:,", *(f"#{i}" for i in ids)}
+
+
+def test_markdown_has_the_same_substance(demo):
+    page = markdown.render(demo)
+    assert re.findall("^## (.*)", page, re.MULTILINE) == [
+        "Verdict", "What was counted", "Root causes", "Libraries and APIs", "Kernels",
+        "A plan for the port", "The ledger", "Assumptions",
+    ]  # fmt: skip
+    assert page.count("```mermaid") == len(demo.kernels)
+    assert "#define WARP_SIZE 32" in page
+    assert "hipBLAS" in page
+    for estimate in demo.estimates.values():
+        assert f"**{numbers.amount(estimate.tuned.likely)}**" in page
+        assert all(f"`{row.rate}`" in page for row in estimate.ledger)
+
+
+def test_one_fix_clears_the_kernels_that_reach_it(scan):
+    found = scan(VOTE + calling("h0", "a") + calling("h0", "b"))
+    cause = root_causes(found, ["hip"], 10).sure[0].shown[0]
+    assert (cause.effect, cause.headline) == (Effect.WRONG, "One fix in `h0` clears 2 kernels")
+    assert Effect.WRONG not in root_causes(found, ["metal"], 10).tally
+
+
+def test_a_suppressed_finding_is_priced_but_not_listed(scan):
+    found = scan(HAZARD.replace("% 32;", "% 32; // cudascope: ignore[warp-size-mixed]"))
+    assert Effect.WRONG not in root_causes(found, ["hip"], 10).tally
+    assert "<dt>Suppressed</dt>" in html.render(found)
+
+
+def test_a_long_way_to_a_hazard_is_shortened(scan):
+    helpers = "".join(
+        f"__device__ unsigned h{n + 1}(int x) {{ return h{n}(x); }}\n" for n in range(5)
+    )
+    detail = only_detail(scan(VOTE + helpers + calling("h5", "deep")))
+    drawn = [(n.label, n.skipped) for n in detail.picture.nodes if n.kind == "helper"]
+    assert drawn == [("h5", 0), ("h0", 4)]
+    assert detail.picture.left_out == "4 other symbols that it reaches"
+    assert [step.label for step in detail.hazards[0].way] == ["h5", "h4", "h3", "h2", "h1", "h0"]
+
+
+def test_copies_are_drawn_with_their_direction(scan):
+    host = """void run(int* host, int* dev) {
+        cudaMemcpy(dev, host, 4096, cudaMemcpyHostToDevice);
+        fill<<<1, 1024>>>(dev);
+        cudaMemcpy(host, dev, 4096, cudaMemcpyDeviceToHost);
+    }"""
+    nodes = only_detail(scan(CLEAN + host)).picture.host
+    assert [(n.kind, n.label, n.inward) for n in nodes] == [
+        ("launcher", "run", True), ("copy", "dev", True), ("copy", "dev", False),
+    ]  # fmt: skip
+
+
+def test_what_is_cut_is_counted(scan, monkeypatch):
+    found = scan("".join(HAZARD.replace("mark_warps", f"k{n}") for n in range(12)))
+    monkeypatch.setattr(html, "_KERNELS", 8)
+    monkeypatch.setattr(html, "_KERNEL_PARTS", 1)
+    monkeypatch.setattr(html, "_CAUSES", 15)
+    page = html.render(found)
+    assert "The 4 cheapest kernels are priced but not listed" in page
+    assert (page.count("<svg"), page.count("Left out to keep this file small")) == (1, 7)
+    causes = root_causes(found, ["hip"], 5)
+    assert len(causes.listed) == 5
+    assert causes.omitted + 5 == causes.tally.total() + causes.doubtful_count
+    assert "are priced but not listed" in page.partition('id="libraries"')[0]
+
+
+def test_an_excerpt_marks_the_finding_and_drops_the_indent():
+    evidence = Lines("", "\t\tif (a)", "\t\t\tb = 32;", "\t\tc();", "")
+    lines = excerpt(evidence, Location("a.cu", 3, 8, 3, 10))
+    assert [(line.number, line.text) for line in lines] == [
+        (2, "if (a)"), (3, "    b = 32;"), (4, "c();"),
+    ]  # fmt: skip
+    assert [line.marked for line in lines] == ["", "32", ""]
+
+
+def test_an_excerpt_of_a_huge_line_keeps_the_finding():
+    (line,) = excerpt(Lines("x" * 9000 + "32" + "y" * 9000), Location("a.cu", 1, 9001, 1, 9003))
+    assert line.marked == "32"
+    assert len(line.text) < 200
+
+
+def test_a_file_that_has_gone_has_no_excerpt():
+    assert excerpt(Lines(), Location("a.cu", 3)) == []
+
+
+@pytest.mark.parametrize("format_", ["html", "markdown"])
+def test_every_target_has_its_part(format_):
+    page = output("report", DEMO, "--target=all", f"--format={format_}", *FLAGS)
+    assert all(f" on {name}" in page for name in ("HIP", "Vulkan", "OpenACC", "Triton"))
