@@ -125,7 +125,7 @@ class ApiUses:
 
         With `overloaded`, the project's functions of the same name are for the caller to weigh.
         """
-        found = []
+        found: list[ApiCall] = []
         for symbol in self._code_with(names):
             frame = self._flow.frame(symbol)
             for name in (n for word in sorted(names) for n in frame.body.named(word)):

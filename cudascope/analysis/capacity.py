@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from math import prod
 from typing import NamedTuple
 
@@ -36,10 +37,12 @@ class OptIn(NamedTuple):
     size: Bound
     place: Bound
     api: Bound
+    #: The configurations that compile the call and all of its wrappers.
+    mask: int
 
 
 def arrays_by_kernel(context: Context) -> dict[KernelDefinition, list[SharedArray]]:
-    found = defaultdict(list)
+    found: dict[KernelDefinition, list[SharedArray]] = defaultdict(list)
     for symbol in context.symbols(shared_words(context.flow)):
         if numbers := context.reach.kernels([symbol]):
             arrays = list(shared_in(context.flow, symbol))
@@ -144,4 +147,9 @@ def _resolved(
             yield from _resolved(context, resolver, call, chain, entered.site)
     if not callers:
         kernels = tuple(dict.fromkeys(kernel for kernel, _, _ in found.kernels))
-        yield OptIn(kernels, Bound(call.args[2], inner), Bound(place, outer), Bound(call, inner))
+        mask = flow.program.branch_mask(inner.symbol, call.at)
+        for caller, callee in pairwise(frames):
+            assert callee.site
+            mask &= flow.program.branch_mask(caller.symbol, callee.site.at)
+        size = Bound(call.args[2], inner)
+        yield OptIn(kernels, size, Bound(place, outer), Bound(call, inner), mask)

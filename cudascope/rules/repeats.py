@@ -61,6 +61,7 @@ def _joined(group: Sequence[Hazard], where: str) -> Hazard:
         holders=tuple(dict.fromkeys(holder for each in group for holder in each.holders)),
         related=tuple(related[: len(first.related) + _MAX_RELATED]),
         facts={**first.facts, "places": len(lines)},
+        members=tuple(group),
     )
 
 

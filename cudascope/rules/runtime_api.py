@@ -84,7 +84,9 @@ _REPORTED = frozenset(
 
 def check(context: Context) -> Iterator[Hazard]:
     uses = calls_first(context.apis.where(lambda api: _is_minded(context, api)))
-    return fold(context, (_hazard(context, use) for use in uses), lambda hazard: hazard.cause)
+    return fold(
+        context, (_hazard(context, use) for use in uses), lambda hazard: hazard.cause, crowd=3
+    )
 
 
 def _facts(api: ApiName) -> Facts:

@@ -20,6 +20,7 @@ from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.location import Step
 from cudascope.program.flow import Bound
 from cudascope.program.kernels import KernelDefinition
+from cudascope.rules.repeats import fold
 
 SHARED_CAPACITY = Rule(
     id="shared-capacity",
@@ -83,6 +84,7 @@ class _Request(NamedTuple):
     place: Bound | None = None
     size: Bound | None = None
     block: Bound | None = None
+    mask: int = -1
 
 
 class _Need(NamedTuple):
@@ -98,11 +100,13 @@ class _Need(NamedTuple):
 def check(context: Context) -> Iterator[Hazard]:
     arrays = arrays_by_kernel(context)
     raised: dict[KernelDefinition, list[OptIn]] = defaultdict(list)
+    unbounded = []
     for opt_in in opt_ins(context):
         for kernel in opt_in.kernels:
             raised[kernel].append(opt_in)
         if not opt_in.kernels or None in context.values.on_cuda(*opt_in.size, outward=True):
-            yield _opt_in(context, opt_in)
+            unbounded.append(_opt_in(context, opt_in))
+    yield from fold(context, unbounded, lambda hazard: hazard.message)
     for kernel in context.program.kernels:
         if kernel in arrays or kernel in raised:
             requests = _requests(context, kernel, arrays.get(kernel, []), raised.get(kernel, []))
@@ -121,7 +125,9 @@ def _requests(
         found.append(_Request(static, size and Bound(launch.node, launch.frame), size, block))
     found = found or [_Request(static_sizes(context, arrays, context.flow.frame(kernel.symbol)))]
     # Asking for more than the device has fails, whatever the launch then takes.
-    return found + [_Request(found[0].static, each.place, each.size) for each in raised]
+    return found + [
+        _Request(found[0].static, each.place, each.size, mask=each.mask) for each in raised
+    ]
 
 
 def _sums(
@@ -156,7 +162,7 @@ def _need(context: Context, request: _Request, mask: int) -> _Need:
             arrays[key] = max(arrays.get(key, (0, array)), (size, array), key=lambda each: each[0])
             exact &= is_only or not size
     dynamic = 0
-    if request.place and request.size and is_compiled(request.place):
+    if request.place and request.size and request.mask & is_compiled(request.place):
         sizes = context.values.of(*request.size, outward=True)
         dynamic, is_only = _largest(sizes, mask & context.conditions.host)
         exact &= is_only or not dynamic
@@ -211,7 +217,7 @@ def _open_size(
 ) -> Iterator[Hazard]:
     """Without an opt-in it stays within 48 KiB, which is still more than some targets have."""
     for request in requests:
-        _, place, size, block = request
+        _, place, size, block, _ = request
         if place and size and None in context.values.on_cuda(*size, outward=True):
             static = _need(context, _Request(request.static), context.conditions.cuda).bytes
             most = upper_bound(context, size, block)
@@ -234,7 +240,7 @@ def _open_size(
 
 
 def _opt_in(context: Context, opt_in: OptIn) -> Hazard:
-    kernels, size, place, api = opt_in
+    kernels, size, place, api, mask = opt_in
     expression = expanded(context.flow, *size)
     who = f"`{kernels[0].symbol.name}`" if kernels else "A kernel"
     launches = (each for kernel in kernels for each in context.launches.locations(kernel))
@@ -245,9 +251,12 @@ def _opt_in(context: Context, opt_in: OptIn) -> Hazard:
         place.frame,
         place.node,
         f"{who} opts in to `{expression}` bytes of shared memory.",
+        mask=mask,
         subject=kernels[0].symbol.name if kernels else "",
         cause=kernels[0].id if kernels else "",
         facts={"expression": expression},
         related=[*definitions_behind(context.flow, *size), *related],
         holders=[symbol for kernel in kernels for symbol in kernel.symbols],
+        # A size that is the device's own limit adapts to the target.
+        confidence=Confidence.LOW if "optin" in expression.lower() else None,
     )

@@ -41,7 +41,8 @@ from marked import of_rules, only, related_lines, wanted
             {"type": "int64", "op": "add"},
         ),
         (
-            "#if __CUDA_ARCH__ < 600\n__device__ double atomicAdd(double *p, double v) { return v; }\n"
+            "#if __CUDA_ARCH__ < 600\n"
+            "__device__ double atomicAdd(double *p, double v) { return v; }\n"
             "#endif\n__global__ void k(double *p) { atomicAdd(p, 1.0); }",
             {"type": "double"},
         ),
@@ -53,7 +54,9 @@ def test_facts(scan, code, facts):
 
 CASES = {
     "everyday": """
-__global__ void k(int *i, float *f, Outside o) { atomicMax(i, 1); atomicAdd(f, 1.0); atomicOr(o.p, 1); }
+__global__ void k(int *i, float *f, Outside o) {
+  atomicMax(i, 1); atomicAdd(f, 1.0); atomicOr(o.p, 1);
+}
 """,
     "own overload": """
 __device__ float atomicMax(float *p, float v) { return atomicCAS((int *)p, 0, 1); }

@@ -31,7 +31,7 @@ namespace safe { __device__ float sqrt(float x) { return x > 0 ? ::sqrt(x) : 0; 
 template <int N> __device__ int down(int v) { return v ? down<N - 1>(v) : 0; }
 template <class T, class... R> __device__ T sum(T a, R... rest) { return a ? a + sum(rest...) : a; }
 template <class T> __device__ int depth(T t) { return t.ok ? depth(t.inner) : 0; }
-template <int N> struct Unroll { __device__ static void go(int v) { if (v) Unroll<N - 1>::go(v); } };
+template <int N> struct Step { __device__ static void go(int v) { if (v) Step<N - 1>::go(v); } };
 struct Outer { Outside in; __device__ int get(int i) { return i ? in.get(i) : 0; } };
 """,
     "function pointers": """
@@ -63,7 +63,10 @@ __global__ void k(Shape *s, float *v) { v[0] = s->area(); }
     "heap and printf": """
 #define LOG(...) printf(__VA_ARGS__) // device-printf
 #define SAY(...) printf(__VA_ARGS__)
-struct Pool { __device__ void *malloc(int n) { return 0; } __device__ void *one() { return malloc(1); } };
+struct Pool {
+  __device__ void *malloc(int n) { return 0; }
+  __device__ void *one() { return malloc(1); }
+};
 __device__ void *a(int n) { return malloc(n); } // device-heap
 __device__ void b(Pool *p) { delete p; } // device-heap
 __device__ void c(Pool *p) { p->malloc(1); new (p) Pool(); LOG("x"); }

@@ -33,7 +33,7 @@ void host(float *a, float *b) { memcpy_async(a, b); wait(1); }
 using namespace cooperative_groups;
 __global__ void PAIRS a() {}
 __global__ void b() { auto c = this_cluster(); c.sync(); } // thread-block-cluster
-void c(cudaLaunchAttribute &at) { at.id = cudaLaunchAttributeClusterDimension; } // thread-block-cluster
+void c(Attribute &a) { a.id = cudaLaunchAttributeClusterDimension; } // thread-block-cluster
 void ask(int *v) { cudaDeviceGetAttribute(v, cudaDevAttrClusterLaunch, 0); }
 """,
     "tensor maps": """
@@ -115,7 +115,8 @@ def test_a_grid_barrier_in_a_helper(scan):
     code = """
 template <class G> __device__ void meet(G &g) { g.sync(); }
 template <class G> __device__ void pause(G &g) { g.sync(); }
-__global__ void k() { auto g = cg::this_grid(); auto b = cg::this_thread_block(); meet(g); pause(b); }
+__global__ void k() { auto g = cg::this_grid(); auto b = cg::this_thread_block();
+  meet(g); pause(b); }
 """
     assert groups(scan, code) == {(2, "grid-sync")}
 

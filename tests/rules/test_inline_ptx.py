@@ -37,7 +37,7 @@ long tick() { long t; asm volatile("rdtsc" : "=A"(t)); return t; }
 void neon() { asm("vadd.f32 q0, q1, q2"); asm("mul.lo.s32 a, b, c;"); }
 __host__ __device__ void both() { asm("add.w r0, r1"); asm("mov %%eax, %%ebx"); asm("fence.i"); }
 __device__ void amd() { asm volatile("s_waitcnt lgkmcnt(0)"); asm("v_add_f32 %0, %1, %2"); }
-__device__ void note() { asm volatile("// ld.global.f32 is avoided"); asm volatile("" ::: "memory"); }
+__device__ void note() { asm volatile("// ld.global.f32 v;"); asm volatile("" ::: "memory"); }
 """,
 }
 

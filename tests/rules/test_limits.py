@@ -51,8 +51,10 @@ def test_the_sum(scan, code, total):
     "code",
     [
         "__global__ void k() { __shared__ float a[8192]; }",
-        "__global__ void j() { __shared__ int a[5000]; } __global__ void k() { __shared__ int a[5000]; }",
-        "__global__ void k() {\n#if BIG\n__shared__ int a[8000];\n#else\n__shared__ int a[4000];\n#endif\n}",
+        "__global__ void j() { __shared__ int a[5000]; }"
+        "__global__ void k() { __shared__ int a[5000]; }",
+        "__global__ void k() {\n#if BIG\n__shared__ int a[8000];\n#else\n"
+        "__shared__ int a[4000];\n#endif\n}",
         DYNAMIC + "void run() { k<<<1, 1, 1024>>>(0); }",
         DYNAMIC + "void run(int n) { k<<<1, n, 2 * n * sizeof(float)>>>(0); }",
         DYNAMIC + "template <class T> void run(dim3 b) { k<<<1, b, (b.x + 1) * sizeof(T)>>>(0); }",
@@ -85,7 +87,8 @@ def test_a_size_that_is_not_constant_is_shown(scan):
     [
         f"void run(int n) {{ cudaFuncSetAttribute((const void *)k, {LIMIT}, SIZE); }}",
         f"void run(int n) {{ auto f = &k; auto a = {LIMIT}; cudaFuncSetAttribute(f, a, SIZE); }}",
-        f"#define RAISE(f, b) cudaFuncSetAttribute(f, {LIMIT}, b)\nvoid run(int n) {{ RAISE(k, SIZE); }}",
+        f"#define RAISE(f, b) cudaFuncSetAttribute(f, {LIMIT}, b)\n"
+        "void run(int n) { RAISE(k, SIZE); }",
         f"#define SET cudaFuncSetAttribute\nvoid run(int n) {{ SET(k, {LIMIT}, SIZE); }}",
         f"template <class F> void raise(F f, int b) {{ cudaFuncSetAttribute(f, {LIMIT}, b); }}\n"
         "#define RAISE(f, b) raise(f, b)\nvoid run(int n) { RAISE(k, SIZE); }",
@@ -98,6 +101,13 @@ def test_an_opt_in_makes_its_kernel_hand_tuned(scan, opt_in, size):
     rule = "shared-capacity" if size.isdigit() else "shared-opt-in"
     assert of_rules(result, {"shared-capacity", "shared-opt-in"}) == {(code.count("\n") + 1, rule)}
     assert only(result, rule).kernels == ("main.cu::k",)
+
+
+@pytest.mark.parametrize(("size", "rule"), [("n", "shared-opt-in"), ("99000", "shared-capacity")])
+def test_an_opt_in_that_a_port_leaves_out(scan, size, rule):
+    macro = f"#ifndef USE_ROCM\n#define RAISE(f, b) cudaFuncSetAttribute(f, {LIMIT}, b)\n#endif\n"
+    finding = only(scan(macro + DYNAMIC + f"void run(int n) {{ RAISE(k, {size}); }}"), rule)
+    assert ("hip" in finding.effects, finding.effects["metal"]) == (False, "blocked")
 
 
 CASES = {

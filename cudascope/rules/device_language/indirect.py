@@ -30,8 +30,8 @@ def function_pointers(context: Context) -> Iterator[Hazard]:
     pointers = {symbol for symbol in spelling if symbol.kind in _DATA}
     for _ in range(2):
         aliases = {symbol.name for symbol in pointers if symbol.kind is Kind.ALIAS}
-        users = (s for s in program.mentions.of(aliases) if s.kind in _DATA)
-        pointers |= {s for s in users if _is_pointer_type(context, s, pointers)}
+        declared = (s for s in program.mentions.of(aliases) if s.kind in _DATA)
+        pointers |= {s for s in declared if _is_pointer_type(context, s, pointers)}
     users = (*spelling, *program.mentions.of({symbol.name for symbol in pointers}))
     hazards = []
     for symbol in sorted(set(users), key=lambda each: each.id):
