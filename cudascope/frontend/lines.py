@@ -7,7 +7,9 @@ from itertools import accumulate
 
 def line_starts(text: str) -> "array[int]":
     starts = array("I", accumulate([len(line) + 1 for line in text.split("\n")], initial=0))
-    starts.pop()
+    # The last entry is where a further line would start, with or without a final line feed.
+    if not text or text.endswith("\n"):
+        starts.pop()
     return starts
 
 

@@ -89,7 +89,7 @@ class Indexer:
         waiting: dict[str, list[str]] = defaultdict(list)
         for file in files:
             try:
-                data = read_bytes(self._tree.folder / file)
+                data = read_bytes(self._tree.path(file))
             except UnreadableError as error:
                 yield file, str(error)
                 continue

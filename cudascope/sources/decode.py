@@ -11,6 +11,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 _SAMPLE = 8192
+_DOS_END = "\x1a"
 # In GBK and Shift-JIS, 0x5C after a lead byte is half of a character, not a backslash.
 _DOUBLE_BYTE = re.compile(r"[\x81-\xfe][\x80-\xfe\\]")
 _HALF_CHARACTER = re.compile(r"[\x81-\xfe]\\(?=[ \t]*[\r\n])")
@@ -18,7 +19,7 @@ _HALF_CHARACTER = re.compile(r"[\x81-\xfe]\\(?=[ \t]*[\r\n])")
 
 def decode(data: bytes) -> str:
     """The text with LF line ends. It never fails: unknown encodings are read as Latin-1."""
-    text = _characters(data)
+    text = _characters(data).removesuffix(_DOS_END)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

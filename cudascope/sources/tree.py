@@ -38,21 +38,26 @@ class Tree:
         except (OSError, RuntimeError) as error:
             reason = getattr(error, "strerror", None) or error
             raise CudascopeError(f"can't scan {path}: {reason}") from error
-        self.name = resolved.name
+        self.name = _as_utf8(resolved.name)
         self.single_file = not resolved.is_dir()
         self.folder = resolved.parent if self.single_file else resolved
         self.root = repository_root(self.folder)
-        self.prefix = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
+        self._top = "".join(f"{part}/" for part in self.folder.relative_to(self.root).parts)
+        self.prefix = _as_utf8(self._top)
         if self.single_file:
             known = language_of(self.name)
-            self._listing = Listing([self.prefix + self.name] if known else [])
+            self._listing = Listing([self._top + resolved.name] if known else [])
         else:
-            self._listing = self._list(self.prefix)
+            self._listing = self._list(self._top)
         self.files = [self.relative(file) for file in self._listing.files]
         #: Files in no language that is read, such as the sources of an existing port.
         self.other_files = [self.relative(file) for file in self._listing.others]
 
+    def path(self, file: str) -> Path:
+        return self.folder / os.fsdecode(file.encode(errors="surrogateescape"))
+
     def relative(self, from_root: str) -> str:
+        from_root = _as_utf8(from_root)
         if from_root.startswith(self.prefix):
             return from_root[len(self.prefix) :]
         return posixpath.relpath(f"/{from_root}", f"/{self.prefix}")
@@ -66,7 +71,7 @@ class Tree:
     def locate(self, path: str) -> str | None:
         """The true name of a file, or None if it is absent or outside the repository."""
         try:
-            target = (self.folder / path).resolve(strict=True)
+            target = self.path(path).resolve(strict=True)
             if target.is_relative_to(self.root) and target.is_file():
                 return self.relative(target.relative_to(self.root).as_posix())
         except (OSError, RuntimeError, ValueError):
@@ -74,7 +79,7 @@ class Tree:
         return None
 
     def text(self, file: str) -> str:
-        return decode(read_bytes(self.folder / file))
+        return decode(read_bytes(self.path(file)))
 
     def blind_spots(self) -> list[BlindSpot]:
         skipped = [
@@ -171,6 +176,18 @@ def repository_root(folder: Path) -> Path:
     return marked[-1] if marked else folder
 
 
+def _as_utf8(name: str) -> str:
+    """Names are read as UTF-8 in any locale, as the includes and globs that spell them are."""
+    return name if name.isascii() else _encoded(name).decode(errors="surrogateescape")
+
+
+def _encoded(name: str) -> bytes:
+    try:
+        return os.fsencode(name)
+    except UnicodeEncodeError:
+        return name.encode(errors="replace")
+
+
 def _holds_any(folder: Path, names: tuple[str, ...]) -> bool:
     return any(os.path.lexists(folder / name) for name in names)
 
@@ -178,5 +195,5 @@ def _holds_any(folder: Path, names: tuple[str, ...]) -> bool:
 def _has_entries(folder: Path) -> bool:
     try:
         return any(folder.iterdir())
-    except OSError:
+    except (OSError, ValueError):
         return False

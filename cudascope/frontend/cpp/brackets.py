@@ -7,6 +7,8 @@ from cudascope.model import limits
 _PAIRS = ("()", "{}", "[]")
 #: The regular expression engine steps over groups this shallow, which are nearly all.
 _SHALLOW = 4
+#: A bracket with this many others open inside it is taken for unclosed.
+_HOPELESS = 100 * limits.NESTING
 
 
 def balanced(pair: str, depth: int = _SHALLOW) -> str:
@@ -33,6 +35,8 @@ def closing(text: str, at: int) -> int:
     for match in _NEXT[opener].finditer(text, at + 1):
         if match[1]:
             depth += len(match[1])
+            if depth > _HOPELESS:
+                break
         elif match[2]:
             depth -= 1
             if not depth:

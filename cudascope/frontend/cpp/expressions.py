@@ -40,12 +40,14 @@ class Expressions:
     def lower(self, node: Syntax | None) -> ir.Node:
         if node is None:
             return ir.Items(self.base, self.base, ())
-        if self._depth > limits.NESTING:
-            self.deferred.append(node)
-            return ir.Block(*self.span(node), ())
         kind = node.type
         if kind == "identifier":
             return self.identifier(node)
+        # A method stays with its call, and a small expression stays whole.
+        is_deep = self._depth > limits.NESTING + (kind == "field_expression")
+        if is_deep and node.descendant_count > _CHAIN:
+            self.deferred.append(node)
+            return ir.Block(*self.span(node), ())
         self._depth += 1
         lowered = self.handlers.get(kind, Expressions.other)(self, node)
         self._depth -= 1

@@ -10,6 +10,8 @@ from cudascope.model.grammars import grammar
 
 LAUNCH = "<<<"
 _LAUNCH = re.compile(rb"< ?< ?<")
+#: What follows may be a member or a function's result, so it is mentioned as both.
+_SPACED_ARROW = re.compile(rb"-> (\w++\(?)")
 #: These stand in for `::` and `<<<` while lone colons and angle brackets are dealt with.
 _SCOPE, _LAUNCHED = b"\x01", b"\x02"
 _KEPT = b"_.(<" + _SCOPE + _LAUNCHED
@@ -28,7 +30,9 @@ def mentions(masked: str) -> str:
     code = b" ".join(masked.encode(errors="replace").split()).replace(b" (", b"(")
     if b"<<" in code or b"< <" in code:
         code = _LAUNCH.sub(b" " + _LAUNCHED + b" ", code).replace(b"<<", b" ")
-    code = code.replace(b"...", b" ").replace(b"->", b".").replace(b"<=", b" ")
+    if b"-> " in code:
+        code = _SPACED_ARROW.sub(rb".\1 \1", code)
+    code = code.replace(b"...", b" ").replace(b". ", b".").replace(b"->", b".").replace(b"<=", b" ")
     code = code.replace(b" :: ", b"::").replace(b"::", _SCOPE).replace(_SCOPE + b" ", _SCOPE)
     code = code.translate(_SEPARATORS).replace(b".", b" .")
     tokens = dict.fromkeys(code.replace(b"(", b"( ").replace(b"<", b"( ").split())

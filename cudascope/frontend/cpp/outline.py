@@ -64,6 +64,8 @@ class Outline:
             if reason := self._over_limit():
                 self._gap(f"{reason}, so the rest of the file isn't read", at - 1)
                 return
+            # Comments and directives are spaces by now, and count towards no limit.
+            start = code.start() if (code := _CODE.search(text, start, at)) else start
             if mark == "(":
                 end = self._closing(at - 1)
                 at = end + 1 if end >= 0 else at
@@ -75,6 +77,7 @@ class Outline:
                 self._closed = self._scopes.pop() if len(self._scopes) > 1 else None
             else:
                 at, finished = self._brace(start, at - 1)
+                self._closed = None if finished else self._closed
                 if not finished:
                     continue
             start = at
@@ -102,7 +105,7 @@ class Outline:
         if at - start > limits.INITIALIZER_CHARS and "=" in self.text[start : start + 400]:
             return max(self._closing(at), at) + 1, False
         head = self.text[start:at]
-        self._budget -= len(head)
+        self._budget -= 4 * len(head)
         flat = heads.flatten_braced(head)
         scope = self._scopes[-1].name
         if opened := _opened_scope(flat):
@@ -194,7 +197,7 @@ class Outline:
             head = head.partition("=")[0]
         end = start + len(head)
         flat = heads.flatten_braced(head)
-        if closed and closed.type_name and self.text[start - 1] == "}":
+        if closed and closed.type_name:
             kind = Kind.ALIAS if "typedef" in closed.head else Kind.VARIABLE
             header = " ".join([*heads.words(closed.head), "}", closed.type_name])
             self._declarators(kind, start, end, flat, header, skip=closed.type_name)

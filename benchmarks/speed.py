@@ -1,0 +1,178 @@
+"""Measures speed and memory as ratios within one run. Needs Linux or macOS."""
+
+import argparse
+import hashlib
+import os
+import platform
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from growth import SHAPES
+
+from cudascope.pipeline.pool import cores
+from cudascope.sources.kinds import language_of
+from cudascope.sources.tree import Tree
+
+MIB = 1 << 20
+MARKED = re.compile(r"(?<=<!-- bench -->\n).*?(?=<!-- /bench -->)", re.DOTALL)
+DEMO_FILE = Path(__file__).parents[1] / "fixtures" / "demo" / "src" / "score.cu"
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu: float
+    #: Bytes, in the largest process.
+    memory: int
+    digest: str
+
+
+class Row(NamedTuple):
+    measure: str
+    result: str
+    goal: str = ""
+    is_met: bool | None = None
+
+    def __str__(self):
+        verdict = {True: "met", False: "**missed**", None: ""}[self.is_met]
+        return f"| {self.measure} | {self.result} | {self.goal} | {verdict} |"
+
+
+def run(*args):
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "cudascope", *map(str, args)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        digest = hashlib.file_digest(process.stdout, "sha256").hexdigest()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return Run(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, memory, digest)
+
+
+def scan(path, *args):
+    return run("scan", path, "--all", "--format=json", *args)
+
+
+def bare_parse(paths):
+    """The seconds that tree-sitter alone takes over the files, and their lines."""
+    import tree_sitter_cuda
+    from tree_sitter import Language, Parser
+
+    parser = Parser(Language(tree_sitter_cuda.language()))
+    texts = [path.read_bytes() for path in paths]
+    started = time.perf_counter()
+    for text in texts:
+        parser.parse(text)
+    return time.perf_counter() - started, sum(text.count(b"\n") for text in texts)
+
+
+def corpus_rows(corpus, scratch):
+    # One file is going to be changed.
+    copy = scratch / corpus.resolve().name
+    shutil.copytree(corpus, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    tree = Tree(copy)
+    paths = [tree.path(f) for f in tree.files if language_of(Path(f).name) in ("cpp", "cuda")]
+    if not paths:
+        sys.exit(f"{corpus} holds no C++ or CUDA")
+    # A child's peak memory starts from its parent's, so this process has to stay small.
+    with ProcessPoolExecutor(1) as pool:
+        floor, lines = pool.submit(bare_parse, paths).result()
+    yield Row(f"Floor: a bare parse of {lines:,} lines in {len(paths):,} files", f"{floor:.1f} s")
+
+    def against_floor(measure, done, goal=None):
+        ratio = done.seconds / floor
+        result = f"{done.seconds:.1f} s, {ratio:.2f} x floor"
+        return Row(measure, result, f"{goal} x", ratio <= goal) if goal else Row(measure, result)
+
+    cache = f"--cache-dir={scratch / 'cache'}"
+    cold = scan(copy, cache)
+    yield against_floor("Cold scan", cold, 2)
+    warm = scan(copy, cache)
+    serial = scan(copy, "--no-cache", "--jobs=1")
+    with max(paths, key=lambda p: (p.suffix == ".cu", p.stat().st_size)).open("ab") as file:
+        file.write(b"\n__global__ void added(int *p) { p[threadIdx.x] = 0; }\n")
+    rescan = scan(copy, cache)
+    yield against_floor("Rescan after the largest `.cu` file changed", rescan, 0.5)
+    yield against_floor("With `--jobs 1 --no-cache`", serial)
+    peak = max(done.memory for done in (cold, warm, serial, rescan))
+    yield Row("Peak memory of any process", f"{peak / MIB:,.0f} MiB", "1,024 MiB", peak <= 1 << 30)
+    is_same = cold.digest == warm.digest == serial.digest
+    result = "identical" if is_same else "DIFFERENT"
+    yield Row("Output: cold, warm and with one job", result, "identical", is_same)
+
+
+def growth_rows(scratch):
+    def cost(files, repeats):
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            for name, text in files.items():
+                path = Path(folder, name)
+                path.parent.mkdir(exist_ok=True)
+                path.write_text(text)
+            runs = [scan(folder, "--no-cache", "--jobs=1") for _ in range(repeats)]
+        return min(done.cpu for done in runs), min(done.memory for done in runs)
+
+    for name, (make, size) in SHAPES.items():
+        small, large = cost(make(size), 2), cost(make(10 * size), 1)
+        time_ratio, memory_ratio = (b / a for a, b in zip(small, large, strict=True))
+        yield Row(
+            f"Ten times the {name} ({size:,} to {10 * size:,})",
+            f"{time_ratio:.1f} x time ({small[0]:.1f} to {large[0]:.1f} s), "
+            f"{memory_ratio:.1f} x memory",
+            "12 x",
+            max(time_ratio, memory_ratio) <= 12,
+        )
+
+
+def start_rows(scratch):
+    one_file = shutil.copy(DEMO_FILE, scratch)
+    for measure, args, goal in (
+        ("`--help`", ["--help"], 0.2),
+        ("A scan of one file", ["scan", one_file, "--no-cache"], 0.5),
+    ):
+        seconds = statistics.median(run(*args).seconds for _ in range(7))
+        yield Row(measure, f"{seconds:.2f} s", f"{goal} s", seconds <= goal)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, nargs="?", help="without it, only growth and start-up")
+    parser.add_argument("--write", type=Path, help="a page with bench markers, to hold the table")
+    options = parser.parse_args()
+    if options.corpus and not options.corpus.is_dir():
+        parser.error(f"{options.corpus} is not a folder")
+    name = f" on {options.corpus.resolve().name}" if options.corpus else ""
+    machine = f"{cores()} cores, {platform.system()} {platform.machine()}"
+    table = [
+        f"Measured{name} with {machine} and Python {platform.python_version()}.",
+        "",
+        "| Measure | Result | Goal | |",
+        "|---|---|---|---|",
+    ]
+    print(*table, sep="\n", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        corpus = corpus_rows(options.corpus, scratch) if options.corpus else ()
+        for rows in (corpus, growth_rows(scratch), start_rows(scratch)):
+            for row in rows:
+                print(row, flush=True)
+                table.append(str(row))
+    text = "\n".join(table) + "\n"
+    if options.write:
+        page, count = MARKED.subn(lambda _: text, options.write.read_text("utf-8"))
+        if not count:
+            sys.exit(f"{options.write} has no bench markers")
+        options.write.write_text(page, "utf-8")
+    # A slow machine may miss a goal, but no machine may give two results.
+    sys.exit("DIFFERENT" in text)
+
+
+if __name__ == "__main__":
+    main()
