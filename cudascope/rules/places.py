@@ -79,3 +79,13 @@ def one_per_line(steps: Iterable[Step], own: Location) -> list[Step]:
         by_line.setdefault((each.location.file, each.location.line), each)
     by_line.pop((own.file, own.line), None)
     return list(by_line.values())[:MAX_RELATED]
+
+
+def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
+    """Like places on one line take one edit."""
+    seen = set()
+    for each in hazards:
+        key = (each.location.file, each.location.line, each.message, each.targets, each.holders)
+        if key not in seen:
+            seen.add(key)
+            yield each

@@ -21,6 +21,13 @@ __global__ void k(float *v) {
   __shared__ float part[32]; // warp-size-fixed
   v[0] = total(v[1], part);
 }""",
+    "counts beside the lane arithmetic": """
+template <int kThreads> __global__ void k(float *v, int lane, int n) {
+  __shared__ float part[kThreads / 32]; // warp-size-fixed
+  for (int s = blockDim.x / 2; s > 32; s >>= 1) __syncthreads(); // warp-size-fixed
+  v[n * 32 + lane] = __shfl_xor_sync(~0ull, part[0], 1); // warp-size-fixed
+  v[n * 32] = n / 32;
+}""",
     "an assigned width": """
 struct Info { int warp_size; };
 __device__ void fill(Info *info) { info->warp_size = 32; } // warp-size-fixed""",

@@ -9,7 +9,7 @@ from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.files import File, Symbol
 from cudascope.program.flow import Frame
-from cudascope.rules.places import MAX_RELATED, one_per_line
+from cudascope.rules.places import MAX_RELATED, first_on_each_line, one_per_line
 from cudascope.rules.precision import rules
 
 _BFLOAT16 = ("__nv_bfloat16", "nv_bfloat16")
@@ -71,6 +71,10 @@ def bfloat16_types(context: Context) -> Iterator[Hazard]:
 
 
 def fast_math(context: Context) -> Iterator[Hazard]:
+    return first_on_each_line(_fast_math(context))
+
+
+def _fast_math(context: Context) -> Iterator[Hazard]:
     for frame in context.device_frames([*_TANH, *_SPECIAL_TESTS]):
         for call in frame.body.all(ir.Call):
             if call.name not in (*_TANH, *_SPECIAL_TESTS) or not isinstance(call.callee, ir.Name):

@@ -9,7 +9,7 @@ from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame, is_value
-from cudascope.rules.places import Gathered
+from cudascope.rules.places import Gathered, first_on_each_line
 from cudascope.rules.precision import rules
 from cudascope.rules.precision.doubles import double_mask
 
@@ -61,7 +61,7 @@ def double_literals(context: Context) -> Iterator[Hazard]:
             if not named:
                 message = "A double constant widens the arithmetic on this line."
                 gathered.add(Bound(node, frame), "", message, mask, symbol)
-    return gathered.hazards()
+    return first_on_each_line(gathered.hazards())
 
 
 def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:

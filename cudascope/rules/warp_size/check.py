@@ -12,6 +12,7 @@ from cudascope.program.files import HOST, Symbol
 from cudascope.program.flow import Frame, is_value
 from cudascope.rules.places import one_per_line
 from cudascope.rules.warp_size import rules
+from cudascope.rules.warp_size.counts import count_slots
 from cudascope.rules.warp_size.launches import launch_slots
 from cudascope.rules.warp_size.naming import counts_threads, is_about_warps, promised_values
 from cudascope.rules.warp_size.origins import Origin, definition_origin, holds_number, origins
@@ -30,7 +31,13 @@ def check(context: Context) -> Iterator[Hazard]:
 
     candidates = _candidates(context)
     slots = [slot for frame in candidates for slot in Slots(context, surroundings, frame).find()]
-    slots += launch_slots(context, surroundings, {slot.frame.symbol for slot in slots})
+    with_slots = {slot.frame.symbol for slot in slots}
+    with_32 = set(context.program.mentions.of(_NUMBERS))
+    for frame in candidates:
+        symbol = frame.symbol
+        if symbol in with_32 and (symbol in with_slots or surroundings.is_aware(symbol)):
+            slots += count_slots(context, frame)
+    slots += launch_slots(context, surroundings, with_slots)
     for slot in dict.fromkeys(slots):
         for origin in origins(context, slot.node, slot.frame, slot.value):
             add(origin, [slot])

@@ -1,6 +1,5 @@
 """Finds the warp's width in the host code that sizes the launches of warp-level kernels."""
 
-import re
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
@@ -9,10 +8,10 @@ from cudascope.program.body import root_name, without_casts
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame
 from cudascope.program.launches import KernelLaunch
+from cudascope.rules.warp_size import naming
 from cudascope.rules.warp_size.slots import Slot
 from cudascope.rules.warp_size.surroundings import Surroundings
 
-_BLOCK_SIZE = re.compile(r"block_?(size|dim)|threads", re.IGNORECASE)
 _SPLITS = {("/", 32), (">>", 5), ("%", 32), ("&", 31)}
 _MAX_DEPTH = 4
 
@@ -73,7 +72,7 @@ def _arithmetic(context: Context, frame: Frame, launches: list[KernelLaunch]) ->
 
     def is_block_size(node: ir.Node) -> bool:
         names = (each.id for each in ir.walk(node) if isinstance(each, ir.Name))
-        return any(name in sizes or _BLOCK_SIZE.search(name) for name in names)
+        return any(name in sizes or naming.is_block_size(name) for name in names)
 
     def sets_block(node: ir.Node) -> bool:
         """As `block.x = (n + 31) / 32 * 32`."""

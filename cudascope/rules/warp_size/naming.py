@@ -27,3 +27,11 @@ def is_about_warps(name: str) -> bool:
 
 def counts_threads(name: str) -> bool:
     return "hread" in name and bool(_PATTERNS["threads"].search(_plain(name)))
+
+
+def is_block_size(name: str) -> bool:
+    return bool(_PATTERNS["block_size"].search(_plain(name)))
+
+
+def is_lane(name: str) -> bool:
+    return bool(_PATTERNS["lane"].search(_plain(name)))

@@ -182,7 +182,7 @@ class Slots:
         return self._is_one_of(node, self._lanes, ("lane",))
 
     def _is_thread(self, node: ir.Node) -> bool:
-        return self._context.threads.of(node, self._frame) == Varies.THREAD
+        return self._context.threads.of(node, self._frame) & ~Varies.SHAPE == Varies.THREAD
 
     def _operands(self, operation: WarpOperation) -> Iterator[Slot]:
         if operation.width:

@@ -11,7 +11,14 @@ from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Frame
 
-_WARP_WIDE_WORDS = ("warpSize", "mma_sync", "load_matrix_sync", "store_matrix_sync")
+_PYTORCH_SHUFFLES = ("WARP_SHFL", "WARP_SHFL_XOR", "WARP_SHFL_UP", "WARP_SHFL_DOWN")
+_WARP_WIDE_WORDS = (
+    "warpSize",
+    "mma_sync",
+    "load_matrix_sync",
+    "store_matrix_sync",
+    *_PYTORCH_SHUFFLES,
+)
 _CODE = (Kind.FUNCTION, Kind.MACRO)
 _CALL_DEPTH = 3
 
