@@ -25,6 +25,8 @@ def _inverted(table: str) -> dict[str, str]:
 def language_of(name: str) -> str | None:
     """The language of a file with this name, or None for one that isn't read."""
     name = name.lower()
+    if name.startswith("makefile.") and not name.endswith(".py"):
+        return "make"
     return _inverted("names").get(name) or _inverted("extensions").get(name[name.rfind(".") :])
 
 

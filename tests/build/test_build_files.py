@@ -158,7 +158,7 @@ def test_files_without_cuda_add_no_code(scan):
     assert result.coverage.lines == 4
 
 
-@pytest.mark.parametrize("name", ["Makefile", "CMakeLists.txt"])
+@pytest.mark.parametrize("name", ["Makefile", "Makefile.inc", "CMakeLists.txt"])
 def test_suppression_comments(scan, name):
     case = Case(scan, {name: "set(CUDA_FLAGS -lineinfo)  # cudascope: ignore[nvcc-flag] kept\n"})
     assert (len(case.result.findings), len(case.result.hidden)) == (0, 1)

@@ -57,6 +57,12 @@ def test_pycuda(scan, host, transfer):
         ("k = cp.RawKernel(source, 'scale')\nx = cp.asarray(a)\nk((1,), (64,), (x,))", "staged"),
         ("k = cp.RawKernel(source, 'scale')\nx = cp.zeros(64)\nk((1,), (64,), (x,))", "none"),
         (
+            "def get(name, x):\n  return module.get_function(f'{name}<{x.dtype}>')\n"
+            "def f(x):\n  x = cp.asarray(x)\n  get('scale', x)((1,), (64,), (x,))",
+            "none",
+        ),
+        ("k = module.get_function(f'sca{kind}')\nk((1,), (64,), (cp.asarray(a),))", "staged"),
+        (
             "def get():\n  return cp.RawModule(code=source).get_function('scale')\n"
             "def f():\n  x = cp.ones(64)\n  get()(grid=(1,), block=(64,), args=(x,))\n"
             "  return cp.asnumpy(x)",

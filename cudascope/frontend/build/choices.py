@@ -48,7 +48,7 @@ def stances(test: str) -> dict[str, bool]:
 def inherited_notes(
     text: str, parts: Mapping[str, list[tuple[int, int]]], guards: Sequence[Note]
 ) -> Iterator[Note]:
-    """What is used only under a guard is under it too. `parts` has the spans that make each name."""
+    """What is used only under a guard is under it too. `parts` has each name's own spans."""
     for name, spans in list(parts.items())[:_MAX_NAMES] if guards else ():
         places = (match.start() for match in re.finditer(rf"\b{re.escape(name)}\b", text))
         uses = [at for at in places if not any(start <= at < end for start, end in spans)]

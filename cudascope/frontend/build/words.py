@@ -75,4 +75,6 @@ def build_unit(source: str, language: str, notes: Iterable[Note]) -> Unit:
     """Only the lines that concern CUDA are code to be moved."""
     starts, found = lines.line_starts(source), tuple(notes)
     noted = {bisect_right(starts, note.at) for note in found if note.kind in _FINDINGS}
-    return Unit(language, starts.tobytes(), len(noted), notes=found)
+    # A gap is reported only in a file that has to do with CUDA, as any that was read may.
+    gaps = lines.pack(bisect_right(starts, note.at) for note in found if note.kind == "gap")
+    return Unit(language, starts.tobytes(), len(noted), gaps, notes=found)

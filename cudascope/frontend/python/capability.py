@@ -11,7 +11,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from cudascope.frontend.python.lexer import Lexed, Line
-from cudascope.frontend.python.script import children, is_too_large, last_name
+from cudascope.frontend.python.syntax import children, is_too_large, last_name
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Note
 

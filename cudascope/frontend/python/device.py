@@ -7,8 +7,9 @@ import libcst as cst
 
 from cudascope.frontend.python.constants import Constants
 from cudascope.frontend.python.definitions import named_type
-from cudascope.frontend.python.script import Scope, Script, argument, last_name, positional
+from cudascope.frontend.python.script import Scope, Script
 from cudascope.frontend.python.statements import Statements
+from cudascope.frontend.python.syntax import argument, last_name, positional
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 

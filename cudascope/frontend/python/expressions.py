@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 import libcst as cst
 
 from cudascope.frontend.python.constants import Constants, operator
-from cudascope.frontend.python.script import Scope, Script, children, last_name
+from cudascope.frontend.python.script import Scope, Script
+from cudascope.frontend.python.syntax import children, last_name
 from cudascope.model import ir
 
 _TRUTHS = {"True": 1, "False": 0, "None": 0}

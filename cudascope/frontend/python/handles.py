@@ -1,13 +1,16 @@
 """Traces a Python callable back to the kernel that it stands for."""
 
+from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import NamedTuple
 
 import libcst as cst
 
 from cudascope.frontend.python.device import numba_name
 from cudascope.frontend.python.programs import Programs
-from cudascope.frontend.python.script import Scope, Script, argument, children, last_name
+from cudascope.frontend.python.script import Scope, Script
 from cudascope.frontend.python.strings import Strings
+from cudascope.frontend.python.syntax import argument, children, last_name
 from cudascope.model.grammars import grammar
 
 _HANDLES = grammar("python")["handles"]
@@ -15,7 +18,7 @@ _MAX_CALLS = 4
 
 
 class Handle(NamedTuple):
-    """`name` is "" for a kernel whose name isn't known; `scope` tells namesakes apart."""
+    """`name` has `*` for a part that isn't known, or is ""; `scope` tells namesakes apart."""
 
     name: str
     scope: str = ""
@@ -33,7 +36,19 @@ class Handles:
         """The named kernels that it may be, where branches assign it different ones."""
         given = [(b.value, b.scope) for b in self._script.reaching(written, scope) if b.value]
         found = (self.of(*each) for each in given or [(written, scope)])
-        return list(dict.fromkeys(handle for handle in found if handle and handle.name))
+        return list(dict.fromkeys(each for handle in found for each in self._fitting(handle)))
+
+    def _fitting(self, handle: Handle | None) -> list[Handle]:
+        if not handle or not handle.name.strip("*"):
+            return []
+        if "*" not in handle.name:
+            return [handle]
+        return [Handle(name) for name in self._kernels if fnmatchcase(name, handle.name)]
+
+    @cached_property
+    def _kernels(self) -> list[str]:
+        functions = (each for source in self._programs.sources for each in source.functions)
+        return sorted({each.name for each in functions if "__global__" in each.header})
 
     def of(self, written: cst.CSTNode, scope: Scope, depth: int = 0) -> Handle | None:
         node, scope = self._script.resolved(written, scope)
@@ -53,11 +68,23 @@ class Handles:
         if isinstance(function, cst.FunctionDef):
             inner = self._script.scopes[function]
             results = (self.of(value, inner, depth + 1) for value in _results(function)[:8])
-            return next(filter(None, results), None)
+            handle = next(filter(None, results), None)
+            return (
+                handle
+                if not handle or self._fitting(handle)
+                else self._named(node, scope) or handle
+            )
+        if self._script.qualified(node.func) != name and (handle := self._named(node, scope)):
+            return handle
         # A check of the status may wrap the call.
         inner_call = argument(node, 0)
         is_wrapped = isinstance(inner_call, cst.Call) and last_name(inner_call.func) in _HANDLES
         return self.of(inner_call, scope, depth + 1) if inner_call and is_wrapped else None
+
+    def _named(self, getter: cst.Call, scope: Scope) -> Handle | None:
+        """The kernel whose name is handed to a function of the project that looks it up."""
+        names = (self._strings.plain(arg.value, scope).partition("<")[0] for arg in getter.args)
+        return next((Handle(name) for name in names if name in self._kernels), None)
 
     def _scope_of(self, call: cst.Call, scope: Scope) -> str:
         maker: cst.CSTNode = call

@@ -8,8 +8,9 @@ import libcst as cst
 from cudascope.frontend.python.constants import Constants
 from cudascope.frontend.python.definitions import named_type
 from cudascope.frontend.python.handles import Handle, Handles
-from cudascope.frontend.python.script import Scope, Script, argument, last_name, positional
+from cudascope.frontend.python.script import Scope, Script
 from cudascope.frontend.python.statements import Statements
+from cudascope.frontend.python.syntax import argument, last_name, positional
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 
@@ -48,6 +49,9 @@ class Host(Statements):
         if not isinstance(value, cst.Call) or isinstance(target, cst.Tuple):
             return super().assign(target, value)
         entry, spelled = self._copy_entry(value), self.script.qualified(value.func)
+        if entry and spelled == "cupy.asarray" and target.deep_equals(value.args[0].value):
+            # `x = cupy.asarray(x)` accepts either kind of array, and mostly copies nothing.
+            return ()
         allocator = next((c for start, c in _ALLOCATORS.items() if spelled.startswith(start)), "")
         if not allocator and not (entry and entry["device"] == "result"):
             return super().assign(target, value)
@@ -70,8 +74,8 @@ class Host(Statements):
             name = self._temporary(positional(node)[0])
             self.before += self._copies(node, entry, name)
             return ir.Name(name.at, name.end, name.id)
-        if (handle := self._handles.of(node, self.scope)) and handle.name:
-            return _kernel(handle, at, end)
+        if handles := self._handles.every(node, self.scope):
+            return ir.Items(at, end, tuple(_kernel(handle, at, end) for handle in handles))
         return super().call(node)
 
     def _temporary(self, host: cst.CSTNode) -> ir.Name:

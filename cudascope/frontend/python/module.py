@@ -15,8 +15,9 @@ from cudascope.frontend.python.handles import Handles, jitted_by
 from cudascope.frontend.python.host import Host
 from cudascope.frontend.python.lexer import Lexed, Literal
 from cudascope.frontend.python.programs import Programs
-from cudascope.frontend.python.script import Chunk, Scope, Script, argument, last_name
+from cudascope.frontend.python.script import Chunk, Scope, Script
 from cudascope.frontend.python.strings import Strings
+from cudascope.frontend.python.syntax import argument, last_name
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Include, Kind, Note
@@ -25,6 +26,10 @@ _PATTERNS = grammar("python")["patterns"]
 _COMPILES = re.compile(_PATTERNS["compiles"])
 _HOST = re.compile(_PATTERNS["host"])
 _NAMED = re.compile(r"(?:^|\.)(\w+)[ \t]*(?::[^=\n]+)?\+?=(?!=)|^[ \t]*def\s+(\w+)", re.MULTILINE)
+_ARRAYS = re.compile(_PATTERNS["arrays"])
+_HANDLES = re.compile("|".join(grammar("python")["handles"]))
+_FUNCTION = re.compile(r"(?:\s*+@[^\n]*+)*+\s*+def\s++(\w++)")
+_ATTRIBUTE = re.compile(r"\.(\w++)[ \t]*+=(?!=)")
 _WORD = re.compile(r"\w+")
 _TOP_LEVEL = "__main__"
 _LIBRARIES = ("numba", "numpy", "math", "cupy", "pycuda", "torch", "tensorflow", "os", "sys")
@@ -64,15 +69,24 @@ def _wanted(script: Script, literals: Sequence[Literal]) -> list[Chunk]:
         has_source = bisect_left(offsets, chunk.at) < bisect_left(offsets, chunk.end)
         if has_source or _COMPILES.search(text) or (is_numba and jit.search(text)):
             wanted.add(chunk)
-            names.update(assigned or defined for assigned, defined in _NAMED.findall(text))
-    is_host = script.lexed.imports_from("numba", "pycuda") or "Raw" in script.lexed.masked
-    return [
-        chunk
-        for chunk in script.chunks
-        if chunk in wanted
-        or (is_host and _HOST.search(script.masked(chunk)))
-        or not names.isdisjoint(_WORD.findall(script.masked(chunk)))
-    ]
+            names.update(_exported(text))
+    has_handles = _HANDLES.search(script.lexed.masked)
+    is_host = has_handles or script.lexed.imports_from("numba", "pycuda")
+
+    def is_needed(text: str) -> bool:
+        is_site = (is_host and _HOST.search(text)) or (has_handles and _ARRAYS.search(text))
+        return bool(is_site) or not names.isdisjoint(_WORD.findall(text))
+
+    return [c for c in script.chunks if c in wanted or is_needed(script.masked(c))]
+
+
+def _exported(text: str) -> list[str]:
+    """The names by which other statements can get at what this one makes."""
+    function = _FUNCTION.match(text)
+    if not function:
+        return [assigned or defined for assigned, defined in _NAMED.findall(text)]
+    is_plain = function[1].startswith("__") or "device=True" in text[: function.end()]
+    return [*([] if is_plain else [function[1]]), *_ATTRIBUTE.findall(text)]
 
 
 class _Functions:
@@ -116,6 +130,7 @@ class _Functions:
                     if numba_name(script, jit.func if isinstance(jit, cst.Call) else jit) == "jit":
                         yield node, jit
             elif isinstance(node, cst.Call) and (given := jitted_by(script, node)):
+                script.parse_function(last_name(given))
                 function = script.resolved(given, scope)[0]
                 if isinstance(function, cst.FunctionDef):
                     yield function, node.func if isinstance(node.func, cst.Call) else node

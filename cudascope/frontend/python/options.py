@@ -17,7 +17,7 @@ from cudascope.model.index import Note
 _HIPIFIER = re.compile(
     rf"(?<![\w.])(?:\w++\.)*?({'|'.join(grammar('build')['python']['hipifiers'])})\s*+\("
 )
-_OPTIONS = re.compile(r"\s*+(?:-|arch=|(?:\S*/)?nvcc\s|(?:sm|compute)_|TORCH_CUDA_ARCH_LIST$)")
+_OPTIONS = re.compile(r"\s*+(?:-|arch=|(?:\S*/)?nvcc\s|TORCH_CUDA_ARCH_LIST$)")
 _SOURCE = re.compile(r"[^\s]*\.(?:cu|cpp|cc)")
 #: A statement that does one of these reads an option, or talks about it.
 _NOT_PASSED = re.compile(
@@ -33,12 +33,14 @@ def option_notes_of(lexed: Lexed) -> Iterator[Note]:
     yield from hipifiers
     for_nvcc: dict[int, bool] = {}
     found = False
+    is_setup = bool(hipifiers) or lexed.imports_from("setuptools", "distutils")
     for literal in lexed.literals():
         body = literal.body
         if hipifiers and _SOURCE.fullmatch(body):
             pattern = re.sub(r"\{[^}]*\}|%s|^(?=\.\w+$)", "*", body)
             yield Note("source", pattern, literal.at, literal.end)
-        if not _OPTIONS.match(body) or len(body) > 2000:
+        is_architecture = is_setup and body.startswith(("sm_", "compute_"))
+        if not (is_architecture or _OPTIONS.match(body)) or len(body) > 2000:
             continue
         index = lexed.line_at(literal.at)
         line = lexed.lines[index]

@@ -8,8 +8,9 @@ import libcst as cst
 
 from cudascope.frontend.python.embedded import Source
 from cudascope.frontend.python.lexer import Literal
-from cudascope.frontend.python.script import Chunk, Scope, Script, argument
+from cudascope.frontend.python.script import Chunk, Scope, Script
 from cudascope.frontend.python.strings import Strings
+from cudascope.frontend.python.syntax import argument
 from cudascope.frontend.python.templates import Traced, decoded, joined, placed
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind, Note

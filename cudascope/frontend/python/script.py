@@ -5,35 +5,24 @@ A statement that doesn't parse costs only itself.
 
 from __future__ import annotations
 
-import dataclasses
 import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
 
 import libcst as cst
 from libcst.metadata import CodeRange, MetadataWrapper, PositionProvider
 
 from cudascope.frontend.python.lexer import Lexed
+from cudascope.frontend.python.syntax import children, is_too_large
 from cudascope.model.index import Note
 
-#: libcst's parser recurses on the native stack, and its time grows with a statement's size.
-_MAX_BRACKETS = 40
-_MAX_LINE_TOKENS = 4000
-_MAX_TOKENS = 100_000
 _MAX_REACHING = 16
-_BRACKET = re.compile(r"[(\[{)\]}]")
-_TOKEN = re.compile(r"\w+|[^\w\s,]")
 _CLASS = re.compile(r"class\s+(\w+)")
 _BOUND = re.compile(r"(\w++)[ \t]*+(?::[\w.\[\] ]++)?[-+*/|]?=(?!=)|\bdef\s++(\w++)")
 _OLD_PRINT = re.compile(r"^([ \t]*print) (?=[\w\"'])", re.MULTILINE)
-_LAYOUT = re.compile(
-    r"whitespace|^[lr](?:par|bracket|brace)$|^(?:comma|semicolon|dot|equal)$|lines"
-)
 
 
 class Binding(NamedTuple):
@@ -79,12 +68,15 @@ class Script:
         #: Assignments to attributes, by the attribute's name alone.
         self._attributes: dict[str, list[Binding]] = defaultdict(list)
         self._binders: dict[str, list[Chunk]] = defaultdict(list)
+        self._definers: dict[str, list[Chunk]] = defaultdict(list)
         for chunk in self.chunks:
             text = self.masked(chunk)
             is_function = text.lstrip().startswith(("def ", "@"))
             for assigned, defined in dict.fromkeys(_BOUND.findall(text)):
-                if defined or not (is_function or chunk.owner):
-                    self._binders[assigned or defined].append(chunk)
+                if defined:
+                    self._definers[defined].append(chunk)
+                elif not (is_function or chunk.owner):
+                    self._binders[assigned].append(chunk)
 
     def _split(self) -> Iterator[Chunk]:
         lexed, index = self.lexed, 0
@@ -117,6 +109,11 @@ class Script:
             for statement in chunk.statements:
                 self._enter(statement, chunk)
         return chunk.statements
+
+    def parse_function(self, name: str) -> None:
+        """Assignments are parsed when their name is looked up, but functions only on request."""
+        for chunk in self._definers.pop(name, ()):
+            self.parse(chunk)
 
     def _parse(self, chunk: Chunk) -> Sequence[cst.BaseStatement]:
         masked, lexed = self.masked(chunk), self.lexed
@@ -259,47 +256,3 @@ class Script:
                 break
             node, scope = binding.value, binding.scope
         return node, scope
-
-
-def is_too_large(masked: str, lines: Sequence[str]) -> bool:
-    if len(masked) < 2 * _MAX_BRACKETS:
-        return False
-    depths = accumulate(1 if bracket in "([{" else -1 for bracket in _BRACKET.findall(masked))
-    sizes = [len(_TOKEN.findall(line)) for line in lines]
-    is_long = sum(sizes) > _MAX_TOKENS or max(sizes, default=0) > _MAX_LINE_TOKENS
-    return is_long or max(depths, default=0) > _MAX_BRACKETS
-
-
-@cache
-def _fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
-    return tuple(each.name for each in dataclasses.fields(kind) if not _LAYOUT.search(each.name))
-
-
-def children(node: cst.CSTNode) -> list[cst.CSTNode]:
-    """As libcst's `children` without the layout, and many times faster."""
-    found: list[cst.CSTNode] = []
-    for name in _fields(type(node)):
-        value = getattr(node, name)
-        if isinstance(value, tuple | list):
-            found += value
-        elif isinstance(value, cst.CSTNode):
-            found.append(value)
-    return found
-
-
-def last_name(node: cst.CSTNode) -> str:
-    if isinstance(node, cst.Attribute):
-        return node.attr.value
-    return node.value if isinstance(node, cst.Name) else ""
-
-
-def positional(call: cst.Call) -> list[cst.BaseExpression]:
-    return [arg.value for arg in call.args if not arg.keyword and arg.star != "**"]
-
-
-def argument(call: cst.Call, position: int | None, keyword: str = "") -> cst.BaseExpression | None:
-    for arg in call.args:
-        if arg.keyword and arg.keyword.value == keyword:
-            return arg.value
-    given = positional(call)
-    return given[position] if position is not None and position < len(given) else None

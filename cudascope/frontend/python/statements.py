@@ -8,7 +8,8 @@ import libcst as cst
 from cudascope.frontend.python.constants import Constants, operator
 from cudascope.frontend.python.definitions import named_type
 from cudascope.frontend.python.expressions import Expressions
-from cudascope.frontend.python.script import Scope, Script, last_name
+from cudascope.frontend.python.script import Scope, Script
+from cudascope.frontend.python.syntax import last_name
 from cudascope.model import ir
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import libcst as cst
 
 from cudascope.frontend.python.constants import Constants
-from cudascope.frontend.python.script import Scope, Script, argument, last_name, positional
+from cudascope.frontend.python.script import Scope, Script
+from cudascope.frontend.python.syntax import argument, last_name, positional
 from cudascope.frontend.python.templates import (
     Traced,
     decoded,
@@ -67,11 +68,10 @@ class Strings:
         return self._known.get(node)
 
     def plain(self, node: cst.CSTNode | None, scope: Scope) -> str:
-        """A string that is known in full, or ""."""
+        """A string with `*` for each part that isn't known; "" for anything else."""
         found = self.of(node, scope) if node else None
         text = found.text if found else ""
-        text = _HOLE.sub(lambda m: n.text if (n := self._hole_at(m).number) else "\0", text)
-        return "" if "\0" in text else text
+        return _HOLE.sub(lambda m: n.text if (n := self._hole_at(m).number) else "*", text)
 
     def _compute(self, node: cst.CSTNode, scope: Scope) -> Traced | None:
         match node:
@@ -128,7 +128,7 @@ class Strings:
             return self._join(text, *self._script.resolved(given[0], scope)) if given else None
         if name == "replace":
             old, new = self.plain(argument(call, 0), scope), argument(call, 1)
-            if not old or not new:
+            if not old.strip("*") or not new:
                 return text
             pattern = re.compile(re.escape(old))
             return replaced(text, pattern, lambda _, at: self._insert((new, scope), old, at))
