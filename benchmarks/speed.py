@@ -1,6 +1,7 @@
 """Measures speed and memory as ratios within one run. Needs Linux or macOS."""
 
 import argparse
+import compileall
 import hashlib
 import os
 import platform
@@ -17,6 +18,7 @@ from typing import NamedTuple
 
 from growth import SHAPES
 
+import cudascope
 from cudascope.pipeline.pool import cores
 from cudascope.sources.kinds import language_of
 from cudascope.sources.tree import Tree
@@ -148,6 +150,8 @@ def main():
     options = parser.parse_args()
     if options.corpus and not options.corpus.is_dir():
         parser.error(f"{options.corpus} is not a folder")
+    # An install compiles the package, and a checkout may not be allowed to.
+    compileall.compile_dir(Path(cudascope.__file__).parent, quiet=1)
     name = f" on {options.corpus.resolve().name}" if options.corpus else ""
     machine = f"{cores()} cores, {platform.system()} {platform.machine()}"
     table = [

@@ -80,7 +80,9 @@ READ = {
     "spaces in a head": (lambda: AFTER.replace(" ", " " * 100_000), 1),
     "table of 5 MB on one line": (lambda: "int t[] = {" + "1234," * MB + "};\n" + AFTER, 1),
     "table of 15 MB": (
-        lambda: "__constant__ int t[] = {\n" + "1234, 56,\n" * 1_500_000 + "};" + kernel("x = t[0];"),
+        lambda: (
+            "__constant__ int t[] = {\n" + "1234, 56,\n" * 1_500_000 + "};" + kernel("x = t[0];")
+        ),
         1,
     ),
     "table in a kernel": (lambda: kernel("const int t[] = {" + "12, " * 200_000 + "};"), 1),
@@ -88,7 +90,10 @@ READ = {
         lambda: ("int " + ", ".join(f"v{i}" for i in range(2000)) + ";\n") * 50 + AFTER,
         1,
     ),
-    "many enumerators": (lambda: chain("enum {", "E{i},", 50_000) + "};" + kernel(USE.format("E50000")), 1),
+    "many enumerators": (
+        lambda: chain("enum {", "E{i},", 50_000) + "};" + kernel(USE.format("E50000")),
+        1,
+    ),
     "macro that names itself": (lambda: "#define A A\n" + kernel(USE.format("A")), 1),
     "macros that name each other": (
         lambda: "#define A (B + 1)\n#define B (A + 1)\n#if A\n#endif\n" + kernel(USE.format("A")),
@@ -97,62 +102,82 @@ READ = {
     "macro that calls itself": (lambda: "#define F(x) F(F(x))\n" + kernel(USE.format("F(32)")), 1),
     "writer that calls itself": (lambda: "#define K(n) __global__ void n() {} K(n)\nK(k)\n", 1),
     "exponential constant": (
-        lambda: chain("#define M0 1", "#define M{i} (M{j} + M{j})", 60)
-        + "#if M60\n#endif\n"
-        + kernel(USE.format("M60")),
+        lambda: (
+            chain("#define M0 1", "#define M{i} (M{j} + M{j})", 60)
+            + "#if M60\n#endif\n"
+            + kernel(USE.format("M60"))
+        ),
         1,
     ),
     "exponential function macro": (
-        lambda: chain("#define F0(x) (x + x)", "#define F{i}(x) F{j}(F{j}(x))", 60)
-        + kernel(USE.format("F60(threadIdx.x)") + USE.format("F60(1)")),
+        lambda: (
+            chain("#define F0(x) (x + x)", "#define F{i}(x) F{j}(F{j}(x))", 60)
+            + kernel(USE.format("F60(threadIdx.x)") + USE.format("F60(1)"))
+        ),
         1,
     ),
     "exponential statements": (
-        lambda: chain("#define S0 __syncthreads();", "#define S{i} S{j}; S{j};", 60)
-        + kernel("if (threadIdx.x) { S60; }"),
+        lambda: (
+            chain("#define S0 __syncthreads();", "#define S{i} S{j}; S{j};", 60)
+            + kernel("if (threadIdx.x) { S60; }")
+        ),
         1,
     ),
     "exponential constexpr": (
-        lambda: chain("constexpr int c0 = 3;", "constexpr int c{i} = c{j} * c{j};", 200)
-        + kernel(USE.format("c200")),
+        lambda: (
+            chain("constexpr int c0 = 3;", "constexpr int c{i} = c{j} * c{j};", 200)
+            + kernel(USE.format("c200"))
+        ),
         1,
     ),
     "exponential locals": (
-        lambda: kernel(chain("int v0 = threadIdx.x;", "int v{i} = v{j} + v{j};", 2000) + USE.format("v2000")),
+        lambda: kernel(
+            chain("int v0 = threadIdx.x;", "int v{i} = v{j} + v{j};", 2000) + USE.format("v2000")
+        ),
         1,
     ),
     "exponential calls": (
-        lambda: chain(
-            "__device__ int f0(int x) { __syncthreads(); return x; }",
-            "__device__ int f{i}(int x) {{ return f{j}(x) + f{j}(x + 1); }}",
-            100,
-        )
-        + kernel(USE.format("f100(threadIdx.x)")),
+        lambda: (
+            chain(
+                "__device__ int f0(int x) { __syncthreads(); return x; }",
+                "__device__ int f{i}(int x) {{ return f{j}(x) + f{j}(x + 1); }}",
+                100,
+            )
+            + kernel(USE.format("f100(threadIdx.x)"))
+        ),
         1,
     ),
     "recursive functions": (
-        lambda: "__device__ int f(int x) { return g(x); }\n__device__ int g(int x) { return f(x); }\n"
-        + kernel(USE.format("f(1)")),
+        lambda: (
+            "__device__ int f(int x) { return g(x); }\n__device__ int g(int x) { return f(x); }\n"
+            + kernel(USE.format("f(1)"))
+        ),
         1,
     ),
     "cyclic types": (
-        lambda: "using A = B; using B = A; struct C : D {}; struct D : C {};\n"
-        + kernel("__shared__ A a[64]; __shared__ C c[64]; a[0].f(); c[0].g();"),
+        lambda: (
+            "using A = B; using B = A; struct C : D {}; struct D : C {};\n"
+            + kernel("__shared__ A a[64]; __shared__ C c[64]; a[0].f(); c[0].g();")
+        ),
         1,
     ),
     "deep macros": (
-        lambda: chain("#define M0 32", "#define M{i} M{j}", DEEP)
-        + f"#if M{DEEP}\n#endif\n"
-        + kernel(USE.format(f"M{DEEP}")),
+        lambda: (
+            chain("#define M0 32", "#define M{i} M{j}", DEEP)
+            + f"#if M{DEEP}\n#endif\n"
+            + kernel(USE.format(f"M{DEEP}"))
+        ),
         1,
     ),
     "deep calls": (
-        lambda: chain(
-            "__device__ int f0(int x) { return __shfl_xor_sync(~0u, x, 16); }",
-            "__device__ int f{i}(int x) {{ return f{j}(x); }}",
-            DEEP,
-        )
-        + kernel(USE.format(f"f{DEEP}(x)")),
+        lambda: (
+            chain(
+                "__device__ int f0(int x) { return __shfl_xor_sync(~0u, x, 16); }",
+                "__device__ int f{i}(int x) {{ return f{j}(x); }}",
+                DEEP,
+            )
+            + kernel(USE.format(f"f{DEEP}(x)"))
+        ),
         1,
     ),
     "huge shift": (
@@ -167,15 +192,21 @@ READ = {
         5,
     ),
     "nested #if expression": (lambda: f"#if {'(' * DEEP}1{')' * DEEP}\n{AFTER}#endif\n", 1),
-    "long #elif chain": (lambda: chain("#if A == 0", "#elif A == {i}", DEEP) + AFTER + "#endif\n", 1),
-    "long else-if chain": (lambda: kernel(chain("if (x) {}", "else if (x == {i}) p[{i}] = 1;", 3000)), 1),
+    "long #elif chain": (
+        lambda: chain("#if A == 0", "#elif A == {i}", DEEP) + AFTER + "#endif\n",
+        1,
+    ),
+    "long else-if chain": (
+        lambda: kernel(chain("if (x) {}", "else if (x == {i}) p[{i}] = 1;", 3000)),
+        1,
+    ),
     "long sum": (lambda: kernel("x = " + " + ".join(f"p[{i}]" for i in range(DEEP)) + ";"), 1),
     "long choice": (lambda: kernel(chain("x =", "x == {i} ? {j} :", 1000) + "0;"), 1),
     "long member chain": (lambda: kernel("a" + ".f(1)" * DEEP + ";"), 1),
     "many signs": (lambda: kernel("x = " + "- " * DEEP + "x;"), 1),
     "nested ifs without braces": (lambda: kernel("if (x) " * DEEP + "__syncthreads();"), 1),
     "empty": (lambda: "", 0),
-}  # fmt: skip
+}
 
 
 def _cap():
@@ -212,6 +243,47 @@ def test_an_odd_file_is_read(name, tmp_path):
     report = capped_scan(project(tmp_path, {"odd.cu": make()}))
     assert reasons(report, "odd.cu") == []
     assert report["summary"]["kernel_count"] == kernels + 1
+
+
+NUMBA = "from numba import cuda\n@cuda.jit\ndef k(a):\n    a[0] = {}\n"
+#: In the other languages that are read.
+OTHERS = {
+    "brackets.py": lambda: NUMBA.format("(" * DEEP + "1" + ")" * DEEP),
+    "sum.py": lambda: NUMBA.format("1 + " * DEEP + "1"),
+    "signs.py": lambda: NUMBA.format("-" * DEEP + "1"),
+    "members.py": lambda: NUMBA.format("a" + ".b" * DEEP),
+    "branches.py": lambda: NUMBA.format("1\n    if a: pass" + "\n    elif a: pass" * DEEP),
+    "table.py": lambda: NUMBA.format("[" + "1234," * MB + "]"),
+    "nested.cmake": lambda: "project(a CUDA)\n" + "if(A)\n" * DEEP + "endif()\n" * DEEP,
+    "variables.cmake": lambda: f"set(CMAKE_CUDA_FLAGS {'${' * DEEP}A{'}' * DEEP})",
+    "long.cmake": lambda: "set(CMAKE_CUDA_FLAGS " + "-O2 " * MB + ")",
+    "doubling.mk": lambda: chain("V0 = nvcc", "V{i} = $(V{j}) $(V{j})", 60) + "a:\n\t$(V60)\n",
+    "nested.mk": lambda: f"a:\n\tnvcc {'$(' * DEEP}A{')' * DEEP}\n",
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_bad_python_or_build_file_stops_nothing(name, tmp_path):
+    report = capped_scan(project(tmp_path, {name: OTHERS[name]()}))
+    assert not any("bug" in reason for reason in reasons(report, name))
+    if name.endswith(".py"):
+        assert report["summary"]["kernel_count"] == 2 or reasons(report, name)
+
+
+def test_a_file_without_read_permission(scan, monkeypatch):
+    """The refusal is simulated, as root may read anything."""
+    real = os.open
+
+    def refuse(path, *args, **options):
+        if str(path).endswith("locked.cu"):
+            raise PermissionError(13, "Permission denied")
+        return real(path, *args, **options)
+
+    monkeypatch.setattr(os, "open", refuse)
+    assessment = scan({"good.cu": HAZARD, "locked.cu": AFTER})
+    (spot,) = assessment.coverage.blind_spots
+    assert (spot.file, spot.reason) == ("locked.cu", "it can't be read: Permission denied")
+    assert assessment.summary.kernel_count == 1
 
 
 def test_files_that_cannot_be_read(tmp_path):

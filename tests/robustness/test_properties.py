@@ -2,12 +2,13 @@
 
 import random
 import re
+from collections import Counter
 
 import pytest
 from commandline import DEMO, ROOT
+from fuzzing.targets import TARGETS
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from fuzzing.targets import TARGETS
 
 from cudascope.pipeline.runtime import analysis_runtime
 from cudascope.sources.decode import decode
@@ -19,7 +20,8 @@ PROJECTS = [DEMO, *sorted(path for path in CASES.iterdir() if path.is_dir())]
 #: Comments, strings and directives stay whole. So do numbers and operators.
 TOKEN = re.compile(
     r"""^[ \t]*\#(?:\\\n|.)*\n | //(?:\\\n|.)*\n | /\*(?s:.*?)\*/ | R"(\w*)\((?s:.*?)\)\1"
-    | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])' | \.?\d(?:[eE][-+]|[\w.'])* | \w+ | [-+*/%&|^!=<>:.]+ | \S""",
+    | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])' | \.?\d(?:[eE][-+]|[\w.'])*
+    | \w+ | [-+*/%&|^!=<>:.]+ | \S""",
     re.MULTILINE | re.VERBOSE,
 )
 COMMENTS = [
@@ -39,7 +41,9 @@ def is_cpp(name):
 
 
 def counts(assessment):
-    rules = sorted(finding.rule for finding in assessment.findings)
+    rules = Counter(finding.rule for finding in assessment.findings)
+    # This rule speaks once a line, so joining lines joins its findings.
+    rules["double-literal"] = min(rules["double-literal"], 1)
     spots = sorted(spot.kind for spot in assessment.coverage.blind_spots)
     return assessment.summary, rules, spots
 
@@ -92,7 +96,8 @@ def test_edits_without_meaning_change_no_count(folder, scan):
 
 PIECES = [
     *"(){}[]<>;,:=*&#\"'\\\n \0é",
-    *'/* */ // <<< >>> :: ## R"( ... 32 0x x MACRO CHECK( if else for asm( decltype('.split(),
+    *("/*", "*/", "//", "<<<", ">>>", "::", "##", 'R"(', "...", "32", "0x", "x", "MACRO "),
+    *("CHECK(", "if", "else ", "for", "asm(", "decltype("),
     *("__global__ void k(", "template <", "struct S ", "namespace ", "operator", "enum ", "using "),
     *("\n#if ", "\n#else\n", "\n#endif\n", "\n#define M(x) ", "\n#include ", "\n=======\n"),
     *("__shared__ int s[", "__shfl_sync(", "threadIdx.x", "__syncthreads();", "cudaMemcpy("),

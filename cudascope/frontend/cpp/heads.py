@@ -17,7 +17,7 @@ _OPERATOR = re.compile(
 )
 _SQUARE = re.compile(r"\[[^\[\]]*+\]")
 _TEMPLATE = re.compile(r"template(?<!\wtemplate)\s*+<\s*+>")
-_CALLED = re.compile(r"([A-Za-z_~\x80-\U0010ffff](?<![\w~].)\w*+)(?<!~)\s*+(?:<\s*+>\s*+)?\(\s*+\)")
+_CALLED = re.compile(r"([\w~](?<![\w~].)(?<!\d)\w*+)(?<!~)\s*+(?:<\s*+>\s*+)?\(\s*+\)")
 _QUALIFIER = re.compile(r"(?<!\w)(\w++)\s*+(?:<\s*+>\s*+)?::\s*+$")
 _TAIL = re.compile(r":(?<!::)(?!:)|->|=|requires\b(?<!\wrequires)")
 _LABEL = re.compile(r"p(?<!\wp)(?:ublic|rivate|rotected)(?:\s++\w++)?\s*+:(?!:)")

@@ -9,9 +9,9 @@ import msgspec
 from msgspec.structs import astuple, replace
 
 from cudascope.frontend import lines
+from cudascope.frontend.cpp.declarations import join
 from cudascope.frontend.cpp.index import index_cpp
 from cudascope.frontend.cpp.lower import lower
-from cudascope.frontend.cpp.outline import join
 from cudascope.frontend.python.templates import Traced
 from cudascope.model import ir
 from cudascope.model.index import Branch, Definition, Include, Kind, Note, Unit

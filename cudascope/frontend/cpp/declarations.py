@@ -1,0 +1,151 @@
+"""Records the declarations whose bounds the outline has found."""
+
+import re
+from dataclasses import dataclass
+
+from cudascope.frontend.cpp import heads
+from cudascope.frontend.cpp.lexer import count_code_lines, with_strings
+from cudascope.frontend.cpp.mentions import mentions
+from cudascope.model import limits
+from cudascope.model.index import Definition, Kind, Note
+
+CODE = re.compile(r"\S")
+_USING = re.compile(r"\s*+(?:using|namespace)\s++(\w++)\s*+=")
+_ALIAS_WORDS = frozenset({"typedef", "using", "namespace"})
+_SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b|template\s++[^\s<])")
+_LAST_WORD = re.compile(r"([^\W\d](?<!\w.)\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
+#: The width of a bit field, or an attribute.
+_NOT_DECLARATOR = re.compile(r":(?<!::)\s*+\d++|_(?<!\w_)_\w++\s*+\(\s*+\)")
+_POINTER_NAME = re.compile(r"\(\s*+(?:\w++::)*+[*&]\s*+(?:const\s++)?(\w++)[^()]*+\)\s*+[(\[]")
+_FEW_DECLARATORS = 32
+
+
+@dataclass
+class Scope:
+    name: str
+    #: For a class: its head and its last name, which the declarators after its `}` need.
+    head: str = ""
+    type_name: str = ""
+
+
+class Declarations:
+    def __init__(self, text: str, source: str, scope: str) -> None:
+        self.text = text
+        self.source = source
+        self.definitions: list[Definition] = []
+        self.notes: list[Note] = []
+        self._scopes = [Scope(scope)]
+        self._closed: Scope | None = None
+
+    def _function(
+        self, start: int, end: int, head: str, flat: str, found: heads.Signature, kind: Kind
+    ) -> None:
+        if end - start > limits.DEFINITION_CHARS:
+            self._gap(
+                f"{found.name} is over the size limit, so its body isn't read", start + found.at
+            )
+            end = start + min(len(head), limits.DEFINITION_CHARS)
+        before = flat[: found.start]
+        self._add(
+            kind, found.name, start + found.at, start, end,
+            header=" ".join(heads.words(before) + heads.words(flat[found.close :])),
+            template=heads.template_names(before, head),
+            qualifier=found.qualifier,
+        )  # fmt: skip
+
+    def _statement(self, start: int, end: int) -> None:
+        closed, self._closed = self._closed, None
+        head = self.text[start : min(end, start + limits.INITIALIZER_CHARS)]
+        if not head or head.isspace() or _SKIPPED.match(head):
+            return
+        if alias := _USING.match(head):
+            self._add(Kind.ALIAS, alias[1], start + alias.start(1), start, start + len(head))
+            return
+        if end - start > len(head):
+            head = head.partition("=")[0]
+        end = start + len(head)
+        flat = heads.flatten_braced(head)
+        if closed and closed.type_name:
+            kind = Kind.ALIAS if "typedef" in closed.head else Kind.VARIABLE
+            header = " ".join([*heads.words(closed.head), "}", closed.type_name])
+            self._declarators(kind, start, end, flat, header, skip=closed.type_name)
+        else:
+            self._declaration(start, end, head, flat)
+
+    def _declaration(self, start: int, end: int, head: str, flat: str) -> None:
+        words = heads.words(flat.partition("=")[0])
+        kind = Kind.VARIABLE if _ALIAS_WORDS.isdisjoint(words) else Kind.ALIAS
+        header = " ".join(words)
+        pointer = _POINTER_NAME.search(head) if "(" in flat else None
+        if (
+            pointer
+            and flat[pointer.start()] == "("
+            and not heads.signature(flat[: pointer.start()], head)
+        ):
+            self._add(kind, pointer[1], start + pointer.start(1), start, end, header=header)
+        elif kind is Kind.VARIABLE and "(" in flat and (found := heads.signature(flat, head)):
+            self._function(start, end, head, flat, found, Kind.PROTOTYPE)
+        elif len(words) < 2 or (
+            len(words) > 1 and words[-2] in ("class", "struct", "union", "enum")
+        ):
+            self._leftover(start, end)
+        elif "namespace" in words and "using" in words:
+            self._add(Kind.ALIAS, "", end - 1, start, end)
+        else:
+            is_constant = "constexpr" in words or ("const" in words and "=" in flat)
+            if kind is Kind.VARIABLE and is_constant and "__constant__" not in words:
+                kind = Kind.CONSTANT
+            self._declarators(kind, start, end, flat, header, heads.template_names(flat, head))
+
+    def _declarators(
+        self,
+        kind: Kind,
+        start: int,
+        end: int,
+        flat: str,
+        header: str,
+        template: str = "",
+        skip: str = "",
+    ) -> None:
+        if ":" in flat or "__" in flat:
+            flat = _NOT_DECLARATOR.sub(heads.spaces, flat)
+        names = [found for found in _LAST_WORD.finditer(flat) if found[1] != skip]
+        is_long = len(names) > _FEW_DECLARATORS
+        if is_long and "}" not in header:
+            # Each would otherwise hold the whole list. It gets its own part, and the type's name.
+            words = heads.words(flat[: names[0].start()])
+            header = " ".join([*words, "}", *(words[-1:] or ["int"])])
+        first, last = start, end
+        for found in names:
+            if is_long:
+                first = start + (flat.rfind(",", 0, found.start()) + 1 or found.start())
+                last = start + found.end() - found[0].endswith(",")
+            at = start + found.start()
+            self._add(kind, found[1], at, first, last, header=header, template=template)
+
+    def _leftover(self, start: int, end: int) -> None:
+        """Text that is no declaration. It may be the use of a macro that writes some."""
+        if end - start <= limits.DEFINITION_CHARS and (code := CODE.search(self.text, start, end)):
+            self._add(Kind.OTHER, "", code.start(), start, end)
+
+    def _add(
+        self, kind: Kind, name: str, at: int, start: int, end: int, *,
+        header: str = "", template: str = "", qualifier: str = "",
+    ) -> None:  # fmt: skip
+        code = self.text[start:end].lstrip()
+        start = end - len(code)
+        self.definitions.append(
+            Definition(
+                kind, name, join(self._scopes[-1].name, qualifier), at, start, end, header,
+                template, mentions(code),
+                with_strings(code, self.source, start),
+                lines=count_code_lines(code) if kind is Kind.FUNCTION else 1,
+            )
+        )  # fmt: skip
+
+    def _gap(self, reason: str, at: int) -> None:
+        self.notes.append(Note("gap", reason, at, at + 1))
+
+
+def join(*names: str) -> str:
+    return "::".join(filter(None, names))
