@@ -11,6 +11,7 @@ from cudascope.analysis.expressions import definitions_behind, spelled
 from cudascope.analysis.shapes import Shape, shapes
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
+from cudascope.model.location import Step
 from cudascope.program.launches import KernelLaunch
 from cudascope.rules.api_hazards import macro_uses
 from cudascope.rules.repeats import fold
@@ -151,7 +152,10 @@ def _hazard(
             mask=mask,
             subject=f"{part} sizes",
             facts=facts,
-            related=definitions_behind(context.flow, *launch.config[part]),
+            related=[
+                *definitions_behind(context.flow, *launch.config[part]),
+                Step(launch.kernel.symbol.location, "the kernel"),
+            ],
             holders=launch.kernel.symbols,
             confidence=Confidence.LOW if is_doubtful else None,
         )

@@ -123,8 +123,6 @@ class TargetFile(_Table, frozen=True):
     libraries: dict[str, LibrarySupport] = {}
     names: tuple[Support, ...] = ()
     rules: dict[str, tuple[Case, ...]] = {}
-    #: Read by the estimate.
-    rates: dict[str, Any] = {}
 
 
 def read(path: Path, form: type[T]) -> T:

@@ -12,6 +12,10 @@ struct Node {
   Node *next;
   __device__ int length() const { return next ? 1 + next->length() : 1; } // device-recursion
 };
+struct Parser {
+  __device__ int sum(int n) { return term(n); } // device-recursion
+  __device__ int term(int n) { return n ? sum(n - 1) : 0; }
+};
 template <class T> __device__ void sort(T *v, int n) {
   if (n < 2) return;
   sort(v + n / 2, n / 2); // device-recursion

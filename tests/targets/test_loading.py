@@ -83,10 +83,8 @@ def test_a_target_can_be_sent_to_a_worker():
     assert copy.macro("__GFX11__", True).defined
 
 
-def test_a_data_file_may_hold_rates_but_no_unknown_key(tmp_path):
+def test_a_data_file_may_hold_no_unknown_key(tmp_path):
     path = tmp_path / "new.toml"
-    path.write_text("[rates]\nsetup = 1.5\n")
-    assert read(path, TargetFile).rates == {"setup": 1.5}
     path.write_text('[[rules.wmma]]\nfix = "x"\nefect = "slow"\n')
     with pytest.raises(CudascopeError, match=r"new\.toml.*efect"):
         read(path, TargetFile)

@@ -19,11 +19,13 @@ def heap_and_printf(context: Context) -> Iterator[Hazard]:
     allocations, prints = [], []
     for node, frame in device_nodes(context, [*_ALLOCATORS, *_PRINTERS, "new", "delete"]):
         name, mask = _operation(node), context.conditions.device
-        if name and isinstance(node, ir.Call) and isinstance(node.callee, ir.Name):
+        if not name:
+            continue
+        if isinstance(node, ir.Call) and isinstance(node.callee, ir.Name):
             mask &= native_mask(context.flow, node.callee, frame)
         # What nvcc keeps off the device is left to the rules about guards.
         compiled = mask & context.program.compiled(frame.symbol, node.at)
-        if not name or not compiled & context.conditions.cuda:
+        if not compiled & context.conditions.cuda:
             continue
         related = macro_uses(context, frame.symbol)
         if name in _PRINTERS:

@@ -17,7 +17,7 @@ from cudascope.rules.device_language.rules import FUNCTION_POINTER, VIRTUAL
 from cudascope.rules.repeats import fold
 
 #: The index doesn't record declarators, so this picks the definitions that are worth reading.
-_POINTER_DECLARATOR = re.compile(r"\((?:\w++::)?\s*+\*[\w\s\[\]]*+\)\s*+\(|nvstd::function")
+_POINTER_DECLARATOR = re.compile(r"\*[\w\s\[\]]*+\)\s*+\(")
 _DATA = (Kind.ALIAS, Kind.VARIABLE, Kind.CONSTANT)
 _MAX_STEPS = 4
 _MAX_RELATED = 12
@@ -25,7 +25,7 @@ _MAX_RELATED = 12
 
 def function_pointers(context: Context) -> Iterator[Hazard]:
     program = context.program
-    spelling = [s for s in program.symbols if _POINTER_DECLARATOR.search(s.definition.text)]
+    spelling = [s for s in program.symbols if _spells_pointer(s.definition.text)]
     # The aliases of a function pointer, and the globals and fields that hold one.
     pointers = {symbol for symbol in spelling if symbol.kind in _DATA}
     for _ in range(2):
@@ -47,6 +47,12 @@ def function_pointers(context: Context) -> Iterator[Hazard]:
                         )
                     )  # fmt: skip
     return fold(context, hazards)
+
+
+def _spells_pointer(text: str) -> bool:
+    if "(*" in text or "( *" in text or "::*" in text:
+        return _POINTER_DECLARATOR.search(text) is not None
+    return "nvstd::" in text
 
 
 def _is_pointer_type(context: Context, symbol: Symbol, pointers: set[Symbol]) -> bool:

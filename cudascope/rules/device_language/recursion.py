@@ -5,8 +5,9 @@ if nothing else could take it, and a cycle only if something can end it.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from itertools import pairwise
 
 from cudascope.analysis.context import Context, step
 from cudascope.analysis.device import is_run_on_device
@@ -17,78 +18,101 @@ from cudascope.model.index import Kind
 from cudascope.model.location import Step
 from cudascope.program.body import root_name
 from cudascope.program.closure import components
-from cudascope.program.files import Symbol
+from cudascope.program.files import File, Symbol
 from cudascope.program.flow import Frame
 from cudascope.rules.device_language.rules import RECURSION
 
-Calls = dict[Symbol, list[tuple[Symbol, ir.Call]]]
+Site = tuple[ir.Call, Frame]
 
-_CALLED = re.compile(r"\b(\w++)\s*+(?:<[\w\s,]*+>\s*+)?\(")
+_WORD_END = re.compile(r"\w")
+_CALL = re.compile(r"\s*+(?:<[\w\s,]*+>\s*+)?\(")
+_TESTS = ("if (", "if(", "?", "||", " && ", ")&&", "for (", "for(", "while", "switch")
 _MAX_OVERLOADS = 4
 _MAX_CYCLE = 12
+_MAX_EXITS = 16
 
 
 def recursion(context: Context) -> Iterator[Hazard]:
-    calls: Calls = {}
     for group in _suspects(context):
-        calls |= {symbol: list(_calls(context, symbol, group)) for symbol in group}
-    for cycle in components(calls, lambda symbol: [callee for callee, _ in calls[symbol]]):
-        cycle.sort(key=lambda symbol: symbol.id)
-        inner = [(s, call) for s in cycle for callee, call in calls[s] if callee in cycle]
-        frames = [(call, context.flow.frame(symbol)) for symbol, call in inner]
-        if any(_may_be_skipped(*each) for each in frames):
-            yield _hazard(context, cycle, frames)
+        sites = list(_sites(context, group))
+        if not any(_may_be_skipped(*site) for site in sites):
+            continue
+        calls: dict[Symbol, list[tuple[Symbol, Site]]] = {symbol: [] for symbol in group}
+        for call, frame in sites:
+            if callee := _callee(context, call, frame, group):
+                calls[frame.symbol].append((callee, (call, frame)))
+        edges = {symbol: [callee for callee, _ in found] for symbol, found in calls.items()}
+        for cycle in components(group, edges.__getitem__):
+            cycle.sort(key=lambda symbol: symbol.id)
+            inner = [site for symbol in cycle for callee, site in calls[symbol] if callee in cycle]
+            if any(_may_be_skipped(*site) for site in inner):
+                yield _hazard(context, cycle, inner)
 
 
 def _suspects(context: Context) -> Iterator[list[Symbol]]:
     """Groups of functions whose mentions allow a cycle, found without reading their IR."""
-    program, reach = context.program, context.reach
+    symbols = context.program.symbols
+    declared = {s.qualified for s in symbols if s.kind is Kind.PROTOTYPE}
+    functions = [
+        s
+        for s in symbols
+        if s.kind is Kind.FUNCTION and is_run_on_device(context, s) and context.is_analysed(s)
+    ]
+    # A cycle can leave its file only through a declaration.
+    named: dict[tuple[File | None, str], list[Symbol]] = defaultdict(list)
+    for function in functions:
+        named[function.file, function.name].append(function)
+        if function.qualified in declared:
+            named[None, function.name].append(function)
 
-    @cache
-    def is_plain(symbol: Symbol) -> bool:
-        if symbol.kind is not Kind.FUNCTION or not is_run_on_device(context, symbol):
-            return False
-        return len(program.names.lookup(symbol.name, symbol)) <= _MAX_OVERLOADS
+    def callees(symbol: Symbol) -> Iterator[Symbol]:
+        for word in symbol.definition.mentions.split():
+            if word[-1] == "(":
+                name = word[:-1].lstrip(".").rpartition(":")[2]
+                found = named.get((symbol.file, name)) or named.get((None, name), [])
+                yield from found if len(found) <= _MAX_OVERLOADS else ()
 
-    def callees(symbol: Symbol) -> list[Symbol]:
-        return [each for each in reach.uses(symbol) if is_plain(each)]
-
-    # Outside a class, a longer cycle needs a forward declaration.
-    declared = {s.qualified for s in program.symbols if s.kind is Kind.PROTOTYPE}
-    functions = [s for s in program.symbols if s.kind is Kind.FUNCTION and context.is_analysed(s)]
-    roots = [
+    # Any longer cycle holds a method, or a function that was declared ahead.
+    roots = (
         s
         for s in functions
-        if (s in reach.masks or s.qualified in declared or _repeats_name(s)) and is_plain(s)
-    ]
+        if s.qualified in declared or (s.owner and _has_test(s)) or _repeats_name(s)
+    )
     for group in components(roots, callees):
-        if len(group) <= _MAX_CYCLE and (len(group) > 1 or _repeats_name(group[0])):
+        is_cycle = len({symbol.name for symbol in group}) > 1 or any(map(_repeats_name, group))
+        if is_cycle and len(group) <= _MAX_CYCLE and any(map(_has_test, group)):
             yield group
+
+
+def _has_test(function: Symbol) -> bool:
+    return any(sign in function.definition.text for sign in _TESTS)
 
 
 def _repeats_name(function: Symbol) -> bool:
     """Whether its name is called in it, besides standing in its head."""
     name, text = function.name, function.definition.text
-    if text.count(name) < 2 or not name.isidentifier():
+    if not name.isidentifier() or text.count(name) < 2:
         return False
-    return _CALLED.findall(text).count(name) > 1
+    pieces = text.split(name)
+    calls = (not _WORD_END.match(a[-1:]) and _CALL.match(b) for a, b in pairwise(pieces))
+    return sum(map(bool, calls)) > 1
 
 
-def _calls(
-    context: Context, symbol: Symbol, group: list[Symbol]
-) -> Iterator[tuple[Symbol, ir.Call]]:
-    frame = context.flow.frame(symbol)
-    names = {each.name for each in group}
-    for call in frame.body.all(ir.Call):
-        if call.name in names and not _is_global(call, symbol):
-            callees = context.flow.callees(call, frame)
-            fitting = [each for each in callees if _fits(context, call, frame, each)]
-            if (
-                len(fitting) == 1
-                and fitting[0] in group
-                and _is_same_instance(call, frame, fitting[0])
-            ):
-                yield fitting[0], call
+def _sites(context: Context, group: list[Symbol]) -> Iterator[Site]:
+    names = {symbol.name for symbol in group}
+    for symbol in group:
+        frame = context.flow.frame(symbol)
+        for call in frame.body.all(ir.Call):
+            if call.name in names and not _is_global(call, symbol):
+                yield call, frame
+
+
+def _callee(context: Context, call: ir.Call, frame: Frame, group: list[Symbol]) -> Symbol | None:
+    """The function of the group that takes a call, if no other could."""
+    callees = context.flow.callees(call, frame)
+    likely = [each for each in callees if each in group and _is_same_instance(call, frame, each)]
+    fitting = [each for each in callees if _fits(context, call, frame, each)] if likely else []
+    return fitting[0] if len(fitting) == 1 and fitting[0] in likely else None
 
 
 def _is_global(call: ir.Call, caller: Symbol) -> bool:
@@ -104,8 +128,9 @@ def _fits(context: Context, call: ir.Call, frame: Frame, callee: Symbol) -> bool
     if not sum(not param.value for param in params) <= len(call.args) <= len(params):
         return False
     for param, arg in zip(params, call.args, strict=False):
-        taken, given = context.types.of(param, inner), context.types.of(arg, frame)
-        if taken and given and not any(_converts(a, b, arg) for a in given for b in taken):
+        taken = context.types.of(param, inner)
+        given = context.types.of(arg, frame) if taken else []
+        if given and not any(_converts(a, b, arg) for a in given for b in taken):
             return False
     return True
 
@@ -164,14 +189,12 @@ def _may_be_skipped(call: ir.Call, frame: Frame) -> bool:
         is_lazy = isinstance(node, ir.Binary) and node.op in ("&&", "||")
         if is_test or is_lazy or isinstance(node, ir.Choice | ir.Loop):
             return True
-    tests = (node for node in frame.body.all(ir.If) if node.keyword != "constexpr")
-    return any(
-        test.end <= call.at and any(isinstance(node, ir.Jump) for node in ir.walk(test))
-        for test in tests
-    )
+    exits = (jump for jump in frame.body.all(ir.Jump)[:_MAX_EXITS] if jump.end <= call.at)
+    around = (node for jump in exits for node in frame.body.ancestors(jump))
+    return any(isinstance(node, ir.If) and node.keyword != "constexpr" for node in around)
 
 
-def _hazard(context: Context, cycle: list[Symbol], calls: list[tuple[ir.Call, Frame]]) -> Hazard:
+def _hazard(context: Context, cycle: list[Symbol], calls: list[Site]) -> Hazard:
     (call, frame), *others = calls
     symbol = frame.symbol
     through = ", ".join(f"`{each.name}`" for each in cycle if each is not symbol)
