@@ -19,6 +19,7 @@ _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
 _OTHER_KINDS = ("DeviceToDevice", "HostToHost")
 _Route = tuple[tuple[Symbol, ir.Call], ...]
 _MAX_WRAPPERS = 4
+_MAX_WRAPPER_LINES = 80
 _SCALAR_BYTES = 8
 
 
@@ -71,20 +72,27 @@ class Copies:
             positions = {"destination": w.destination, "source": w.source, "size": w.size}
             api = {key: str(at) for key, at in positions.items() if at is not None}
             self._apis[w.name.rpartition("::")[2]] = api | {"direction": w.direction}
-        #: Those that name a copy API, and the names of all that may lead to one.
+        #: The definitions that name a copy API.
         self.direct = _code(program.mentions.of(self._apis))
-        self.carriers: set[str] = set()
-        self._possible = set(self.direct)
-        level = self.direct
-        for _ in range(_MAX_WRAPPERS - 1):
-            callees = [symbol for symbol in level if symbol not in launches.hosts]
-            self.carriers.update(symbol.name for symbol in callees)
-            level = [user for user in _code(program.users(callees)) if user not in self._possible]
-            self._possible.update(level)
-        self._is_wrapper: dict[Symbol, bool] = {}
+        self._renames = {s.name for s in self.direct if s.kind is Kind.MACRO}
         self._known: dict[Frame, list[HostCopy]] = {}
         self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = {}
-        self._renames = {s.name for s in self.direct if s.kind is Kind.MACRO}
+        self._copiers = set(self.direct)
+        self._wrappers: set[Symbol] = set()
+        self._wrapper_names = set(self._renames)
+        self._find_wrappers()
+        #: The names of all that copy, themselves or through a wrapper.
+        self.names = {symbol.name for symbol in self._copiers}
+
+    def _find_wrappers(self) -> None:
+        level = self.direct
+        for _ in range(_MAX_WRAPPERS):
+            found = [s for s in level if s not in self._wrappers and self._only_copies(s)]
+            self._wrappers.update(found)
+            self._wrapper_names.update(symbol.name for symbol in found)
+            level = _code(self._flow.program.users(found))
+            self._copiers.update(level)
+            self._routes.clear()
 
     def within(self, frame: Frame) -> list[HostCopy]:
         if frame not in self._known:
@@ -94,17 +102,17 @@ class Copies:
         return self._known[frame]
 
     def is_wrapper(self, symbol: Symbol) -> bool:
+        return symbol in self._wrappers
+
+    def _only_copies(self, symbol: Symbol) -> bool:
         """A macro that copies, or a function that copies what it is given, holds or returns."""
-        if symbol not in self._is_wrapper:
-            self._is_wrapper[symbol] = False
-            if symbol not in self._launches.hosts and self.routes(symbol):
-                frame = self._flow.frame(symbol)
-                sites = list(self._sites(frame))
-                own = symbol.kind is Kind.MACRO or any(
-                    self._is_lent(*site, frame) for site in sites
-                )
-                self._is_wrapper[symbol] = own and not self._calls_launcher(frame)
-        return self._is_wrapper[symbol]
+        if symbol in self._launches.hosts or symbol.definition.lines > _MAX_WRAPPER_LINES:
+            return False
+        if symbol.kind is Kind.MACRO:
+            return True
+        frame = self._flow.frame(symbol)
+        is_lent = any(self._is_lent(*site, frame) for site in self._sites(frame))
+        return is_lent and not self._calls_launcher(frame)
 
     def _calls_launcher(self, frame: Frame) -> bool:
         calls = (c for c in frame.body.all(ir.Call) if c.name in self._launches.host_names)
@@ -135,10 +143,11 @@ class Copies:
         """Each copy that a definition makes, with the calls of wrappers that lead to it."""
         if symbol not in self._routes:
             found = self._routes[symbol] = []
-            frame = self._flow.frame(symbol) if symbol in self._possible else None
-            for call in frame.body.all(ir.Call) if frame else ():
-                name = call.name
-                if frame is None or (name not in self._apis and name not in self.carriers):
+            if symbol not in self._copiers:
+                return found
+            frame = self._flow.frame(symbol)
+            for call in frame.body.all(ir.Call):
+                if call.name not in self._apis and call.name not in self._wrapper_names:
                     continue
                 if self._api_behind(call, frame):
                     found.append((call, ()))

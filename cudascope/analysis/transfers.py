@@ -70,9 +70,7 @@ class Transfers:
         """Links within each function that launches, or that calls one that does."""
         hosts = self._launches.hosts
         views = {}
-        for symbol in self._counted(
-            {*hosts, *self._program.users(hosts)}
-        ):
+        for symbol in self._counted({*hosts, *self._program.users(hosts)}):
             frame = self._flow.frame(symbol)
             frames = [frame, *self._callees(frame)]
             launches = [launch for each in frames for launch in self._launches.within(each)]
@@ -86,7 +84,7 @@ class Transfers:
     def _callees(self, frame: Frame) -> Iterator[Frame]:
         launches, copies = self._launches, self._copies
         for call in frame.body.all(ir.Call):
-            if call.name in launches.host_names or call.name in copies.carriers:
+            if call.name in launches.host_names or call.name in copies.names:
                 for callee in self._flow.callees(call, frame)[:8]:
                     if callee.kind is Kind.FUNCTION and callee is not frame.symbol:
                         self._called.add(callee)
@@ -215,7 +213,9 @@ def _is_in_order(copy: HostCopy, launch: KernelLaunch) -> bool:
     if not one.site or not other.site or not one.caller or one.site is other.site:
         return True
     first, last = sorted((one.site.at, other.site.at))
-    around = [node for node in one.caller.body.ancestors(one.site) if node.at <= first < last < node.end]
+    around = [
+        node for node in one.caller.body.ancestors(one.site) if node.at <= first < last < node.end
+    ]
     if any(isinstance(node, ir.Loop) for node in around):
         return True
     return copy.to_device == (one.site.at == first) and not _are_alternatives(around, first, last)

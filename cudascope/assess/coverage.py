@@ -122,9 +122,15 @@ def _absent_includes(context: Context) -> Iterator[BlindSpot]:
     """Each header once. One in angle brackets is taken for an installed one, unless it is CUDA."""
     seen = set()
     conditions = context.conditions
+    compiled = {file for file in context.program.files if file.unit.language == "cuda"}
+    compiled.update(
+        s.file for s in context.program.mentions.of(["__device__", "__global__", "<<<"])
+    )
     for file, include in context.program.includes.missing:
         path = include.path
-        is_wanted = file.counted and _is_gpu(file) and (include.quoted or path.endswith(".cuh"))
+        is_wanted = file.counted and (
+            (include.quoted and file in compiled) or path.endswith(".cuh")
+        )
         is_known = library_of_header(path) or path.startswith(tuple(_FRAMEWORKS))
         if (
             is_wanted

@@ -31,7 +31,11 @@ def field_values(
     ]
     # One struct is often filled in again for each launch.
     latest = [store for store in stores if store.end <= name.at][-1:] if scope is frame else []
-    if latest and latest[0] in scope.body.parents and scope.body.parents[latest[0]] in scope.body.ancestors(name):
+    if (
+        latest
+        and latest[0] in scope.body.parents
+        and scope.body.parents[latest[0]] in scope.body.ancestors(name)
+    ):
         stores = latest
     found = [Bound(store.value, scope) for store in stores]
     for value, outer in () if found else flow.definitions(name, frame):

@@ -283,7 +283,8 @@ class Flow:
         if symbol not in self._sites:
             found = self._sites[symbol] = []
             for user in self.program.users([symbol]):
-                if len(found) > _MAX_CALLERS:
+                # A class template may be instantiated by thousands of tests.
+                if len(found) > (_MAX_CALLERS // 8 if symbol.kind is Kind.TYPE else _MAX_CALLERS):
                     break
                 if user.kind not in (Kind.PROTOTYPE, Kind.OTHER, Kind.TYPE) and user is not symbol:
                     found += self._sites_in(symbol, self.frame(user))

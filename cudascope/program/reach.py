@@ -85,7 +85,9 @@ class Reach:
                 for node in (*self._whole.get(symbol, ()), *self._edges.get(symbol, ())):
                     if node not in came and node not in opened:
                         opened.add(node)
-                        for target in (node,) if isinstance(node, Symbol) else self._overloads(node):
+                        for target in (
+                            (node,) if isinstance(node, Symbol) else self._overloads(node)
+                        ):
                             if target not in came:
                                 came[target] = symbol
                                 queue.append(target)

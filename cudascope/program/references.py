@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 #: Classes that a member's name is looked for in, before it is left open.
 _MAX_CONTEXT = 12
+_AFTER_TYPE = re.compile(r"(?:(?<!return)(?<!else)(?<!case)(?<=[\w>])\s+|[\w>]\s*[*&]+\s*)$")
 
 
 class References(NamedTuple):
@@ -122,9 +124,12 @@ def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
     if not is_repeated or user.name.startswith("operator"):
         return ()
     found = program.names.lookup(user.name, user)
-    if len(found) > 8:
-        return found
-    return found if len(found) > 1 and program.body(user).named(user.name) else ()
+    calls = re.findall(rf"(?<![\w.>]){re.escape(user.name)}\s*[(<]", user.definition.text)
+    return found if len(found) > 1 and len(calls) > 1 else ()
+
+
+def _is_word(character: str) -> bool:
+    return character.isalnum() or character == "_"
 
 
 def _is_local(program: Program, name: str, found: Symbols, user: Symbol) -> bool:
@@ -132,8 +137,16 @@ def _is_local(program: Program, name: str, found: Symbols, user: Symbol) -> bool
     kind = found[-1].kind
     if user.kind is not Kind.FUNCTION or kind not in (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT):
         return False
-    # A global constant's name is seldom reused, and a method seldom passes a function on.
-    if user.owner and user.owner.definition.template:
-        return kind is not Kind.CONSTANT
+    text = user.definition.text
+    at = text.find(name)
+    while at > 0 and (
+        _is_word(text[at - 1]) or _is_word(text[at + len(name) : at + len(name) + 1])
+    ):
+        at = text.find(name, at + 1)
+    # A local is declared where it first appears. In a template library that has to be enough.
+    if program.specifiers.space(user) != KERNEL and (user.definition.template or user.owner):
+        is_declared = _AFTER_TYPE.search(text[max(at - 40, 0) : at])
+        # `n * WIDTH` looks like a declaration too.
+        return is_declared is not None and (kind is Kind.FUNCTION or is_declared[0].isspace())
     body = program.body(user)
     return body.declares(name) and all(map(body.binding, body.named(name)))
