@@ -38,12 +38,12 @@ def function_pointers(context: Context) -> Iterator[Hazard]:
         if context.is_analysed(symbol) and is_run_on_device(context, symbol):
             frame = context.flow.frame(symbol)
             for call in frame.body.all(ir.Call):
-                if declared := _pointer(context, call.callee, frame, pointers, 0):
+                if pointer := _pointer(context, call.callee, frame, pointers, 0):
                     message = f"`{spelled(call.callee)}` is called through a function pointer."
                     hazards.append(
                         context.hazard(
                             FUNCTION_POINTER, frame, call, message,
-                            mask=context.conditions.device, related=[declared],
+                            mask=context.conditions.device, related=[pointer],
                         )
                     )  # fmt: skip
     return fold(context, hazards)
