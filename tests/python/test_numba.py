@@ -89,6 +89,7 @@ def test_ways_to_declare_a_kernel(scan, text):
         ("if cuda.grid(1) >= n:\n  return\ncuda.syncthreads()\na[0] = 1", "divergent-barrier"),
         ("while cuda.atomic.compare_and_swap(a, 0, 1) != 0:\n  pass\na[1] += 1", "spin-lock"),
         ("a[0] = nb.float64(n) * a[1]", "precision"),
+        ("a[0] = cuda.popc(cuda.ballot_sync(cuda.activemask(), n))", "ballot-truncated"),
         ("cuda.cg.this_grid().sync()", "cooperative-groups"),
         ("a[0] = cuda.ballot_sync(cuda.activemask(), n)", "warp-intrinsic"),
     ],
@@ -135,6 +136,12 @@ def test_numpy_arguments_are_copied(scan):
         other[1, 64](cuda.device_array(9), size)
     """
     assert [k.transfer for k in Case(scan, text).result.kernels] == ["staged", "none"]
+
+
+@pytest.mark.parametrize("kind", ["pinned", "mapped", "managed"])
+def test_special_memory(scan, kind):
+    case = Case(scan, f"from numba import cuda\na = cuda.{kind}_array(64)\n")
+    assert case.lines(f"{kind}-memory") == [f"a = cuda.{kind}_array(64)"]
 
 
 def test_across_modules(scan):

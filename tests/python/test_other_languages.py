@@ -106,6 +106,7 @@ def test_quiet_on_hip(scan, text):
     assert not Case(scan, {"app.py": text + "\n"}).findings("capability-test", "hip")
 
 
-def test_pytorch_says_cuda_on_rocm_too(scan):
-    text = "if torch.cuda.is_available():\n  ok = torch.cuda.get_device_capability()[0] >= 8\n"
+@pytest.mark.parametrize("test", ["torch.cuda.is_available()", "HAS_CUDA", "d.type == 'cuda'"])
+def test_pytorch_says_cuda_on_rocm_too(scan, test):
+    text = f"if {test}:\n  ok = torch.cuda.get_device_capability()[0] >= 8\n"
     assert Case(scan, {"app.py": text}).findings("capability-test", "hip")

@@ -10,7 +10,10 @@ from cudascope.model.index import Note
 
 _HEAD = re.compile(r"(if|elif|else)\b([^:]*+)")
 #: PyTorch calls ROCm `cuda` too, so only these tell the two apart.
-_NVIDIA = re.compile(r"version\.cuda\b|\b_?is_cuda\(|(?i:nvidia)|[\"']cuda[\"']|CUDA")
+_NVIDIA = re.compile(
+    r"version\.cuda\b|is_cuda\(|(?i:nvidia)|CUDA_HOME|(?:USE|WITH|BUILD)_CUDA"
+    r"|(?i:backend|target|platform)\w*\s*[=!]=\s*[\"']cuda"
+)
 _PLATFORM = re.compile(r"(?i)hip|rocm|sycl|xpu|nvidia|cuda|amd")
 _INLINE = re.compile(r"\bif\b([^\n]{1,200}?)\belse\b")
 _OTHER = re.compile(r"(?i)hip|rocm|version\.cuda|is_cuda\(")
@@ -64,7 +67,7 @@ def _shortcuts(lexed: Lexed, line: Line) -> Iterator[Note]:
 def _test(text: str) -> str:
     if not _PLATFORM.search(text):
         return "other"
-    return text if _NVIDIA.search(text) else re.sub("cuda", "", text)
+    return text if _NVIDIA.search(text) else re.sub("(?i)cuda", "", text)
 
 
 def _operand(masked: str, offsets: range, deeper: str) -> int:

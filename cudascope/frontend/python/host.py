@@ -61,7 +61,8 @@ class Host(Statements):
             return [declared, *self._copies(value, entry, self.lower(target))]
         self.sites.append(at)
         address = ir.Unary(at, end, "&", self.lower(target))
-        return [declared, ir.Call(at, end, ir.Name(at, end, allocator), (address,))]
+        callee, *flags = (ir.Name(at, end, word) for word in allocator.split())
+        return [declared, ir.Call(at, end, callee, (address, ir.Items(at, at, ()), *flags))]
 
     def call(self, node: cst.Call) -> ir.Node:
         at, end = self.script.span(node)

@@ -49,6 +49,8 @@ def index_python(source: str, language: str) -> Unit:
 
 def _reads_capability(lexed: Lexed) -> bool:
     masked = lexed.masked
+    if not any(word in masked for word in _FILTERS["capability"]):
+        return False
     is_read = _PATTERNS["capability"].search(masked)
     return bool(is_read or ("major" in lexed.source and _PATTERNS["properties"].search(masked)))
 
