@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cudascope.analysis.apis import ApiUse
@@ -66,9 +67,12 @@ class GraphBuilder:
         for symbol in definition.symbols:
             self._device_code(symbol)
         self._host_side(definition, self._kernels[number])
-        reached = self._context.reach.trail(number)
-        drawn = sum(map(self._is_drawn, reached))
-        return self._graph, drawn - len(definition.symbols)
+        reached = self._drawn.intersection(self._context.reach.trail(number))
+        return self._graph, len(reached) - len(definition.symbols)
+
+    @cached_property
+    def _drawn(self) -> set[Symbol]:
+        return set(filter(self._is_drawn, self._context.reach.masks))
 
     def _node(
         self, key: str, kind: str, label: str, where: Location, rules: Iterable[str] = ()

@@ -6,7 +6,9 @@ import sys
 
 import pytest
 from commandline import CLEAN, DEMO, HAZARD, ROOT, output, project
+from msgspec.structs import replace
 
+from cudascope.model.assessment import ExistingPort, OtherKernel
 from cudascope.model.hazard import Effect
 from cudascope.model.location import Location
 from cudascope.render.report import html, markdown, numbers
@@ -92,6 +94,22 @@ def test_a_suppressed_finding_is_priced_but_not_listed(scan):
     assert "<dt>Suppressed</dt>" in html.render(found)
 
 
+@pytest.mark.parametrize("module", [html, markdown])
+def test_the_verdict_says_what_its_numbers_leave_out(demo, module):
+    other = OtherKernel("triton", "add", Location("add.py", 1))
+    coverage = replace(demo.coverage, notes=("The framework owns the transfers",))
+    page = module.render(replace(demo, other_kernels=(other,), coverage=coverage))
+    verdict = page.partition("Top drivers")[0]
+    assert "Not in this count: 1 Triton kernel." in verdict
+    assert "The framework owns the transfers." in verdict
+
+
+@pytest.mark.parametrize(("kind", "said"), [("in-place", True), ("hipified", False)])
+def test_the_verdict_names_a_port_that_exists(demo, kind, said):
+    port = ExistingPort(target="hip", kind=kind, reason="A reason", locations=())
+    assert ("the existing port to HIP." in html.render(replace(demo, ports=(port,)))) == said
+
+
 def test_a_long_way_to_a_hazard_is_shortened(scan):
     helpers = "".join(
         f"__device__ unsigned h{n + 1}(int x) {{ return h{n}(x); }}\n" for n in range(5)
@@ -127,6 +145,15 @@ def test_what_is_cut_is_counted(scan, monkeypatch):
     assert len(causes.listed) == 5
     assert causes.omitted + 5 == causes.tally.total() + causes.doubtful_count
     assert "are priced but not listed" in page.partition('id="libraries"')[0]
+
+
+def test_a_file_that_is_too_large_lists_less(demo, monkeypatch):
+    monkeypatch.setattr(html, "_KERNELS", len(demo.kernels))
+    size = len(html.render(demo).encode())
+    monkeypatch.setattr(html, "_BYTES", size)
+    smaller = html.render(demo)
+    assert len(smaller.encode()) < size
+    assert "cheapest kernels are priced but not listed" in smaller
 
 
 def test_an_excerpt_marks_the_finding_and_drops_the_indent():

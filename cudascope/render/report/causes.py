@@ -49,6 +49,10 @@ class Causes(NamedTuple):
     listed: dict[str, Cause]
     harmless: int
 
+    def among(self, ids: Iterable[str]) -> list[Cause]:
+        """Those that are listed, worst first."""
+        return sorted((self.listed[key] for key in ids if key in self.listed), key=_badness)
+
     @property
     def omitted(self) -> int:
         return sum(group.omitted for group in (*self.sure, *self.doubtful))
@@ -66,7 +70,7 @@ def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Ca
         for cause in assessment.causes
         if (findings := _felt(cause.findings, targets))
     ]
-    found.sort(key=lambda c: (_is_doubtful(c), c.effect.rank, -len(c.kernels), -len(c.elsewhere)))
+    found.sort(key=_badness)
     grouped: dict[tuple[bool, Effect, str], list[Cause]] = defaultdict(list)
     for cause in found:
         grouped[_is_doubtful(cause), cause.effect, cause.lead.rule].append(cause)
@@ -105,6 +109,10 @@ def _within(groups: list[list[Cause]], most: int) -> list[Cause]:
     heads = [g[turn] for turn in range(_UNFOLDED) for g in groups if turn < len(g)]
     tails = [cause for group in groups for cause in group[_UNFOLDED:]]
     return (heads + tails)[: max(most, len(groups))]
+
+
+def _badness(cause: Cause) -> tuple[bool, int, int, int]:
+    return _is_doubtful(cause), cause.effect.rank, -len(cause.kernels), -len(cause.elsewhere)
 
 
 def _is_doubtful(cause: Cause) -> bool:
@@ -159,8 +167,9 @@ def _headline(cause: RootCause, kernels: Sequence[Kernel]) -> str:
     subject = cause.subject or cause.findings[0].location.file
     if cause.category == "library":
         return f"Replace {subject}" + (f" in {len(kernels):,} kernels" if len(kernels) > 1 else "")
-    # A subject with spaces is a phrase, not a name.
-    fix = f"One fix for {subject}" if " " in subject else f"One fix in `{subject}`"
+    is_name = " " not in subject and cause.category != "build"
+    is_place = any(finding.symbol.endswith(subject) for finding in cause.findings)
+    fix = f"One fix {'in' if is_place else 'for'} {f'`{subject}`' if is_name else subject}"
     if len(kernels) > 1:
         return f"{fix} clears {len(kernels):,} kernels"
     if kernels and kernels[0].name != subject:

@@ -16,7 +16,10 @@ _Said = TypeVar("_Said")
 
 
 class Target(NamedTuple):
-    """`name` is the language or API alone, unless two targets differ only in their hardware."""
+    """`name` is the language or API alone, unless two targets differ only in their hardware.
+
+    `ports` has the kinds of the ports that exist. Translation at build time isn't one.
+    """
 
     number: int
     key: str
@@ -25,6 +28,7 @@ class Target(NamedTuple):
     estimate: Estimate
     charges: list[ledger.Charge]
     trial: Kernel | None
+    ports: set[str]
 
     @property
     def drivers(self) -> list[LedgerRow]:
@@ -40,12 +44,12 @@ class Spots(NamedTuple):
 
 
 _SPOT_ADVICE = {
-    "skipped": "Nothing in them is counted or priced.",
-    "submodule": "Check them out and scan again; they may hold kernels or hazards.",
+    "skipped": "Nothing there is counted or priced.",
+    "submodule": "Kernels or hazards may lie there. Check the code out, and scan again.",
     "unparsed": "Hazards there may be missed.",
-    "launch": "Their kernels may lack a launcher and copies. The config can name a wrapper.",
-    "include": "Hazards in what they define are missed. Generate or add them, and scan again.",
-    "template-call": "These kernels may reach more than their profiles show.",
+    "launch": "A kernel may lack its launcher and copies. The config can name a wrapper.",
+    "include": "Hazards there are missed. Generate or add what is absent, and scan again.",
+    "template-call": "A kernel may reach more than its profile shows.",
 }
 
 
@@ -60,8 +64,9 @@ def common(assessment: Assessment) -> dict[str, Any]:
         "coverage": coverage,
         "kernels": kernels,
         "targets": targets,
-        "notes": _merged(targets, lambda e: map(words.sentence, (*coverage.notes, *e.notes))),
+        "notes": _merged(targets, lambda e: map(words.sentence, e.notes)),
         "assumptions": _merged(targets, lambda estimate: estimate.assumptions),
+        "suppressed": {finding.fingerprint for finding in assessment.hidden},
         "uncounted": sum(part.kernels for part in coverage.left_out),
         "left_out": overview.left_out(assessment),
         "spots": _spots(assessment),
@@ -88,7 +93,10 @@ def _targets(assessment: Assessment, kernels: dict[str, Kernel]) -> list[Target]
             name = f"{name}:{key.partition(':')[2]}"
         trial = kernels.get(estimate.trial_kernel)
         hardware = hardware.removesuffix(")")
-        found.append(Target(number, key, name, hardware, estimate, ledger.charges(estimate), trial))
+        own = (key, key.partition(":")[0])
+        ports = {port.kind for port in assessment.ports if port.target in own} - {"hipified"}
+        charges = ledger.charges(estimate)
+        found.append(Target(number, key, name, hardware, estimate, charges, trial, ports))
     return found
 
 

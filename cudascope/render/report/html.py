@@ -25,7 +25,8 @@ _SWITCH = """\
 }}
 """
 
-# These keep the file under 10 MB. The page says where one has cut something.
+_BYTES = 10_000_000
+# These keep the file under that. The page says where one has cut something.
 _KERNELS = 2000
 #: Nodes in all the kernels' pictures, and steps in their evidence.
 _KERNEL_PARTS = 10_000
@@ -35,10 +36,20 @@ _API_NAMES = 6000
 
 
 def render(assessment: Assessment) -> str:
+    # Long paths and names can overfill the file even within the limits.
+    for thrift in (1, 2, 8):
+        page = _page(assessment, thrift)
+        if len(page.encode()) < _BYTES:
+            break
+    return page
+
+
+def _page(assessment: Assessment, thrift: int) -> str:
+    """`thrift` divides the limits."""
     variables = content.common(assessment)
     targets = list(assessment.estimates)
-    share = max(len(targets), 1)
-    rows = kernel_rows(assessment, _KERNELS * 3 // max(share, 3), _KERNEL_PARTS)
+    share = len(targets) * thrift
+    rows = kernel_rows(assessment, _KERNELS * 3 // max(share, 3 * thrift), _KERNEL_PARTS // thrift)
     causes = {target: root_causes(assessment, [target], _CAUSES // share) for target in targets}
     script = assets.script(*_SCRIPTS)
     return (

@@ -113,10 +113,19 @@ def _way(assessment: Assessment, kernel: Kernel, finding: Finding) -> list[Step]
 
 
 def _varied(causes: list[list[Finding]]) -> list[list[Finding]]:
-    """The worst causes, where each rule has a turn before any has two."""
+    """Each target's worst cause; then the worst of all, each rule once before any twice."""
+    if len(causes) <= _HAZARDS:
+        return causes
     turns: dict[str, int] = defaultdict(int)
+    worst: dict[str, tuple[bool, int, int]] = {}
     keyed = []
-    for position, (lead, *_) in enumerate(causes):
-        keyed.append((severity(lead)[0], turns[lead.rule], position))
+    for position, group in enumerate(causes):
+        lead = group[0]
+        is_minor = severity(lead)[0]
+        for target, effect in worst_effects(group).items():
+            key = (is_minor, effect.rank, position)
+            worst[target] = min(key, worst.get(target, key))
+        keyed.append((is_minor, turns[lead.rule], position))
         turns[lead.rule] += 1
-    return [causes[position] for position in sorted(key[2] for key in sorted(keyed)[:_HAZARDS])]
+    ranked = dict.fromkeys(key[2] for key in (*worst.values(), *sorted(keyed)))
+    return [causes[position] for position in sorted(list(ranked)[:_HAZARDS])]
