@@ -165,6 +165,9 @@ def _bounds(
         return None
     values = context.values.on_cuda(other, frame, outward=True)
     known = [value for value in values if value is not None]
+    if test.op == "!=" and None in values:
+        # A check that two places agree on it.
+        return None
     if known and min(known) > _EMULATOR:
         # The project's own code for another vendor.
         return None

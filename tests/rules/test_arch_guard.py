@@ -70,7 +70,7 @@ int pick(Device d, cudaDeviceProp a, cudaDeviceProp b) {
   if (generation() == 9) return 1; // capability-test
   if (d.level < 89) return 2; // capability-test
   if (at::cuda::getCurrentDeviceProperties()->major > 7) return 3; // capability-test
-  if (a.major != b.major) return 4;
+  if (a.major != b.major || a.major != expected) return 4;
   if (d.level > 0x1000000) return 7;
 #ifdef __HIP_PLATFORM_AMD__
   if (a.major > 8) return 5;

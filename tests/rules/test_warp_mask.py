@@ -96,6 +96,8 @@ __global__ void k(int *v) {
   unsigned votes = tile.ballot(v[0]);
   v[1] = __popc(votes);
 }""",
+    "only the first lane's bit": """
+__global__ void k(int *v) { const unsigned live = __activemask(); v[0] = live & 1; }""",
     "one warp per block": """
 __global__ void k(int *v) { v[1] = __popc(__ballot(v[threadIdx.x])); }
 void run(int *v) { k<<<8, 32>>>(v); }""",

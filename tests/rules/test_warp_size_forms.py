@@ -26,7 +26,18 @@ template <int kThreads> __global__ void k(float *v, int lane, int n) {
   __shared__ float part[kThreads / 32]; // warp-size-fixed
   for (int s = blockDim.x / 2; s > 32; s >>= 1) __syncthreads(); // warp-size-fixed
   v[n * 32 + lane] = __shfl_xor_sync(~0ull, part[0], 1); // warp-size-fixed
+  v[n + lane + 32] = 0; // warp-size-fixed
   v[n * 32] = n / 32;
+}""",
+    "a bit that is called a lane": """
+__global__ void k(const unsigned *bits, int *out, int i) {
+  const int bit_lane = i % 32;
+  out[threadIdx.x % warpSize] = bits[0] >> bit_lane;
+}""",
+    "CUB beside the hardware's width": """
+__global__ void k(int *v) {
+  __shared__ cub::WarpReduce<int>::TempStorage storage[4];
+  v[0] = cub::WarpReduce<int>(storage[threadIdx.x / warpSize]).Sum(v[threadIdx.x]);
 }""",
     "an assigned width": """
 struct Info { int warp_size; };

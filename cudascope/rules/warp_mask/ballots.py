@@ -73,6 +73,13 @@ class Ballots:
         parent = frame.body.parents.get(node)
         if isinstance(parent, ir.Call) and parent.name in INTRINSICS:
             return parent.args[:1] == (node,) and "sync" in parent.name
+        if (
+            isinstance(parent, ir.Binary)
+            and parent.op == "&"
+            and isinstance(parent.right, ir.Number)
+        ):
+            # Only lane 0 is looked at.
+            return parent.right.value == 1
         if isinstance(parent, ir.Assign) and parent.value is node:
             return isinstance(parent.target, ir.Name)
         is_set = isinstance(parent, ir.Assign) and parent.op == "="

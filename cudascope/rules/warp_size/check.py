@@ -46,7 +46,7 @@ def check(context: Context) -> Iterator[Hazard]:
     for origin, uses in found.values():
         yield from _hazards(context, surroundings, origin, uses)
     yield from _constant_uses(context)
-    yield from _cub_defaults(context, {slot.frame.symbol for slot in slots})
+    yield from _cub_defaults(context, {slot.frame.symbol for slot in slots if not slot.is_safe})
 
 
 def _candidates(context: Context) -> list[Frame]:
@@ -57,7 +57,13 @@ def _candidates(context: Context) -> list[Frame]:
     numbered = _with_numbers(context)
     kernels = context.program.kernel_numbers
     symbols = {s for s in threaded if s in numbered or s in kernels} | set(context.warps.candidates)
-    symbols.update(named.intersection(mentions.of(_NUMBERS)))
+    # Host code is full of types such as `WarpShape<32, 32>`, which hold no width.
+    variables = set(mentions.of(mentions.words(_is_warp_variable)))
+    symbols.update(
+        s
+        for s in named.intersection(mentions.of(_NUMBERS))
+        if s in variables or s.kind is not Kind.FUNCTION or context.is_device(s)
+    )
     kinds = (Kind.FUNCTION, Kind.MACRO, Kind.CONSTANT)
     wanted = (s for s in symbols if s.kind in kinds or s in context.warps.candidates)
     return [
@@ -65,6 +71,11 @@ def _candidates(context: Context) -> list[Frame]:
         for symbol in sorted(wanted, key=lambda s: s.id)
         if context.is_analysed(symbol) and context.is_gpu_code(symbol)
     ]
+
+
+def _is_warp_variable(word: str) -> bool:
+    is_type = word[:1].isupper() and not word.isupper()
+    return is_about_warps(word) and (bool(promised_values(word)) or not (is_type or word == "warp"))
 
 
 def _with_numbers(context: Context) -> set[Symbol]:
@@ -248,6 +259,9 @@ def _cub_defaults(context: Context, with_slots: set[Symbol]) -> Iterator[Hazard]
         for found in context.warps.of(symbol):
             if found.source == "cub" and found.op == "collective" and found.width is None:
                 is_near_32 = symbol in with_slots or context.reach.mask([symbol]) & reached
+                if not is_near_32 and context.program.body(symbol).named("warpSize"):
+                    # The code around it follows the hardware's width too.
+                    continue
                 yield context.hazard(
                     rules.CUB_DEFAULT,
                     context.flow.frame(symbol),

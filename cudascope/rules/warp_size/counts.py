@@ -34,6 +34,9 @@ def _role(context: Context, frame: Frame, node: ir.Binary, number: ir.Number) ->
         return "a block of one warp"
     if node.op in (">", ">=") and _is_halved(frame, node, other):
         return "the step at which a reduction goes on in one warp"
+    last = other.right if isinstance(other, ir.Binary) and other.op == "+" else other
+    if node.op == "+" and isinstance(last, ir.Name) and is_lane(last.id):
+        return "a lane's next item"
     if node.op == "*" and _lays_out_lanes(context, frame, node):
         return "a row with a place for each lane"
     return ""

@@ -98,6 +98,8 @@ class Slots:
             key = (node.op, self._value(width) or 0) if is_index or is_named else ("", 0)
             if key not in _LANE | _WARP or (self._is_bit_position(node) and not is_named):
                 continue
+            if not is_index and not self._is_width_name(width) and self._picks_a_bit(node):
+                continue
             is_pure = is_index and not varies & _NOT_AN_INDEX
             is_leader = key in _LANE and varies == Varies.THREAD and self._is_tested_for_zero(node)
             is_counted = not is_index and key in _WARP and not varies & Varies.INPUT
@@ -153,6 +155,9 @@ class Slots:
             return False
         parent = self._body.parents.get(node)
         return isinstance(parent, ir.Binary) and parent.op in ("<<", ">>") and parent.right is node
+
+    def _picks_a_bit(self, node: ir.Node) -> bool:
+        return any(map(self._is_bit_position, self._places(node)))
 
     def _is_tested_for_zero(self, node: ir.Node) -> bool:
         for place in self._places(node):
