@@ -143,6 +143,11 @@ def test_without_such_a_branch_it_counts_for_hip(scan, name, text):
     assert flags(Case(scan, {name: text}), "hip") == ["-lineinfo"]
 
 
+def test_clangs_option_counts_only_for_an_nvidia_architecture(scan):
+    case = Case(scan, {"Makefile": "A = --cuda-gpu-arch=mp_22\nB = --cuda-gpu-arch=sm_80\n"})
+    assert case.lines("cuda-architectures") == ["B = --cuda-gpu-arch=sm_80"]
+
+
 def test_a_folder_for_each_platform(scan):
     files = {
         "cuda/CMakeLists.txt": "enable_language(CUDA)\n",
