@@ -16,6 +16,7 @@ void run_{i}(const float *host, float *in, float *out, int n) {{
 """
 SHUFFLE = "__device__ int step_0(int v) { return __shfl_xor_sync(0xffffffff, v, 16); }\n"
 STEP = "__device__ int step_{i}(int v) {{ return step_{j}(v) + {i}; }}\n"
+LEAF = "__device__ int leaf_{i}(int v) {{ return v * v + {i}; }}\n"
 CALLER = "__global__ void top_{i}(int *p) {{ p[threadIdx.x] = step_{j}(p[threadIdx.x]); }}\n"
 USER = "__global__ void top(int *p) {{ *p = __shfl_down_sync(~0u, *p, WIDTH_{n} / 2); }}\n"
 
@@ -33,8 +34,11 @@ def length(n):
 
 
 def shared_helpers(n):
-    """Kernels and helpers both grow, and every kernel reaches every helper."""
-    helpers = "".join(SHUFFLE.replace("step_0", f"leaf_{i}") for i in range(n // 10))
+    """Kernels and helpers both grow, and every kernel reaches every helper.
+
+    Only one helper has a hazard: a finding lists its kernels, so the output would be quadratic.
+    """
+    helpers = SHUFFLE.replace("step_0", "leaf_0") + repeat(LEAF, n // 10)
     calls = "".join(f"    v += leaf_{i}(v);\n" for i in range(n // 10))
     hub = f"__device__ int step_0(int v) {{\n{calls}    return v;\n}}\n"
     return {"main.cu": helpers + hub + "".join(CALLER.format(i=i, j=0) for i in range(n))}
