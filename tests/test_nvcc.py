@@ -45,7 +45,7 @@ def test_cases(case, flags):
 
 def test_demo(flags):
     demo = FIXTURES / "demo"
-    found = compare(demo, [*flags, *(f"-I{path.parent}" for path in demo.rglob("*.cuh"))])
+    found = compare(demo, [*flags, f"-I{demo / 'include'}"])
     assert len(found.agreed) >= 8
     assert not found.missed | found.invented
 

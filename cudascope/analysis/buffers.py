@@ -4,9 +4,10 @@ Casts and offsets are stripped, local aliases followed, and field names kept.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from cudascope.analysis.types import Types
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import without_casts
@@ -69,13 +70,9 @@ class Lasting(NamedTuple):
 
 
 class Buffers:
-    """`may_point` says whether an element can hold a pointer; if not, `a[i] = b[i]` joins none."""
-
-    def __init__(
-        self, flow: Flow, may_point: Callable[[ir.Node, Frame], bool] = lambda node, frame: True
-    ) -> None:
+    def __init__(self, flow: Flow, types: Types) -> None:
         self._flow = flow
-        self._may_point = may_point
+        self._types = types
         self._names = flow.program.names
         self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = {}
         self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
@@ -86,6 +83,7 @@ class Buffers:
         if key not in self._known:
             self._known[key] = []
             outer, self._seen = self._seen, set()
+            found: Iterator[Path]
             if frame.site and frame.symbol.kind is Kind.FUNCTION:
                 # Work inside a function is done once, and then applied to each call's arguments.
                 alone = self.paths(node, self._flow.frame(frame.symbol), fields)
@@ -209,8 +207,15 @@ class Buffers:
             is_whole = isinstance(store.target, ir.Name) and meaning.locals
             is_match = all(a == b for a, b in zip(stored, _named(fields), strict=False))
             is_alias = store.op == "=" and not is_whole and is_match
-            if is_alias and self._may_point(store.target, scope):
+            if is_alias and self._may_point(store, scope):
                 yield from self._paths(store.value, scope, _named(fields)[len(stored) :])
+
+    def _may_point(self, store: ir.Assign, frame: Frame) -> bool:
+        """Whether a store may keep a pointer. `a[i] = b[i]` joins no buffers if they hold data."""
+        if found := self._types.of(store.target, frame):
+            return any(each.pointers or each.symbol for each in found)
+        is_loaded = isinstance(without_casts(store.value), ir.Index | ir.Binary)
+        return isinstance(store.target, ir.Member) or not is_loaded
 
     def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[Path]:
         flow = self._flow

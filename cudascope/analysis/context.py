@@ -52,7 +52,7 @@ class Context:
         self.values = Values(self.flow)
         self.types = self.values.types = Types(self.flow, self.values)
         self.threads = Threads(self.flow)
-        self.buffers = Buffers(self.flow)
+        self.buffers = Buffers(self.flow, self.types)
         self.copies = Copies(self.flow, self.values, self.types, self.buffers, self.launches)
         self._device: dict[Symbol, bool] = {}
 
@@ -66,7 +66,7 @@ class Context:
 
     @cached_property
     def memory(self) -> Memory:
-        return Memory(self.flow, self.types, self.launches, self.apis)
+        return Memory(self.flow, self.buffers, self.launches, self.apis)
 
     @cached_property
     def builds(self) -> Builds:

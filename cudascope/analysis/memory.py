@@ -8,7 +8,6 @@ from typing import NamedTuple
 from cudascope.analysis.apis import ApiCall, ApiUses
 from cudascope.analysis.buffers import Buffers, Lasting, Path
 from cudascope.analysis.copies import ALLOCATORS
-from cudascope.analysis.types import Types
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Flow, Frame
@@ -26,19 +25,14 @@ class Allocation(NamedTuple):
 
 
 class Memory:
-    def __init__(self, flow: Flow, types: Types, launches: Launches, apis: ApiUses) -> None:
+    def __init__(self, flow: Flow, buffers: Buffers, launches: Launches, apis: ApiUses) -> None:
         self._flow = flow
-        self._types = types
-        self._buffers = Buffers(flow, self._may_point)
+        self._buffers = buffers
         self._launches = launches
         self._given: dict[tuple[ir.Decl, tuple[str, ...]], list[Path]] = {}
         calls = apis.calls([name for name, kind in ALLOCATORS.items() if kind != "device"])
         #: The memory that host and device share.
         self.allocations = [Allocation(ALLOCATORS[c.name], c) for c in calls if c.call.args]
-
-    def _may_point(self, stored: ir.Node, frame: Frame) -> bool:
-        found = self._types.of(stored, frame)
-        return any(each.pointers for each in found) if found else isinstance(stored, ir.Member)
 
     def origins(self, node: ir.Node, frame: Frame) -> list[Path]:
         """The paths of an expression, and for a parameter those that callers and launches give."""

@@ -37,7 +37,7 @@ class Body:
         table = defaultdict(list)
         for node in self.nodes:
             table[type(node)].append(node)
-        return table  # type: ignore[return-value]
+        return dict(table)
 
     def all(self, kind: type[NodeType]) -> list[NodeType]:
         return self._by_type.get(kind, [])  # type: ignore[return-value]
@@ -96,9 +96,9 @@ class Body:
                 *((each, param) for each in self.all(ir.Lambda) for param in each.params),
             ]
             for owner, head in heads:
-                for item in head.items if isinstance(head, ir.Block) else (head,):
-                    if isinstance(item, _LOCALS):
-                        table[item.name].append((item, item.at, owner.end))
+                for local in head.items if isinstance(head, ir.Block) else (head,):
+                    if isinstance(local, _LOCALS):
+                        table[local.name].append((local, local.at, owner.end))
         return dict(table)
 
     def declares(self, name: str) -> bool:

@@ -1,45 +1,73 @@
 """Pairs a declaration with its definitions in another file, as a linker would."""
 
-from collections.abc import Callable, Mapping, Sequence
+import posixpath
+from collections.abc import Mapping, Sequence
 
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
-from cudascope.program.includes import distance
+from cudascope.program.includes import Includes
+from cudascope.program.namesakes import Namesakes
 
 _DEFINED = (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT)
 
 
-def with_definitions(
-    found: tuple[Symbol, ...],
-    file: File,
-    by_name: Mapping[str, Sequence[Symbol]],
-    visible: Callable[[Sequence[Symbol], File], Sequence[Symbol]],
-) -> tuple[Symbol, ...]:
-    """What a lookup from `file` found, with each declaration replaced by what it declares."""
-    declared = [symbol for symbol in found if _is_declaration(symbol)]
-    if not declared:
-        return found
-    defined = [symbol for symbol in found if not _is_declaration(symbol)]
-    # A class may define one overload and only declare another.
-    if any(symbol.kind is not Kind.MACRO and not symbol.owner for symbol in defined):
-        return tuple(defined)
-    scopes = {symbol.scope.rpartition("::")[2] for symbol in declared}
-    elsewhere = [
-        symbol
-        for symbol in by_name.get(declared[0].name, ())
-        if symbol.kind in _DEFINED
-        and symbol.scope.rpartition("::")[2] in scopes
-        and not _is_declaration(symbol)
-    ]
-    # The right one is compiled with the declaration; failing that, it is the nearest.
-    linked = visible(elsewhere, declared[0].file) or [
-        symbol for symbol in elsewhere if "static" not in symbol.definition.header.split()
-    ]
-    if not linked:
-        return tuple(defined) or found
-    places = {symbol: distance(file.path, symbol.file.path)[0] for symbol in linked}
-    nearest = min(places.values())
-    return (*defined, *(symbol for symbol in linked if places[symbol] == nearest))
+class Linker:
+    def __init__(self, by_name: Mapping[str, Sequence[Symbol]], includes: Includes) -> None:
+        self._by_name = by_name
+        self._includes = includes
+        self._definitions: dict[tuple[str, frozenset[str]], tuple[Namesakes, Namesakes]] = {}
+        self._folders: dict[str, int] = {}
+
+    def with_definitions(self, found: tuple[Symbol, ...], file: File) -> tuple[Symbol, ...]:
+        """What a lookup from `file` found, with each declaration replaced by what it declares."""
+        declared = [symbol for symbol in found if _is_declaration(symbol)]
+        if not declared:
+            return found
+        defined = tuple(symbol for symbol in found if not _is_declaration(symbol))
+        # A class may define one overload and only declare another.
+        if any(symbol.kind is not Kind.MACRO and not symbol.owner for symbol in defined):
+            return defined
+        every, exported = self._candidates(declared)
+        # The right one is compiled with the declaration; failing that, it is any that is exported.
+        header = declared[0].file
+        views = (self._includes.below[header], self._includes.around[header])
+        view = next((view for view in views if every.within(view)), None)
+        candidates, files = (exported, -1) if view is None else (every, view)
+        folder = file.path
+        while folder:
+            folder = posixpath.dirname(folder)
+            if nearest := candidates.within(files & self._files_under(folder)):
+                return defined + nearest
+        return defined or found
+
+    def _candidates(self, declared: list[Symbol]) -> tuple[Namesakes, Namesakes]:
+        """The definitions that fit, and those of them that aren't `static`."""
+        name, scopes = declared[0].name, frozenset(map(_inner_scope, declared))
+        if (name, scopes) not in self._definitions:
+            fitting = [
+                symbol
+                for symbol in self._by_name.get(name, ())
+                if symbol.kind in _DEFINED
+                and _inner_scope(symbol) in scopes
+                and not _is_declaration(symbol)
+            ]
+            exported = (s for s in fitting if "static" not in s.definition.header.split())
+            self._definitions[name, scopes] = Namesakes(fitting), Namesakes(exported)
+        return self._definitions[name, scopes]
+
+    def _files_under(self, folder: str) -> int:
+        if not self._folders:
+            for file in self._includes.direct:
+                above = file.path
+                while above:
+                    above = posixpath.dirname(above)
+                    self._folders[above] = self._folders.get(above, 0) | file.bit
+        return self._folders[folder]
+
+
+def _inner_scope(symbol: Symbol) -> str:
+    """A definition may leave out the namespaces that a using-directive supplies."""
+    return symbol.scope.rpartition("::")[2]
 
 
 def _is_declaration(symbol: Symbol) -> bool:

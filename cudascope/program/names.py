@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
-from cudascope.program.linker import with_definitions
+from cudascope.program.linker import Linker
+from cudascope.program.namesakes import Namesakes
 
 Symbols = tuple[Symbol, ...]
 
@@ -23,11 +24,13 @@ class Names:
         self.by_name: dict[str, list[Symbol]] = {}
         #: Those that stand outside any class's body.
         self.free: dict[str, list[Symbol]] = {}
-        self._classes: dict[str, list[Symbol]] = defaultdict(list)
+        self._classes: dict[str, Namesakes] = defaultdict(Namesakes)
         self._members: dict[Symbol, list[Symbol]] = {}
         for file in files:
             self._add(file)
-        self._grouped: dict[str, dict[str, list[Symbol]]] = {}
+        self._linker = Linker(self.free, includes)
+        self._grouped: dict[str, dict[str, Namesakes]] = {}
+        self._by_suffix: dict[tuple[str, str], Namesakes] = {}
         self._tables: dict[Symbol, dict[str, Symbols]] = {}
         self._views: dict[Symbol, dict[str, Symbols]] = {}
         self._found: dict[tuple[File, str, str], Symbols] = {}
@@ -47,7 +50,7 @@ class Names:
                 if symbol.kind is Kind.TYPE:
                     latest[symbol.qualified] = symbol
                     members[symbol] = []
-                    self._classes[symbol.qualified].append(symbol)
+                    self._classes[symbol.qualified].symbols.append(symbol)
 
     def is_member(self, symbol: Symbol) -> bool:
         return symbol.scope in self._classes
@@ -56,21 +59,21 @@ class Names:
         """The class that a member is in; it has to be looked for if that is in another file."""
         if member.owner:
             return (member.owner,)
-        return self._visible(self._classes.get(member.scope, ()), member.file)[:1]
+        return self._visible(self._classes.get(member.scope), member.file)[:1]
 
     def specialisations(self, kind: Symbol) -> Symbols:
         """A class, and the others of its name that it is compiled with."""
         return self._visible(self._classes[kind.qualified], kind.file)
 
     def has_many_forms(self, kind: Symbol) -> bool:
-        return bool(kind.definition.template) and len(self._classes[kind.qualified]) > 3
+        return bool(kind.definition.template) and len(self.specialisations(kind)) > 3
 
     def macros(self, name: str, file: File) -> Symbols:
         if name not in self.free:
             return ()
         key = (file, _MACROS, name)
         if key not in self._found:
-            self._found[key] = self._visible(self._scopes(name).get(_MACROS, ()), file)
+            self._found[key] = self._visible(self._scopes(name).get(_MACROS), file)
         return self._found[key]
 
     def lookup(self, name: str, user: Symbol) -> Symbols:
@@ -122,7 +125,7 @@ class Names:
         for kind in self.lineage(owner):
             if found := self._table(kind).get(name):
                 return found
-        if not owner.definition.template or len(self._classes[owner.qualified]) == 1:
+        if not owner.definition.template or len(self.specialisations(owner)) == 1:
             return ()
         if (owner, name) not in self._in_siblings:
             others = (self._table(kind).get(name, ()) for kind in self.specialisations(owner)[:32])
@@ -200,22 +203,35 @@ class Names:
                 table[name] = self._linked(table[name], kind.file)
         return table
 
-    def _scopes(self, name: str) -> dict[str, list[Symbol]]:
+    def _scopes(self, name: str) -> dict[str, Namesakes]:
         if name not in self._grouped:
             grouped = self._grouped[name] = {}
             for symbol in self.free.get(name, ()):
                 key = _MACROS if symbol.kind is Kind.MACRO else symbol.scope
-                grouped.setdefault(key, []).append(symbol)
+                if key not in grouped:
+                    grouped[key] = Namesakes()
+                grouped[key].symbols.append(symbol)
         return self._grouped[name]
 
-    def _visible(self, symbols: Sequence[Symbol], file: File) -> Symbols:
-        if not symbols:
+    def _visible(self, found: Namesakes | None, file: File) -> Symbols:
+        if found is None:
             return ()
-        below = _within(symbols, self._includes.below[file])
-        return below or _within(symbols, self._includes.around[file])
+        return found.within(self._includes.below[file]) or found.within(self._includes.around[file])
 
     def _linked(self, found: Symbols, file: File) -> Symbols:
-        return with_definitions(found, file, self.free, self._visible)
+        return self._linker.with_definitions(found, file)
+
+    def _in_scopes_ending(self, name: str, suffix: str) -> Namesakes:
+        """The namesakes in scopes whose names end so; with no suffix, in every namespace."""
+        if (name, suffix) not in self._by_suffix:
+            self._by_suffix[name, suffix] = Namesakes(
+                symbol
+                for key, found in self._scopes(name).items()
+                if key != _MACROS
+                and (f"::{key}".endswith(suffix) if suffix else key not in self._classes)
+                for symbol in found.symbols
+            )
+        return self._by_suffix[name, suffix]
 
     def _in_namespaces(self, name: str, scope: str, file: File) -> Symbols:
         scopes = self._scopes(name)
@@ -224,11 +240,10 @@ class Names:
         ]
         for view in (self._includes.below, self._includes.around) if chain else ():
             for outer in chain:
-                if found := _within(scopes[outer], view[file]):
+                if found := scopes[outer].within(view[file]):
                     return found
         # A using-directive, or an argument's namespace, may bring in any other namespace.
-        others = (key for key in scopes if key != _MACROS and key not in self._classes)
-        return self._visible([symbol for key in others for symbol in scopes[key]], file)
+        return self._visible(self._in_scopes_ending(name, ""), file)
 
     def _through_using(self, found: Symbols) -> Symbols:
         """`using ns::f;` stands for what it names."""
@@ -260,14 +275,8 @@ class Names:
 
     def _in_namespace(self, name: str, user: Symbol) -> Symbols:
         qualifier, _, last = name.rpartition("::")
-        suffix = "::" + self.namespace(qualifier, user)
-        scopes = self._scopes(last)
-        fitting = [s for key in scopes if f"::{key}".endswith(suffix) for s in scopes[key]]
+        fitting = self._in_scopes_ending(last, "::" + self.namespace(qualifier, user))
         return self._linked(self._visible(fitting, user.file), user.file)
-
-
-def _within(symbols: Iterable[Symbol], mask: int) -> Symbols:
-    return tuple([symbol for symbol in symbols if mask & symbol.file.bit])
 
 
 def _outwards(scope: str) -> Iterator[str]:

@@ -64,7 +64,7 @@ def unresolved_call(flow: Flow, kernel: KernelDefinition, passed: list[Symbol]) 
     }
     for call in body.all(ir.Call):
         name = root_name(call.callee)
-        if name is None:
+        if name is None or flow.program.names.macros(name.id, symbol.file):
             continue
         through = name.qualified.partition("::")[0] if name.owner else ""
         for local in body.binding(name):

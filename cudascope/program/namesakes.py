@@ -1,0 +1,34 @@
+"""Symbols of one name, which a file sees only some of."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from cudascope.program.closure import bits
+from cudascope.program.files import Symbol
+
+#: Up to this many are simply tried in turn.
+_FEW = 12
+
+
+class Namesakes:
+    """A collection of a thousand programs has a thousand `main`s, so they are indexed by file."""
+
+    def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
+        self.symbols = list(symbols)
+
+    def within(self, files: int) -> tuple[Symbol, ...]:
+        """Those in a set of files."""
+        if len(self.symbols) <= _FEW:
+            return tuple([symbol for symbol in self.symbols if files & symbol.file.bit])
+        own, by_file, known = self._index
+        shared = files & own
+        if shared not in known:
+            known[shared] = tuple([symbol for file in bits(shared) for symbol in by_file[file]])
+        return known[shared]
+
+    @cached_property
+    def _index(self) -> tuple[int, dict[int, list[Symbol]], dict[int, tuple[Symbol, ...]]]:
+        by_file: dict[int, list[Symbol]] = {}
+        for symbol in self.symbols:
+            by_file.setdefault(symbol.file.id, []).append(symbol)
+        return sum(1 << file for file in by_file), by_file, {}
