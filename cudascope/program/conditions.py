@@ -177,11 +177,17 @@ class Conditions:
         if name in self.defines:
             return [_Macro(self.defines[name] is not None, self.user_value(name))] * count
         every = self._names.macros(name, file)
+        # What an includer defines may hold for a header, but a source file is also built alone.
+        is_borrowed = bool(every) and not self._includes.below[file] & every[0].file.bit
+        if is_borrowed and file.is_compiled_alone:
+            every = ()
         in_force = in_force_at(every, file, at)
         key = (file, name, mode)
         if len(in_force) == len(every) and key in self._macros:
             return self._macros[key]
         states = self._own(in_force, mode, known=bool(every))
+        if is_borrowed and len(self._includes.includers[file]) > 1:
+            states = [_UNKNOWN if state.defined else state for state in states]
         for i in range(count):
             built_in = self.compilers[i // 2].macro(name, bool(i % 2))
             if built_in.defined or (built_in.defined is False and states[i].defined is not True):

@@ -48,3 +48,14 @@ def test_a_source_file_behind_an_optional_header_is_optional(scan):
         "fft.cu": '#include "fft.h"\n__global__ void twiddle() {}\n',
     })  # fmt: skip
     assert {k.name: k.option for k in result.kernels} == {"always": "", "twiddle": "WITH_FFT"}
+
+
+@pytest.mark.parametrize("name", ["train.cu", "train.cuh"])
+def test_one_includers_macro_does_not_switch_code_off(scan, name):
+    result = scan({
+        name: "__global__ void k() {\n#ifndef TESTING\n__syncwarp();\n#endif\n}\n",
+        "check.cu": f'#define TESTING\n#include "{name}"\n',
+        "profile.cu": f'#include "{name}"\n',
+    })  # fmt: skip
+    assert targets_of_sync(result) == EVERY
+    assert {finding.option for finding in result.findings} == {""}
