@@ -35,6 +35,7 @@ def gaps(text):
         'auto s = R"x( )" __global__ void dead() {} )x";',
         'auto s = "/*";',
         "char a = '\"', b = '{', c = '\\'';",
+        "char c = u8'{'; void (*f)() = [] { switch (c) { case'{':; } };",
         "int n = 1'000'000; int m = 0xff'ff;",
         "#if 0\n__global__ void dead() {\n#endif\n",
         "#if 1\n#else\n__global__ void dead() {}\n#endif\n",
@@ -111,6 +112,18 @@ def test_branches_that_split_a_header_or_braces():
     assert found(header + KERNEL) == ["f", "f", "live"]
     assert found(loop + KERNEL) == ["g", "g", "live"]
     assert gaps(header + loop) == []
+
+
+def test_a_macro_that_opens_a_namespace_and_a_kernel_declared_in_a_function():
+    text = "NAMESPACE(ops) {\n" + KERNEL + "}\nTEST(a, b) { __global__ void other(); }"
+    assert found(text) == ["live", "TEST"]
+    assert gaps(text) == []
+
+
+def test_a_kernel_that_cannot_be_read_is_a_gap():
+    assert gaps("__global__ void (k)(int *p) {}") == [
+        "a `__global__` here couldn't be read as a kernel"
+    ]
 
 
 def test_an_unclosed_function_costs_no_later_kernel():

@@ -56,6 +56,8 @@ def depth(root):
         "typename T::template U<int> u; probe(u);",
         'log("a" NAME "b" STR(x) "c"FMT, probe());',
         "SWAP(int, a, unsigned long, probe());",
+        "TIMED(start(); probe(););",
+        "switch (x) { case 1 ... 3: probe(); }",
         "REDUCE(a, +, , probe());",
         'asm volatile("mov.u32 %0, %%laneid;" : "=r"(x) :: "memory"); probe();',
         'int größe = probe("é");',

@@ -14,6 +14,7 @@ from cudascope.model.index import Definition, Kind, Note, Unit
 _CUDA_WORDS = [re.compile(pattern) for pattern in grammar("cuda")["patterns"]["cuda_line"]]
 _INSIDE_WORD = re.compile(r"(?<=\w)\w")
 _OFFLOAD = re.compile(r"pragma[ \t]++(?:(omp)[ \t]++target|acc[ \t]++(?:parallel|kernels))\b")
+_MACRO_USE = re.compile(r"\w++\s*+\(")
 _INSTANTIATION = re.compile(r"\b(?:template\s++[^\s<]|friend\b)[^{};]*$|\btemplate\s*+$")
 
 
@@ -70,8 +71,12 @@ def _merge(outlines: list[Outline]) -> tuple[list[Definition], list[Note]]:
 
 def _missed_kernels(views: Iterable[str], definitions: list[Definition]) -> Iterator[Note]:
     """Each `__global__` has to lie in something that the linker will look at."""
-    kinds = (Kind.FUNCTION, Kind.PROTOTYPE, Kind.OTHER)
-    spans = [(found.start, found.end) for found in definitions if found.kind in kinds]
+    spans = [
+        (found.start, found.end)
+        for found in definitions
+        if found.kind in (Kind.FUNCTION, Kind.PROTOTYPE)
+        or (found.kind is Kind.OTHER and _MACRO_USE.match(found.text))
+    ]
     missed = {
         match.span()
         for view in views

@@ -13,7 +13,7 @@ _NOT_CODE = re.compile(
     r"""
       /(?: /(?:[^\n\\]++|\\[ \t]*+\n|\\)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
     | "(?: (?<=R")([^\s()\\"]{0,16})\( (?:.*?\)\1"|.*+) | (?:[^"\\\n]++|\\.)*+"? )
-    | '(?<![0-9A-Fa-f]')(?:\\.[^'\n]{0,8}|[^'\\\n]{1,4})'
+    | '(?:(?<![0-9A-Fa-f]')|(?<=u8')|(?<=case'))(?:\\.[^'\n]{0,8}|[^'\\\n]{1,4})'
     | \\[ \t]*+\n
     """,
     re.VERBOSE | re.DOTALL,
@@ -85,7 +85,7 @@ def with_strings(masked: str, source: str, start: int) -> str:
         at = start + match.start()
         original = source[at : at + len(match[0])]
         is_raw = source[at - 1 : at] == "R"
-        if is_raw and _RAW_ASM.search(source, max(at - 80, 0), at):
+        if is_raw and "(" in original[1:-1] and _RAW_ASM.search(source, max(at - 80, 0), at):
             opening, _, code = original[1:-1].partition("(")
             return f'"{" " * len(opening)} {_QUOTING.sub(" ", code)}"'
         return original if original.endswith('"') and not is_raw else match[0]

@@ -12,6 +12,8 @@ from cudascope.model import limits
 from cudascope.model.index import Kind
 
 KERNEL_WORD = re.compile(r"__global__\b")
+_KERNEL_BODY = re.compile(r"__global__\b[^;{}]{0,4000}+\{")
+_MACRO_HEAD = re.compile(r"[A-Z_][A-Z0-9_]++\s*+(?:\(\s*+\)\s*+)?")
 _STOP = re.compile(f"[^;{{}}(]*+(?:{balanced('()')}[^;{{}}(]*+)*+(.)")
 _NAMESPACE = re.compile(r"\bnamespace\b([\w\s:]*+)(?:\(\s*+\)\s*+)?$")
 _LINKAGE = re.compile(r'\bextern\s*+" *+"\s*+$')
@@ -69,7 +71,7 @@ class Outline(Declarations):
     def _closing(self, at: int) -> int:
         """A kernel can't stand inside brackets, so one that seems to marks an unclosed bracket."""
         end = closing(self.text, at) if at < self._last_closer[self.text[at]] else -1
-        swallows_kernel = self.text[at] == "{" and KERNEL_WORD.search(self.text, at, max(end, 0))
+        swallows_kernel = self.text[at] == "{" and _KERNEL_BODY.search(self.text, at, max(end, 0))
         if end < 0 or swallows_kernel:
             self._budget -= max(len(self.text) - at, limits.DEFINITION_CHARS // limits.NESTING)
             self._gap(f"a `{self.text[at]}` is never closed", at)
@@ -89,6 +91,10 @@ class Outline(Declarations):
             name = heads.words(opened[1])[: opened[1].count("::") + 1] if opened.lastindex else []
             self._scopes.append(Scope(join(scope, *name)))
             return at + 1, True
+        if _MACRO_HEAD.fullmatch(flat) and self._holds_kernel(at):
+            # As in `NAMESPACE(ops) {`.
+            self._scopes.append(Scope(scope))
+            return at + 1, True
         found = heads.signature(flat, head)
         keyword = next(_CLASS.finditer(flat, _after_macros(flat, found)), None)
         if keyword and "=" not in flat:
@@ -106,6 +112,11 @@ class Outline(Declarations):
         else:
             self._leftover(start, end + 1)
         return end + 1, True
+
+    def _holds_kernel(self, at: int) -> bool:
+        end = closing(self.text, at)
+        self._budget -= (end if end >= 0 else len(self.text)) - at
+        return bool(_KERNEL_BODY.search(self.text, at, max(end, 0)))
 
     def _end_of_unclosed(self, at: int) -> int:
         """The last `}` before the next kernel, which is then read as usual."""
