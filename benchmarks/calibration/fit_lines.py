@@ -17,7 +17,7 @@ Weights = Mapping[str, float]
 #: The data can't identify this one's weight.
 _NEVER_FITTED = "rare-feature"
 #: A measure that fewer benchmarks have keeps its assumed weight.
-_LEAST_SUPPORT = 10
+_LEAST_SUPPORT = 5
 #: Errors below this, in logarithms, count as squares; larger ones only in proportion.
 _HUBER = 0.2
 #: Tweedie's power. Between 1 and 2 it models a chance of no work at all, and the size of any.
@@ -43,7 +43,7 @@ def predict(rows: Sequence[Row], weights: Weights, prefix: str = "") -> Vector:
     """`changed_lines`, as the product works it out. A prefix picks another set of columns."""
     counts = np.array([[float(row[prefix + name]) for name in MEASURES] for row in rows])
     scale = np.array([float(row["left"]) * weights["application"] ** share(row) for row in rows])
-    return scale * (counts @ np.array([weights[name] for name in MEASURES]))
+    return np.asarray(scale * (counts @ np.array([weights[name] for name in MEASURES])))
 
 
 def _loss(target: str, predicted: Vector, lines: Vector) -> tuple[float, Vector]:
@@ -52,6 +52,10 @@ def _loss(target: str, predicted: Vector, lines: Vector) -> tuple[float, Vector]
         mean = predicted + _FLOOR
         terms = lines * mean ** (1 - _POWER) / (_POWER - 1) + mean ** (2 - _POWER) / (2 - _POWER)
         return float(terms.sum()), (mean - lines) * mean**-_POWER
+    return _log_loss(predicted, lines)
+
+
+def _log_loss(predicted: Vector, lines: Vector) -> tuple[float, Vector]:
     error = np.log((predicted + 1) / (lines + 1))
     size = np.hypot(error, _HUBER)
     return float(size.sum()), error / size / (predicted + 1)
@@ -98,7 +102,8 @@ def fit(rows: Sequence[Row]) -> dict[str, float]:
         def learn(train: Sequence[Row], test: Sequence[Row]) -> Vector:
             return predict(test, base | fit_measures(train, measures))
 
-        return _loss(target, cross_validate(rows, learn, 5, "inner"), actual(rows))[0]
+        # Tweedie's loss would let one surprising port decide, so this is the same for all targets.
+        return _log_loss(cross_validate(rows, learn, 5, "inner"), actual(rows))[0]
 
     return fit_measures(rows, min(PLAIN_MEASURES, MEASURES, key=held_out_loss))
 
@@ -114,7 +119,7 @@ def cross_validate(
     predicted = np.zeros(len(rows))
     for fold in np.unique(fold_of):
         held = fold_of == fold
-        train, test = ([rows[i] for i in np.flatnonzero(mask)] for mask in (~held, held))
+        train, test = ([rows[int(i)] for i in np.flatnonzero(mask)] for mask in (~held, held))
         predicted[held] = learn(train, test)
     return predicted
 

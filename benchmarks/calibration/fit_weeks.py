@@ -35,12 +35,12 @@ def anchor(projects: Sequence[Row], fitted: Mapping[str, Weights]) -> Values:
 
 def _anchor_lines(rows: Sequence[Row], fitted: Weights) -> dict[str, float]:
     """With fitted weights this sets the factor for applications; without, it scales the weights."""
-    weights = {**fit_lines.assumed_weights(rows[0]["target"]), **fitted, "application": 1.0}
+    weights = {**fit_lines.assumed_weights(rows[0]["target"]), **fitted}
     errors = np.log((fit_lines.actual(rows) + 1) / (fit_lines.predict(rows, weights) + 1))
     reach = np.array([fit_lines.share(row) if fitted else 1.0 for row in rows])
     factor = float(np.exp(reach @ errors / (reach @ reach + _PRIOR)))
     if fitted:
-        return {"lines.application": max(factor, 1.0)}
+        return {"lines.application": max(weights["application"] * factor, 1.0)}
     return {
         f"lines.{name}": weights[name] * factor for name in ("device-line", "host-line", "launch")
     }

@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.model.assessment import Finding, RootCause
-from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard
+from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard, Verdict
 from cudascope.model.settings import Settings
 from cudascope.program.closure import bits
 from cudascope.targets import Target
 
 _NO_EFFECT_RANK = len(Effect)
+_LOST = Verdict(Effect.SLOW)
 
 
 def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
@@ -33,7 +34,10 @@ def kernel_mask(context: Context, hazard: Hazard) -> int:
     return context.reach.mask(symbols[holder] for holder in hazard.holders)
 
 
-def judge(context: Context, hazards: Sequence[Hazard], targets: Sequence[Target]) -> list[Finding]:
+def judge(
+    context: Context, hazards: Sequence[Hazard], targets: Sequence[Target], *, lost: bool = False
+) -> list[Finding]:
+    """With `lost`, a fast path is `slow` on the targets that an `#if` keeps it from."""
     program = context.program
     ids: dict[int, tuple[str, ...]] = {}
     findings = []
@@ -42,6 +46,8 @@ def judge(context: Context, hazards: Sequence[Hazard], targets: Sequence[Target]
         verdicts = {
             t.name: t.judge(rule.id, hazard.facts) for t in targets if t.name in hazard.targets
         }
+        if lost and _is_fast_path(hazard):
+            verdicts = {t.name: verdicts.get(t.name, _LOST) for t in targets}
         matters = any(verdict.effect for verdict in verdicts.values())
         if not verdicts or not (matters or rule.category in HEADLINE_CATEGORIES):
             continue
@@ -73,11 +79,19 @@ def judge(context: Context, hazards: Sequence[Hazard], targets: Sequence[Target]
 def unfolded(
     context: Context, hazards: Sequence[Hazard], judged: list[Finding], targets: Sequence[Target]
 ) -> tuple[Finding, ...]:
-    """The findings as they were before folding, which must not make a port look cheaper."""
-    folded = {(h.location, h.rule.id, h.message): h.members for h in hazards if h.members}
+    """The findings to price: neither folding them nor losing a fast path makes a port cheaper."""
+    folded = {
+        (hazard.location, hazard.rule.id, hazard.message): hazard.members or (hazard,)
+        for hazard in hazards
+        if hazard.members or _is_fast_path(hazard)
+    }
     members = merge_hazards(member for group in folded.values() for member in group)
     single = (f for f in judged if (f.location, f.rule, f.message) not in folded)
-    return (*single, *judge(context, members, targets))
+    return (*single, *judge(context, members, targets, lost=True))
+
+
+def _is_fast_path(hazard: Hazard) -> bool:
+    return hazard.rule.category in ("tensor-core", "async-copy") and "cuda" in hazard.targets
 
 
 def selected(findings: Iterable[Finding], settings: Settings) -> list[Finding]:

@@ -14,15 +14,25 @@ _BY_TOPIC = {
 _TEMPLATE_LIBRARIES = frozenset({"thrust", "cub", "libcudacxx"})
 #: A helper that mentions one of these needs its thread's position passed in, on most targets.
 _THREAD_WORDS = ("threadIdx", "blockIdx", "blockDim", "gridDim", "__syncthreads", "__shfl")
+#: Cooperative groups are mostly used through their members, which aren't API names.
+_GROUP_MEMBERS = (
+    ".sync(", ".thread_rank(", ".thread_index(", ".group_index(", ".meta_group_", ".shfl",
+    ".ballot(",
+)  # fmt: skip
 
 
 def api_counts(context: Context) -> dict[Symbol, Counter[str]]:
     counts: dict[Symbol, Counter[str]] = defaultdict(Counter)
+    users: dict[str, list[Symbol]] = defaultdict(list)
     for api, spelling, symbol, mask in context.apis.mentions:
-        measure = _measure(api)
-        if measure and mask & context.conditions.cuda:
-            is_once = measure == "library-name"
-            counts[symbol][measure] += 1 if is_once else symbol.definition.text.count(spelling) or 1
+        measure = _measure(api) if mask & context.conditions.cuda else ""
+        if measure == "library-name":
+            users[api.name].append(symbol)
+        elif measure:
+            counts[symbol][measure] += symbol.definition.text.count(spelling) or 1
+    for symbols in users.values():
+        # A name is learnt once, and by required code if any uses it.
+        counts[min(symbols, key=context.program.option)]["library-name"] += 1
     return counts
 
 
@@ -40,8 +50,10 @@ def _measure(api: ApiName) -> str:
 
 def device_counts(symbol: Symbol) -> Counter[str]:
     definition = symbol.definition
+    members = [word for word in _GROUP_MEMBERS if word in definition.mentions]
     return Counter(
         {
+            "group-call": sum(map(definition.text.count, members)),
             "device-line": definition.lines,
             "shared-array": definition.text.count("__shared__"),
             "thread-helper": int(any(word in definition.mentions for word in _THREAD_WORDS)),

@@ -12,15 +12,14 @@ from cudascope.model.location import Location
 from cudascope.model.pieces import Piece
 from cudascope.program.closure import bits
 from cudascope.program.files import HOST, File, Symbol
+from cudascope.sources.kinds import EXCLUDED, OUTSIDE
 
-#: A port doesn't rewrite these, even where its kernels reach them.
-_NOT_REWRITTEN = frozenset({"vendored", "excluded"})
 _Counts = dict[Symbol, Counter[str]]
 
 
 def pieces(context: Context) -> tuple[Piece, ...]:
     """The kernels in their order, then the helpers, then the host code."""
-    reached = {s.file for s in context.reach.masks if s.file.scope not in _NOT_REWRITTEN}
+    reached = set(filter(_is_own, {symbol.file for symbol in context.reach.masks}))
     calls = api_counts(context)
     device: _Counts = {}
     host: list[Piece] = []
@@ -33,6 +32,13 @@ def pieces(context: Context) -> tuple[Piece, ...]:
             host += _host_code(context, file, sorted(left), calls) if file.counted else ()
     kernels = list(_kernels(context, device))
     return (*kernels, *_helpers(context, device), *host)
+
+
+def _is_own(file: File) -> bool:
+    """A port doesn't rewrite a library, which plain C++ outside the scanned folder usually is."""
+    if file.scope == OUTSIDE:
+        return file.unit.language == "cuda"
+    return file.scope not in ("vendored", EXCLUDED)
 
 
 def _device_code(
@@ -67,7 +73,7 @@ def _kernels(context: Context, device: _Counts) -> Iterator[Piece]:
         # One that is launched out of sight, as from Python, still has a launch to port.
         counts["launch"] = len(context.launches.locations(kernel)) or 1
         for symbol in kernel.symbols:
-            counts.update(device.pop(symbol, None) or device_counts(symbol))
+            counts.update(device.pop(symbol) if symbol in device else device_counts(symbol))
         del counts["thread-helper"]
         yield Piece(
             kind="kernel",

@@ -16,6 +16,8 @@ _PLACES = 0.25
 _OWN_ROWS = 5
 #: Retuning these is priced from each kernel's profile, because not every target has them `slow`.
 _IN_PROFILE = frozenset({"shared-memory", "staged-copy"})
+#: Retuning these has a rate of its own, whatever their effect.
+PIPELINES = ("tensor-core", "async-copy")
 _RATES = {effect: f"fix.{effect}" for effect in Effect}
 
 
@@ -28,7 +30,8 @@ def fixes(causes: Sequence[Cause], rates: Rates, rules: Mapping[str, Rule]) -> I
         yield from _price(rules[rule], group, rates, (Effect.WRONG, Effect.BLOCKED, Effect.MANUAL))
         if rule in _IN_PROFILE:
             group = [cause for cause in group if not cause.kernels]
-        yield from _price(rules[rule], group, rates, (Effect.SLOW,))
+        if rules[rule].category not in PIPELINES:
+            yield from _price(rules[rule], group, rates, (Effect.SLOW,))
 
 
 def _price(

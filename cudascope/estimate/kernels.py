@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from cudascope.estimate import risk
+from cudascope.estimate.fixes import PIPELINES
 from cudascope.estimate.memory import unified_memory_notes
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import BELIEF, Cause, Work
@@ -139,7 +140,7 @@ def _reached(causes: Sequence[Cause], rates: Rates) -> dict[str, _Reached]:
         level = _level(cause, weights[name])
         if level and (level, points) > (group.level, group.points):
             group.level, group.points, group.cause = level, points, cause
-        group.matrix |= first.category in ("tensor-core", "async-copy")
+        group.matrix |= first.category in PIPELINES
         if _is_thread_level(cause):
             group.thread_level = group.thread_level or cause
     found: dict[str, _Reached] = {}

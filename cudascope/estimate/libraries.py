@@ -19,6 +19,8 @@ _RATES = {
 }
 #: A library that weighs less is tooling or a header, with nothing to tune.
 _TUNED_FROM = 1.0
+#: With fewer names than this, the code does little more than open the library.
+_TUNED_NAMES = 5
 
 
 def libraries(work: Work, target: Target, rates: Rates) -> Iterator[Charge]:
@@ -40,7 +42,7 @@ def libraries(work: Work, target: Target, rates: Rates) -> Iterator[Charge]:
         if weight >= _TUNED_FROM:
             yield Charge(
                 Heading(f"Tune what replaces {literal(title)}", "tune.library", "tune", cause),
-                weight,
+                weight * min(1.0, len({call.facts["name"] for call in calls}) / _TUNED_NAMES),
                 [call.location for call in calls],
                 work.union(call.kernels for call in calls),
                 min(call.option for call in calls),

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from cudascope.estimate.charges import Charge, Heading, Phase
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import Cause, Work
-from cudascope.model.estimate import Basis
 from cudascope.model.hazard import Effect
 from cudascope.model.location import Location
 
@@ -21,6 +20,10 @@ MEASURES = (
 
 #: Too few measured ports use these for a weight to be fitted.
 _RARE = frozenset({"inline-ptx", "tensor-core", "async-copy", "texture", "dynamic-parallelism"})
+_EDITED = {
+    "fault": (Effect.WRONG, Effect.BLOCKED),
+    "rare-feature": (Effect.WRONG, Effect.BLOCKED, Effect.MANUAL),
+}
 #: Counted by other measures, or not source code.
 _NO_FAULT = frozenset({"library", "build"})
 #: Between these numbers of lines that mention CUDA, a benchmark shades into an application.
@@ -49,15 +52,12 @@ class Part(NamedTuple):
 def parts(work: Work, causes: Sequence[Cause]) -> Iterator[Part]:
     for piece in work.pieces:
         is_repeat = piece.kind == "kernel" and piece.kernels[0] in work.repeats
-        kind = "repeat" if is_repeat else piece.kind
+        kind: str = "repeat" if is_repeat else piece.kind
         yield Part(kind, piece.counts, (piece.location,), piece.kernels, piece.option)
     for cause in causes:
-        category, beliefs = cause.first.category, cause.beliefs
-        if category in _RARE:
-            kind, belief = "rare-feature", max(beliefs.values())
-        else:
-            kind = "fault"
-            belief = max(beliefs.get(Effect.WRONG, 0.0), beliefs.get(Effect.BLOCKED, 0.0))
+        category = cause.first.category
+        kind = "rare-feature" if category in _RARE else "fault"
+        belief = max([cause.beliefs.get(effect, 0.0) for effect in _EDITED[kind]])
         if belief and category not in _NO_FAULT:
             counts = {kind: belief * len(cause.locations)}
             yield Part(kind, counts, cause.locations, cause.kernels, cause.option)
@@ -86,7 +86,7 @@ def writing(work: Work, causes: Sequence[Cause], rates: Rates) -> list[Charge]:
 def _heading(kind: str, rates: Rates) -> Heading:
     """The basis is that of the lines' weights, unless the pace of writing is a mere assumption."""
     pace = "repeated-line" if kind == "repeat" else "line"
-    basis: Basis = rates.basis(f"lines.{kind if kind in MEASURES else 'device-line'}")
+    basis = rates.basis(f"lines.{kind if kind in ('fault', 'rare-feature') else 'device-line'}")
     if rates.basis(pace) == "assumed" or any(key.startswith("lines.") for key in rates.changed):
         basis = "assumed"
     phase: Phase = "host" if kind == "host" else "device"

@@ -108,9 +108,9 @@ def assumptions(
     seen = sum(size.device_lines for size in work.assessment.sizes)
     if (others_lines := seen - sum(p.counts.get("device-line", 0) for p in work.pieces)) > 100:
         yield (
-            f"The {others_lines:,} lines of vendored or excluded device code that the kernels "
-            "reach are kept or swapped, not rewritten",
-            "A library among them that doesn't support the target: count it with `--all`",
+            f"The {others_lines:,} lines of device code that the kernels reach outside the counted "
+            "files are libraries, to keep or swap and not to rewrite",
+            "One that doesn't support the target: scan a folder that holds it, with `--all`",
         )
     if spots := len(work.assessment.coverage.blind_spots):
         yield (

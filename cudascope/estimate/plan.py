@@ -24,6 +24,8 @@ _BY_PHASE = {
     "tune": (_TUNE, 0, "Profile and tune"),
     "device": (_SHARED, 0, "Port the shared helpers, and fix the root causes that kernels share"),
 }
+#: Each kernel is tested as it is ported. Only the trial is tuned at once.
+_PER_KERNEL = ("device", "debug")
 _Key = tuple[int, int, str]
 
 
@@ -52,7 +54,7 @@ def plan(work: Work, charges: Sequence[Charge], rates: Rates, trial: str) -> tup
         phase = charge.heading.phase
         if charge.option:
             key = _optional(charge.option)
-        elif phase == "device" and len(charge.kernels) == 1:
+        elif len(charge.kernels) == 1 and (phase in _PER_KERNEL or charge.kernels[0] == trial):
             key = steps[charge.kernels[0]]
         else:
             key = _BY_PHASE[phase]
@@ -72,7 +74,9 @@ def _optional(option: str) -> _Key:
 def _kernel_steps(work: Work, trial: str, options: set[str]) -> dict[str, _Key]:
     steps = {k.id: _optional(k.option) for k in work.kernels.values() if k.option in options}
     if trial:
-        steps.setdefault(trial, (_TRIAL, 0, f"Port `{work.kernels[trial].name}` as a trial"))
+        steps.setdefault(
+            trial, (_TRIAL, 0, f"Port and tune `{work.kernels[trial].name}` as a trial")
+        )
     groups = [[k for k in group if k.id not in steps] for group in work.buffer_groups]
     joined = sorted((group for group in groups if len(group) > 1), key=len, reverse=True)
     for number, group in enumerate(joined[:_MAX_GROUPS]):

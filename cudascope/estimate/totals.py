@@ -46,7 +46,7 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
         *libraries(work, target, rates),
         *reshaping(work, judge.misfits),
         *debugging(work),
-        *tuning(work, causes, rates),
+        *tuning(work, causes),
     ]
     for charge in charges if left < 1 else ():
         charge.quantity *= left

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import sqrt
 
 from cudascope.estimate.charges import Charge, Heading, diminish
-from cudascope.estimate.fixes import LEARNING
-from cudascope.estimate.rates import Rates
+from cudascope.estimate.fixes import LEARNING, PIPELINES
 from cudascope.estimate.work import Cause, Work
 from cudascope.model.assessment import Kernel
 
@@ -23,10 +22,7 @@ _SHARED = Heading("Retile the shared memory of {n} kernel{s}", "tune.shared", "t
 _TRANSFER = Heading("Rework the copies and waits around {n} kernel{s}", "tune.transfer", "tune")
 _WARP = Heading("Retune warp-level code: {n} root cause{s}", "tune.warp", "tune")
 _MATRIX = Heading("Rebuild matrix and copy pipelines: {n} root cause{s}", "tune.matrix", "tune")
-_RETUNED = {
-    "warp-intrinsic": _WARP, "warp-size": _WARP, "warp-sync": _WARP,
-    "tensor-core": _MATRIX, "async-copy": _MATRIX,
-}  # fmt: skip
+_RETUNED = ((_WARP, ("warp-intrinsic", "warp-size", "warp-sync")), (_MATRIX, PIPELINES))
 
 
 def debugging(work: Work) -> Iterator[Charge]:
@@ -46,16 +42,16 @@ def reshaping(work: Work, misfits: Iterable[str]) -> list[Charge]:
     return _per_kernel(work, _RESHAPE, [work.kernels[key] for key in misfits])
 
 
-def tuning(work: Work, causes: Sequence[Cause], rates: Rates) -> Iterator[Charge]:
+def tuning(work: Work, causes: Sequence[Cause]) -> Iterator[Charge]:
     kernels = work.assessment.kernels
     yield from _per_kernel(work, _KERNEL, kernels)
     yield from _per_kernel(work, _SHARED, [k for k in kernels if k.hand_tuned_shared])
     yield from _per_kernel(work, _TRANSFER, [k for k in kernels if k.transfer != "none"])
-    for heading in (_WARP, _MATRIX):
+    for heading, categories in _RETUNED:
         charges = [
             Charge(heading, max(c.beliefs.values()), c.locations, c.kernels, c.option)
             for c in causes
-            if _RETUNED.get(c.first.category) is heading
+            if c.first.category in categories
         ]
         yield from diminish(charges, [1.0] * len(charges), LEARNING)
 

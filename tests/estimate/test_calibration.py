@@ -7,7 +7,7 @@ import pytest
 from commandline import DEMO, project
 
 import cudascope
-from benchmarks.calibration import fit, fit_lines, fit_weeks, measure, tables
+from benchmarks.calibration import figures, fit, fit_lines, fit_weeks, measure, tables
 from cudascope.estimate.lines import MEASURES
 from cudascope.estimate.rates import flatten, load_rates
 from cudascope.model.hazard import CATEGORIES
@@ -29,6 +29,19 @@ def test_the_shipped_rates_are_not_stale(fitted, projects):
     refitted = fit.rates_file(fitted, fit_weeks.anchor(projects, fitted), projects)
     new, old = (dict(flatten(tomllib.loads(text))) for text in (refitted, fit.RATES.read_text()))
     assert old == pytest.approx(new, rel=0.02, abs=0.002), "run `make fit`"
+
+
+def test_the_manual_is_not_stale():
+    shipped = [load_rates(target, {}) for target in TARGET_NAMES]
+    manual = fit.MANUAL.read_text(encoding="utf-8")
+    for table in (figures.rates(shipped), figures.line_weights(shipped), figures.rate_meanings()):
+        assert table in manual, "run `make fit`"
+
+
+def test_weeks_are_within_a_factor_of_two_for_projects_left_out(fitted, projects):
+    held_out = zip(projects, fit_weeks.leave_one_out(projects, fitted), strict=True)
+    pairs = [(weeks, float(row["weeks"])) for row, (_, weeks) in held_out if row["weeks"]]
+    assert figures.factor_error(*np.array(pairs).T) <= 2
 
 
 @pytest.mark.parametrize("target", ["hip", "sycl", "metal", "openmp"])

@@ -95,6 +95,21 @@ def test_optional_code_has_rows_of_its_own(scan):
     assert any("optional code, behind `USE_CUDNN`" in note for note in estimate.notes)
 
 
+def test_a_fast_path_that_a_target_never_compiles_is_rebuilt_when_tuning(scan):
+    kernel = """__global__ void product(float* c) {
+#if __CUDA_ARCH__ >= 700
+    nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float> sum;
+#else
+    c[0] = 0.0f;
+#endif
+}
+"""
+    found = scan(kernel, targets=["hip"])
+    assert "tensor-core" not in {finding.category for finding in found.findings}
+    (row,) = (row for row in found.estimates["hip"].ledger if row.rate == "hip.tune.matrix")
+    assert (row.stage, row.locations[0].line) == ("tuned", 3)
+
+
 def test_a_library_is_priced_by_its_functions_and_its_counterpart(scan):
     def weeks(*calls):
         body = "".join(f"  {call}(h);\n" for call in calls)
