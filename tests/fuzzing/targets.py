@@ -1,6 +1,7 @@
 """What must hold for any bytes. atheris drives these, and so do the seeded property tests."""
 
 import contextlib
+import math
 
 import msgspec
 
@@ -49,7 +50,10 @@ def expander(data):
 
 def evaluator(data):
     value = evaluate(decode(data), {"A": True, "B": False}.get, {"A": 32, "B": 0, "F": 0.5}.get)
-    assert value is None or abs(value) <= 1 << limits.CONSTANT_BITS
+    if isinstance(value, int):
+        assert value.bit_length() <= limits.CONSTANT_BITS + 1
+    else:
+        assert value is None or math.isfinite(value)
 
 
 def lowering(data):

@@ -6,6 +6,8 @@ from fuzzing.targets import TARGETS
 CRASHES = [
     # Putting back an unclosed raw string made the text one character longer.
     b'enum asm(R"(',
+    # A literal too large for a double had the value infinity.
+    b"1e999",
 ]
 
 

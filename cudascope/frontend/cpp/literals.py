@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from math import isfinite
 
 _INTEGER = re.compile(r"(0x[0-9a-f]{1,32}|0b[01]{1,128}|\d{1,38})[ulz]*")
 _FLOAT = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:f|l|f16|f32|f64|bf16)?")
@@ -12,7 +13,7 @@ _ESCAPES = {"n": "\n", "t": "\t", "\n": ""}
 
 @lru_cache(maxsize=4096)
 def number_value(text: str) -> int | float | None:
-    """None for a form that isn't understood, or an integer beyond 64 bits."""
+    """None for a form that isn't understood, or a number that 64 bits can't hold."""
     text = text.replace("'", "").lower()
     if integer := _INTEGER.fullmatch(text):
         digits = integer[1]
@@ -20,7 +21,7 @@ def number_value(text: str) -> int | float | None:
         value = int(digits, 8 if is_octal else 10 if digits.isdigit() else 0)
         return value if value < 1 << 64 else None
     decimal = _FLOAT.fullmatch(text) if len(text) < 400 else None
-    return float(decimal[1]) if decimal else None
+    return float(decimal[1]) if decimal and isfinite(float(decimal[1])) else None
 
 
 def string_value(text: str) -> str:

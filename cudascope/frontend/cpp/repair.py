@@ -43,6 +43,8 @@ _STRAY = [
         r"(__(?<!\w__)(?:restrict|grid_constant__|forceinline__|managed__))\b",
         r"\]\s*+((?:__(?:host|device)__\s*+)++)(?=[({A-Z])",
         r'"((?:\s*+\w++(?:\([^()"]{0,80}\))?)++)(?=\s*+[",)])',
+        r'(R)(?=")',
+        r"new(?<!\wnew)\s++(const)\b",
         r"new(?<!\wnew)\s[\w\s:<>]{1,200}+(\*[\s*]*+)(?=\[)",
     )
 ]
