@@ -51,6 +51,15 @@ def test_switching_the_target(show, demo, scripts):
         assert set(shown) == set(root_causes(demo, [key], 100).tally)
 
 
+def test_switching_keeps_the_place(show, demo):
+    page = show(demo)
+    page.get_by_role("link", name="Plan", exact=True).click()
+    expect(page.locator("nav [aria-current]")).to_have_text("Plan")
+    before = page.locator("#plan").bounding_box()["y"]
+    choose(page, "Metal")
+    assert page.locator("#plan").bounding_box()["y"] == pytest.approx(before, abs=2)
+
+
 @SCRIPTS
 def test_a_kernel_opens_to_its_picture_and_evidence(show, demo, scripts):
     kernel = row(show(demo, java_script_enabled=scripts), "normalize_rows")
