@@ -240,11 +240,16 @@ class Copies:
             scope = scope.caller
         return ""
 
+    def _is_array(self, name: ir.Name, frame: Frame) -> bool:
+        meaning = self._flow.meaning(name, frame)
+        variables = (self._flow.program.body(symbol).declaration for symbol in meaning.symbols[:1])
+        return any(isinstance(d, ir.Decl) and d.dims for d in (*meaning.locals, *variables))
+
     def _is_scalar(self, size: ir.Node, frame: Frame, depth: int = 0) -> bool:
         match size:
             case ir.Unary(op="sizeof", operand=operand):
                 found = self._types.of(operand, frame) or self._types.named(operand, frame)
-                is_array = isinstance(operand, ir.Name) and any(t.pointers for t in found)
+                is_array = isinstance(operand, ir.Name) and self._is_array(operand, frame)
                 return not is_array and not any(
                     (t.symbol or vector_of(t.name))
                     and not t.pointers

@@ -94,7 +94,9 @@ class Flow:
             return Meaning(scope, (), self._qualified(name, name.owner, word, frame))
         for owner in names.owners(user) if user.scope else ():
             if word in owner.definition.template.split() and owner.file is user.file:
-                outer = self.frame(owner)
+                # A member that was entered from its class has that instance's arguments.
+                outer = scope.caller
+                outer = outer if outer and outer.symbol is owner else self.frame(owner)
                 return Meaning(outer, outer.body.visible(word, 0))
         symbols = names.lookup(word, user) or names.lookup(word, frame.symbol)
         if len(symbols) > 1 and user.kind is not Kind.MACRO and symbols[0].kind is Kind.MACRO:

@@ -1,8 +1,10 @@
 """Finds what a name means: by scope, and among the files that the user's file can see."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
@@ -16,6 +18,13 @@ _TYPES = (Kind.TYPE, Kind.ALIAS)
 #: Which specialisation a use means isn't known, so a member is looked for in this many.
 _MAX_SPECIALISATIONS = 4
 _MAX_BASES = 32
+_OPENS = re.compile(r"using namespace\s+(?:\w*::)*(\w+)")
+_BUILT_IN_TYPES = frozenset(
+    [
+        *grammar("types")["vectors"],
+        *(n for names in grammar("types")["floats"].values() for n in names),
+    ]
+)
 
 
 class Names:
@@ -26,6 +35,8 @@ class Names:
         self.free: dict[str, list[Symbol]] = {}
         self._classes: dict[str, Namesakes] = defaultdict(Namesakes)
         self._members: dict[Symbol, list[Symbol]] = {}
+        #: The files whose using-directives open a namespace, by its last name.
+        self._opened: dict[str, int] = {}
         for file in files:
             self._add(file)
         self._linker = Linker(self.free, includes)
@@ -51,6 +62,9 @@ class Names:
                     latest[symbol.qualified] = symbol
                     members[symbol] = []
                     self._classes[symbol.qualified].symbols.append(symbol)
+            if "using namespace" in symbol.definition.text:
+                for opened in _OPENS.findall(symbol.definition.text):
+                    self._opened[opened] = self._opened.get(opened, 0) | file.bit
 
     def is_member(self, symbol: Symbol) -> bool:
         return symbol.scope in self._classes
@@ -82,7 +96,8 @@ class Names:
             return self._qualified(name, user)
         if name not in self.by_name:
             return ()
-        return self.view(user).get(name) or self.outside_classes(name, user)
+        found = self.view(user).get(name)
+        return self.outside_classes(name, user) if found is None else found
 
     def view(self, user: Symbol) -> dict[str, Symbols]:
         """The members that a definition can name: its class's, its bases' and the outer classes'."""
@@ -97,6 +112,8 @@ class Names:
                 view.update(self._table(each))
                 # A constructor shares its class's name, but the name means the class.
                 view[each.name] = (each,)
+            # A template parameter hides whatever else has its name.
+            view.update(dict.fromkeys(kind.definition.template.split(), ()))
         return self._views[kind]
 
     def outside_classes(self, name: str, user: Symbol) -> Symbols:
@@ -243,7 +260,20 @@ class Names:
                 if found := scopes[outer].within(view[file]):
                     return found
         # A using-directive, or an argument's namespace, may bring in any other namespace.
-        return self._visible(self._in_scopes_ending(name, ""), file)
+        if name in _BUILT_IN_TYPES:
+            return ()
+        others = self._in_scopes_ending(name, "")
+        below, around = self._includes.below[file], self._includes.around[file]
+        # A header's includer may open a namespace for it, but a library's header can't rely on that.
+        openers = around if len(self._includes.includers[file]) < 2 else below
+        included = others.within(below)
+        opened = tuple(
+            symbol
+            for symbol in included or others.within(around)
+            if self._opened.get(symbol.scope.rpartition("::")[2], 0) & openers
+        )
+        # Arguments aren't typed here, so their namespaces are guessed only for a rare name.
+        return opened or (included if len(included) <= 2 else ())
 
     def _through_using(self, found: Symbols) -> Symbols:
         """`using ns::f;` stands for what it names."""

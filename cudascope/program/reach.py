@@ -126,6 +126,9 @@ class Reach:
                 edges.append(node)
 
     def _runs_on_device(self, symbol: Symbol) -> bool:
+        if symbol.kind is Kind.MACRO and symbol.name.startswith("__"):
+            # A debug build's stand-in for a built-in is not what the kernel is made of.
+            return not self._program.option(symbol)
         if symbol.kind is not Kind.FUNCTION:
             return symbol.kind is not Kind.PROTOTYPE
         specifiers = self._program.specifiers

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 #: Classes that a member's name is looked for in, before it is left open.
 _MAX_CONTEXT = 12
+_WHOLE_WORD = re.compile(r"\W*")
 _AFTER_TYPE = re.compile(r"(?:(?<!return)(?<!else)(?<!case)(?<=[\w>])\s+|[\w>]\s*[*&]+\s*)$")
 
 
@@ -39,13 +40,17 @@ def of_definition(program: Program, symbol: Symbol) -> References:
         if name in by_name:
             if name == symbol.name:
                 found = _by_own_name(program, symbol, is_called=name != word)
-            elif name not in own and not (found := view.get(name, ())):
+            elif name in view and name not in own:
+                found = view[name]
+            elif name not in own:
                 found = names.outside_classes(name, symbol)
-                if found and name == word and _is_local(program, name, found, symbol):
+                if found and _is_local(program, word, found, symbol):
+                    # It may be a functor, which is then mentioned as called too.
+                    own.append(name)
                     continue
         elif name[0] in ".:":
             members += name.lstrip(".:").split("::")
-            if name[0] == ":" and name != word:
+            if name[0] == ":" and name != word and f">{name}" not in definition.text:
                 found = names.lookup(name[2:], symbol)
         elif "::" in name:
             first, *rest = name.split("::")
@@ -75,8 +80,11 @@ def of_whole_class(program: Program, kind: Symbol, members: Iterable[Symbol]) ->
             continue
         if name in free:
             found = names.outside_classes(name, kind)
+            # A library's class takes no name from a program that includes it.
+            if found and not program.includes.below[kind.file] & found[0].file.bit:
+                continue
             # With no IR to say otherwise, a bare name is a local rather than a function.
-            if found and name == word and found[-1].kind in (Kind.FUNCTION, Kind.VARIABLE):
+            if found and name in words and found[-1].kind in (Kind.FUNCTION, Kind.VARIABLE):
                 continue
         elif name[0] in ".:":
             open_names += name.lstrip(".:").split("::")
@@ -128,25 +136,33 @@ def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
     return found if len(found) > 1 and len(calls) > 1 else ()
 
 
-def _is_word(character: str) -> bool:
-    return character.isalnum() or character == "_"
-
-
-def _is_local(program: Program, name: str, found: Symbols, user: Symbol) -> bool:
-    """Whether a bare name that could mean something global is only a local of the same name."""
-    kind = found[-1].kind
+def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool:
+    """Whether a name that could mean something global is only a local of the same name."""
+    kind, name = found[-1].kind, _bare(word)
     if user.kind is not Kind.FUNCTION or kind not in (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT):
         return False
-    text = user.definition.text
-    at = text.find(name)
-    while at > 0 and (
-        _is_word(text[at - 1]) or _is_word(text[at + len(name) : at + len(name) + 1])
-    ):
-        at = text.find(name, at + 1)
-    # A local is declared where it first appears. In a template library that has to be enough.
-    if program.specifiers.space(user) != KERNEL and (user.definition.template or user.owner):
-        is_declared = _AFTER_TYPE.search(text[max(at - 40, 0) : at])
-        # `n * WIDTH` looks like a declaration too.
-        return is_declared is not None and (kind is Kind.FUNCTION or is_declared[0].isspace())
+    is_generic = program.specifiers.space(user) != KERNEL and (
+        user.definition.template or user.owner
+    )
+    if is_generic or name != word:
+        # A local is declared where it first appears. Reading a template library's IR costs too
+        # much, so there that has to be enough.
+        declared = _AFTER_TYPE.search(_before_first(name, user.definition.text))
+        # `n * WIDTH` and `n * f(x)` look like declarations too.
+        is_pointer = kind is Kind.FUNCTION and name == word
+        if declared is None or not (is_pointer or declared[0].isspace()):
+            return False
+        if name == word:
+            return True
     body = program.body(user)
     return body.declares(name) and all(map(body.binding, body.named(name)))
+
+
+def _before_first(name: str, text: str) -> str:
+    """The few characters before the first use of a name as a whole word."""
+    at = text.find(name)
+    while at > 0 and not _WHOLE_WORD.fullmatch(
+        text[at - 1] + text[(end := at + len(name)) : end + 1]
+    ):
+        at = text.find(name, at + 1)
+    return text[max(at - 16, 0) : at]

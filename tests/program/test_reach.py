@@ -42,6 +42,11 @@ REACHES = {
 STAYS_APART = {
     "unused helper": "KERNEL { v[0] = 1; }",
     "local of the same name": "KERNEL { int swap_lanes = 2; v[0] = swap_lanes; }",
+    "object of the same name": "KERNEL { Counter swap_lanes(v, 1); swap_lanes(2); }",
+    "template parameter of the same name": (
+        "template <int swap_lanes> struct W { __device__ int get() { return swap_lanes(); } };\n"
+        "KERNEL { W<1> w; v[0] = w.get(); }"
+    ),
     "unused method": (
         "struct W { __device__ int go(int v) { return swap_lanes(v); }\n"
         "  __device__ int one() { return 1; } };\nKERNEL { W w; v[0] = w.one(); }"
@@ -106,3 +111,13 @@ def test_vendored_code_is_judged_only_where_it_is_reached(scan):
 def test_hand_tuned_shared_memory(scan, declaration, is_tuned):
     (kernel,) = scan(f"#define SHARED __shared__\n__global__ void k() {{ {declaration} }}").kernels
     assert (kernel.shared_memory, kernel.hand_tuned_shared) == (True, is_tuned)
+
+
+def test_a_header_does_not_reach_its_includers_namesake_of_a_local(scan):
+    result = scan({
+        "lib.cuh": "template <class T> __device__ T add(T v) { Sum<T> reduce; return reduce(v); }\n"
+                   "__global__ void k(int *v) { v[0] = add(1); }\n",
+        "app.cu": '#include "lib.cuh"\n'
+                  "__device__ int reduce(int v) { return __shfl_xor_sync(~0u, v, 1); }\n",
+    })  # fmt: skip
+    assert not result.kernels[0].warp_intrinsics

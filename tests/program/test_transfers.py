@@ -70,6 +70,7 @@ READBACK = {
         "void f(int *count, float *d) { int n; cudaMemcpy(&n, count, sizeof n, DOWN);"
         " int blocks = (n + 63) / 64; k<<<blocks, 64>>>(d); }"
     ),
+    "a pointer": "void f(float *d, int *p) { k<<<1, 1>>>(d); cudaMemcpy(&p, d, sizeof(p), DOWN); }",
     "through a wrapper": (
         "template <class T> void get(T *h, T *d, int n) { cudaMemcpy(h, d, n * sizeof(T), DOWN); }\n"
         "void f(float *d) { float x; k<<<1, 1>>>(d); get(&x, d, 1); }"
