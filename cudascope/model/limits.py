@@ -11,7 +11,9 @@ NESTING = 200
 #: Characters that the macros in one definition may expand to, and levels of macro within macro.
 EXPANSION_CHARS = 1024 * 1024
 EXPANSION_DEPTH = 64
-#: Steps that the parser may spend on recovering from errors in one definition.
+#: Steps that the parser may take in one definition, about four a character in ordinary code,
+#: and those of them that may go to recovering from errors.
+PARSER_STEPS = 2_500_000
 RECOVERY_STEPS = 20_000
 #: Declarations in one file.
 DEFINITIONS = 200_000

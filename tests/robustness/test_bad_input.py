@@ -58,6 +58,7 @@ BLIND = {
         "merge conflict",
     ),
     "junk in a kernel": (lambda: kernel(noise([f"{t} " for t in JUNK], 250_000)), "parse"),
+    "ambiguous templates": (lambda: kernel("a<b," * 250_000 + ";"), "parse"),
     "unclosed launches": (lambda: kernel("k<<<1, " * 100_000), "parse"),
     "kernels written exponentially": (
         lambda: (

@@ -1,6 +1,5 @@
 """Worker processes: the same result as without them, and one file lost at worst."""
 
-import signal
 import subprocess
 import sys
 
@@ -92,7 +91,7 @@ def test_workers_that_cannot_start_or_that_print_cost_nothing(root, monkeypatch,
 def test_ctrl_c_leaves_no_process(root, monkeypatch, started):
     def interrupt(self):
         self._results.get()
-        signal.raise_signal(signal.SIGINT)
+        raise KeyboardInterrupt
 
     monkeypatch.setattr(pool, "_BOOT", FAULT.format(fault="time.sleep(600)") + pool._BOOT)
     monkeypatch.setattr(pool._Pool, "_next_result", interrupt)

@@ -32,17 +32,18 @@ def _language(cuda: bool) -> Language:
 
 
 def _parse(code: str) -> Syntax | None:
-    """None if it is over budget. Recovering from errors is what can take the parser minutes."""
+    """None if it is over budget. Errors can cost the parser minutes, and ambiguity gigabytes."""
     parser = Parser(_language("<<<" in code or bool(_CUDA_WORD.search(code))))
     data = code.encode()
     if len(data) < _SHORT:
         return parser.parse(data).root_node
-    budget = limits.RECOVERY_STEPS
+    steps = recovery_steps = 0
 
     def is_over(offset: int, has_error: bool) -> bool:
-        nonlocal budget
-        budget -= _STEPS_PER_REPORT * has_error
-        return budget < 0
+        nonlocal steps, recovery_steps
+        steps += _STEPS_PER_REPORT
+        recovery_steps += _STEPS_PER_REPORT * has_error
+        return steps > limits.PARSER_STEPS or recovery_steps > limits.RECOVERY_STEPS
 
     try:
         # Progress is reported only where the text comes from a function.
