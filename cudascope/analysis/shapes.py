@@ -7,12 +7,16 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.values import Possible
 from cudascope.model import ir
 from cudascope.program.body import without_casts
+from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame
 
 #: None is an extent that isn't constant.
 Shape: TypeAlias = tuple[int | None, int | None, int | None]
+KnownShape: TypeAlias = tuple[int, int, int]
 
 _MAX_STEPS = 6
+_MAX_KERNELS = 16
+_WARP = 32
 _ONE: Possible = {1: -1}
 _UNKNOWN: Possible = {None: -1}
 
@@ -31,6 +35,55 @@ def shapes(context: Context, node: ir.Node, frame: Frame) -> dict[Shape, int]:
         x, y, z = (_size(each, mask & context.conditions.host, is_flat) for each in extents)
         found[x, y, z] |= mask
     return found
+
+
+def block_shapes(context: Context, symbol: Symbol) -> list[KnownShape]:
+    """The block of each launch that reaches a symbol; none at all unless every one is known."""
+    numbers = context.reach.kernels([symbol])
+    found: list[KnownShape] = []
+    for number in numbers if len(numbers) <= _MAX_KERNELS else ():
+        launches = context.launches.of_kernel.get(context.program.kernels[number], [])
+        blocks = [_on_cuda(context, each.config.get("block")) for each in launches]
+        if not blocks or None in blocks:
+            return []
+        found += filter(None, blocks)
+    return found
+
+
+def _on_cuda(context: Context, place: Bound | None) -> KnownShape | None:
+    extents = _extents(context, place, 0) if place else [_UNKNOWN] * 3
+    x, y, z = (_size(each, context.conditions.cuda, may_vary=False) for each in extents)
+    return (x, y, z) if x and y and z else None
+
+
+def is_single_warp(context: Context, symbol: Symbol) -> bool:
+    """Whether it only ever runs in blocks of at most 32 threads, which no wider warp outgrows."""
+    shapes = block_shapes(context, symbol)
+    return bool(shapes) and all(x * y * z <= _WARP for x, y, z in shapes)
+
+
+def is_block_width(context: Context, name: ir.Name, frame: Frame) -> bool:
+    """Whether every launch gives a kernel's parameter the variable that sets its block's width."""
+    number = context.program.kernel_numbers.get(frame.symbol)
+    params = frame.body.code.params
+    positions = [params.index(each) for each in frame.body.binding(name) if each in params]
+    if number is None or not positions:
+        return False
+    launches = context.launches.of_kernel.get(context.program.kernels[number], [])
+    return bool(launches) and all(
+        "block" in launch.config
+        and positions[0] < len(launch.args)
+        and _sets_width(context, launch.config["block"], launch.args[positions[0]].node)
+        for launch in launches
+    )
+
+
+def _sets_width(context: Context, block: Bound, given: ir.Node) -> bool:
+    node, frame = block
+    sources = context.flow.definitions(node, frame) if isinstance(node, ir.Name) else ()
+    parts = (getattr(value, "items", None) or getattr(value, "args", ()) for value, _ in sources)
+    widths = [node, *getattr(node, "args", ())[:1], *(each[0] for each in parts if each)]
+    return isinstance(given, ir.Name) and any(getattr(w, "id", "") == given.id for w in widths)
 
 
 def _size(extent: Possible, mask: int, may_vary: bool) -> int | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cudascope.analysis import onward
+from cudascope.analysis import choices, onward
 from cudascope.analysis.context import Context, step
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -18,8 +18,9 @@ CAPABILITY_TEST = Rule(
     explanation=(
         "The compute capability numbers NVIDIA's generations. Other vendors fill the same field "
         "with numbers of their own, so the test still runs and picks a path by accident: an AMD "
-        "MI200 reports 9.0, and passes for a Hopper. A test that every current NVIDIA GPU passes "
-        "guards no recent feature, and is only a routine edit."
+        "MI200 reports 9.0, and passes for a Hopper. That goes wrong where the test picks which "
+        "kernels run. One that only picks a tuning value or a message, that refuses to run, or "
+        "that every current NVIDIA GPU passes, is a routine edit."
     ),
     confidence=Confidence.HIGH,
     fires=(
@@ -57,6 +58,7 @@ _ARITHMETIC = ("+", "*", "/", "<<", "|")
 _FIRST_RECENT = 7
 #: What a device emulator once reported, and more than any real capability.
 _EMULATOR = 9999
+_BY_VENDOR = "vendor"
 _MESSAGE = "This test takes the device's version for an NVIDIA compute capability."
 
 
@@ -73,6 +75,7 @@ def check(context: Context) -> Iterator[Hazard]:
         reached = dict.fromkeys(
             each for place in places for each in onward.spread(place, partial(_next, context))
         )
+        is_ported = any(_tells_vendors_apart(context, place) for place in reached)
         for node, frame in reached:
             test = frame.body.parents.get(node)
             if test is None or (test, where) in seen or not context.is_analysed(frame.symbol):
@@ -80,13 +83,17 @@ def check(context: Context) -> Iterator[Hazard]:
             bounds = _bounds(context, test, node, frame, reached)
             if bounds is not None:
                 seen.add((test, where))
+                place = Bound(node if isinstance(test, ir.If) else test, frame)
                 yield context.hazard(
                     CAPABILITY_TEST,
                     frame,
-                    node if isinstance(test, ir.If) else test,
+                    place.node,
                     _MESSAGE,
                     mask=where,
-                    facts={"dated": bool(bounds) and all(map(_is_dated, bounds))},
+                    facts={
+                        "dated": bool(bounds) and all(map(_is_dated, bounds)),
+                        "picks": _BY_VENDOR if is_ported else choices.picked_by(context, place),
+                    },
                     related=[step(source.frame, source.node, "the capability is read here")],
                     confidence=None if bounds else Confidence.MEDIUM,
                 )
@@ -101,7 +108,11 @@ def _in_python(context: Context) -> Iterator[Hazard]:
             targets,
             subject=file.path.rpartition("/")[2],
             cause=file.path,
-            facts={"dated": bool(note.value) and _is_dated(int(note.value))},
+            facts={
+                "dated": bool(note.value) and _is_dated(int(note.value)),
+                # Only a fixed bound says that a feature is at stake.
+                "picks": choices.UNSEEN if note.value else choices.VALUE,
+            },
         )
 
 
@@ -172,6 +183,16 @@ def _bounds(
         # The project's own code for another vendor.
         return None
     return [] if None in values else known
+
+
+def _tells_vendors_apart(context: Context, place: Bound) -> bool:
+    """Whether the project numbers other vendors' devices itself, far above NVIDIA's."""
+    node, frame = place
+    test = frame.body.parents.get(node)
+    if not isinstance(test, ir.Binary) or test.op not in _COMPARISONS:
+        return False
+    bound = context.values.exact(test.right if test.left is node else test.left, frame)
+    return bound is not None and bound > _EMULATOR
 
 
 def _is_dated(bound: float) -> bool:

@@ -1,17 +1,16 @@
 """Gathers the uses of one thing to change into a single hazard at that thing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.hazard import Facts, Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.model.location import Location, Step
+from cudascope.model.location import Step
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, is_value
-
-MAX_RELATED = 24
+from cudascope.rules.repeats import one_per_line
 
 
 @dataclass
@@ -70,22 +69,3 @@ def named_place(context: Context, place: Bound) -> tuple[Bound, str]:
         at = symbol.definition.at
         return Bound(ir.Name(at, at + len(symbol.name), symbol.name), frame), symbol.name
     return Bound(place.node, frame), ""
-
-
-def one_per_line(steps: Iterable[Step], own: Location) -> list[Step]:
-    """The first step on each line but the hazard's own, up to a number that can be read."""
-    by_line: dict[tuple[str, int], Step] = {}
-    for each in steps:
-        by_line.setdefault((each.location.file, each.location.line), each)
-    by_line.pop((own.file, own.line), None)
-    return list(by_line.values())[:MAX_RELATED]
-
-
-def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
-    """Like places on one line take one edit."""
-    seen = set()
-    for each in hazards:
-        key = (each.location.file, each.location.line, each.message, each.targets, each.holders)
-        if key not in seen:
-            seen.add(key)
-            yield each

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
-from cudascope.model.location import Step
+from cudascope.model.location import Location, Step
 
 #: With more like findings than this in one file, the file gets a single one.
 _CROWD = 6
-_MAX_RELATED = 24
+MAX_RELATED = 24
 
 
 def fold(
@@ -41,13 +41,32 @@ def fold(
                 yield _joined(group, f"`{name}`" if name else "this file")
 
 
+def one_per_line(steps: Iterable[Step], own: Location) -> list[Step]:
+    """The first step on each line but the hazard's own, up to a number that can be read."""
+    by_line: dict[tuple[str, int], Step] = {}
+    for each in steps:
+        by_line.setdefault((each.location.file, each.location.line), each)
+    by_line.pop((own.file, own.line), None)
+    return list(by_line.values())[:MAX_RELATED]
+
+
+def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
+    """Like places on one line take one edit."""
+    seen = set()
+    for each in hazards:
+        key = (each.location.file, each.location.line, each.message, each.targets, each.holders)
+        if key not in seen:
+            seen.add(key)
+            yield each
+
+
 def _joined(group: Sequence[Hazard], where: str) -> Hazard:
     first, *rest = group
     if not rest:
         return first
     lines = {each.location.line: each for each in reversed(group)}
     others = [each for line, each in sorted(lines.items()) if each is not first]
-    own = [Step(each.location, _label(each)) for each in others[:_MAX_RELATED]]
+    own = [Step(each.location, _label(each)) for each in others[:MAX_RELATED]]
     inherited = (step for each in group for step in each.related)
     related = list(dict.fromkeys((*first.related, *own, *inherited)))
     more = (
@@ -59,7 +78,7 @@ def _joined(group: Sequence[Hazard], where: str) -> Hazard:
         first,
         message=f"{first.message} {more} with it." if others else first.message,
         holders=tuple(dict.fromkeys(holder for each in group for holder in each.holders)),
-        related=tuple(related[: len(first.related) + _MAX_RELATED]),
+        related=tuple(related[: len(first.related) + MAX_RELATED]),
         facts={**first.facts, "places": len(lines)},
         members=tuple(group),
     )

@@ -19,7 +19,8 @@ FACTS = {
         "op": "shuffle vote ballot match reduce sync activemask collective",
     },
     "warp-synchronous": {"volatile": ""},
-    "capability-test": {"dated": ""},
+    "capability-test": {"dated": "", "picks": ""},
+    "fp8-encoding": {"name": "", "exposed": ""},
     "divergent-barrier": {"form": "return branch"},
     "shared-memory": {"dynamic": "", "tuned": ""},
     "shared-bank-layout": {"form": "padding line"},
@@ -53,7 +54,7 @@ for rule in ("library-call", "unsupported-api", "graph-api"):
     FACTS[rule] = {"name": "", "library": " ".join(LIBRARIES)}
 for rule in (
     *("cub-default-width", "mask-32-bit", "wmma", "async-copy", "tensor-memory-accelerator"),
-    *("thread-block-cluster", "fp8-encoding", "fast-math", "bfloat16", "stream-api", "event-api"),
+    *("thread-block-cluster", "fast-math", "bfloat16", "stream-api", "event-api"),
 ):
     FACTS[rule] = {"name": ""}
 

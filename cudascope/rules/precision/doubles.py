@@ -10,8 +10,9 @@ from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame
-from cudascope.rules.places import MAX_RELATED, Gathered
+from cudascope.rules.places import Gathered
 from cudascope.rules.precision import rules
+from cudascope.rules.repeats import MAX_RELATED
 
 _TYPE = re.compile(r"(long )?double|double[1-4](_\d+a)?|cu(fft)?Double(Complex|Real)")
 _INTRINSIC = re.compile(r"__d(add|sub|mul|div|rcp|sqrt)_r[nzud]|__\w*double\w*|curand_\w*double")

@@ -1,5 +1,6 @@
 """FP8, bfloat16, and the functions that fast math breaks."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,15 +10,18 @@ from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.files import File, Symbol
 from cudascope.program.flow import Frame
-from cudascope.rules.places import MAX_RELATED, first_on_each_line, one_per_line
 from cudascope.rules.precision import rules
+from cudascope.rules.repeats import MAX_RELATED, first_on_each_line, one_per_line
 
 _BFLOAT16 = ("__nv_bfloat16", "nv_bfloat16")
 _TANH = ("tanh", "tanhf", "__tanhf", "htanh")
 _SPECIAL_TESTS = ("isnan", "isinf", "isfinite", "__isnanf", "__isinff", "__hisnan", "__hisinf")
 _CLAMPS = ("fminf", "fmin", "min", "clamp")
-#: The largest E4M3 value in NVIDIA's encoding.
+#: The largest E4M3 value in NVIDIA's encoding. E5M2 ends at the same value in both.
 _E4M3_MAX = 448
+_LIMIT = re.compile(r"448(\.0*)?[fF]?")
+_ENCODERS = re.compile(r"__nv_cvt_\w+_to_fp8")
+_DECODERS = re.compile(r"__nv_cvt_fp8\w*_to_")
 
 
 def fp8_encodings(context: Context) -> Iterator[Hazard]:
@@ -26,6 +30,7 @@ def fp8_encodings(context: Context) -> Iterator[Hazard]:
     for use in context.apis.where(lambda api: api.topic == "fp8"):
         symbol = use.frame.symbol
         uses[symbol, use.mask & context.program.compiled(symbol, use.name.at)].append(use)
+    limited = _with_limit(context) if uses else set()
     for (symbol, mask), found in uses.items():
         first = found[0]
         frame, name = first.frame, first.name
@@ -38,9 +43,30 @@ def fp8_encodings(context: Context) -> Iterator[Hazard]:
             name,
             f"`{name.id}` is FP8 in NVIDIA's encoding.",
             mask=mask,
-            facts={"name": name.id},
+            facts={"name": name.id, "exposed": symbol in limited or _shows_bytes(frame)},
             related=one_per_line(related, symbol.locate(name.at, name.end)),
         )
+
+
+def _with_limit(context: Context) -> set[Symbol]:
+    """The code that holds the encoding's largest value, or names something small that does."""
+    mentions = context.program.mentions
+    holders = mentions.of(word for word in mentions.spellings() if _LIMIT.fullmatch(word))
+    return {*holders, *context.program.users(s for s in holders if s.definition.lines <= 12)}
+
+
+def _shows_bytes(frame: Frame) -> bool:
+    """Whether raw bytes go in or out, and the file doesn't make the way back as well."""
+    body = frame.body
+    raw = [member for member in body.all(ir.Member) if member.field == "__x"]
+    stored = {store.target for store in body.all(ir.Assign)}
+    if raw:
+        return len({member in stored for member in raw}) == 1
+    ways = (_ENCODERS, _DECODERS)
+    texts = [each.definition.mentions for each in frame.symbol.file.symbols]
+    return any(way.search(frame.symbol.definition.mentions) for way in ways) and not all(
+        any(map(way.search, texts)) for way in ways
+    )
 
 
 def bfloat16_types(context: Context) -> Iterator[Hazard]:

@@ -9,9 +9,10 @@ from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame, is_value
-from cudascope.rules.places import Gathered, first_on_each_line
+from cudascope.rules.places import Gathered
 from cudascope.rules.precision import rules
 from cudascope.rules.precision.doubles import double_mask
+from cudascope.rules.repeats import first_on_each_line
 
 #: How the index spells the end of `0.5`, `1e9` and `1e-9`. It keeps nothing of the dot in `1.`.
 _MENTION = re.compile(r"\.\d+(?:[eE]\d*)?|\d+[eE]\d*|\.[eE]\d+")

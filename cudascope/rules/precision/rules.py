@@ -40,7 +40,8 @@ FP8 = Rule(
     explanation=(
         "There are two FP8 encodings. NVIDIA's E4M3 reaches 448, while the FNUZ form on AMD's "
         "CDNA3 has another bias and ends at 240. Scales that assume one overflow in the other, "
-        "and stored bytes are read as other numbers."
+        "and stored bytes are read as other numbers. Code that shows neither the limit nor the "
+        "bytes writes and reads in one encoding, and only needs its range checked."
     ),
     confidence=Confidence.MEDIUM,
     fires=(

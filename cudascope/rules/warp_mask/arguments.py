@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.blocks import is_single_warp
 from cudascope.analysis.context import Context, step
+from cudascope.analysis.shapes import is_single_warp
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard, Rule
 from cudascope.model.index import Kind

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cudascope.analysis import onward
-from cudascope.analysis.blocks import is_single_warp
 from cudascope.analysis.context import Context, step
+from cudascope.analysis.shapes import is_single_warp
 from cudascope.analysis.types import TypeInfo
 from cudascope.analysis.warps import INTRINSICS, WarpOperation
 from cudascope.model import ir

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cudascope.analysis import onward
-from cudascope.analysis.blocks import is_single_warp
 from cudascope.analysis.context import Context
+from cudascope.analysis.shapes import is_single_warp
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.flow import Bound, Frame

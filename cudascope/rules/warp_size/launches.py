@@ -1,38 +1,107 @@
-"""Finds the warp's width in the host code that sizes the launches of warp-level kernels."""
+"""Finds the warp's width in the host code that sizes launches."""
 
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.model import ir
-from cudascope.program.body import root_name, without_casts
+from cudascope.model.index import Kind
+from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame
 from cudascope.program.launches import KernelLaunch
 from cudascope.rules.warp_size import naming
+from cudascope.rules.warp_size.candidates import NUMBERS
 from cudascope.rules.warp_size.slots import Slot
 from cudascope.rules.warp_size.surroundings import Surroundings
 
-_SPLITS = {("/", 32), (">>", 5), ("%", 32), ("&", 31)}
+_SPLITS = {("/", 32), (">>", 5), ("%", 32), ("&", 31), ("&", -32)}
 _MAX_DEPTH = 4
+_MAX_STEPS = 24
 
 
 def launch_slots(
     context: Context, surroundings: Surroundings, with_slots: set[Symbol]
 ) -> Iterator[Slot]:
     """`with_slots` holds the device code that is known to split threads into warps."""
+    in_warps = with_slots | surroundings.with_operations
+    kernels, numbers = context.reach.mask(in_warps), context.program.kernel_numbers
+    sizes: dict[Symbol, set[str]] = {}
     for host, launches in context.launches.hosts.items():
-        by_warps = [
-            launch
-            for launch in launches
-            if launch.kernel.symbol in with_slots or surroundings.is_aware(launch.kernel.symbol)
-        ]
-        for launch in by_warps:
-            if "block" in launch.config and surroundings.is_aware(launch.kernel.symbol):
-                yield from _block_width(context, launch, launch.config["block"], 0)
-            if "shared" in launch.config:
-                yield from _scratch(context, launch.config["shared"], 0)
-        if by_warps:
-            yield from _arithmetic(context, context.flow.frame(host), by_warps)
+        for launch in launches:
+            symbol = launch.kernel.symbol
+            if symbol in in_warps or (symbol in numbers and kernels >> numbers[symbol] & 1):
+                yield from _of_warp_kernel(context, launch)
+                block = ir.walk(launch.config["block"].node) if "block" in launch.config else ()
+                sizes.setdefault(host, set()).update(n.id for n in block if isinstance(n, ir.Name))
+            if "block" in launch.config:
+                yield from _rounded(context, launch.config["block"])
+    # Graphs and wrappers hide launches, so the host code beside such a kernel counts too.
+    files = {symbol.file for symbol in in_warps}
+    mentions = context.program.mentions
+    for symbol in mentions.of(mentions.words(naming.is_block_size)):
+        if symbol.file in files and symbol.kind is Kind.FUNCTION and not context.is_device(symbol):
+            sizes.setdefault(symbol, set())
+    numbered = set(mentions.of([*NUMBERS, *mentions.words(naming.promised_values)]))
+    for host, names in sizes.items():
+        if (names or host in numbered) and context.is_analysed(host):
+            yield from _block_splits(context, context.flow.frame(host), names - {"dim3"})
+
+
+def _of_warp_kernel(context: Context, launch: KernelLaunch) -> Iterator[Slot]:
+    config = launch.config
+    if "block" in config:
+        yield from _block_width(context, launch, config["block"], 0)
+    for part in ("block", "grid", "shared"):
+        for node, frame in _behind(context, config[part]) if part in config else ():
+            if isinstance(node, ir.Binary) and (slot := _size_slot(context, part, node, frame)):
+                yield slot
+
+
+def _behind(context: Context, size: Bound) -> Iterator[Bound]:
+    """All of an expression, and of what its local variables and their fields are set to."""
+    pending = [size]
+    for root, frame in pending:
+        for node in ir.walk(root):
+            yield Bound(node, frame)
+            if isinstance(node, ir.Name) and frame.body.binding(node):
+                given = list(context.flow.definitions(node, frame))
+                given += (Bound(s.value, frame) for s in frame.body.stores.get(node.id, ()))
+                pending += (g for g in given if g not in pending and len(pending) < _MAX_STEPS)
+
+
+def _size_slot(context: Context, part: str, node: ir.Binary, frame: Frame) -> Slot | None:
+    if part == "block" and (value := _split(context, node, frame)):
+        return Slot(node.right, frame, value, "the warps in a block")
+    for side, other in ((node.right, node.left), (node.left, node.right)):
+        number = without_casts(side)
+        if not isinstance(number, ir.Number):
+            continue
+        is_scale = (node.op, number.value) == ("*", 32) or (
+            (node.op, number.value) == ("<<", 5) and side is node.right
+        )
+        if part == "block" and (is_scale or (node.op, number.value) == ("/", 32)):
+            return Slot(
+                number, frame, 32 if number.value == 32 else 5, "the warps in a block", True
+            )
+        if part == "grid" and is_scale and _divisor(frame, node, 0):
+            return Slot(number, frame, 32, "a grid with a warp for each item", True)
+        if part == "shared" and is_scale and _is_bytes(context, node, other, frame):
+            return Slot(number, frame, 32, "shared memory with a slot per warp", True)
+    return None
+
+
+def _is_bytes(context: Context, product: ir.Node, factor: ir.Node, frame: Frame) -> bool:
+    """As in `32 * sizeof(float)`, or `2 * 32 * sizeof(float)`."""
+    outer = frame.body.parents.get(product)
+    if isinstance(outer, ir.Binary) and context.values.exact(factor, frame) == 2:
+        factor = outer.right
+    return isinstance(factor, ir.Unary) and factor.op == "sizeof"
+
+
+def _split(context: Context, node: ir.Binary, frame: Frame) -> int:
+    """The 32, 31 or 5 with which it splits a count into warps, or else 0."""
+    value = context.values.exact(node.right, frame) if node.op in ("/", ">>", "%", "&") else None
+    return abs(value) if isinstance(value, int) and (node.op, value) in _SPLITS else 0
 
 
 def _block_width(context: Context, launch: KernelLaunch, size: Bound, depth: int) -> Iterator[Slot]:
@@ -43,6 +112,8 @@ def _block_width(context: Context, launch: KernelLaunch, size: Bound, depth: int
         yield Slot(node, frame, 32, f"the block width of `{launch.kernel.symbol.name}`", True)
     elif isinstance(node, ir.Name):
         inner = list(context.flow.definitions(node, frame))[:1]
+        stores = frame.body.stores.get(node.id, ())
+        inner += (Bound(s.value, frame) for s in stores if getattr(s.target, "field", "") == "x")
     elif isinstance(node, ir.Call | ir.Items):
         parts = node.args if isinstance(node, ir.Call) else node.items
         inner = context.flow.spread(parts[:1], frame)
@@ -50,58 +121,41 @@ def _block_width(context: Context, launch: KernelLaunch, size: Bound, depth: int
         yield from _block_width(context, launch, each, depth + 1)
 
 
-def _scratch(context: Context, size: Bound, depth: int) -> Iterator[Slot]:
-    """As `32 * sizeof(float)`, a slot for each warp of the largest block."""
-    root, frame = size
-    for node in ir.walk(root):
-        if isinstance(node, ir.Name) and frame.body.binding(node) and depth < 2:
-            for each in list(context.flow.definitions(node, frame))[:2]:
-                yield from _scratch(context, each, depth + 1)
-        elif isinstance(node, ir.Binary) and node.op == "*":
-            count = node.left.right if isinstance(node.left, ir.Binary) else node.left
-            is_bytes = isinstance(node.right, ir.Unary) and node.right.op == "sizeof"
-            is_fixed = context.values.exact(node.left, frame) in (32, 64)
-            if is_bytes and is_fixed and isinstance(count, ir.Number) and count.value == 32:
-                yield Slot(count, frame, 32, "shared memory with a slot per warp", True)
+def _rounded(context: Context, block: Bound) -> Iterator[Slot]:
+    """A block rounded to whole warps, whatever its kernel does: `(n + 31) / 32 * 32`."""
+    for node, frame in _behind(context, block):
+        if isinstance(node, ir.Binary) and isinstance(node.right, ir.Number | ir.Unary):
+            outer = frame.body.parents.get(node)
+            is_scaled = isinstance(outer, ir.Binary) and outer.op in ("*", "<<")
+            is_rounded = is_scaled if node.op in ("/", ">>") else isinstance(node.right, ir.Unary)
+            is_up = any(
+                isinstance(n, ir.Number) and n.value in (31, 32) for n in ir.walk(node.left)
+            )
+            if is_rounded and is_up and (value := _split(context, node, frame)):
+                yield Slot(node.right, frame, value, "the warps in a block", True)
 
 
-def _arithmetic(context: Context, frame: Frame, launches: list[KernelLaunch]) -> Iterator[Slot]:
-    """A block's size split into warps, or a number of warps turned into threads."""
-    blocks = (launch.config["block"].node for launch in launches if "block" in launch.config)
-    sizes = {node.id for node in ir.walk(*blocks) if isinstance(node, ir.Name)} - {"dim3"}
-
-    def is_block_size(node: ir.Node) -> bool:
-        names = (each.id for each in ir.walk(node) if isinstance(each, ir.Name))
-        return any(name in sizes or naming.is_block_size(name) for name in names)
-
-    def sets_block(node: ir.Node) -> bool:
-        """As `block.x = (n + 31) / 32 * 32`."""
-        holder = next((a for a in frame.body.ancestors(node) if not isinstance(a, ir.Binary)), None)
-        target = root_name(holder.target) if isinstance(holder, ir.Assign) else None
-        return (target.id if target else getattr(holder, "name", "")) in sizes
-
+def _block_splits(context: Context, frame: Frame, sizes: set[str]) -> Iterator[Slot]:
+    """A block's size split into warps. `sizes` names the variables that are known to hold it."""
     for node in frame.body.all(ir.Binary):
-        if node.op not in ("/", ">>", "%", "&", "*"):
-            continue
-        if (node.op, value := context.values.exact(node.right, frame)) in _SPLITS:
-            if isinstance(value, int) and (is_block_size(node.left) or sets_block(node)):
+        if value := _split(context, node, frame):
+            names = (each.id for each in ir.walk(node.left) if isinstance(each, ir.Name))
+            if any(name in sizes or naming.is_block_size(name) for name in names):
                 yield Slot(node.right, frame, value, "the warps in a block")
-        elif node.op == "*" and (divisor := _divisor(frame, node)) and is_block_size(divisor):
-            for side in (node.left, node.right):
-                is_leaf = isinstance(without_casts(side), ir.Number | ir.Name)
-                if is_leaf and context.values.exact(side, frame) == 32 and not is_block_size(side):
-                    yield Slot(side, frame, 32, "a grid with a warp for each item")
 
 
-def _divisor(frame: Frame, node: ir.Node) -> ir.Node | None:
-    """What a count is divided by, with `/` or with a helper such as `ceil_div(count, by)`."""
+def _divisor(frame: Frame, node: ir.Node, depth: int) -> ir.Node | None:
+    """The variable that a count is divided by, with `/` or with a helper such as `ceil_div`."""
     for parent in frame.body.ancestors(node):
+        if isinstance(parent, ir.Decl) and depth < 2:
+            found = (_divisor(frame, use, depth + 1) for use in frame.body.uses(parent))
+            return next(filter(None, found), None)
         if isinstance(parent, ir.Call):
             is_division = "div" in parent.name.lower() and len(parent.args) == 2
             return parent.args[1] if is_division and parent.args[0] is node else None
         if not isinstance(parent, ir.Binary | ir.Cast):
             break
         if isinstance(parent, ir.Binary) and parent.op == "/" and parent.left is node:
-            return parent.right
+            return None if isinstance(parent.right, ir.Number) else parent.right
         node = parent
     return None

@@ -1,6 +1,8 @@
 """What the code around a 32 does with warps."""
 
+import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.analysis.apis import native_mask
@@ -21,6 +23,7 @@ _WARP_WIDE_WORDS = (
 )
 _CODE = (Kind.FUNCTION, Kind.MACRO)
 _CALL_DEPTH = 3
+_WORD = re.compile(r"\w+")
 
 
 class HardwareWidth(NamedTuple):
@@ -39,11 +42,37 @@ class Surroundings:
         self._aware: dict[tuple[Symbol, int], bool] = {}
         self._own: dict[Symbol, list[HardwareWidth]] = {}
         self._near: dict[Symbol, list[HardwareWidth]] = {}
+        self._callees: dict[Symbol, list[Symbol]] = {}
         self._callers: dict[Symbol, list[Symbol]] = {}
 
+    @cached_property
+    def with_operations(self) -> set[Symbol]:
+        """The code that acts on whole warps itself."""
+        context = self._context
+        analysed = filter(context.is_analysed, context.warps.candidates)
+        return self._wide_users | {each for each in analysed if context.warps.of(each)}
+
+    @cached_property
+    def _leads_to_warps(self) -> set[str]:
+        """The names of the code that may be aware. Going by words alone spares reading the rest."""
+        mentions = self._context.program.mentions
+        level = {*self._wide_users, *self._context.warps.candidates}
+        names = {each.name for each in level}
+        for _ in range(_CALL_DEPTH - 1):
+            users = mentions.of({each.name for each in level})
+            level = {each for each in users if each.kind in (*_CODE, Kind.ALIAS)} - level
+            names.update(each.name for each in level)
+        return names
+
     def callees(self, symbol: Symbol) -> list[Symbol]:
-        found = self._context.reach.uses(symbol)
-        return [each for each in found if each.kind in (*_CODE, Kind.ALIAS)]
+        """Those that may lead to an operation on warps."""
+        if symbol not in self._callees:
+            names = self._leads_to_warps
+            may_lead = not names.isdisjoint(_WORD.findall(symbol.definition.mentions))
+            found = self._context.reach.uses(symbol) if may_lead else ()
+            kinds = (*_CODE, Kind.ALIAS)
+            self._callees[symbol] = [s for s in found if s.kind in kinds and s.name in names]
+        return self._callees[symbol]
 
     def is_aware(self, symbol: Symbol, depth: int = _CALL_DEPTH) -> bool:
         """Whether it, or something that it calls, acts on whole warps."""
@@ -76,8 +105,11 @@ class Surroundings:
             users = [s for s in context.symbols([symbol.name]) if s.kind in _CODE]
             # A name as common as `load` says too little about who calls which.
             users = users if len(users) <= 200 else []
+            named = set(context.program.users([symbol])) if users else ()
             self._callers[symbol] = [
-                s for s in users if context.is_device(s) and symbol in context.reach.uses(s)
+                s
+                for s in users
+                if s in named and context.is_device(s) and symbol in context.reach.uses(s)
             ]
         return self._callers[symbol]
 

@@ -9,7 +9,7 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
 from cudascope.program.flow import Frame
-from cudascope.rules.places import MAX_RELATED
+from cudascope.rules.repeats import MAX_RELATED
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.uniformity import Uniformity
 

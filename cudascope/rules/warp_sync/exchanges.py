@@ -9,7 +9,7 @@ from cudascope.analysis.threads import Varies
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.program.flow import Frame
-from cudascope.rules.places import one_per_line
+from cudascope.rules.repeats import one_per_line
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.accesses import Access, accesses, shared_variables
 from cudascope.rules.warp_sync.guards import tests_around

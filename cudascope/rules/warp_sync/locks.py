@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cudascope.analysis import onward
-from cudascope.analysis.blocks import block_shapes
 from cudascope.analysis.context import Context, step
+from cudascope.analysis.shapes import block_shapes
 from cudascope.analysis.threads import CONSTANT
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard

@@ -6,8 +6,8 @@ make it come out the same for all.
 
 from functools import cached_property
 
-from cudascope.analysis.blocks import Shape, block_shapes, is_block_width
 from cudascope.analysis.context import Context
+from cudascope.analysis.shapes import KnownShape, block_shapes, is_block_width
 from cudascope.model import ir
 from cudascope.program.body import without_casts
 from cudascope.program.flow import Frame
@@ -25,7 +25,7 @@ class Uniformity:
         self._known: dict[ir.Node, bool] = {}
 
     @cached_property
-    def _shapes(self) -> list[Shape]:
+    def _shapes(self) -> list[KnownShape]:
         return block_shapes(self._context, self._frame.symbol)
 
     def splits(self, test: ir.Node) -> bool:

@@ -1,0 +1,86 @@
+import pytest
+from marked import reported, wanted
+
+SHUFFLE = "__shfl_xor_sync(~0ull, v[0], 1)"
+KERNEL = f"__global__ void k(float *v) {{ v[0] = {SHUFFLE}; }}"
+CASES = {
+    "offsets and strides from a thread's index": f"""
+__global__ void k(float *v, int base, int n) {{
+  const int t = threadIdx.x;
+  v[base + t + 32] = {SHUFFLE}; // warp-size-fixed
+  for (int done = 0; done < n;) {{
+    v[done + t] = 0;
+    done += 32; // warp-size-fixed
+  }}
+  for (int word = 0; word < n; word += 32) v[word] = 0;
+  v[base + 32] = n - 32;
+}}""",
+    "the same offsets with no warps in sight": """
+__global__ void k(float *v, int base) { v[base + threadIdx.x + 32] = v[threadIdx.x * 32]; }""",
+    "a helper that is given a lane": """
+__device__ void put(float *v, int lane_id, int row, unsigned word, int n) {
+  v[row * 32 + lane_id] = 0; // warp-size-fixed
+  v[31 - lane_id] = 0; // warp-size-fixed
+  v[0] = word >> (32 - n);
+}""",
+    "slots that threads fill": f"""
+__global__ void k(float *v) {{
+  __shared__ float part[32]; // warp-size-fixed
+  part[threadIdx.x] = {SHUFFLE};
+  v[0] = part[31]; // warp-size-fixed
+  v[31] = 0;
+}}""",
+    "the highest lane of a vote": """
+__global__ void k(int *v) {
+  const auto votes = __ballot_sync(~0ull, v[threadIdx.x]);
+  v[0] = 31 - __clz(votes); // warp-size-fixed
+  v[1] = 31 - __clz(v[2]);
+}""",
+    "a tree with no barriers": """
+__device__ void finish(volatile float *s, int t) {
+  s[t] += s[t + 32]; // warp-size-fixed
+  s[t] += s[t + 16];
+  s[t] += s[t + 8];
+  s[t] += s[t + 4];
+}""",
+    "a tree with barriers": """
+__device__ void finish(float *s, int t) {
+  if (t < 32) s[t] += s[t + 32];
+  __syncthreads();
+  if (t < 16) s[t] += s[t + 16];
+  __syncthreads();
+  if (t < 8) s[t] += s[t + 8];
+  __syncthreads();
+  if (t < 4) s[t] += s[t + 4];
+}""",
+    "sizes that are set ahead of the launch": f"""
+{KERNEL}
+void run(float *v, int rows, int per_block) {{
+  const int total = rows * 32; // warp-size-fixed
+  dim3 shape;
+  shape.x = 32 * per_block; // warp-size-fixed
+  const int bits = rows * 32;
+  k<<<total / shape.x, shape>>>(v + bits);
+}}""",
+    "a block rounded to whole warps": """
+__global__ void k(float *v) { v[threadIdx.x] = 0; }
+void run(float *v, int n) {
+  const int size = (n + 31) / 32 * 32; // warp-size-fixed
+  const int pitch = (n + 31) / 32 * 32;
+  k<<<1, size>>>(v + pitch);
+}""",
+    "a launch that a graph hides": f"""
+{KERNEL}
+size_t scratch_bytes(int threads, int bits) {{
+  const int words = bits / 32;
+  return words + threads / 32 * sizeof(float); // warp-size-fixed
+}}""",
+    "32 of something else for each warp": """
+constexpr int kDepth = 32;
+__global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",
+}
+
+
+@pytest.mark.parametrize("code", CASES.values(), ids=CASES)
+def test_counts(scan, code):
+    assert reported(scan(code), "warp-size") == wanted(code)
