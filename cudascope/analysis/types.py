@@ -28,13 +28,15 @@ class TypeInfo(NamedTuple):
     """A type that something has in the configurations of `mask`.
 
     `name` is a built-in type in its plain spelling, a class (then `symbol` is set if it is the
-    project's) or a library's type. `pointers` counts array dimensions too.
+    project's) or a library's type. `pointers` counts array dimensions too. `instance` holds the
+    arguments of a class template.
     """
 
     name: str
     pointers: int
     mask: int
     symbol: Symbol | None = None
+    instance: Frame | None = None
 
 
 @cache
@@ -72,7 +74,7 @@ class Types:
         self._values = values
         self._everywhere = flow.program.conditions.everywhere
         self._known: dict[tuple[ir.Node, Frame, bool, bool], list[TypeInfo]] = {}
-        self._sizes: dict[Symbol, int | None] = {}
+        self._sizes: dict[tuple[Frame, bool], int | None] = {}
         self._depth = 0
 
     def named(self, node: ir.Node, frame: Frame, outward: bool = False) -> list[TypeInfo]:
@@ -126,7 +128,8 @@ class Types:
         for symbol in meaning.symbols[:_MAX_TYPES]:
             where = self._program.compiled(symbol)
             if symbol.kind is Kind.TYPE:
-                found.append(TypeInfo(symbol.qualified, 0, where, symbol))
+                instance = self._flow.inside(symbol, node, frame) if node.args else None
+                found.append(TypeInfo(symbol.qualified, 0, where, symbol, instance))
             elif symbol.kind in (Kind.ALIAS, Kind.MACRO):
                 inner = self._flow.inside(symbol, node, frame)
                 for item in inner.body.code.body.items[:1]:
@@ -232,7 +235,8 @@ class Types:
         found = (
             self.named(written, frame, outward) if isinstance(written, ir.Name | ir.Type) else []
         )
-        sizes = merge((self.bytes(t), t.mask) for t in found or self.of(node, frame, outward))
+        found = found or self.of(node, frame, outward)
+        sizes = merge((self.bytes(t, outward), t.mask) for t in found)
         for dim in node.dims if isinstance(node, ir.Decl) else ():
             counts = self._values.of(dim, frame, outward)
             sizes = merge(
@@ -242,35 +246,45 @@ class Types:
             )
         return sizes or {None: self._everywhere}
 
-    def bytes(self, info: TypeInfo) -> int | None:
+    def bytes(self, info: TypeInfo, outward: bool = False) -> int | None:
         if info.pointers:
             return _POINTER_BYTES
         if info.symbol is None:
             return built_in_size(info.name)
-        if info.symbol not in self._sizes and self._depth <= _MAX_DEPTH:
-            self._sizes[info.symbol] = None
+        key = (info.instance or self._flow.frame(info.symbol), outward)
+        if key not in self._sizes and self._depth <= _MAX_DEPTH:
+            self._sizes[key] = None
             self._depth += 1
-            self._sizes[info.symbol] = self._class_bytes(info.symbol)
+            self._sizes[key] = self._class_bytes(*key)
             self._depth -= 1
-        return self._sizes.get(info.symbol)
+        return self._sizes.get(key)
 
-    def _class_bytes(self, kind: Symbol) -> int | None:
+    def _class_bytes(self, instance: Frame, outward: bool) -> int | None:
         """The sum of its fields, without padding; a union's largest."""
+        kind, site = instance.symbol, instance.site
         words = kind.definition.text.split()
         if "enum" in words:
             return INTEGERS["int"]
-        if kind.definition.template or kind.definition.header:
+        if kind.definition.header or (kind.definition.template and not self._is_sole(instance)):
             return None
         sizes: list[int] = []
         for member in self._program.names.all_members(kind):
             if member.kind is Kind.VARIABLE and "static" not in member.definition.header.split():
-                frame = self._flow.frame(member)
+                flow = self._flow
+                frame = flow.enter(member, site, instance) if site else flow.frame(member)
                 declared = frame.body.declaration
-                found: list[Value] = list(self.size_of(declared, frame)) if declared else []
+                found: list[Value] = [*self.size_of(declared, frame, outward)] if declared else []
                 if len(found) != 1 or not isinstance(found[0], int):
                     return None
                 sizes.append(found[0])
         return (max if "union" in words else sum)(sizes) if sizes else None
+
+    def _is_sole(self, instance: Frame) -> bool:
+        """Whether a template has arguments, and no specialisation that they might choose."""
+        if not isinstance(instance.site, ir.Name) or not instance.caller:
+            return False
+        rivals = self._flow.meaning(instance.site, instance.caller).symbols
+        return sum(symbol.kind is Kind.TYPE for symbol in rivals) == 1
 
 
 BUILT_IN_INDICES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})

@@ -4,6 +4,7 @@ import pytest
 from marked import of_rules, only, related_lines, wanted
 
 DYNAMIC = "__global__ void k(float *v) { extern __shared__ float s[]; v[0] = s[0]; }\n"
+STAGE = "template <class T, int N> struct Stage { T a[N][100], b[N * 100]; };\n"
 LIMIT = "cudaFuncAttributeMaxDynamicSharedMemorySize"
 
 
@@ -36,6 +37,17 @@ LIMIT = "cudaFuncAttributeMaxDynamicSharedMemorySize"
         (
             DYNAMIC + "void run(void **a) { cudaLaunchKernel((void *)k, 1, 1, a, 40 << 10, 0); }",
             40_960,
+        ),
+        (
+            STAGE + "__global__ void k() { __shared__ Stage<float, 50> s; }"
+            "__global__ void small() { __shared__ Stage<char, 2> s; }",
+            40_000,
+        ),
+        (
+            STAGE + "template <int N> struct Both { Stage<int, N> one; Stage<short, N> two; };"
+            "template <int N> __global__ void k() { __shared__ Both<N> s; }"
+            "void run() { k<30><<<1, 1>>>(); }",
+            36_000,
         ),
         (DYNAMIC + "void go(int n) { k<<<1, 1, n * 4>>>(0); } void run() { go(9000); }", 36_000),
         (DYNAMIC + f"void run() {{ cudaFuncSetAttribute(k, {LIMIT}, 96 * 1024); }}", 98_304),
@@ -169,3 +181,11 @@ __global__ void k() {}
 void run() { k<<<1, dim3(WARP, 32)>>>(); }""")
     found = {(f.confidence, *f.effects.items()) for f in result.findings if f.rule == "block-size"}
     assert found == {("high", ("hip", "blocked")), ("low", ("metal", "manual"))}
+
+
+def test_a_specialised_class_template_has_no_known_size(scan):
+    code = STAGE + (
+        "template <int N> struct Stage<float, N> { float a; };\n"
+        "__global__ void k() { __shared__ Stage<float, 50> s; }\n"
+    )
+    assert not of_rules(scan(code), {"shared-capacity"})
