@@ -19,6 +19,13 @@ _FUNCTIONS = {f"atomic{op}{end}": (op.lower(), s) for op in _OPS for end, s in _
 _METHODS = {f"fetch_{op}": op for op in ("add", "sub", "min", "max", "and", "or", "xor")} | {
     "exchange": "exch", "compare_exchange_weak": "cas", "compare_exchange_strong": "cas",
 }  # fmt: skip
+#: nvcc's own, which follow `__nv_atomic_`.
+_BUILT_INS = (
+    {name: op for name, op in _METHODS.items() if op != "cas"}
+    | {op: op for op in ("add", "sub", "min", "max", "and", "or", "xor")}
+    | {"exchange_n": "exch", "compare_exchange": "cas", "compare_exchange_n": "cas"}
+)
+_FUNCTIONS |= {f"__nv_atomic_{name}": (op, "device") for name, op in _BUILT_INS.items()}
 _ATOMIC_CLASS = re.compile(r"cuda::(std::)?atomic(_ref)?")
 _INTEGER_KINDS = {2: "int16", 4: "int32", 8: "int64"}
 _FLOAT_KINDS = {2: "half", 4: "float", 8: "double"}

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from cudascope.analysis.apis import ApiUse
-from cudascope.analysis.context import Context
+from cudascope.analysis.context import Context, step
+from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import Step
 from cudascope.program.files import Symbol
+from cudascope.program.flow import Frame
 
 _MAX_USERS = 4
 
@@ -33,7 +35,11 @@ def at_use(
         subject=subject,
         cause=cause,
         facts={"name": use.api.name, **(facts or {})},
-        related=[*related, *macro_uses(context, use.frame.symbol)],
+        related=[
+            *related,
+            *alias_uses(use.name, use.frame),
+            *macro_uses(context, use.frame.symbol),
+        ],
         confidence=confidence,
     )
 
@@ -41,6 +47,18 @@ def at_use(
 def calls_first(uses: Iterable[ApiUse], *leading: str) -> list[ApiUse]:
     """So that a call, best one with a `leading` word, stands for the types that go with it."""
     return sorted(uses, key=lambda use: (not use.call, not any(w in use.api.name for w in leading)))
+
+
+def alias_uses(name: ir.Node, frame: Frame) -> list[Step]:
+    """Where a local alias of a library's class is used, since the work is done there."""
+    parents = frame.body.parents
+    written = parents.get(name)
+    alias = parents.get(written) if isinstance(written, ir.Type) else None
+    if not isinstance(alias, ir.Alias):
+        return []
+    uses = (n for n in frame.body.named(alias.name) if alias in frame.body.visible(n.id, n.at))
+    lines = {frame.symbol.locate(use.at, use.end).line: use for use in uses if use is not name}
+    return [step(frame, use, f"`{use.id}` is used here") for use in lines.values()][:_MAX_USERS]
 
 
 def macro_uses(context: Context, symbol: Symbol) -> list[Step]:

@@ -1,15 +1,16 @@
 """Kernels that launch kernels."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context
+from cudascope.analysis.context import Context, step
 from cudascope.analysis.device import device_nodes, is_run_on_device
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import Step
-from cudascope.program.files import Symbol
+from cudascope.program.files import DEVICE, KERNEL, Symbol
 from cudascope.program.flow import Frame
 
 DEVICE_LAUNCH = Rule(
@@ -37,13 +38,33 @@ DEVICE_LAUNCH = Rule(
 RULES = (DEVICE_LAUNCH,)
 
 _LAUNCH_APIS = frozenset({*grammar("cuda")["launch_apis"], "cudaLaunchDeviceV2"})
+#: The rest of the device runtime: work that a kernel queues, and its wait for its children.
+_QUEUE_APIS = frozenset({
+    "cudaDeviceSynchronize", "cudaMemcpyAsync", "cudaMemcpy2DAsync", "cudaMemcpy3DAsync",
+    "cudaMemsetAsync", "cudaMemset2DAsync", "cudaMemset3DAsync", "cudaStreamCreateWithFlags",
+    "cudaStreamWaitEvent", "cudaEventRecord", "cudaGraphLaunch",
+})  # fmt: skip
 
 
 def check(context: Context) -> Iterator[Hazard]:
+    queued: dict[Frame, list[ir.Call]] = defaultdict(list)
+    for site in context.apis.calls(_QUEUE_APIS):
+        # A `__host__ __device__` function mostly keeps such calls for the host.
+        if context.program.specifiers.space(site.frame.symbol) in (KERNEL, DEVICE):
+            queued[site.frame].append(site.call)
+    for node, frame in _launches(context):
+        message = f"`{frame.symbol.name}` launches a kernel from the device."
+        yield _hazard(context, node, frame, message, queued.pop(frame, []))
+    for frame, (first, *rest) in queued.items():
+        message = f"`{frame.symbol.name}` calls `{first.name}` from the device."
+        yield _hazard(context, first, frame, message, rest)
+
+
+def _launches(context: Context) -> Iterator[tuple[ir.Node, Frame]]:
     for node, frame in device_nodes(context, ["<<<", *_LAUNCH_APIS]):
         is_api = isinstance(node, ir.Call) and node.name in _LAUNCH_APIS
         if frame.symbol.kind is Kind.FUNCTION and (is_api or isinstance(node, ir.Launch)):
-            yield _hazard(context, node, frame)
+            yield node, frame
     # The host may use the same macro, so its launch is reported where device code uses it.
     macros = {host.name for host in context.launches.hosts if host.kind is Kind.MACRO}
     for symbol in context.symbols(macros):
@@ -54,20 +75,25 @@ def check(context: Context) -> Iterator[Hazard]:
                 for word in sorted(macros.intersection(frame.body.names))
                 for name in frame.body.named(word)
             )
-            yield from (_hazard(context, n, frame) for n in names if _macros(context, n, frame))
+            yield from ((n, frame) for n in names if _macros(context, n, frame))
 
 
 def _macros(context: Context, name: ir.Name, frame: Frame) -> list[Symbol]:
     return [s for s in context.flow.meaning(name, frame).symbols if s in context.launches.hosts]
 
 
-def _hazard(context: Context, node: ir.Node, frame: Frame) -> Hazard:
+def _hazard(
+    context: Context, node: ir.Node, frame: Frame, message: str, calls: list[ir.Call]
+) -> Hazard:
     macros = _macros(context, node, frame) if isinstance(node, ir.Name) else []
     return context.hazard(
         DEVICE_LAUNCH,
         frame,
         node,
-        f"`{frame.symbol.name}` launches a kernel from the device.",
+        message,
         mask=context.conditions.device,
-        related=[Step(macro.location, f"`{macro.name}` holds the launch") for macro in macros],
+        related=[
+            *(Step(macro.location, f"`{macro.name}` holds the launch") for macro in macros),
+            *(step(frame, call, f"`{call.name}`, on the device") for call in calls),
+        ],
     )

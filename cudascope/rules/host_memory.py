@@ -64,6 +64,11 @@ _IS = {
     MANAGED_MEMORY.id: "managed memory",
 }
 _MAPPERS = ("cudaHostGetDevicePointer", "cuMemHostGetDevicePointer")
+#: These take a pointer to managed memory first.
+_HINTS = (
+    "cudaMemPrefetchAsync", "cudaMemPrefetchAsync_v2", "cudaMemAdvise", "cudaMemAdvise_v2",
+    "cuMemPrefetchAsync", "cuMemPrefetchAsync_v2", "cuMemAdvise", "cuMemAdvise_v2",
+)  # fmt: skip
 _MAPPED_FLAGS = ("Mapped", "_DEVICEMAP")
 
 
@@ -80,6 +85,13 @@ def _allocations(context: Context) -> Iterator[Hazard]:
             mappings[allocation].append(step(site.frame, site.call, "the device's pointer to it"))
         if not mapped:
             yield _hazard(context, MAPPED_MEMORY, site, 1, [])
+    hints: dict[Allocation, list[Step]] = defaultdict(list)
+    for site in (each for each in context.apis.calls(_HINTS) if each.call.args):
+        hinted = memory.allocations_of(memory.origins(site.call.args[0], site.frame))
+        for allocation in hinted:
+            hints[allocation].append(step(site.frame, site.call, f"`{site.name}` places its pages"))
+        if not hinted:
+            yield _hazard(context, MANAGED_MEMORY, site, 0, [])
     for allocation in memory.allocations:
         if allocation.kind == "managed":
             rule = MANAGED_MEMORY
@@ -87,7 +99,8 @@ def _allocations(context: Context) -> Iterator[Hazard]:
             rule = MAPPED_MEMORY
         else:
             rule = PINNED_MEMORY
-        yield _hazard(context, rule, allocation.site, 0, mappings.get(allocation, []))
+        related = [*mappings.get(allocation, []), *hints.get(allocation, [])]
+        yield _hazard(context, rule, allocation.site, 0, related)
 
 
 def _asks_for_mapping(context: Context, site: ApiCall) -> bool:
@@ -107,7 +120,7 @@ def _hazard(context: Context, rule: Rule, site: ApiCall, at: int, related: list[
         site.call,
         f"`{spelled(without_address(site.call.args[at]))}` is {_IS[rule.id]}.",
         mask=site.mask,
-        related=[*related[:4], *spelled_through(context, site.frame.symbol, site.aliases)],
+        related=[*related[:8], *spelled_through(context, site.frame.symbol, site.aliases)],
     )
 
 

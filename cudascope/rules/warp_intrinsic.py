@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.rules.api_hazards import alias_uses
 
 WARP_INTRINSIC = Rule(
     id="warp-intrinsic",
@@ -49,11 +50,13 @@ _DOES = {
 def check(context: Context) -> Iterator[Hazard]:
     for symbol in filter(context.is_analysed, context.warps.candidates):
         for found in context.warps.of(symbol):
+            frame = context.flow.frame(symbol)
             yield context.hazard(
                 WARP_INTRINSIC,
-                context.flow.frame(symbol),
+                frame,
                 found.node,
                 f"`{found.name}` {_DOES[found.op]}.",
                 mask=found.native,
                 facts={"name": found.name, "op": found.op},
+                related=alias_uses(found.node, frame),
             )

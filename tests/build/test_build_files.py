@@ -167,3 +167,9 @@ def test_files_without_cuda_add_no_code(scan):
 def test_suppression_comments(scan, name):
     case = Case(scan, {name: "set(CUDA_FLAGS -lineinfo)  # cudascope: ignore[nvcc-flag] kept\n"})
     assert (len(case.result.findings), len(case.result.hidden)) == (0, 1)
+
+
+def test_a_library_that_cmake_looks_for(scan):
+    text = "project(x CUDA)\nfind_package(CUDNN REQUIRED)\nfind_package(CURL)\n"
+    links = [f for f in scan({"CMakeLists.txt": text}).findings if f.rule == "cuda-link"]
+    assert [(f.location.line, f.subject) for f in links] == [(2, "cuDNN")]

@@ -133,3 +133,12 @@ def test_a_helper_names_the_callers_that_matter(scan, helper):
 def test_host_memory_names_its_allocation(scan):
     finding = only(scan(CASES["registered and passed in an array"]), "atomic-on-host-memory")
     assert (finding.effects["hip"], set(related_lines(finding))) == ("wrong", {5})
+
+
+def test_the_compilers_built_in_atomics(scan):
+    code = """__global__ void k(unsigned long long *wide, unsigned *narrow) {
+  __nv_atomic_fetch_add(wide, 1, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE);
+  __nv_atomic_fetch_add(narrow, 1, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE);
+}"""
+    finding = only(scan(code), "atomic-operation")
+    assert (finding.location.line, finding.effects) == (2, {"metal": "blocked"})

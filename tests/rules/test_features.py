@@ -129,3 +129,34 @@ void run() { cudaLaunchCooperativeKernel((void *)k, 4, 64, nullptr); }""")
         {"sycl": "manual", "metal": "blocked"},
         {2},
     )
+
+
+def test_the_device_runtime_without_a_launch(scan):
+    code = """__global__ void k(int *v) {
+  cudaMemsetAsync(v, 0, 64);
+  cudaDeviceSynchronize();
+}
+__host__ __device__ void either() { cudaDeviceSynchronize(); }
+void run() { cudaDeviceSynchronize(); }"""
+    finding = only(scan(code), "device-launch")
+    assert (finding.location.line, related_lines(finding)) == (2, [3])
+
+
+def test_a_wait_for_children_goes_with_their_launch(scan):
+    code = """__global__ void child() {}
+__global__ void parent() {
+  child<<<1, 1>>>();
+  cudaDeviceSynchronize();
+}"""
+    finding = only(scan(code), "device-launch")
+    assert (finding.location.line, related_lines(finding)) == (3, [4])
+
+
+@pytest.mark.parametrize("rule", ["library-call", "warp-intrinsic"])
+def test_the_uses_of_a_local_alias_are_related(scan, rule):
+    code = """__global__ void k(int *v) {
+  typedef cub::WarpScan<int, 16> Scan;
+  __shared__ Scan::TempStorage room;
+  Scan(room).InclusiveSum(v[0], v[1]);
+}"""
+    assert related_lines(only(scan(code), rule)) == [3, 4]

@@ -79,3 +79,20 @@ def test_a_shim_clears_its_own_target_only(scan):
 #endif
 void f(float **p) { cudaMallocManaged(p, 4); }""")
     assert only(result, "managed-memory").effects == {"metal": "manual"}
+
+
+def test_hints_go_with_their_managed_allocation(scan):
+    code = """void run(float *u) {
+  cudaMallocManaged(&u, 64);
+  cudaMemPrefetchAsync(u, 64, 0);
+  cudaMemAdvise(u, 64, cudaMemAdviseSetReadMostly, 0);
+}"""
+    finding = only(scan(code), "managed-memory")
+    assert (finding.location.line, related_lines(finding)) == (2, [3, 4])
+
+
+def test_a_hint_shows_managed_memory_that_is_allocated_elsewhere(scan):
+    finding = only(
+        scan("void warm(float *u) { cudaMemPrefetchAsync(u, 64, 0); }"), "managed-memory"
+    )
+    assert finding.message == "`u` is managed memory."

@@ -109,6 +109,8 @@ def _command(command: _Command) -> Iterator[Note]:
         is_own_name = position == 0 and name in ("project", *_DATA["links"][::2])
         if word in _DATA["toolchain"].get(name, ()) and not is_own_name:
             yield Note("toolchain", f"{name}({word})", start, end)
+        elif name == "find_package" and position == 0:
+            yield from link_note(word.lower(), start, end)
         elif word in _DATA["options"] and _IS_ON.fullmatch("".join(plain[position + 1 :][:1])):
             yield Note("flag", _DATA["options"][word], start, end)
         elif name in _DATA["links"] and not is_own_name and re.fullmatch(r"\w[\w-]*", word):
