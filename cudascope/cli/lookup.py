@@ -34,6 +34,8 @@ def find_rules(query: str) -> list[Rule]:
     if found := [rule for _, rule in sorted(RULES.items()) if rule.category == query]:
         return found
     hint = suggest(query, (*RULES, *CATEGORIES), "`cudascope rules` lists them.")
+    if holding := [f"`{name}`" for name in sorted(RULES) if query.lower() in name.split("-")]:
+        hint = f"Did you mean {' or '.join(holding)}?"
     raise CudascopeError(f"`{query}` is no rule or category", hint)
 
 

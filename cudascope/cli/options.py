@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from cudascope.cli.output import warn
 from cudascope.model.errors import CudascopeError
 
 if TYPE_CHECKING:
@@ -41,7 +42,11 @@ class Request(NamedTuple):
         from cudascope.pipeline.run import run
 
         with progress_bar() as progress:
-            return run(self.path, replace(self.config.settings, **overrides), progress)
+            assessment = run(self.path, replace(self.config.settings, **overrides), progress)
+        # A mistyped glob would otherwise pass for code that needs no port, and pass the gate.
+        if not assessment.kernels and any(part.kernels for part in assessment.coverage.left_out):
+            warn("the scope leaves out every kernel", "Check --include, --exclude and --entry.")
+        return assessment
 
 
 class OutputFile(click.Path):

@@ -8,6 +8,8 @@ from msgspec import Struct
 from cudascope.model.assessment import Assessment, Finding
 from cudascope.model.hazard import Confidence, Effect
 
+_ROLES = {"work": 0, "set-up": 1, "declaration": 2}
+
 
 class Alert(Struct, frozen=True):
     """The reportable findings of one root cause, worst first."""
@@ -33,7 +35,7 @@ def alerts(assessment: Assessment, min_confidence: Confidence) -> list[Alert]:
         ]
         if not ranked:
             continue
-        ranked.sort(key=lambda pair: (pair[0].rank, pair[1].confidence.rank, pair[1].location))
+        ranked.sort(key=lambda pair: (pair[0].rank, prominence(pair[1]), pair[1].location))
         findings = tuple(finding for _, finding in ranked)
         effects: dict[str, Effect] = {}
         for finding in findings:
@@ -43,6 +45,11 @@ def alerts(assessment: Assessment, min_confidence: Confidence) -> list[Alert]:
         kernels = tuple(sorted({kernel for finding in findings for kernel in finding.kernels}))
         found.append(Alert(findings, ranked[0][0], effects, kernels))
     return sorted(found, key=lambda alert: alert.effect.rank)
+
+
+def prominence(finding: Finding) -> tuple[int, int]:
+    """Among findings of one effect, the surest leads, and a library's work before its set-up."""
+    return finding.confidence.rank, _ROLES.get(str(finding.facts.get("role")), 0)
 
 
 def failing(found: list[Alert], threshold: Effect) -> list[Finding]:

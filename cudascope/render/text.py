@@ -120,13 +120,18 @@ def _causes(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbose
 
 
 def _varied(alerts: Sequence[Alert], most: int) -> list[Alert]:
-    """The worst alerts. Among those of one effect, each rule has a turn before any has two."""
+    """The worst alerts. Among those of one effect, each rule has a turn before any has two.
+
+    A rule that only asks for tuning or an edit gives way to the others after its second turn.
+    """
     seen: Counter[tuple[Effect, str]] = Counter()
     keyed = []
     for position, alert in enumerate(alerts):
-        keyed.append((alert.effect.rank, seen[alert.effect, alert.lead.rule], position))
+        turn = seen[alert.effect, alert.lead.rule]
+        gives_way = turn > 1 and alert.effect in (Effect.SLOW, Effect.MANUAL)
+        keyed.append((gives_way, alert.effect.rank, turn, position))
         seen[alert.effect, alert.lead.rule] += 1
-    return [alerts[position] for position in sorted(key[2] for key in sorted(keyed)[:most])]
+    return [alerts[position] for position in sorted(key[-1] for key in sorted(keyed)[:most])]
 
 
 def _cause(page: Page, alert: Alert, verbose: bool) -> None:
@@ -150,8 +155,9 @@ def _cause(page: Page, alert: Alert, verbose: bool) -> None:
     page.paragraph(words.sentence(lead.message), _MARGIN)
     if not verbose:
         # A fix opens with why the target minds, or with what replaces the code.
-        for _, fix in words.fixes(lead)[:1]:
-            page.paragraph(Span(words.first_sentence(fix), "dim"), _MARGIN)
+        for whose, fix in words.fixes(lead)[:1]:
+            label = "" if whose == targets else f"{whose}: "
+            page.paragraph(Span(label + words.first_sentence(fix), "dim"), _MARGIN)
     else:
         rows: list[list[Cell]] = [
             [

@@ -1,5 +1,6 @@
 """Calls into NVIDIA's libraries."""
 
+import re
 from collections.abc import Iterator
 
 from cudascope.analysis.apis import ApiUse
@@ -33,6 +34,8 @@ LIBRARY_CALL = Rule(
 )
 RULES = (LIBRARY_CALL,)
 
+_SET_UP = re.compile(r"Create|Destroy|Init|Finalize|Free|[GS]et[A-Z]|Error|Group(?:Start|End)")
+
 
 def check(context: Context) -> Iterator[Hazard]:
     uses = context.apis.where(_is_library)
@@ -57,6 +60,13 @@ def _does_work(use: ApiUse) -> bool:
     return bool(use.call) or is_class or is_passed
 
 
+def _role(use: ApiUse) -> str:
+    """A reader wants to see the library's work first, not its set-up."""
+    if not _does_work(use) and use.api.kind in ("type", "constant"):
+        return "declaration"
+    return "set-up" if _SET_UP.search(use.api.name) else "work"
+
+
 def _is_lacked(context: Context, api: ApiName) -> bool:
     """An enumerator in a namespace shares the fate of the calls there."""
     return "::" not in api.name and context.is_lacked(api)
@@ -65,6 +75,8 @@ def _is_lacked(context: Context, api: ApiName) -> bool:
 def _hazard(context: Context, use: ApiUse) -> Hazard:
     library = use.api.library
     title = LIBRARIES[library]
-    message = f"`{use.api.name}` is part of {title}."
-    facts = {"library": library}
+    role = _role(use)
+    what = f"a {use.api.kind}" if role == "declaration" else "part"
+    message = f"`{use.api.name}` is {what} of {title}."
+    facts = {"library": library, "role": role}
     return at_use(context, LIBRARY_CALL, use, message, facts=facts, subject=title, cause=library)

@@ -1,0 +1,36 @@
+"""Which root causes the one screen shows, and how."""
+
+from commandline import CLEAN, output, project, run
+
+BLAS = """\
+void open(cublasHandle_t *h) { cublasCreate(h); }
+void scale(cublasHandle_t h, float *x, float a) { cublasSscal(h, 64, &a, x, 1); }
+"""
+
+
+def test_a_library_is_shown_at_its_work(tmp_path):
+    text = output("scan", project(tmp_path, {"a.cu": BLAS}))
+    assert "a.cu:2  library-call" in text
+    assert "`cublasSscal` is part of cuBLAS." in text
+
+
+def test_one_rule_does_not_fill_the_screen(tmp_path):
+    tiles = "".join(f"__global__ void k{n}() {{ __shared__ int t[512]; }}\n" for n in range(6))
+    text = output("scan", project(tmp_path, {"a.cu": tiles + BLAS}))
+    assert (text.count("  shared-memory  "), text.count("  library-call  ")) == (4, 1)
+
+
+def test_a_fix_for_one_of_several_targets_names_it(tmp_path):
+    project(tmp_path, {"a.cu": "__global__ void k() { __shared__ int t[512]; }\n"})
+    assert "sycl: Use a `local_accessor`" in output("scan", tmp_path)
+    assert "sycl: Use" not in output("scan", tmp_path, "--target=sycl")
+
+
+def test_a_scope_that_leaves_out_every_kernel_is_warned_of(tmp_path):
+    project(tmp_path, {"src/a.cu": CLEAN})
+    assert "every kernel" in run("scan", tmp_path, "--include=scr/").stderr
+    assert not run("scan", tmp_path, "--include=src/").stderr
+
+
+def test_a_word_of_a_rule_suggests_it():
+    assert "Did you mean `ballot-truncated`?" in run("explain", "ballot").stderr
