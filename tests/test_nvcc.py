@@ -14,7 +14,7 @@ STAND_INS = {
         typedef struct cublasContext *cublasHandle_t;
         enum cublasStatus_t { CUBLAS_STATUS_SUCCESS };
         enum { CUBLAS_OP_N, CUBLAS_OP_T };
-        cublasStatus_t cublasCreate(...), cublasDestroy(...), cublasSgemm(...), cublasSetStream(...);
+        cublasStatus_t cublasCreate(...), cublasDestroy(...), cublasSgemm(...);
     """,
     "cublasLt.h": """
         typedef struct cublasLtLayout *cublasLtMatrixLayout_t;

@@ -100,7 +100,7 @@ class Names:
         return self.outside_classes(name, user) if found is None else found
 
     def view(self, user: Symbol) -> dict[str, Symbols]:
-        """The members that a definition can name: its class's, its bases' and the outer classes'."""
+        """The members that a definition can name: of its class, its bases and outer classes."""
         owners = (user,) if user.kind is Kind.TYPE else self.owners(user) if user.scope else ()
         if not owners:
             return {}
@@ -264,7 +264,7 @@ class Names:
             return ()
         others = self._in_scopes_ending(name, "")
         below, around = self._includes.below[file], self._includes.around[file]
-        # A header's includer may open a namespace for it, but a library's header can't rely on that.
+        # An includer may open a namespace for a header, but a library's header can't rely on it.
         openers = around if len(self._includes.includers[file]) < 2 else below
         included = others.within(below)
         opened = tuple(

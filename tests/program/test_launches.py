@@ -25,7 +25,9 @@ FORMS = {
         "template <void (*K)(int *)> void go(int *v) { K<<<1, 1>>>(v); }\n"
         "void f(int *v) { go<a>(v); } //a"
     ),
-    "macro that takes it": "#define GO(k, ...) k<<<1, 1>>>(__VA_ARGS__)\nvoid f() { GO(a, 0); } //a",
+    "macro that takes it": (
+        "#define GO(k, ...) k<<<1, 1>>>(__VA_ARGS__)\nvoid f() { GO(a, 0); } //a"
+    ),
     "macro that names it": "#define GO(v) a<<<1, 1>>>(v) //a\nvoid f(int *v) { GO(v); GO(v); }",
     "macro's free name": "#define GO k<<<1, 1>>>(0)\nvoid f() { auto k = b;\n GO; } //b",
     "renaming macro": "#define BEST b\nvoid f(int *v) { BEST<<<1, 1>>>(v); } //b",

@@ -65,30 +65,42 @@ STAGED = {
     ),
 }
 READBACK = {
-    "linked": "void f(float *d) { float x; k<<<1, 1>>>(d); cudaMemcpy(&x, d, sizeof(float), DOWN); }",
+    "linked": (
+        "void f(float *d) { float x; k<<<1, 1>>>(d); cudaMemcpy(&x, d, sizeof(float), DOWN); }"
+    ),
     "sizes the launch": (
         "void f(int *count, float *d) { int n; cudaMemcpy(&n, count, sizeof n, DOWN);"
         " int blocks = (n + 63) / 64; k<<<blocks, 64>>>(d); }"
     ),
     "a pointer": "void f(float *d, int *p) { k<<<1, 1>>>(d); cudaMemcpy(&p, d, sizeof(p), DOWN); }",
     "through a wrapper": (
-        "template <class T> void get(T *h, T *d, int n) { cudaMemcpy(h, d, n * sizeof(T), DOWN); }\n"
+        "template <class T> void get(T *h, T *d, int n) {"
+        " cudaMemcpy(h, d, n * sizeof(T), DOWN); }\n"
         "void f(float *d) { float x; k<<<1, 1>>>(d); get(&x, d, 1); }"
     ),
 }
 NONE = {
-    "another buffer": "void f(float *d, float *e, float *h) { cudaMemcpy(e, h, 400, UP); k<<<1, 1>>>(d); }",
-    "another field": "void f(State s, float *h) { cudaMemcpy(s.weights, h, 400, UP); k<<<1, 1>>>(s.scratch); }",
-    "another element": "void f(float **d, float *h) { cudaMemcpy(d[0], h, 400, UP); k<<<1, 1>>>(d[1]); }",
+    "another buffer": (
+        "void f(float *d, float *e, float *h) { cudaMemcpy(e, h, 400, UP); k<<<1, 1>>>(d); }"
+    ),
+    "another field": (
+        "void f(State s, float *h) { cudaMemcpy(s.weights, h, 400, UP); k<<<1, 1>>>(s.scratch); }"
+    ),
+    "another element": (
+        "void f(float **d, float *h) { cudaMemcpy(d[0], h, 400, UP); k<<<1, 1>>>(d[1]); }"
+    ),
     "another matrix": (
         "void load(Matrix a, float *h) { cudaMemcpy(a.data, h, 400, UP); }\n"
         "void step(Matrix b) { k<<<1, 1>>>(b.data); }"
     ),
     "device to device": (
-        "void f(float *d, float *e) { cudaMemcpy(d, e, 400, cudaMemcpyDeviceToDevice); k<<<1, 1>>>(d); }"
+        "void f(float *d, float *e) {"
+        " cudaMemcpy(d, e, 400, cudaMemcpyDeviceToDevice); k<<<1, 1>>>(d); }"
     ),
     "memset": "void f(float *d) { cudaMemset(d, 0, 400); k<<<1, 1>>>(d); }",
-    "one scalar up": "void f(float *d, float x) { cudaMemcpy(d, &x, sizeof(float), UP); k<<<1, 1>>>(d); }",
+    "one scalar up": (
+        "void f(float *d, float x) { cudaMemcpy(d, &x, sizeof(float), UP); k<<<1, 1>>>(d); }"
+    ),
     "two calls away": (
         "void go(float *p) { k<<<1, 1>>>(p); }\nvoid layer(float *p) { go(p); }\n"
         "void f(float *d, float *h) { cudaMemcpy(d, h, 400, UP); layer(d); }"
@@ -98,7 +110,7 @@ NONE = {
         "void last(State *s, float *h) { cudaMemcpy(s->scratch, h, 400, UP); }\n"
         "void f(State *s, float *h) { go(s->scratch); last(s, h); }"
     ),
-}  # fmt: skip
+}
 CASES = [
     pytest.param(code, expected, id=f"{expected}: {name}")
     for expected, table in (("staged", STAGED), ("readback", READBACK), ("none", NONE))
