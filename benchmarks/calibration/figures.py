@@ -93,16 +93,16 @@ def project_weeks(projects: Sequence[Row], held_out: Sequence[tuple[float, float
     baseline = factor_error(np.array([_by_size(row, projects) for row, _ in timed]), actuals)
     return table(header, rows, 3) + (
         f"\nThe median error is {error:.2f} times, and the range holds {inside} of the "
-        f"{len(timed)} durations.\nThe square root of the GPU lines alone, fitted the same way, "
+        f"{len(timed)} durations.\n"
+        "The square root of the GPU lines alone, with one pace for HIP and one for the rest,\n"
         f"has a median error of {baseline:.2f} times.\n"
     )
 
 
 def _by_size(row: Row, projects: Sequence[Row]) -> float:
-    (group,) = (group for group in fit_weeks.GROUPS if row["target"] in group)
-    others = [
-        p for p in projects if p["weeks"] and p["target"] in group and p["name"] != row["name"]
-    ]
+    """The baseline has one pace for HIP, and one for the rewrites."""
+    alike = (p for p in projects if (p["target"] == "hip") == (row["target"] == "hip"))
+    others = [other for other in alike if other["weeks"] and other["name"] != row["name"]]
     paces = [np.log(float(other["weeks"]) / gpu_lines(other) ** 0.5) for other in others]
     return float(np.exp(np.mean(paces)) * gpu_lines(row) ** 0.5)
 

@@ -10,8 +10,6 @@ from benchmarks.calibration.fit_lines import Weights
 from benchmarks.calibration.tables import RATES, Row
 from cudascope.estimate.rates import assumed_rates
 
-#: Targets in one group share a factor on the weeks.
-GROUPS = (("hip",), ("sycl", "metal", "opencl"))
 _ANCHORED = ("setup", "line", "repeated-line", "debug")
 #: Each factor is pulled towards 1 as by this many projects that agree with the assumed values.
 _PRIOR = 1.0
@@ -25,11 +23,11 @@ def anchor(projects: Sequence[Row], fitted: Mapping[str, Weights]) -> Values:
     for target in dict.fromkeys(row["target"] for row in projects if row["lines_added"]):
         rows = [row for row in projects if row["target"] == target and row["lines_added"]]
         anchored[target] = _anchor_lines(rows, fitted.get(target, {}))
-    for group in GROUPS:
-        rows = [row for row in projects if row["target"] in group and row["weeks"]]
-        factor = _weeks_factor(rows, fitted, anchored)
-        for target in group:
-            anchored[target] = anchored.get(target, {}) | _scaled(target, factor)
+    # A factor for each target would rest on a port or two, and could rank the targets by chance.
+    timed = [row for row in projects if row["weeks"]]
+    factor = _weeks_factor(timed, fitted, anchored)
+    for target in dict.fromkeys(row["target"] for row in timed):
+        anchored[target] = anchored.get(target, {}) | _scaled(target, factor)
     return {t: {k: float(f"{v:.3g}") for k, v in each.items()} for t, each in anchored.items()}
 
 
