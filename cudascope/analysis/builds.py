@@ -42,11 +42,12 @@ class Builds:
                     yield file, note, frozenset({"cuda", *names})
 
     def _spared(self, file: File, note: Note, guards: list[Note]) -> set[str]:
+        is_capability = note.kind.startswith("capability")
         spared = {guard.value for guard in guards if guard.kind == "not-for"}
         if any(guard.kind == "cuda-only" for guard in guards):
             # A test made at run time needs no second build to take its other branch.
-            spared |= {"hip", "sycl"} if note.kind == "capability" else self._builders.keys()
-        if note.kind != "capability" and _platform(file) == "cuda":
+            spared |= {"hip", "sycl"} if is_capability else self._builders.keys()
+        if not is_capability and _platform(file) == "cuda":
             # `cuda/CMakeLists.txt` is not read where `hip/CMakeLists.txt` is.
             spared |= self._apart
         return spared

@@ -100,7 +100,9 @@ def check(context: Context) -> Iterator[Hazard]:
 
 
 def _in_python(context: Context) -> Iterator[Hazard]:
-    for file, note, targets in context.builds.notes("capability"):
+    for file, note, targets in context.builds.notes("capability", "capability-check"):
+        # Only a fixed bound says that a feature is at stake.
+        picks = choices.UNSEEN if note.value else choices.VALUE
         yield Hazard(
             CAPABILITY_TEST,
             file.locate(note.at, note.end),
@@ -110,8 +112,7 @@ def _in_python(context: Context) -> Iterator[Hazard]:
             cause=file.path,
             facts={
                 "dated": bool(note.value) and _is_dated(int(note.value)),
-                # Only a fixed bound says that a feature is at stake.
-                "picks": choices.UNSEEN if note.value else choices.VALUE,
+                "picks": picks if note.kind == "capability" else choices.REFUSAL,
             },
         )
 

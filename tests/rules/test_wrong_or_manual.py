@@ -43,3 +43,20 @@ def test_a_predicate_is_judged_by_its_callers(scan, use, effect):
 @pytest.mark.parametrize(("code", "effect"), FP8.items())
 def test_fp8_is_wrong_where_its_limit_or_its_bytes_show(scan, code, effect):
     assert only(scan(code), "fp8-encoding").effects["hip"] == effect
+
+
+@pytest.mark.parametrize(
+    ("code", "effect"),
+    [
+        ("if NEW:\n    dtype = torch.float8_e4m3fn", "wrong"),
+        ("if not NEW:\n    print('too old')\n    sys.exit(1)", "manual"),
+        ("assert NEW", "manual"),
+        ("@pytest.mark.skipif(not NEW, reason='old')\ndef test(): pass", "manual"),
+        ("def is_new():\n    return NEW\nif not is_new():\n    raise OSError", "manual"),
+        ("fast = NEW\nassert fast\nrun(fast)", "wrong"),
+    ],
+)
+def test_python_that_only_refuses_to_run_is_a_routine_edit(scan, code, effect):
+    text = code.replace("NEW", "torch.cuda.get_device_capability()[0] >= 9")
+    result = scan({"app.py": f"import torch\n{text}\n"})
+    assert only(result, "capability-test").effects["hip"] == effect

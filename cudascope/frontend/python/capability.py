@@ -1,7 +1,8 @@
 """Finds comparisons of a device's compute capability, by following it through names.
 
-Only the lines that mention it are parsed. The notes have the kind `capability`, and their value
-is the major version that it is compared with, or "".
+Only the lines that mention it are parsed. The notes have the kind `capability`, or
+`capability-check` where the test only refuses to run. Their value is the major version that it is
+compared with, or "".
 """
 
 import re
@@ -11,6 +12,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from cudascope.frontend.python.lexer import Lexed, Line
+from cudascope.frontend.python.refusals import only_refuses
 from cudascope.frontend.python.syntax import children, is_too_large, last_name
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Note
@@ -168,7 +170,9 @@ class _Reader:
         )
         bounds = [_major(other) for other in others]
         bound = "" if None in bounds else str(max(each or 0 for each in bounds))
-        self.notes[at] = Note("capability", bound, at, end)
+        function = self._functions[-1].name if self._functions else ""
+        is_check = only_refuses(self._lexed, line, function)
+        self.notes[at] = Note("capability-check" if is_check else "capability", bound, at, end)
 
 
 def _major(node: cst.CSTNode) -> int | None:
