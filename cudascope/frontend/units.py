@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from cudascope.frontend.cpp import assembly
 from cudascope.frontend.cpp.index import index_cpp
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -52,6 +53,13 @@ def index_text(text: str, language: str) -> Unit:
 def code_of(definition: Definition) -> ir.Code:
     # Nodes compare by identity, and lowering shares some. Decoded IR is the same cached or not.
     return _CODE.decode(definition.code or _encoded_code(definition))
+
+
+def assembly_of(definition: Definition, language: str) -> list[ir.Asm]:
+    """A definition's inline assembly, at a small part of the cost of its IR."""
+    if _INDEXERS.get(language) is index_cpp:
+        return assembly.statements(definition.text, definition.start)
+    return [node for node in ir.walk(code_of(definition).body) if isinstance(node, ir.Asm)]
 
 
 def _encoded_code(definition: Definition) -> bytes:

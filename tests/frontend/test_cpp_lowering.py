@@ -100,6 +100,18 @@ def test_launches(launch):
     assert (found.callee.id, len(found.config), len(found.args)) == ("k", 2, 1)
 
 
+def test_assembly_is_the_same_with_and_without_the_parser():
+    text = """void f(int x) {
+        puts("asm(no)");
+        asm volatile("{ mov.u32 %0, (a:b);" "}" : "=r"(x) : "r"(g(h(x))), "n"(1));
+        if (x) __asm__("exit;");
+    }"""
+    (definition,) = index_cpp(text, "cuda").definitions
+    found = units.assembly_of(definition, "cuda")
+    assert [each.template for each in found] == ["{ mov.u32 %0, (a:b);}", "exit;"]
+    assert msgspec.msgpack.encode(found) == msgspec.msgpack.encode(nodes(code(text), ir.Asm))
+
+
 def test_spans_count_characters_of_the_source():
     text = '/* é 漢 */ void f() { g("ü", wanted); }'
     (name,) = [node for node in nodes(code(text), ir.Name) if node.id == "wanted"]

@@ -3,11 +3,11 @@
 import re
 from collections import deque
 from collections.abc import Callable
-from itertools import islice
 from typing import Any, ClassVar
 
 from tree_sitter import Node as Syntax
 
+from cudascope.frontend.cpp import assembly
 from cudascope.frontend.cpp.literals import number_value, string_value
 from cudascope.frontend.cpp.repair import Repaired
 from cudascope.model import ir, limits
@@ -15,8 +15,6 @@ from cudascope.model import ir, limits
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast", "bit_cast"})
 _BUILT_IN = frozenset({"primitive_type", "sized_type_specifier"})
 _QUALIFIERS = frozenset({"type_qualifier", "storage_class_specifier"})
-_ASM_OUTPUT = re.compile(r'"[=+][^"]*+"\s*+\(\s*+(\w++)\s*+\)')
-_MAX_ASM_OUTPUTS = 4
 #: Operands in a row before the chain is cut, which keeps long sums within the nesting limit.
 _CHAIN = 32
 
@@ -77,16 +75,9 @@ class Expressions:
     def identifier(self, node: Syntax) -> ir.Node:
         start, end, base = node.start_byte, node.end_byte, self.base
         if start in self.repaired.asm:
-            return self._asm(start)
+            return assembly.statement(self.source, start, self.repaired.asm[start], base)
         text = self.source[start:end]
         return ir.Name(start + base, end + base, "".join(text.split()) if "#" in text else text)
-
-    def _asm(self, start: int) -> ir.Node:
-        end, base = self.repaired.asm[start], self.base
-        head = re.match(r'(?:[^":]++|"(?:[^"\\]++|\\.)*+")*+', self.source[start:end], re.DOTALL)
-        names = islice(_ASM_OUTPUT.finditer(self.source, start, end), _MAX_ASM_OUTPUTS)
-        outputs = tuple(ir.Name(m.start(1) + base, m.end(1) + base, m[1]) for m in names)
-        return ir.Asm(start + base, end + base, string_value(head[0] if head else ""), outputs)
 
     def spelled_name(self, node: Syntax) -> ir.Node:
         text = self.repaired.text[node.start_byte : node.end_byte]

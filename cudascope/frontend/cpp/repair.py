@@ -10,6 +10,7 @@ The engine skips ahead to such a start, which it can't do for `\\b`.
 import re
 from dataclasses import dataclass, field
 
+from cudascope.frontend.cpp.assembly import ASM
 from cudascope.frontend.cpp.brackets import closing
 
 _ASM_NAME = "_as"
@@ -19,9 +20,6 @@ _PASTE = re.compile(r"(?<=\w)\s*+##\s*+(?=\w)|#")
 _ATTRIBUTE = re.compile(
     r"(?:_(?<!\w_)(?:_align__|_builtin_align__|_attribute__|Pragma|_pragma|_declspec)"
     r"|alignas(?<!\walignas))\s*+\("
-)
-_ASM = re.compile(
-    r"(?:asm(?<!\wasm)|__asm(?<!\w__asm)(?:__)?)\s*+(?:(?:__)?(?:volatile|inline)(?:__)?\s*+)?\("
 )
 _DECLTYPE = re.compile(r"decltype(?<!\wdecltype)\s*+\(")
 _BRACE = re.compile(r"\s*+\{")
@@ -144,7 +142,7 @@ def _blank_groups(text: str, buffer: bytearray, result: Repaired) -> None:
         if _BRACE.match(text, end):
             put(buffer, start, end, "decltyp_")
     if "asm" in text:
-        for start, end in _groups(_ASM, text):
+        for start, end in _groups(ASM, text):
             put(buffer, start, end, _ASM_NAME)
             result.asm[start] = end
 
