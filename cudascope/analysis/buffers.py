@@ -56,7 +56,7 @@ class Path(NamedTuple):
     def __str__(self) -> str:
         is_this = isinstance(self.root, Symbol) and self.root.kind is Kind.TYPE
         parts = self.fields if is_this and self.fields else (self.root.name, *self.fields)
-        if len(parts) > 1 and parts[-1].endswith("_") and _ANY_BUFFER.fullmatch(parts[-1]):
+        if len(parts) > 1 and _is_wrapped(parts[-1]):
             # A container's private pointer is not what its users call the buffer.
             parts = parts[:-1]
         return ".".join(parts).replace(".[", "[")
@@ -133,11 +133,13 @@ class Buffers:
             assert path.frame
             written = ir.Name(root.end, root.end, root.name)
             owners = tuple(self._flow.classes_of_value(written, path.frame))
-        for field in _named(path.fields):
+        fields = _named(path.fields)
+        for position, field in enumerate(fields):
             members = [m for owner in owners for m in self._names.members(owner, field)]
             if not members or members[0].kind is not Kind.VARIABLE:
                 break
-            if _ANY_BUFFER.fullmatch(field):
+            # In `sim.device.positions` the last name still tells one buffer from another.
+            if all(map(_ANY_BUFFER.fullmatch, fields[position:])) or _is_wrapped(field):
                 # `a.data` and `b.data` are one member but two buffers.
                 holder = f"{path.frame.symbol.file.path}:{root.name}" if path.frame else root.name
                 return found or Lasting(members[0], holder)
@@ -160,6 +162,8 @@ class Buffers:
                 yield from self._paths(inner, frame, fields)
             case ir.Index(index=ir.Number(value=int(position))):
                 yield from self._paths(node.base, frame, (f"[{position}]", *fields))
+            case ir.Binary(op="+") if self._is_pointer(node.right, frame):
+                yield from self._paths(node.right, frame, fields)
             case ir.Binary(op="+" | "-", left=inner) | ir.Index(base=inner) | ir.Cast(value=inner):
                 yield from self._paths(inner, frame, fields)
             case ir.Unary(op="&" | "*" | "...", operand=inner) | ir.Assign(value=inner):
@@ -210,6 +214,9 @@ class Buffers:
             if is_alias and self._may_point(store, scope):
                 yield from self._paths(store.value, scope, _named(fields)[len(stored) :])
 
+    def _is_pointer(self, node: ir.Node, frame: Frame) -> bool:
+        return isinstance(node, ir.Name) and any(t.pointers for t in self._types.of(node, frame))
+
     def _may_point(self, store: ir.Assign, frame: Frame) -> bool:
         """Whether a store may keep a pointer. `a[i] = b[i]` joins no buffers if they hold data."""
         if found := self._types.of(store.target, frame):
@@ -242,6 +249,11 @@ def _may_give_pointer(callee: Symbol) -> bool:
     definition = callee.definition
     result = definition.text[: definition.at - definition.start].rstrip()
     return definition.lines <= 40 and not _PLAIN_RESULT.search(result[-40:])
+
+
+def _is_wrapped(field: str) -> bool:
+    """Whether it is a container's private pointer, or the smart pointer that holds it."""
+    return field.endswith("_") and bool(_ANY_BUFFER.fullmatch(field))
 
 
 def _is_subscript(field: str) -> bool:

@@ -90,7 +90,9 @@ class Copies:
             found = [s for s in level if s not in self._wrappers and self._only_copies(s)]
             self._wrappers.update(found)
             self._wrapper_names.update(symbol.name for symbol in found)
-            level = _code(self._flow.program.users(found))
+            # A constructor is called by naming its class.
+            classes = [s.owner for s in found if s.owner and s.owner.name == s.name]
+            level = _code(self._flow.program.users([*found, *classes]))
             self._copiers.update(level)
             self._routes.clear()
 
@@ -146,7 +148,7 @@ class Copies:
             if symbol not in self._copiers:
                 return found
             frame = self._flow.frame(symbol)
-            for call in frame.body.all(ir.Call):
+            for call in (*frame.body.all(ir.Call), *frame.body.constructions):
                 if call.name not in self._apis and call.name not in self._wrapper_names:
                     continue
                 if self._api_behind(call, frame):

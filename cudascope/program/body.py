@@ -79,6 +79,17 @@ class Body:
         ]
 
     @cached_property
+    def constructions(self) -> list[ir.Call]:
+        """Each `T object(args);`, as the call `object.T(args)`."""
+        found = []
+        for decl in self.all(ir.Decl):
+            if isinstance(decl.value, ir.Items):
+                made = ir.Name(decl.at, decl.end, decl.name)
+                method = ir.Member(decl.at, decl.end, made, decl.type.name.id)
+                found.append(ir.Call(decl.at, decl.value.end, method, decl.value.items))
+        return found
+
+    @cached_property
     def _locals(self) -> dict[str, list[tuple[Local, int, int]]]:
         """By name: each declaration, and the offsets between which it can be used."""
         table: dict[str, list[tuple[Local, int, int]]] = defaultdict(list)

@@ -190,7 +190,11 @@ class Names:
             definition = symbol.definition
             is_function = symbol.kind in (Kind.FUNCTION, Kind.PROTOTYPE)
             found: Symbols = ()
-            for word in (definition.header if is_function else definition.mentions).split():
+            # What follows a class's `}`, as in `typedef struct S {...} T;`, has it in its header.
+            own_type = definition.header.partition("}")[2]
+            for word in (
+                own_type or (definition.header if is_function else definition.mentions)
+            ).split():
                 name = word.rstrip("(")
                 if found:
                     if name.startswith("::"):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cudascope.model.index import Kind
@@ -155,12 +157,30 @@ class Reach:
                     found.groups.append(names.members(symbol, name))
                 else:
                     self._waiting[name].append(symbol)
+            found.groups.extend(self._operators(symbol) if is_class else ())
         self._link(symbol, found.groups)
         for name in found.open:
             if name not in self._open:
                 self._open.add(name)
                 for owner in self._waiting.pop(name, ()):
                     self._link(owner, [names.members(owner, name)])
+
+    def _operators(self, kind: Symbol) -> Iterator[Symbols]:
+        """The free operators on a class, which are used without being named."""
+        for operator in self._free_operators.get(kind.name, ()):
+            if kind in self._names.lookup(kind.name, operator):
+                yield (operator,)
+
+    @cached_property
+    def _free_operators(self) -> dict[str, list[Symbol]]:
+        """By each name among their parameters."""
+        table = defaultdict(list)
+        for name, found in self._names.free.items():
+            for operator in found if name.startswith("operator") else ():
+                head = operator.definition.text.partition("{")[0]
+                for word in set(re.findall(r"\w+", head)):
+                    table[word].append(operator)
+        return table
 
     def _device_members(self, kind: Symbol) -> Iterator[Symbol]:
         for member in self._names.all_members(kind):

@@ -90,7 +90,7 @@ def _tuning(context: Context, array: SharedArray) -> str:
         return "temporary storage in shared memory"
     if not decl.dims:
         sizes = context.types.size_of(decl, frame)
-        is_large = any(size and size > _MAX_WARPS * 8 for size in sizes)
+        is_large = any(size and size > _MAX_WARPS * 4 for size in sizes)
         if None in sizes and not decl.type.pointers:
             is_large = _holds_array(context, context.flow.classes(decl.type.name, frame), 0)
         return "a large structure in shared memory" if is_large else ""

@@ -18,6 +18,10 @@ REACHES = {
         "struct W { __device__ int go(int v); };\n"
         "__device__ int W::go(int v) { return swap_lanes(v); }\nKERNEL { W w; v[0] = w.go(1); }"
     ),
+    "free operator": (
+        "struct W { int v; };\n__device__ int operator+(W a, W b) { return swap_lanes(a.v); }\n"
+        "KERNEL { W w; v[0] = w + w; }"
+    ),
     "base class": (
         "struct B { __device__ int go(int v) { return swap_lanes(v); } };\nstruct D : B {};\n"
         "KERNEL { v[0] = D().go(1); }"

@@ -42,6 +42,16 @@ STAGED = {
         " float *data() { return data_; } };\n"
         "void f(float *h) { Vec v; v.put(h); k<<<1, 1>>>(v.data()); }"
     ),
+    "constructor": (
+        "struct Vec { float *p; Vec(float *h) { cudaMemcpy(p, h, 400, UP); } };\n"
+        "void f(float *h) { Vec v(h); k<<<1, 1>>>(v.p); }"
+    ),
+    "offset first": "void f(float *d, int n) { cudaMemcpy(n + d, 0, 400, UP); k<<<1, 1>>>(d); }",
+    "member of a C struct": (
+        "typedef struct Sim_s { State device; } Sim;\n"
+        "void load(Sim *sim, float *h) { cudaMemcpy(sim->device.weights, h, 400, UP); }\n"
+        "void step(Sim *s) { k<<<1, 1>>>(s->device.weights); }"
+    ),
     "macro": (
         "#define PUT(d, h) cudaMemcpy(d, h, 400, UP)\n"
         "void f(float *d, float *h) { PUT(d, h); k<<<1, 1>>>(d); }"
