@@ -12,8 +12,10 @@ _LAST_LANE = {("==", 31), ("!=", 31), ("<", 32), (">=", 32), ("<=", 31), (">", 3
 _BARRIERS = frozenset({"__syncthreads", "sync"})
 
 
-def arithmetic_slots(site: Site, node: ir.Binary, is_aware: bool) -> list[Slot]:
+def arithmetic_slots(site: Site, node: ir.Binary) -> list[Slot]:
     op, left, right = node.op, node.left, node.right
+    if any(isinstance(n, ir.Number) and n.value not in (32, 31, 5) for n in (left, right)):
+        return []
     if op in ("*", "<<"):
         for count, width in ((left, right), (right, left))[: 2 if op == "*" else 1]:
             is_count = site.is_warp(count) or _names_warps(count)
@@ -22,14 +24,18 @@ def arithmetic_slots(site: Site, node: ir.Binary, is_aware: bool) -> list[Slot]:
                 is_weak = isinstance(width, ir.Name) and not promised_values(width.id)
                 role = "the threads in a number of warps"
                 return [Slot(width, site.frame, value, role, is_weak=is_weak)]
-    elif op in ("/", ">>") and is_aware and node not in site.warps:
+    elif op in ("/", ">>") and node not in site.warps:
         is_block = site.context.threads.of(left, site.frame) == Varies.SHAPE
-        if is_block and (op, value := site.value(right) or 0) in WARP_SPLITS:
+        if (
+            is_block
+            and (op, value := site.value(right) or 0) in WARP_SPLITS
+            and site.works_in_warps
+        ):
             return [Slot(right, site.frame, value, "a warp count")]
-    elif op == "+" and is_aware and _is_second_warp(site, node):
+    elif op == "+" and _is_second_warp(site, node) and site.works_in_warps:
         return site.slot(right, 32, "the values of the second warp")
     elif op in ("==", "!=", "<", ">=", "<=", ">"):
-        is_lane = is_aware and site.is_lane(left)
+        is_lane = site.is_lane(left) and site.works_in_warps
         is_first_warp = op in ("<", ">=") and site.is_thread(left) and _guards_warp(site, node)
         if (is_lane or is_first_warp) and (op, value := site.value(right) or 0) in _LAST_LANE:
             role = "the last lane" if is_lane else "the end of the first warp"
@@ -75,6 +81,8 @@ def stride_slots(site: Site, loop: ir.Loop) -> list[Slot]:
     start, step = loop.start, loop.step
     first = start.value if isinstance(start, ir.Decl | ir.Assign) else None
     if first is None or not isinstance(step, ir.Assign) or step.op != "+=":
+        return []
+    if site.value(step.value) != 32 or not site.works_in_warps:
         return []
     from_lane = any(map(site.is_lane, ir.walk(first)))
     if from_lane or (not site.lanes and site.is_aware and site.is_thread(first)):

@@ -53,13 +53,13 @@ def _own_slots(site: Site) -> list[Slot]:
     found = [*index_slots(site), *tree_slots(site)]
     for operation in site.context.warps.of(site.frame.symbol):
         found += operand_slots(site, operation)
-    is_aware = bool(found) or site.is_aware
+    site.has_slots = bool(found)
     for node in site.body.nodes:
         if isinstance(node, ir.Binary):
-            found += arithmetic_slots(site, node, is_aware)
-        elif isinstance(node, ir.Loop) and is_aware:
+            found += arithmetic_slots(site, node)
+        elif isinstance(node, ir.Loop):
             found += stride_slots(site, node)
-        elif isinstance(node, ir.Decl) and node.dims and is_aware:
+        elif isinstance(node, ir.Decl) and node.dims:
             found += scratch_slots(site, node)
         elif isinstance(node, ir.Name) and node.id in TILES and node.args:
             found += site.slot(node.args[0], 32, "a tile's width", is_safe=True)

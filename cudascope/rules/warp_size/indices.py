@@ -20,16 +20,20 @@ def index_slots(site: Site) -> Iterator[Slot]:
             continue
         is_swapped = node.op == "&" and isinstance(node.left, ir.Number)
         index, width = (node.right, node.left) if is_swapped else (node.left, node.right)
+        if isinstance(width, ir.Number) and (node.op, width.value) not in _LANE | WARP_SPLITS:
+            continue
         is_named = _is_width_name(site, width) or _gives_warp_thing(site, node)
         varies = site.context.threads.of(index, site.frame)
         is_index = bool(varies & Varies.THREAD) and not varies & Varies.DATA
         if not (is_index or is_named or varies & Varies.INPUT):
             continue
+        key = (node.op, site.value(width) or 0)
+        if key not in _LANE | WARP_SPLITS:
+            continue
         if not is_index and not is_named:
             varies = _outward(site, index) if site.is_aware else varies
             is_index = bool(varies & Varies.THREAD) and not varies & Varies.DATA
-        key = (node.op, site.value(width) or 0) if is_index or is_named else ("", 0)
-        if key not in _LANE | WARP_SPLITS or (_is_bit_position(site, node) and not is_named):
+        if not is_named and (not is_index or _is_bit_position(site, node)):
             continue
         if not is_index and not _is_width_name(site, width) and _picks_a_bit(site, node):
             continue

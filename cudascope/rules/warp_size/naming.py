@@ -7,6 +7,7 @@ from cudascope.model.grammars import grammar
 
 _PATTERNS = {key: re.compile(pattern) for key, pattern in grammar("warp")["names"].items()}
 _VALUES = {"half": 16, "shift": 5, "lane_mask": 31, "width": 32}
+_NOTHING: frozenset[int] = frozenset()
 _PLANE = re.compile(r"plane|[^a-z]warp(ed|ing)")
 
 
@@ -17,12 +18,16 @@ def _plain(name: str) -> str:
 @cache
 def promised_values(name: str) -> frozenset[int]:
     """The values with which a constant of this name would be about the warp's width."""
-    return frozenset(v for key, v in _VALUES.items() if _PATTERNS[key].search(_plain(name)))
+    plain = _plain(name)
+    if not _PATTERNS["stem"].search(plain):
+        return _NOTHING
+    return frozenset(v for key, v in _VALUES.items() if _PATTERNS[key].search(plain))
 
 
 @cache
 def is_about_warps(name: str) -> bool:
-    return bool(_PATTERNS["index"].search(_PLANE.sub("", _plain(name))))
+    search, plain = _PATTERNS["index"].search, _plain(name)
+    return bool(search(plain) and search(_PLANE.sub("", plain)))
 
 
 def counts_threads(name: str) -> bool:

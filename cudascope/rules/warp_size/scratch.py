@@ -7,7 +7,7 @@ from cudascope.rules.warp_size.slots import Site, Slot
 
 
 def scratch_slots(site: Site, decl: ir.Decl) -> Iterator[Slot]:
-    if "__shared__" not in decl.type.words:
+    if "__shared__" not in decl.type.words or not site.works_in_warps:
         return
     for use in site.body.uses(decl):
         if _is_lent_to_warps(site, use):

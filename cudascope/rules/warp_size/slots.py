@@ -34,6 +34,12 @@ class Site:
         #: The expressions that give a lane's or a warp's number.
         self.lanes: set[ir.Node] = set()
         self.warps: set[ir.Node] = set()
+        self.has_slots = False
+
+    @property
+    def works_in_warps(self) -> bool:
+        """It may read the callees, so it is best asked last."""
+        return self.has_slots or self.is_aware
 
     @property
     def is_aware(self) -> bool:
