@@ -144,7 +144,8 @@ class KernelResolver:
         """Kernels of this name that no include leads to: the nearest."""
         named = self._program.names.by_name.get(name.rpartition("::")[2].partition("<")[0], ())
         places = {s: distance(user.file.path, s.file.path)[:2] for s in named if s in self._kernels}
-        return [symbol for symbol, place in places.items() if place == min(places.values())]
+        own = [symbol for symbol in places if symbol.file is user.file]
+        return own or [symbol for symbol, place in places.items() if place == min(places.values())]
 
     def _stored(self, name: str, near: Symbol) -> list[Bound]:
         """What any related function stores in a global or a field of this name."""
