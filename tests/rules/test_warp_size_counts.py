@@ -36,6 +36,13 @@ __global__ void k(int *v) {
   v[0] = 31 - __clz(votes); // warp-size-fixed
   v[1] = 31 - __clz(v[2]);
 }""",
+    "a tree for groups of any width": """
+__device__ float total(float v, int width, int n) {
+  if (width >= 32) // warp-size-fixed
+    v += __shfl_down_sync(~0ull, v, 16); // warp-size-fixed
+  if (n >= 32) v = 0;
+  return v;
+}""",
     "a tree with no barriers": """
 __device__ void finish(volatile float *s, int t) {
   s[t] += s[t + 32]; // warp-size-fixed

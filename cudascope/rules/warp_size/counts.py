@@ -87,6 +87,8 @@ def _in_arithmetic(site: Site, node: ir.Binary, number: ir.Number, other: ir.Nod
             return "the step at which a reduction goes on in one warp"
         if _is_index(site, other):
             return "the end of a warp"
+        if op == ">=" and _guards_first_step(site, node):
+            return "a shuffle tree's first step"
     elif op == "-" and not is_right and _counts_votes(site, other):
         return "the last lane"
     elif op in _SUMS and any(_is_index(site, term) for term in _terms(site, node)):
@@ -143,6 +145,15 @@ def _divides_lanes(site: Site, size: ir.Node) -> bool:
     return isinstance(size, ir.Name) and any(
         isinstance(split, ir.Binary) and split.op in ("/", "%") and _is_index(site, split.left)
         for split in map(site.body.parents.get, site.body.named(size.id))
+    )
+
+
+def _guards_first_step(site: Site, test: ir.Node) -> bool:
+    """As `if (width >= 32)` before a shuffle by 16."""
+    branch = site.body.parents.get(test)
+    return isinstance(branch, ir.If) and any(
+        each.lane and branch.at < each.node.at < branch.then.end and site.value(each.lane) == 16
+        for each in site.context.warps.of(site.frame.symbol)
     )
 
 
