@@ -142,7 +142,9 @@ class Buffers:
             if all(map(_ANY_BUFFER.fullmatch, fields[position:])) or _is_wrapped(field):
                 # `a.data` and `b.data` are one member but two buffers.
                 holder = f"{path.frame.symbol.file.path}:{root.name}" if path.frame else root.name
-                return found or Lasting(members[0], holder)
+                # So are `inputs[0]->data` and `inputs[1]->data`.
+                element = "".join(filter(_is_subscript, path.fields)) if path.frame else ""
+                return found._replace(holder=element) if found else Lasting(members[0], holder)
             found, owners = Lasting(members[0]), self._names.classes(members)
         return found
 
