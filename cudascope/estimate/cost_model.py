@@ -9,6 +9,7 @@ from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import CATEGORIES
 from cudascope.model.spelling import suggest
 from cudascope.rules import RULES
+from cudascope.sources.decode import decode
 from cudascope.targets import LIBRARIES, TARGET_NAMES
 
 VERSION = 1
@@ -20,7 +21,7 @@ _SEE = "docs/estimate.md lists the keys."
 def read_cost_model(path: Path) -> dict[str, float]:
     """The rates that the file sets, by their dotted keys."""
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table = tomllib.loads(decode(path.read_bytes()))
         version = table.pop("version", VERSION)
         entries = list(flatten(table))
     except OSError as error:

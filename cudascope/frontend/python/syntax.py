@@ -9,6 +9,7 @@ from itertools import accumulate
 import libcst as cst
 
 #: libcst's parser recurses on the native stack, and its time grows with a statement's size.
+_MAX_BRANCHES = 300
 _MAX_BRACKETS = 40
 _MAX_LINE_TOKENS = 4000
 _MAX_TOKENS = 100_000
@@ -25,6 +26,8 @@ def is_too_large(masked: str, lines: Sequence[str]) -> bool:
     depths = accumulate(1 if bracket in "([{" else -1 for bracket in _BRACKET.findall(masked))
     sizes = [len(_TOKEN.findall(line)) for line in lines]
     is_long = sum(sizes) > _MAX_TOKENS or max(sizes, default=0) > _MAX_LINE_TOKENS
+    # libcst nests each `elif` in the one before, and overflows its native stack on a long chain.
+    is_long |= masked.count("elif") > _MAX_BRANCHES
     return is_long or max(depths, default=0) > _MAX_BRACKETS
 
 
