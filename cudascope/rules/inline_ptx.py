@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.ptx import ASM_WORDS, Instruction, instruction_of
-from cudascope.frontend.units import code_of
+from cudascope.frontend.units import assembly_of
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
@@ -70,15 +70,16 @@ def _statements(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     if not context.is_gpu_code(symbol):
         return
     # Wrappers of one instruction come in thousands, with long parameter lists that don't matter.
-    statements = [n for n in ir.walk(code_of(symbol.definition).body) if isinstance(n, ir.Asm)]
-    for asm in statements:
+    for asm in assembly_of(symbol.definition, symbol.file.unit.language):
         instruction = instruction_of(context.flow, asm, symbol)
         if instruction and _may_run_on_device(context, asm, symbol):
-            rule, message, facts = classify(instruction)
             related = macro_uses(context, symbol)
-            hazard = context.hazard(rule, symbol, asm, message, facts=facts, related=related)
-            if "cuda" in hazard.targets:
-                yield hazard
+            # An instruction of a feature needs that feature's replacement, and is assembly too.
+            for each in dict.fromkeys([instruction, instruction._replace(family="")]):
+                rule, message, facts = classify(each)
+                hazard = context.hazard(rule, symbol, asm, message, facts=facts, related=related)
+                if "cuda" in hazard.targets:
+                    yield hazard
 
 
 def _may_run_on_device(context: Context, asm: ir.Asm, symbol: Symbol) -> bool:

@@ -17,14 +17,6 @@ __device__ void r(int &v) { asm volatile(R"ptx( // inline-ptx
 OUTSIDE_INLINE void e() { asm volatile("bar.sync 1, 64;"); } // inline-ptx
 void f() { run([] __device__ () { asm("membar.gl;"); }); } // inline-ptx
 """,
-    "families": r"""
-__device__ void a() { asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0};"); } // mma-ptx
-__device__ void b() { asm("wgmma.fence.sync.aligned;"); } // mma-ptx
-__device__ void c() { asm("cp.async.commit_group;\n" ::); } // async-copy
-__device__ void d() { asm("cp.async.bulk.wait_group 0;"); } // tensor-memory-accelerator
-__device__ void e() { asm("barrier.cluster.arrive;"); } // thread-block-cluster
-__device__ void f() { asm("mov.u32 %0, %%cluster_ctarank;"); } // thread-block-cluster
-""",
     "text from macros": r"""
 #define LOAD "ld.global.nc.f32"
 #define APPLY(op, v) asm(op " %0, %0;" : "+f"(v)) // inline-ptx
@@ -40,6 +32,19 @@ __device__ void amd() { asm volatile("s_waitcnt lgkmcnt(0)"); asm("v_add_f32 %0,
 __device__ void note() { asm volatile("// ld.global.f32 v;"); asm volatile("" ::: "memory"); }
 """,
 }
+FAMILIES = r"""
+__device__ void a() { asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {%0};"); } // mma-ptx
+__device__ void b() { asm("wgmma.fence.sync.aligned;"); } // mma-ptx
+__device__ void c() { asm("cp.async.commit_group;\n" ::); } // async-copy
+__device__ void d() { asm("cp.async.bulk.wait_group 0;"); } // tensor-memory-accelerator
+__device__ void e() { asm("barrier.cluster.arrive;"); } // thread-block-cluster
+__device__ void f() { asm("mov.u32 %0, %%cluster_ctarank;"); } // thread-block-cluster
+"""
+
+
+def test_a_features_instruction_is_inline_ptx_too(scan):
+    features = wanted(FAMILIES)
+    assert of_rules(scan(FAMILIES), RULES) == features | {(n, "inline-ptx") for n, _ in features}
 
 
 @pytest.mark.parametrize("code", CASES.values(), ids=CASES)
