@@ -158,7 +158,7 @@ class Context:
             message,
             self.conditions.targets(mask & self.program.compiled(symbol, node.at)),
             tuple(dict.fromkeys(each.id for each in (symbol, *holders))),
-            subject or symbol.name,
+            subject or symbol.title,
             cause or f"{symbol.file.path}::{subject or symbol.qualified}",
             facts or {},
             tuple(related),

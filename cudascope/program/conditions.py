@@ -4,6 +4,7 @@ Sets of configurations are bit masks. A branch is in a configuration's mask unle
 be false there, so unknown branches all count.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from cudascope.frontend.cpp.conditions import evaluate, macro_names
 from cudascope.model import limits
 from cudascope.model.arithmetic import Value
+from cudascope.model.grammars import grammar
 from cudascope.model.index import Branch
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
@@ -34,6 +36,7 @@ class _Macro(NamedTuple):
     value: Value
 
 
+_CUDA_SWITCH = re.compile(grammar("cuda")["patterns"]["cuda_switch"])
 _UNKNOWN = _Macro(None, None)
 _UNDEFINED = _Macro(False, 0)
 
@@ -192,6 +195,8 @@ class Conditions:
             built_in = self.compilers[i // 2].macro(name, bool(i % 2))
             if built_in.defined or (built_in.defined is False and states[i].defined is not True):
                 states[i] = _Macro(True, built_in.value) if built_in.defined else _UNDEFINED
+            elif mode == DEFAULT and _CUDA_SWITCH.fullmatch(name):
+                states[i] = _UNKNOWN
             elif states[i].defined is None and mode == DEFAULT and not name.startswith("_"):
                 states[i] = states[i] if in_force else _UNDEFINED
         if len(in_force) == len(every):

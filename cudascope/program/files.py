@@ -97,6 +97,11 @@ class Symbol:
         return f"{self.scope}::{self.name}" if self.scope else self.name
 
     @property
+    def title(self) -> str:
+        """Its name for a reader, with its class: `run` or `operator()` alone says little."""
+        return f"{self.owner.name}::{self.name}" if self.owner else self.name
+
+    @property
     def at(self) -> int:
         """Its offset in its own file."""
         return self.expansion.use if self.expansion else self.definition.at

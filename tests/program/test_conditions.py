@@ -59,3 +59,11 @@ def test_one_includers_macro_does_not_switch_code_off(scan, name):
     })  # fmt: skip
     assert targets_of_sync(result) == EVERY
     assert {finding.option for finding in result.findings} == {""}
+
+
+@pytest.mark.parametrize(
+    ("switch", "option"), [("GPU", ""), ("APP_USE_CUDA", ""), ("GPU_FFT", "GPU_FFT")]
+)
+def test_the_switch_for_cuda_itself_is_no_option(scan, switch, option):
+    (kernel,) = scan(f"#ifdef {switch}\n__global__ void k() {{}}\n#endif\n").kernels
+    assert kernel.option == option

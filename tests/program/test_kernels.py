@@ -86,3 +86,11 @@ def test_a_switched_off_kernel_counts_unless_the_user_rules_it_out(scan):
     (kernel,) = scan(code).kernels
     assert (kernel.option, kernel.warp_intrinsics) == ("EXTRA", True)
     assert names(scan(code, defines={"EXTRA": "0"})) == []
+
+
+def test_specifiers_spelled_as_attributes(scan):
+    (kernel,) = scan(
+        "__attribute__((device)) void wait() { __syncwarp(); }\n"
+        "__attribute__ ((global)) void k() { wait(); }\n"
+    ).kernels
+    assert (kernel.name, kernel.warp_intrinsics) == ("k", True)

@@ -18,6 +18,8 @@ _NOT_CODE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+#: Clang's spelling of `__global__` and its kin.
+_SPECIFIER = re.compile(r"__attribute__ ?\(\( ?(global|device|host|shared|constant) ?\)\)")
 _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: [^\n]*)?$", re.MULTILINE)
 _CONFLICT_DIRECTIVES = {"<": "#if M_", "|": "#elif 0", "=": "#else", ">": "#endif"}
 QUOTED_KERNEL = "a kernel in a string, compiled at run time, is not counted"
@@ -63,6 +65,8 @@ def mask(source: str) -> Masked:
         return _CONFLICT_DIRECTIVES[match[0][0]].ljust(len(match[0]))
 
     text = _NOT_CODE.sub(blank, source)
+    if "__attribute__" in text:
+        text = _SPECIFIER.sub(lambda match: f"__{match[1]}__".ljust(len(match[0])), text)
     if "<<<<<<<" in text:
         text = _CONFLICT.sub(as_directive, text)
     return Masked(text, notes)

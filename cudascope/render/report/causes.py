@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location
+from cudascope.render.alerts import prominence
 from cudascope.render.report.excerpt import Line, excerpt
 
 #: Causes of one rule and effect that stay in view. The rest are folded.
@@ -88,11 +89,11 @@ def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Ca
     return Causes(groups[False], groups[True], tally, listed, len(assessment.causes) - len(found))
 
 
-def severity(finding: Finding) -> tuple[bool, int, int]:
+def severity(finding: Finding) -> tuple[bool, int, int, int]:
     """A doubtful finding never outranks a sure one."""
     worst = finding.worst
     is_minor = worst is None or finding.confidence is Confidence.LOW
-    return is_minor, worst.rank if worst else len(Effect), finding.confidence.rank
+    return is_minor, worst.rank if worst else len(Effect), *prominence(finding)
 
 
 def worst_effects(findings: Iterable[Finding]) -> dict[str, Effect]:
