@@ -82,10 +82,9 @@ def stride_slots(site: Site, loop: ir.Loop) -> list[Slot]:
     first = start.value if isinstance(start, ir.Decl | ir.Assign) else None
     if first is None or not isinstance(step, ir.Assign) or step.op != "+=":
         return []
-    if site.value(step.value) != 32 or not site.works_in_warps:
-        return []
     from_lane = any(map(site.is_lane, ir.walk(first)))
-    if from_lane or (not site.lanes and site.is_aware and site.is_thread(first)):
+    from_thread = not from_lane and not site.lanes and site.is_thread(first)
+    if (from_lane and site.works_in_warps) or (from_thread and site.is_aware):
         return site.slot(step.value, 32, "the stride of a loop over lanes")
     return []
 

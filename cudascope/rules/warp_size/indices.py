@@ -27,6 +27,9 @@ def index_slots(site: Site) -> Iterator[Slot]:
         is_index = bool(varies & Varies.THREAD) and not varies & Varies.DATA
         if not (is_index or is_named or varies & Varies.INPUT):
             continue
+        # A parameter's value takes reading every caller.
+        if not (is_index or is_named or isinstance(width, ir.Number) or site.is_aware):
+            continue
         key = (node.op, site.value(width) or 0)
         if key not in _LANE | WARP_SPLITS:
             continue
