@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cudascope.analysis.buffers import Buffers, Path
-from cudascope.analysis.types import FLOATS, INTEGERS, Types, vector_of
+from cudascope.analysis.scalars import Scalars
+from cudascope.analysis.types import Types
 from cudascope.analysis.values import Values
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -18,9 +19,13 @@ from cudascope.program.launches import Launches
 _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
 _OTHER_KINDS = ("DeviceToDevice", "HostToHost")
 _Route = tuple[tuple[Symbol, ir.Call], ...]
+_SIDES = ("destination", "source")
+_FIELDS_3D: dict[str, list[tuple[str, ...]]] = {
+    "destination": [("dstPtr",), ("dstArray",)],
+    "source": [("srcPtr",), ("srcArray",)],
+}
 _MAX_WRAPPERS = 4
 _MAX_WRAPPER_LINES = 80
-_SCALAR_BYTES = 8
 
 
 def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
@@ -44,7 +49,8 @@ class HostCopy:
     to_device: bool
     scalar: bool
     device: list[Path]
-    host: list[Path]
+    #: Where a scalar that is read back goes.
+    result: list[Path]
 
     @property
     def location(self) -> Location:
@@ -62,8 +68,7 @@ class Copies:
         self, flow: Flow, values: Values, types: Types, buffers: Buffers, launches: Launches
     ) -> None:
         self._flow = flow
-        self._values = values
-        self._types = types
+        self._scalars = Scalars(flow, values, types)
         self._buffers = buffers
         self._launches = launches
         program = flow.program
@@ -122,7 +127,7 @@ class Copies:
 
     def _is_lent(self, call: ir.Call, scope: Frame, frame: Frame) -> bool:
         copy = self._copy(call, scope, frame)
-        paths = copy.device if copy else [p for s in self._sides(call, scope) for p in s]
+        paths = copy.device if copy else [p for s in _SIDES for p in self._side(call, scope, s)]
         returned = [p for value in frame.body.results for p in self._buffers.paths(value, frame)]
         is_small = frame.symbol.definition.lines <= 30
         for path in paths:
@@ -169,16 +174,13 @@ class Copies:
                     return value.id
         return ""
 
-    def _sides(self, call: ir.Call, frame: Frame) -> list[list[Path]]:
-        """The destination's and the source's paths."""
+    def _side(self, call: ir.Call, frame: Frame, side: str) -> list[Path]:
+        """The paths of the `destination` or the `source`."""
         name = self._api_behind(call, frame)
-        sides = []
-        for key, short in (("destination", "dst"), ("source", "src")):
-            fields = [(short + "Ptr",), (short + "Array",)] if "3D" in name else [()]
-            given = arguments_at(self._flow, call, frame, self._apis[name][key])
-            found = [p for bound in given for f in fields for p in self._buffers.paths(*bound, f)]
-            sides.append(self._buffers.with_escapes(found))
-        return sides
+        given = arguments_at(self._flow, call, frame, self._apis[name][side])
+        fields = _FIELDS_3D[side] if "3D" in name else [()]
+        found = [path for bound in given for f in fields for path in self._buffers.paths(*bound, f)]
+        return self._buffers.with_escapes(found)
 
     def _copy(self, call: ir.Call, scope: Frame, frame: Frame) -> HostCopy | None:
         api = self._apis[self._api_behind(call, scope)]
@@ -190,10 +192,9 @@ class Copies:
         directions = {_DIRECTIONS[kind] for kind in kinds if kind in _DIRECTIONS}
         if kinds and not directions:
             return None
-        destination, source = self._sides(call, scope)
         direction = directions.pop() if len(directions) == 1 else api.get("direction")
         if direction is None:
-            on_device = [self._is_on_device(side, frame) for side in (destination, source)]
+            on_device = [self._is_on_device(self._side(call, scope, s), frame) for s in _SIDES]
             if on_device[0] == on_device[1]:
                 return None
             direction = "to-device" if on_device[0] else "to-host"
@@ -203,9 +204,10 @@ class Copies:
         outer = scope
         while outer is not frame and outer.caller and outer.site:
             node, outer = outer.site, outer.caller
-        device, host = (destination, source) if to_device else (source, destination)
-        is_scalar = bool(size) and self._is_scalar(*size[0])
-        return HostCopy(node, frame, Bound(call, scope), to_device, is_scalar, device, host)
+        device = self._side(call, scope, "destination" if to_device else "source")
+        is_scalar = bool(size) and self._scalars.is_one(*size[0])
+        result = self._side(call, scope, "destination") if is_scalar and not to_device else []
+        return HostCopy(node, frame, Bound(call, scope), to_device, is_scalar, device, result)
 
     def _kinds(self, node: ir.Node, frame: Frame, depth: int = 0) -> Iterator[str]:
         """The copy kinds that an expression may be; `cudaMemcpyDefault` is none."""
@@ -241,35 +243,6 @@ class Copies:
                         return str(ALLOCATORS[call.name])
             scope = scope.caller
         return ""
-
-    def _is_array(self, name: ir.Name, frame: Frame) -> bool:
-        meaning = self._flow.meaning(name, frame)
-        variables = (self._flow.program.body(symbol).declaration for symbol in meaning.symbols[:1])
-        return any(isinstance(d, ir.Decl) and d.dims for d in (*meaning.locals, *variables))
-
-    def _is_scalar(self, size: ir.Node, frame: Frame, depth: int = 0) -> bool:
-        match size:
-            case ir.Unary(op="sizeof", operand=operand):
-                found = self._types.of(operand, frame) or self._types.named(operand, frame)
-                is_array = isinstance(operand, ir.Name) and self._is_array(operand, frame)
-                return not is_array and not any(
-                    (t.symbol or vector_of(t.name))
-                    and not t.pointers
-                    and t.name not in INTEGERS | FLOATS
-                    for t in found
-                )
-            case ir.Binary(op="*"):
-                pairs = ((size.left, size.right), (size.right, size.left))
-                return any(
-                    self._values.exact(one, frame) == 1 and self._is_scalar(other, frame, depth + 1)
-                    for one, other in pairs
-                )
-            case ir.Cast():
-                return self._is_scalar(size.value, frame, depth + 1)
-            case ir.Name() if depth < 8:
-                sources = list(self._flow.definitions(size, frame))
-                return bool(sources) and all(self._is_scalar(*each, depth + 1) for each in sources)
-        return isinstance(size, ir.Number) and 0 < (size.value or 0) <= _SCALAR_BYTES
 
 
 def _code(symbols: list[Symbol]) -> list[Symbol]:

@@ -106,7 +106,7 @@ class Transfers:
                             self._tie(copy, launch.kernel)
             sizes = self._size_paths(launch) if readbacks else []
             for copy in readbacks:
-                if any(path.overlaps(size) for path in copy.host[:1] for size in sizes):
+                if any(path.overlaps(size) for path in copy.result[:1] for size in sizes):
                     self._tie(copy, launch.kernel, passes=False)
 
     def _memory_arguments(self, launch: KernelLaunch) -> Sequence[Bound]:
@@ -146,9 +146,10 @@ class Transfers:
         if not copy.scalar or location not in self.linked[kernel]:
             self.linked[kernel][location] = copy
         if copy.device:
-            buffer = self.buffer_of.setdefault(location, self._buffer(copy.device))
+            if location not in self.buffer_of:
+                self.buffer_of[location] = self._buffer(copy.device)
             if passes:
-                buffer.kernels[kernel] = None
+                self.buffer_of[location].kernels[kernel] = None
 
     def _share(self, host: Symbol, launches: list[KernelLaunch]) -> None:
         """Notes the buffers that a function's launches pass, and the members that they spell."""
