@@ -82,6 +82,36 @@ size_t scratch_bytes(int threads, int bits) {{
   const int words = bits / 32;
   return words + threads / 32 * sizeof(float); // warp-size-fixed
 }}""",
+    "a 32 beside lanes that follow the hardware": """
+__global__ void k(float *v, int n) {
+  __shared__ float cell[256 / 32]; // warp-size-fixed
+  const int me = threadIdx.x % warpSize;
+  for (int c = me; c < n; c += 32) v[c] = 0; // warp-size-mixed
+  if (me == 31) cell[threadIdx.x / warpSize] = v[0]; // warp-size-mixed
+}""",
+    "rows of 32 for a kernel that follows the hardware": """
+__global__ void k(float *v) {
+  float sum = v[threadIdx.y];
+  for (int d = warpSize >> 1; d; d >>= 1) sum += __shfl_xor_sync(~0ull, sum, d);
+}
+void run(float *v) { k<<<1, dim3(32, 4)>>>(v); } // warp-size-mixed""",
+    "32 threads an item for a kernel that follows the hardware": """
+__global__ void k(float *v) { v[(blockIdx.x * blockDim.x + threadIdx.x) / warpSize] = 0; }
+void run(float *v, int rows) {
+  const int threads = rows * 32; // warp-size-mixed
+  k<<<(threads + 255) / 256, 256>>>(v);
+}""",
+    "a barrier that the last steps skip": """
+__global__ void k(int *s, int n) {
+  for (int half = 64; half > 0; half /= 2) {
+    s[threadIdx.x] += s[threadIdx.x + half];
+    if (half > 32) __syncthreads(); // warp-size-fixed
+    if (n > 32) __syncthreads();
+  }
+}""",
+    "a helper that gives the lane": f"""
+__device__ int who() {{ return threadIdx.x & 0x1f; }} // warp-size-fixed
+__global__ void k(float *v) {{ v[who()] = {SHUFFLE}; }}""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",

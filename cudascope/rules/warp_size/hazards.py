@@ -32,7 +32,7 @@ def width_hazards(
     clashes = [
         (slot, wide, mask)
         for slot in uses
-        if not slot.is_safe
+        if slot.kernel or not slot.is_safe
         for wide in _clashes(context, surroundings, slot)
         if (mask := wide.mask & defined & program.compiled(slot.frame.symbol, slot.node.at))
     ]
@@ -72,6 +72,10 @@ def width_hazards(
 
 def _clashes(context: Context, surroundings: Surroundings, slot: Slot) -> list[HardwareWidth]:
     symbol = slot.frame.symbol
+    if slot.kernel:
+        widths = surroundings.hardware_widths(slot.kernel)
+        both = context.conditions.both_passes
+        return [w._replace(mask=both(w.mask)) for w in widths if isinstance(w.node, ir.Name)]
     if not context.is_device(symbol) and not context.on_device(slot.node, slot.frame):
         return []
     found = surroundings.hardware_widths(symbol)

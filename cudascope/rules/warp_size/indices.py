@@ -20,6 +20,10 @@ def index_slots(site: Site) -> Iterator[Slot]:
             continue
         is_swapped = node.op == "&" and isinstance(node.left, ir.Number)
         index, width = (node.right, node.left) if is_swapped else (node.left, node.right)
+        follows = any(isinstance(n, ir.Name) and n.id == "warpSize" for n in ir.walk(width))
+        if follows and site.context.threads.of(index, site.frame) & Varies.THREAD:
+            # A 32 beside such a lane is the worst case.
+            (site.lanes if node.op in ("%", "&") else site.warps).add(node)
         if isinstance(width, ir.Number) and (node.op, width.value) not in _LANE | WARP_SPLITS:
             continue
         is_named = _is_width_name(site, width) or _gives_warp_thing(site, node)
@@ -45,7 +49,7 @@ def index_slots(site: Site) -> Iterator[Slot]:
         is_counted = not is_index and key in WARP_SPLITS and not varies & Varies.INPUT
         role = "a lane index" if key in _LANE else "a warp count" if is_counted else "a warp index"
         slot = Slot(width, site.frame, abs(key[1]), role)
-        if is_named or is_leader or (is_pure and site.is_aware):
+        if is_named or is_leader or (is_pure and (site.is_aware or _serves_warps(site, node))):
             is_sure |= bool(is_index)
             (site.lanes if key in _LANE else site.warps).add(node)
             yield slot
@@ -54,6 +58,13 @@ def index_slots(site: Site) -> Iterator[Slot]:
     for node, key, slot in doubtful if is_sure else ():
         (site.lanes if key in _LANE else site.warps).add(node)
         yield slot
+
+
+def _serves_warps(site: Site, node: ir.Node) -> bool:
+    """Whether it is the result of a helper for code that works in warps."""
+    near = site.surroundings
+    callers = near.callers_of(site.frame.symbol) if node in site.body.results else ()
+    return any(map(near.is_aware, callers))
 
 
 def _outward(site: Site, node: ir.Node) -> Varies:

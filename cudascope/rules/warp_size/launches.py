@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.shapes import block_shapes
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import without_casts
@@ -48,13 +49,36 @@ def launch_slots(
 
 
 def _of_warp_kernel(context: Context, launch: KernelLaunch) -> Iterator[Slot]:
-    config = launch.config
+    config, kernel = launch.config, launch.kernel.symbol
     if "block" in config:
-        yield from _block_width(context, launch, config["block"], 0)
+        has_rows = _takes_rows_for_warps(context, kernel)
+        for width in _block_width(context, launch, config["block"], 0):
+            yield width._replace(kernel=kernel if has_rows else None)
     for part in ("block", "grid", "shared"):
         for node, frame in _behind(context, config[part]) if part in config else ():
             if isinstance(node, ir.Binary) and (slot := _size_slot(context, part, node, frame)):
-                yield slot
+                is_short = part == "grid" and "/" in _splits_by_hardware(context, kernel)
+                yield slot._replace(kernel=kernel if is_short else None)
+
+
+def _splits_by_hardware(context: Context, kernel: Symbol) -> set[str]:
+    """The operators with which a kernel takes lanes or warps from `warpSize`."""
+    body = context.program.body(kernel)
+    return {
+        split.op
+        for name in body.named("warpSize")
+        for split in body.ancestors(name)
+        if isinstance(split, ir.Binary) and split.op in ("/", "%", "&")
+        if split.right.at <= name.at
+    }
+
+
+def _takes_rows_for_warps(context: Context, kernel: Symbol) -> bool:
+    """Whether it shuffles over blocks of several rows, and never works out a lane of its own."""
+    if not any(each.op == "shuffle" and not each.width for each in context.warps.of(kernel)):
+        return False
+    has_rows = any(y > 1 for _, y, _ in block_shapes(context, kernel))
+    return has_rows and not _splits_by_hardware(context, kernel)
 
 
 def _behind(context: Context, size: Bound) -> Iterator[Bound]:
@@ -145,7 +169,7 @@ def _block_splits(context: Context, frame: Frame, sizes: set[str]) -> Iterator[S
 
 
 def _divisor(frame: Frame, node: ir.Node, depth: int) -> ir.Node | None:
-    """The variable that a count is divided by, with `/` or with a helper such as `ceil_div`."""
+    """What a count is divided by, with `/` or with a helper such as `ceil_div`."""
     for parent in frame.body.ancestors(node):
         if isinstance(parent, ir.Decl) and depth < 2:
             found = (_divisor(frame, use, depth + 1) for use in frame.body.uses(parent))
@@ -156,6 +180,8 @@ def _divisor(frame: Frame, node: ir.Node, depth: int) -> ir.Node | None:
         if not isinstance(parent, ir.Binary | ir.Cast):
             break
         if isinstance(parent, ir.Binary) and parent.op == "/" and parent.left is node:
-            return None if isinstance(parent.right, ir.Number) else parent.right
+            # A small number is no block's size.
+            is_small = isinstance(parent.right, ir.Number) and (parent.right.value or 0) < 64
+            return None if is_small else parent.right
         node = parent
     return None

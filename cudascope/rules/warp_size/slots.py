@@ -6,6 +6,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.threads import Varies
 from cudascope.model import ir
 from cudascope.program.body import without_casts
+from cudascope.program.files import Symbol
 from cudascope.program.flow import Frame
 from cudascope.rules.warp_size.naming import is_about_warps
 from cudascope.rules.warp_size.surroundings import Surroundings
@@ -21,6 +22,8 @@ class Slot(NamedTuple):
     is_safe: bool = False
     #: It only counts where another slot leads to the same number.
     is_weak: bool = False
+    #: In host code, the kernel that goes wrong if it takes its own warps from `warpSize`.
+    kernel: Symbol | None = None
 
 
 class Site:

@@ -92,14 +92,14 @@ class Surroundings:
                     c for each in level for c in self.callees(each) if c not in near
                 )
                 near = near | level
-            callers = self._callers_of(symbol)
+            callers = self.callers_of(symbol)
             near |= dict.fromkeys(
-                [*callers, *(c for each in callers for c in self._callers_of(each))]
+                [*callers, *(c for each in callers for c in self.callers_of(each))]
             )
             self._near[symbol] = [found for each in near for found in self.own_widths(each)]
         return self._near[symbol]
 
-    def _callers_of(self, symbol: Symbol) -> list[Symbol]:
+    def callers_of(self, symbol: Symbol) -> list[Symbol]:
         if symbol not in self._callers:
             context = self._context
             users = [s for s in context.symbols([symbol.name]) if s.kind in _CODE]

@@ -1,4 +1,4 @@
-"""Finds the step at which an unrolled reduction through memory is left to one warp."""
+"""Finds the step at which a reduction through memory is left to one warp."""
 
 from collections.abc import Iterator
 
@@ -7,9 +7,26 @@ from cudascope.program.body import root_name
 from cudascope.rules.warp_size.slots import Site, Slot
 
 _BLOCK_BARRIERS = ("sync", "barrier")
+_ROLE = "the last steps of a reduction"
 
 
 def tree_slots(site: Site) -> Iterator[Slot]:
+    yield from _unrolled(site)
+    for branch in site.body.all(ir.If):
+        # As `if (half > 32) __syncthreads()`, in a loop that halves its span.
+        test = branch.test
+        if isinstance(test, ir.Binary) and test.op in (">", ">=") and _is_span(site, test.left):
+            is_short = sum(isinstance(n, ir.Call | ir.Assign) for n in ir.walk(branch.then)) == 1
+            if is_short and _has_barrier(site, test.end, branch.then.end):
+                yield from site.slot(test.right, 32, _ROLE, is_safe=True)
+
+
+def _is_span(site: Site, node: ir.Node) -> bool:
+    stores = site.body.stores.get(node.id, ()) if isinstance(node, ir.Name) else ()
+    return any(store.op in (">>=", "/=") for store in stores)
+
+
+def _unrolled(site: Site) -> Iterator[Slot]:
     """As `s[t] += s[t + 32]`, then 16 and 8, with no barrier of the block between the steps."""
     steps: dict[tuple[str, object], list[ir.Number]] = {}
     for access in site.body.all(ir.Index):
@@ -28,7 +45,7 @@ def tree_slots(site: Site) -> Iterator[Slot]:
                 for size in (16, 8, 4)
             ]
             if all(later) and later[1] and not _has_barrier(site, first.at, later[1].at):
-                yield Slot(first, site.frame, 32, "the last steps of a reduction", is_safe=True)
+                yield Slot(first, site.frame, 32, _ROLE, is_safe=True)
 
 
 def _has_barrier(site: Site, start: int, end: int) -> bool:
