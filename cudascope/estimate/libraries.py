@@ -35,7 +35,7 @@ def libraries(work: Work, target: Target, rates: Rates) -> Iterator[Charge]:
         if new.status in ("available", "similar"):
             lacking = (Effect.WRONG, Effect.BLOCKED)
             gaps = [call for call in calls if call.verdicts[target.name].effect in lacking]
-            item = literal(title) + ": {n} name{s} with no working counterpart"
+            item = literal(title) + ": {n} name{s} with no known counterpart"
             yield from _by_option(
                 work, Heading(item, "library.gap", "library", cause), gaps, weight
             )

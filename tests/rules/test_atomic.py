@@ -55,7 +55,7 @@ def test_facts(scan, code, facts):
 CASES = {
     "everyday": """
 __global__ void k(int *i, float *f, Outside o) {
-  atomicMax(i, 1); atomicAdd(f, 1.0); atomicOr(o.p, 1);
+  atomicMax(i, 1); atomicOr(o.p, 1);
 }
 """,
     "own overload": """
@@ -92,7 +92,7 @@ __global__ void k(const int *in, int *top, float *sum) {
   top[0] = in[0];
   sum[0] = part[0];
   atomicMax(top, 1);
-  atomicAdd(sum, 1.f);
+  atomicAdd((int *)sum, 1);
 }
 void run(int *in, int *top) { cudaMallocHost(&in, 4); k<<<1, 1>>>(in, top, 0); }
 """,

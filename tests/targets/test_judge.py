@@ -141,3 +141,38 @@ def test_advice_puts_conditions_into_words():
 def test_advice_leaves_out_cases_that_cannot_happen():
     assert advice("metal", "device-recursion") == [("", None)]
     assert advice("openmp", "block-size") == [("", None)]
+
+
+@pytest.mark.parametrize(
+    ("library", "name", "effect", "says"),
+    [
+        ("cudnn", "cudnnConvolutionBackwardFilter", "manual", "miopenConvolutionBackwardWeights"),
+        ("cudnn", "cudnnSetTensorNdDescriptor", "manual", "HIPIFY has no mapping"),
+        ("cudnn", "cudnn_frontend::graph::Graph", "blocked", "C++ front end"),
+        ("cublaslt", "CUBLASLT_MATMUL_DESC_SCALE_TYPE", "manual", "the same setting"),
+        ("cublas", "cublasCgemm3m", "blocked", "HIPIFY has no mapping"),
+    ],
+)
+def test_a_name_that_hipify_skips_is_not_said_to_have_no_counterpart(library, name, effect, says):
+    verdict = judge("hip", "library-call", **api(library, name))
+    assert verdict.effect == effect
+    assert says in verdict.fix
+
+
+def test_a_driver_copy_has_a_runtime_call_on_hip():
+    verdict = judge("hip", "unsupported-api", **api("driver", "cuMemcpy"))
+    assert verdict.effect == "manual"
+    assert "hipMemcpy" in verdict.fix
+
+
+def test_a_float_atomic_add_needs_an_edit_on_metal_and_tuning_on_older_amd_gpus():
+    specs = ("hip", "hip:cdna2", "sycl", "metal")
+    verdicts = [judge(spec, "atomic-operation", **atomic("add", "float")) for spec in specs]
+    assert [verdict.effect for verdict in verdicts] == [None, "slow", None, "manual"]
+
+
+def test_cufile_moves_to_hipfile_or_to_ordinary_reads():
+    hip, metal = (judge(t, "library-call", **api("cufile", "cuFileRead")) for t in ("hip", "metal"))
+    assert (hip.effect, metal.effect) == ("manual", "manual")
+    assert "hipFile" in hip.fix
+    assert "ordinary I/O" in metal.fix

@@ -7,7 +7,7 @@ from cudascope.model.assessment import ApiUse, Assessment, Library, Replacement
 
 #: Worst first.
 STATUS_WORDS = {
-    "none": "no equivalent",
+    "none": "no known equivalent",
     "similar": "different API",
     "unknown": "not checked",
     "available": "available",
