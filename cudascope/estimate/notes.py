@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import Cause, Work
-from cudascope.model.assessment import ExistingPort
+from cudascope.model.assessment import Assessment, ExistingPort
 from cudascope.model.estimate import LedgerRow
 from cudascope.targets import Target
 
@@ -20,23 +20,29 @@ def notes(
     rows: Sequence[LedgerRow],
     port: ExistingPort | None,
     misfits: Mapping[str, str],
+    uncovered: int,
 ) -> Iterator[str]:
     """The most surprising first."""
     if not rows:
-        yield "No CUDA code was found, so there is nothing to port"
+        yield nothing_counted(work.assessment)
         return
     if port and port.kind == "hipified":
         yield f"{port.reason} That saves some set-up"
     elif port:
         covered = "all" if port.coverage > 0.995 else f"about {port.coverage:.0%}"
+        apart = (
+            f". It doesn't cover Python and Triton code, whose {uncovered:,} root "
+            f"{'cause is' if uncovered == 1 else 'causes are'} priced in full"
+        )
         yield (
-            f"A port exists. {port.reason} It appears to cover {covered} of the "
-            "code, and that part is priced as a build and a review"
+            f"A port exists. {port.reason} It appears to cover {covered} of the CUDA "
+            f"code, and that part is priced as a build and a review{apart if uncovered else ''}"
         )
     if 0 < rates.largest < work.gpu_lines:
         yield (
-            f"At {work.gpu_lines:,} GPU lines this is larger than any port that the model was "
-            f"fitted on ({rates.largest:,}), so the weeks are an extrapolation"
+            f"With {work.gpu_lines:,} GPU lines (device code, and host lines that mention CUDA), "
+            f"this is larger than any port that the model was fitted on ({rates.largest:,}), so "
+            "the weeks are an extrapolation"
         )
     if rates.basis("debug") == "assumed" and "debug" not in rates.changed:
         yield "No timed port is known, so all of the weeks are assumed"
@@ -49,6 +55,12 @@ def notes(
         yield _unified_memory(work)
     if rates.changed:
         yield f"The cost model sets {_some([f'{rates.family}.{k}' for k in sorted(rates.changed)])}"
+
+
+def nothing_counted(assessment: Assessment) -> str:
+    if any(part.files or part.kernels for part in assessment.coverage.left_out):
+        return "All of the CUDA code is outside the scope, so none of it is priced"
+    return "No CUDA code was found, so there is nothing to port"
 
 
 def _optional(rows: Sequence[LedgerRow]) -> Iterator[str]:
@@ -66,11 +78,21 @@ def _unified_memory(work: Work) -> str:
     kernels = work.assessment.kernels
     waiting = sum(any(not copy.to_device for copy in kernel.copies) for kernel in kernels)
     uploads = {copy.location for kernel in kernels for copy in kernel.copies if copy.to_device}
-    return (
-        f"With unified memory, {len(kernels) - len(work.bound):,} of {len(kernels):,} kernels stay "
-        f"correct and fast as they are, {waiting:,} must wait where a copy did, and "
-        f"{len(uploads):,} upload{'s' * (len(uploads) != 1)} can be deleted"
-    )
+    total, free = len(kernels), len(kernels) - len(work.bound)
+    tiled = sum(kernel.hand_tuned_shared for kernel in kernels)
+    parts: list[str] = []
+    for number, one, many in (
+        (free, "stays correct and fast as it is", "stay correct and fast as they are"),
+        (waiting, "must wait where a copy did", "must wait where a copy did"),
+        (tiled, "needs its tiles resized", "need their tiles resized"),
+    ):
+        if number:
+            whole = "" if parts else f" of {total:,} kernel{'s' * (total != 1)}"
+            parts.append(f"{number:,}{whole} {one if number == 1 else many}")
+    if uploads:
+        parts.append(f"{len(uploads):,} upload{'s' * (len(uploads) != 1)} can be deleted")
+    listed = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+    return f"With unified memory, {listed or 'the copies can go'}"
 
 
 def assumptions(

@@ -20,20 +20,32 @@ def kernel_risk(kernel: Kernel, rules: Iterable[float], misfit: bool, left: floa
 
 
 def target_risk(
-    causes: Sequence[Cause], kernels: Sequence[Kernel], misfits: Mapping[str, str], left: float
+    causes: Sequence[Cause],
+    uncovered: Sequence[Cause],
+    kernels: Sequence[Kernel],
+    misfits: Mapping[str, str],
+    left: float,
 ) -> int:
-    """The nth cause of one rule counts 1/n, so that variety weighs more than size."""
-    groups: dict[str, list[float]] = defaultdict(list)
-    for cause in causes:
-        groups[cause.first.rule].append(cause.points)
+    """An existing port leaves the share `left` of everything but the `uncovered` causes."""
     series = [
-        *(sorted(group, reverse=True) for group in groups.values()),
+        *_by_rule(causes),
         [_HAND_TUNED for kernel in kernels if kernel.hand_tuned_shared],
         [_TRANSFER for kernel in kernels if kernel.transfer != "none"],
         [_MISFIT] * len(misfits),
     ]
-    total = sum(value / rank for each in series for rank, value in enumerate(each, 1))
-    return _score(total * left, _TARGET_HALF)
+    return _score(_points(series) * left + _points(_by_rule(uncovered)), _TARGET_HALF)
+
+
+def _by_rule(causes: Sequence[Cause]) -> list[list[float]]:
+    groups: dict[str, list[float]] = defaultdict(list)
+    for cause in causes:
+        groups[cause.first.rule].append(cause.points)
+    return [sorted(group, reverse=True) for group in groups.values()]
+
+
+def _points(series: Iterable[Sequence[float]]) -> float:
+    """The nth of a series counts 1/n, so that variety weighs more than size."""
+    return sum(value / rank for each in series for rank, value in enumerate(each, 1))
 
 
 def _score(total: float, half: float) -> int:

@@ -40,9 +40,10 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
     causes = work.causes(target.name)
     judge = Judge(work, causes, rates)
     written = writing(work, causes, rates)
+    covered, uncovered = _split(work, causes, left)
     charges = [
         *written,
-        *fixes(causes, rates, assessment.rules),
+        *fixes(covered, rates, assessment.rules),
         *libraries(work, target, rates),
         *reshaping(work, judge.misfits),
         *debugging(work),
@@ -50,6 +51,7 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
     ]
     for charge in charges if left < 1 else ():
         charge.quantity *= left
+    charges += fixes(uncovered, rates, assessment.rules)
     for charge in written:
         charge.count = charge.quantity
     charges = [charge for charge in (*_setup(work, causes, port), *charges) if charge.quantity > 0]
@@ -65,7 +67,7 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
     return Estimate(
         target=target.name,
         title=target.title,
-        risk=risk.target_risk(causes, assessment.kernels, judge.misfits, left),
+        risk=risk.target_risk(covered, uncovered, assessment.kernels, judge.misfits, left),
         changed_lines=sum((charge.quantity for charge in written), 0.0),
         correct=span(sum((row.weeks for row in rows if row.stage == "correct"), 0.0)),
         tuned=span(sum((row.weeks for row in rows), 0.0)),
@@ -75,7 +77,7 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
         kernels=verdicts,
         plan=plan(work, charges, rates, trial),
         trial_kernel=trial,
-        notes=tuple(notes.notes(work, rates, rows, port, judge.misfits)),
+        notes=tuple(notes.notes(work, rates, rows, port, judge.misfits, len(uncovered))),
         assumptions=tuple(notes.assumptions(work, target, rows, causes, left < 1)),
         training={team: rates.values[f"training.{team}"] for team in ("cpp", "python", "hpc")},
         upkeep=rates.values["upkeep"] * (len(work.kernels) - len(work.repeats)),
@@ -91,6 +93,23 @@ def existing_port(assessment: Assessment, target: Target) -> tuple[ExistingPort 
         fullest = max(real, key=lambda port: port.coverage)
         return fullest, 1 - (1 - _REVIEW) * fullest.coverage
     return next(iter(ports), None), 1.0
+
+
+def _split(work: Work, causes: Sequence[Cause], left: float) -> tuple[list[Cause], list[Cause]]:
+    """A port of the CUDA kernels does nothing for Triton kernels, or the Python around them."""
+    with_kernels = {kernel.location.file for kernel in work.assessment.kernels}
+    covered: list[Cause] = []
+    uncovered: list[Cause] = []
+    for cause in causes:
+        is_apart = (
+            left < 1
+            and cause.first.category not in ("build", "library")
+            and any(
+                at.file.endswith(".py") and at.file not in with_kernels for at in cause.locations
+            )
+        )
+        (uncovered if is_apart else covered).append(cause)
+    return covered, uncovered
 
 
 def _setup(work: Work, causes: Sequence[Cause], port: ExistingPort | None) -> list[Charge]:

@@ -180,3 +180,16 @@ def test_says_when_the_code_is_larger_than_any_fitted_port(demo):
 
     assert "extrapolation" in notes(100_000)
     assert "extrapolation" not in notes(1000)
+
+
+def test_a_port_of_the_cuda_does_not_cover_python_beside_it(scan):
+    python = "import torch\nif torch.cuda.get_device_capability()[0] >= 9:\n    fast()\n"
+    port = ExistingPort(target="hip", kind="in-place", reason="", locations=(Location("a.h", 1),))
+    result = scan({"main.cu": CLEAN, "pick.py": python})
+    ported = estimates(replace(result, ports=(port,)), load_targets(["hip"]), {})["hip"]
+
+    def weeks(estimate):
+        return sum(row.weeks for row in estimate.ledger if ".fix." in row.rate)
+
+    assert weeks(ported) == weeks(result.estimates["hip"]) > 0
+    assert ported.risk == result.estimates["hip"].risk > 0

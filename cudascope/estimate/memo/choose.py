@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from cudascope.estimate.notes import nothing_counted
 from cudascope.model.assessment import Assessment
 from cudascope.model.estimate import Estimate
 from cudascope.model.memo import STAY, Answers, Strategy
@@ -31,7 +32,7 @@ def choose(
 ) -> tuple[Pick, Pick]:
     hardware = set(answers.hardware)
     if not by_family["hip"].ledger:
-        return Pick(STAY, "The scan found no CUDA code, so there is nothing to port"), _HIP
+        return Pick(STAY, nothing_counted(assessment)), _HIP
     if answers.interop == "browser" or "browser" in hardware:
         return (
             Pick("webgpu", "Only WebGPU runs compute kernels in a browser"),
