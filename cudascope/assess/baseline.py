@@ -31,6 +31,12 @@ _MATCH_KEYS = (
 )
 
 
+class _Stored(Baseline, frozen=True):
+    """A baseline that records the scanned folder, from the repository's root."""
+
+    folder: str = ""
+
+
 def triage(
     findings: Sequence[Finding],
     *,
@@ -62,7 +68,8 @@ def triage(
         matched, unmatched = _match(entries, baseline.findings)
         known = {i for number in matched for i in groups[number]} - suppressed
         fixed = tuple(sorted(entry for entry in unmatched if entry.file.startswith(prefix)))
-        changes = Changes(known=len(known), fixed=fixed, weeks_before=baseline.weeks)
+        weeks = baseline.weeks if _is_of_folder(baseline, prefix) else {}
+        changes = Changes(known=len(known), fixed=fixed, weeks_before=weeks)
 
     shown: list[Finding] = []
     hidden: list[Finding] = []
@@ -76,6 +83,13 @@ def triage(
         changes=changes,
     )
     return tuple(shown), tuple(hidden), report
+
+
+def _is_of_folder(baseline: Baseline, prefix: str) -> bool:
+    """The weeks of one folder say nothing about those of another."""
+    if isinstance(baseline, _Stored):
+        return baseline.folder == prefix
+    return all(entry.file.startswith(prefix) for entry in baseline.findings)
 
 
 def _statements(placed: Sequence[tuple[Entry, int]], suppressed: set[int]) -> list[list[int]]:
@@ -128,7 +142,7 @@ def read_baseline(path: Path) -> Baseline:
         message = f"{path} is a version {version} baseline; this cudascope reads up to {VERSION}"
         raise CudascopeError(message, "Upgrade cudascope, or write the baseline again.")
     try:
-        baseline = msgspec.convert(document, Baseline)
+        baseline = msgspec.convert(document, _Stored if "folder" in document else Baseline)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise CudascopeError(f"{path} is not a valid baseline: {error}", hint) from None
     if unknown := {entry.effect for entry in baseline.findings} - _RANKS.keys():
@@ -144,6 +158,7 @@ def format_baseline(assessment: Assessment) -> str:
     )
     return (
         f'{{\n  "baseline_version": {VERSION},\n'
+        f'  "folder": {json.dumps(assessment.prefix)},\n'
         f'  "weeks": {json.dumps(weeks, sort_keys=True)},\n'
         f'  "findings": [{rows}\n  ]\n}}\n'
     )
