@@ -53,7 +53,7 @@ def back_ends(program: Program, tree: Tree, cuda: Sequence[File]) -> Iterator[Ex
         if named >= _LEAST_SHARE:
             largest = sorted(found.lines, key=lambda path: (-found.lines[path], path))
             reason = f"{PORTS[family]['title']} sources of {lines:,} lines stand beside "
-            reason += f"{cuda_lines:,} lines of CUDA"
+            reason += f"CUDA sources of {cuda_lines:,} (without blanks and comments)"
             reason += f", and name {matched:,} of {len(kernels):,} kernels." if kernels else "."
             places = tuple(Location(path, 1) for path in largest[:_MOST_LOCATIONS])
             yield ExistingPort(

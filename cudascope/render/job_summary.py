@@ -18,6 +18,11 @@ def render(assessment: Assessment, alerts: Sequence[Alert], gate: str = "") -> s
     blocks = [f"## cudascope: {markdown(assessment.name)}"]
     blocks += [f"**{markdown(gate)}**"] if gate else []
     blocks += _numbers(assessment)
+    blocks += [
+        markdown(f"{target}: {note}.")
+        for target in assessment.estimates
+        for note in overview.one_decision(alerts, target)
+    ]
     if changes := assessment.triage.changes:
         blocks += _changes(assessment, changes, alerts)
     blocks += _alerts(assessment, alerts)

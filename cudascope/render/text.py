@@ -38,8 +38,8 @@ def render(
 
 def _headline(page: Page, assessment: Assessment) -> None:
     coverage, summary = assessment.coverage, assessment.summary
-    size = f"{words.count(coverage.gpu_lines, 'line')} in {words.count(coverage.gpu_files, 'file')}"
-    page.heading(assessment.name, f"{size} with CUDA; scope: {coverage.scope}")
+    files, lines = words.count(coverage.gpu_files, "file"), words.count(coverage.gpu_lines, "line")
+    page.heading(assessment.name, f"{files} with CUDA, {lines} in all; scope: {coverage.scope}")
     page.gap()
     total, bound = summary.kernel_count, summary.memory_model_bound
     page.line(Span(words.count(total, "kernel"), "accent"), indent=2)
@@ -75,11 +75,14 @@ def _targets(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbos
             str(estimate.risk),
             *causes,
         ])  # fmt: skip
-        for note in estimate.notes if verbose else estimate.notes[:2]:
+        shown = estimate.notes if verbose else estimate.notes[:2]
+        for note in (*overview.one_decision(alerts, target), *shown):
             notes[note].append(target)
     header = ("Target", "Runs correctly", "Tuned", "Tied kernels", "Risk", "Wrong", "Blocked")
     page.table(rows, header=header, right=range(3, 7))
-    for note, targets in notes.items():
+    order = list(assessment.estimates)
+    # Shared notes come first, so that each target's own stand together.
+    for note, targets in sorted(notes.items(), key=lambda n: (-len(n[1]), order.index(n[1][0]))):
         everywhere = len(targets) == len(assessment.estimates)
         label = "Each target" if everywhere and len(targets) > 1 else ", ".join(targets)
         page.paragraph(Span(f"{label}: {words.sentence(note)}", "dim"), 2)

@@ -46,11 +46,8 @@ def check(context: Context) -> Iterator[Hazard]:
         way = "to the device" if copy.to_device else "back to the host"
         names = list(dict.fromkeys(f"`{kernel.symbol.name}`" for kernel in kernels))
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        users = (
-            f", {'for' if copy.to_device else 'around'} {', '.join(names[:3])}{more}"
-            if names
-            else ""
-        )
+        link = ", for" if copy.to_device else "; its buffer is used by"
+        users = f"{link} {', '.join(names[:3])}{more}" if names else ""
         yield context.hazard(
             STAGED_COPY,
             copy.frame,

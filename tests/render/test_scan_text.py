@@ -1,6 +1,6 @@
 """Which root causes the one screen shows, and how."""
 
-from commandline import CLEAN, output, project, run
+from commandline import CLEAN, HAZARD, commit, output, project, run
 
 BLAS = """\
 void open(cublasHandle_t *h) { cublasCreate(h); }
@@ -34,3 +34,35 @@ def test_a_scope_that_leaves_out_every_kernel_is_warned_of(tmp_path):
 
 def test_a_word_of_a_rule_suggests_it():
     assert "Did you mean `ballot-truncated`?" in run("explain", "ballot").stderr
+
+
+def said(*args):
+    return " ".join(output(*args).split())
+
+
+def test_code_outside_the_scope_is_not_called_nothing_to_port(tmp_path):
+    project(tmp_path, {"src/a.cu": CLEAN})
+    for command in ("scan", "memo"):
+        text = said(command, tmp_path, "--include=scr/")
+        assert "outside the scope" in text
+        assert "nothing to port" not in text
+
+
+def test_the_note_on_unified_memory_leaves_out_zeros(tmp_path):
+    text = said("scan", project(tmp_path, {"a.cu": CLEAN}))
+    assert "With unified memory, 1 of 1 kernel stays correct and fast as it is." in text
+
+
+def test_many_doubles_are_one_decision(tmp_path):
+    code = "".join(f"__global__ void k{n}(double *v) {{ v[0] *= v[{n}]; }}\n" for n in range(12))
+    text = said("scan", project(tmp_path, {"a.cu": code}))
+    assert "metal: All 12 blocked root causes are doubles, and take one decision" in text
+    assert text.count("one decision") == 1
+
+
+def test_weeks_are_compared_only_with_a_baseline_of_the_same_folder(tmp_path):
+    root = commit(project(tmp_path / "repo", {"a/a.cu": HAZARD, "b/b.cu": CLEAN}))
+    baseline = tmp_path / "known.json"
+    output("scan", root, "--write-baseline", baseline)
+    assert "Tuned weeks: hip unchanged" in said("scan", root, "--baseline", baseline)
+    assert "Tuned weeks" not in said("scan", root / "a", "--baseline", baseline)
