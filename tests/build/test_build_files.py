@@ -173,3 +173,14 @@ def test_a_library_that_cmake_looks_for(scan):
     text = "project(x CUDA)\nfind_package(CUDNN REQUIRED)\nfind_package(CURL)\n"
     links = [f for f in scan({"CMakeLists.txt": text}).findings if f.rule == "cuda-link"]
     assert [(f.location.line, f.subject) for f in links] == [(2, "cuDNN")]
+
+
+def test_an_option_added_to_the_list_that_nvcc_gets(scan):
+    text = """
+        args, host = ["-O3"], []
+        args.append("--threads")
+        args += ["--threads=4"]
+        host.append("--threads=2")
+        CUDAExtension("m", ["m.cu"], extra_compile_args={"nvcc": args, "cxx": host})
+    """
+    assert flags(Case(scan, {"setup.py": text})) == ["--threads", "--threads=4"]

@@ -25,6 +25,8 @@ _NOT_PASSED = re.compile(
     r"|^(?:raise|assert|if|elif)\b|\b(?:environ\.get|re\.\w+)\("
 )
 _LIBRARIES = re.compile(r"(?i)\b\w*lib(?:rarie)?s\b(?:\s*\+?=|\.(?:append|extend)\()\s*[\[(]?")
+_EXTENDED = re.compile(r"\s*+([\w.]+?)(?:\s*+\+?=(?!=)|\.(?:append|extend|insert)\()")
+_FOR_NVCC = re.compile(r"""["']nvcc["']\s*+(?::|\]\s*+\+?=)([^,}\n]{1,200})""")
 _ROCM = re.compile(r"\bversion\.hip\b|\bIS_HIP_EXTENSION\b|\b(?:ROCM|HIP)_HOME\b")
 
 
@@ -32,6 +34,8 @@ def option_notes_of(lexed: Lexed) -> Iterator[Note]:
     hipifiers = list(_hipifiers(lexed))
     yield from hipifiers
     for_nvcc: dict[int, bool] = {}
+    # A list that ends up as nvcc's options may be built up a line at a time.
+    lists = {name for m in _FOR_NVCC.finditer(lexed.source) for name in re.findall(r"[\w.]+", m[1])}
     found = False
     is_setup = bool(hipifiers) or lexed.imports_from("setuptools", "distutils")
     for literal in lexed.literals():
@@ -47,7 +51,9 @@ def option_notes_of(lexed: Lexed) -> Iterator[Note]:
         if _NOT_PASSED.search(lexed.masked[line.at : min(literal.at, line.at + 2000)]):
             continue
         if index not in for_nvcc:
-            for_nvcc[index] = is_for_nvcc(lexed.source[line.at : line.end])
+            statement = lexed.source[line.at : line.end]
+            extended = _EXTENDED.match(statement)
+            for_nvcc[index] = is_for_nvcc(statement) or bool(extended and extended[1] in lists)
         if not _is_passed_on(lexed, literal):
             for note in option_notes(body, literal.body_at, for_nvcc[index]):
                 found = True
