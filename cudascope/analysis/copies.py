@@ -13,7 +13,7 @@ from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.arguments import arguments_at
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Bound, Flow, Frame
+from cudascope.program.flow import Bound, Flow, Frame, named_by
 from cudascope.program.launches import Launches
 
 _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
@@ -95,9 +95,7 @@ class Copies:
             found = [s for s in level if s not in self._wrappers and self._only_copies(s)]
             self._wrappers.update(found)
             self._wrapper_names.update(symbol.name for symbol in found)
-            # A constructor is called by naming its class.
-            classes = [s.owner for s in found if s.owner and s.owner.name == s.name]
-            level = _code(self._flow.program.users([*found, *classes]))
+            level = _code(self._flow.program.users(map(named_by, found)))
             self._copiers.update(level)
             self._routes.clear()
 

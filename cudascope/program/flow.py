@@ -17,6 +17,7 @@ from cudascope.program.conditions import in_force_at
 from cudascope.program.files import Symbol
 from cudascope.program.program import Program
 
+CALL_OPERATOR = "operator()"
 Site = ir.Call | ir.Launch | ir.Name
 
 #: Callers that are consulted about one parameter.
@@ -234,6 +235,13 @@ class Flow:
             members = self.program.names.members
             owners = self.classes_of_value(callee.base, frame)
             found = [member for owner in owners for member in members(owner, callee.field)]
+        if isinstance(callee, ir.Call) or (
+            isinstance(callee, ir.Name) and frame.body.binding(callee)
+        ):
+            owners = self.classes_of_value(callee, frame)
+            found = [
+                m for owner in owners for m in self.program.names.members(owner, CALL_OPERATOR)
+            ]
         functions = [symbol for symbol in found if symbol.kind is Kind.FUNCTION]
         if 1 < len(functions) <= _MAX_CALLERS:
             functions = self.fitting(functions, len(self.spread(call.args, frame)))
@@ -284,7 +292,7 @@ class Flow:
         """A frame for each call, launch or instantiation of a symbol, up to a few dozen."""
         if symbol not in self._sites:
             found = self._sites[symbol] = []
-            for user in self.program.users([symbol]):
+            for user in self.program.users([named_by(symbol)]):
                 # A class template may be instantiated by thousands of tests.
                 if len(found) > (_MAX_CALLERS // 8 if symbol.kind is Kind.TYPE else _MAX_CALLERS):
                     break
@@ -303,8 +311,14 @@ class Flow:
                 yield self.enter(symbol, name, frame)
         for call in body.all(ir.Call):
             is_method = isinstance(call.callee, ir.Member) and call.name == symbol.name
-            if is_method and symbol in self.callees(call, frame):
+            if (is_method or symbol.name == CALL_OPERATOR) and symbol in self.callees(call, frame):
                 yield self.enter(symbol, call, frame)
+
+
+def named_by(function: Symbol) -> Symbol:
+    """What its callers mention: for a constructor or a call operator, that is the class."""
+    owner = function.owner
+    return owner if owner and function.name in (CALL_OPERATOR, owner.name) else function
 
 
 def is_value(symbol: Symbol) -> bool:

@@ -16,7 +16,7 @@ from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.arguments import arguments_at
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Bound, Flow, Frame
+from cudascope.program.flow import CALL_OPERATOR, Bound, Flow, Frame, named_by
 from cudascope.program.kernels import KernelDefinition
 from cudascope.program.launched import KernelResolver, Resolution
 
@@ -96,7 +96,7 @@ class Launches:
             if found and (symbol.kind is Kind.MACRO or any(each.is_open for each in found)):
                 self._wrappers.add(symbol)
                 self._wrapper_names.add(symbol.name)
-                pending += program.users([symbol])
+                pending += program.users([named_by(symbol)])
         self.hosts = dict(sorted(self.hosts.items(), key=lambda item: item[0].id))
 
     def _record(self, host: Symbol) -> None:
@@ -143,6 +143,10 @@ class Launches:
             uses += [n for n in body.named(name) if not isinstance(body.parents.get(n), ir.Call)]
         for use in uses:
             name = use.name if isinstance(use, ir.Call) else use.id
+            if isinstance(use, ir.Call) and (
+                isinstance(use.callee, ir.Call) or body.declares(name)
+            ):
+                name = CALL_OPERATOR
             self._budget -= name in self._wrapper_names
             if isinstance(use, ir.Call) and name in self._apis:
                 if self._is_launch(use, frame, self._apis[name]):

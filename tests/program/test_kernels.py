@@ -94,3 +94,8 @@ def test_specifiers_spelled_as_attributes(scan):
         "__attribute__ ((global)) void k() { wait(); }\n"
     ).kernels
     assert (kernel.name, kernel.warp_intrinsics) == ("k", True)
+
+
+def test_qualifier_macros_beside_const_are_no_blind_spot(scan):
+    result = scan("__global__ void k(GRID_CONSTANT const Params p, int *const RESTRICT v) {}\n")
+    assert result.coverage.blind_spots == ()

@@ -21,6 +21,10 @@ FORMS = {
         "template <class K> void timed(int *v, K k) { go(k, v); }\n"
         "void f(int *v) { timed(v, b); } //b"
     ),
+    "launcher object": (
+        "struct Go { int n; template <class K> void operator()(K k) { k<<<n, 1>>>(0); } };\n"
+        "void f() { Go{4}(a); //a\n Go again{8}; again(b); } //b"
+    ),
     "template argument": (
         "template <void (*K)(int *)> void go(int *v) { K<<<1, 1>>>(v); }\n"
         "void f(int *v) { go<a>(v); } //a"

@@ -17,6 +17,9 @@ _ARGUMENTS = (
 #: The grammar has no default for a parameter without a name, unless it is plain: `T = 0`.
 _UNNAMED_BRACES = re.compile(r"[(,]\s*+[\w:]++\s*+=\s*+(\{\s*+\})(?=\s*+[,)])")
 _UNNAMED_POINTER = re.compile(r"[\w>]\s*+([*&])\s++(?==\s*+(?:nullptr|NULL|0)\s*+[,)])")
+#: A qualifier's macro beside `const`: `GRID_CONSTANT const T p`, `*const RESTRICT p`.
+_BEFORE_CONST = re.compile(r"[(,;{]\s*+([A-Z][A-Z0-9_]++)(?=\s++const\s++[\w:]++[\s*&<]++\w)")
+_AFTER_CONST = re.compile(r"\*\s*+const\s++([A-Z_][A-Z0-9_]++)(?=\s++\w)")
 _EMPTY_ARGUMENT = re.compile(r"[(,](\s)\s*+(?=,)|,(\s)\s*+(?=\))")
 _CASE_RANGE = re.compile(r"(?<=\s)(\.\.\.\s*+\w++)(?=\s*+:(?!:))")
 _MACRO_CALL = re.compile(r"\b[A-Z][A-Z0-9_]*+\s*+\(")
@@ -27,6 +30,7 @@ def retry(text: str) -> str:
     """Repaired text, repaired further and at the same length."""
     edits = [(pattern, "_") for pattern in (*_ARGUMENTS, _EMPTY_ARGUMENT)]
     edits += [(_UNNAMED_BRACES, "0"), (_UNNAMED_POINTER, " "), (_CASE_RANGE, " ")]
+    edits += [(_BEFORE_CONST, " "), (_AFTER_CONST, " ")]
     buffer = bytearray(text, "ascii")
     for pattern, spelling in edits:
         for match in pattern.finditer(text):
