@@ -21,6 +21,9 @@ def scan(tmp_path_factory):
             path = root / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return cudascope.scan(root, **{"cache": False, **options})
+        result = cudascope.scan(root, **{"cache": False, **options})
+        # A rule that raises must not pass for one that stays quiet.
+        assert [spot for spot in result.coverage.blind_spots if spot.kind == "check"] == []
+        return result
 
     return run

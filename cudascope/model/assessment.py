@@ -137,7 +137,7 @@ class Library(Struct, frozen=True, kw_only=True):
 class BlindSpot(Struct, frozen=True, order=True):
     """Something that the scan couldn't see. `line` is 0 where it concerns the whole file.
 
-    `kind` is `skipped`, `unparsed`, `launch`, `template-call`, `include` or `submodule`.
+    `kind` is `skipped`, `unparsed`, `launch`, `template-call`, `include`, `submodule` or `check`.
     """
 
     kind: str

@@ -19,6 +19,7 @@ _LEFT_OUT = {
 }
 # Those that can hide the most come first.
 _BLIND_SPOTS = {
+    "check": ("check that failed", "checks that failed"),
     "skipped": ("skipped file", ""),
     "submodule": ("absent submodule", ""),
     "unparsed": ("region that didn't parse", "regions that didn't parse"),

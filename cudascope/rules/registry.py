@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import TYPE_CHECKING
 
+from cudascope.model.assessment import BlindSpot
 from cudascope.model.hazard import CATEGORIES, Hazard, Rule
 
 if TYPE_CHECKING:
@@ -28,4 +29,15 @@ def all_rules() -> dict[str, Rule]:
 
 
 def find_hazards(context: "Context") -> list[Hazard]:
-    return [hazard for _, check in checks() for hazard in check(context)]
+    hazards: list[Hazard] = []
+    for rules, check in checks():
+        try:
+            hazards.extend(check(context))
+        except MemoryError:
+            raise
+        except Exception as error:
+            # Code that trips one check must not cost the whole scan, nor pass unnoticed.
+            ids = ", ".join(rule.id for rule in rules)
+            reason = f"a bug in cudascope stopped {ids} early ({error!r}); please report it"
+            context.program.blind_spots.append(BlindSpot("check", ".", 0, reason))
+    return hazards

@@ -223,6 +223,7 @@ def capped_scan(folder):
     report = json.loads(done.stdout)
     assert ("good.cu", 3) in {(found["file"], found["line"]) for found in report["findings"]}
     assert [k["name"] for k in report["kernels"] if k["file"] == "good.cu"] == ["mark_warps"]
+    assert [spot for spot in report["coverage"]["blind_spots"] if spot["kind"] == "check"] == []
     return report
 
 
