@@ -34,8 +34,13 @@ def libraries(work: Work, target: Target, rates: Rates) -> Iterator[Charge]:
         yield from _by_option(work, heading, calls, weight)
         if new.status in ("available", "similar"):
             lacking = (Effect.WRONG, Effect.BLOCKED)
-            gaps = [call for call in calls if call.verdicts[target.name].effect in lacking]
-            item = literal(title) + ": {n} name{s} with no known counterpart"
+            gaps = [
+                call
+                for call in calls
+                if call.verdicts[target.name].effect in lacking
+                or target.is_gap(str(call.facts["name"]))
+            ]
+            item = literal(title) + ": {n} name{s} with no direct counterpart"
             yield from _by_option(
                 work, Heading(item, "library.gap", "library", cause), gaps, weight
             )

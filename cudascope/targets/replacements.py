@@ -36,6 +36,11 @@ class Replacements:
         entry = self._libraries.get(library, _UNKNOWN)
         return Replacement(entry.status, entry.name, entry.version, entry.verified)
 
+    def is_gap(self, api: ApiName) -> bool:
+        found, translation = self.of_name(api)
+        own_api = self._libraries.get(api.library, _UNKNOWN).own_api
+        return found.status == "none" or (own_api and translation == "none")
+
     def of_name(self, api: ApiName) -> tuple[Replacement, Translation]:
         if row := self._names.get(api.name) or self._tabled(api.name):
             group, name = row

@@ -99,6 +99,8 @@ class LibrarySupport(_Table, frozen=True):
     version: str = ""
     verified: bool = True
     renames: dict[str, str] = {}
+    #: It doesn't mirror NVIDIA's, so a name with no mapping has to be worked out.
+    own_api: bool = False
 
 
 class Hardware(_Table, frozen=True):

@@ -72,6 +72,10 @@ class Target(Platform):
     def replacement(self, name: ApiName) -> Replacement:
         return self._replacements.of_name(name)[0]
 
+    def is_gap(self, name: str) -> bool:
+        """Whether a library's name is left over once the rest has moved to its counterpart."""
+        return (api := lookup(name)) is not None and self._replacements.is_gap(api)
+
     def library(self, library: str) -> Replacement:
         return self._replacements.of_library(library)
 

@@ -62,7 +62,7 @@ def test_every_rate_may_be_zero(tmp_path, shipped):
         (b"hip.setup = 1\n'hip.setup' = 2", "`hip.setup` is set twice"),
         (b"version = 2", "`version` 2"),
         (b"hip.setup =", "isn't valid TOML"),
-        (b"\xff\xfe", "isn't valid TOML"),
+        (b"\xff\x80", "isn't valid TOML"),
         (None, "can't read the cost model"),
     ],
 )

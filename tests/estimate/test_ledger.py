@@ -193,3 +193,11 @@ def test_a_port_of_the_cuda_does_not_cover_python_beside_it(scan):
 
     assert weeks(ported) == weeks(result.estimates["hip"]) > 0
     assert ported.risk == result.estimates["hip"].risk > 0
+
+
+@pytest.mark.parametrize(
+    ("name", "is_gap"), [("cudnnConvolutionBackwardFilter", True), ("cudnnCreate", False)]
+)
+def test_a_cudnn_name_that_hipify_skips_is_priced_as_a_gap(scan, name, is_gap):
+    ledger = scan(f"void f() {{ {name}(0); }}\n").estimates["hip"].ledger
+    assert any(row.rate == "hip.library.gap" for row in ledger) == is_gap
