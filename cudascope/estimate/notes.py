@@ -4,20 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from cudascope.estimate.rates import Rates
-from cudascope.estimate.work import Cause, Work
+from cudascope.estimate.work import BELIEF, Cause, Work
 from cudascope.model.assessment import Assessment, ExistingPort
 from cudascope.model.estimate import LedgerRow
+from cudascope.model.hazard import Confidence, Effect
 from cudascope.targets import Target
 
 _NAMED = 3
 #: Optional code that costs less than this share of the total isn't worth a note.
 _NOTABLE = 0.03
+#: Fewer root causes than this can be read one by one.
+_MANY = 10
 
 
 def notes(
     work: Work,
     rates: Rates,
     rows: Sequence[LedgerRow],
+    causes: Sequence[Cause],
     port: ExistingPort | None,
     misfits: Mapping[str, str],
     uncovered: int,
@@ -38,6 +42,7 @@ def notes(
             f"A port exists. {port.reason} It appears to cover {covered} of the CUDA "
             f"code, and that part is priced as a build and a review{apart if uncovered else ''}"
         )
+    yield from _doubles(causes)
     if 0 < rates.largest < work.gpu_lines:
         yield (
             f"With {work.gpu_lines:,} GPU lines (device code, and host lines that mention CUDA), "
@@ -61,6 +66,18 @@ def nothing_counted(assessment: Assessment) -> str:
     if any(part.files or part.kernels for part in assessment.coverage.left_out):
         return "All of the CUDA code is outside the scope, so none of it is priced"
     return "No CUDA code was found, so there is nothing to port"
+
+
+def _doubles(causes: Sequence[Cause]) -> Iterator[str]:
+    sure = BELIEF[Confidence.MEDIUM]
+    blocked = [cause.first for cause in causes if cause.beliefs.get(Effect.BLOCKED, 0) >= sure]
+    doubles = sum(f.rule == "double-arithmetic" or f.facts.get("type") == "double" for f in blocked)
+    if doubles >= _MANY:
+        part = "All" if doubles == len(blocked) else f"{doubles:,} of the"
+        yield (
+            f"{part} {len(blocked):,} blocked root causes are doubles, and take one decision: "
+            "whether float is precise enough, or else to emulate doubles or keep them on the CPU"
+        )
 
 
 def _optional(rows: Sequence[LedgerRow]) -> Iterator[str]:

@@ -77,7 +77,7 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
         kernels=verdicts,
         plan=plan(work, charges, rates, trial),
         trial_kernel=trial,
-        notes=tuple(notes.notes(work, rates, rows, port, judge.misfits, len(uncovered))),
+        notes=tuple(notes.notes(work, rates, rows, causes, port, judge.misfits, len(uncovered))),
         assumptions=tuple(notes.assumptions(work, target, rows, causes, left < 1)),
         training={team: rates.values[f"training.{team}"] for team in ("cpp", "python", "hpc")},
         upkeep=rates.values["upkeep"] * (len(work.kernels) - len(work.repeats)),

@@ -19,9 +19,9 @@ def render(assessment: Assessment, alerts: Sequence[Alert], gate: str = "") -> s
     blocks += [f"**{markdown(gate)}**"] if gate else []
     blocks += _numbers(assessment)
     blocks += [
-        markdown(f"{target}: {note}.")
-        for target in assessment.estimates
-        for note in overview.one_decision(alerts, target)
+        markdown_prose(f"{target}: {words.sentence(note)}")
+        for target, estimate in assessment.estimates.items()
+        for note in estimate.notes[:1]
     ]
     if changes := assessment.triage.changes:
         blocks += _changes(assessment, changes, alerts)

@@ -1,13 +1,10 @@
 """Sentences about a scan's coverage and its baseline, for the text and Markdown summaries."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
 
 from cudascope.model.assessment import Assessment, BlindSpot, Share
 from cudascope.model.changes import Changes
-from cudascope.model.hazard import Effect
 from cudascope.render import words
-from cudascope.render.alerts import Alert
 
 _LEFT_OUT = {
     "test": "tests",
@@ -27,23 +24,6 @@ _BLIND_SPOTS = {
     "include": ("absent include", ""),
     "template-call": ("call through a template parameter", "calls through template parameters"),
 }
-#: Fewer root causes than this can be read one by one.
-_MANY = 10
-
-
-def one_decision(alerts: Sequence[Alert], target: str) -> Iterator[str]:
-    """Says so if many of a target's blocked root causes come down to its lack of doubles."""
-    blocked = [alert for alert in alerts if alert.effects.get(target) == Effect.BLOCKED]
-    doubles = sum(
-        alert.lead.rule == "double-arithmetic" or alert.lead.facts.get("type") == "double"
-        for alert in blocked
-    )
-    if doubles >= _MANY:
-        part = "All" if doubles == len(blocked) else f"{doubles:,} of the"
-        yield (
-            f"{part} {len(blocked):,} blocked root causes are doubles, and take one decision: "
-            "whether float is precise enough, or else to emulate doubles or keep them on the CPU"
-        )
 
 
 def share(value: Share) -> str:

@@ -75,8 +75,7 @@ def _targets(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbos
             str(estimate.risk),
             *causes,
         ])  # fmt: skip
-        shown = estimate.notes if verbose else estimate.notes[:2]
-        for note in (*overview.one_decision(alerts, target), *shown):
+        for note in estimate.notes if verbose else estimate.notes[:3]:
             notes[note].append(target)
     header = ("Target", "Runs correctly", "Tuned", "Tied kernels", "Risk", "Wrong", "Blocked")
     page.table(rows, header=header, right=range(3, 7))

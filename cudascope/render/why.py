@@ -1,6 +1,6 @@
 """`why`: the evidence behind one kernel's profile and cost."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from cudascope.model.assessment import Assessment, Finding, Kernel
@@ -51,7 +51,8 @@ def _profile(page: Page, assessment: Assessment, kernel: Kernel, findings: list[
         rows.append(("", f"{copy.location}: `{copy.buffer}` {direction}{scalar}"))
     rows.append(("Memory-model-bound", "yes" if kernel.memory_model_bound else "no"))
     rows.append(("Launched at", _places(kernel.launches) or "no launch was found"))
-    names = {other.id: other.name for other in assessment.kernels}
+    uses = Counter(other.name for other in assessment.kernels)
+    names = {k.id: k.name if uses[k.name] == 1 else k.id for k in assessment.kernels}
     if neighbours := [names.get(other, other) for other in kernel.neighbours]:
         rows.append(("Shares buffers with", words.some(neighbours, _LISTED)))
     if kernel.condition:

@@ -58,6 +58,7 @@ def test_many_doubles_are_one_decision(tmp_path):
     text = said("scan", project(tmp_path, {"a.cu": code}))
     assert "metal: All 12 blocked root causes are doubles, and take one decision" in text
     assert text.count("one decision") == 1
+    assert "one decision" in said("memo", tmp_path, "--hardware=apple")
 
 
 def test_weeks_are_compared_only_with_a_baseline_of_the_same_folder(tmp_path):
@@ -66,3 +67,10 @@ def test_weeks_are_compared_only_with_a_baseline_of_the_same_folder(tmp_path):
     output("scan", root, "--write-baseline", baseline)
     assert "Tuned weeks: hip unchanged" in said("scan", root, "--baseline", baseline)
     assert "Tuned weeks" not in said("scan", root / "a", "--baseline", baseline)
+
+
+def test_a_copy_back_names_the_kernels_that_use_its_buffer(scan):
+    host = "void run(int *d, int *h) { fill<<<1, 1>>>(d);"
+    host += "cudaMemcpy(h, d, 64, cudaMemcpyDeviceToHost); }"
+    (copy,) = (f for f in scan(CLEAN + host).findings if f.rule == "staged-copy")
+    assert copy.message.endswith("back to the host; its buffer is used by `fill`.")

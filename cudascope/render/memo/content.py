@@ -102,7 +102,7 @@ def _tables(memo: Memo) -> Iterator[Table]:
 def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
     port, spread = memo.way_out, memo.spread
     low, high = words.weeks(memo.lock_in.low), words.weeks(memo.lock_in.high)
-    side = "Under two counts as cheap" if memo.lock_in_is_cheap else "Over two counts as dear"
+    side = "Under two months is cheap" if memo.lock_in_is_cheap else "Over two months is dear"
     yield (
         "Lock-in",
         f"Leaving CUDA for {_short(port)} takes {words.weeks(memo.lock_in.likely)} "
