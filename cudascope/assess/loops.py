@@ -18,10 +18,7 @@ def _is_irregular(loop: ir.Loop, body: Body) -> bool:
         # `do … while (0)` is no loop, and an endless one leaves by a test on the data.
         return test is None or bool(test.value)
     names = [node for node in ir.walk(test) if isinstance(node, ir.Name)]
-    values = [
-        local.value for name in names for local in body.binding(name) if isinstance(local, ir.Decl)
-    ]
-    if any(_is_load(node) for node in ir.walk(test, *values)):
+    if _comes_from_data(test, body):
         return True
     if loop.keyword == "for":
         return False
@@ -31,6 +28,20 @@ def _is_irregular(loop: ir.Loop, body: Body) -> bool:
         if isinstance(node, ir.Assign) and node.op != "=" and isinstance(node.target, ir.Name)
     }
     return not any(name.id in stepped for name in names)
+
+
+def _comes_from_data(test: ir.Node, body: Body) -> bool:
+    """Whether it holds a load, itself or through the locals that it is computed from."""
+    pending, seen = [test], set()
+    while pending:
+        for node in ir.walk(pending.pop()):
+            if _is_load(node):
+                return True
+            for local in body.binding(node) if isinstance(node, ir.Name) else ():
+                if isinstance(local, ir.Decl) and local.value and local not in seen:
+                    seen.add(local)
+                    pending.append(local.value)
+    return False
 
 
 def _is_load(node: ir.Node) -> bool:

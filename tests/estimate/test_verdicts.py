@@ -95,3 +95,14 @@ def test_the_trial_kernel_is_launched_and_meets_a_difficulty(scan):
     launches = "void go(int* p) { mark_warps<<<1, 64>>>(p); }\n"
     found = scan(COPIES + unlaunched + HAZARD + launches)
     assert found.estimates["hip"].trial_kernel == "main.cu::mark_warps"
+
+
+def test_a_loop_bound_that_is_computed_from_data_is_a_misfit(scan):
+    found = scan("""
+        __global__ void blend(const int *spans, float *out) {
+          const int span = spans[blockIdx.x];
+          const int rounds = (span + 255) / 256;
+          for (int i = 0; i < rounds; ++i) out[threadIdx.x] += i;
+        }
+    """, targets=["triton"])  # fmt: skip
+    assert by_name(found, "triton")["blend"].verdict == "rewrite"
