@@ -62,27 +62,26 @@ def is_single_warp(context: Context, symbol: Symbol) -> bool:
     return bool(shapes) and all(x * y * z <= _WARP for x, y, z in shapes)
 
 
-def is_block_width(context: Context, name: ir.Name, frame: Frame) -> bool:
-    """Whether every launch gives a kernel's parameter the variable that sets its block's width."""
+def sizes_block(context: Context, name: ir.Name, frame: Frame, axis: int) -> set[bool]:
+    """For each launch, whether a kernel's parameter gets the variable that sizes a block's axis."""
     number = context.program.kernel_numbers.get(frame.symbol)
     params = frame.body.code.params
     positions = [params.index(each) for each in frame.body.binding(name) if each in params]
     if number is None or not positions:
-        return False
-    launches = context.launches.of_kernel.get(context.program.kernels[number], [])
-    return bool(launches) and all(
+        return set()
+    return {
         "block" in launch.config
         and positions[0] < len(launch.args)
-        and _sets_width(context, launch.config["block"], launch.args[positions[0]].node)
-        for launch in launches
-    )
+        and _sets_width(context, launch.config["block"], launch.args[positions[0]].node, axis)
+        for launch in context.launches.of_kernel.get(context.program.kernels[number], [])
+    }
 
 
-def _sets_width(context: Context, block: Bound, given: ir.Node) -> bool:
+def _sets_width(context: Context, block: Bound, given: ir.Node, axis: int) -> bool:
     node, frame = block
     sources = context.flow.definitions(node, frame) if isinstance(node, ir.Name) else ()
     parts = (getattr(value, "items", None) or getattr(value, "args", ()) for value, _ in sources)
-    widths = [node, *getattr(node, "args", ())[:1], *(each[0] for each in parts if each)]
+    widths = [each[axis] for each in ((node,), getattr(node, "args", ()), *parts) if each[axis:]]
     return isinstance(given, ir.Name) and any(getattr(w, "id", "") == given.id for w in widths)
 
 

@@ -1,9 +1,6 @@
 """Asynchronous copies that lean on what CUDA does with ordinary host memory."""
 
-import re
-from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 
 from cudascope.analysis.buffers import Path
 from cudascope.analysis.context import Context, step
@@ -12,9 +9,10 @@ from cudascope.analysis.types import built_in_size
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.arguments import arguments_at
-from cudascope.program.body import Body, without_casts
+from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound
+from cudascope.rules.buffer_reuse import Timeline, Use
 from cudascope.rules.repeats import fold
 
 ASYNC_PAGEABLE_COPY = Rule(
@@ -50,45 +48,10 @@ RULES = (ASYNC_PAGEABLE_COPY,)
 
 _CONTAINERS = frozenset({"vector", "array", "string", "host_vector", "valarray"})
 _HEAP = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "make_unique"})
-_WAIT = re.compile(r"(?<!a)sync|^wait", re.IGNORECASE)
-
-
-class _Timeline:
-    """Where a function waits for the device, and where the host touches each variable."""
-
-    def __init__(self, body: Body) -> None:
-        self._body = body
-        self._touches: dict[str, list[int]] = {}
-
-    @cached_property
-    def _waits(self) -> list[int]:
-        calls = self._body.all(ir.Call)
-        blocking = (c for c in calls if c.name in COPY_APIS and "Async" not in c.name)
-        return sorted(c.at for c in (*blocking, *(c for c in calls if _WAIT.search(c.name))))
-
-    def is_awaited(self, after: int, name: str) -> bool:
-        """Whether a wait comes before the host's next use of a variable."""
-        if name not in self._touches:
-            self._touches[name] = sorted(n.at for n in self._body.named(name) if self._is_touch(n))
-        wait, touch = (
-            offsets[bisect_left(offsets, after) :][:1]
-            for offsets in (self._waits, self._touches[name])
-        )
-        return bool(wait) and (not touch or wait <= touch)
-
-    def _is_touch(self, name: ir.Name) -> bool:
-        """Another copy doesn't touch the buffer, nor does taking its address or its size."""
-        parent = self._body.parents.get(name)
-        if isinstance(parent, ir.Unary) and parent.op in ("&", "sizeof"):
-            return False
-        for node in self._body.ancestors(name):
-            if isinstance(node, ir.Call) and (node.name in COPY_APIS or node.name == "size"):
-                return False
-        return True
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    timelines: dict[Symbol, _Timeline] = {}
+    timelines: dict[Symbol, Timeline] = {}
     hazards = []
     for copy in context.transfers.copies.values():
         call = copy.api.node
@@ -103,8 +66,11 @@ def check(context: Context) -> Iterator[Hazard]:
             places = [Bound(call, copy.api.frame), Bound(copy.node, copy.frame)]
             places += _handovers(context, home, copy)
             names = {path.root.name for path in paths}
-            if not any(_is_awaited(timelines, place, names) for place in places):
-                hazards.append(_hazard(context, copy, home))
+            use = min(_until_wait(timelines, place, names) for place in places)
+            # Reading a buffer does no harm to a copy that reads it too.
+            if use > (Use.READ if copy.to_device else Use.NONE):
+                is_reused = use is Use.CHANGED or not copy.to_device
+                hazards.append(_hazard(context, copy, home, is_reused))
     return fold(context, hazards)
 
 
@@ -114,10 +80,10 @@ def _handovers(context: Context, home: Bound, copy: HostCopy) -> list[Bound]:
     return [Bound(f.site, home.frame) for f in entered if f.site and f.caller is home.frame]
 
 
-def _is_awaited(timelines: dict[Symbol, _Timeline], place: Bound, names: set[str]) -> bool:
+def _until_wait(timelines: dict[Symbol, Timeline], place: Bound, names: set[str]) -> Use:
     node, frame = place
-    timeline = timelines.setdefault(frame.symbol, _Timeline(frame.body))
-    return all(timeline.is_awaited(node.end, name) for name in names)
+    timeline = timelines.setdefault(frame.symbol, Timeline(frame.body))
+    return max(timeline.until_wait(node.end, name) for name in names)
 
 
 def _pageable(context: Context, path: Path) -> Bound | None:
@@ -154,7 +120,7 @@ def _allocates(value: ir.Node) -> bool:
     return isinstance(value, ir.Unary) and value.op == "new"
 
 
-def _hazard(context: Context, copy: HostCopy, home: Bound) -> Hazard:
+def _hazard(context: Context, copy: HostCopy, home: Bound, is_reused: bool) -> Hazard:
     decl, frame = home
     assert isinstance(decl, ir.Decl)
     way = "from" if copy.to_device else "into"
@@ -164,6 +130,7 @@ def _hazard(context: Context, copy: HostCopy, home: Bound) -> Hazard:
         copy.node,
         f"This asynchronous copy {way} `{decl.name}`, which isn't pinned, is not waited for "
         "before the host is free to use the buffer again.",
+        facts={"reused": is_reused},
         related=[step(frame, decl, f"`{decl.name}` is pageable memory")],
         holders=[kernel.symbol for kernel in context.transfers.kernels.get(copy.location, ())],
     )

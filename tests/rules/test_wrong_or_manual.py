@@ -20,7 +20,12 @@ FP8 = {
     "constexpr float kTop = 448.0f;\n"
     "__global__ void k(__nv_fp8_e4m3 *q, float v) { *q = __nv_fp8_e4m3(v * kTop); }": "wrong",
     "__global__ void k(char *q, float v) { *q = __nv_fp8_e4m3(v).__x; }": "wrong",
+    "__global__ void k(char *q, float *v) { __nv_fp8_e4m3 e; e.__x = *q; *v = e; }": "wrong",
+    "__global__ void k(char *q, half *v) { *v = __nv_cvt_fp8_to_halfraw(*q, 0); }": "wrong",
     "__global__ void k(char *q) { *q = __nv_cvt_float_to_fp8(1, 0, 0); }": "wrong",
+    "__device__ char pack(float v) { return __nv_cvt_float_to_fp8(v, 0, 0); }": "manual",
+    "int exponent_of_e4m3(char b) { return (b >> 3) - 7; }\n"
+    "__device__ char pack(float v) { return __nv_cvt_float_to_fp8(v, 0, 0); }": "wrong",
     "__global__ void k(half *q) {\n"
     "  *q = __nv_cvt_fp8_to_halfraw(__nv_cvt_float_to_fp8(1, 0, 0), 0);\n}": "manual",
 }

@@ -21,7 +21,9 @@ FACTS = {
     "warp-synchronous": {"volatile": ""},
     "capability-test": {"dated": "", "picks": ""},
     "fp8-encoding": {"name": "", "exposed": ""},
-    "divergent-barrier": {"form": "return branch"},
+    "divergent-barrier": {"form": "return branch paired launch"},
+    "async-pageable-copy": {"reused": ""},
+    "fast-math": {"name": "", "double": ""},
     "shared-memory": {"dynamic": "", "tuned": ""},
     "shared-bank-layout": {"form": "padding line"},
     "shared-capacity": {"bytes": "", "expression": ""},
@@ -54,7 +56,7 @@ for rule in ("library-call", "unsupported-api", "graph-api"):
     FACTS[rule] = {"name": "", "library": " ".join(LIBRARIES)}
 for rule in (
     *("cub-default-width", "mask-32-bit", "wmma", "async-copy", "tensor-memory-accelerator"),
-    *("thread-block-cluster", "fast-math", "bfloat16", "stream-api", "event-api"),
+    *("thread-block-cluster", "bfloat16", "stream-api", "event-api"),
 ):
     FACTS[rule] = {"name": ""}
 

@@ -61,6 +61,10 @@ class Outcomes:
             return ERROR
         if any(work.actions(body, instead)) or any(isinstance(n, ir.Decl) for n in instead):
             return FALLBACK
+        gives_value = any(isinstance(n, ir.Jump) and n.value for n in instead)
+        if gives_value and "constexpr" in function.definition.text.partition("(")[0]:
+            # It picks a setting, for which 0 is as real a value as any.
+            return FALLBACK
         if not any(work.actions(body, lost)):
             if self._is_device(function) and work.returns_early(body, instead):
                 return LOST

@@ -20,6 +20,7 @@ _CLAMPS = ("fminf", "fmin", "min", "clamp")
 #: The largest E4M3 value in NVIDIA's encoding. E5M2 ends at the same value in both.
 _E4M3_MAX = 448
 _LIMIT = re.compile(r"448(\.0*)?[fF]?")
+_FP8_NAME = re.compile(r"fp?8|e4m3|e5m2", re.IGNORECASE)
 _ENCODERS = re.compile(r"__nv_cvt_\w+_to_fp8")
 _DECODERS = re.compile(r"__nv_cvt_fp8\w*_to_")
 
@@ -43,7 +44,7 @@ def fp8_encodings(context: Context) -> Iterator[Hazard]:
             name,
             f"`{name.id}` is FP8 in NVIDIA's encoding.",
             mask=mask,
-            facts={"name": name.id, "exposed": symbol in limited or _shows_bytes(frame)},
+            facts={"name": name.id, "exposed": symbol in limited or _shows_bytes(context, frame)},
             related=one_per_line(related, symbol.locate(name.at, name.end)),
         )
 
@@ -55,18 +56,26 @@ def _with_limit(context: Context) -> set[Symbol]:
     return {*holders, *context.program.users(s for s in holders if s.definition.lines <= 12)}
 
 
-def _shows_bytes(frame: Frame) -> bool:
-    """Whether raw bytes go in or out, and the file doesn't make the way back as well."""
-    body = frame.body
-    raw = [member for member in body.all(ir.Member) if member.field == "__x"]
+def _shows_bytes(context: Context, frame: Frame) -> bool:
+    """Whether raw bytes show that they meet a second encoding.
+
+    Bytes that the file only reads were made elsewhere. Those that it only makes count if a kernel
+    puts them out, or if the file has a conversion of its own too.
+    """
+    body, symbols = frame.body, frame.symbol.file.symbols
     stored = {store.target for store in body.all(ir.Assign)}
-    if raw:
-        return len({member in stored for member in raw}) == 1
-    ways = (_ENCODERS, _DECODERS)
-    texts = [each.definition.mentions for each in frame.symbol.file.symbols]
-    return any(way.search(frame.symbol.definition.mentions) for way in ways) and not all(
-        any(map(way.search, texts)) for way in ways
-    )
+    raw = {member in stored for member in body.all(ir.Member) if member.field == "__x"}
+    texts = [each.definition.mentions for each in symbols]
+    own = frame.symbol.definition.mentions
+    reads = raw == {True} or bool(_DECODERS.search(own) and not any(map(_ENCODERS.search, texts)))
+    makes = raw == {False} or bool(_ENCODERS.search(own) and not any(map(_DECODERS.search, texts)))
+    is_kernel = frame.symbol in context.program.kernel_numbers
+    return reads or (makes and (is_kernel or any(map(_converts_by_hand, symbols))))
+
+
+def _converts_by_hand(symbol: Symbol) -> bool:
+    text = symbol.definition.text
+    return bool(_FP8_NAME.search(symbol.name)) and ">>" in text and "__nv_" not in text
 
 
 def bfloat16_types(context: Context) -> Iterator[Hazard]:
@@ -114,7 +123,9 @@ def _fast_math(context: Context) -> Iterator[Hazard]:
                 continue
             else:
                 message = f"Nothing bounds the argument of `{call.name}`."
-            facts = {"name": call.name}
+            types = context.types.of(call.args[0], frame)
+            is_double = {each.name for each in types} == {"double"} and call.name != "tanhf"
+            facts: dict[str, str | bool] = {"name": call.name, "double": is_double}
             yield context.hazard(rules.FAST_MATH, frame, call, message, mask=mask, facts=facts)
 
 

@@ -10,6 +10,7 @@ from cudascope.model.index import Kind
 from cudascope.program.files import HOST
 from cudascope.rules.repeats import one_per_line
 from cudascope.rules.warp_size import rules
+from cudascope.rules.warp_size.meeting import meets
 from cudascope.rules.warp_size.named import users_of
 from cudascope.rules.warp_size.naming import promised_values
 from cudascope.rules.warp_size.origins import Origin
@@ -78,7 +79,9 @@ def _clashes(context: Context, surroundings: Surroundings, slot: Slot) -> list[H
         return [w._replace(mask=both(w.mask)) for w in widths if isinstance(w.node, ir.Name)]
     if not context.is_device(symbol) and not context.on_device(slot.node, slot.frame):
         return []
-    found = surroundings.hardware_widths(symbol)
+    found = [
+        w for w in surroundings.hardware_widths(symbol) if meets(context, surroundings, slot, w)
+    ]
     # A vote or a shuffle can't reach past a block that is one warp.
     is_small = bool(found) and is_single_warp(context, symbol)
     return [each for each in found if not is_small or isinstance(each.node, ir.Name)]

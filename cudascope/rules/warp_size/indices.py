@@ -48,7 +48,7 @@ def index_slots(site: Site) -> Iterator[Slot]:
         is_leader = key in _LANE and varies == Varies.THREAD and _is_tested_for_zero(site, node)
         is_counted = not is_index and key in WARP_SPLITS and not varies & Varies.INPUT
         role = "a lane index" if key in _LANE else "a warp count" if is_counted else "a warp index"
-        slot = Slot(width, site.frame, abs(key[1]), role)
+        slot = Slot(width, site.frame, abs(key[1]), role, _is_warp_number(site, index))
         if is_named or is_leader or (is_pure and (site.is_aware or _serves_warps(site, node))):
             is_sure |= bool(is_index)
             (site.lanes if key in _LANE else site.warps).add(node)
@@ -58,6 +58,20 @@ def index_slots(site: Site) -> Iterator[Slot]:
     for node, key, slot in doubtful if is_sure else ():
         (site.lanes if key in _LANE else site.warps).add(node)
         yield slot
+
+
+def _is_warp_number(site: Site, node: ir.Node, depth: int = 6) -> bool:
+    """Splitting a warp's own number again groups warps, and says nothing of their lanes."""
+    if not site.warps or not depth:
+        return False
+    if isinstance(node, ir.Name):
+        values = [value for value, _ in site.context.flow.definitions(node, site.frame)]
+    elif isinstance(node, ir.Binary) and node.op == "+":
+        sides = (node.left, node.right)
+        values = [each for each in sides if site.context.threads.of(each, site.frame).per_thread]
+    else:
+        return node in site.warps and isinstance(node, ir.Binary) and node.op != "&"
+    return bool(values) and all(_is_warp_number(site, each, depth - 1) for each in values)
 
 
 def _serves_warps(site: Site, node: ir.Node) -> bool:

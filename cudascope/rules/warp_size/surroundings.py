@@ -42,6 +42,7 @@ class Surroundings:
         self._aware: dict[tuple[Symbol, int], bool] = {}
         self._own: dict[Symbol, list[HardwareWidth]] = {}
         self._near: dict[Symbol, list[HardwareWidth]] = {}
+        self._below: dict[Symbol, dict[Symbol, None]] = {}
         self._callees: dict[Symbol, list[Symbol]] = {}
         self._callers: dict[Symbol, list[Symbol]] = {}
 
@@ -83,17 +84,23 @@ class Surroundings:
             )
         return self._aware[symbol, depth]
 
-    def hardware_widths(self, symbol: Symbol) -> list[HardwareWidth]:
-        """Those in it, in what it calls, and in the functions that call it."""
-        if symbol not in self._near:
+    def below(self, symbol: Symbol) -> dict[Symbol, None]:
+        """It, and what it calls."""
+        if symbol not in self._below:
             near = level = dict.fromkeys([symbol])
             for _ in range(_CALL_DEPTH):
                 level = dict.fromkeys(
                     c for each in level for c in self.callees(each) if c not in near
                 )
                 near = near | level
+            self._below[symbol] = near
+        return self._below[symbol]
+
+    def hardware_widths(self, symbol: Symbol) -> list[HardwareWidth]:
+        """Those in it, in what it calls, and in the functions that call it."""
+        if symbol not in self._near:
             callers = self.callers_of(symbol)
-            near |= dict.fromkeys(
+            near = self.below(symbol) | dict.fromkeys(
                 [*callers, *(c for each in callers for c in self.callers_of(each))]
             )
             self._near[symbol] = [found for each in near for found in self.own_widths(each)]

@@ -84,11 +84,47 @@ class _Function:
         for parent in self._body.ancestors(barrier):
             if parent in around:
                 is_other_side = isinstance(parent, ir.If) and child is not parent.test
-                return not is_other_side and parent is not jump
+                is_reached = not is_other_side and parent is not jump
+                return is_reached and not self._all_return(jump, parent)
             if isinstance(parent, ir.Lambda) and parent is not left:
                 return False
             child = parent
         return False
+
+    def _all_return(self, jump: ir.Jump, limit: ir.Node) -> bool:
+        """Whether those that don't jump meet a `return` of their own before they reach `limit`."""
+        compiled, symbol = self._context.program.compiled, self._frame.symbol
+        for parent in self._body.ancestors(jump):
+            if parent is limit:
+                break
+            for item in parent.items if isinstance(parent, ir.Block) else ():
+                is_later = isinstance(item, ir.Jump) and item.at > jump.at
+                if is_later and getattr(item, "keyword", "") == jump.keyword == "return":
+                    return not compiled(symbol, jump.at) & ~compiled(symbol, item.at)
+        return False
+
+    def _is_paired(self, branch: ir.If) -> bool:
+        """Whether both sides hold as many barriers. After a `return`, the rest is the other."""
+        then, other = branch.then, branch.otherwise
+        last = then.items[-1] if isinstance(then, ir.Block) and then.items else None
+        returns = isinstance(last, ir.Jump) and last.keyword == "return"
+        end = self._body.code.body.end if returns else other.end if other else then.end
+        start, middle, stop = (
+            bisect_left(self._barriers, at, key=lambda barrier: barrier.at)
+            for at in (then.at, then.end, end)
+        )
+        return middle - start == stop - middle
+
+    def _form(self, decision: Decision, jump: ir.Jump | None) -> str:
+        if isinstance(decision, ir.If):
+            if self._uniformity.may_follow_launch(decision.test):
+                return "launch"
+            if jump is None and self._is_paired(decision):
+                return "paired"
+        # A thread that returns from a helper hasn't exited.
+        symbol = self._frame.symbol
+        exits = symbol in self._context.program.kernel_numbers or symbol.kind is Kind.MACRO
+        return "return" if exits and jump and jump.keyword == "return" else "branch"
 
     def _divergent_around(self, node: ir.Node, limit: ir.Node | None) -> list[Decision]:
         """The decisions between a node and `limit` that threads may not agree on."""
@@ -119,9 +155,6 @@ class _Function:
         reached = 0
         for barrier in barriers:
             reached |= compiled(symbol, barrier.at)
-        # A thread that returns from a helper hasn't exited.
-        exits = jump is not None and jump.keyword == "return"
-        exits &= symbol in context.program.kernel_numbers or symbol.kind is Kind.MACRO
         related = [step(frame, jump, f"the `{jump.keyword}`")] if jump else []
         related += [step(frame, each, "the barrier") for each in barriers[:MAX_RELATED]]
         yield context.hazard(
@@ -130,7 +163,7 @@ class _Function:
             test,
             message,
             mask=mask & reached,
-            facts={"form": "return" if exits else "branch"},
+            facts={"form": self._form(decision, jump)},
             related=related,
             confidence=Confidence.MEDIUM if isinstance(decision, ir.Loop) else None,
         )

@@ -51,6 +51,10 @@ def _pairs(
             recent.clear()
             reads.clear()
         if not access.is_write:
+            around = body.ancestors(access.node)
+            if any(isinstance(each, ir.Call) and each.name == "printf" for each in around):
+                # A stale value in a message changes no result.
+                continue
             reads[access.array].append(access)
             if pair := neighbours.source(access, recent[access.array]):
                 yield pair[0], access, pair[1]

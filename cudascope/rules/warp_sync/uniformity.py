@@ -7,7 +7,7 @@ make it come out the same for all.
 from functools import cached_property
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.shapes import KnownShape, block_shapes, is_block_width
+from cudascope.analysis.shapes import KnownShape, block_shapes, sizes_block
 from cudascope.model import ir
 from cudascope.program.body import without_casts
 from cudascope.program.flow import Frame
@@ -46,7 +46,49 @@ class Uniformity:
             return True
         gap = add(self._sums.of(test.left), self._sums.of(test.right), -1)
         varying = [term for term in gap if term != ONE and self._sums.varies(term).per_thread]
-        return bool(varying) and not (test.op in _ORDERINGS and self._is_aligned(gap, test.op))
+        if all(self._spans_block(self._sums.terms[term].node) for term in varying):
+            return False
+        return not (test.op in _ORDERINGS and self._is_aligned(gap, test.op))
+
+    def _spans_block(self, node: ir.Node) -> bool:
+        """As `threadIdx.x / 128`, in blocks that are no wider."""
+        node = without_casts(node)
+        if not isinstance(node, ir.Binary) or node.op not in ("/", ">>"):
+            return False
+        axis, by = _axis_of(node.left, "threadIdx"), self._value(node.right)
+        if axis is None or by is None or not self._shapes:
+            return False
+        widest = max(shape[axis] for shape in self._shapes)
+        return widest <= by if node.op == "/" else (widest - 1).bit_length() <= by
+
+    def may_follow_launch(self, test: ir.Node) -> bool:
+        """Whether it holds `threadIdx` against a bound that may be the block's own extent."""
+        test = without_casts(test)
+        if not isinstance(test, ir.Binary) or test.op not in ("<", ">="):
+            return False
+        index = self._sums.of(test.left)
+        axes = [self._axis(term, "threadIdx") for term in index if term != ONE and index[term] == 1]
+        if len(axes) != 1 or len(index) != 1 or axes[0] is None:
+            return False
+        return any(
+            True in sizes_block(self._context, name, self._frame, axes[0])
+            for name in self._alternatives(test.right)
+        )
+
+    def _alternatives(self, node: ir.Node, depth: int = 3) -> list[ir.Name]:
+        """The names whose value an expression may have."""
+        node = without_casts(node)
+        if isinstance(node, ir.Choice):
+            return [
+                name
+                for side in (node.then, node.otherwise)
+                for name in self._alternatives(side, depth)
+            ]
+        if not isinstance(node, ir.Name) or not depth:
+            return []
+        sources = self._context.flow.definitions(node, self._frame)
+        own = (value for value, frame in sources if frame is self._frame)
+        return [node, *(name for value in own for name in self._alternatives(value, depth - 1))]
 
     def is_ragged(self, loop: ir.Loop) -> bool:
         """Whether threads can make different numbers of turns."""
@@ -125,11 +167,9 @@ class Uniformity:
             return self._divides(node.left, size, axis) or self._divides(node.right, size, axis)
         if _axis_of(node, "blockDim") == axis:
             return True
-        if (
-            isinstance(node, ir.Name)
-            and not axis
-            and is_block_width(self._context, node, self._frame)
-        ):
+        if isinstance(node, ir.Name) and sizes_block(self._context, node, self._frame, axis) == {
+            True
+        }:
             return True
         values = self._context.values.on_cuda(node, self._frame, outward=True)
         return bool(size and values) and all(v is not None and v % size == 0 for v in values)

@@ -1,0 +1,75 @@
+"""What the host does with a buffer between an asynchronous copy and the next wait."""
+
+import re
+from bisect import bisect_left
+from enum import IntEnum
+from functools import cached_property
+
+from cudascope.analysis.copies import COPY_APIS
+from cudascope.model import ir
+from cudascope.program.body import Body, root_name
+
+_WAIT = re.compile(r"(?<!a)sync|^wait", re.IGNORECASE)
+_CHANGERS = re.compile(
+    r"free|realloc|mem(set|cpy|move)|fread|(re)?set|fill|clear|resize|assign|swap|sort"
+    r"|(push|emplace|pop)_back"
+)
+
+
+class Use(IntEnum):
+    """In rising order of the harm to a copy that is still running."""
+
+    NONE = 0
+    READ = 1
+    #: It goes to code that may change it.
+    LENT = 2
+    CHANGED = 3
+
+
+class Timeline:
+    """Where a function waits for the device, and where the host touches each variable."""
+
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._uses: dict[tuple[str, Use], list[int]] = {}
+
+    @cached_property
+    def _waits(self) -> list[int]:
+        calls = self._body.all(ir.Call)
+        blocking = (c for c in calls if c.name in COPY_APIS and "Async" not in c.name)
+        return sorted(c.at for c in (*blocking, *(c for c in calls if _WAIT.search(c.name))))
+
+    def until_wait(self, after: int, name: str) -> Use:
+        """The worst use of a variable before the next wait. With none, the host is free to."""
+        wait = self._waits[bisect_left(self._waits, after) :][:1]
+        if not wait:
+            return Use.CHANGED
+        if (name, Use.NONE) not in self._uses:
+            self._uses.update({(name, use): [] for use in Use})
+            for node in sorted(self._body.named(name), key=lambda each: each.at):
+                self._uses[name, self._use(node)].append(node.at)
+        for use in reversed(Use):
+            offsets = self._uses[name, use]
+            if bisect_left(offsets, after) < bisect_left(offsets, wait[0]):
+                return use
+        return Use.NONE
+
+    def _use(self, name: ir.Name) -> Use:
+        """Another copy doesn't touch the buffer, nor does taking its address or its size."""
+        body = self._body
+        parent = body.parents.get(name)
+        if isinstance(parent, ir.Unary) and parent.op in ("&", "sizeof"):
+            return Use.NONE
+        calls = [node for node in body.ancestors(name) if isinstance(node, ir.Call)]
+        if any(call.name in COPY_APIS or call.name == "size" for call in calls):
+            return Use.NONE
+        if any(root_name(store.target) is name for store in body.stores.get(name.id, ())):
+            return Use.CHANGED
+        unary = (node for node in body.ancestors(name) if isinstance(node, ir.Unary))
+        operators = {node.op for node in unary if root_name(node) is name}
+        if any(op.startswith("delete") or "++" in op or "--" in op for op in operators):
+            return Use.CHANGED
+        if isinstance(parent, ir.Index) and "&" not in operators:
+            return Use.READ
+        is_changed = any(_CHANGERS.fullmatch(call.name) for call in calls)
+        return Use.CHANGED if is_changed else Use.LENT

@@ -1,0 +1,94 @@
+"""Code that looks like a fault and isn't, each beside its nearest real fault."""
+
+import pytest
+from marked import only
+
+SUM = (
+    "__device__ int sum(int v) {\n"
+    "  for (int d = 16; d > 0; d /= 2) v += __shfl_xor(v, d);\n"
+    "  return v;\n}\n"
+)
+LANE = "__device__ int lane() { return threadIdx.x & 31; }\n"
+FIRST = "__device__ int first(int v) { return __shfl(v, 0); }\n"
+LEADER = "int lane = threadIdx.x % 32; int job = n; "
+WIDTHS = [
+    (SUM, "out[0] = sum(n); out[1] = __any(n);", "fixed"),
+    (SUM, "n = sum(n); if (threadIdx.x % warpSize == 0) *out = n;", "mixed"),
+    (LANE, "out[lane()] = __ballot(n);", "mixed"),
+    (FIRST, LEADER + "out[lane] = first(job);", "fixed"),
+    (FIRST, LEADER + "if (lane == 0) job = *out; *out = first(job);", "mixed"),
+    (FIRST, LEADER + "out[lane] = first(threadIdx.x);", "mixed"),
+    ("", "int w = n + threadIdx.x / warpSize; int lane = w % 32; out[lane] = 1;", "fixed"),
+    ("", "int w = threadIdx.x / warpSize; int lane = threadIdx.x % 32; out[lane] = w;", "mixed"),
+]
+SYNC = "__syncthreads();"
+BARRIERS = [
+    (f"if (n) {{ if (threadIdx.x > m) return; *out = 1; return; }} {SYNC}", "64", None),
+    (f"if (n) {{ if (threadIdx.x > m) return; *out = 1; }} {SYNC}", "64", "wrong"),
+    (f"if (threadIdx.x / 64 + blockIdx.x < m) {SYNC}", "64", None),
+    (f"if (threadIdx.x / 64 + blockIdx.x < m) {SYNC}", "128", "wrong"),
+    (f"if (threadIdx.y >= n) return; {SYNC}", "dim3(8, n)", None),
+    (f"if (threadIdx.y >= m) return; {SYNC}", "dim3(8, n)", "wrong"),
+    (f"int rows = m ? m : n; if (threadIdx.y >= rows) return; {SYNC}", "dim3(8, n)", "manual"),
+    (f"if (threadIdx.x < m) {{ *out = 1; {SYNC} }} else {SYNC}", "64", "manual"),
+    (f"if (threadIdx.x < m) {{ {SYNC} return; }} {SYNC}", "64", "manual"),
+    (f"if (threadIdx.x < m) {{ {SYNC} {SYNC} }} else {SYNC}", "64", "wrong"),
+]
+
+
+def effect(result, rule, target):
+    found = [each.effects.get(target) for each in result.findings if each.rule == rule]
+    assert len(found) <= 1
+    return found[0] if found else None
+
+
+@pytest.mark.parametrize(("helper", "body", "kind"), WIDTHS)
+def test_a_32_is_mixed_only_where_it_meets_the_hardware_width(scan, helper, body, kind):
+    result = scan(f"{helper}__global__ void k(int *out, int n) {{ {body} }}\n")
+    assert [f.rule for f in result.findings if f.category == "warp-size"] == [f"warp-size-{kind}"]
+
+
+@pytest.mark.parametrize(("body", "block", "wanted"), BARRIERS)
+def test_a_barrier_is_wrong_only_if_threads_can_miss_it(scan, body, block, wanted):
+    code = f"__global__ void k(int *out, int n, int m) {{ {body} }}\n"
+    code += f"void run(int *out, int n, int m) {{ k<<<4, {block}>>>(out, n, m); }}\n"
+    result = scan(code)
+    assert [effect(result, "divergent-barrier", t) for t in ("sycl", "metal")] == [wanted] * 2
+
+
+@pytest.mark.parametrize(
+    ("ends", "use", "wanted"),
+    [
+        ("d, h, 8, cudaMemcpyHostToDevice", "show(h[0]);", None),
+        ("d, h, 8, cudaMemcpyHostToDevice", "show(h);", "manual"),
+        ("d, h, 8, cudaMemcpyHostToDevice", "h[0] = 1;", "wrong"),
+        ("d, h, 8, cudaMemcpyHostToDevice", "h[0]++;", "wrong"),
+        ("d, h, 8, cudaMemcpyHostToDevice", "free(h);", "wrong"),
+        ("h, d, 8, cudaMemcpyDeviceToHost", "show(h[0]);", "wrong"),
+    ],
+)
+def test_reading_a_buffer_does_not_harm_its_upload(scan, ends, use, wanted):
+    code = "void run(int *d) {\n  int *h = (int *)malloc(8);\n"
+    code += f"  cudaMemcpyAsync({ends}, 0);\n  {use}\n  cudaDeviceSynchronize();\n}}\n"
+    assert effect(scan(code), "async-pageable-copy", "sycl") == wanted
+
+
+@pytest.mark.parametrize(("kind", "wanted"), [("double", "manual"), ("float", "wrong")])
+def test_fast_math_does_not_touch_doubles(scan, kind, wanted):
+    result = scan(f"__global__ void k({kind} x, int *out) {{ *out = isnan(x); }}\n")
+    assert only(result, "fast-math").effects["metal"] == wanted
+
+
+@pytest.mark.parametrize(("use", "wanted"), [('printf("%d", X);', None), ("*out = X;", "wrong")])
+def test_a_stale_value_in_a_message_changes_no_result(scan, use, wanted):
+    code = "__global__ void k(int *out) {\n  __shared__ int s[32];\n  s[threadIdx.x] = 1;\n"
+    result = scan(f"{code}  {use.replace('X', 's[threadIdx.x ^ 1]')}\n}}\n")
+    assert effect(result, "unsynced-shared-exchange", "sycl") == wanted
+
+
+@pytest.mark.parametrize(("word", "is_wrong"), [("constexpr", False), ("inline", True)])
+def test_zero_is_a_real_value_for_a_setting(scan, word, is_wrong):
+    code = f"{word} __device__ int stages(int n) {{\n#if __CUDA_ARCH__ >= 800\n"
+    code += "  return best(n);\n#else\n  return 0;\n#endif\n}\n"
+    code += "__global__ void k(int *out) { *out = stages(2); }\n"
+    assert (only(scan(code), "cuda-arch-guard").effects["sycl"] == "wrong") == is_wrong
