@@ -134,7 +134,10 @@ def growth_rows(scratch):
 
 
 def start_rows(scratch):
-    one_file = shutil.copy(DEMO_FILE, scratch)
+    # With its headers, and apart from the corpus, which a search for them would list.
+    demo = shutil.copytree(DEMO_FILE.parents[1], Path(scratch) / "demo")
+    (demo / ".git").mkdir()
+    one_file = demo / DEMO_FILE.relative_to(DEMO_FILE.parents[1])
     for measure, args, goal in (
         ("`--help`", ["--help"], 0.2),
         ("A scan of one file", ["scan", one_file, "--no-cache"], 0.5),

@@ -40,11 +40,11 @@ class IncludeResolver:
                 return candidate
         if posixpath.isabs(path):
             return None
+        # Listing the whole repository is slow, and a scan of part of it seldom needs that.
+        if quoted and (beside := self._tree.locate(direct[0])):
+            return beside
         tail = "/" + path.rpartition("../")[2]
         named = self._by_name.get(posixpath.basename(path).lower(), [])
-        if not named:
-            # A header that git ignores is not listed, yet may have been generated.
-            return self._tree.locate(direct[0]) if quoted else None
         rooted = (f for f in named if posixpath.normpath(f"/{self._tree.prefix}{f}").endswith(tail))
         matches = [f for f in direct if f in named] or list(rooted)
         if self.is_system(path) or not matches:
