@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from cudascope.analysis.context import Context
 from cudascope.model.assessment import BlindSpot, Coverage, FileSize, LeftOut
 from cudascope.model.index import Kind
-from cudascope.program.files import HOST, File
+from cudascope.program.files import HOST, File, Symbol
 from cudascope.program.passed import unresolved_call
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
@@ -143,10 +143,16 @@ def _absent_includes(context: Context) -> Iterator[BlindSpot]:
             yield BlindSpot("include", file.path, file.line(include.at), reason)
 
 
+def _is_kernel(symbol: Symbol) -> bool:
+    return symbol.kind is Kind.FUNCTION and "__global__" in symbol.definition.header
+
+
 def _framework_note(files: list[File]) -> Iterator[str]:
     used = {
         name
         for file in files
+        # A Python generator's templates name headers too.
+        if file.unit.language != "python" or any(map(_is_kernel, file.symbols))
         for include in file.unit.includes
         for prefix, name in _FRAMEWORKS.items()
         if include.path.startswith(prefix)

@@ -72,10 +72,11 @@ def _doubles(causes: Sequence[Cause]) -> Iterator[str]:
     sure = BELIEF[Confidence.MEDIUM]
     blocked = [cause.first for cause in causes if cause.beliefs.get(Effect.BLOCKED, 0) >= sure]
     doubles = sum(f.rule == "double-arithmetic" or f.facts.get("type") == "double" for f in blocked)
-    if doubles >= _MANY:
-        part = "All" if doubles == len(blocked) else f"{doubles:,} of the"
+    # These are the priced causes, which the screen folds, so a count of them would not match it.
+    if doubles >= _MANY and 2 * doubles > len(blocked):
+        part = "All" if doubles == len(blocked) else "Most"
         yield (
-            f"{part} {len(blocked):,} blocked root causes are doubles, and take one decision: "
+            f"{part} of the blocked root causes are doubles, and take one decision: "
             "whether float is precise enough, or else to emulate doubles or keep them on the CPU"
         )
 

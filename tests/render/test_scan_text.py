@@ -56,7 +56,7 @@ def test_the_note_on_unified_memory_leaves_out_zeros(tmp_path):
 def test_many_doubles_are_one_decision(tmp_path):
     code = "".join(f"__global__ void k{n}(double *v) {{ v[0] *= v[{n}]; }}\n" for n in range(12))
     text = said("scan", project(tmp_path, {"a.cu": code}))
-    assert "metal: All 12 blocked root causes are doubles, and take one decision" in text
+    assert "metal: All of the blocked root causes are doubles, and take one decision" in text
     assert text.count("one decision") == 1
     assert "one decision" in said("memo", tmp_path, "--hardware=apple")
 
