@@ -11,7 +11,7 @@ from cudascope.program.flow import Bound, Frame
 
 #: Which kernels run; whether the program goes on at all; or only a number, a flag or a message.
 KERNELS, REFUSAL, VALUE = "kernels", "refusal", "value"
-#: The answer is returned to code that isn't in the scan.
+#: The answer goes to code that isn't in the scan, or that isn't followed.
 UNSEEN = "unseen"
 
 _CALL_DEPTH = 3

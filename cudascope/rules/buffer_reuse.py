@@ -41,9 +41,14 @@ class Timeline:
 
     def until_wait(self, after: int, name: str) -> Use:
         """The worst use of a variable before the next wait. With none, the host is free to."""
-        wait = self._waits[bisect_left(self._waits, after) :][:1]
-        if not wait:
-            return Use.CHANGED
+        return self.seen_until_wait(after, name) if self.waits_after(after) else Use.CHANGED
+
+    def waits_after(self, offset: int) -> bool:
+        return bisect_left(self._waits, offset) < len(self._waits)
+
+    def seen_until_wait(self, after: int, name: str) -> Use:
+        """The worst use that the function itself shows, before the next wait or its end."""
+        wait = self._waits[bisect_left(self._waits, after) :][:1] or [self._body.code.body.end]
         if (name, Use.NONE) not in self._uses:
             self._uses.update({(name, use): [] for use in Use})
             for node in sorted(self._body.named(name), key=lambda each: each.at):

@@ -10,6 +10,7 @@ from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.body import without_address
 from cudascope.program.flow import Bound, Frame
+from cudascope.rules.repeats import first_on_each_line
 
 CAPABILITY_TEST = Rule(
     id="capability-test",
@@ -20,7 +21,8 @@ CAPABILITY_TEST = Rule(
         "with numbers of their own, so the test still runs and picks a path by accident: an AMD "
         "MI200 reports 9.0, and passes for a Hopper. That goes wrong where the test picks which "
         "kernels run. One that only picks a tuning value or a message, that refuses to run, or "
-        "that every current NVIDIA GPU passes, is a routine edit."
+        "that every current NVIDIA GPU passes, is a routine edit. So is one whose use "
+        "can't be seen, once that use is checked."
     ),
     confidence=Confidence.HIGH,
     fires=(
@@ -59,11 +61,21 @@ _FIRST_RECENT = 7
 #: What a device emulator once reported, and more than any real capability.
 _EMULATOR = 9999
 _BY_VENDOR = "vendor"
+_PYTHON_PICKS = {
+    "capability": choices.UNSEEN,
+    "capability-check": choices.REFUSAL,
+    "capability-dispatch": choices.KERNELS,
+}
 _MESSAGE = "This test takes the device's version for an NVIDIA compute capability."
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    yield from _in_python(context)
+    # A range is two tests on one line. The bound that still tells GPUs apart stands for both.
+    found = (*_in_python(context), *_in_cpp(context))
+    return first_on_each_line(sorted(found, key=lambda each: bool(each.facts["dated"])))
+
+
+def _in_cpp(context: Context) -> Iterator[Hazard]:
     seen: set[tuple[ir.Node, int]] = set()
     for source, places in _sources(context):
         where = context.conditions.both_passes(
@@ -100,9 +112,7 @@ def check(context: Context) -> Iterator[Hazard]:
 
 
 def _in_python(context: Context) -> Iterator[Hazard]:
-    for file, note, targets in context.builds.notes("capability", "capability-check"):
-        # Only a fixed bound says that a feature is at stake.
-        picks = choices.UNSEEN if note.value else choices.VALUE
+    for file, note, targets in context.builds.notes(*_PYTHON_PICKS):
         yield Hazard(
             CAPABILITY_TEST,
             file.locate(note.at, note.end),
@@ -112,7 +122,7 @@ def _in_python(context: Context) -> Iterator[Hazard]:
             cause=file.path,
             facts={
                 "dated": bool(note.value) and _is_dated(int(note.value)),
-                "picks": picks if note.kind == "capability" else choices.REFUSAL,
+                "picks": _PYTHON_PICKS[note.kind],
             },
         )
 

@@ -61,7 +61,7 @@ def check(context: Context) -> Iterator[Hazard]:
         side = api["source" if copy.to_device else "destination"]
         given = arguments_at(context.flow, call, copy.api.frame, side)
         paths = [path for each in given for path in context.memory.origins(*each)]
-        home = next(filter(None, (_pageable(context, path) for path in paths)), None)
+        home = _home(context, paths)
         if home and not context.memory.allocations_of(paths):
             places = [Bound(call, copy.api.frame), Bound(copy.node, copy.frame)]
             places += _handovers(context, home, copy)
@@ -69,7 +69,11 @@ def check(context: Context) -> Iterator[Hazard]:
             use = min(_until_wait(timelines, place, names) for place in places)
             # Reading a buffer does no harm to a copy that reads it too.
             if use > (Use.READ if copy.to_device else Use.NONE):
-                is_reused = use is Use.CHANGED or not copy.to_device
+                harm = Use.CHANGED if copy.to_device else Use.READ
+                is_reused = any(
+                    _is_lost(timelines[place.frame.symbol], place, home, names, harm)
+                    for place in places
+                )
                 hazards.append(_hazard(context, copy, home, is_reused))
     return fold(context, hazards)
 
@@ -86,7 +90,42 @@ def _until_wait(timelines: dict[Symbol, Timeline], place: Bound, names: set[str]
     return max(timeline.until_wait(node.end, name) for name in names)
 
 
-def _pageable(context: Context, path: Path) -> Bound | None:
+def _is_lost(timeline: Timeline, place: Bound, home: Bound, names: set[str], harm: Use) -> bool:
+    """Whether the code shows the buffer's use, or its end, while the copy may be running."""
+    node, frame = place
+    if any(timeline.seen_until_wait(node.end, name) >= harm for name in names):
+        return True
+    decl = home.node
+    assert isinstance(decl, ir.Decl)
+    is_local = frame.symbol is home.frame.symbol and decl is not frame.body.declaration
+    outlives = decl.type.pointers or decl.type.name.id == "auto" or "static" in decl.type.words
+    return is_local and not (outlives or _is_reference(home) or timeline.waits_after(node.end))
+
+
+def _home(context: Context, paths: list[Path]) -> Bound | None:
+    """The pageable buffer behind a copy: its owner if that shows, or else a reference to it."""
+    homes = filter(None, (_pageable(context, path, paths) for path in paths))
+    return min(homes, key=_is_reference, default=None)
+
+
+def _is_reference(home: Bound) -> bool:
+    return isinstance(home.node, ir.Decl) and "&" in home.node.type.words
+
+
+def _is_addressed(path: Path) -> bool:
+    root, frame, _ = path
+    if not frame or isinstance(root, Symbol):
+        return True
+    parents = map(frame.body.parents.get, frame.body.named(root.name))
+    return any(
+        parent.op == "&"
+        if isinstance(parent, ir.Unary)
+        else isinstance(parent, ir.Call) and parent.name == "addressof"
+        for parent in parents
+    )
+
+
+def _pageable(context: Context, path: Path, paths: list[Path]) -> Bound | None:
     """The declaration that shows a buffer to be on the stack, in a container or on the heap."""
     root, frame, fields = path
     if isinstance(root, Symbol):
@@ -107,8 +146,15 @@ def _pageable(context: Context, path: Path) -> Bound | None:
         is_number = any(
             built_in_size(t.name) and not t.pointers for t in context.types.of(decl, frame)
         )
-        is_pageable = not is_lent and (is_number or bool(decl.dims))
+        # A number is only a buffer by its address. Otherwise it is a size that travels with one.
+        holders = (p for p in paths if p is path or "&" in _words(p))
+        is_buffer = bool(decl.dims) or (is_number and any(map(_is_addressed, holders)))
+        is_pageable = not is_lent and is_buffer
     return Bound(decl, frame) if is_pageable and "__managed__" not in decl.type.words else None
+
+
+def _words(path: Path) -> tuple[str, ...]:
+    return path.root.type.words if isinstance(path.root, ir.Decl) else ()
 
 
 def _allocates(value: ir.Node) -> bool:

@@ -86,8 +86,7 @@ def test_files_without_cuda_source_never_load_the_parser(tmp_path):
 def test_capability_tests(scan, text):
     case = Case(scan, {"app.py": text + "\n"})
     assert [line.endswith("# here") for line in case.lines("capability-test", "hip")] == [True]
-    effect = "manual" if "assert" in text or "skipif" in text else "wrong"
-    assert case.findings("capability-test")[0].effects["hip"] == effect
+    assert case.findings("capability-test")[0].effects["hip"] == "manual"
 
 
 @pytest.mark.parametrize(

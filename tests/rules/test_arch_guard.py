@@ -86,5 +86,7 @@ def test_capabilities_are_followed_to_their_tests(scan):
 
 @pytest.mark.parametrize(("bound", "effect"), [(3, "manual"), (8, "wrong")])
 def test_only_a_recent_capability_picks_a_wrong_path(scan, bound, effect):
-    result = scan(f"bool is_old(cudaDeviceProp p) {{ return p.major < {bound}; }}\n")
+    code = "__global__ void old() {}\n"
+    code += f"void run(cudaDeviceProp p) {{ if (p.major < {bound}) old<<<1, 1>>>(); }}\n"
+    result = scan(code)
     assert only(result, "capability-test").effects["hip"] == effect

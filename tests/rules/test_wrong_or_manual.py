@@ -58,10 +58,16 @@ def test_fp8_is_wrong_where_its_limit_or_its_bytes_show(scan, code, effect):
         ("assert NEW", "manual"),
         ("@pytest.mark.skipif(not NEW, reason='old')\ndef test(): pass", "manual"),
         ("def is_new():\n    return NEW\nif not is_new():\n    raise OSError", "manual"),
-        ("fast = NEW\nassert fast\nrun(fast)", "wrong"),
+        ("fast = NEW\nassert fast\nrun(fast)", "manual"),
+        ("tile = 128 if NEW else 64", "manual"),
+        ("if NEW:\n    tile = 128\nscale_kernel[grid](x, tile)", "manual"),
+        ("if NEW:\n    scale[grid](x)", "wrong"),
+        ("fast = NEW\nif fast:\n    y = x\nelse:\n    y = torch.ops.mine.scale(x)", "wrong"),
+        ("op = GemmSm90() if NEW else Gemm()", "wrong"),
+        ("ok = NEW and torch.cuda.get_device_capability()[0] < 11", "manual"),
     ],
 )
-def test_python_that_only_refuses_to_run_is_a_routine_edit(scan, code, effect):
+def test_python_is_wrong_only_where_it_visibly_picks_kernels(scan, code, effect):
     text = code.replace("NEW", "torch.cuda.get_device_capability()[0] >= 9")
     result = scan({"app.py": f"import torch\n{text}\n"})
     assert only(result, "capability-test").effects["hip"] == effect

@@ -1,8 +1,8 @@
 """Finds comparisons of a device's compute capability, by following it through names.
 
-Only the lines that mention it are parsed. The notes have the kind `capability`, or
-`capability-check` where the test only refuses to run. Their value is the major version that it is
-compared with, or "".
+Only the lines that mention it are parsed. The notes have the kind `capability`,
+`capability-check` where the test only refuses to run, or `capability-dispatch` where it picks
+kernels. Their value is the major version that it is compared with, or "".
 """
 
 import re
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
+from cudascope.frontend.python.dispatch import picks_kernels
 from cudascope.frontend.python.lexer import Lexed, Line
 from cudascope.frontend.python.refusals import only_refuses
 from cudascope.frontend.python.syntax import children, is_too_large, last_name
@@ -171,8 +172,12 @@ class _Reader:
         bounds = [_major(other) for other in others]
         bound = "" if None in bounds else str(max(each or 0 for each in bounds))
         function = self._functions[-1].name if self._functions else ""
-        is_check = only_refuses(self._lexed, line, function)
-        self.notes[at] = Note("capability-check" if is_check else "capability", bound, at, end)
+        kind = "capability"
+        if only_refuses(self._lexed, line, function):
+            kind = "capability-check"
+        elif picks_kernels(self._lexed, line, function):
+            kind = "capability-dispatch"
+        self.notes[at] = Note(kind, bound, at, end)
 
 
 def _major(node: cst.CSTNode) -> int | None:

@@ -14,16 +14,22 @@ _ASSIGNED = re.compile(r"(\w+)\s*(?::[^=]*)?=(?!=)")
 def only_refuses(lexed: Lexed, line: Line, function: str) -> bool:
     """An answer that is stored, or returned from `function`, is judged by the lines that use it."""
     text = lexed.text(line)
-    assigned = _ASSIGNED.match(text)
-    name = function if text.startswith("return") else assigned[1] if assigned else ""
+    name = answer_name(lexed, line, function)
     if not name or _CHECK.match(text):
-        return _refuses(lexed, line)
+        return refuses(lexed, line)
     word = re.compile(rf"(?<!def )\b{name}\b")
     uses = [each for each in lexed.lines if each != line and word.search(lexed.text(each))]
-    return bool(uses) and all(_refuses(lexed, each) for each in uses)
+    return bool(uses) and all(refuses(lexed, each) for each in uses)
 
 
-def _refuses(lexed: Lexed, line: Line) -> bool:
+def answer_name(lexed: Lexed, line: Line, function: str) -> str:
+    """The variable that a line stores its answer in, or the function that returns it."""
+    text = lexed.text(line)
+    assigned = _ASSIGNED.match(text)
+    return function if text.startswith("return") else assigned[1] if assigned else ""
+
+
+def refuses(lexed: Lexed, line: Line) -> bool:
     text = lexed.text(line)
     if not _BRANCH.match(text):
         return bool(_CHECK.match(text))

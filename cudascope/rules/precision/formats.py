@@ -125,7 +125,12 @@ def _fast_math(context: Context) -> Iterator[Hazard]:
                 message = f"Nothing bounds the argument of `{call.name}`."
             types = context.types.of(call.args[0], frame)
             is_double = {each.name for each in types} == {"double"} and call.name != "tanhf"
-            facts: dict[str, str | bool] = {"name": call.name, "double": is_double}
+            around = (each for each in frame.body.ancestors(call) if isinstance(each, ir.Call))
+            facts: dict[str, str | bool] = {
+                "name": call.name,
+                "double": is_double,
+                "asserted": any("assert" in each.name.lower() for each in around),
+            }
             yield context.hazard(rules.FAST_MATH, frame, call, message, mask=mask, facts=facts)
 
 

@@ -11,6 +11,7 @@ from cudascope.model.index import Kind
 from cudascope.program.flow import Frame
 from cudascope.rules.repeats import MAX_RELATED
 from cudascope.rules.warp_sync import rules
+from cudascope.rules.warp_sync.doubts import may_agree
 from cudascope.rules.warp_sync.uniformity import Uniformity
 
 Decision = ir.If | ir.Loop
@@ -163,7 +164,10 @@ class _Function:
             test,
             message,
             mask=mask & reached,
-            facts={"form": self._form(decision, jump)},
+            facts={
+                "form": self._form(decision, jump),
+                "unsure": may_agree(context, decision, frame),
+            },
             related=related,
             confidence=Confidence.MEDIUM if isinstance(decision, ir.Loop) else None,
         )
