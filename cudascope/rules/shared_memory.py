@@ -61,7 +61,6 @@ _BANKS = 32
 _LINE_BYTES = 128
 _PER_WARP = re.compile(r"warp|wave", re.IGNORECASE)
 _STORAGE = re.compile(r"storage|smem|shared", re.IGNORECASE)
-OPT_IN = "cudaFuncAttributeMaxDynamicSharedMemorySize"
 
 
 def check(context: Context) -> Iterator[Hazard]:

@@ -34,13 +34,6 @@ def lower(definition: Definition) -> ir.Code:
     return ir.Code(ir.Block(start, definition.end, ()), template=template)
 
 
-def lower_expression(text: str) -> ir.Node | None:
-    """An expression that stands in no file, such as the value of a `-D` flag."""
-    parse = Parse("void f(){(", text, ");}", 0)
-    items = parse.body().items
-    return items[0] if len(items) == 1 and parse.is_clean else None
-
-
 def _function(definition: Definition) -> ir.Code:
     text, base = definition.text, definition.start
     bare = mask(text).text if '"' in text else text

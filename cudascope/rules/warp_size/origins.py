@@ -9,7 +9,6 @@ from cudascope.model.index import Kind
 from cudascope.program.body import without_casts
 from cudascope.program.flow import Bound, Frame
 
-WIDTH_NUMBERS = frozenset({32, 31, 16, 5})
 _MAX_DEPTH = 12
 
 
