@@ -90,17 +90,13 @@ class Context:
 
     def device_frames(self, words: Iterable[str]) -> list[Frame]:
         """As `frames`, for device code. In a host function only a lambda is: see `on_device`."""
-        found = (s for s in self.symbols(words) if self.is_device(s) or s in self._lambda_hosts)
-        return [self.flow.frame(symbol) for symbol in found]
+        return self.device_code(self.symbols(words))
 
     def device_code(self, symbols: Iterable[Symbol]) -> list[Frame]:
         """As `device_frames`, for definitions that a rule has chosen itself."""
         found = filter(self.is_analysed, sorted(symbols, key=lambda symbol: symbol.id))
-        return [self.flow.frame(s) for s in found if self.is_device(s) or s in self._lambda_hosts]
-
-    @cached_property
-    def _lambda_hosts(self) -> set[Symbol]:
-        return {s for s in self.program.mentions.of(["__device__"]) if s.kind is Kind.FUNCTION}
+        hosts = self.program.lambda_hosts
+        return [self.flow.frame(s) for s in found if self.is_device(s) or s in hosts]
 
     def is_device(self, symbol: Symbol, depth: int = 0) -> bool:
         """Whether it is device code, or a macro, type or value that device code uses."""
@@ -120,8 +116,7 @@ class Context:
 
     def is_gpu_code(self, symbol: Symbol) -> bool:
         """Whether it has to do with CUDA at all. A repository may hold other back ends too."""
-        file = symbol.file
-        return file.unit.language == "cuda" or bool(file.unit.cuda_lines) or self.is_device(symbol)
+        return symbol.file.has_cuda or self.is_device(symbol)
 
     def on_device(self, node: ir.Node, frame: Frame) -> bool:
         if self.is_device(frame.symbol):

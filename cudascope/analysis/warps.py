@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudascope.analysis.apis import native_mask
+from cudascope.analysis.ptx import ASM_WORDS
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
@@ -51,11 +52,7 @@ class Warps:
         self._known: dict[Symbol, list[WarpOperation]] = {}
         mentions = program.mentions
         distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
-        ptx = [
-            s
-            for s in mentions.of(["asm", "__asm__", "__asm"])
-            if _PTX_OPCODE.search(s.definition.text)
-        ]
+        ptx = [s for s in mentions.of(ASM_WORDS) if _PTX_OPCODE.search(s.definition.text)]
         self._with_tiles = set(mentions.of([*TILES, "thread_group"]))
         words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
         collectives = (

@@ -1,6 +1,5 @@
 """What a scan counted, what it left out, and what it couldn't see."""
 
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -24,7 +23,7 @@ def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
     program = context.program
     counted = [file for file in program.files if file.counted]
     files = Counter(
-        f.scope for f in program.files if not f.counted and f.scope != OUTSIDE and _is_gpu(f)
+        f.scope for f in program.files if not f.counted and f.scope != OUTSIDE and f.has_cuda
     )
     kernels = Counter(kernel.symbol.file.scope for kernel in program.left_out)
     spots = {
@@ -46,8 +45,8 @@ def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
         files=len(counted),
         lines=sum(len(file.line_starts) - 1 for file in counted),
         scope=program.scope,
-        gpu_files=sum(map(_is_gpu, counted)),
-        gpu_lines=sum(len(file.line_starts) - 1 for file in counted if _is_gpu(file)),
+        gpu_files=sum(file.has_cuda for file in counted),
+        gpu_lines=sum(len(file.line_starts) - 1 for file in counted if file.has_cuda),
         left_out=tuple(
             LeftOut(scope, files[scope], kernels[scope]) for scope in sorted(files | kernels)
         ),
@@ -71,14 +70,9 @@ def sizes(context: Context) -> tuple[FileSize, ...]:
                 definition = symbol.definition
                 device_lines += definition.lines
                 if not symbol.expansion:
-                    first, last, done = (
-                        file.line(definition.start),
-                        file.line(definition.end),
-                        definition.end,
-                    )
-                    cuda_lines -= bisect_right(file.cuda_lines, last) - bisect_left(
-                        file.cuda_lines, first
-                    )
+                    done = definition.end
+                    first, last = file.line(definition.start), file.line(done)
+                    cuda_lines -= file.count_cuda_lines(first, last)
         if file.counted or device_lines:
             found.append(
                 FileSize(
@@ -91,15 +85,11 @@ def sizes(context: Context) -> tuple[FileSize, ...]:
     return tuple(found)
 
 
-def _is_gpu(file: File) -> bool:
-    return file.unit.language == "cuda" or bool(file.unit.cuda_lines)
-
-
 def _gaps(files: list[File]) -> Iterator[BlindSpot]:
     for file in files:
         for note in file.unit.notes:
             hides_rest = "rest of the file" in note.value
-            if note.kind == "gap" and (_is_gpu(file) or hides_rest):
+            if note.kind == "gap" and (file.has_cuda or hides_rest):
                 yield BlindSpot("unparsed", file.path, file.line(note.at), note.value)
 
 
@@ -110,9 +100,10 @@ def _unparsed(context: Context) -> Iterator[BlindSpot]:
             continue
         for at, end in body.code.unparsed:
             where = symbol.locate(at, end)
-            lines = symbol.place(at).file.cuda_lines
-            has_cuda = bisect_right(lines, where.end_line) > bisect_left(lines, where.line)
-            if has_cuda or context.is_device(symbol) or (end - at > _HARMLESS_CHARS and lines):
+            file = symbol.place(at).file
+            has_cuda = file.count_cuda_lines(where.line, where.end_line) > 0
+            is_long = end - at > _HARMLESS_CHARS and file.cuda_lines
+            if has_cuda or is_long or context.is_device(symbol):
                 reason = f"part of {symbol.name} didn't parse, so hazards there may be missed"
                 yield BlindSpot("unparsed", where.file, where.line, reason)
                 break

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.model.assessment import Finding, RootCause
+from cudascope.model.assessment import Finding, RootCause, worst_effects
 from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard, Verdict
 from cudascope.model.settings import Settings
 from cudascope.program.closure import bits
@@ -109,11 +109,6 @@ def root_causes(findings: Iterable[Finding]) -> tuple[RootCause, ...]:
 
 
 def _cause(key: str, group: list[Finding]) -> RootCause:
-    effects: dict[str, Effect] = {}
-    for finding in group:
-        for target, effect in finding.effects.items():
-            if target not in effects or effect.rank < effects[target].rank:
-                effects[target] = effect
     first = group[0]
     reached = {id(finding.kernels): finding.kernels for finding in group}
     return RootCause(
@@ -123,7 +118,7 @@ def _cause(key: str, group: list[Finding]) -> RootCause:
         subject=first.subject,
         findings=tuple(group),
         kernels=tuple(dict.fromkeys(kernel for kernels in reached.values() for kernel in kernels)),
-        effects=effects,
+        effects=worst_effects(group),
         confidence=min((finding.confidence for finding in group), key=lambda c: c.rank),
     )
 

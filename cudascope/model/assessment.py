@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
@@ -89,6 +89,15 @@ class Finding(Struct, frozen=True, kw_only=True):
     @property
     def worst(self) -> Effect | None:
         return min(self.effects.values(), key=lambda effect: effect.rank, default=None)
+
+
+def worst_effects(findings: Iterable[Finding]) -> dict[str, Effect]:
+    effects: dict[str, Effect] = {}
+    for finding in findings:
+        for target, effect in finding.effects.items():
+            if target not in effects or effect.rank < effects[target].rank:
+                effects[target] = effect
+    return effects
 
 
 class RootCause(Struct, frozen=True, kw_only=True):

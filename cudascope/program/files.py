@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -45,6 +45,13 @@ class File:
     @property
     def is_compiled_alone(self) -> bool:
         return self.path.lower().endswith((".cu", ".cpp", ".cc", ".cxx", ".c"))
+
+    @property
+    def has_cuda(self) -> bool:
+        return self.unit.language == "cuda" or bool(self.unit.cuda_lines)
+
+    def count_cuda_lines(self, first: int, last: int) -> int:
+        return bisect_right(self.cuda_lines, last) - bisect_left(self.cuda_lines, first)
 
     def line(self, at: int) -> int:
         return max(bisect_right(self.line_starts, at), 1)

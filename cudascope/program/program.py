@@ -161,13 +161,14 @@ class Program:
             space = self.specifiers.space(symbol)
             if space in (KERNEL, DEVICE):
                 return mask & conditions.device
-            if space == HOST and mask & conditions.host and symbol not in self._with_device_lambdas:
+            if space == HOST and mask & conditions.host and symbol not in self.lambda_hosts:
                 return mask & conditions.host
         return mask
 
     @cached_property
-    def _with_device_lambdas(self) -> set[Symbol]:
-        return set(self.mentions.of(["__device__"]))
+    def lambda_hosts(self) -> set[Symbol]:
+        """The functions that may hold a device lambda."""
+        return {s for s in self.mentions.of(["__device__"]) if s.kind is Kind.FUNCTION}
 
     def option(self, symbol: Symbol, at: int | None = None) -> str:
         """The build switch that turns on a symbol, or an offset in its IR; "" if none does."""

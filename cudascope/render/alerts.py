@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from cudascope.model.assessment import Assessment, Finding
+from cudascope.model.assessment import Assessment, Finding, worst_effects
 from cudascope.model.hazard import Confidence, Effect
 
 _ROLES = {"work": 0, "set-up": 1, "declaration": 2}
@@ -37,13 +37,8 @@ def alerts(assessment: Assessment, min_confidence: Confidence) -> list[Alert]:
             continue
         ranked.sort(key=lambda pair: (pair[0].rank, prominence(pair[1]), pair[1].location))
         findings = tuple(finding for _, finding in ranked)
-        effects: dict[str, Effect] = {}
-        for finding in findings:
-            for target, effect in finding.effects.items():
-                if target not in effects or effect.rank < effects[target].rank:
-                    effects[target] = effect
         kernels = tuple(sorted({kernel for finding in findings for kernel in finding.kernels}))
-        found.append(Alert(findings, ranked[0][0], effects, kernels))
+        found.append(Alert(findings, ranked[0][0], worst_effects(findings), kernels))
     return sorted(found, key=lambda alert: alert.effect.rank)
 
 

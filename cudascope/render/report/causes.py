@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause
+from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause, worst_effects
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location
 from cudascope.render.alerts import prominence
@@ -94,15 +94,6 @@ def severity(finding: Finding) -> tuple[bool, int, int, int]:
     worst = finding.worst
     is_minor = worst is None or finding.confidence is Confidence.LOW
     return is_minor, worst.rank if worst else len(Effect), *prominence(finding)
-
-
-def worst_effects(findings: Iterable[Finding]) -> dict[str, Effect]:
-    effects: dict[str, Effect] = {}
-    for finding in findings:
-        for target, effect in finding.effects.items():
-            if target not in effects or effect.rank < effects[target].rank:
-                effects[target] = effect
-    return effects
 
 
 def _within(groups: list[list[Cause]], most: int) -> list[Cause]:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cudascope.model.assessment import Assessment, Finding, Kernel
+from cudascope.model.assessment import Assessment, Finding, Kernel, worst_effects
 from cudascope.model.estimate import KernelEstimate
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Step
-from cudascope.render.report.causes import severity, worst_effects
+from cudascope.render.report.causes import severity
 from cudascope.render.report.picture import Hazard, Picture, draw
 
 #: Root causes that one kernel's evidence lists.
