@@ -2,14 +2,17 @@
 
 from array import array
 from collections.abc import Iterable
+from io import BytesIO
 from itertools import accumulate
 
 
 def line_starts(text: str) -> "array[int]":
-    starts = array("I", accumulate([len(line) + 1 for line in text.split("\n")], initial=0))
+    # With one byte for each character, the lines have the same lengths and are quicker to find.
+    lines = BytesIO(text.encode("ascii", "replace"))
+    starts = array("I", list(accumulate(map(len, lines), initial=0)))
     # The last entry is where a further line would start, with or without a final line feed.
-    if not text or text.endswith("\n"):
-        starts.pop()
+    if text and not text.endswith("\n"):
+        starts[-1] += 1
     return starts
 
 

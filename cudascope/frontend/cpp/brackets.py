@@ -5,6 +5,8 @@ import re
 from cudascope.model import limits
 
 _PAIRS = ("()", "{}", "[]")
+_CLOSERS = {pair[0]: pair[1] for pair in _PAIRS}
+_EITHER = {pair: re.compile(f"[{re.escape(pair)}]") for pair in _PAIRS}
 #: The regular expression engine steps over groups this shallow, which are nearly all.
 _SHALLOW = 4
 #: A bracket with this many others open inside it is taken for unclosed.
@@ -19,33 +21,23 @@ def balanced(pair: str, depth: int = _SHALLOW) -> str:
     return f"{opener}{plain}{inner}{closer}"
 
 
-def _to_next_bracket(pair: str) -> re.Pattern[str]:
-    plain = f"[^{re.escape(pair)}]*+"
-    return re.compile(f"{plain}(?:{balanced(pair)}{plain})*+(?:({re.escape(pair[0])}++)|(.))?")
-
-
-_NEXT = {pair[0]: _to_next_bracket(pair) for pair in _PAIRS}
-_EITHER = {pair: re.compile(f"[{re.escape(pair)}]") for pair in _PAIRS}
-
-
 def closing(text: str, at: int) -> int:
     """The offset of the bracket that closes the one at `at`, or -1."""
     opener = text[at]
-    depth = 1
-    for match in _NEXT[opener].finditer(text, at + 1):
-        if match[1]:
-            depth += len(match[1])
-            if depth > _HOPELESS:
-                break
-        elif match[2]:
-            depth -= 1
-            if not depth:
-                return match.end() - 1
+    closer = _CLOSERS[opener]
+    depth = 0
+    while depth <= _HOPELESS and (end := text.find(closer, at + 1)) >= 0:
+        depth += text.count(opener, at, end) - 1
+        if not depth:
+            return end
+        at = end
     return -1
 
 
 def is_too_deep(text: str) -> bool:
     """Whether brackets of one kind are nested past the limit."""
+    if len(text) <= limits.NESTING:
+        return False
     for pair, either in _EITHER.items():
         if text.count(pair[0]) > limits.NESTING:
             depth = 0
