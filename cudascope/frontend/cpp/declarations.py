@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from cudascope.frontend.cpp import heads
 from cudascope.frontend.cpp.lexer import count_code_lines, with_strings
 from cudascope.frontend.cpp.mentions import mentions
+from cudascope.frontend.memo import Memo
 from cudascope.model import limits
 from cudascope.model.index import Definition, Kind, Note
 
-CODE = re.compile(r"\S")
+_CODE = re.compile(r"\S")
 _USING = re.compile(r"\s*+(?:using|namespace)\s++(\w++)\s*+=")
 _ALIAS_WORDS = frozenset({"typedef", "using", "namespace"})
 _SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b|template\s++[^\s<])")
@@ -55,6 +56,31 @@ class Declarations:
 
     def _statement(self, start: int, end: int) -> None:
         closed, self._closed = self._closed, None
+        if start == end:
+            return
+        if (closed and closed.type_name) or end - start > limits.INITIALIZER_CHARS:
+            self._read_statement(start, end, closed)
+            return
+        # A statement declares the same wherever it stands, so it is read once and then placed.
+        scope = self._scopes[-1].name
+        for found in _STATEMENTS[self.text[start:end]]:
+            self.definitions.append(
+                Definition(
+                    found.kind, found.name, join(scope, found.scope) if found.scope else scope,
+                    start + found.at, start + found.start, start + found.end,
+                    found.header, found.template, found.mentions,
+                    with_strings(found.text, self.source, start + found.start),
+                )
+            )  # fmt: skip
+
+    @classmethod
+    def of_statement(cls, text: str) -> list[Definition]:
+        """What a statement declares when it is all of a file."""
+        alone = cls(text, text, "")
+        alone._read_statement(0, len(text), None)
+        return alone.definitions
+
+    def _read_statement(self, start: int, end: int, closed: Scope | None) -> None:
         head = self.text[start : min(end, start + limits.INITIALIZER_CHARS)]
         if not head or head.isspace() or _SKIPPED.match(head):
             return
@@ -125,7 +151,7 @@ class Declarations:
 
     def _leftover(self, start: int, end: int) -> None:
         """Text that is no declaration. It may be the use of a macro that writes some."""
-        if end - start <= limits.DEFINITION_CHARS and (code := CODE.search(self.text, start, end)):
+        if end - start <= limits.DEFINITION_CHARS and (code := _CODE.search(self.text, start, end)):
             self._add(Kind.OTHER, "", code.start(), start, end)
 
     def _add(
@@ -145,6 +171,9 @@ class Declarations:
 
     def _gap(self, reason: str, at: int) -> None:
         self.notes.append(Note("gap", reason, at, at + 1))
+
+
+_STATEMENTS = Memo(Declarations.of_statement)
 
 
 def join(*names: str) -> str:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from cudascope.frontend.cpp.brackets import closing
 from cudascope.frontend.cpp.lexer import blank_spans
+from cudascope.frontend.memo import Memo
 from cudascope.model import limits
 from cudascope.model.grammars import grammar
 
 ATTRIBUTES = frozenset(grammar("cuda")["words"]["attributes"])
 _TYPE_WORDS = frozenset(grammar("cuda")["words"]["keywords"]) | {"double"}
-_PARENS = re.compile(r"[()]")
 _ANGLES = re.compile(r"->|<[<=]?|>(?:(?<=\s>)=)?")
 _OPERATOR = re.compile(
     r"operator(?<!\woperator)\s*+(?:\(\s*\)|\[\s*\]|[-+*/%^&|~!=<>,]++|[\w\s:*&]++)"
@@ -40,7 +40,7 @@ def flatten(head: str) -> str:
     if "operator" in head:
         head = _OPERATOR.sub(lambda match: "operator".ljust(len(match[0])), head)
     if "(" in head:
-        head = blank_spans(head, _inside_parens(head))
+        head = _without_arguments(head)
     if "[" in head:
         for _ in range(2):
             head = _SQUARE.sub(spaces, head)
@@ -63,18 +63,13 @@ def spaces(match: re.Match[str]) -> str:
     return " " * len(match[0])
 
 
-def _inside_parens(head: str) -> list[tuple[int, int]]:
-    spans, depth, start = [], 0, 0
-    for match in _PARENS.finditer(head):
-        if match[0] == "(":
-            depth += 1
-            if depth == 1:
-                start = match.end()
-        elif depth:
-            depth -= 1
-            if not depth:
-                spans.append((start, match.start()))
-    return spans
+def _without_arguments(head: str) -> str:
+    pieces: list[str] = []
+    done = 0
+    while (at := head.find("(", done) + 1) and (end := closing(head, at - 1)) >= 0:
+        pieces += (head[done:at], " " * (end - at))
+        done = end
+    return "".join(pieces) + head[done:]
 
 
 def _inside_angles(head: str, spaced: bool) -> tuple[list[tuple[int, int]], bool]:
@@ -98,7 +93,7 @@ def signature(flat: str, head: str) -> Signature | None:
     """
     best: re.Match[str] | None = None
     done = 0
-    for match in _CALLED.finditer(flat):
+    for match in _CALLED.finditer(flat, 0, flat.rfind(")") + 1):
         tail = _TAIL.search(flat, done, match.start())
         if tail and (best or tail[0] == "="):
             break
@@ -149,13 +144,20 @@ def template_names(flat: str, head: str) -> str:
     """The template parameters' names; `<>` for an explicit specialisation."""
     if "template" not in flat:
         return ""
+    return " ".join([_PARAMETER_NAMES[head[start:end]] for start, end in template_spans(flat)])
+
+
+def _parameter_names(listed: str) -> str:
     names = []
-    for start, end in template_spans(flat):
-        for item in flatten(head[start:end]).split(","):
-            words = _WORD.findall(item.partition("=")[0])
-            names.append(words[-1] if len(words) > 1 else "_" if words else "<>")
+    for item in flatten(listed).split(","):
+        found = words(item.partition("=")[0])
+        names.append(found[-1] if len(found) > 1 else "_" if found else "<>")
     return " ".join(names)
 
 
+_PARAMETER_NAMES = Memo(_parameter_names, 1_000_000)
+
+
 def words(flat: str) -> list[str]:
-    return _WORD.findall(flat)
+    # Flattened text is mostly spaces, which `split` passes far faster than a pattern does.
+    return _WORD.findall(" ".join(flat.split()))

@@ -4,10 +4,13 @@ Each is parsed alone later, so text that defeats the parser costs only the defin
 """
 
 import re
+from typing import NamedTuple
 
+from cudascope.frontend import marks
 from cudascope.frontend.cpp import heads
 from cudascope.frontend.cpp.brackets import balanced, closing
-from cudascope.frontend.cpp.declarations import CODE, Declarations, Scope, join
+from cudascope.frontend.cpp.declarations import Declarations, Scope, join
+from cudascope.frontend.memo import Memo
 from cudascope.model import limits
 from cudascope.model.index import Kind
 
@@ -30,6 +33,7 @@ class Outline(Declarations):
     def __init__(self, text: str, source: str, scope: str = "") -> None:
         super().__init__(text, source, scope)
         self._last_closer = {"(": text.rfind(")"), "{": text.rfind("}")}
+        self._has_kernels = "__global__" in text
         #: Characters that may yet be read more than once, as after an unclosed bracket.
         self._budget = 8 * len(text) + limits.DEFINITION_CHARS
         self._read()
@@ -37,13 +41,19 @@ class Outline(Declarations):
     def _read(self) -> None:
         text = self.text
         start = at = 0
-        while stop := _STOP.match(text, at):
-            mark, at = stop[1], stop.end()
+        find = marks.finder(text, ";{}(")
+        while (at := find(at)) >= 0:
+            if text[at] == "(":
+                if not (stop := _STOP.match(text, at)):
+                    break
+                at = stop.start(1)
+            mark, at = text[at], at + 1
             if reason := self._over_limit():
                 self._gap(f"{reason}, so the rest of the file isn't read", at - 1)
                 return
             # Comments and directives are spaces by now, and count towards no limit.
-            start = code.start() if (code := CODE.search(text, start, at)) else start
+            if text[start].isspace():
+                start = at - len(text[start:at].lstrip())
             if mark == "(":
                 end = self._closing(at - 1)
                 at = end + 1 if end >= 0 else at
@@ -71,8 +81,8 @@ class Outline(Declarations):
     def _closing(self, at: int) -> int:
         """A kernel can't stand inside brackets, so one that seems to marks an unclosed bracket."""
         end = closing(self.text, at) if at < self._last_closer[self.text[at]] else -1
-        swallows_kernel = self.text[at] == "{" and _KERNEL_BODY.search(self.text, at, max(end, 0))
-        if end < 0 or swallows_kernel:
+        may_swallow = self._has_kernels and self.text[at] == "{"
+        if end < 0 or (may_swallow and _KERNEL_BODY.search(self.text, at, end)):
             self._budget -= max(len(self.text) - at, limits.DEFINITION_CHARS // limits.NESTING)
             self._gap(f"a `{self.text[at]}` is never closed", at)
             return -1
@@ -84,9 +94,9 @@ class Outline(Declarations):
             return max(self._closing(at), at) + 1, False
         head = self.text[start:at]
         self._budget -= 4 * len(head)
-        flat = heads.flatten_braced(head)
+        flat, opened, found, keyword = _HEADS[head]
         scope = self._scopes[-1].name
-        if opened := _opened_scope(flat):
+        if opened:
             self._leftover(start, start + opened.start())
             name = heads.words(opened[1])[: opened[1].count("::") + 1] if opened.lastindex else []
             self._scopes.append(Scope(join(scope, *name)))
@@ -95,9 +105,7 @@ class Outline(Declarations):
             # As in `NAMESPACE(ops) {`.
             self._scopes.append(Scope(scope))
             return at + 1, True
-        found = heads.signature(flat, head)
-        keyword = next(_CLASS.finditer(flat, _after_macros(flat, found)), None)
-        if keyword and "=" not in flat:
+        if keyword:
             return self._type(start, at, head, flat, keyword), True
         end = self._closing(at)
         is_member_value = _INITIALIZER_LIST.search(flat) and flat.rstrip()[-1] not in ")."
@@ -155,6 +163,29 @@ class Outline(Declarations):
         end = self._closing(at)
         found = re.match(r"\s*(\w+)", self.text[end + 1 : end + 200]) if end >= 0 else None
         return found[1] if found else ""
+
+
+class _Head(NamedTuple):
+    """What stands before a `{` may open a namespace, a function, or a class with its keyword."""
+
+    flat: str
+    scope: re.Match[str] | None
+    function: heads.Signature | None
+    keyword: re.Match[str] | None
+
+
+def _read_head(head: str) -> _Head:
+    flat = heads.flatten_braced(head)
+    if scope := _opened_scope(flat):
+        return _Head(flat, scope, None, None)
+    found = heads.signature(flat, head)
+    may_be_type = "struct" in flat or "class" in flat or "enum" in flat or "union" in flat
+    if not may_be_type or "=" in flat:
+        return _Head(flat, None, found, None)
+    return _Head(flat, None, found, _CLASS.search(flat, _after_macros(flat, found)))
+
+
+_HEADS = Memo(_read_head)
 
 
 def _opened_scope(flat: str) -> re.Match[str] | None:
