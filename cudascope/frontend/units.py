@@ -7,11 +7,14 @@ import msgspec
 
 from cudascope.frontend.cpp import assembly
 from cudascope.frontend.cpp.index import index_cpp
+from cudascope.frontend.memo import Memo
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Unit
 
 _LOWER_AHEAD = re.compile(grammar("cuda")["patterns"]["lower_ahead"])
+#: Names repeat far more often than whole functions do.
+_IS_SIGN = Memo(lambda mention: bool(_LOWER_AHEAD.search(mention)))
 _CODE = msgspec.msgpack.Decoder(ir.Code)
 
 
@@ -47,7 +50,9 @@ def index_text(text: str, language: str) -> Unit:
     if language not in _INDEXERS:
         return Unit(language, b"")
     unit = _INDEXERS[language](text, language)
-    return msgspec.structs.replace(unit, definitions=tuple(map(_lowered_ahead, unit.definitions)))
+    function = Kind.FUNCTION
+    found = [_lowered_ahead(each) if each.kind is function else each for each in unit.definitions]
+    return msgspec.structs.replace(unit, definitions=tuple(found))
 
 
 def code_of(definition: Definition) -> ir.Code:
@@ -76,8 +81,7 @@ def _encoded_code(definition: Definition) -> bytes:
         return msgspec.msgpack.encode(ir.Code(ir.Block(*span, ()), unparsed=(span,)))
 
 
-def _lowered_ahead(definition: Definition) -> Definition:
-    if definition.kind is Kind.FUNCTION and _LOWER_AHEAD.search(definition.mentions):
-        code = definition.code or _encoded_code(definition)
-        return msgspec.structs.replace(definition, code=code)
-    return definition
+def _lowered_ahead(function: Definition) -> Definition:
+    if function.code or not any(map(_IS_SIGN.__getitem__, function.mentions.split(" "))):
+        return function
+    return msgspec.structs.replace(function, code=_encoded_code(function))

@@ -6,12 +6,16 @@ from collections.abc import Iterable, Iterator
 
 from cudascope.frontend import lines
 from cudascope.frontend.cpp.directives import read_directives
-from cudascope.frontend.cpp.lexer import QUOTED_KERNEL, blank_spans, count_code_lines, mask
+from cudascope.frontend.cpp.lexer import QUOTED_KERNEL, blank_spans, mask, squeezed
 from cudascope.frontend.cpp.outline import KERNEL_WORD, Outline
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Note, Unit
 
-_CUDA_WORDS = [re.compile(pattern) for pattern in grammar("cuda")["patterns"]["cuda_line"]]
+#: Each pattern, after the form of it that is found in text that has lost its spaces.
+_CUDA_WORDS = [
+    (re.compile(pattern.removesuffix(r"\b").encode()), re.compile(pattern))
+    for pattern in grammar("cuda")["patterns"]["cuda_line"]
+]
 _INSIDE_WORD = re.compile(r"(?<=\w)\w")
 _OFFLOAD = re.compile(r"pragma[ \t]++(?:(omp)[ \t]++target|acc[ \t]++(?:parallel|kernels))\b")
 _MACRO_USE = re.compile(r"\w++\s*+\(")
@@ -28,19 +32,15 @@ def index_cpp(source: str, language: str) -> Unit:
     if offload := _OFFLOAD.search(live):
         notes.append(Note("offload", "openmp" if offload[1] else "openacc", *offload.span()))
     starts = lines.line_starts(source)
-    cuda_lines = {
-        bisect_right(starts, match.start())
-        for pattern in _CUDA_WORDS
-        for match in pattern.finditer(live)
-        if not _INSIDE_WORD.match(live, match.start())
-    }
+    code_lines = squeezed(live).split()
+    cuda_lines = {bisect_right(starts, at) for at in _cuda_words(live, code_lines)}
     # A string under `#if 0` holds no kernel.
     lexed = [n for n in masked.notes if n.value != QUOTED_KERNEL or live[n.at] == '"']
     cuda_lines.update(bisect_right(starts, n.at) for n in lexed if n.value == QUOTED_KERNEL)
     return Unit(
         language,
         starts.tobytes(),
-        count_code_lines(live),
+        len(code_lines),
         lines.pack(sorted(cuda_lines)),
         tuple(definitions),
         tuple(directives.includes),
@@ -49,12 +49,23 @@ def index_cpp(source: str, language: str) -> Unit:
     )
 
 
+def _cuda_words(live: str, code_lines: list[bytes]) -> Iterator[int]:
+    """Most patterns are in few files, and the distinct lines are a third of the text to search."""
+    distinct = b"\n".join(set(code_lines))
+    for hint, pattern in _CUDA_WORDS:
+        for match in pattern.finditer(live) if hint.search(distinct) else ():
+            if not _INSIDE_WORD.match(live, match.start()):
+                yield match.start()
+
+
 def _merge(outlines: list[Outline]) -> tuple[list[Definition], list[Note]]:
     """A function that reads differently in another view is kept twice, as twins.
 
     A view whose choice of branches leaves brackets open adds only what the others lack.
     """
     best, *others = sorted(outlines, key=lambda outline: len(outline.notes))
+    if not others:
+        return best.definitions, best.notes
     definitions = list(best.definitions)
     places = {found.at for found in definitions}
     texts = {(found.at, found.text) for found in definitions}
@@ -71,6 +82,8 @@ def _merge(outlines: list[Outline]) -> tuple[list[Definition], list[Note]]:
 
 def _missed_kernels(views: Iterable[str], definitions: list[Definition]) -> Iterator[Note]:
     """Each `__global__` has to lie in something that the linker will look at."""
+    if not (views := [view for view in views if "__global__" in view]):
+        return
     spans = [
         (found.start, found.end)
         for found in definitions
@@ -80,7 +93,6 @@ def _missed_kernels(views: Iterable[str], definitions: list[Definition]) -> Iter
     missed = {
         match.span()
         for view in views
-        if "__global__" in view
         for match in KERNEL_WORD.finditer(blank_spans(view, spans))
         if not _INSTANTIATION.search(view[max(match.start() - 200, 0) : match.start()])
     }

@@ -5,16 +5,20 @@ return, which decoded text never holds, and a comment has become spaces.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
+from cudascope.frontend.memo import Memo
 from cudascope.model.index import Note
 
 _NOT_CODE = re.compile(
     r"""
-      /(?: /(?:[^\n\\]++|\\[ \t]*+\n|\\)*+ | \*(?:[^*]++|\*(?!/))*+(?:\*/)? )
-    | "(?: (?<=R")([^\s()\\"]{0,16})\( (?:.*?\)\1"|.*+) | (?:[^"\\\n]++|\\.)*+"? )
+    ( /(?: /(?: [^\n]*+(?<![\\ \t]) | (?:[^\n\\]++|\\[ \t]*+\n|\\)*+ )
+         | \*(?:[^*]*+\*++(?!/))*+[^*]*+(?:\*++/)? )
+    | "(?: (?<=R")([^\s()\\"]{0,16})\( (?:.*?\)\2"|.*+) | (?:[^"\\\n]++|\\.)*+"? )
     | '(?:(?<![0-9A-Fa-f]')|(?<=u8')|(?<=case'))(?:\\.[^'\n]{0,8}|[^'\\\n]{1,4})'
-    | \\[ \t]*+\n
+    | \\[ \t]*+\n )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -26,7 +30,7 @@ QUOTED_KERNEL = "a kernel in a string, compiled at run time, is not counted"
 _QUOTED_KERNEL = re.compile(
     r'__global__(?=[^;]{0,120}?void)[^;]{1,2000}?\)(?:[\s"]|\\n)*+\{(?![\s{]*+\})'
 )
-_STRING = re.compile(r'" *"')
+_STRING = re.compile(r'(" *+")')
 _RAW_ASM = re.compile(r"asm_*+[\w\s]*+\(\s*+R$")
 _QUOTING = re.compile(r'["\\]')
 
@@ -40,36 +44,54 @@ class Masked:
 
 
 def mask(source: str) -> Masked:
-    notes: list[Note] = []
-
-    def blank(match: re.Match[str]) -> str:
-        found = match[0]
-        first, size = found[0], len(found)
-        if first == '"':
-            if match[1] is not None and not found.endswith(f'){match[1]}"'):
-                notes.append(_never_closed("a raw string", match.start()))
-            if "__global__" in found:
-                notes.extend(_kernel_in_string(source, *match.span()))
-            return '"' + " " * (size - 2) + '"' if size > 1 else " "
-        if first == "/":
-            if "cudascope:" in found:
-                notes.append(Note("comment", found, *match.span()))
-            if found[1] == "*" and (size < 4 or not found.endswith("*/")):
-                notes.append(_never_closed("a comment", match.start()))
-            return " " * size
-        return "0".ljust(size) if first == "'" else "\r".rjust(size)
+    # Each piece that isn't code comes after the code before it, and before a raw string's tag.
+    parts = _NOT_CODE.split(source)
+    del parts[2::3]
+    pieces = parts[1::2]
+    # Few files have a note, so only those pay for the offsets. What is unclosed ends the file.
+    joined = "".join(pieces)
+    has_notes = not parts[-1] or "cudascope:" in joined or "__global__" in joined
+    notes = list(_notes(source)) if has_notes else []
 
     def as_directive(match: re.Match[str]) -> str:
         if match[0][0] == "<":
             notes.append(Note("gap", "it holds a merge conflict; both sides count", *match.span()))
         return _CONFLICT_DIRECTIVES[match[0][0]].ljust(len(match[0]))
 
-    text = _NOT_CODE.sub(blank, source)
+    parts[1::2] = map(_BLANKS.__getitem__, pieces)
+    text = "".join(parts)
     if "__attribute__" in text:
         text = _SPECIFIER.sub(lambda match: f"__{match[1]}__".ljust(len(match[0])), text)
     if "<<<<<<<" in text:
         text = _CONFLICT.sub(as_directive, text)
     return Masked(text, notes)
+
+
+def _blank(piece: str) -> str:
+    first, size = piece[0], len(piece)
+    if first == '"':
+        return '"' + " " * (size - 2) + '"' if size > 1 else " "
+    if first == "/":
+        return " " * size
+    return "0".ljust(size) if first == "'" else "\r".rjust(size)
+
+
+_BLANKS = Memo(_blank, 1_000_000)
+
+
+def _notes(source: str) -> Iterator[Note]:
+    for match in _NOT_CODE.finditer(source):
+        found, tag = match.groups()
+        if found[0] == '"':
+            if tag is not None and not found.endswith(f'){tag}"'):
+                yield _never_closed("a raw string", match.start())
+            if "__global__" in found:
+                yield from _kernel_in_string(source, *match.span())
+        elif found[0] == "/":
+            if "cudascope:" in found:
+                yield Note("comment", found, *match.span())
+            if found[1] == "*" and (len(found) < 4 or not found.endswith("*/")):
+                yield _never_closed("a comment", match.start())
 
 
 def _never_closed(what: str, at: int) -> Note:
@@ -84,17 +106,20 @@ def _kernel_in_string(source: str, start: int, end: int) -> list[Note]:
 
 def with_strings(masked: str, source: str, start: int) -> str:
     """A slice of masked text that begins at `start`, with its ordinary strings put back."""
-
-    def restore(match: re.Match[str]) -> str:
-        at = start + match.start()
-        original = source[at : at + len(match[0])]
-        is_raw = source[at - 1 : at] == "R"
-        if is_raw and "(" in original[1:-1] and _RAW_ASM.search(source, max(at - 80, 0), at):
+    if '"' not in masked:
+        return masked
+    parts = _STRING.split(masked)
+    bounds = list(accumulate(map(len, parts), initial=start))
+    for index in range(1, len(parts), 2):
+        at = bounds[index]
+        original = source[at : bounds[index + 1]]
+        if source[at - 1 : at] != "R":
+            if original.endswith('"'):
+                parts[index] = original
+        elif "(" in original[1:-1] and _RAW_ASM.search(source, max(at - 80, 0), at):
             opening, _, code = original[1:-1].partition("(")
-            return f'"{" " * len(opening)} {_QUOTING.sub(" ", code)}"'
-        return original if original.endswith('"') and not is_raw else match[0]
-
-    return _STRING.sub(restore, masked) if '"' in masked else masked
+            parts[index] = f'"{" " * len(opening)} {_QUOTING.sub(" ", code)}"'
+    return "".join(parts)
 
 
 def blank_spans(text: str, spans: list[tuple[int, int]]) -> str:
@@ -110,5 +135,10 @@ def blank_spans(text: str, spans: list[tuple[int, int]]) -> str:
     return "".join(pieces)
 
 
+def squeezed(masked: str) -> bytes:
+    """The text without its spaces, so that it splits into its lines of code."""
+    return masked.encode(errors="replace").translate(None, b" \t\f\v")
+
+
 def count_code_lines(masked: str) -> int:
-    return len(masked.encode(errors="replace").translate(None, b" \t\f\v").split())
+    return len(squeezed(masked).split())

@@ -5,6 +5,7 @@ several times as fast as a regular expression.
 """
 
 import re
+from itertools import filterfalse
 
 from cudascope.model.grammars import grammar
 
@@ -15,9 +16,10 @@ _SPACED_ARROW = re.compile(rb"-> (\w++\(?)")
 #: These stand in for `::` and `<<<` while lone colons and angle brackets are dealt with.
 _SCOPE, _LAUNCHED = b"\x01", b"\x02"
 _KEPT = b"_.(<" + _SCOPE + _LAUNCHED
+#: A name before `<` counts as called.
 _SEPARATORS = bytes(
     code if code > 127 or chr(code).isalnum() or code in _KEPT else ord(" ") for code in range(256)
-)
+).replace(b"<", b"(")
 _NOISE = frozenset(
     word.encode() + tail
     for word in (*grammar("cuda")["words"]["keywords"], "", ".", _SCOPE.decode())
@@ -30,11 +32,18 @@ def mentions(masked: str) -> str:
     code = b" ".join(masked.encode(errors="replace").split()).replace(b" (", b"(")
     if b"<<" in code or b"< <" in code:
         code = _LAUNCH.sub(b" " + _LAUNCHED + b" ", code).replace(b"<<", b" ")
-    if b"-> " in code:
+    # One byte is found many times as fast as several, so it says which passes can be spared.
+    if b"-" in code and b"-> " in code:
         code = _SPACED_ARROW.sub(rb".\1 \1", code)
-    code = code.replace(b"...", b" ").replace(b". ", b".").replace(b"->", b".").replace(b"<=", b" ")
-    code = code.replace(b" :: ", b"::").replace(b"::", _SCOPE).replace(_SCOPE + b" ", _SCOPE)
-    code = code.translate(_SEPARATORS).replace(b".", b" .")
-    tokens = dict.fromkeys(code.replace(b"(", b"( ").replace(b"<", b"( ").split())
-    joined = b" ".join([token for token in tokens if token not in _NOISE])
+    if b"." in code:
+        code = code.replace(b"...", b" ").replace(b". ", b".")
+    if b"-" in code:
+        code = code.replace(b"->", b".")
+    code = code.replace(b"<=", b" ")
+    if b":" in code:
+        code = code.replace(b" :: ", b"::").replace(b"::", _SCOPE)
+    if _SCOPE in code:
+        code = code.replace(_SCOPE + b" ", _SCOPE)
+    code = code.translate(_SEPARATORS).replace(b".", b" .").replace(b"(", b"( ")
+    joined = b" ".join(filterfalse(_NOISE.__contains__, dict.fromkeys(code.split())))
     return joined.replace(_SCOPE, b"::").replace(_LAUNCHED, LAUNCH.encode()).decode()
