@@ -50,7 +50,9 @@ def _parser() -> Parser:
 
 
 def index_cmake(source: str, language: str) -> Unit:
-    if not MENTIONS.search(source) and not _IMPORTED.search(source):
+    # Both patterns are slow, and match within a word, so they need only see each word once.
+    words = " ".join(set(source.split()))
+    if not MENTIONS.search(words) and not _IMPORTED.search(words):
         return build_unit(source, language, ())
     if len(source) > limits.DEFINITION_CHARS:
         return build_unit(source, language, [Note("gap", "it is over the size limit", 0, 1)])

@@ -15,8 +15,8 @@ _NVIDIA = re.compile(
     r"|(?i:backend|target|platform)\w*\s*[=!]=\s*[\"']cuda"
 )
 _PLATFORM = re.compile(r"(?i)hip|rocm|sycl|xpu|nvidia|cuda|amd")
-_INLINE = re.compile(r"\bif\b([^\n]{1,200}?)\belse\b")
-_OTHER = re.compile(r"(?i)hip|rocm|version\.cuda|is_cuda\(")
+_INLINE = re.compile(r"if(?<!\wif)\b([^\n]{1,200}?)\belse\b")
+_OTHER = re.compile(r"hip|rocm|version\.cuda|is_cuda\(")
 _JOINER = re.compile(r"\b(?:and|or)\b")
 _MAKES = re.compile(r"(\w++)\s*+(?:\+?=(?!=)|\.(?:append|extend)\()")
 _FUNCTION = re.compile(r"def\s++(\w++)")
@@ -55,7 +55,7 @@ def _guards(lexed: Lexed) -> Iterator[Note]:
 def _shortcuts(lexed: Lexed, line: Line) -> Iterator[Note]:
     """In `not is_hip() and test`, or `is_hip() or test`, the test doesn't decide for HIP."""
     text = lexed.source[line.at : line.end]
-    if _OTHER.search(text) and len(text) < 2000:
+    if len(text) < 2000 and _OTHER.search(text.lower()):
         joiners = set(_JOINER.findall(lexed.text(line)))
         test = _test(re.sub(r"^[\w.]+\s*=(?!=)", "", text))
         if joiners == {"and"}:

@@ -51,8 +51,10 @@ def _reads_capability(lexed: Lexed) -> bool:
     masked = lexed.masked
     if not any(word in masked for word in _FILTERS["capability"]):
         return False
-    is_read = _PATTERNS["capability"].search(masked)
-    return bool(is_read or ("major" in lexed.source and _PATTERNS["properties"].search(masked)))
+    # The patterns are slow, and each is one word, so they need only see each word once.
+    words = " ".join(set(masked.split()))
+    is_read = _PATTERNS["capability"].search(words)
+    return bool(is_read or ("major" in lexed.source and _PATTERNS["properties"].search(words)))
 
 
 def _with_cuda(lexed: Lexed, wanted: set[str], empty: Unit) -> Unit:

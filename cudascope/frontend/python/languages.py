@@ -84,7 +84,7 @@ def _template(lexed: Lexed, at: int, end: int) -> str:
     if _INSTRUCTION.search(text):
         return text
     named = re.match(r"\(\s*(?:asm\s*=\s*)?(\w+)\s*,", lexed.masked[at:end])
-    pattern = rf"\b{named[1]}\b[^=\n(]*=[\s\w.(]*?(?=\")" if named else None
+    pattern = rf"{named[1]}(?<!\w{named[1]})\b[^=\n(]*=[\s\w.(]*?(?=\")" if named else None
     for assigned in list(re.finditer(pattern, lexed.masked[:at]))[-1:] if pattern else ():
         line = lexed.lines[lexed.line_at(assigned.end())]
         text = "".join(each.body for each in lexed.literals(assigned.end(), line.end))

@@ -16,12 +16,12 @@ _NOT_CODE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_STRUCTURE = re.compile(r"[(\[{]|[)\]}]|\\\n|\n(?:(?=def |class |@\w)())?")
+#: Where each choice starts with one character, the engine skips ahead to those.
+_STRUCTURE = re.compile(r"\(|\[|\{|\)|\]|\}|\\\n|\n(?:(?=def |class |@\w)())?")
 _CODE = re.compile(r"\S")
 _PREFIX = re.compile(r"(?<!\w)[rRbBuUfF]{1,2}$")
 _IMPORT = re.compile(
-    r"^[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++)?import\b(\s*+\([^()]*+\)|(?:[^\n;\\]++|\\\n)++)",
-    re.MULTILINE,
+    r"\n[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++)?import\b(\s*+\([^()]*+\)|(?:[^\n;\\]++|\\\n)++)"
 )
 _IMPORTED = re.compile(r"([\w.]++|\*)(?:\s++as\s++(\w++))?")
 _GOES_ON = re.compile(r"(?:else|elif|except|finally)\b")
@@ -126,7 +126,7 @@ class Lexed:
     def imports(self) -> dict[str, str]:
         """The dotted name behind each imported one."""
         found: dict[str, str] = {}
-        for statement in _IMPORT.finditer(self.masked):
+        for statement in _IMPORT.finditer("\n" + self.masked):
             module = statement[1]
             for name, alias in _IMPORTED.findall(statement[2]):
                 if not module:
