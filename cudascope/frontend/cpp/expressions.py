@@ -13,6 +13,10 @@ from cudascope.frontend.cpp.repair import Repaired
 from cudascope.model import ir, limits
 
 _CASTS = frozenset({"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast", "bit_cast"})
+_IDENTIFIERS = frozenset({
+    "identifier", "type_identifier", "field_identifier", "namespace_identifier", "primitive_type",
+    "this", "null", "auto",
+})  # fmt: skip
 _BUILT_IN = frozenset({"primitive_type", "sized_type_specifier"})
 _QUALIFIERS = frozenset({"type_qualifier", "storage_class_specifier"})
 #: Operands in a row before the chain is cut, which keeps long sums within the nesting limit.
@@ -39,16 +43,22 @@ class Expressions:
         if node is None:
             return ir.Items(self.base, self.base, ())
         kind = node.type
-        if kind == "identifier":
-            return self.identifier(node)
+        if kind in _IDENTIFIERS:
+            # Nearly half of all nodes end here.
+            start, end, base = node.start_byte, node.end_byte, self.base
+            if start in self.repaired.asm:
+                return assembly.statement(self.source, start, self.repaired.asm[start], base)
+            text = self.source[start:end]
+            return ir.Name(start + base, end + base, "".join(text.split()) if "#" in text else text)
+        depth = self._depth
         # A method stays with its call, and a small expression stays whole.
-        is_deep = self._depth > limits.NESTING + (kind == "field_expression")
+        is_deep = depth > limits.NESTING + (kind == "field_expression")
         if is_deep and node.descendant_count > _CHAIN:
             self.deferred.append(node)
             return ir.Block(*self.span(node), ())
-        self._depth += 1
+        self._depth = depth + 1
         lowered = self.handlers.get(kind, Expressions.other)(self, node)
-        self._depth -= 1
+        self._depth = depth
         return lowered
 
     def field(self, node: Syntax, name: str) -> ir.Node:
@@ -60,7 +70,12 @@ class Expressions:
         return None if child is None else self.lower(child)
 
     def each(self, node: Syntax | None) -> tuple[ir.Node, ...]:
-        return tuple([self.lower(child) for child in node.named_children]) if node else ()
+        if node is None or not (count := node.named_child_count):
+            return ()
+        # Listing the children makes an object for each bracket and comma too.
+        if count == 1:
+            return (self.lower(node.named_child(0)),)
+        return tuple([self.lower(child) for child in node.named_children])
 
     def span(self, node: Syntax) -> tuple[int, int]:
         return node.start_byte + self.base, node.end_byte + self.base
@@ -69,15 +84,9 @@ class Expressions:
         return self.source[node.start_byte : node.end_byte] if node else ""
 
     def other(self, node: Syntax) -> ir.Node:
-        parts = [self.lower(child) for child in node.named_children]
-        return parts[0] if len(parts) == 1 else ir.Block(*self.span(node), tuple(parts))
-
-    def identifier(self, node: Syntax) -> ir.Node:
-        start, end, base = node.start_byte, node.end_byte, self.base
-        if start in self.repaired.asm:
-            return assembly.statement(self.source, start, self.repaired.asm[start], base)
-        text = self.source[start:end]
-        return ir.Name(start + base, end + base, "".join(text.split()) if "#" in text else text)
+        if node.named_child_count == 1:
+            return self.lower(node.named_child(0))
+        return ir.Block(*self.span(node), self.each(node))
 
     def spelled_name(self, node: Syntax) -> ir.Node:
         text = self.repaired.text[node.start_byte : node.end_byte]
@@ -145,7 +154,7 @@ class Expressions:
     def type_descriptor(self, node: Syntax) -> ir.Node:
         """A bare name stays a name: in `f<N>` and `sizeof(x)` it may well be a value."""
         if node.child_count == 1:
-            return self.lower(node.children[0])
+            return self.lower(node.child(0))
         return self.type_of(node, self.spelling(node.child_by_field_name("declarator")).count("*"))
 
     def as_type(self, lowered: ir.Node) -> ir.Type:
@@ -158,7 +167,11 @@ class Expressions:
         at, end = self.span(node)
         first, *rest = node.named_children
         callee = self.lower(first)
-        args = self.each(node.child_by_field_name("arguments"))
+        # Looking a field up costs as much as listing the children did.
+        if len(rest) == 1 and rest[0].type == "argument_list":
+            args = self.each(rest.pop())
+        else:
+            args = self.each(node.child_by_field_name("arguments"))
         for part in rest:
             if part.type == "kernel_call_syntax":
                 return ir.Launch(at, end, callee, self.each(part), args)
@@ -255,8 +268,6 @@ def register(handlers: dict[str, Handler], table: dict[Handler, str]) -> None:
 register(
     Expressions.handlers,
     {
-        Expressions.identifier: "identifier type_identifier field_identifier namespace_identifier "
-        "primitive_type this null auto",
         Expressions.spelled_name: "sized_type_specifier operator_name destructor_name",
         Expressions.number: "number_literal",
         Expressions.boolean: "true false",

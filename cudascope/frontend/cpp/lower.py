@@ -1,4 +1,4 @@
-"""Parses one definition and lowers it to the IR. The tree is dropped at once."""
+"""Parses one definition and lowers it to the IR. Only small trees are kept."""
 
 import re
 

@@ -8,14 +8,17 @@ from tree_sitter import Node as Syntax
 
 from cudascope.frontend.cpp.brackets import is_too_deep
 from cudascope.frontend.cpp.lexer import mask
-from cudascope.frontend.cpp.repair import repair
+from cudascope.frontend.cpp.repair import Repaired, repair
 from cudascope.frontend.cpp.retry import retry
 from cudascope.frontend.cpp.statements import Statements
+from cudascope.frontend.memo import Memo
 from cudascope.model import ir, limits
 
 _CUDA_WORD = re.compile(r"__(?:global|device|host|shared|constant)__")
 #: No text this short takes long, so it is spared the cost of counting.
 _SHORT = 4096
+#: Text this short, such as a template list or a result type, often comes again.
+_COMMON = 400
 #: The parser reports once in this many steps.
 _STEPS_PER_REPORT = 100
 
@@ -68,20 +71,29 @@ def _damage(root: Syntax) -> int:
     return sum(node.end_byte - node.start_byte for node in _errors(root))
 
 
+def _read(source: str, macro: bool = False) -> tuple[Repaired, Syntax | None]:
+    is_readable = not is_too_deep(source) or not is_too_deep(mask(source).text)
+    repaired = repair(source if is_readable else "", is_macro=macro)
+    root = _parse(repaired.text) if is_readable else None
+    if root and (damage := _damage(root)) and (again := retry(repaired.text)) != repaired.text:
+        other = _parse(again)
+        root = other if other and _damage(other) < damage else root
+    return repaired, root
+
+
+#: A tree takes about a hundred bytes for each character.
+_READ = Memo(_read, 200_000)
+
+
 class Parse:
     """`text`, which starts at the unit's offset `at`, parsed between `prefix` and `suffix`."""
 
     def __init__(self, prefix: str, text: str, suffix: str, at: int, macro: bool = False) -> None:
         source = prefix + text + suffix
         self._span = at, at + len(text)
-        is_readable = not is_too_deep(source) or not is_too_deep(mask(source).text)
-        repaired = repair(source if is_readable else "", is_macro=macro)
+        is_common = len(source) <= _COMMON and not macro
+        repaired, self._root = _READ[source] if is_common else _read(source, macro)
         self.lowering = Statements(source, repaired, at - len(prefix))
-        root = _parse(repaired.text) if is_readable else None
-        if root and (damage := _damage(root)) and (again := retry(repaired.text)) != repaired.text:
-            other = _parse(again)
-            root = other if other and _damage(other) < damage else root
-        self._root = root
 
     @property
     def is_clean(self) -> bool:

@@ -16,6 +16,7 @@ from cudascope.frontend.cpp.brackets import closing
 _ASM_NAME = "_as"
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+("?)', re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\t\n\r -~]")
+_PRINTABLE = b"\t\n\r" + bytes(range(ord(" "), ord("~") + 1))
 _PASTE = re.compile(r"(?<=\w)\s*+##\s*+(?=\w)|#")
 _ATTRIBUTE = re.compile(
     r"(?:_(?<!\w_)(?:_align__|_builtin_align__|_attribute__|Pragma|_pragma|_declspec)"
@@ -97,7 +98,8 @@ class Repaired:
 def repair(code: str, *, is_macro: bool = False) -> Repaired:
     """The caller has checked that brackets aren't nested too deeply."""
     text = _STRING.sub(_blank_string, code) if '"' in code else code
-    text = _NOT_ASCII.sub(lambda match: " " if match[0].isspace() else "x", text)
+    if not text.isascii() or text.encode().translate(None, _PRINTABLE):
+        text = _NOT_ASCII.sub(lambda match: " " if match[0].isspace() else "x", text)
     if is_macro:
         text = _PASTE.sub(lambda match: ("_" if len(match[0]) > 1 else " ") * len(match[0]), text)
     result = Repaired(text)
@@ -135,7 +137,7 @@ def _groups(pattern: re.Pattern[str], text: str) -> list[tuple[int, int]]:
 
 
 def _blank_groups(text: str, buffer: bytearray, result: Repaired) -> None:
-    if "align" in text or "__" in text or "_Pragma" in text:
+    if "alignas" in text or "__" in text or "_Pragma" in text:
         for span in _groups(_ATTRIBUTE, text):
             put(buffer, *span)
     for start, end in _groups(_DECLTYPE, text):

@@ -59,9 +59,8 @@ class Statements(Expressions):
         dims: list[ir.Node] = []
         value = self.optional(owner, "default_value") or self.optional(owner, "value")
         for _ in range(limits.NESTING):
-            if node is None or node.type in _NAMES:
+            if node is None or (kind := node.type.removeprefix("abstract_")) in _NAMES:
                 break
-            kind = node.type.removeprefix("abstract_")
             inner = node.child_by_field_name("declarator")
             if kind == "init_declarator":
                 value = self.optional(node, "value")
