@@ -75,6 +75,34 @@ def test_the_name_of_a_function(text, name):
     assert found(text) == [name]
 
 
+@pytest.mark.parametrize("continuation", ["\\\n", "\\ \n", "\\\n\\\n"])
+def test_a_continuation_may_stand_anywhere_in_a_kernel(continuation):
+    for at in range(len(KERNEL)):
+        text = KERNEL[:at] + continuation + KERNEL[at:]
+        (kernel,) = index_cpp(text, "cuda").definitions
+        assert (kernel.name, kernel.header) == ("live", "__global__ void")
+        assert len(kernel.text) == kernel.end - kernel.start
+        assert gaps(text) == []
+
+
+def test_a_continuation_inside_the_words_of_a_directive():
+    (macro,) = index_cpp("#def\\\nine TW\\\nI\\\nCE(x) x + \\\nx\n", "cuda").definitions
+    assert (macro.name, macro.header, macro.text.split()) == ("TWICE", "(x)", ["x", "+", "x"])
+
+
+def test_a_continuation_joins_no_words_in_a_comment_or_a_string():
+    text = '// a\\\nb\nauto s = "c\\\nd";'
+    (variable,) = index_cpp(text, "cuda").definitions
+    assert variable.text == 'auto s = "c\\\nd"'
+
+
+def test_a_kernel_with_split_words_is_assessed(scan):
+    text = "__glo\\\nbal__ void k(int *p) { *p = __shfl_do\\\nwn_sync(~0u, *p, 1); }\n"
+    split, whole = scan(text), scan(text.replace("\\\n", ""))
+    assert [kernel.name for kernel in split.kernels] == ["k"]
+    assert [each.rule for each in split.findings] == [each.rule for each in whole.findings] != []
+
+
 @pytest.mark.parametrize(
     ("text", "kind", "names"),
     [

@@ -22,6 +22,8 @@ _NOT_CODE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_AFTER_WORD = re.compile(r"\\(?<=\w\\)[ \t]*+\n[\w\\]")
+_SPLIT_WORD = re.compile(r"(?<!\w)\w++(?:(?:\\[ \t]*+\n)++\w++)++")
 #: Clang's spelling of `__global__` and its kin.
 _SPECIFIER = re.compile(r"__attribute__ ?\(\( ?(global|device|host|shared|constant) ?\)\)")
 _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: [^\n]*)?$", re.MULTILINE)
@@ -60,6 +62,8 @@ def mask(source: str) -> Masked:
 
     parts[1::2] = map(_BLANKS.__getitem__, pieces)
     text = "".join(parts)
+    if "\r" in text and _AFTER_WORD.search(source):
+        text = _join_words(text, source)
     if "__attribute__" in text:
         text = _SPECIFIER.sub(lambda match: f"__{match[1]}__".ljust(len(match[0])), text)
     if "<<<<<<<" in text:
@@ -77,6 +81,20 @@ def _blank(piece: str) -> str:
 
 
 _BLANKS = Memo(_blank, 1_000_000)
+
+
+def _join_words(masked: str, source: str) -> str:
+    """Moves each continuation inside a word to before it, so a `(` still touches a macro's name."""
+    pieces: list[str] = []
+    done = 0
+    for match in _SPLIT_WORD.finditer(source):
+        split = masked[match.start() : match.end()]
+        # In a comment or a string it is all spaces.
+        if "\r" in split:
+            word = "".join(split.split())
+            pieces += (masked[done : match.start()], f"\r{word}".rjust(len(split)))
+            done = match.end()
+    return "".join(pieces) + masked[done:]
 
 
 def _notes(source: str) -> Iterator[Note]:
