@@ -157,10 +157,10 @@ class ApiUses:
     @cached_property
     def mentions(self) -> list[Mention]:
         found: dict[tuple[Symbol, str], Mention] = {}
-        for word, users in self._program.mentions.spellings().items():
+        for word in self._program.mentions.spellings():
             spelling = word.rstrip("(").lstrip(":")
             if self._may_be_api(spelling):
-                for user in users:
+                for user in self._program.mentions.exactly(word):
                     if user.kind not in _NO_CODE and self._is_analysed(user):
                         made = self._mention(spelling, user)
                         found.update({(user, spelling): made} if made else {})

@@ -1,7 +1,6 @@
 """Finds what makes threads wait for each other, directly or inside the project's helpers."""
 
 import re
-from functools import cached_property
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.warps import INTRINSICS
@@ -24,15 +23,17 @@ _MAX_NAMESAKES = 8
 class Barriers:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._direct = set(context.symbols([*BLOCK_BARRIERS, *_BLOCK_GROUPS]))
-        self._in: dict[Symbol, list[ir.Node]] = {}
-        self._ordering: dict[Symbol, bool] = {}
+        self._in: dict[Symbol, list[ir.Node]] = context.program.trace.memo()
+        self._ordering: dict[Symbol, bool] = context.program.trace.memo()
+        #: The definitions that may hold a block-wide barrier, or call something that does.
+        self.holders = self._find_holders()
+        self._holder_names = {symbol.name for symbol in self.holders}
+        context.recall.publish_roles("barriers", dict.fromkeys(self.holders))
 
-    @cached_property
-    def holders(self) -> set[Symbol]:
-        """The definitions that may hold a block-wide barrier, or call something that does."""
+    def _find_holders(self) -> set[Symbol]:
         context, by_name = self._context, self._context.program.names.by_name
-        found = level = {symbol for symbol in self._direct if symbol.kind in _CODE}
+        direct = context.symbols([*BLOCK_BARRIERS, *_BLOCK_GROUPS])
+        found = level = {symbol for symbol in direct if symbol.kind in _CODE}
         for _ in range(_CALL_DEPTH):
             helpers = {s for s in level if s not in context.program.kernel_numbers}
             words = {s.name for s in helpers if len(by_name.get(s.name, ())) <= _MAX_NAMESAKES}
@@ -46,10 +47,6 @@ class Barriers:
             }
             found = found | level
         return found
-
-    @cached_property
-    def _holder_names(self) -> set[str]:
-        return {symbol.name for symbol in self.holders}
 
     def block_barriers(self, symbol: Symbol) -> list[ir.Node]:
         """The barriers of the whole block in a definition, and the calls that lead to one."""

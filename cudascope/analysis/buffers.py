@@ -74,7 +74,7 @@ class Buffers:
         self._flow = flow
         self._types = types
         self._names = flow.program.names
-        self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = {}
+        self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = flow.program.trace.memo()
         self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
 
     def paths(self, node: ir.Node, frame: Frame, fields: Fields = ()) -> list[Path]:

@@ -74,5 +74,5 @@ def _runs_kernels(context: Context, nodes: Iterable[ir.Node], frame: Frame, dept
 
 def _is_defined_elsewhere(context: Context, call: ir.Call) -> bool:
     """A function that is only declared may well be the other kernel's launcher."""
-    named = context.program.names.by_name.get(call.name, ())
+    named = context.program.named(call.name)
     return bool(named) and all(each.kind is Kind.PROTOTYPE for each in named)

@@ -9,22 +9,29 @@ from cudascope.analysis.apis import ApiUses
 from cudascope.analysis.buffers import Buffers
 from cudascope.analysis.builds import Builds
 from cudascope.analysis.copies import Copies
+from cudascope.analysis.jobs import Jobs
 from cudascope.analysis.memory import Memory
+from cudascope.analysis.passed import Passed
+from cudascope.analysis.runner import Runner
 from cudascope.analysis.threads import Threads
 from cudascope.analysis.transfers import Transfers
 from cudascope.analysis.types import Types
 from cudascope.analysis.values import Values
-from cudascope.analysis.warps import Warps
+from cudascope.analysis.views import Views
+from cudascope.analysis.warps import Warps, WarpUsers
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Effect, Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import Step
+from cudascope.program.exploration import Exploration
 from cudascope.program.files import HOST, Symbol
 from cudascope.program.flow import Flow, Frame
 from cudascope.program.launches import Launches
-from cudascope.program.passed import passed_symbols
+from cudascope.program.links import Linking
+from cudascope.program.mentions import BY_ID
 from cudascope.program.program import Program
 from cudascope.program.reach import Reach
+from cudascope.program.recall import Recall
 from cudascope.targets import ApiName, Target
 
 _NO_CODE = (Kind.OTHER, Kind.PROTOTYPE)
@@ -33,8 +40,13 @@ _NO_CODE = (Kind.OTHER, Kind.PROTOTYPE)
 class Context:
     """Reading a definition's IR costs time, so a rule starts from `frames` of its own words."""
 
-    def __init__(self, program: Program, targets: Sequence[Target]) -> None:
+    def __init__(
+        self, program: Program, targets: Sequence[Target], recall: Recall, jobs: Jobs
+    ) -> None:
         self.program = program
+        self.recall = recall
+        self.runner = Runner(self, recall, jobs)
+        self._jobs = jobs
         self.conditions = program.conditions
         self._targets = targets
         #: The configurations whose warps are wider than 32 lanes. There always are some.
@@ -43,25 +55,38 @@ class Context:
         )
         self.flow = Flow(program)
         self.launches = Launches(self.flow)
-        program.count_launched(set(self.launches.of_kernel))
-        self.passed = {
-            number: passed_symbols(self.flow, self.launches.of_kernel.get(kernel, []))
-            for number, kernel in enumerate(program.kernels)
-        }
-        self.reach = Reach(program, self.passed)
+        program.count_launched(set(self.launches.by_kernel))
+        self.launches.publish(recall)
         self.values = Values(self.flow)
         self.types = self.values.types = Types(self.flow, self.values)
         self.threads = Threads(self.flow)
         self.buffers = Buffers(self.flow, self.types)
         self.copies = Copies(self.flow, self.values, self.types, self.buffers, self.launches)
-        self._device: dict[Symbol, bool] = {}
+        self.copies.publish(recall)
+        self.warps = Warps(self.flow)
+        self._device: dict[Symbol, bool] = program.trace.memo()
+
+    def explore(self) -> None:
+        """Finds what the kernels reach. A helper is told that instead."""
+        self.runner.start(Passed)
+        # These need no reach, so helpers can be at them meanwhile.
+        self.runner.start(Views)
+        #: For each kernel, what its launches hand it as types or functions.
+        self.passed = [symbols for _, symbols in self.runner.results(Passed)]
+        linking = Linking(self.program, self.recall)
+        self.exploration = Exploration(self.program, linking, self.passed)
+        self.recall.after.links = linking.encoded()
+        self._jobs.reach = self.exploration.masks
+        self.reach = Reach(self.program, self.exploration.masks)
+        self.reach.publish(self.recall)
 
     @cached_property
     def transfers(self) -> Transfers:
-        return Transfers(self.flow, self.buffers, self.copies, self.launches, self.reach)
+        return Transfers(self)
 
     @cached_property
     def apis(self) -> ApiUses:
+        self.program.trace.refuse_in_step()
         return ApiUses(self.flow, self.is_analysed)
 
     @cached_property
@@ -73,12 +98,13 @@ class Context:
         return Builds(self.program, self._targets)
 
     @cached_property
-    def warps(self) -> Warps:
-        return Warps(self.flow)
+    def warp_users(self) -> list[Symbol]:
+        """The analysed definitions that hold an operation on a whole warp."""
+        return [symbol for symbol, has_any in self.runner.results(WarpUsers) if has_any]
 
     def is_analysed(self, symbol: Symbol) -> bool:
         """Code is judged if its file counts, or if a counted kernel reaches it."""
-        return symbol.file.counted or symbol in self.reach.masks
+        return symbol.file.counted or self.reach.has(symbol)
 
     def symbols(self, words: Iterable[str]) -> list[Symbol]:
         """The analysed definitions that mention any of the words."""
@@ -94,15 +120,17 @@ class Context:
 
     def device_code(self, symbols: Iterable[Symbol]) -> list[Frame]:
         """As `device_frames`, for definitions that a rule has chosen itself."""
-        found = filter(self.is_analysed, sorted(symbols, key=lambda symbol: symbol.id))
-        hosts = self.program.lambda_hosts
-        return [self.flow.frame(s) for s in found if self.is_device(s) or s in hosts]
+        return list(map(self.flow.frame, self.device_symbols(symbols)))
+
+    def device_symbols(self, symbols: Iterable[Symbol]) -> list[Symbol]:
+        found = filter(self.is_analysed, sorted(symbols, key=BY_ID))
+        return [s for s in found if self.is_device(s) or s in self.program.lambda_hosts]
 
     def is_device(self, symbol: Symbol, depth: int = 0) -> bool:
         """Whether it is device code, or a macro, type or value that device code uses."""
         if symbol not in self._device:
             program = self.program
-            found = symbol in self.reach.masks or program.specifiers.space(symbol) != HOST
+            found = program.specifiers.space(symbol) != HOST or self.reach.has(symbol)
             self._device[symbol] = found
             if not found and symbol.kind is Kind.MACRO and depth < 8:
                 users = program.mentions.of([symbol.name])

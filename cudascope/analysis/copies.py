@@ -15,6 +15,7 @@ from cudascope.program.arguments import arguments_at
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Flow, Frame, named_by
 from cudascope.program.launches import Launches
+from cudascope.program.recall import Recall
 
 _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
 _OTHER_KINDS = ("DeviceToDevice", "HostToHost")
@@ -80,14 +81,18 @@ class Copies:
         #: The definitions that name a copy API.
         self.direct = _code(program.mentions.of(self._apis))
         self._renames = {s.name for s in self.direct if s.kind is Kind.MACRO}
-        self._known: dict[Frame, list[HostCopy]] = {}
-        self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = {}
+        self._known: dict[Frame, list[HostCopy]] = program.trace.memo()
+        self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = program.trace.memo()
         self._copiers = set(self.direct)
         self._wrappers: set[Symbol] = set()
         self._wrapper_names = set(self._renames)
         self._find_wrappers()
         #: The names of all that copy, themselves or through a wrapper.
         self.names = {symbol.name for symbol in self._copiers}
+
+    def publish(self, recall: Recall) -> None:
+        """An edit to one file can make a wrapper of another's function."""
+        recall.publish_roles("copies", {s: s in self._wrappers for s in self._copiers})
 
     def _find_wrappers(self) -> None:
         level = self.direct
@@ -105,6 +110,9 @@ class Copies:
             made = (self._copy(call, scope, frame) for call, scope in self._sites(frame))
             self._known[frame] = [copy for copy in made if copy]
         return self._known[frame]
+
+    def may_copy(self, symbol: Symbol) -> bool:
+        return symbol in self._copiers
 
     def is_wrapper(self, symbol: Symbol) -> bool:
         return symbol in self._wrappers

@@ -12,14 +12,14 @@ from cudascope.program.flow import Frame
 def is_run_on_device(context: Context, symbol: Symbol) -> bool:
     """A `__host__ __device__` function counts only if a kernel reaches it."""
     if symbol.kind is Kind.MACRO:
-        return symbol in context.reach.masks or any(
+        return context.reach.has(symbol) or any(
             context.program.specifiers.space(user) in (KERNEL, DEVICE)
             and symbol in context.program.names.macros(symbol.name, user.file)
             for user in context.program.mentions.of([symbol.name])
         )
-    space = context.program.specifiers.space(symbol)
-    is_reached = symbol in context.reach.masks
-    return symbol.kind is Kind.FUNCTION and (space in (KERNEL, DEVICE) or is_reached)
+    return symbol.kind is Kind.FUNCTION and (
+        context.program.specifiers.space(symbol) in (KERNEL, DEVICE) or context.reach.has(symbol)
+    )
 
 
 def device_nodes(context: Context, words: Iterable[str]) -> Iterator[tuple[ir.Node, Frame]]:

@@ -107,7 +107,7 @@ class Memory:
             yield from self._flow.arguments(param, frame, outward=True)
             return
         kernel = program.kernels[program.kernel_numbers[frame.symbol]]
-        for launch in self._launches.of_kernel.get(kernel, ()):
+        for launch in self._launches.of(kernel):
             args = launch.args
             if len(args) == 1 < len(params):
                 args = self._unpacked(args[0])

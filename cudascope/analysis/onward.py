@@ -77,7 +77,7 @@ def reads_of(flow: Flow, target: ir.Node, frame: Frame) -> Iterator[Bound]:
 
 def _readers(flow: Flow, word: str, kind: type[ir.Name | ir.Member]) -> Iterator[Bound]:
     spelled = word if kind is ir.Name else f".{word}"
-    users = flow.program.mentions.spellings().get(spelled, [])
+    users = flow.program.mentions.exactly(spelled)
     for user in users if len(users) <= _MAX_USERS else ():
         if user.kind in (Kind.FUNCTION, Kind.MACRO):
             frame = flow.frame(user)

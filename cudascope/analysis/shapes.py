@@ -42,7 +42,7 @@ def block_shapes(context: Context, symbol: Symbol) -> list[KnownShape]:
     numbers = context.reach.kernels([symbol])
     found: list[KnownShape] = []
     for number in numbers if len(numbers) <= _MAX_KERNELS else ():
-        launches = context.launches.of_kernel.get(context.program.kernels[number], [])
+        launches = context.launches.of(context.program.kernels[number])
         blocks = [_on_cuda(context, each.config.get("block")) for each in launches]
         if not blocks or None in blocks:
             return []
@@ -73,7 +73,7 @@ def sizes_block(context: Context, name: ir.Name, frame: Frame, axis: int) -> set
         "block" in launch.config
         and positions[0] < len(launch.args)
         and _sets_width(context, launch.config["block"], launch.args[positions[0]].node, axis)
-        for launch in context.launches.of_kernel.get(context.program.kernels[number], [])
+        for launch in context.launches.of(context.program.kernels[number])
     }
 
 

@@ -52,7 +52,7 @@ _COMBINING = re.compile(r"__syncthreads|__(all|any|shfl_xor)(_sync)?\(")
 class Threads:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
-        self._known: dict[tuple[ir.Node, Frame, bool], Varies] = {}
+        self._known: dict[tuple[ir.Node, Frame, bool], Varies] = flow.program.trace.memo()
         self._asm: dict[Body, dict[str, Varies]] = {}
         self._depth = 0
 

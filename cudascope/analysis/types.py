@@ -73,8 +73,10 @@ class Types:
         self._program = flow.program
         self._values = values
         self._everywhere = flow.program.conditions.everywhere
-        self._known: dict[tuple[ir.Node, Frame, bool, bool], list[TypeInfo]] = {}
-        self._sizes: dict[tuple[Frame, bool], int | None] = {}
+        self._known: dict[tuple[ir.Node, Frame, bool, bool], list[TypeInfo]] = (
+            flow.program.trace.memo()
+        )
+        self._sizes: dict[tuple[Frame, bool], int | None] = flow.program.trace.memo()
         self._depth = 0
 
     def named(self, node: ir.Node, frame: Frame, outward: bool = False) -> list[TypeInfo]:

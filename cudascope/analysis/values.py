@@ -29,7 +29,7 @@ class Values:
         self._flow = flow
         self._program = flow.program
         self._everywhere = flow.program.conditions.everywhere
-        self._known: dict[tuple[ir.Node, Frame, bool], Possible] = {}
+        self._known: dict[tuple[ir.Node, Frame, bool], Possible] = flow.program.trace.memo()
         self._unknown: Possible = {None: self._everywhere}
         self._depth = 0
         self._steps = 0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cudascope.analysis.apis import native_mask
 from cudascope.analysis.ptx import ASM_WORDS
+from cudascope.analysis.steps import Step
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
@@ -26,6 +27,7 @@ _CUB_FUNCTIONS = _ops("cub_functions")
 _PTX = _ops("ptx")
 _COLLECTIVES = frozenset(_DATA["collectives"]["cooperative_groups"])
 _PTX_OPCODE = re.compile(rf"(?<![\w.%])({'|'.join(_PTX)})\.[\w.]+")
+_PTX_STARTS = [f"{opcode}." for opcode in _PTX]
 
 
 class WarpOperation(NamedTuple):
@@ -44,21 +46,37 @@ class WarpOperation(NamedTuple):
     width: ir.Node | None = None
 
 
+class WarpUsers(Step[Symbol, bool]):
+    result_type = bool
+
+    def items(self) -> list[Symbol]:
+        return list(filter(self.context.is_analysed, self.context.warps.candidates))
+
+    def run(self, item: Symbol) -> bool:
+        return bool(self.context.warps.of(item))
+
+
+def _has_opcode(text: str) -> bool:
+    # The pattern has no fixed start, which makes it slow on the thousands that have none.
+    return any(map(text.__contains__, _PTX_STARTS)) and bool(_PTX_OPCODE.search(text))
+
+
 class Warps:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self._program = program = flow.program
         self._everywhere = program.conditions.everywhere
-        self._known: dict[Symbol, list[WarpOperation]] = {}
+        self._known: dict[Symbol, list[WarpOperation]] = program.trace.memo()
         mentions = program.mentions
         distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
-        ptx = [s for s in mentions.of(ASM_WORDS) if _PTX_OPCODE.search(s.definition.text)]
-        self._with_tiles = set(mentions.of([*TILES, "thread_group"]))
+        ptx = [s for s in mentions.among(ASM_WORDS) if _has_opcode(s.declared.text)]
+        self._with_tiles = mentions.among([*TILES, "thread_group"])
         words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
         collectives = (
             user
-            for mention, users in mentions.spellings().items()
-            if mention.rstrip("(").rpartition("::")[2] in _COLLECTIVES
+            for word in _COLLECTIVES
+            for mention, users in mentions.spelled(word)
+            if mention.rstrip("(").rpartition("::")[2] == word
             and mention.startswith(("cg::", "coop"))
             for user in users
         )
@@ -68,6 +86,7 @@ class Warps:
         )
 
     def of(self, symbol: Symbol) -> list[WarpOperation]:
+        symbol.file.note_read()
         if symbol not in self.candidates:
             return []
         if symbol not in self._known:

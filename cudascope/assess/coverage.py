@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.passed import unresolved_call
 from cudascope.model.assessment import BlindSpot, Coverage, FileSize, LeftOut
 from cudascope.model.index import Kind
 from cudascope.program.files import HOST, File, Symbol
-from cudascope.program.passed import unresolved_call
+from cudascope.program.mentions import BY_ID
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
 
@@ -58,10 +59,9 @@ def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
 def sizes(context: Context) -> tuple[FileSize, ...]:
     """Counted files, and the device code that counted kernels reach in others."""
     space = context.program.specifiers.space
-    reached = {symbol.file for symbol in context.reach.masks}
     found = []
     for file in context.program.files:
-        if not file.counted and file not in reached:
+        if not file.counted and not context.reach.has_any(file):
             continue
         device_lines, cuda_lines, done = 0, len(file.cuda_lines), -1
         for symbol in file.symbols:
@@ -94,11 +94,9 @@ def _gaps(files: list[File]) -> Iterator[BlindSpot]:
 
 
 def _unparsed(context: Context) -> Iterator[BlindSpot]:
-    for body in context.program.lowered():
-        symbol = body.symbol
-        if not body.code.unparsed or not context.is_analysed(symbol):
-            continue
-        for at, end in body.code.unparsed:
+    program = context.program
+    for symbol in filter(context.is_analysed, sorted(program.trace.damaged, key=BY_ID)):
+        for at, end in program.body(symbol).code.unparsed:
             where = symbol.locate(at, end)
             file = symbol.place(at).file
             has_cuda = file.count_cuda_lines(where.line, where.end_line) > 0

@@ -49,8 +49,8 @@ class ScanEvidence:
     def chain(self, kernel: str, finding: Finding) -> tuple[Step, ...]:
         context = self._context
         number = self._numbers[kernel]
-        trail = context.reach.trail(number)
-        holders = (context.program.symbols[holder] for holder in finding.holders)
+        trail = context.exploration.trail(number)
+        holders = (context.program.symbol(holder) for holder in finding.holders)
         ways = [_way(trail, holder) for holder in holders if holder in trail]
         way = min(ways, key=len, default=[context.program.kernels[number].symbol])
         steps = [Step(way[0].location, f"kernel {way[0].name}")]

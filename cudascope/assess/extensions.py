@@ -11,6 +11,7 @@ from cudascope.model.location import Location
 from cudascope.program.closure import bits
 from cudascope.program.files import File
 from cudascope.program.program import Program
+from cudascope.program.trace import Trace
 from cudascope.sources.kinds import PRODUCT
 from cudascope.sources.read import UnreadableError
 from cudascope.sources.tree import Tree
@@ -50,7 +51,7 @@ def _scripts_above(tree: Tree) -> Iterator[File]:
     for depth in range(0 if tree.single_file else 1, tree.prefix.count("/") + 1):
         if path := tree.locate("../" * depth + "setup.py"):
             try:
-                yield File(-1, path, index_text(tree.text(path), "python"), PRODUCT)
+                yield File(-1, path, index_text(tree.text(path), "python"), PRODUCT, Trace())
             except UnreadableError:
                 continue
 

@@ -30,8 +30,7 @@ def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
 
 
 def kernel_mask(context: Context, hazard: Hazard) -> int:
-    symbols = context.program.symbols
-    return context.reach.mask(symbols[holder] for holder in hazard.holders)
+    return context.reach.mask_of_ids(hazard.holders)
 
 
 def judge(

@@ -48,10 +48,12 @@ class GraphBuilder:
         import networkx as nx
 
         self._graph: nx.DiGraph[str] = nx.DiGraph()
-        reach = self._context.reach
+        context = self._context
         for number in numbers:
             self._kernel(number)
-        for symbol in reach.trail(numbers[0]) if len(numbers) == 1 else reach.masks:
+        for symbol in (
+            context.exploration.trail(numbers[0]) if len(numbers) == 1 else context.reach.all()
+        ):
             self._device_code(symbol)
         for number in numbers:
             self._host_side(self._context.program.kernels[number], self._kernels[number])
@@ -67,12 +69,12 @@ class GraphBuilder:
         for symbol in definition.symbols:
             self._device_code(symbol)
         self._host_side(definition, self._kernels[number])
-        reached = self._drawn.intersection(self._context.reach.trail(number))
+        reached = self._drawn.intersection(self._context.exploration.trail(number))
         return self._graph, len(reached) - len(definition.symbols)
 
     @cached_property
     def _drawn(self) -> set[Symbol]:
-        return set(filter(self._is_drawn, self._context.reach.masks))
+        return set(filter(self._is_drawn, self._context.reach.all()))
 
     def _node(
         self, key: str, kind: str, label: str, where: Location, rules: Iterable[str] = ()
@@ -116,7 +118,7 @@ class GraphBuilder:
     def _device_code(self, symbol: Symbol) -> None:
         if not self._is_drawn(symbol):
             return
-        source, successors = self._symbol(symbol), self._context.reach.successors
+        source, successors = self._symbol(symbol), self._context.exploration.successors
         pending = list(dict.fromkeys(successors(symbol)))
         seen = set(pending)
         for target in pending:
@@ -143,13 +145,13 @@ class GraphBuilder:
 
     def _host_side(self, definition: KernelDefinition, kernel: Kernel) -> None:
         context = self._context
-        for launch in context.launches.of_kernel.get(definition, ()):
+        for launch in context.launches.of(definition):
             frame = launch.frame
             while frame.caller:
                 frame = frame.caller
             if (
                 frame.symbol.kind is Kind.FUNCTION
-                or len(context.launches.of_kernel[definition]) == 1
+                or len(context.launches.by_kernel[definition]) == 1
             ):
                 launcher = self._symbol(frame.symbol, "launcher")
                 self._edge(launcher, kernel.id, "launches")

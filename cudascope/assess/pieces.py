@@ -19,12 +19,11 @@ _Counts = dict[Symbol, Counter[str]]
 
 def pieces(context: Context) -> tuple[Piece, ...]:
     """The kernels in their order, then the helpers, then the host code."""
-    reached = set(filter(_is_own, {symbol.file for symbol in context.reach.masks}))
     calls = api_counts(context)
     device: _Counts = {}
     host: list[Piece] = []
     for file in context.program.files:
-        if file.counted or file in reached:
+        if file.counted or (context.reach.has_any(file) and _is_own(file)):
             left = set(file.cuda_lines)
             for symbol, counts in _device_code(context, file, left):
                 counts.update(calls.pop(symbol, ()))
@@ -89,7 +88,7 @@ def _helpers(context: Context, device: _Counts) -> Iterator[Piece]:
     program = context.program
     groups: dict[tuple[int, str], list[Symbol]] = defaultdict(list)
     for symbol in device:
-        groups[context.reach.masks.get(symbol, 0), program.option(symbol)].append(symbol)
+        groups[context.reach.mask_of_ids([symbol.id]), program.option(symbol)].append(symbol)
     for (mask, option), symbols in groups.items():
         counts: Counter[str] = Counter()
         for symbol in symbols:

@@ -56,8 +56,12 @@ def index_text(text: str, language: str) -> Unit:
 
 
 def code_of(definition: Definition) -> ir.Code:
+    return decoded(definition.code or encoded_code(definition))
+
+
+def decoded(code: bytes) -> ir.Code:
     # Nodes compare by identity, and lowering shares some. Decoded IR is the same cached or not.
-    return _CODE.decode(definition.code or _encoded_code(definition))
+    return _CODE.decode(code)
 
 
 def assembly_of(definition: Definition, language: str) -> list[ir.Asm]:
@@ -67,7 +71,7 @@ def assembly_of(definition: Definition, language: str) -> list[ir.Asm]:
     return [node for node in ir.walk(code_of(definition).body) if isinstance(node, ir.Asm)]
 
 
-def _encoded_code(definition: Definition) -> bytes:
+def encoded_code(definition: Definition) -> bytes:
     # A scan whose IR is all cached never needs the parser.
     from cudascope.frontend.cpp.lower import lower
 
@@ -84,4 +88,4 @@ def _encoded_code(definition: Definition) -> bytes:
 def _lowered_ahead(function: Definition) -> Definition:
     if function.code or not any(map(_IS_SIGN.__getitem__, function.mentions.split(" "))):
         return function
-    return msgspec.structs.replace(function, code=_encoded_code(function))
+    return msgspec.structs.replace(function, code=encoded_code(function))

@@ -1,4 +1,4 @@
-"""A store of encoded units, keyed by content, that any number of scans may share.
+"""A store of units and records, keyed by digests, that any number of scans may share.
 
 An entry is one file, written under another name and then renamed, and it starts with a checksum.
 So whatever goes wrong with the cache, the worst outcome is a miss.
@@ -21,6 +21,7 @@ from cudascope.sources.read import UnreadableError, read_bytes
 
 #: The packages whose code decides what a unit holds.
 FRONT_END = ("frontend", "model", "sources")
+_AFTER_THE_RECORD = {"cli", "render", "estimate", "__pycache__"}
 _LIBRARIES = ("libcst", "msgspec", "tree_sitter", "tree_sitter_cmake", "tree_sitter_cpp",
               "tree_sitter_cuda")  # fmt: skip
 #: A key's first digit names its folder. Each is pruned alone, so a small scan lists little.
@@ -52,6 +53,12 @@ class Cache:
     def key(self, data: bytes, language: str) -> str:
         digest = sha256(self._salt + language.encode() + b"\0")
         digest.update(data)
+        return digest.hexdigest()
+
+    def record_key(self, subject: str) -> str:
+        """For work that all of cudascope's code has a part in."""
+        digest = sha256(self._salt + _package_fingerprint() if self._folder else b"")
+        digest.update(subject.encode())
         return digest.hexdigest()
 
     def get(self, key: str) -> memoryview | None:
@@ -147,6 +154,16 @@ def _fingerprint() -> bytes:
     digest = sha256(repr(versions).encode())
     for file in files:
         digest.update(sha256(file.read_bytes()).digest())
+    return digest.digest()
+
+
+@cache
+def _package_fingerprint() -> bytes:
+    digest = sha256()
+    for folder, folders, names in os.walk(Path(__file__).resolve().parents[1]):
+        folders[:] = sorted(set(folders) - _AFTER_THE_RECORD)
+        for name in sorted(name for name in names if name.endswith((".py", ".toml"))):
+            digest.update(sha256(Path(folder, name).read_bytes()).digest())
     return digest.digest()
 
 

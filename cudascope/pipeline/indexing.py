@@ -1,12 +1,11 @@
 """Indexes the files of a scan, and the repository's headers that they include.
 
 A unit depends only on its file's content and language, so that is all that the cache goes by.
-Whatever joins files, such as a header's macro or the config, is worked out anew on every scan.
 """
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 
 import msgspec
@@ -14,12 +13,13 @@ from msgspec.structs import replace
 
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import Definition, Unit
-from cudascope.model.settings import Settings
-from cudascope.pipeline.cache import Cache, cache_folder
+from cudascope.pipeline.cache import Cache
 from cudascope.pipeline.pool import index_files
 from cudascope.pipeline.worker import Job
-from cudascope.program.body import Body
+from cudascope.program.files import ID_STRIDE, File, Symbol
 from cudascope.program.includes import IncludeResolver
+from cudascope.program.sources import Source, Sources
+from cudascope.sources.decode import decode
 from cudascope.sources.kinds import language_of
 from cudascope.sources.read import UnreadableError, read_bytes
 from cudascope.sources.tree import Tree
@@ -30,58 +30,69 @@ _UNIT = msgspec.msgpack.Decoder(Unit)
 
 
 class Indexer:
-    def __init__(self, tree: Tree, settings: Settings) -> None:
+    def __init__(self, tree: Tree, cache: Cache, workers: int | None) -> None:
         self._tree = tree
-        self._workers = settings.jobs
-        self._cache = Cache(cache_folder(settings, tree.folder))
-        self._keys: dict[str, str] = {}
+        self._workers = workers
+        self._cache = cache
+        self.keys: dict[str, str] = {}
+        self.is_disturbed = False
 
     def index(
         self, resolver: IncludeResolver, progress: Progress
-    ) -> tuple[dict[str, Unit], list[BlindSpot]]:
-        units: dict[str, Unit] = {}
+    ) -> tuple[Sources, list[BlindSpot]]:
+        tree = self._tree
+        sources: dict[str, Source] = {}
         skipped: list[BlindSpot] = []
-        seen = set(self._tree.files)
-        pending = self._tree.files
+        inside, seen = set(tree.files), {"", *tree.files}
+        pending = tree.files
         while pending:
-            found: set[str | None] = set()
+            found: set[str] = set()
             with closing(self._units(pending)) as results:
                 for done, (file, unit) in enumerate(results, 1):
                     progress("Reading", done, len(pending))
                     if isinstance(unit, str):
                         skipped.append(BlindSpot("skipped", file, 0, unit))
                     else:
-                        units[file] = unit
-                        found.update(resolver.resolve(each, file) for each in unit.includes)
-            pending = sorted(file for file in found if file and file not in seen)
+                        headers = tuple([resolver.resolve(i, file) or "" for i in unit.includes])
+                        sources[file] = Source(file, unit, file in inside, headers)
+                        found.update(headers)
+            pending = sorted(found - seen)
             seen.update(pending)
         self._cache.prune()
-        return dict(sorted(units.items())), sorted(skipped)
+        files = [sources[file] for file in sorted(sources)]
+        return Sources(files, tree.other_files, tree.single_file), sorted(skipped)
 
-    def remember(self, bodies: Iterable[Body]) -> None:
+    def text(self, file: str) -> str:
+        """A file's text, read again. Should it have changed since, `is_disturbed` is set."""
+        try:
+            data = read_bytes(self._tree.path(file))
+        except UnreadableError:
+            self.is_disturbed = True
+            raise
+        self.is_disturbed |= self._key(file, data) != self.keys.get(file)
+        return decode(data)
+
+    def cached(self, key: str) -> Unit | None:
+        encoded = self._cache.get(key)
+        try:
+            return None if encoded is None else _UNIT.decode(encoded)
+        except msgspec.DecodeError:
+            return None
+
+    def remember(self, lowered: Mapping[Symbol, bytes]) -> None:
         """Adds the IR that was lowered on demand to the cached units, to spare the next scan."""
-        if not self._cache.is_on:
-            return
-        units: dict[str, Unit] = {}
-        lowered: dict[str, dict[int, bytes]] = defaultdict(dict)
-        places: dict[str, dict[Definition, int]] = {}
-        for body in bodies:
-            symbol, file = body.symbol, body.symbol.file
-            if symbol.definition.code or symbol.expansion:
-                continue
-            if file.path not in places:
-                places[file.path] = {each: i for i, each in enumerate(file.unit.definitions)}
-            if (place := places[file.path].get(symbol.definition)) is not None:
-                key = self._keys[file.path]
-                units[key] = file.unit
-                lowered[key][place] = msgspec.msgpack.encode(body.code)
-        for key, unit in units.items():
-            definitions = list(unit.definitions)
-            for place, code in lowered[key].items():
-                definitions[place] = replace(definitions[place], code=code)
-            encoded = msgspec.msgpack.encode(replace(unit, definitions=tuple(definitions)))
-            self._cache.put(key, encoded)
-        self._cache.prune()
+        changed: dict[File, list[Definition]] = {}
+        for symbol, code in lowered.items() if self._cache.is_on else ():
+            if not symbol.expansion:
+                if symbol.file not in changed:
+                    changed[symbol.file] = list(symbol.file.unit.definitions)
+                changed[symbol.file][symbol.id % ID_STRIDE] = replace(symbol.declared, code=code)
+        for file, definitions in changed.items():
+            encoded = msgspec.msgpack.encode(replace(file.unit, definitions=tuple(definitions)))
+            self._cache.put(self.keys[file.path], encoded)
+
+    def _key(self, file: str, data: bytes) -> str:
+        return self._cache.key(data, _language(file))
 
     def _units(self, files: Sequence[str]) -> Generator[tuple[str, Unit | str]]:
         """Each file's unit, or why it has none. Files with the same content are read once."""
@@ -93,13 +104,11 @@ class Indexer:
             except UnreadableError as error:
                 yield file, str(error)
                 continue
-            # What a source file includes is C++, whatever it is called.
-            language = language_of(posixpath.basename(file)) or "cpp"
-            key = self._keys[file] = self._cache.key(data, language)
-            if unit := self._cached(key):
+            key = self.keys[file] = self._key(file, data)
+            if unit := self.cached(key):
                 yield file, unit
             else:
-                jobs[key] = data, language
+                jobs[key] = data, _language(file)
                 waiting[key].append(file)
         with closing(index_files(jobs, self._workers)) as outcomes:
             for key, outcome in outcomes:
@@ -109,9 +118,7 @@ class Indexer:
                 for file in waiting[key]:
                     yield file, _UNIT.decode(outcome) if isinstance(outcome, bytes) else outcome
 
-    def _cached(self, key: str) -> Unit | None:
-        encoded = self._cache.get(key)
-        try:
-            return None if encoded is None else _UNIT.decode(encoded)
-        except msgspec.DecodeError:
-            return None
+
+def _language(file: str) -> str:
+    """What a source file includes is C++, whatever it is called."""
+    return language_of(posixpath.basename(file)) or "cpp"

@@ -1,12 +1,5 @@
-"""Spreads files over worker processes, so that one that dies or hangs costs only its file.
+"""Spreads files over worker processes, so that one that dies or hangs costs only its file."""
 
-The standard pools can't do that: they fail whole when a worker dies, and where they spawn they
-run the caller's script again. Each worker here is a fresh interpreter, served by one thread.
-"""
-
-import os
-import subprocess
-import sys
 import threading
 import time
 from collections import deque
@@ -17,20 +10,12 @@ from queue import Empty, SimpleQueue
 import msgspec
 
 from cudascope.model import limits
-from cudascope.pipeline.worker import READY, Job, Outcome, index_file, receive, send
+from cudascope.pipeline.process import Process, can_start, cores, receive, send
+from cudascope.pipeline.worker import Job, Outcome, index_file
 
 #: Less source than this is read sooner than a worker starts.
 _BYTES_PER_WORKER = 200_000
 _BATCH_BYTES = 100_000
-_BOOT = (
-    "import sys; sys.path[:] = sys.argv[2:]; "
-    "from cudascope.pipeline.worker import serve; serve(float(sys.argv[1]))"
-)
-
-
-def cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def index_files(jobs: Mapping[str, Job], workers: int | None) -> Generator[tuple[str, Outcome]]:
@@ -39,47 +24,22 @@ def index_files(jobs: Mapping[str, Job], workers: int | None) -> Generator[tuple
     count = min(workers or cores(), len(jobs), size // _BYTES_PER_WORKER)
     # The largest go first, so that the workers finish together.
     pending = deque(sorted(jobs.items(), key=lambda item: -len(item[1][0])))
-    if count > 1 and sys.executable and not getattr(sys, "frozen", False):
+    if count > 1 and can_start():
         yield from _Pool(pending).run(count)
     # Whatever is left found no worker that could start.
     for key, job in pending:
         yield key, index_file(*job)
 
 
-class _Worker:
-    def __init__(self) -> None:
-        # -P keeps the current folder, which may be the scanned one, off the import path.
-        command = [sys.executable, "-P", "-c", _BOOT, str(limits.FILE_SECONDS), *map(str, sys.path)]
-        self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
-        assert self.process.stdin and self.process.stdout
-        self.requests, self.replies = self.process.stdin, self.process.stdout
-
-    def is_ready(self) -> bool:
-        """Start-up scripts may have printed something before the worker could stop them."""
-        greeting, seen = msgspec.msgpack.encode(READY), b""
-        while not seen.endswith(len(greeting).to_bytes(8) + greeting):
-            if not (byte := self.replies.read(1)):
-                return False
-            seen = seen[-64:] + byte
-        return True
-
-    def end(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        for stream in (self.requests, self.replies):
-            with suppress(OSError):
-                stream.close()
-
-
 class _Pool:
+    """Each worker is served by one thread."""
+
     def __init__(self, pending: deque[tuple[str, Job]]) -> None:
         self._pending = pending
         #: None marks the end of a thread.
         self._results: SimpleQueue[tuple[str, Outcome] | BaseException | None] = SimpleQueue()
         self._lock = threading.Lock()
-        self._workers: list[_Worker] = []
+        self._workers: list[Process] = []
         self._is_closed = False
 
     def run(self, count: int) -> Iterator[tuple[str, Outcome]]:
@@ -98,7 +58,7 @@ class _Pool:
             with self._lock:
                 self._is_closed = True
                 for worker in self._workers:
-                    worker.process.kill()
+                    worker.kill()
             for thread in threads:
                 thread.join()
 
@@ -126,10 +86,10 @@ class _Pool:
         finally:
             self._results.put(None)
 
-    def _start(self) -> _Worker | None:
+    def _start(self) -> Process | None:
         with self._lock, suppress(OSError):
             if not self._is_closed:
-                self._workers.append(_Worker())
+                self._workers.append(Process(index_file.__module__, str(limits.FILE_SECONDS)))
                 return self._workers[-1]
         return None
 
@@ -142,7 +102,7 @@ class _Pool:
                 size += len(batch[-1][1][0])
         return batch
 
-    def _exchange(self, worker: _Worker, batch: deque[tuple[str, Job]]) -> bool:
+    def _exchange(self, worker: Process, batch: deque[tuple[str, Job]]) -> bool:
         """Whether the worker survived. If not, the file that it was on is lost, and no other."""
         started = time.monotonic()
         try:

@@ -20,14 +20,19 @@ from cudascope.model.assessment import Assessment, BlindSpot
 from cudascope.model.errors import CudascopeError
 from cudascope.model.location import Location
 from cudascope.model.settings import Settings
+from cudascope.pipeline.cache import Cache, cache_folder
+from cudascope.pipeline.helpers import Helpers
 from cudascope.pipeline.indexing import Indexer, Progress
+from cudascope.pipeline.linking import configurations
+from cudascope.pipeline.records import Records
 from cudascope.pipeline.runtime import analysis_runtime
 from cudascope.program.database import read_database
 from cudascope.program.includes import IncludeResolver
 from cudascope.program.program import Program
+from cudascope.program.recall import Recall
 from cudascope.rules import RULES, find_hazards
 from cudascope.sources.tree import Tree
-from cudascope.targets import Target, load_targets
+from cudascope.targets import load_targets
 
 
 def run(path: Path, settings: Settings, progress: Progress | None = None) -> Assessment:
@@ -42,15 +47,27 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
     with analysis_runtime():
         database = read_database(tree)
         settings = replace(settings, defines={**database.defines, **settings.defines})
-        resolver = IncludeResolver(tree, database.search_path)
-        indexer = Indexer(tree, settings)
-        units, skipped = indexer.index(resolver, report)
+        cache = Cache(cache_folder(settings, tree.folder))
+        indexer = Indexer(tree, cache, settings.jobs)
+        sources, skipped = indexer.index(IncludeResolver(tree, database.search_path), report)
         report("Linking", 0, 3)
-        configurations = _with_wide_target(targets)
-        context = Context(Program(tree, units, resolver, settings, configurations), configurations)
-        context.program.notes += database.notes
-        report("Checking", 1, 3)
-        hazards = merge_hazards(find_hazards(context))
+        records = Records(cache, sources, settings)
+        with Helpers(sources, settings) as helpers:
+            if not records.has_one:
+                helpers.start()
+            platforms = configurations(targets)
+            program = Program(sources, settings, platforms)
+            program.notes += database.notes
+            recall = Recall(program)
+            if cache.is_on:
+                keys = [indexer.keys[file.path] for file in program.files]
+                recall.resume(keys, records.last(), indexer.cached)
+            if not recall.before.contents:
+                helpers.start()
+            context = Context(program, platforms, recall, helpers.jobs)
+            context.explore()
+            report("Checking", 1, 3)
+            hazards = merge_hazards(find_hazards(context))
         report("Estimating", 2, 3)
         kernels = profiles(context, hazards)
         judged = judge(context, hazards, targets)
@@ -85,16 +102,11 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             other_kernels=other_kernels(context.program),
             ports=existing_ports(context, tree, targets, measured),
         )
-        indexer.remember(context.program.lowered())
+        indexer.remember(program.lowered)
+        if not indexer.is_disturbed:
+            records.keep(recall.after)
+        cache.prune()
         return replace(assessment, estimates=estimates(assessment, targets, cost_model))
-
-
-def _with_wide_target(targets: Sequence[Target]) -> list[Target]:
-    """Whether a 32 is harmless is judged on 64 lanes, so that a rule's id holds for any targets."""
-    if any(target.limits.simd_width > 32 for target in targets):
-        return list(targets)
-    (wide,) = load_targets(["hip"])
-    return [*targets, wide.renamed("wide")]
 
 
 def _comments(program: Program) -> list[tuple[Location, str]]:

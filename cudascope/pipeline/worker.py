@@ -1,14 +1,13 @@
-"""What one worker does: it turns a file's bytes into an encoded unit."""
+"""What an indexing worker does: it turns a file's bytes into an encoded unit."""
 
 import faulthandler
-import os
-import signal
 import sys
-from typing import IO, TypeAlias
+from typing import TypeAlias
 
 import msgspec
 
 from cudascope.frontend.units import index_text
+from cudascope.pipeline.process import greet, receive, send
 from cudascope.pipeline.runtime import analysis_runtime
 from cudascope.sources.decode import decode, is_binary
 
@@ -16,9 +15,6 @@ from cudascope.sources.decode import decode, is_binary
 Job: TypeAlias = tuple[bytes, str]
 #: The encoded unit, or why there is none.
 Outcome: TypeAlias = bytes | str
-
-READY = "ready"
-_LENGTH_BYTES = 8
 
 
 def index_file(data: bytes, language: str) -> Outcome:
@@ -33,30 +29,10 @@ def index_file(data: bytes, language: str) -> Outcome:
         return f"reading it raised {type(error).__name__}, which is a bug in cudascope"
 
 
-def send(stream: IO[bytes], message: object) -> None:
-    data = msgspec.msgpack.encode(message)
-    stream.write(len(data).to_bytes(_LENGTH_BYTES))
-    stream.write(data)
-    stream.flush()
-
-
-def receive(stream: IO[bytes]) -> bytes:
-    """One encoded message. Raises EOFError if the other side has gone."""
-    size = int.from_bytes(stream.read(_LENGTH_BYTES))
-    data = stream.read(size)
-    if not size or len(data) < size:
-        raise EOFError
-    return data
-
-
-def serve(seconds: float) -> None:
+def serve(seconds: str) -> None:
     """Answers each batch of jobs, file by file, until the parent closes the pipe or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    # Nothing that a library prints may get among the replies.
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    replies = greet()
     batches = msgspec.msgpack.Decoder(list[Job])
-    send(replies, READY)
     while True:
         try:
             batch = batches.decode(receive(sys.stdin.buffer))
@@ -64,7 +40,7 @@ def serve(seconds: float) -> None:
             return
         for job in batch:
             # This watchdog needs neither the interpreter's lock nor a living parent.
-            faulthandler.dump_traceback_later(seconds, exit=True)
+            faulthandler.dump_traceback_later(float(seconds), exit=True)
             with analysis_runtime():
                 outcome = index_file(*job)
             faulthandler.cancel_dump_traceback_later()

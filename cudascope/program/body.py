@@ -33,6 +33,10 @@ class Body:
         return found
 
     @cached_property
+    def positions(self) -> dict[ir.Node, int]:
+        return {node: position for position, node in enumerate(self.nodes)}
+
+    @cached_property
     def _by_type(self) -> dict[type, list[ir.Node]]:
         table = defaultdict(list)
         for node in self.nodes:

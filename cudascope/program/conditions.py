@@ -5,7 +5,6 @@ be false there, so unknown branches all count.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,9 +13,10 @@ from cudascope.model import limits
 from cudascope.model.arithmetic import Value
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Branch
+from cudascope.program.edges import Edges
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
-from cudascope.program.names import Names
+from cudascope.program.macros import Macros
 from cudascope.targets import CUDA, Platform
 
 #: How the project's own macros are read: as defined, as switches that could be set either way,
@@ -44,26 +44,55 @@ _UNDEFINED = _Macro(False, 0)
 class Conditions:
     def __init__(
         self,
-        names: Names,
+        macros: Macros,
         includes: Includes,
         targets: Sequence[Platform],
         defines: Mapping[str, str | None],
     ) -> None:
         self._includes = includes
         self._files: dict[tuple[File, int], Truth] = {}
-        self._names = names
+        self._defined = macros
         self.defines = defines
         self.compilers: list[Platform] = [CUDA, *targets]
         self.everywhere = (1 << 2 * len(self.compilers)) - 1
         self.host = self.everywhere // 3
         self.device = self.host << 1
         self.cuda = 0b11
-        self._edges: dict[File, tuple[list[int], list[int]]] = {}
+        self._edges: dict[File, Edges] = {}
         self._truths: dict[tuple[File, int, int], tuple[Truth, Truth]] = {}
         self._macros: dict[tuple[File, str, int], list[_Macro]] = {}
         self._tests: dict[tuple[str, tuple[tuple[_Macro, ...], ...]], Truth] = {}
         self._target_sets: dict[int, frozenset[str]] = {}
         self._depth = 0
+        #: The states of macros that were met inside another's, until that one is known.
+        self._inner: dict[tuple[File, str, int], list[_Macro]] = {}
+        #: The project's macros that some `#if` depends on.
+        self.deciding = self._find_deciding()
+        self._settle()
+
+    def _find_deciding(self) -> set[str]:
+        tested = {b.test for file in self._includes.direct for b in file.unit.branches}
+        pending = [name for test in tested for name in macro_names(test)]
+        found: set[str] = set()
+        while pending:
+            name = pending.pop()
+            if name in self._defined.by_name and name not in found:
+                found.add(name)
+                pending += (n for m in self._defined.by_name[name].symbols for n in _inner_names(m))
+        return found
+
+    def _settle(self) -> None:
+        """Includes and macros can make branches depend on one another in a circle.
+
+        Judging those in a fixed order leaves no answer to the order of the later questions.
+        """
+        for mode in (STRICT, LENIENT):
+            for file in self._includes.direct:
+                self._included(file, mode)
+        for mode in (STRICT, DEFAULT):
+            for macro in self._defined.all:
+                if macro.name in self.deciding:
+                    self.truth(macro.file, self.branch_at(macro.file, macro.at), mode)
 
     def of_target(self, name: str) -> int:
         return sum(0b11 << 2 * i for i, each in enumerate(self.compilers) if each.name == name)
@@ -87,13 +116,8 @@ class Conditions:
         if not file.unit.branches:
             return -1
         if file not in self._edges:
-            # Of the edges at one offset, ends come first and inner ends before outer ones.
-            edges = [(b.at, 1, i, i) for i, b in enumerate(file.unit.branches)]
-            edges += [(b.end, 0, -i, b.parent) for i, b in enumerate(file.unit.branches)]
-            edges.sort()
-            self._edges[file] = [edge[0] for edge in edges], [-1, *(edge[3] for edge in edges)]
-        offsets, inside = self._edges[file]
-        return inside[bisect_right(offsets, at)]
+            self._edges[file] = Edges(file.unit.branches)
+        return self._edges[file].branch_at(at)
 
     def at(self, file: File, at: int, mode: int = STRICT) -> int:
         return self.truth(file, self.branch_at(file, at), mode).may
@@ -179,15 +203,18 @@ class Conditions:
         count = 2 * len(self.compilers)
         if name in self.defines:
             return [_Macro(self.defines[name] is not None, self.user_value(name))] * count
-        every = self._names.macros(name, file)
+        every = self._defined.visible(name, file)
         # What an includer defines may hold for a header, but a source file is also built alone.
         is_borrowed = bool(every) and not self._includes.below[file] & every[0].file.bit
         if is_borrowed and file.is_compiled_alone:
             every = ()
         in_force = in_force_at(every, file, at)
         key = (file, name, mode)
-        if len(in_force) == len(every) and key in self._macros:
-            return self._macros[key]
+        if not self._depth:
+            self._inner.clear()
+        known = self._inner if self._depth else self._macros
+        if len(in_force) == len(every) and key in known:
+            return known[key]
         states = self._own(in_force, mode, known=bool(every))
         if is_borrowed and len(self._includes.includers[file]) > 1:
             states = [_UNKNOWN if state.defined else state for state in states]
@@ -200,7 +227,7 @@ class Conditions:
             elif states[i].defined is None and mode == DEFAULT and not name.startswith("_"):
                 states[i] = states[i] if in_force else _UNDEFINED
         if len(in_force) == len(every):
-            self._macros[key] = states
+            known[key] = states
         return states
 
     def _own(self, macros: Sequence[Symbol], mode: int, known: bool) -> list[_Macro]:
@@ -211,8 +238,8 @@ class Conditions:
         self._depth += 1
         options = []
         for macro in macros[:16]:
-            text = macro.definition.text if not macro.definition.header else ""
-            inner = {n: self._macro(n, macro.file, macro.at, mode) for n in macro_names(text)[:16]}
+            text = "" if macro.declared.header else macro.declared.text
+            inner = {n: self._macro(n, macro.file, macro.at, mode) for n in _inner_names(macro)}
             options.append(
                 (self.truth(macro.file, self.branch_at(macro.file, macro.at), mode), text, inner)
             )
@@ -260,6 +287,10 @@ class Conditions:
             n for n in macro_names(branches[index].test) if CUDA.macro(n, True).defined is None
         ]
         return names[0] if names else ""
+
+
+def _inner_names(macro: Symbol) -> list[str]:
+    return [] if macro.declared.header else macro_names(macro.declared.text)[:16]
 
 
 def _evaluate(text: str, states: Mapping[str, Sequence[_Macro]], i: int) -> Value:

@@ -4,30 +4,46 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.frontend import lines
 from cudascope.model.index import Definition, Kind, Unit
 from cudascope.model.location import Location
+from cudascope.program.trace import Trace
 
 KERNEL = "kernel"
 DEVICE = "device"
 HOST_DEVICE = "host-device"
 HOST = "host"
 
+#: Between the ids of two files' symbols. A power of two would make their hashes collide.
+ID_STRIDE = 2_654_435_761
 
-@dataclass(eq=False)
+
 class File:
     """`scope` is where its path puts it, and `counted` whether the headline numbers cover it."""
 
-    id: int
-    path: str
-    unit: Unit
-    scope: str
-    counted: bool = False
-    symbols: list[Symbol] = field(default_factory=list)
+    def __init__(self, id: int, path: str, unit: Unit, scope: str, trace: Trace) -> None:
+        self.id = id
+        self.path = path
+        self.unit = unit
+        self.scope = scope
+        self.counted = False
+        self.read = trace.files
+        #: By id. One that a macro's expansion replaced is still here, but not in `symbols`.
+        self.numbered: list[Symbol] = []
+        self.symbols = self.add(unit.definitions)
+
+    def add(self, definitions: Sequence[Definition], made: Expansion | None = None) -> list[Symbol]:
+        """Gives them ids that no change to another file moves."""
+        first = self.id * ID_STRIDE + len(self.numbered)
+        symbols = [Symbol(i, self, each, made) for i, each in enumerate(definitions, first)]
+        self.numbered += symbols
+        return symbols
+
+    def note_read(self) -> None:
+        self.read.add(self)
 
     @cached_property
     def bit(self) -> int:
@@ -79,25 +95,37 @@ class Expansion(NamedTuple):
 
 
 class Symbol:
-    """A definition in its file. Offsets in its IR are the file's, unless it has an `expansion`."""
+    """A definition in its file. Offsets in its IR are the file's, unless it has an `expansion`.
 
-    __slots__ = ("definition", "expansion", "file", "id", "kind", "name", "owner", "scope")
+    `declared` is its `definition` without a note in the trace. It is for what `edits` compares:
+    the header, the template, and the mentions of all but a function.
+    """
+
+    __slots__ = ("declared", "expansion", "file", "id", "kind", "name", "outside", "owner", "scope")
 
     def __init__(
         self, id: int, file: File, definition: Definition, expansion: Expansion | None = None
     ) -> None:
         self.id = id
         self.file = file
-        self.definition = definition
+        self.declared = definition
         self.expansion = expansion
         self.kind: Kind = definition.kind
         self.name = definition.name
         self.scope = definition.scope
         #: The class that it is a member of, if that is in the same file.
         self.owner: Symbol | None = None
+        #: The scope around its outermost owner.
+        self.outside = definition.scope
 
     def __repr__(self) -> str:
         return f"<{self.kind.name.lower()} {self.qualified} at {self.location}>"
+
+    @property
+    def definition(self) -> Definition:
+        file = self.file
+        file.read.add(file)
+        return self.declared
 
     @property
     def qualified(self) -> str:
@@ -111,17 +139,20 @@ class Symbol:
     @property
     def at(self) -> int:
         """Its offset in its own file."""
-        return self.expansion.use if self.expansion else self.definition.at
+        at = self.definition.at
+        return self.expansion.use if self.expansion else at
 
     @property
     def location(self) -> Location:
         return self.locate(self.definition.at, self.definition.at + len(self.name))
 
     def place(self, at: int) -> Place:
+        self.file.note_read()
         if self.expansion is None:
             return Place(self.file, at)
         token = max(bisect_right(self.expansion.starts, at) - 1, 0)
         file, origin = self.expansion.origins[token]
+        file.note_read()
         return Place(file, origin + at - self.expansion.starts[token])
 
     def locate(self, at: int, end: int) -> Location:

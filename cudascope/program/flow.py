@@ -57,20 +57,21 @@ class Flow:
         self.program = program
         self._roots: dict[Symbol, Frame] = {}
         self._entered: dict[tuple[Symbol, Site, Frame], Frame] = {}
-        self._sites: dict[Symbol, list[Frame]] = {}
-        self._callees: dict[tuple[ir.Node, Frame], list[Symbol]] = {}
-        self._meanings: dict[tuple[ir.Name, Frame], Meaning] = {}
+        self._sites: dict[Symbol, list[Frame]] = program.trace.memo()
+        self._callees: dict[tuple[ir.Node, Frame], list[Symbol]] = program.trace.memo()
+        self._meanings: dict[tuple[ir.Name, Frame], Meaning] = program.trace.memo()
 
     def frame(self, symbol: Symbol) -> Frame:
         """A definition on its own, with nothing known of its caller."""
+        body = self.program.body(symbol)
         if symbol not in self._roots:
-            self._roots[symbol] = Frame(self.program.body(symbol))
+            self._roots[symbol] = Frame(body)
         return self._roots[symbol]
 
     def enter(self, symbol: Symbol, site: Site, caller: Frame) -> Frame:
-        key = (symbol, site, caller)
+        key, body = (symbol, site, caller), self.program.body(symbol)
         if key not in self._entered:
-            self._entered[key] = Frame(self.program.body(symbol), site, caller, caller.depth + 1)
+            self._entered[key] = Frame(body, site, caller, caller.depth + 1)
         return self._entered[key]
 
     def meaning(self, name: ir.Name, frame: Frame) -> Meaning:
@@ -94,7 +95,7 @@ class Flow:
         if name.owner:
             return Meaning(scope, (), self._qualified(name, name.owner, word, frame))
         for owner in names.owners(user) if user.scope else ():
-            if word in owner.definition.template.split() and owner.file is user.file:
+            if word in owner.declared.template.split() and owner.file is user.file:
                 # A member that was entered from its class has that instance's arguments.
                 outer = scope.caller
                 outer = outer if outer and outer.symbol is owner else self.frame(owner)
@@ -145,7 +146,10 @@ class Flow:
                         return node.text
             return word
 
-        return "".join(part(word, frame) for word in spelling.split("##"))
+        name = "".join(part(word, frame) for word in spelling.split("##"))
+        # No definition mentions it, so none would be marked when its meaning changes.
+        self.program.trace.words.add(name)
+        return name
 
     def is_parameter(self, local: Local, frame: Frame) -> bool:
         return local in frame.body.code.params or local in frame.body.code.template
@@ -245,7 +249,7 @@ class Flow:
         functions = [symbol for symbol in found if symbol.kind is Kind.FUNCTION]
         if 1 < len(functions) <= _MAX_CALLERS:
             functions = self.fitting(functions, len(self.spread(call.args, frame)))
-        return [s for s in found if s.kind is Kind.MACRO and s.definition.header] + functions
+        return [s for s in found if s.kind is Kind.MACRO and s.declared.header] + functions
 
     def fitting(self, overloads: list[Symbol], count: int) -> list[Symbol]:
         """The overloads that take this many arguments, or all of them if none does."""
@@ -324,5 +328,5 @@ def named_by(function: Symbol) -> Symbol:
 def is_value(symbol: Symbol) -> bool:
     """Whether its name stands for an expression."""
     if symbol.kind is Kind.MACRO:
-        return not symbol.definition.header
+        return not symbol.declared.header
     return symbol.kind in (Kind.CONSTANT, Kind.VARIABLE)

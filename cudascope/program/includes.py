@@ -12,13 +12,14 @@ from cudascope.program.closure import spread
 from cudascope.program.files import File
 from cudascope.sources.tree import Tree
 
+_SYSTEM = frozenset(grammar("files")["headers"]["system"])
+
 
 class IncludeResolver:
     def __init__(self, tree: Tree, search_path: Sequence[str] = ()) -> None:
         self._tree = tree
         self._search_path = search_path
         self._listed = frozenset(tree.files)
-        self._system = frozenset(grammar("files")["headers"]["system"])
         self._known: dict[tuple[str, str, bool], str | None] = {}
 
     def resolve(self, include: Include, includer: str) -> str | None:
@@ -27,11 +28,8 @@ class IncludeResolver:
             self._known[key] = self._search(*key)
         return self._known[key]
 
-    def is_system(self, path: str) -> bool:
-        return path in self._system or "." not in path or path.split("/")[0] + "/" in self._system
-
     def _search(self, folder: str, path: str, quoted: bool) -> str | None:
-        if self.is_system(path) and not quoted:
+        if _is_system(path) and not quoted:
             return None
         path = posixpath.normpath(path)
         direct = [posixpath.normpath(posixpath.join(f, path)) for f in (folder, *self._search_path)]
@@ -47,7 +45,7 @@ class IncludeResolver:
         named = self._by_name.get(posixpath.basename(path).lower(), [])
         rooted = (f for f in named if posixpath.normpath(f"/{self._tree.prefix}{f}").endswith(tail))
         matches = [f for f in direct if f in named] or list(rooted)
-        if self.is_system(path) or not matches:
+        if _is_system(path) or not matches:
             # Code written on Windows may spell a name in any case.
             matches = [f for f in named if f.lower() == direct[0].lower()]
         if not matches:
@@ -63,6 +61,10 @@ class IncludeResolver:
         return table
 
 
+def _is_system(path: str) -> bool:
+    return path in _SYSTEM or "." not in path or path.split("/")[0] + "/" in _SYSTEM
+
+
 def distance(origin: str, path: str) -> tuple[int, int, int, str]:
     """Sorts paths by how near they are to `origin`: shared folders, then a shared spelling."""
     shared = os.path.commonprefix([origin, path])  # noqa: RUF071  letters matter too
@@ -72,17 +74,18 @@ def distance(origin: str, path: str) -> tuple[int, int, int, str]:
 class Includes:
     """Who sees whom. Sets of files are bit masks over their ids."""
 
-    def __init__(self, files: Sequence[File], resolver: IncludeResolver) -> None:
+    def __init__(self, files: Sequence[File], resolved: Iterable[Sequence[str]]) -> None:
+        """`resolved` holds, for each file, the path behind each of its includes."""
         by_path = {file.path: file for file in files}
         self.direct: dict[File, list[File]] = {file: [] for file in files}
         self.includers: dict[File, list[tuple[File, Include]]] = {file: [] for file in files}
         self.missing: list[tuple[File, Include]] = []
-        for file in files:
-            for include in file.unit.includes:
-                if found := by_path.get(resolver.resolve(include, file.path) or ""):
+        for file, paths in zip(files, resolved, strict=True):
+            for include, path in zip(file.unit.includes, paths, strict=True):
+                if found := by_path.get(path):
                     self.direct[file].append(found)
                     self.includers[found].append((file, include))
-                elif not resolver.is_system(include.path):
+                elif not _is_system(include.path):
                     self.missing.append((file, include))
         upward = {file: [user for user, _ in users] for file, users in self.includers.items()}
         #: A file, and all that it includes.

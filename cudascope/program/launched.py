@@ -34,8 +34,7 @@ class KernelResolver:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self._program = program = flow.program
-        every = (*program.kernels, *program.left_out)
-        self._kernels = {symbol: kernel for kernel in every for symbol in kernel.symbols}
+        self._kernels = program.kernel_of
         self._result = Resolution()
         self._seen: set[Bound] = set()
         self._chain: set[Frame] = set()
@@ -142,7 +141,7 @@ class KernelResolver:
 
     def _anywhere(self, name: str, user: Symbol) -> list[Symbol]:
         """Kernels of this name that no include leads to: the nearest."""
-        named = self._program.names.by_name.get(name.rpartition("::")[2].partition("<")[0], ())
+        named = self._program.named(name.rpartition("::")[2].partition("<")[0])
         places = {s: distance(user.file.path, s.file.path)[:2] for s in named if s in self._kernels}
         own = [symbol for symbol in places if symbol.file is user.file]
         return own or [symbol for symbol, place in places.items() if place == min(places.values())]

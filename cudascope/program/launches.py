@@ -5,7 +5,7 @@ launch, while a wrapper that is handed the kernel makes one at each call.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from cudascope.program.files import Symbol
 from cudascope.program.flow import CALL_OPERATOR, Bound, Flow, Frame, named_by
 from cudascope.program.kernels import KernelDefinition
 from cudascope.program.launched import KernelResolver, Resolution
+from cudascope.program.recall import Recall
 
 _MAX_WRAPPERS = 8
 _MAX_SITES = 20_000
@@ -68,9 +69,42 @@ class Launches:
         self.unresolved: list[BlindSpot] = []
         self._find_wrappers()
         self.host_names = {host.name for host in self.hosts}
-        self.of_kernel: dict[KernelDefinition, list[KernelLaunch]] = defaultdict(list)
+        self._of_kernel: dict[KernelDefinition, list[KernelLaunch]] = defaultdict(list)
         for host in self.hosts:
             self._record(host)
+
+    @property
+    def by_kernel(self) -> Mapping[KernelDefinition, list[KernelLaunch]]:
+        self._program.trace.refuse_in_step()
+        return self._of_kernel
+
+    def of(self, kernel: KernelDefinition) -> Sequence[KernelLaunch]:
+        self._program.trace.words.add(kernel.id)
+        found = self._of_kernel.get(kernel, ())
+        for launch in found:
+            for _, frame in _places(launch):
+                frame.symbol.file.note_read()
+        return found
+
+    def publish(self, recall: Recall) -> None:
+        """An edit to one file can make a host, a wrapper or a launch of another's code."""
+        program, wrappers = self._program, self._wrappers
+        numbers = program.kernel_numbers
+        recall.publish_roles(
+            "launches",
+            {host: host in wrappers for host in self.hosts}
+            | {s: (k.id, s in numbers, s in self.hosts) for s, k in program.kernel_of.items()},
+        )
+        recall.publish(
+            "launched",
+            {
+                kernel.id: [
+                    ([(f.symbol.id, n.at, n.end) for n, f in _places(each)], *each.config)
+                    for each in launches
+                ]
+                for kernel, launches in self._of_kernel.items()
+            },
+        )
 
     def within(self, frame: Frame) -> list[KernelLaunch]:
         """The launches that a function makes, given the arguments in its frame."""
@@ -79,7 +113,7 @@ class Launches:
         return [made for site, found in self._resolved(frame) for made in _launches(site, found)]
 
     def locations(self, kernel: KernelDefinition) -> list[Location]:
-        return sorted({launch.location for launch in self.of_kernel.get(kernel, ())})
+        return sorted({launch.location for launch in self.of(kernel)})
 
     def _find_wrappers(self) -> None:
         program = self._program
@@ -107,7 +141,7 @@ class Launches:
         for site, found in resolved:
             for launch in _launches(site, found):
                 self.hosts[host].append(launch)
-                self.of_kernel[launch.kernel].append(launch)
+                self._of_kernel[launch.kernel].append(launch)
             node = _outermost(site).node
             is_live = self._program.compiled(host, node.at) & self._program.conditions.cuda
             if node in settled or host.kind is Kind.MACRO or not is_live:
@@ -173,6 +207,19 @@ class Launches:
 
         config = {key: found[0] for key in ("grid", "block", "shared") if (found := at(key))}
         return _Site(call, frame, at("kernel"), at("arguments"), config)
+
+
+def _places(launch: KernelLaunch) -> Iterator[Bound]:
+    """Each expression that a launch is made of, and each call that leads to one."""
+    seen = set()
+    for node, frame in (
+        Bound(launch.node, launch.frame), launch.named, *launch.args, *launch.config.values(),
+    ):  # fmt: skip
+        yield Bound(node, frame)
+        while frame.site and frame.caller and frame not in seen:
+            seen.add(frame)
+            yield Bound(frame.site, frame.caller)
+            frame = frame.caller
 
 
 def _outermost(site: _Site, depth: int = 0) -> Bound:

@@ -20,10 +20,10 @@ class Linker:
 
     def with_definitions(self, found: tuple[Symbol, ...], file: File) -> tuple[Symbol, ...]:
         """What a lookup from `file` found, with each declaration replaced by what it declares."""
-        declared = [symbol for symbol in found if _is_declaration(symbol)]
+        declared = [symbol for symbol in found if is_declaration(symbol)]
         if not declared:
             return found
-        defined = tuple(symbol for symbol in found if not _is_declaration(symbol))
+        defined = tuple(symbol for symbol in found if not is_declaration(symbol))
         # A class may define one overload and only declare another.
         if any(symbol.kind is not Kind.MACRO and not symbol.owner for symbol in defined):
             return defined
@@ -49,9 +49,9 @@ class Linker:
                 for symbol in self._by_name.get(name, ())
                 if symbol.kind in _DEFINED
                 and _inner_scope(symbol) in scopes
-                and not _is_declaration(symbol)
+                and not is_declaration(symbol)
             ]
-            exported = (s for s in fitting if "static" not in s.definition.header.split())
+            exported = (s for s in fitting if "static" not in s.declared.header.split())
             self._definitions[name, scopes] = Namesakes(fitting), Namesakes(exported)
         return self._definitions[name, scopes]
 
@@ -70,8 +70,9 @@ def _inner_scope(symbol: Symbol) -> str:
     return symbol.scope.rpartition("::")[2]
 
 
-def _is_declaration(symbol: Symbol) -> bool:
+def is_declaration(symbol: Symbol) -> bool:
+    """Whether it stands for a definition that the linker has to find."""
     if symbol.kind is Kind.VARIABLE:
-        header = symbol.definition.header
+        header = symbol.declared.header
         return "extern" in header and "__shared__" not in header
     return symbol.kind is Kind.PROTOTYPE

@@ -6,19 +6,22 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
+from cudascope.program.answers import Answers, Inquiry
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
 from cudascope.program.linker import Linker
+from cudascope.program.macros import Macros
 from cudascope.program.namesakes import Namesakes
 
 Symbols = tuple[Symbol, ...]
+#: A qualified name, and where it is used: in a class's view if that matters, a file and a scope.
+_Use = tuple[str, Symbol | None, File, str]
 
-_MACROS = "#"
 _TYPES = (Kind.TYPE, Kind.ALIAS)
 #: Which specialisation a use means isn't known, so a member is looked for in this many.
 _MAX_SPECIALISATIONS = 4
 _MAX_BASES = 32
-_OPENS = re.compile(r"using namespace\s+(?:\w*::)*(\w+)")
+OPENS = re.compile(r"using namespace\s+(?:\w*::)*(\w+)")
 _BUILT_IN_TYPES = frozenset(
     [
         *grammar("types")["vectors"],
@@ -28,8 +31,9 @@ _BUILT_IN_TYPES = frozenset(
 
 
 class Names:
-    def __init__(self, files: Sequence[File], includes: Includes) -> None:
+    def __init__(self, files: Sequence[File], includes: Includes, macros: Macros) -> None:
         self._includes = includes
+        self.macros = macros.visible
         self.by_name: dict[str, list[Symbol]] = {}
         #: Those that stand outside any class's body.
         self.free: dict[str, list[Symbol]] = {}
@@ -43,12 +47,14 @@ class Names:
         self._grouped: dict[str, dict[str, Namesakes]] = {}
         self._by_suffix: dict[tuple[str, str], Namesakes] = {}
         self._tables: dict[Symbol, dict[str, Symbols]] = {}
-        self._views: dict[Symbol, dict[str, Symbols]] = {}
-        self._found: dict[tuple[File, str, str], Symbols] = {}
-        self._paths: dict[tuple[Symbol | File, str], Symbols] = {}
-        self._types: dict[Symbol, Symbols] = {}
-        self._bases: dict[Symbol, Symbols] = {}
         self._in_siblings: dict[tuple[Symbol, str], Symbols] = {}
+        self._forms: dict[Symbol, Symbols] = {}
+        inquiry = Inquiry()
+        self._views = Answers(inquiry, self._find_view, self._outer_view)
+        self._found = Answers(inquiry, self._find_outside, _nothing)
+        self._paths = Answers(inquiry, self._find_path, _nothing)
+        self._types = Answers(inquiry, self._find_classes, _nothing)
+        self._bases = Answers(inquiry, self._find_lineage, lambda kind: (kind,))
 
     def _add(self, file: File) -> None:
         by_name, free, members = self.by_name, self.free, self._members
@@ -56,14 +62,17 @@ class Names:
         for symbol in file.symbols:
             if name := symbol.name:
                 by_name.setdefault(name, []).append(symbol)
-                owner = symbol.owner = latest.get(symbol.scope)
-                (members[owner] if owner else free.setdefault(name, [])).append(symbol)
+                if owner := latest.get(symbol.scope):
+                    symbol.owner, symbol.outside = owner, owner.outside
+                    members[owner].append(symbol)
+                else:
+                    free.setdefault(name, []).append(symbol)
                 if symbol.kind is Kind.TYPE:
-                    latest[symbol.qualified] = symbol
+                    latest[qualified := symbol.qualified] = symbol
                     members[symbol] = []
-                    self._classes[symbol.qualified].symbols.append(symbol)
-            if "using namespace" in symbol.definition.text:
-                for opened in _OPENS.findall(symbol.definition.text):
+                    self._classes[qualified].symbols.append(symbol)
+            if "using namespace" in symbol.declared.text:
+                for opened in OPENS.findall(symbol.declared.text):
                     self._opened[opened] = self._opened.get(opened, 0) | file.bit
 
     def is_member(self, symbol: Symbol) -> bool:
@@ -77,59 +86,28 @@ class Names:
 
     def specialisations(self, kind: Symbol) -> Symbols:
         """A class, and the others of its name that it is compiled with."""
-        return self._visible(self._classes[kind.qualified], kind.file)
+        found = self._forms.get(kind)
+        if found is None:
+            found = self._forms[kind] = self._visible(self._classes[kind.qualified], kind.file)
+        return found
 
     def has_many_forms(self, kind: Symbol) -> bool:
-        return bool(kind.definition.template) and len(self.specialisations(kind)) > 3
-
-    def macros(self, name: str, file: File) -> Symbols:
-        if name not in self.free:
-            return ()
-        key = (file, _MACROS, name)
-        if key not in self._found:
-            self._found[key] = self._visible(self._scopes(name).get(_MACROS), file)
-        return self._found[key]
+        return bool(kind.declared.template) and len(self.specialisations(kind)) > 3
 
     def lookup(self, name: str, user: Symbol) -> Symbols:
         """The definitions that `name`, which may be qualified, can mean inside `user`."""
-        if "::" in name:
-            return self._qualified(name, user)
-        if name not in self.by_name:
+        if name.rpartition("::")[2] not in self.by_name:
             return ()
-        found = self.view(user).get(name)
-        return self.outside_classes(name, user) if found is None else found
+        return self._lookup(name, self._class_around(user), user.file, user.outside)
 
     def view(self, user: Symbol) -> dict[str, Symbols]:
         """The members that a definition can name: of its class, its bases and outer classes."""
-        owners = (user,) if user.kind is Kind.TYPE else self.owners(user) if user.scope else ()
-        if not owners:
-            return {}
-        kind = owners[0]
-        if kind not in self._views:
-            # The bases are looked up in the outer class's view.
-            view = self._views[kind] = dict(self.view(kind.owner)) if kind.owner else {}
-            for each in reversed(self.lineage(kind)):
-                view.update(self._table(each))
-                # A constructor shares its class's name, but the name means the class.
-                view[each.name] = (each,)
-            # A template parameter hides whatever else has its name.
-            view.update(dict.fromkeys(kind.definition.template.split(), ()))
-        return self._views[kind]
+        kind = self._class_around(user)
+        return self._views[kind] if kind else {}
 
     def outside_classes(self, name: str, user: Symbol) -> Symbols:
         """What a plain name means where no class has a member of that name."""
-        if name not in self.free:
-            return ()
-        outermost = user
-        while outermost.owner:
-            outermost = outermost.owner
-        key = (user.file, outermost.scope, name)
-        found = self._found.get(key)
-        if found is None:
-            self._found[key] = ()
-            plain = self._through_using(self._in_namespaces(name, outermost.scope, user.file))
-            found = self._found[key] = self._linked(self.macros(name, user.file) + plain, user.file)
-        return found
+        return self._found[name, user.file, user.outside] if name in self.free else ()
 
     def shadowed(self, alias: Symbol) -> Symbols:
         """What `using Scan = Scan<T>;` means by its own name."""
@@ -139,10 +117,10 @@ class Names:
         """What `name` means in a class, in its bases, or else in its specialisations."""
         if name not in self.by_name:
             return ()
-        for kind in self.lineage(owner):
+        for kind in self._bases[owner]:
             if found := self._table(kind).get(name):
                 return found
-        if not owner.definition.template or len(self.specialisations(owner)) == 1:
+        if not owner.declared.template or len(self.specialisations(owner)) == 1:
             return ()
         if (owner, name) not in self._in_siblings:
             others = (self._table(kind).get(name, ()) for kind in self.specialisations(owner)[:32])
@@ -156,60 +134,81 @@ class Names:
 
     def lineage(self, owner: Symbol) -> Symbols:
         """A class, then its bases, nearest first."""
-        if owner not in self._bases:
-            self._bases[owner] = (owner,)
-            found = {owner: None}
-            for word in owner.definition.header.split():
-                name = word.lstrip(":")
-                named = self.view(owner.owner).get(name) if owner.owner else None
-                outer = self._in_namespace(name, owner) if "::" in name else ()
-                for base in self.classes(named or outer or self.outside_classes(name, owner)):
-                    found.update(dict.fromkeys(self.lineage(base)))
-            self._bases[owner] = tuple(found)[:_MAX_BASES]
         return self._bases[owner]
 
     def classes(self, symbols: Iterable[Symbol]) -> Symbols:
         """The classes that these are, stand for, hold or return; specialisations are one."""
         found: dict[tuple[str, str], Symbol] = {}
         for symbol in symbols:
-            for kind in (symbol,) if symbol.kind is Kind.TYPE else self._classes_of(symbol):
+            for kind in (symbol,) if symbol.kind is Kind.TYPE else self._types[symbol]:
                 found.setdefault((kind.scope, kind.name), kind)
         return tuple(found.values())
 
-    def namespace(self, qualifier: str, user: Symbol) -> str:
-        """A qualifier with its namespace alias spelled out."""
-        first, separator, rest = qualifier.partition("::")
-        for alias in self.outside_classes(first, user)[:4]:
-            if alias.kind is Kind.ALIAS and alias.definition.text.startswith("namespace"):
-                return alias.definition.mentions.split()[-1].lstrip(":") + separator + rest
-        return qualifier
+    def _class_around(self, user: Symbol) -> Symbol | None:
+        if user.kind is Kind.TYPE:
+            return user
+        if user.owner or user.scope not in self._classes:
+            return user.owner
+        return next(iter(self.owners(user)), None)
 
-    def _classes_of(self, symbol: Symbol) -> Symbols:
-        if symbol not in self._types:
-            self._types[symbol] = ()
-            definition = symbol.definition
-            is_function = symbol.kind in (Kind.FUNCTION, Kind.PROTOTYPE)
-            found: Symbols = ()
-            # What follows a class's `}`, as in `typedef struct S {...} T;`, has it in its header.
-            own_type = definition.header.partition("}")[2]
-            for word in (
-                own_type or (definition.header if is_function else definition.mentions)
-            ).split():
-                name = word.rstrip("(")
-                if found:
-                    if name.startswith("::"):
-                        inner = (m for kind in found for m in self.members(kind, name[2:]))
-                        found = self._named_classes(inner) or found
-                elif name != symbol.name or is_function:
-                    found = self._named_classes(self.lookup(name, symbol))
-                elif name != word:
-                    found = self._named_classes(self.shadowed(symbol))
-            self._types[symbol] = found
-        return self._types[symbol]
+    def _lookup(self, name: str, kind: Symbol | None, file: File, scope: str) -> Symbols:
+        first, is_qualified, _ = name.partition("::")
+        inside = self._views[kind].get(first) if kind else None
+        if is_qualified:
+            return self._paths[name, None if inside is None else kind, file, scope]
+        if inside is None:
+            return self._found[name, file, scope] if name in self.free else ()
+        return inside
 
-    def _named_classes(self, symbols: Iterable[Symbol]) -> Symbols:
-        first = (symbol for symbol, _ in zip(symbols, range(8), strict=False))
-        return self.classes(symbol for symbol in first if symbol.kind in _TYPES)[:4]
+    def _outer_view(self, kind: Symbol) -> dict[str, Symbols]:
+        return self._views[kind.owner] if kind.owner else {}
+
+    def _find_view(self, kind: Symbol) -> dict[str, Symbols]:
+        view = dict(self._outer_view(kind))
+        for each in reversed(self._bases[kind]):
+            view.update(self._table(each))
+            # A constructor shares its class's name, but the name means the class.
+            view[each.name] = (each,)
+        # A template parameter hides whatever else has its name.
+        view.update(dict.fromkeys(kind.declared.template.split(), ()))
+        return view
+
+    def _find_outside(self, use: tuple[str, File, str]) -> Symbols:
+        name, file, scope = use
+        plain = self._through_using(self._in_namespaces(name, scope, file))
+        return self._linked(self.macros(name, file) + plain, file)
+
+    def _find_lineage(self, owner: Symbol) -> Symbols:
+        found = {owner: None}
+        for word in owner.declared.header.split():
+            name = word.lstrip(":")
+            named = self._outer_view(owner).get(name)
+            outer = self._in_namespace(name, owner.file, owner.outside) if "::" in name else ()
+            for base in self.classes(named or outer or self.outside_classes(name, owner)):
+                found.update(dict.fromkeys(self._bases[base]) if base is not owner else ())
+        return tuple(found)[:_MAX_BASES]
+
+    def _find_classes(self, symbol: Symbol) -> Symbols:
+        declared = symbol.declared
+        is_function = symbol.kind in (Kind.FUNCTION, Kind.PROTOTYPE)
+        found: Symbols = ()
+        # What follows a class's `}`, as in `typedef struct S {...} T;`, has it in its header.
+        own_type = declared.header.partition("}")[2]
+        for word in (own_type or (declared.header if is_function else declared.mentions)).split():
+            name = word.rstrip("(")
+            if found:
+                if name.startswith("::"):
+                    inner = [m for kind in found for m in self.members(kind, name[2:])]
+                    found = self._named_classes(inner) or found
+            elif name != symbol.name or is_function:
+                found = self._named_classes(self.lookup(name, symbol))
+            elif name != word:
+                found = self._named_classes(self.shadowed(symbol))
+        return found
+
+    def _named_classes(self, symbols: Sequence[Symbol]) -> Symbols:
+        named = [symbol for symbol in symbols[:8] if symbol.kind in _TYPES]
+        return self.classes(named)[:4] if named else ()
 
     def _table(self, kind: Symbol) -> dict[str, Symbols]:
         table = self._tables.get(kind)
@@ -228,16 +227,14 @@ class Names:
         if name not in self._grouped:
             grouped = self._grouped[name] = {}
             for symbol in self.free.get(name, ()):
-                key = _MACROS if symbol.kind is Kind.MACRO else symbol.scope
-                if key not in grouped:
-                    grouped[key] = Namesakes()
-                grouped[key].symbols.append(symbol)
+                if symbol.kind is not Kind.MACRO:
+                    if symbol.scope not in grouped:
+                        grouped[symbol.scope] = Namesakes()
+                    grouped[symbol.scope].symbols.append(symbol)
         return self._grouped[name]
 
     def _visible(self, found: Namesakes | None, file: File) -> Symbols:
-        if found is None:
-            return ()
-        return found.within(self._includes.below[file]) or found.within(self._includes.around[file])
+        return found.seen_from(file, self._includes) if found else ()
 
     def _linked(self, found: Symbols, file: File) -> Symbols:
         return self._linker.with_definitions(found, file)
@@ -248,8 +245,7 @@ class Names:
             self._by_suffix[name, suffix] = Namesakes(
                 symbol
                 for key, found in self._scopes(name).items()
-                if key != _MACROS
-                and (f"::{key}".endswith(suffix) if suffix else key not in self._classes)
+                if (f"::{key}".endswith(suffix) if suffix else key not in self._classes)
                 for symbol in found.symbols
             )
         return self._by_suffix[name, suffix]
@@ -285,32 +281,34 @@ class Names:
             return found
         named: list[Symbol] = []
         for symbol in found:
-            definition = symbol.definition
+            definition = symbol.declared
             is_import = symbol.kind is Kind.ALIAS and definition.header.startswith("using")
             inner = self.lookup(definition.mentions.lstrip(":"), symbol) if is_import else ()
             named += inner or (symbol,)
         return tuple(dict.fromkeys(named))
 
-    def _qualified(self, name: str, user: Symbol) -> Symbols:
+    def _find_path(self, use: _Use) -> Symbols:
+        name, kind, file, scope = use
         qualifier, _, last = name.rpartition("::")
         if last not in self.by_name or name.count("::") > 16:
             return ()
-        is_inside = qualifier.partition("::")[0] in self.view(user)
-        key = (user.owner or user if is_inside else user.file, name)
-        found = self._paths.get(key)
-        if found is None:
-            self._paths[key] = ()
-            if owners := self._named_classes(self.lookup(qualifier, user)):
-                found = tuple(dict.fromkeys(m for o in owners for m in self.members(o, last)))
-            else:
-                found = self._in_namespace(name, user)
-            self._paths[key] = found
-        return found
+        if owners := self._named_classes(self._lookup(qualifier, kind, file, scope)):
+            return tuple(dict.fromkeys([m for o in owners for m in self.members(o, last)]))
+        return self._in_namespace(name, file, scope)
 
-    def _in_namespace(self, name: str, user: Symbol) -> Symbols:
+    def _in_namespace(self, name: str, file: File, scope: str) -> Symbols:
         qualifier, _, last = name.rpartition("::")
-        fitting = self._in_scopes_ending(last, "::" + self.namespace(qualifier, user))
-        return self._linked(self._visible(fitting, user.file), user.file)
+        first, separator, rest = qualifier.partition("::")
+        for alias in self._lookup(first, None, file, scope)[:4]:
+            if alias.kind is Kind.ALIAS and alias.declared.text.startswith("namespace"):
+                qualifier = alias.declared.mentions.split()[-1].lstrip(":") + separator + rest
+                break
+        fitting = self._in_scopes_ending(last, "::" + qualifier)
+        return self._linked(self._visible(fitting, file), file)
+
+
+def _nothing(_: object) -> Symbols:
+    return ()
 
 
 def _outwards(scope: str) -> Iterator[str]:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from cudascope.program.closure import bits
-from cudascope.program.files import Symbol
+from cudascope.program.files import File, Symbol
+from cudascope.program.includes import Includes
 
 #: Up to this many are simply tried in turn.
 _FEW = 12
@@ -15,6 +16,10 @@ class Namesakes:
 
     def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
         self.symbols = list(symbols)
+
+    def seen_from(self, file: File, includes: Includes) -> tuple[Symbol, ...]:
+        """Those that a file includes, or else those that it is compiled with."""
+        return self.within(includes.below[file]) or self.within(includes.around[file])
 
     def within(self, files: int) -> tuple[Symbol, ...]:
         """Those in a set of files."""

@@ -1,60 +1,61 @@
 """The linked program."""
 
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from cudascope.frontend.units import code_of
+from cudascope.frontend.units import decoded, encoded_code
 from cudascope.model.assessment import BlindSpot
-from cudascope.model.index import Definition, Kind, Unit
+from cudascope.model.index import Kind
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
 from cudascope.program.conditions import LENIENT, STRICT, Conditions
-from cudascope.program.files import DEVICE, HOST, KERNEL, Expansion, File, Symbol
-from cudascope.program.includes import IncludeResolver, Includes
+from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol
+from cudascope.program.includes import Includes
 from cudascope.program.kernels import KernelDefinition, find_kernels
-from cudascope.program.mentions import Mentions
+from cudascope.program.macros import Macros
+from cudascope.program.mentions import BY_ID, Mentions
 from cudascope.program.names import Names
 from cudascope.program.ported import port_sources, set_apart
 from cudascope.program.scope import mark_counted
+from cudascope.program.sources import Sources
 from cudascope.program.specifiers import Specifiers
-from cudascope.program.written import expand_writers
+from cudascope.program.trace import Trace
+from cudascope.program.written import expand_writers, find_writers
 from cudascope.sources.kinds import OUTSIDE, Scopes
-from cudascope.sources.tree import Tree
 from cudascope.targets import Platform
 
 
 class Program:
     """`kernels` holds those in counted files, and `left_out` the rest."""
 
-    def __init__(
-        self,
-        tree: Tree,
-        units: Mapping[str, Unit],
-        resolver: IncludeResolver,
-        settings: Settings,
-        targets: Sequence[Platform],
-    ) -> None:
+    def __init__(self, sources: Sources, settings: Settings, targets: Sequence[Platform]) -> None:
         self.settings = settings
         #: Files in no language that is read, such as the sources of an existing port.
-        self.other_files = tree.other_files
+        self.other_files = sources.other_files
         self.blind_spots: list[BlindSpot] = []
-        scopes, inside = Scopes(settings), set(tree.files)
-        self.files = [
-            File(number, path, units[path], scopes.of(path) if path in inside else OUTSIDE)
-            for number, path in enumerate(sorted(units))
-        ]
-        #: By id. One that a macro's expansion replaced is still here, but in no file's list.
-        self.symbols: list[Symbol] = []
-        for file in self.files:
-            file.symbols = self._symbols(file, file.unit.definitions)
-        self.includes = Includes(self.files, resolver)
-        self.names = Names(self.files, self.includes)
-        self._expand_macros()
-        self.specifiers = Specifiers(self.names)
-        self.conditions = Conditions(self.names, self.includes, targets, settings.defines)
-        self.mentions = Mentions(symbol for file in self.files for symbol in file.symbols)
+        self.trace = Trace()
+        scopes = Scopes(settings)
+        self.files: list[File] = []
+        for number, source in enumerate(sources.files):
+            scope = scopes.of(source.path) if source.is_inside else OUTSIDE
+            self.files.append(File(number, source.path, source.unit, scope, self.trace))
+        self.includes = Includes(self.files, (source.includes for source in sources.files))
+        self.mentions = Mentions((s for file in self.files for s in file.symbols), self.trace)
+        macros = Macros(self.files, self.includes)
+        #: The macros that may write definitions.
+        self.writers = find_writers(macros.all)
+        self._expand_macros(macros)
+        self.names = Names(self.files, self.includes, macros)
+        self.specifiers = Specifiers(macros)
+        self.conditions = Conditions(macros, self.includes, targets, settings.defines)
+        #: The functions that may hold a device lambda.
+        self.lambda_hosts = {
+            s for s in self.mentions.among(["__device__"]) if s.kind is Kind.FUNCTION
+        }
         self._bodies: dict[Symbol, Body] = {}
+        #: The encoded IR of definitions that their units don't hold yet.
+        self.lowered: dict[Symbol, bytes] = {}
         self._modes: dict[Symbol, int] = {}
         self._options: dict[File, str] = {}
         every = find_kernels(
@@ -62,6 +63,8 @@ class Program:
             self.specifiers,
             self.conditions,
         )
+        #: Any kernel, counted or not, by each of its symbols.
+        self.kernel_of = {symbol: kernel for kernel in every for symbol in kernel.symbols}
         with_kernels = {kernel.symbol.file for kernel in every}
         #: The sources of existing ports, each with its target's family.
         self.ported = port_sources(self.files, self.other_files, self.includes, self.conditions)
@@ -72,38 +75,51 @@ class Program:
             settings,
             self.includes,
             self.names,
-            tree.single_file,
+            sources.single_file,
         )
         self.kernels: list[KernelDefinition] = [k for k in every if k.symbol.file.counted]
         self.left_out = [kernel for kernel in every if not kernel.symbol.file.counted]
+        # In a fixed order, since files may include one another.
+        for file in self.files:
+            self.file_option(file)
 
-    def _symbols(
-        self, file: File, definitions: Sequence[Definition], expansion: Expansion | None = None
-    ) -> list[Symbol]:
-        first = len(self.symbols)
-        made = [Symbol(i, file, each, expansion) for i, each in enumerate(definitions, first)]
-        self.symbols += made
-        return made
-
-    def _expand_macros(self) -> None:
+    def _expand_macros(self, macros: Macros) -> None:
         replaced: dict[Symbol, list[Symbol]] = {}
-        for use, definitions, expansion in list(expand_writers(self.symbols, self.names)):
+        for use, definitions, expansion in expand_writers(self.writers, macros, self.mentions):
             if definitions is None:
                 reason = "a macro that may write kernels expands past the size limit"
                 self.blind_spots.append(
                     BlindSpot("unparsed", use.file.path, use.file.line(use.at), reason)
                 )
             else:
-                replaced[use] = self._symbols(use.file, definitions, expansion)
+                replaced[use] = use.file.add(definitions, expansion)
         for file in {use.file for use in replaced}:
             file.symbols = [new for old in file.symbols for new in replaced.get(old, (old,))]
-        if replaced:
-            self.names = Names(self.files, self.includes)
+        self.mentions.replace(replaced)
+
+    def symbol(self, id: int) -> Symbol:
+        file, number = divmod(id, ID_STRIDE)
+        return self.files[file].numbered[number]
+
+    def named(self, name: str) -> Sequence[Symbol]:
+        """Every definition of a name, wherever it is."""
+        self.trace.words.add(name)
+        return self.names.by_name.get(name, ())
 
     def body(self, symbol: Symbol) -> Body:
-        body = self._bodies.get(symbol)
+        """The IR of a definition that is to be judged, so a gap in it is a blind spot."""
+        body = self.peek(symbol)
+        if body.code.unparsed:
+            self.trace.damaged.add(symbol)
+        return body
+
+    def peek(self, symbol: Symbol) -> Body:
+        definition, body = symbol.definition, self._bodies.get(symbol)
         if body is None:
-            body = self._bodies[symbol] = Body(symbol, code_of(symbol.definition))
+            code = definition.code or self.lowered.get(symbol)
+            if not code:
+                code = self.lowered[symbol] = encoded_code(definition)
+            body = self._bodies[symbol] = Body(symbol, decoded(code))
         return body
 
     def users(self, targets: Iterable[Symbol]) -> list[Symbol]:
@@ -123,11 +139,7 @@ class Program:
                         is_open = has_member and not named and spelling != name
                         if is_open or not wanted.isdisjoint(named):
                             found.add(user)
-        return sorted(found, key=lambda symbol: symbol.id)
-
-    def lowered(self) -> list[Body]:
-        """The definitions that have been read so far."""
-        return list(self._bodies.values())
+        return sorted(found, key=BY_ID)
 
     def count_launched(self, launched: set[KernelDefinition]) -> None:
         """A kernel outside the scanned path counts if the scanned code launches it."""
@@ -147,6 +159,7 @@ class Program:
         those switches count as unknown.
         """
         conditions, file = self.conditions, symbol.file
+        file.note_read()
         if symbol not in self._modes:
             may_be_off = symbol.kind is Kind.FUNCTION or not conditions.at(file, -1)
             is_off = may_be_off and not conditions.at(file, symbol.at)
@@ -165,10 +178,20 @@ class Program:
                 return mask & conditions.host
         return mask
 
-    @cached_property
-    def lambda_hosts(self) -> set[Symbol]:
-        """The functions that may hold a device lambda."""
-        return {s for s in self.mentions.of(["__device__"]) if s.kind is Kind.FUNCTION}
+    def may_run_on_device(self, symbol: Symbol) -> bool:
+        """Whether a kernel that names it is made of it."""
+        if symbol.kind is Kind.MACRO and symbol.name.startswith("__"):
+            # A debug build's stand-in for a built-in is not.
+            return not self.option(symbol)
+        if symbol.kind is not Kind.FUNCTION:
+            return symbol.kind is not Kind.PROTOTYPE
+        space = self.specifiers.space(symbol)
+        if space != HOST:
+            return space != KERNEL
+        # A specifier macro that the repository doesn't define may well mean `__device__`.
+        words = symbol.declared.header.split()[:-1]
+        unknown = (w for w in words if w.isupper() and len(w) > 3 and w not in self.names.by_name)
+        return "constexpr" in self.specifiers.of(symbol) or any(unknown)
 
     def option(self, symbol: Symbol, at: int | None = None) -> str:
         """The build switch that turns on a symbol, or an offset in its IR; "" if none does."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudascope.model.index import Kind
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 #: Classes that a member's name is looked for in, before it is left open.
 _MAX_CONTEXT = 12
 _WHOLE_WORD = re.compile(r"\W*")
+_JOINED = re.compile(r"[\w.>]")
 _AFTER_TYPE = re.compile(r"(?:(?<!return)(?<!else)(?<!case)(?<=[\w>])\s+|[\w>]\s*[*&]+\s*)$")
 
 
@@ -61,7 +63,7 @@ def of_definition(program: Program, symbol: Symbol) -> References:
             members += () if found else rest
         if found:
             groups.append(found)
-    return _with_members(program, symbol, groups, [name for name in members if name in by_name])
+    return _with_members(program, symbol, groups, members)
 
 
 def of_whole_class(program: Program, kind: Symbol, members: Iterable[Symbol]) -> References:
@@ -107,12 +109,13 @@ def _with_members(
     program: Program, user: Symbol, groups: list[Symbols], members: list[str]
 ) -> References:
     """Looks for each member in the classes that the definition names, or is in."""
-    open_names = []
-    if members:
-        names = program.names
-        named = (symbol for group in groups for symbol in group[:2])
+    names = program.names
+    # Another file's edit may yet define one of these.
+    open_names = [name for name in members if name not in names.by_name]
+    if len(open_names) < len(members):
+        named = [symbol for group in groups for symbol in group[:2]]
         context = list(names.classes((*names.owners(user), *named))[:_MAX_CONTEXT])
-        for name in members:
+        for name in filter(names.by_name.__contains__, members):
             found = [group for kind in context if (group := names.members(kind, name))]
             groups += found
             if not found:
@@ -132,8 +135,9 @@ def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
     if not is_repeated or user.name.startswith("operator"):
         return ()
     found = program.names.lookup(user.name, user)
-    calls = re.findall(rf"(?<![\w.>]){re.escape(user.name)}\s*[(<]", user.definition.text)
-    return found if len(found) > 1 and len(calls) > 1 else ()
+    pieces = pairwise(user.definition.text.split(user.name)) if len(found) > 1 else ()
+    calls = sum(not _JOINED.match(a[-1:]) and b.lstrip()[:1] in ("(", "<") for a, b in pieces)
+    return found if calls > 1 else ()
 
 
 def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool:
@@ -154,7 +158,7 @@ def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool
             return False
         if name == word:
             return True
-    body = program.body(user)
+    body = program.peek(user)
     return body.declares(name) and all(map(body.binding, body.named(name)))
 
 

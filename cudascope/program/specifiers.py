@@ -6,7 +6,7 @@ from cudascope.model import limits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.program.files import DEVICE, HOST, HOST_DEVICE, KERNEL, File, Symbol
-from cudascope.program.names import Names
+from cudascope.program.macros import Macros
 
 _KEPT = frozenset(
     {"__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__"}
@@ -18,48 +18,57 @@ _WELL_KNOWN = {
     for name in names
 }
 _NONE = frozenset[str]()
+_FUNCTIONS = (Kind.FUNCTION, Kind.PROTOTYPE)
 
 
 class Specifiers:
-    def __init__(self, names: Names) -> None:
-        self._names = names
-        self._words: dict[tuple[File, str], frozenset[str]] = {}
-        self._spaces: dict[Symbol, str] = {}
+    def __init__(self, macros: Macros) -> None:
+        self._macros = macros
+        self._expansions: dict[tuple[File, str], frozenset[str]] = {}
+        self._spaces: dict[tuple[File, str], str] = {}
 
-    def among(self, words: Iterable[str], file: File, depth: int = 0) -> frozenset[str]:
+    def among(self, words: Iterable[str], file: File) -> frozenset[str]:
         """The specifiers that these words are, or expand to under any condition."""
         found = _NONE
         for word in words:
-            meaning = self._words.get((file, word))
-            if meaning is None:
-                meaning = self._meaning(word, file, depth)
-            if meaning:
-                found |= meaning
+            if word in _KEPT:
+                # A shim for other compilers may define these as nothing.
+                found |= {word}
+            elif word in self._macros.by_name or word in _WELL_KNOWN:
+                if (file, word) not in self._expansions:
+                    self._expansions[file, word] = self._expand(word, file)
+                found |= self._expansions[file, word]
         return found
 
     def of(self, symbol: Symbol) -> frozenset[str]:
-        return self.among(symbol.definition.header.split(), symbol.file)
+        return self.among(symbol.declared.header.split(), symbol.file)
 
     def space(self, function: Symbol) -> str:
-        if function not in self._spaces:
-            found = self.of(function) if function.kind in (Kind.FUNCTION, Kind.PROTOTYPE) else _NONE
+        if function.kind not in _FUNCTIONS:
+            return HOST
+        key = (function.file, function.declared.header)
+        space = self._spaces.get(key)
+        if space is None:
+            found = self.of(function)
             space = HOST_DEVICE if "__host__" in found else DEVICE
-            self._spaces[function] = (
-                KERNEL if "__global__" in found else space if "__device__" in found else HOST
-            )
-        return self._spaces[function]
+            space = KERNEL if "__global__" in found else space if "__device__" in found else HOST
+            self._spaces[key] = space
+        return space
 
-    def _meaning(self, word: str, file: File, depth: int) -> frozenset[str]:
-        self._words[file, word] = _NONE
-        if word in _KEPT:
-            # A shim for other compilers may define these as nothing.
-            found = frozenset({word})
-        elif (macros := self._names.macros(word, file)) and depth < limits.EXPANSION_DEPTH:
-            # One that holds whole definitions or statements is not a specifier.
-            plain = (m.definition for m in macros if not {";", "{"} & set(m.definition.text))
-            inner = (name.rstrip("(") for macro in plain for name in macro.mentions.split())
-            found = self.among(inner, file, depth + 1)
-        else:
-            found = _WELL_KNOWN.get(word, _NONE)
-        self._words[file, word] = found
-        return found
+    def _expand(self, word: str, file: File) -> frozenset[str]:
+        found: set[str] = set()
+        level, seen = {word}, set()
+        for _ in range(limits.EXPANSION_DEPTH + 1):
+            seen |= level
+            inner: set[str] = set()
+            for name in level:
+                macros = self._macros.visible(name, file)
+                found |= _NONE if macros else _WELL_KNOWN.get(name, _NONE)
+                for macro in macros:
+                    # One that holds whole definitions or statements is not a specifier.
+                    if ";" not in macro.declared.text and "{" not in macro.declared.text:
+                        inner.update(macro.declared.mentions.replace("(", "").split())
+            found |= inner & _KEPT
+            if not (level := inner - _KEPT - seen):
+                break
+        return frozenset(found)

@@ -1,7 +1,7 @@
 """Definitions that macros write: expands each use, and indexes the result in its place."""
 
 import re
-from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cudascope.frontend.cpp.expand import Expander, ExpansionError, Token, tokenize
@@ -9,7 +9,8 @@ from cudascope.frontend.cpp.lexer import mask
 from cudascope.frontend.cpp.outline import Outline
 from cudascope.model.index import Definition, Kind
 from cudascope.program.files import Expansion, File, Place, Symbol
-from cudascope.program.names import Names
+from cudascope.program.macros import Macros
+from cudascope.program.mentions import Mentions
 
 _NAME = re.compile(r"\w+")
 _DECLARATIONS = (Kind.FUNCTION, Kind.PROTOTYPE, Kind.OTHER, Kind.VARIABLE)
@@ -23,24 +24,26 @@ class Written(NamedTuple):
     expansion: Expansion
 
 
-def expand_writers(symbols: list[Symbol], names: Names) -> Iterator[Written]:
-    writers = _writers([symbol for symbol in symbols if symbol.kind is Kind.MACRO])
-    if not writers:
-        return
-    for symbol in symbols:
-        if symbol.kind not in _DECLARATIONS:
-            continue
-        definition = symbol.definition
-        words = definition.mentions.replace("(", "").split()
-        used = writers.intersection(words)
-        if used and symbol.kind is Kind.FUNCTION:
-            head = definition.text[: definition.at - definition.start] + symbol.name
-            used = used.intersection(_NAME.findall(head))
-        if any(names.macros(name, symbol.file) for name in used):
-            yield _expand(symbol, writers, names)
+def expand_writers(writers: frozenset[str], macros: Macros, mentions: Mentions) -> list[Written]:
+    return [
+        _expand(symbol, writers, macros)
+        for symbol in mentions.of(writers)
+        if any(macros.visible(name, symbol.file) for name in writers_in(symbol.declared, writers))
+    ]
 
 
-def _writers(macros: list[Symbol]) -> frozenset[str]:
+def writers_in(definition: Definition, writers: frozenset[str]) -> frozenset[str]:
+    """Those that stand where they would write a definition."""
+    if definition.kind not in _DECLARATIONS:
+        return frozenset()
+    used = writers.intersection(definition.mentions.replace("(", "").split())
+    if used and definition.kind is Kind.FUNCTION:
+        head = definition.text[: definition.at - definition.start] + definition.name
+        return used.intersection(_NAME.findall(head))
+    return used
+
+
+def find_writers(macros: list[Symbol]) -> frozenset[str]:
     """The macros that bring GPU code a name or a body, and those that pass such code around."""
     users: dict[str, list[Symbol]] = {}
     for macro in macros:
@@ -61,11 +64,12 @@ def _writers(macros: list[Symbol]) -> frozenset[str]:
     return frozenset(found)
 
 
-def _expand(use: Symbol, writers: frozenset[str], names: Names) -> Written:
+def _expand(use: Symbol, writers: frozenset[str], macros: Macros) -> Written:
+    @cache
     def find(name: str) -> tuple[Definition, File] | None:
-        macros = names.macros(name, use.file)
+        named = macros.visible(name, use.file)
         # Constants and helpers stay as names, so that findings point at their definitions.
-        wanted = [m for m in macros if name in writers or _shapes_text(m, names)]
+        wanted = [m for m in named if name in writers or _shapes_text(m, macros)]
         before = [m for m in wanted if m.file is not use.file or m.at < use.definition.end]
         if not before:
             return None
@@ -88,13 +92,13 @@ def _expand(use: Symbol, writers: frozenset[str], names: Names) -> Written:
     return Written(use, [d for d in outline.definitions if d.kind is not Kind.OTHER], expansion)
 
 
-def _shapes_text(macro: Symbol, names: Names) -> bool:
+def _shapes_text(macro: Symbol, macros: Macros) -> bool:
     """Whether it pastes names, directly or through another, or calls its own parameter."""
     definition = macro.definition
     if not definition.header:
         return False
     called = [word[:-1] for word in definition.mentions.split() if word.endswith("(")]
-    inner = (other for name in called for other in names.macros(name, macro.file))
+    inner = (other for name in called for other in macros.visible(name, macro.file))
     return (
         "##" in definition.text
         or bool(set(called) & set(_NAME.findall(definition.header)))

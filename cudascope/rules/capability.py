@@ -130,7 +130,7 @@ def _in_python(context: Context) -> Iterator[Hazard]:
 def _sources(context: Context) -> Iterator[tuple[Bound, list[Bound]]]:
     """Each read of the major version, with the expressions that then hold it."""
     flow = context.flow
-    for symbol in context.program.mentions.spellings().get(".major", ()):
+    for symbol in context.program.mentions.exactly(".major"):
         if symbol.kind in (Kind.FUNCTION, Kind.MACRO) and context.is_analysed(symbol):
             frame = flow.frame(symbol)
             for member in frame.body.all(ir.Member):

@@ -12,6 +12,7 @@ from cudascope.program.files import Symbol
 from cudascope.rules.api_hazards import macro_uses
 from cudascope.rules.async_copy import ASYNC_COPY, CLUSTER, TENSOR_MEMORY
 from cudascope.rules.repeats import fold
+from cudascope.rules.steps import HazardStep
 from cudascope.rules.tensor_core import MMA_PTX
 
 INLINE_PTX = Rule(
@@ -48,9 +49,19 @@ _FAMILIES = {
 }
 
 
+class Statements(HazardStep[Symbol]):
+    def items(self) -> list[Symbol]:
+        return self.context.symbols(ASM_WORDS)
+
+    def find(self, item: Symbol) -> Iterator[Hazard]:
+        return _statements(self.context, item)
+
+
+STEPS = (Statements,)
+
+
 def check(context: Context) -> Iterator[Hazard]:
-    hazards = (h for symbol in context.symbols(ASM_WORDS) for h in _statements(context, symbol))
-    return fold(context, hazards, _kind)
+    return fold(context, Statements.hazards(context), _kind)
 
 
 def classify(instruction: Instruction) -> tuple[Rule, str, Facts]:

@@ -12,9 +12,11 @@ from cudascope.analysis.shapes import Shape, shapes
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import Step
+from cudascope.program.files import Symbol
 from cudascope.program.launches import KernelLaunch
 from cudascope.rules.api_hazards import macro_uses
 from cudascope.rules.repeats import fold
+from cudascope.rules.steps import HazardStep
 
 LAUNCH_BOUNDS = Rule(
     id="launch-bounds-occupancy",
@@ -61,10 +63,20 @@ GRID_SIZE = Rule(
 RULES = (LAUNCH_BOUNDS, BLOCK_SIZE, GRID_SIZE)
 
 
+class Sizes(HazardStep[Symbol]):
+    def items(self) -> list[Symbol]:
+        return [kernel.symbol for kernel in self.context.launches.by_kernel]
+
+    def find(self, item: Symbol) -> Iterator[Hazard]:
+        for launch in self.context.launches.of(self.context.program.kernel_of[item]):
+            yield from _sizes(self.context, launch)
+
+
+STEPS = (Sizes,)
+
+
 def check(context: Context) -> Iterator[Hazard]:
-    launches = (each for found in context.launches.of_kernel.values() for each in found)
-    hazards = [hazard for launch in launches for hazard in _sizes(context, launch)]
-    yield from fold(context, hazards)
+    yield from fold(context, Sizes.hazards(context))
     yield from _occupancy_hints(context)
 
 

@@ -53,10 +53,9 @@ _HEAP = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "make_unique"
 def check(context: Context) -> Iterator[Hazard]:
     timelines: dict[Symbol, Timeline] = {}
     hazards = []
-    for copy in context.transfers.copies.values():
+    for copy in context.transfers.asynchronous():
         call = copy.api.node
-        if not isinstance(call, ir.Call) or "async" not in call.name.lower():
-            continue
+        assert isinstance(call, ir.Call)
         api = COPY_APIS.get(call.name, {"source": "1", "destination": "0"})
         side = api["source" if copy.to_device else "destination"]
         given = arguments_at(context.flow, call, copy.api.frame, side)

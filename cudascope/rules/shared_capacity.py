@@ -119,7 +119,7 @@ def _requests(
     context: Context, kernel: KernelDefinition, arrays: list[SharedArray], raised: list[OptIn]
 ) -> list[_Request]:
     found = []
-    for launch in context.launches.of_kernel.get(kernel, [])[:_MAX_LAUNCHES]:
+    for launch in context.launches.of(kernel)[:_MAX_LAUNCHES]:
         static = static_sizes(context, arrays, instance(context, launch))
         size, block = launch.config.get("shared"), launch.config.get("block")
         found.append(_Request(static, size and Bound(launch.node, launch.frame), size, block))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import Step
 
@@ -50,8 +51,8 @@ def check(context: Context) -> Iterator[Hazard]:
         users = f"{link} {', '.join(names[:3])}{more}" if names else ""
         yield context.hazard(
             STAGED_COPY,
-            copy.frame,
-            copy.node,
+            copy.symbol,
+            ir.Block(copy.at, copy.end, ()),
             f"{what} is copied {way}{users}.",
             facts={
                 "direction": "to-device" if copy.to_device else "to-host",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.warps import WarpUsers
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.api_hazards import alias_uses
 
@@ -34,6 +35,7 @@ WARP_INTRINSIC = Rule(
     ),
 )
 RULES = (WARP_INTRINSIC,)
+STEPS = (WarpUsers,)
 
 _DOES = {
     "shuffle": "reads another lane's register",
@@ -48,7 +50,7 @@ _DOES = {
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    for symbol in filter(context.is_analysed, context.warps.candidates):
+    for symbol in context.warp_users:
         for found in context.warps.of(symbol):
             frame = context.flow.frame(symbol)
             yield context.hazard(

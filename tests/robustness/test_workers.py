@@ -8,7 +8,7 @@ from commandline import HAZARD, project
 
 import cudascope
 from cudascope.model import limits
-from cudascope.pipeline import pool
+from cudascope.pipeline import pool, process
 from cudascope.render import scan_json
 
 #: Large enough, together, to be given to workers.
@@ -51,7 +51,7 @@ def test_workers_give_the_same_bytes_and_are_gone_afterwards(root, started):
     expected = report(root, 1)
     assert started == []
     assert report(root, 2) == expected
-    assert [process.poll() is not None for process in started] == [True, True]
+    assert [each.poll() is not None for each in started] == [True, True]
 
 
 def test_a_small_scan_starts_no_worker(scan, started):
@@ -71,7 +71,7 @@ def test_a_small_scan_starts_no_worker(scan, started):
 def test_a_failing_worker_costs_one_file(root, monkeypatch, tmp_path, fault, reason):
     monkeypatch.setenv("CUDASCOPE_CACHE_DIR", str(tmp_path / "cache"))
     with monkeypatch.context() as patch:
-        patch.setattr(pool, "_BOOT", FAULT.format(fault=fault) + pool._BOOT)
+        patch.setattr(process, "_BOOT", FAULT.format(fault=fault) + process._BOOT)
         if "sleep" in fault:
             patch.setattr(limits, "FILE_SECONDS", 3)
         assessment = cudascope.scan(root, jobs=2)
@@ -82,9 +82,11 @@ def test_a_failing_worker_costs_one_file(root, monkeypatch, tmp_path, fault, rea
     assert cudascope.scan(root, jobs=2).summary.kernel_count == len(FILES)
 
 
-@pytest.mark.parametrize("boot", ["raise SystemExit", "print('hello', flush=True); " + pool._BOOT])
+@pytest.mark.parametrize(
+    "boot", ["raise SystemExit", "print('hello', flush=True); " + process._BOOT]
+)
 def test_workers_that_cannot_start_or_that_print_cost_nothing(root, monkeypatch, boot):
-    monkeypatch.setattr(pool, "_BOOT", boot)
+    monkeypatch.setattr(process, "_BOOT", boot)
     assert report(root, 2) == report(root, 1)
 
 
@@ -93,11 +95,11 @@ def test_ctrl_c_leaves_no_process(root, monkeypatch, started):
         self._results.get()
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(pool, "_BOOT", FAULT.format(fault="time.sleep(600)") + pool._BOOT)
+    monkeypatch.setattr(process, "_BOOT", FAULT.format(fault="time.sleep(600)") + process._BOOT)
     monkeypatch.setattr(pool._Pool, "_next_result", interrupt)
     with pytest.raises(KeyboardInterrupt):
         report(root, 2)
-    assert started and all(process.poll() is not None for process in started)
+    assert started and all(each.poll() is not None for each in started)
 
 
 def test_a_script_with_no_main_guard_runs_once_and_no_scanned_code_runs(root, tmp_path):

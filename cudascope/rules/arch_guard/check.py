@@ -8,6 +8,7 @@ from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import Location, Step
+from cudascope.program.files import File
 from cudascope.rules.arch_guard import rules
 from cudascope.rules.arch_guard.groups import Group, Layout
 from cudascope.rules.arch_guard.outcomes import (
@@ -19,6 +20,7 @@ from cudascope.rules.arch_guard.outcomes import (
     Split,
     find_split,
 )
+from cudascope.rules.steps import HazardStep
 from cudascope.targets import CUDA
 
 _ARCH = "__CUDA_ARCH__"
@@ -31,12 +33,28 @@ _THEN = {
 }
 
 
-def check(context: Context) -> Iterator[Hazard]:
-    reached = {symbol.file for symbol in context.reach.masks}
-    files = (f for f in context.program.files if f.unit.branches and (f.counted or f in reached))
-    groups = [group for file in files for group in Layout(file).groups]
-    outcomes = Outcomes(context, groups)
-    for group in groups:
+class Guards(HazardStep[File]):
+    item_type = File
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        files = (file for file in context.program.files if file.unit.branches)
+        self._layouts = {f: Layout(f) for f in files if f.counted or context.reach.has_any(f)}
+        self._outcomes = Outcomes(context, self._layouts.values())
+
+    def items(self) -> list[File]:
+        return list(self._layouts)
+
+    def find(self, item: File) -> Iterator[Hazard]:
+        return _in_file(self.context, self._layouts[item], self._outcomes)
+
+
+STEPS = (Guards,)
+check = Guards.hazards
+
+
+def _in_file(context: Context, layout: Layout, outcomes: Outcomes) -> Iterator[Hazard]:
+    for group in layout.groups:
         macro = (
             _ARCH if _ARCH in group.names else next((n for n in group.names if n in _TOOLKIT), "")
         )

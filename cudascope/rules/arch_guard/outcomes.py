@@ -1,8 +1,7 @@
 """What becomes of the code when a target takes another branch of an `#if` than NVIDIA does."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
@@ -10,7 +9,7 @@ from cudascope.model import ir
 from cudascope.model.index import Branch, Kind
 from cudascope.program.files import HOST, Symbol
 from cudascope.rules.arch_guard import work
-from cudascope.rules.arch_guard.groups import Group
+from cudascope.rules.arch_guard.groups import Group, Layout
 
 LOST, ERROR, FALLBACK = "lost", "error", "fallback"
 #: A feature macro may be tested thousands of times, and its first tests tell what the rest do.
@@ -36,9 +35,16 @@ class Outcome(NamedTuple):
 
 
 class Outcomes:
-    def __init__(self, context: Context, groups: Sequence[Group]) -> None:
+    def __init__(self, context: Context, layouts: Iterable[Layout]) -> None:
         self._context = context
-        self._groups = groups
+        self._tested: dict[str, list[Group]] = defaultdict(list)
+        for group in (group for layout in layouts for group in layout.groups):
+            for name in dict.fromkeys(group.names):
+                if len(self._tested[name]) < _MAX_TESTS:
+                    self._tested[name].append(group)
+        context.recall.publish(
+            "guards", {f"#if {n}": [g.file.id for g in found] for n, found in self._tested.items()}
+        )
 
     def of(self, split: Split, depth: int = 0) -> Outcome:
         if split.taken and split.taken.error:
@@ -120,7 +126,7 @@ class Outcomes:
 
     def _is_still_called(self, lost: Symbol, config: int) -> bool:
         program = self._context.program
-        if lost.kind is not Kind.FUNCTION or len(program.names.by_name.get(lost.name, ())) > 1:
+        if lost.kind is not Kind.FUNCTION or len(program.named(lost.name)) > 1:
             return False
         if lost.scope and program.names.is_member(lost):
             return False
@@ -132,21 +138,15 @@ class Outcomes:
             for entered in self._context.flow.callers(lost)
         )
 
-    @cached_property
-    def _by_macro(self) -> dict[str, list[Group]]:
-        table = defaultdict(list)
-        for group in self._groups:
-            for name in dict.fromkeys(group.names):
-                table[name].append(group)
-        return table
-
     def _tests(self, flags: list[Symbol], config: int, depth: int) -> Iterator[Split]:
         """The groups that take another branch because these macros are lost."""
         conditions = self._context.conditions
         native = conditions.cuda & (conditions.device if config & conditions.device else 1)
         for flag in flags[:_MAX_TESTS] if depth < 2 else ():
-            for group in self._by_macro.get(flag.name, [])[:_MAX_TESTS]:
+            self._context.program.trace.words.add(f"#if {flag.name}")
+            for group in self._tested.get(flag.name, ()):
                 file = group.file
+                file.note_read()
                 if not conditions.is_undefined(flag.name, file, group.at, config):
                     continue
                 if conditions.truth(file, group.parent).may & config:

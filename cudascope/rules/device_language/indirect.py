@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context, step
 from cudascope.analysis.device import is_run_on_device
 from cudascope.analysis.expressions import spelled
+from cudascope.analysis.steps import Search
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
@@ -23,9 +24,18 @@ _MAX_STEPS = 4
 _MAX_RELATED = 12
 
 
+class PointerSpellers(Search):
+    @staticmethod
+    def is_wanted(symbol: Symbol) -> object:
+        text = symbol.declared.text
+        if "(*" in text or "( *" in text or "::*" in text:
+            return _POINTER_DECLARATOR.search(text)
+        return "nvstd::" in text
+
+
 def function_pointers(context: Context) -> Iterator[Hazard]:
     program = context.program
-    spelling = [s for s in program.symbols if _spells_pointer(s.definition.text)]
+    spelling = PointerSpellers.found(context)
     # The aliases of a function pointer, and the globals and fields that hold one.
     pointers = {symbol for symbol in spelling if symbol.kind in _DATA}
     for _ in range(2):
@@ -47,12 +57,6 @@ def function_pointers(context: Context) -> Iterator[Hazard]:
                         )
                     )  # fmt: skip
     return fold(context, hazards)
-
-
-def _spells_pointer(text: str) -> bool:
-    if "(*" in text or "( *" in text or "::*" in text:
-        return _POINTER_DECLARATOR.search(text) is not None
-    return "nvstd::" in text
 
 
 def _is_pointer_type(context: Context, symbol: Symbol, pointers: set[Symbol]) -> bool:

@@ -51,7 +51,7 @@ def recursion(context: Context) -> Iterator[Hazard]:
 
 def _suspects(context: Context) -> Iterator[list[Symbol]]:
     """Groups of functions whose mentions allow a cycle, found without reading their IR."""
-    symbols = context.program.symbols
+    symbols = [symbol for file in context.program.files for symbol in file.symbols]
     declared = {s.qualified for s in symbols if s.kind is Kind.PROTOTYPE}
     functions = [
         s

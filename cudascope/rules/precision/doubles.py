@@ -57,7 +57,7 @@ class _Doubles:
 
     def _is_double(self, symbol: Symbol) -> bool:
         context = self._context
-        is_reached = symbol in context.reach.masks
+        is_reached = context.reach.has(symbol)
         if symbol.kind is Kind.VARIABLE:
             is_wanted = is_reached
         else:
@@ -84,9 +84,9 @@ class _Doubles:
                 users = [s for s in named.file.symbols if s.scope.startswith(named.scope)]
                 symbols.update(s for s in users if named.name in s.definition.mentions)
                 continue
-            users = mentions.spellings().get(f".{named.name}", []) if is_field else []
-            users = [*users, *mentions.spellings().get(named.name, [])]
-            users += [] if is_field else mentions.spellings().get(f"{named.name}(", [])
+            users = list(mentions.exactly(f".{named.name}")) if is_field else []
+            users = [*users, *mentions.exactly(named.name)]
+            users += [] if is_field else mentions.exactly(f"{named.name}(")
             symbols.update(
                 user
                 for user in users
@@ -169,7 +169,7 @@ class _Doubles:
     def read_instantiations(self) -> None:
         """Template kernels that a launch gives a double."""
         context = self._context
-        for kernel, launches in context.launches.of_kernel.items():
+        for kernel, launches in context.launches.by_kernel.items():
             symbol = kernel.symbol
             if not symbol.definition.template or not context.is_analysed(symbol):
                 continue

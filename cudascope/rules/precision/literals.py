@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, step
+from cudascope.analysis.steps import Search
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
@@ -27,12 +28,18 @@ _OVERLOADED = ("pow", "fmax", "fmin", "max", "min", "fmod", "atan2", "fma", "hyp
 _MAX_DEPTH = 4
 
 
+class BareDots(Search):
+    @staticmethod
+    def is_wanted(symbol: Symbol) -> object:
+        return _BARE_DOT.search(symbol.declared.text)
+
+
 def double_literals(context: Context) -> Iterator[Hazard]:
     mentions = context.program.mentions
-    spelled = (users for word, users in mentions.spellings().items() if _MENTION.fullmatch(word))
-    symbols = {user for users in spelled for user in users}
+    spelled = filter(_MENTION.fullmatch, mentions.spellings())
+    symbols = {user for mention in spelled for user in mentions.exactly(mention)}
     symbols.update(mentions.of(mentions.words(_STANDARD.fullmatch)))
-    symbols.update(s for s in context.reach.masks if _BARE_DOT.search(s.definition.text))
+    symbols.update(filter(context.reach.has, BareDots.found(context)))
     constants = _constants(context, symbols)
     names = {constant.name for constant in constants}
     symbols.update(mentions.of(names))
@@ -71,11 +78,7 @@ def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:
     for _ in range(_MAX_DEPTH):
         new = set()
         for symbol in symbols:
-            if (
-                is_value(symbol)
-                and symbol.kind is not Kind.VARIABLE
-                and symbol in context.reach.masks
-            ):
+            if is_value(symbol) and symbol.kind is not Kind.VARIABLE and context.reach.has(symbol):
                 frame = context.flow.frame(symbol)
                 value = frame.body.value
                 if value and _is_constant(context, value, frame):

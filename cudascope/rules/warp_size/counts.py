@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from cudascope.analysis.threads import Varies
 from cudascope.model import ir
 from cudascope.program.body import without_casts
-from cudascope.program.files import Symbol
 from cudascope.rules.warp_size import naming
 from cudascope.rules.warp_size.slots import Site, Slot
 
@@ -17,10 +16,11 @@ _SUMS = ("+", "-")
 _SHIFTS = ("<<", ">>")
 
 
-def count_slots(site: Site, with_slots: set[Symbol]) -> Iterator[Slot]:
-    numbers = [each for each in site.body.all(ir.Number) if _may_be_width(site, each)]
-    if not numbers or not _works_in_warps(site, with_slots):
-        return
+def possible_counts(site: Site) -> list[ir.Number]:
+    return [each for each in site.body.all(ir.Number) if _may_be_width(site, each)]
+
+
+def count_slots(site: Site, numbers: list[ir.Number]) -> Iterator[Slot]:
     for number in numbers:
         if not _counts_bits(site, number) and (role := _role(site, number)):
             yield Slot(number, site.frame, int(number.value or 0), role, is_safe=True)
@@ -33,8 +33,9 @@ def _may_be_width(site: Site, number: ir.Number) -> bool:
     return isinstance(shift, ir.Binary) and shift.op in _SHIFTS and shift.right is number
 
 
-def _works_in_warps(site: Site, with_slots: set[Symbol]) -> bool:
-    if site.frame.symbol in with_slots or any(map(naming.is_lane, site.body.names)):
+def shows_warps(site: Site) -> bool:
+    """Whether code with no slot works in warps all the same."""
+    if any(map(naming.is_lane, site.body.names)):
         return True
     return site.context.is_device(site.frame.symbol) and site.is_aware
 

@@ -46,7 +46,7 @@ def _needs_constant(context: Context, node: ir.Node, frame: Frame, depth: int) -
 
 def cub_defaults(context: Context, with_slots: set[Symbol]) -> Iterator[Hazard]:
     reached = context.reach.mask(with_slots)
-    for symbol in filter(context.is_analysed, context.warps.candidates):
+    for symbol in context.warp_users:
         for found in context.warps.of(symbol):
             if found.source == "cub" and found.op == "collective" and found.width is None:
                 is_near_32 = symbol in with_slots or context.reach.mask([symbol]) & reached

@@ -95,7 +95,7 @@ def _split_passes(context: Context, origin: Origin, defined: int) -> Hazard | No
         return None
     space = context.program.specifiers.space
     hosts = [s for s in users_of(context, symbol) if s.kind is Kind.FUNCTION and space(s) == HOST]
-    frames = [context.flow.frame(each) for each in hosts if each not in context.reach.masks]
+    frames = [context.flow.frame(each) for each in hosts if not context.reach.has(each)]
     related = [
         step(f, name, "used on the host") for f in frames for name in f.body.named(symbol.name)
     ]

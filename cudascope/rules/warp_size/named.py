@@ -11,11 +11,11 @@ from cudascope.rules.warp_size.naming import counts_threads, promised_values
 from cudascope.rules.warp_size.origins import Origin, definition_origin, holds_number
 
 
-def named_widths(context: Context, frames: list[Frame]) -> Iterator[Origin]:
+def named_constants(context: Context) -> Iterator[Origin]:
     """Constants whose name and value both say that they are the width."""
     program = context.program
     for name in program.mentions.words(promised_values):
-        for symbol in program.names.by_name.get(name, ()):
+        for symbol in program.named(name):
             if is_value(symbol) and context.is_analysed(symbol):
                 frame = context.flow.frame(symbol)
                 if holds_number(frame.body.value, promised_values(name)) and users_of(
@@ -23,22 +23,20 @@ def named_widths(context: Context, frames: list[Frame]) -> Iterator[Origin]:
                 ):
                     yield definition_origin(frame)
     for name in program.mentions.words(counts_threads):
-        for symbol in program.names.by_name.get(name, ()):
+        for symbol in program.named(name):
             # As `kThreads = 32`, in a class that stands for the work of one warp.
             is_in_warp = "warp" in symbol.scope.lower().split("::")
             if symbol.kind is Kind.CONSTANT and is_in_warp and context.is_analysed(symbol):
                 frame = context.flow.frame(symbol)
                 if holds_number(frame.body.value, frozenset({32})):
                     yield definition_origin(frame)
-    for frame in frames:
-        for decl in frame.body.all(ir.Decl) if frame.symbol.kind is Kind.FUNCTION else ():
-            if holds_number(decl.value, promised_values(decl.name)) and frame.body.uses(decl):
-                yield Origin(decl, frame, decl.name)
-        yield from _assigned_widths(frame)
 
 
-def _assigned_widths(frame: Frame) -> Iterator[Origin]:
-    """As in `info.warp_size = 32`."""
+def named_locals(frame: Frame) -> Iterator[Origin]:
+    for decl in frame.body.all(ir.Decl) if frame.symbol.kind is Kind.FUNCTION else ():
+        if holds_number(decl.value, promised_values(decl.name)) and frame.body.uses(decl):
+            yield Origin(decl, frame, decl.name)
+    # As in `info.warp_size = 32`.
     for store in frame.body.all(ir.Assign):
         name = getattr(store.target, "id", None) or getattr(store.target, "field", "")
         if store.op == "=" and holds_number(store.value, promised_values(name)):

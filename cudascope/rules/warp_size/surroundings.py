@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.analysis.apis import native_mask
@@ -38,29 +37,29 @@ class HardwareWidth(NamedTuple):
 class Surroundings:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._wide_users = set(context.program.mentions.of(_WARP_WIDE_WORDS))
-        self._aware: dict[tuple[Symbol, int], bool] = {}
-        self._own: dict[Symbol, list[HardwareWidth]] = {}
-        self._near: dict[Symbol, list[HardwareWidth]] = {}
-        self._below: dict[Symbol, dict[Symbol, None]] = {}
-        self._callees: dict[Symbol, list[Symbol]] = {}
-        self._callers: dict[Symbol, list[Symbol]] = {}
+        memo = context.program.trace.memo
+        self._wide_users = context.program.mentions.among(_WARP_WIDE_WORDS)
+        self._aware: dict[tuple[Symbol, int], bool] = memo()
+        self._own: dict[Symbol, list[HardwareWidth]] = memo()
+        self._near: dict[Symbol, list[HardwareWidth]] = memo()
+        self._below: dict[Symbol, dict[Symbol, None]] = memo()
+        self._callees: dict[Symbol, list[Symbol]] = memo()
+        self._callers: dict[Symbol, list[Symbol]] = memo()
+        self._leads_to_warps = self._find_leads()
+        context.recall.publish_names("leads to warps", dict.fromkeys(self._leads_to_warps))
 
-    @cached_property
+    @property
     def with_operations(self) -> set[Symbol]:
         """The code that acts on whole warps itself."""
-        context = self._context
-        analysed = filter(context.is_analysed, context.warps.candidates)
-        return self._wide_users | {each for each in analysed if context.warps.of(each)}
+        return self._wide_users.union(self._context.warp_users)
 
-    @cached_property
-    def _leads_to_warps(self) -> set[str]:
+    def _find_leads(self) -> set[str]:
         """The names of the code that may be aware. Going by words alone spares reading the rest."""
         mentions = self._context.program.mentions
         level = {*self._wide_users, *self._context.warps.candidates}
         names = {each.name for each in level}
         for _ in range(_CALL_DEPTH - 1):
-            users = mentions.of({each.name for each in level})
+            users = mentions.among({each.name for each in level})
             level = {each for each in users if each.kind in (*_CODE, Kind.ALIAS)} - level
             names.update(each.name for each in level)
         return names
@@ -78,7 +77,7 @@ class Surroundings:
     def is_aware(self, symbol: Symbol, depth: int = _CALL_DEPTH) -> bool:
         """Whether it, or something that it calls, acts on whole warps."""
         if (symbol, depth) not in self._aware:
-            found = symbol in self._wide_users or bool(self._context.warps.of(symbol))
+            found = bool(self._context.warps.of(symbol)) or symbol in self._wide_users
             self._aware[symbol, depth] = found or (
                 depth > 0 and any(self.is_aware(each, depth - 1) for each in self.callees(symbol))
             )
@@ -121,6 +120,7 @@ class Surroundings:
         return self._callers[symbol]
 
     def own_widths(self, symbol: Symbol) -> list[HardwareWidth]:
+        symbol.file.note_read()
         if symbol not in self._wide_users and symbol not in self._context.warps.candidates:
             return []
         if symbol.name in INTRINSICS:

@@ -8,8 +8,10 @@ from cudascope.analysis.context import Context, step
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
 from cudascope.program.flow import Frame
 from cudascope.rules.repeats import MAX_RELATED
+from cudascope.rules.steps import HazardStep
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.doubts import may_agree
 from cudascope.rules.warp_sync.uniformity import Uniformity
@@ -17,10 +19,17 @@ from cudascope.rules.warp_sync.uniformity import Uniformity
 Decision = ir.If | ir.Loop
 
 
-def divergent_barriers(context: Context, barriers: Barriers) -> Iterator[Hazard]:
-    for frame in context.device_code(barriers.holders):
-        if found := barriers.block_barriers(frame.symbol):
-            yield from _Function(context, frame, found).hazards()
+class DivergentBarriers(HazardStep[Symbol]):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.barriers = Barriers(context)
+
+    def items(self) -> list[Symbol]:
+        return self.context.device_symbols(self.barriers.holders)
+
+    def find(self, item: Symbol) -> Iterator[Hazard]:
+        if found := self.barriers.block_barriers(item):
+            yield from _Function(self.context, self.context.flow.frame(item), found).hazards()
 
 
 class _Function:

@@ -35,8 +35,8 @@ def may_agree(context: Context, decision: ir.If | ir.Loop, frame: Frame) -> bool
 
 
 def _is_launched(context: Context, symbol: Symbol) -> bool:
-    kernels = context.launches.of_kernel.items()
-    return any(launches and kernel.symbol is symbol for kernel, launches in kernels)
+    kernel = context.program.kernel_of.get(symbol)
+    return bool(kernel and kernel.symbol is symbol and context.launches.of(kernel))
 
 
 def _is_rounded(context: Context, node: ir.Node, frame: Frame, depth: int) -> bool:

@@ -1,7 +1,8 @@
 """The types and functions that a launch hands to a template kernel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from cudascope.analysis.steps import Step
 from cudascope.model import ir
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import Kind
@@ -15,7 +16,18 @@ _MAX_STEPS = 400
 _PASSED = (Kind.TYPE, Kind.ALIAS, Kind.FUNCTION)
 
 
-def passed_symbols(flow: Flow, launches: list[KernelLaunch]) -> list[Symbol]:
+class Passed(Step[Symbol, list[Symbol]]):
+    result_type = list[Symbol]
+
+    def items(self) -> list[Symbol]:
+        return [kernel.symbol for kernel in self.context.program.kernels]
+
+    def run(self, item: Symbol) -> list[Symbol]:
+        context = self.context
+        return _passed(context.flow, context.launches.of(context.program.kernel_of[item]))
+
+
+def _passed(flow: Flow, launches: Sequence[KernelLaunch]) -> list[Symbol]:
     found: dict[Symbol, None] = {}
     for launch in launches:
         if not launch.kernel.symbol.definition.template:

@@ -1,0 +1,72 @@
+"""The jobs that wait for the main process or a worker, whichever gets to them first."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from cudascope.program.recall import Done
+
+
+@dataclass(eq=False)
+class Job:
+    """`step` is a class's module and name, and `items` is encoded."""
+
+    key: str
+    step: str
+    items: bytes
+    is_local: bool = False
+    done: Done | None = None
+    error: Exception | None = None
+    #: The IR that a worker lowered for it, by symbol id.
+    lowered: dict[int, bytes] = field(default_factory=dict)
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._change = threading.Condition()
+        self._waiting: dict[Job, None] = {}
+        self._is_closed = False
+        #: What a worker must be told before any job that is added later.
+        self.reach: dict[int, int] | None = None
+
+    def add(self, job: Job) -> None:
+        with self._change:
+            self._waiting[job] = None
+            self._change.notify_all()
+
+    def next_own(self, needed: Sequence[Job]) -> Job | None:
+        """A needed job, or another while workers have the last of those. None once all are over."""
+        with self._change:
+            while left := [job for job in needed if not (job.done or job.error)]:
+                waiting = (job for job in (*left, *self._waiting) if job in self._waiting)
+                if job := next(waiting, None):
+                    del self._waiting[job]
+                    return job
+                # On Windows, Ctrl-C doesn't interrupt a wait.
+                self._change.wait(0.2)
+        return None
+
+    def next_lent(self, *, may_wait: bool) -> Job | None:
+        """A job for a worker. None once the scan is over."""
+        with self._change:
+            while not self._is_closed:
+                if job := next((job for job in self._waiting if not job.is_local), None):
+                    del self._waiting[job]
+                    return job
+                if not may_wait:
+                    break
+                self._change.wait()
+        return None
+
+    def hand_back(self, job: Job, done: Done | None) -> None:
+        """Without a result, it is left to the main process, which can tell what went wrong."""
+        with self._change:
+            job.done, job.is_local = done, True
+            if done is None:
+                self._waiting[job] = None
+            self._change.notify_all()
+
+    def close(self) -> None:
+        with self._change:
+            self._is_closed = True
+            self._change.notify_all()

@@ -1,0 +1,90 @@
+"""What a helper does: it links the program for itself, and then runs the jobs that it is lent."""
+
+import os
+import sys
+import threading
+from itertools import islice
+from queue import SimpleQueue
+
+import msgspec
+from msgspec import Struct
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.jobs import Jobs
+from cudascope.model.settings import Settings
+from cudascope.pipeline.linking import configurations
+from cudascope.pipeline.process import greet, receive, send
+from cudascope.pipeline.runtime import analysis_runtime
+from cudascope.program.program import Program
+from cudascope.program.reach import Reach
+from cudascope.program.recall import Done, Recall
+from cudascope.program.sources import Source, Sources
+from cudascope.targets import load_targets
+
+
+class Opening(Struct):
+    """The first message. Lists of the files follow, and then an empty one."""
+
+    settings: Settings
+    other_files: list[str]
+    single_file: bool
+
+
+class Request(Struct):
+    """`reach` comes once, with the first job that is lent after it is known.
+
+    It pairs each set of kernels, in hexadecimal, with the ids of the symbols that they reach.
+    """
+
+    step: str
+    items: bytes
+    reach: list[tuple[str, list[int]]] | None = None
+
+
+class Reply(Struct):
+    """`done` is None if the job failed. `lowered` is the IR that is new, by symbol id."""
+
+    done: Done | None
+    lowered: dict[int, bytes]
+
+
+def serve(_: str) -> None:
+    replies = greet()
+    inbox: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    with analysis_runtime():
+        context = _link(inbox)
+        program = context.program
+        send(replies, "linked")
+        while True:
+            request = msgspec.msgpack.decode(inbox.get(), type=Request)
+            if request.reach is not None:
+                masks = ((int(mask, 16), ids) for mask, ids in request.reach)
+                context.reach = Reach(program, {id: mask for mask, ids in masks for id in ids})
+            known = len(program.lowered)
+            try:
+                done = context.runner.run(request.step, request.items)
+            except Exception:
+                done = None
+            new = islice(program.lowered.items(), known, None)
+            send(replies, Reply(done, {symbol.id: code for symbol, code in new}))
+
+
+def _listen(inbox: SimpleQueue[bytes]) -> None:
+    """Reading at all times keeps the pipes from filling up, and shows when the parent has gone."""
+    try:
+        while True:
+            inbox.put(receive(sys.stdin.buffer))
+    finally:
+        os._exit(0)
+
+
+def _link(inbox: SimpleQueue[bytes]) -> Context:
+    opening = msgspec.msgpack.decode(inbox.get(), type=Opening)
+    targets = configurations(load_targets(opening.settings.targets))
+    files: list[Source] = []
+    while more := msgspec.msgpack.decode(inbox.get(), type=list[Source]):
+        files += more
+    sources = Sources(files, opening.other_files, opening.single_file)
+    program = Program(sources, opening.settings, targets)
+    return Context(program, targets, Recall(program), Jobs())

@@ -1,0 +1,88 @@
+"""A fresh interpreter that serves one function, and the messages that pass to and from it.
+
+The standard pools won't do: they fail whole when a worker dies, and where they spawn they run the
+caller's script again.
+"""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from typing import IO
+
+import msgspec
+
+_BOOT = (
+    "import sys, importlib; sys.path[:] = sys.argv[3:]; "
+    "importlib.import_module(sys.argv[1]).serve(sys.argv[2])"
+)
+_READY = "ready"
+_LENGTH_BYTES = 8
+
+
+def cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+def can_start() -> bool:
+    return bool(sys.executable) and not getattr(sys, "frozen", False)
+
+
+class Process:
+    """Runs `serve(argument)` of a module."""
+
+    def __init__(self, module: str, argument: str = "") -> None:
+        # -P keeps the current folder, which may be the scanned one, off the import path.
+        command = [sys.executable, "-P", "-c", _BOOT, module, argument, *map(str, sys.path)]
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        assert self._process.stdin and self._process.stdout
+        self.requests, self.replies = self._process.stdin, self._process.stdout
+
+    def is_ready(self) -> bool:
+        """Start-up scripts may have printed something before the process could stop them."""
+        greeting, seen = msgspec.msgpack.encode(_READY), b""
+        while not seen.endswith(len(greeting).to_bytes(_LENGTH_BYTES) + greeting):
+            if not (byte := self.replies.read(1)):
+                return False
+            seen = seen[-64:] + byte
+        return True
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def end(self) -> None:
+        self.kill()
+        self._process.wait()
+        for stream in (self.requests, self.replies):
+            with suppress(OSError):
+                stream.close()
+
+
+def greet() -> IO[bytes]:
+    """The first thing that `serve` does. Returns the stream for its replies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    # Nothing that a library prints may get among the replies.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    send(replies, _READY)
+    return replies
+
+
+def send(stream: IO[bytes], message: object) -> None:
+    data = msgspec.msgpack.encode(message)
+    stream.write(len(data).to_bytes(_LENGTH_BYTES))
+    stream.write(data)
+    stream.flush()
+
+
+def receive(stream: IO[bytes]) -> bytes:
+    """One encoded message. Raises EOFError if the other side has gone."""
+    size = int.from_bytes(stream.read(_LENGTH_BYTES))
+    data = stream.read(size)
+    if not size or len(data) < size:
+        raise EOFError
+    return data

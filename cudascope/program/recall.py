@@ -1,0 +1,121 @@
+"""The work of the last scan, as far as it still holds, and this scan's for the next."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from hashlib import blake2b
+
+from msgspec import Struct
+
+from cudascope.model.index import Unit
+from cudascope.program.edits import Edits, find_edits
+from cudascope.program.files import Symbol
+from cudascope.program.mentions import BY_ID
+from cudascope.program.program import Program
+
+
+class Done(Struct, frozen=True, array_like=True, gc=False):
+    """A piece of work: a digest of what it was given, its encoded result, and its trace."""
+
+    given: bytes
+    result: bytes
+    files: list[int]
+    words: list[str]
+    damaged: list[int]
+
+
+class Record(Struct):
+    """`contents` holds each file's key. `layout` is a digest of how the files fit together."""
+
+    contents: list[str] = []
+    layout: bytes = b""
+    tables: dict[str, dict[str, bytes]] = {}
+    work: dict[str, Done] = {}
+    links: bytes = b""
+
+
+class Recall:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self.before = Record()
+        self.after = Record()
+        self.edits = Edits()
+
+    def resume(
+        self, contents: list[str], last: Record | None, unit_of: Callable[[str], Unit | None]
+    ) -> None:
+        """Takes up the record of a scan of the same paths. `unit_of` finds a unit by its key."""
+        self.after.contents, self.after.layout = contents, _layout(self._program)
+        if last is None or last.layout != self.after.layout or len(last.contents) != len(contents):
+            return
+        before = {}
+        for file, old, new in zip(self._program.files, last.contents, contents, strict=True):
+            if old != new:
+                if (unit := unit_of(old)) is None:
+                    return
+                before[file] = unit
+        if (edits := find_edits(self._program, before)) is not None:
+            self.before, self.edits = last, edits
+
+    def recalled(self, key: str, given: bytes) -> Done | None:
+        done, edits = self.before.work.get(key), self.edits
+        if done is None or done.given != given:
+            return None
+        return (
+            done
+            if edits.files.isdisjoint(done.files) and edits.words.isdisjoint(done.words)
+            else None
+        )
+
+    def publish(self, topic: str, table: Mapping[str, object]) -> set[str]:
+        """Records facts about the whole program, before any work that reads them is recalled.
+
+        Returns the keys whose values are not the last scan's. Work that noted one is redone.
+        """
+        self._program.trace.refuse_in_step()
+        if not self.after.contents:
+            return set()
+        new = self.after.tables[topic] = {key: digest(value) for key, value in table.items()}
+        old = self.before.tables.get(topic, {})
+        changed = {key for key, _ in old.items() ^ new.items()} if self.before.contents else set()
+        self.edits.words |= changed
+        return changed
+
+    def publish_names(self, topic: str, table: Mapping[str, object]) -> None:
+        """As `publish`, for facts about names, which concern every file that has the name."""
+        program = self._program
+        names = self.publish(topic, table)
+        if all(name.isidentifier() for name in names):
+            named = (symbol for name in names for symbol in program.named(name))
+            self.mark(symbol.file.id for symbol in program.mentions.among(names).union(named))
+        else:
+            # An operator is used without being named.
+            self.mark(range(len(program.files)))
+
+    def publish_roles(self, topic: str, roles: Mapping[Symbol, object]) -> None:
+        """As `publish_names`. A head tells namesakes apart, and outlasts an edit to the body."""
+        table = defaultdict(list)
+        for symbol in sorted(roles, key=BY_ID):
+            head = symbol.declared.text.partition("{")[0]
+            table[symbol.name].append((symbol.file.id, symbol.scope, head, roles[symbol]))
+        self.publish_names(topic, table)
+
+    def mark(self, files: Iterable[int]) -> None:
+        """Work that read one of these files is redone."""
+        self.edits.files.update(files)
+
+
+def digest(value: object) -> bytes:
+    data = value if isinstance(value, bytes) else ascii(value).encode()
+    return blake2b(data, digest_size=12).digest()
+
+
+def _layout(program: Program) -> bytes:
+    """What any piece of work may rest on without a trace."""
+    names, direct = program.names, program.includes.direct
+    files = [
+        (file.scope, file.counted, file.has_cuda, [each.id for each in direct[file]])
+        for file in program.files
+    ]
+    free = {symbol.scope: symbol for named in names.free.values() for symbol in named}
+    classes = sorted(scope for scope, symbol in free.items() if names.is_member(symbol))
+    return digest((files, classes, sorted(program.conditions.deciding)))

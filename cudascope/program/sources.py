@@ -1,0 +1,22 @@
+"""All that a program is linked from, as plain data that a worker can be sent."""
+
+from msgspec import Struct
+
+from cudascope.model.index import Unit
+
+
+class Source(Struct, frozen=True, array_like=True):
+    """`is_inside` the scanned path or not. `includes` holds the file behind each, or ""."""
+
+    path: str
+    unit: Unit
+    is_inside: bool
+    includes: tuple[str, ...]
+
+
+class Sources(Struct, frozen=True):
+    """`files` is in the order of their paths. `other_files` are in no language that is read."""
+
+    files: list[Source]
+    other_files: list[str]
+    single_file: bool

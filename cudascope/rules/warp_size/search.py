@@ -1,0 +1,68 @@
+"""Searches each candidate for the places that stand for the warp width."""
+
+from msgspec import Struct
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.steps import Step
+from cudascope.analysis.warps import TILES
+from cudascope.model import ir
+from cudascope.program.files import Symbol
+from cudascope.rules.warp_size.arithmetic import arithmetic_slots, stride_slots
+from cudascope.rules.warp_size.candidates import candidates
+from cudascope.rules.warp_size.counts import count_slots, possible_counts, shows_warps
+from cudascope.rules.warp_size.indices import index_slots
+from cudascope.rules.warp_size.named import named_locals
+from cudascope.rules.warp_size.operands import operand_slots
+from cudascope.rules.warp_size.scratch import scratch_slots
+from cudascope.rules.warp_size.slots import Site, Slot
+from cudascope.rules.warp_size.surroundings import Surroundings
+from cudascope.rules.warp_size.trees import tree_slots
+from cudascope.rules.warp_size.uses import StoredOrigin, Use
+
+
+class Searched(Struct, array_like=True):
+    """`counts` is None where they count only if another definition finds a slot in this one."""
+
+    own: list[Use]
+    counts: list[Use] | None
+    named: list[StoredOrigin]
+
+
+class Slots(Step[Symbol, Searched]):
+    result_type = Searched
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.surroundings = Surroundings(context)
+
+    def items(self) -> list[Symbol]:
+        return candidates(self.context)
+
+    def run(self, item: Symbol, *, has_slots: bool = False) -> Searched:
+        context = self.context
+        site = Site(context, self.surroundings, context.flow.frame(item))
+        own = [Use.of(context, slot) for slot in _own_slots(site)]
+        has_slots |= any(use.slot.symbol is item for use in own)
+        numbers = possible_counts(site)
+        counts = None
+        if not numbers or has_slots or shows_warps(site):
+            counts = [Use.of(context, slot) for slot in count_slots(site, numbers)]
+        return Searched(own, counts, list(map(StoredOrigin.of, named_locals(site.frame))))
+
+
+def _own_slots(site: Site) -> list[Slot]:
+    """Those that show by themselves that the code works in warps."""
+    found = [*index_slots(site), *tree_slots(site)]
+    for operation in site.context.warps.of(site.frame.symbol):
+        found += operand_slots(site, operation)
+    site.has_slots = bool(found)
+    for node in site.body.nodes:
+        if isinstance(node, ir.Binary):
+            found += arithmetic_slots(site, node)
+        elif isinstance(node, ir.Loop):
+            found += stride_slots(site, node)
+        elif isinstance(node, ir.Decl) and node.dims:
+            found += scratch_slots(site, node)
+        elif isinstance(node, ir.Name) and node.id in TILES and node.args:
+            found += site.slot(node.args[0], 32, "a tile's width", is_safe=True)
+    return found
