@@ -1,23 +1,24 @@
 """Finds each use of the runtime, the driver and the libraries. A project's own name is none."""
 
-from collections import Counter
+from __future__ import annotations
+
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cudascope.analysis.imports import Imports
-from cudascope.analysis.occurrences import offsets
+from cudascope.analysis.api_names import NO_CODE, ApiNames, is_plain
+from cudascope.analysis.shims import unshimmed
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Flow, Frame, is_value
-from cudascope.program.program import Program
-from cudascope.targets import CORE_LIBRARIES, ApiName, lookup
+from cudascope.program.flow import Frame, is_value
+from cudascope.targets import ApiName, lookup
 
-#: Fewer definitions than this in a namespace only extend a library.
-_LIBRARY_SYMBOLS = 500
+if TYPE_CHECKING:
+    from cudascope.analysis.context import Context
+
 _MAX_ALIASES = 4
-_NO_CODE = (Kind.OTHER, Kind.PROTOTYPE, Kind.TYPE)
 
 
 class Mention(NamedTuple):
@@ -27,6 +28,7 @@ class Mention(NamedTuple):
     spelling: str
     symbol: Symbol
     mask: int
+    places: list[tuple[int, int]]
 
 
 class ApiUse(NamedTuple):
@@ -43,7 +45,7 @@ class ApiUse(NamedTuple):
 
 
 class ApiPlace(NamedTuple):
-    """As `ApiUse`, with offsets in place of IR."""
+    """As `ApiUse`, with offsets in place of IR, and a `mask` of those that also compile it."""
 
     api: ApiName
     symbol: Symbol
@@ -62,62 +64,50 @@ class ApiCall(NamedTuple):
     aliases: tuple[Symbol, ...] = ()
 
 
-def native_mask(flow: Flow, name: ir.Name, frame: Frame) -> int:
-    """The configurations in which a name is not the project's own."""
-    meaning = flow.meaning(name, frame)
-    return 0 if meaning.locals else unshimmed(flow.program, name.id, meaning.symbols)
-
-
-def unshimmed(program: Program, name: str, definitions: Iterable[Symbol]) -> int:
-    """The configurations that are left with NVIDIA's name, given the project's definitions of it.
-
-    A shim for one target leaves it on the others. A definition that nvcc may see makes the name
-    the project's own, unless it can only be a fallback for old toolkits or a build without CUDA.
-    """
-    conditions = program.conditions
-    left = conditions.everywhere
-    for symbol in definitions:
-        if symbol.kind is Kind.PROTOTYPE:
-            continue
-        mask = program.branch_mask(symbol)
-        if not mask & conditions.cuda:
-            left &= ~mask
-        elif not _is_fallback(program, name, symbol):
-            return 0
-    return left
-
-
-def _is_fallback(program: Program, name: str, symbol: Symbol) -> bool:
-    if name.startswith("__"):
-        return True
-    conditions, api = program.conditions, lookup(name)
-    truth = conditions.truth(symbol.file, conditions.branch_at(symbol.file, symbol.at))
-    return api is not None and api.listed and not truth.sure & conditions.cuda
-
-
 class ApiUses:
     """Reading IR costs time, so callers say which names they want."""
 
-    def __init__(self, flow: Flow, is_analysed: Callable[[Symbol], bool]) -> None:
-        self._flow = flow
-        self._program = flow.program
-        self._is_analysed = is_analysed
+    def __init__(self, context: Context) -> None:
+        self._flow = context.flow
+        self._program = context.program
+        self._is_analysed = context.is_analysed
+        self._by_api: dict[ApiName, list[Mention]] = defaultdict(list)
+        for _, found in context.runner.results(ApiNames):
+            for name, spelling, symbol, mask, places in found:
+                if api := lookup(name):
+                    self._by_api[api].append(Mention(api, spelling, symbol, mask, places))
+        context.recall.publish("apis", dict.fromkeys(f"is {api.name}" for api in self._by_api))
+        context.recall.publish(
+            "api users",
+            {
+                _key(api): [(each.symbol.id, each.spelling, each.mask) for each in mentions]
+                for api, mentions in self._by_api.items()
+            },
+        )
+
+    def mentions(self, wanted: Callable[[ApiName], object]) -> list[Mention]:
+        """Those of the names that pass a test, in source order."""
+        apis = list(filter(wanted, self._by_api))
+        self._program.trace.words.update(["apis", *map(_key, apis)])
+        found = [mention for api in apis for mention in self._by_api[api]]
+        return sorted(found, key=lambda each: (each.symbol.id, each.spelling))
 
     def where(self, wanted: Callable[[ApiName], bool]) -> list[ApiUse]:
         """The uses of the names that pass a test, in source order."""
-        apis = {api for api in self._apis if wanted(api)}
-        found = [use for each in self.mentions if each.api in apis for use in self._uses(each)]
+        found = [use for each in self.mentions(wanted) for use in self._uses(each)]
         return sorted(found, key=lambda use: (use.frame.symbol.id, use.name.at))
 
     @cached_property
     def places(self) -> list[ApiPlace]:
         """Every use. CUDA's plain names are in nearly all functions, and need no parsing."""
-        uses = self.where(lambda api: not _is_plain(api))
-        return [ApiPlace(u.api, u.frame.symbol, u.name.at, u.name.end, u.mask) for u in uses] + [
-            ApiPlace(api, symbol, at, at + len(spelling), mask)
-            for api, spelling, symbol, mask in self.mentions
-            if _is_plain(api)
-            for at in offsets(spelling, symbol)
+        compiled = self._program.compiled
+        return [
+            ApiPlace(api, f.symbol, name.at, name.end, mask & compiled(f.symbol, name.at))
+            for api, name, f, mask in self.where(lambda api: not is_plain(api))
+        ] + [
+            ApiPlace(api, symbol, at, at + len(spelling), mask & where)
+            for api, spelling, symbol, mask, places in self.mentions(is_plain)
+            for at, where in places
         ]
 
     def calls(self, names: Collection[str], *, overloaded: bool = False) -> list[ApiCall]:
@@ -152,75 +142,7 @@ class ApiUses:
 
     def _code_with(self, words: Iterable[str]) -> list[Symbol]:
         found = self._program.mentions.of(words)
-        return [s for s in found if s.kind not in _NO_CODE and self._is_analysed(s)]
-
-    @cached_property
-    def mentions(self) -> list[Mention]:
-        found: dict[tuple[Symbol, str], Mention] = {}
-        for word in self._program.mentions.spellings():
-            spelling = word.rstrip("(").lstrip(":")
-            if self._may_be_api(spelling):
-                for user in self._program.mentions.exactly(word):
-                    if user.kind not in _NO_CODE and self._is_analysed(user):
-                        made = self._mention(spelling, user)
-                        found.update({(user, spelling): made} if made else {})
-        return sorted(found.values(), key=lambda each: (each.symbol.id, each.spelling))
-
-    @cached_property
-    def _apis(self) -> set[ApiName]:
-        return {mention.api for mention in self.mentions}
-
-    @cached_property
-    def _namespaces(self) -> tuple[frozenset[str], frozenset[str]]:
-        """The libraries whose source this is, and those of which it holds a vendored copy."""
-        sizes: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
-        for file in self._program.files:
-            sizes[file.scope == "vendored"].update(s.scope.partition("::")[0] for s in file.symbols)
-        own, vendored = (
-            # Frameworks have a namespace `cuda` too.
-            frozenset(n for n, size in counts.items() if size >= _LIBRARY_SYMBOLS) - {"", "cuda"}
-            for counts in sizes.values()
-        )
-        return own, vendored
-
-    @cached_property
-    def _imports(self) -> Imports:
-        return Imports(self._program, self._namespaces[0])
-
-    def _may_be_api(self, spelling: str) -> bool:
-        if not spelling[:1].isidentifier() or spelling.partition("::")[0] in self._namespaces[0]:
-            return False
-        return bool(lookup(spelling)) or self._imports.may_shorten(spelling)
-
-    def _mention(self, spelling: str, user: Symbol) -> Mention | None:
-        program = self._program
-        api, mask = self._meaning(spelling, user)
-        if api is None:
-            return None
-        definitions = program.names.lookup(spelling, user)
-        if user.file.scope == "vendored":
-            if api.name.partition("::")[0] in self._namespaces[1]:
-                return None
-        elif api.listed or "::" in api.name:
-            definitions = tuple(s for s in definitions if s.file.scope != "vendored")
-        mask &= unshimmed(program, spelling, (s for s in definitions if not _is_import(s)))
-        return Mention(api, spelling, user, mask) if mask else None
-
-    def _meaning(self, spelling: str, user: Symbol) -> tuple[ApiName | None, int]:
-        """The API that a spelling stands for in a definition, and where it does."""
-        found, mask = None, 0
-        for each in self._imports.in_force(spelling, user):
-            api = lookup(each.applied(spelling))
-            if api and found in (None, api):
-                found, mask = api, mask | each.mask
-        if found is None:
-            found, mask = lookup(spelling), self._program.conditions.everywhere
-        namespace, separator, _ = spelling.partition("::")
-        for shim in self._program.names.lookup(namespace, user) if separator else ():
-            # As `namespace cub = hipcub;` does for one target.
-            where = self._program.branch_mask(shim)
-            mask &= -1 if where & self._program.conditions.cuda else ~where
-        return found, mask
+        return [s for s in found if s.kind not in NO_CODE and self._is_analysed(s)]
 
     def _uses(self, mention: Mention) -> Iterator[ApiUse]:
         frame = self._flow.frame(mention.symbol)
@@ -233,13 +155,8 @@ class ApiUses:
                 yield ApiUse(mention.api, name, frame, mention.mask)
 
 
-def _is_plain(api: ApiName) -> bool:
-    return api.library in CORE_LIBRARIES and "::" not in api.name
-
-
-def _is_import(symbol: Symbol) -> bool:
-    """`using cub::BlockScan;` brings a name in, and doesn't define it."""
-    return symbol.kind is Kind.ALIAS and symbol.definition.header.startswith("using")
+def _key(api: ApiName) -> str:
+    return f"users of {api.name}"
 
 
 def _call_of(name: ir.Name, frame: Frame) -> ir.Call | None:

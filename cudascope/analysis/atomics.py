@@ -63,7 +63,7 @@ def _functions(context: Context) -> Iterator[Atomic]:
 
 
 def _methods(context: Context) -> Iterator[Atomic]:
-    if not any(_ATOMIC_CLASS.fullmatch(mention.api.name) for mention in context.apis.mentions):
+    if not context.apis.mentions(lambda api: _ATOMIC_CLASS.fullmatch(api.name)):
         return
     for frame in context.device_frames(_METHODS):
         for call in frame.body.all(ir.Call):

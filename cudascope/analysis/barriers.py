@@ -3,11 +3,13 @@
 import re
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.steps import Single
 from cudascope.analysis.warps import INTRINSICS
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Frame
+from cudascope.program.mentions import BY_ID
 
 BLOCK_BARRIERS = (
     "__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or", "CTA_SYNC",
@@ -20,23 +22,16 @@ _CALL_DEPTH = 3
 _MAX_NAMESAKES = 8
 
 
-class Barriers:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._in: dict[Symbol, list[ir.Node]] = context.program.trace.memo()
-        self._ordering: dict[Symbol, bool] = context.program.trace.memo()
-        #: The definitions that may hold a block-wide barrier, or call something that does.
-        self.holders = self._find_holders()
-        self._holder_names = {symbol.name for symbol in self.holders}
-        context.recall.publish_roles("barriers", dict.fromkeys(self.holders))
+class _Holders(Single[None, list[Symbol]]):
+    result_type = list[Symbol]
 
-    def _find_holders(self) -> set[Symbol]:
-        context, by_name = self._context, self._context.program.names.by_name
+    def run(self, item: None) -> list[Symbol]:
+        context, program = self.context, self.context.program
         direct = context.symbols([*BLOCK_BARRIERS, *_BLOCK_GROUPS])
         found = level = {symbol for symbol in direct if symbol.kind in _CODE}
         for _ in range(_CALL_DEPTH):
-            helpers = {s for s in level if s not in context.program.kernel_numbers}
-            words = {s.name for s in helpers if len(by_name.get(s.name, ())) <= _MAX_NAMESAKES}
+            helpers = {s for s in level if s not in program.kernel_numbers}
+            words = {s.name for s in helpers if len(program.named(s.name)) <= _MAX_NAMESAKES}
             level = {
                 user
                 for user in context.symbols(words)
@@ -46,7 +41,18 @@ class Barriers:
                 and not helpers.isdisjoint(context.reach.uses(user))
             }
             found = found | level
-        return found
+        return sorted(found, key=BY_ID)
+
+
+class Barriers:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._in: dict[Symbol, list[ir.Node]] = context.program.trace.memo()
+        self._ordering: dict[Symbol, bool] = context.program.trace.memo()
+        #: The definitions that may hold a block-wide barrier, or call something that does.
+        self.holders = set(_Holders.result(context, None))
+        self._holder_names = {symbol.name for symbol in self.holders}
+        context.recall.publish_roles("barriers", dict.fromkeys(self.holders))
 
     def block_barriers(self, symbol: Symbol) -> list[ir.Node]:
         """The barriers of the whole block in a definition, and the calls that lead to one."""

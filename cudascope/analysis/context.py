@@ -18,7 +18,7 @@ from cudascope.analysis.transfers import Transfers
 from cudascope.analysis.types import Types
 from cudascope.analysis.values import Values
 from cudascope.analysis.views import Views
-from cudascope.analysis.warps import Warps, WarpUsers
+from cudascope.analysis.warps import Warps
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Effect, Facts, Hazard, Rule
 from cudascope.model.index import Kind
@@ -55,7 +55,7 @@ class Context:
         )
         self.flow = Flow(program)
         self.launches = Launches(self.flow)
-        program.count_launched(set(self.launches.by_kernel))
+        program.count_launched(set(self.launches.kernels))
         self.launches.publish(recall)
         self.values = Values(self.flow)
         self.types = self.values.types = Types(self.flow, self.values)
@@ -64,6 +64,8 @@ class Context:
         self.copies = Copies(self.flow, self.values, self.types, self.buffers, self.launches)
         self.copies.publish(recall)
         self.warps = Warps(self.flow)
+        self.warps.publish(recall)
+        self._memory: dict[None, Memory] = program.trace.memo()
         self._device: dict[Symbol, bool] = program.trace.memo()
 
     def explore(self) -> None:
@@ -81,30 +83,40 @@ class Context:
         self.reach.publish(self.recall)
 
     @cached_property
+    def apis(self) -> ApiUses:
+        return ApiUses(self)
+
+    @property
+    def memory(self) -> Memory:
+        if not self._memory:
+            self._memory[None] = Memory(self.flow, self.buffers, self.launches, self.apis)
+        return self._memory[None]
+
+    @property
     def transfers(self) -> Transfers:
+        self.program.trace.refuse_in_step()
+        return self._transfers
+
+    @property
+    def builds(self) -> Builds:
+        self.program.trace.refuse_in_step()
+        return self._builds
+
+    @cached_property
+    def _transfers(self) -> Transfers:
         return Transfers(self)
 
     @cached_property
-    def apis(self) -> ApiUses:
-        self.program.trace.refuse_in_step()
-        return ApiUses(self.flow, self.is_analysed)
-
-    @cached_property
-    def memory(self) -> Memory:
-        return Memory(self.flow, self.buffers, self.launches, self.apis)
-
-    @cached_property
-    def builds(self) -> Builds:
+    def _builds(self) -> Builds:
         return Builds(self.program, self._targets)
-
-    @cached_property
-    def warp_users(self) -> list[Symbol]:
-        """The analysed definitions that hold an operation on a whole warp."""
-        return [symbol for symbol, has_any in self.runner.results(WarpUsers) if has_any]
 
     def is_analysed(self, symbol: Symbol) -> bool:
         """Code is judged if its file counts, or if a counted kernel reaches it."""
         return symbol.file.counted or self.reach.has(symbol)
+
+    def warp_candidates(self) -> list[Symbol]:
+        """The analysed definitions that may hold an operation on a whole warp."""
+        return list(filter(self.is_analysed, self.warps.candidates))
 
     def symbols(self, words: Iterable[str]) -> list[Symbol]:
         """The analysed definitions that mention any of the words."""

@@ -61,6 +61,10 @@ class Imports:
             if full.partition("::")[0] in _ROOTS and not written.args:
                 yield Import(alias.name, full, self._program.branch_mask(symbol, alias.at))
 
+    def at_file_level(self) -> list[tuple[int, Import]]:
+        """Those that hold in other files too, each with its file's id."""
+        return [(file.id, each) for found in self._global.values() for file, each in found]
+
     def may_shorten(self, name: str) -> bool:
         """Whether an import anywhere in the program may make an API of a name."""
         return name in self._opened or name.partition("::")[0] in self._full

@@ -1,4 +1,4 @@
-"""The jobs that wait for the main process or a worker, whichever gets to them first."""
+"""The jobs that wait for the main process or a helper, whichever gets to them first."""
 
 import threading
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ class Job:
     is_local: bool = False
     done: Done | None = None
     error: Exception | None = None
-    #: The IR that a worker lowered for it, by symbol id.
+    #: The IR that a helper lowered for it, by symbol id.
     lowered: dict[int, bytes] = field(default_factory=dict)
 
 
@@ -26,7 +26,7 @@ class Jobs:
         self._change = threading.Condition()
         self._waiting: dict[Job, None] = {}
         self._is_closed = False
-        #: What a worker must be told before any job that is added later.
+        #: What a helper must be told before any job that is added later.
         self.reach: dict[int, int] | None = None
 
     def add(self, job: Job) -> None:
@@ -35,7 +35,7 @@ class Jobs:
             self._change.notify_all()
 
     def next_own(self, needed: Sequence[Job]) -> Job | None:
-        """A needed job, or another while workers have the last of those. None once all are over."""
+        """A needed job, or another while helpers have the last of those. None once all are over."""
         with self._change:
             while left := [job for job in needed if not (job.done or job.error)]:
                 waiting = (job for job in (*left, *self._waiting) if job in self._waiting)
@@ -47,7 +47,7 @@ class Jobs:
         return None
 
     def next_lent(self, *, may_wait: bool) -> Job | None:
-        """A job for a worker. None once the scan is over."""
+        """A job for a helper. None once the scan is over."""
         with self._change:
             while not self._is_closed:
                 if job := next((job for job in self._waiting if not job.is_local), None):

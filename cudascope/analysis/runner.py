@@ -1,4 +1,4 @@
-"""Gets a step's results: from the last scan, from a worker, or by running it."""
+"""Gets a step's results: from the last scan, from a helper, or by running it."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import msgspec
-
 from cudascope.analysis.jobs import Job, Jobs
 from cudascope.analysis.steps import Item, Result, Step
+from cudascope.model.packing import pack, unpack
 from cudascope.program.files import File, Symbol
 from cudascope.program.recall import Done, Recall, digest
 
@@ -40,8 +39,8 @@ class Runner:
         self._recall = recall
         self._jobs = jobs
         self._steps: dict[type, Any] = {}
-        self._batches: dict[type, _Batch] = {}
-        self._encoder = msgspec.msgpack.Encoder(enc_hook=_id_of)
+        self._local: set[type] = set()
+        self._batches: dict[tuple[type, str], _Batch] = {}
 
     def step(self, kind: type[SomeStep]) -> SomeStep:
         if kind not in self._steps:
@@ -50,31 +49,38 @@ class Runner:
             self._steps[kind] = kind(self._context)
         return self._steps[kind]  # type: ignore[no-any-return]
 
-    def start(self, kind: type[Step[Item, Result]], items: Sequence[Item] | None = None) -> None:
-        """Lets the workers begin. A step is started once, so only the first `items` count."""
-        if kind in self._batches:
+    def adopt(self, step: Step[Any, Any]) -> None:
+        """Takes a step that was made from more than the context, which no helper can run."""
+        self._steps[type(step)] = step
+        self._local.add(type(step))
+
+    def start(
+        self, kind: type[Step[Item, Result]], items: Sequence[Item] | None = None, label: str = ""
+    ) -> None:
+        """Lets the helpers begin. A step starts once for each label, with its first `items`."""
+        if (kind, label) in self._batches:
             return
         step = self.step(kind)
         batch = _Batch(step.items() if items is None else items)
         groups: dict[int, list[int]] = defaultdict(list)
         for position, item in enumerate(batch.items):
-            groups[step.file_of(item).id // FILES_PER_JOB].append(position)
+            groups[step.file_of(item) // FILES_PER_JOB].append(position)
         name = f"{kind.__module__}:{kind.__name__}"
         for group, positions in groups.items():
-            encoded = self._encoder.encode([batch.items[each] for each in positions])
-            job = Job(f"{name} {group}", name, encoded, kind.is_local)
+            encoded = pack([batch.items[each] for each in positions], _id_of)
+            job = Job(f"{name} {label} {group}", name, encoded, kind in self._local)
             job.done = self._recall.recalled(job.key, digest(encoded))
             batch.jobs[job] = positions
             if job.done is None:
                 self._jobs.add(job)
-        self._batches[kind] = batch
+        self._batches[kind, label] = batch
 
     def results(
-        self, kind: type[Step[Item, Result]], items: Sequence[Item] | None = None
+        self, kind: type[Step[Item, Result]], items: Sequence[Item] | None = None, label: str = ""
     ) -> list[tuple[Item, Result]]:
         self._program.trace.refuse_in_step()
-        self.start(kind, items)
-        batch = self._batches[kind]
+        self.start(kind, items, label)
+        batch = self._batches[kind, label]
         if batch.results is None:
             try:
                 batch.results = self._collect(batch, kind.result_type)
@@ -91,9 +97,10 @@ class Runner:
         trace.restart()
         trace.is_in_step = True
         try:
-            result = self._encoder.encode(list(map(step.run, self._decode(items, step.item_type))))
+            result = pack(list(map(step.run, self._decode(items, step.item_type))), _id_of)
             files, own = ([each.id for each in found] for found in (trace.files, trace.damaged))
-            return Done(digest(items), result, sorted(files), sorted(trace.words), sorted(own))
+            words, stems = sorted(trace.words), sorted(trace.stems)
+            return Done(digest(items), result, sorted(files), words, stems, sorted(own))
         finally:
             trace.is_in_step, trace.damaged = False, damaged
 
@@ -119,14 +126,15 @@ class Runner:
 
     def _outcome(self, job: Job, result_type: Any, count: int) -> tuple[Done, list[Any]]:
         """A recalled result that isn't what it should be is a miss."""
-        with suppress(msgspec.DecodeError, LookupError):
+        with suppress(ValueError, LookupError):
             if job.done and len(found := self._decode(job.done.result, result_type)) == count:
                 return job.done, found
         done = self.run(job.step, job.items)
         return done, self._decode(done.result, result_type)
 
     def _decode(self, encoded: bytes, kind: Any) -> list[Any]:
-        return msgspec.msgpack.decode(encoded, type=list[kind], dec_hook=self._with_id)
+        found: list[Any] = unpack(encoded, list[kind], self._with_id)
+        return found
 
     def _with_id(self, kind: type, id: int) -> Symbol | File:
         if kind is File:

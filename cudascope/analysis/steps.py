@@ -24,8 +24,6 @@ class Step(Generic[Item, Result]):
 
     item_type: ClassVar[Any] = Symbol
     result_type: ClassVar[Any]
-    #: Set where it needs more than the program, which is all that a worker has.
-    is_local: ClassVar[bool] = False
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -34,22 +32,35 @@ class Step(Generic[Item, Result]):
         """For a step that doesn't wait for another's results."""
         raise NotImplementedError
 
-    def file_of(self, item: Item) -> File:
-        first = item[0] if isinstance(item, tuple) else item
-        return first.file if isinstance(first, Symbol) else first  # type: ignore[return-value]
+    def file_of(self, item: Item) -> int:
+        """The id of the file whose job it belongs to: by default, that of what it starts with."""
+        first: object = item
+        while isinstance(first, tuple):
+            first = first[0]
+        file = first.file if isinstance(first, Symbol) else first
+        return file.id if isinstance(file, File) else 0
 
     def run(self, item: Item) -> Result:
         raise NotImplementedError
 
 
+class Single(Step[Item, Result]):
+    """A step of one job, which looks wherever it needs to."""
+
+    item_type: ClassVar[Any] = None
+
+    @classmethod
+    def result(cls, context: Context, item: Item) -> Result:
+        return context.runner.results(cls, [item])[0][1]
+
+
 class Search(Step[File, list[Symbol]]):
-    """Finds the symbols that pass a test of their own text."""
+    """Finds the symbols that pass a test."""
 
     item_type = File
     result_type = list[Symbol]
 
-    @staticmethod
-    def is_wanted(symbol: Symbol) -> object:
+    def is_wanted(self, symbol: Symbol) -> object:
         raise NotImplementedError
 
     def items(self) -> Sequence[File]:

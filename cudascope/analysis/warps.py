@@ -1,16 +1,16 @@
 """Finds the operations that act on a whole warp, however they are spelled."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.apis import native_mask
 from cudascope.analysis.ptx import ASM_WORDS
-from cudascope.analysis.steps import Step
+from cudascope.analysis.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Flow, Frame
+from cudascope.program.recall import Recall
 
 _DATA = grammar("warp")
 
@@ -46,16 +46,6 @@ class WarpOperation(NamedTuple):
     width: ir.Node | None = None
 
 
-class WarpUsers(Step[Symbol, bool]):
-    result_type = bool
-
-    def items(self) -> list[Symbol]:
-        return list(filter(self.context.is_analysed, self.context.warps.candidates))
-
-    def run(self, item: Symbol) -> bool:
-        return bool(self.context.warps.of(item))
-
-
 def _has_opcode(text: str) -> bool:
     # The pattern has no fixed start, which makes it slow on the thousands that have none.
     return any(map(text.__contains__, _PTX_STARTS)) and bool(_PTX_OPCODE.search(text))
@@ -80,14 +70,25 @@ class Warps:
             and mention.startswith(("cg::", "coop"))
             for user in users
         )
-        #: The definitions that may hold one.
-        self.candidates = dict.fromkeys(
+        self._candidates = dict.fromkeys(
             sorted({*mentions.of(words), *ptx, *self._with_tiles, *collectives}, key=lambda s: s.id)
         )
 
-    def of(self, symbol: Symbol) -> list[WarpOperation]:
+    def publish(self, recall: Recall) -> None:
+        recall.publish("warp candidates", {"all warp candidates": [s.id for s in self._candidates]})
+
+    @property
+    def candidates(self) -> Collection[Symbol]:
+        """The definitions that may hold one, in order."""
+        self._program.trace.words.add("warp candidates")
+        return self._candidates
+
+    def is_candidate(self, symbol: Symbol) -> bool:
         symbol.file.note_read()
-        if symbol not in self.candidates:
+        return symbol in self._candidates
+
+    def of(self, symbol: Symbol) -> list[WarpOperation]:
+        if not self.is_candidate(symbol):
             return []
         if symbol not in self._known:
             self._known[symbol] = list(self._find(self._flow.frame(symbol)))

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict, replace
 
-from cudascope.assess.fingerprints import entries_for, fingerprints
+from cudascope.assess.fingerprints import Statement, entry_for, fingerprints
 from cudascope.assess.suppressions import Suppressions
 from cudascope.model.assessment import Assessment, Finding
 from cudascope.model.changes import Baseline, Changes, Entry, Triage
@@ -39,6 +39,7 @@ class _Stored(Baseline, frozen=True):
 
 def triage(
     findings: Sequence[Finding],
+    statements: Sequence[Statement],
     *,
     comments: Iterable[tuple[Location, str]],
     hazards: Iterable[Hazard],
@@ -59,7 +60,7 @@ def triage(
     for hazard in hazards if suppressions else ():
         suppressions.claim(hazard.rule.id, hazard.rule.category, hazard.location)
 
-    placed = list(entries_for(findings, lines, prefix))
+    placed = [(entry_for(f, s, prefix), s.at) for f, s in zip(findings, statements, strict=True)]
     groups = _statements(placed, suppressed)
     entries = [min((placed[i][0] for i in g), key=lambda e: _RANKS[e.effect]) for g in groups]
     known: set[int] = set()

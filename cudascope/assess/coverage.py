@@ -1,13 +1,13 @@
 """What a scan counted, what it left out, and what it couldn't see."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.passed import unresolved_call
-from cudascope.model.assessment import BlindSpot, Coverage, FileSize, LeftOut
+from cudascope.model.assessment import BlindSpot, Coverage, LeftOut
 from cudascope.model.index import Kind
-from cudascope.program.files import HOST, File, Symbol
+from cudascope.program.files import File, Symbol
 from cudascope.program.mentions import BY_ID
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
@@ -20,7 +20,7 @@ _FRAMEWORKS = {
 _HARMLESS_CHARS = 200
 
 
-def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
+def coverage(context: Context) -> Coverage:
     program = context.program
     counted = [file for file in program.files if file.counted]
     files = Counter(
@@ -28,7 +28,6 @@ def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
     )
     kernels = Counter(kernel.symbol.file.scope for kernel in program.left_out)
     spots = {
-        *skipped,
         *program.blind_spots,
         *context.launches.unresolved,
         *_gaps(counted),
@@ -54,35 +53,6 @@ def coverage(context: Context, skipped: Iterable[BlindSpot]) -> Coverage:
         blind_spots=tuple(sorted(spots)),
         notes=(*program.notes, *_framework_note(counted)),
     )
-
-
-def sizes(context: Context) -> tuple[FileSize, ...]:
-    """Counted files, and the device code that counted kernels reach in others."""
-    space = context.program.specifiers.space
-    found = []
-    for file in context.program.files:
-        if not file.counted and not context.reach.has_any(file):
-            continue
-        device_lines, cuda_lines, done = 0, len(file.cuda_lines), -1
-        for symbol in file.symbols:
-            is_device = symbol.kind is Kind.FUNCTION and space(symbol) != HOST
-            if is_device and context.is_analysed(symbol) and symbol.at > done:
-                definition = symbol.definition
-                device_lines += definition.lines
-                if not symbol.expansion:
-                    done = definition.end
-                    first, last = file.line(definition.start), file.line(done)
-                    cuda_lines -= file.count_cuda_lines(first, last)
-        if file.counted or device_lines:
-            found.append(
-                FileSize(
-                    file=file.path,
-                    code_lines=file.unit.code_lines if file.counted else device_lines,
-                    device_lines=device_lines,
-                    cuda_lines=max(cuda_lines, 0) if file.counted else 0,
-                )
-            )
-    return tuple(found)
 
 
 def _gaps(files: list[File]) -> Iterator[BlindSpot]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,6 @@ from cudascope.model.index import Kind
 from cudascope.model.location import Step
 from cudascope.program.files import Symbol
 from cudascope.sources.read import UnreadableError
-from cudascope.sources.tree import Tree
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -22,10 +21,14 @@ if TYPE_CHECKING:
 
 class ScanEvidence:
     def __init__(
-        self, context: Context, tree: Tree, kernels: Sequence[Kernel], findings: Sequence[Finding]
+        self,
+        context: Context,
+        text: Callable[[str], str],
+        kernels: Sequence[Kernel],
+        findings: Sequence[Finding],
     ) -> None:
         self._context = context
-        self._tree = tree
+        self._text = text
         self._kernels = kernels
         self._findings = findings
         self._numbers = {kernel.id: number for number, kernel in enumerate(kernels)}
@@ -68,7 +71,7 @@ class ScanEvidence:
 
     def _read(self, file: str) -> tuple[str, ...]:
         try:
-            return tuple(self._tree.text(file).split("\n"))
+            return tuple(self._text(file).split("\n"))
         except UnreadableError:
             return ()
 

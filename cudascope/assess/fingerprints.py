@@ -6,9 +6,10 @@ Baselines store these hashes, so a change to what they cover needs a new baselin
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import accumulate, groupby
+from itertools import accumulate
+from typing import NamedTuple
 
 from cudascope.model.assessment import Finding
 from cudascope.model.changes import Entry
@@ -33,20 +34,26 @@ _PARENTHESIS = re.compile(r"[()]")
 _PYTHON_NOISE = re.compile(r"#[ \t].*|,(?=\s*[)\]}])|[\"'\\]")
 
 
-def entries_for(
-    findings: Sequence[Finding], lines: Callable[[str], Sequence[str]], prefix: str
-) -> Iterator[tuple[Entry, int]]:
-    """Each finding's entry, and its statement's offset. Source order reads each file once."""
-    for file, group in groupby(findings, key=lambda finding: finding.location.file):
-        source = _Source(lines(file), c_like=not uses_hash_comments(file))
-        path = posixpath.normpath(prefix + file)
-        for finding in group:
-            start, code, near = source.identify(finding.location)
-            digest = _hash(f"{finding.rule}\0{_squeeze(code)}", size=8)
-            effect = finding.worst or "none"
-            excerpt = " ".join(code.split())[:_CODE_LENGTH]
-            near = _hash(near, size=2)
-            yield Entry(path, finding.symbol, finding.rule, digest, near, effect, excerpt), start
+class Statement(NamedTuple):
+    """The code that a finding stands for: its offset, its text, and a hash of the code near it."""
+
+    at: int
+    code: str
+    near: str
+
+
+def statements(file: str, lines: Sequence[str], places: Sequence[Location]) -> list[Statement]:
+    source = _Source(lines, max(places), c_like=not uses_hash_comments(file))
+    found = map(source.identify, places)
+    return [Statement(at, code, _hash(near, size=2)) for at, code, near in found]
+
+
+def entry_for(finding: Finding, statement: Statement, prefix: str) -> Entry:
+    _, code, near = statement
+    path = posixpath.normpath(prefix + finding.location.file)
+    digest = _hash(f"{finding.rule}\0{_squeeze(code)}", size=8)
+    excerpt = " ".join(code.split())[:_CODE_LENGTH]
+    return Entry(path, finding.symbol, finding.rule, digest, near, finding.worst or "none", excerpt)
 
 
 def fingerprints(entries: Iterable[Entry]) -> Iterator[str]:
@@ -63,12 +70,14 @@ def uses_hash_comments(file: str) -> bool:
 
 
 class _Source:
-    def __init__(self, lines: Sequence[str], *, c_like: bool) -> None:
+    def __init__(self, lines: Sequence[str], last: Location, *, c_like: bool) -> None:
         self._c_like = c_like
         self._lengths_before = list(accumulate(map(len, lines), initial=0))
         # The newlines at the ends let the first and last lines be treated like any other.
-        text = "\n".join(("", *lines, ""))
-        self._text = _COMMENT_OR_LITERAL.sub(_blank, text) if c_like else text
+        self._text = "\n".join(("", *lines, ""))
+        if c_like:
+            needed = self._text[: self._offset(last.line, last.column) + 2 * _REACH]
+            self._text = _COMMENT_OR_LITERAL.sub(_blank, needed)
 
     def identify(self, location: Location) -> tuple[int, str, str]:
         """The offset and text of the code that a finding stands for, and the code near it."""

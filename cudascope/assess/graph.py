@@ -149,10 +149,7 @@ class GraphBuilder:
             frame = launch.frame
             while frame.caller:
                 frame = frame.caller
-            if (
-                frame.symbol.kind is Kind.FUNCTION
-                or len(context.launches.by_kernel[definition]) == 1
-            ):
+            if frame.symbol.kind is Kind.FUNCTION or len(context.launches.of(definition)) == 1:
                 launcher = self._symbol(frame.symbol, "launcher")
                 self._edge(launcher, kernel.id, "launches")
                 self._libraries(launcher, frame.symbol)

@@ -13,7 +13,7 @@ def libraries(context: Context, targets: Sequence[Target]) -> tuple[Library, ...
     """The libraries first, most used first; then CUDA's own APIs."""
     grouped: dict[str, dict[str, list[ApiPlace]]] = defaultdict(lambda: defaultdict(list))
     for place in context.apis.places:
-        if place.mask & context.program.compiled(place.symbol, place.at) & context.conditions.cuda:
+        if place.mask & context.conditions.cuda:
             grouped[place.api.library][place.api.name].append(place)
     found = [
         Library(

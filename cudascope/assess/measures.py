@@ -24,7 +24,7 @@ _GROUP_MEMBERS = (
 def api_counts(context: Context) -> dict[Symbol, Counter[str]]:
     counts: dict[Symbol, Counter[str]] = defaultdict(Counter)
     users: dict[str, list[Symbol]] = defaultdict(list)
-    for api, spelling, symbol, mask in context.apis.mentions:
+    for api, spelling, symbol, mask, _ in context.apis.mentions(_measure):
         measure = _measure(api) if mask & context.conditions.cuda else ""
         if measure == "library-name":
             users[api.name].append(symbol)
@@ -48,14 +48,12 @@ def _measure(api: ApiName) -> str:
     return ""
 
 
-def device_counts(symbol: Symbol) -> Counter[str]:
+def device_counts(symbol: Symbol) -> dict[str, int]:
     definition = symbol.definition
-    members = [word for word in _GROUP_MEMBERS if word in definition.mentions]
-    return Counter(
-        {
-            "group-call": sum(map(definition.text.count, members)),
-            "device-line": definition.lines,
-            "shared-array": definition.text.count("__shared__"),
-            "thread-helper": int(any(word in definition.mentions for word in _THREAD_WORDS)),
-        }
-    )
+    members = filter(definition.mentions.__contains__, _GROUP_MEMBERS)
+    return {
+        "group-call": sum(map(definition.text.count, members)),
+        "device-line": definition.lines,
+        "shared-array": definition.text.count("__shared__"),
+        "thread-helper": int(any(map(definition.mentions.__contains__, _THREAD_WORDS))),
+    }

@@ -160,7 +160,7 @@ def _usable_share(
         use.symbol.file in renamed
         or use.api.name in mapped
         or (is_hip and (use.api.library in ("device", "thrust") or use.api.name == "dim3"))
-        or not use.mask & program.compiled(use.symbol, use.at) & own
+        or not use.mask & own
         for use in context.apis.places
         if use.symbol.file in covered
     ]

@@ -6,11 +6,11 @@ import threading
 from itertools import islice
 from queue import SimpleQueue
 
-import msgspec
 from msgspec import Struct
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.jobs import Jobs
+from cudascope.model.packing import unpack
 from cudascope.model.settings import Settings
 from cudascope.pipeline.linking import configurations
 from cudascope.pipeline.process import greet, receive, send
@@ -57,7 +57,7 @@ def serve(_: str) -> None:
         program = context.program
         send(replies, "linked")
         while True:
-            request = msgspec.msgpack.decode(inbox.get(), type=Request)
+            request = unpack(inbox.get(), Request)
             if request.reach is not None:
                 masks = ((int(mask, 16), ids) for mask, ids in request.reach)
                 context.reach = Reach(program, {id: mask for mask, ids in masks for id in ids})
@@ -80,10 +80,10 @@ def _listen(inbox: SimpleQueue[bytes]) -> None:
 
 
 def _link(inbox: SimpleQueue[bytes]) -> Context:
-    opening = msgspec.msgpack.decode(inbox.get(), type=Opening)
+    opening = unpack(inbox.get(), Opening)
     targets = configurations(load_targets(opening.settings.targets))
     files: list[Source] = []
-    while more := msgspec.msgpack.decode(inbox.get(), type=list[Source]):
+    while more := unpack(inbox.get(), list[Source]):
         files += more
     sources = Sources(files, opening.other_files, opening.single_file)
     program = Program(sources, opening.settings, targets)

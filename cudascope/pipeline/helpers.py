@@ -10,6 +10,7 @@ from typing import Self
 import msgspec
 
 from cudascope.analysis.jobs import Job, Jobs
+from cudascope.model.packing import unpack
 from cudascope.model.settings import Settings
 from cudascope.pipeline.helper import Opening, Reply, Request, serve
 from cudascope.pipeline.linking import for_analysis
@@ -95,7 +96,7 @@ class Helpers:
                 send(process.requests, request)
             if not lent:
                 return
-            reply = msgspec.msgpack.decode(receive(process.replies), type=Reply)
+            reply = unpack(receive(process.replies), Reply)
             lent[0].lowered = reply.lowered
             self.jobs.hand_back(lent.popleft(), reply.done)
 

@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 from typing import IO
 
-import msgspec
+from cudascope.model.packing import pack
 
 _BOOT = (
     "import sys, importlib; sys.path[:] = sys.argv[3:]; "
@@ -44,7 +44,7 @@ class Process:
 
     def is_ready(self) -> bool:
         """Start-up scripts may have printed something before the process could stop them."""
-        greeting, seen = msgspec.msgpack.encode(_READY), b""
+        greeting, seen = pack(_READY), b""
         while not seen.endswith(len(greeting).to_bytes(_LENGTH_BYTES) + greeting):
             if not (byte := self.replies.read(1)):
                 return False
@@ -73,7 +73,7 @@ def greet() -> IO[bytes]:
 
 
 def send(stream: IO[bytes], message: object) -> None:
-    data = msgspec.msgpack.encode(message)
+    data = pack(message)
     stream.write(len(data).to_bytes(_LENGTH_BYTES))
     stream.write(data)
     stream.flush()

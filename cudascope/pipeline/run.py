@@ -1,23 +1,27 @@
 """The stages of a scan, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.assess.baseline import read_baseline, triage
-from cudascope.assess.coverage import coverage, sizes
+from cudascope.assess.coverage import coverage
 from cudascope.assess.evidence import ScanEvidence
 from cudascope.assess.findings import judge, merge_hazards, root_causes, selected, unfolded
 from cudascope.assess.inventory import libraries
 from cudascope.assess.other_kernels import other_kernels
-from cudascope.assess.pieces import pieces
+from cudascope.assess.pieces import pieces, sizes
 from cudascope.assess.ports import existing_ports
 from cudascope.assess.profiles import profiles, summarise
+from cudascope.assess.sizes import Sizes
+from cudascope.assess.statements import statements_of
 from cudascope.estimate import estimates, read_cost_model
 from cudascope.model.assessment import Assessment, BlindSpot
+from cudascope.model.changes import Baseline
 from cudascope.model.errors import CudascopeError
+from cudascope.model.hazard import Hazard
 from cudascope.model.location import Location
 from cudascope.model.settings import Settings
 from cudascope.pipeline.cache import Cache, cache_folder
@@ -30,9 +34,10 @@ from cudascope.program.database import read_database
 from cudascope.program.includes import IncludeResolver
 from cudascope.program.program import Program
 from cudascope.program.recall import Recall
-from cudascope.rules import RULES, find_hazards
+from cudascope.program.sources import Sources
+from cudascope.rules import RULES, find_hazards, start_checks
 from cudascope.sources.tree import Tree
-from cudascope.targets import load_targets
+from cudascope.targets import Target, load_targets
 
 
 def run(path: Path, settings: Settings, progress: Progress | None = None) -> Assessment:
@@ -51,62 +56,90 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         indexer = Indexer(tree, cache, settings.jobs)
         sources, skipped = indexer.index(IncludeResolver(tree, database.search_path), report)
         report("Linking", 0, 3)
-        records = Records(cache, sources, settings)
         with Helpers(sources, settings) as helpers:
-            if not records.has_one:
-                helpers.start()
-            platforms = configurations(targets)
-            program = Program(sources, settings, platforms)
-            program.notes += database.notes
-            recall = Recall(program)
-            if cache.is_on:
-                keys = [indexer.keys[file.path] for file in program.files]
-                recall.resume(keys, records.last(), indexer.cached)
-            if not recall.before.contents:
-                helpers.start()
-            context = Context(program, platforms, recall, helpers.jobs)
-            context.explore()
+            records = Records(cache, sources, settings)
+            context = _link(sources, settings, targets, records, indexer, helpers)
+            context.program.notes += database.notes
+            context.program.blind_spots += (*tree.blind_spots(), *database.blind_spots, *skipped)
             report("Checking", 1, 3)
+            start_checks(context)
+            context.runner.start(Sizes)
             hazards = merge_hazards(find_hazards(context))
-        report("Estimating", 2, 3)
-        kernels = profiles(context, hazards)
-        judged = judge(context, hazards, targets)
-        findings = selected(judged, settings)
-        evidence = ScanEvidence(context, tree, kernels, findings)
-        shown, hidden, triaged = triage(
-            findings,
-            comments=_comments(context.program),
-            hazards=hazards,
-            rules=RULES,
-            lines=evidence.lines,
-            prefix=tree.prefix,
-            baseline=baseline,
-        )
-        measured = sizes(context)
-        assessment = Assessment(
-            name=tree.name,
-            prefix=tree.prefix,
-            summary=summarise(kernels),
-            kernels=kernels,
-            findings=shown,
-            causes=root_causes(shown),
-            libraries=libraries(context, targets),
-            sizes=measured,
-            coverage=coverage(context, [*tree.blind_spots(), *database.blind_spots, *skipped]),
-            rules=RULES,
-            evidence=evidence,
-            pieces=pieces(context),
-            priced=unfolded(context, hazards, judged, targets),
-            hidden=hidden,
-            triage=triaged,
-            other_kernels=other_kernels(context.program),
-            ports=existing_ports(context, tree, targets, measured),
-        )
-        indexer.remember(program.lowered)
+            report("Estimating", 2, 3)
+            assessment = _assess(context, hazards, targets, tree, indexer.text, baseline)
+        indexer.remember(context.program.lowered)
         if not indexer.is_disturbed:
-            records.keep(recall.after)
+            records.keep(context.recall.after)
         cache.prune()
         return replace(assessment, estimates=estimates(assessment, targets, cost_model))
+
+
+def _link(
+    sources: Sources,
+    settings: Settings,
+    targets: Sequence[Target],
+    records: Records,
+    indexer: Indexer,
+    helpers: Helpers,
+) -> Context:
+    """Helpers start as soon as it is clear that nothing can be recalled."""
+    last = records.last()
+    if last is None:
+        helpers.start()
+    platforms = configurations(targets)
+    program = Program(sources, settings, platforms)
+    recall = Recall(program)
+    if records.is_on:
+        recall.resume([indexer.keys[file.path] for file in program.files], last, indexer.cached)
+    if not recall.before.contents:
+        helpers.start()
+    context = Context(program, platforms, recall, helpers.jobs)
+    context.explore()
+    return context
+
+
+def _assess(
+    context: Context,
+    hazards: Sequence[Hazard],
+    targets: Sequence[Target],
+    tree: Tree,
+    text: Callable[[str], str],
+    baseline: Baseline | None,
+) -> Assessment:
+    kernels = profiles(context, hazards)
+    judged = judge(context, hazards, targets)
+    findings = selected(judged, context.program.settings)
+    evidence = ScanEvidence(context, text, kernels, findings)
+    shown, hidden, triaged = triage(
+        findings,
+        statements_of(context, findings, evidence.lines),
+        comments=_comments(context.program),
+        hazards=hazards,
+        rules=RULES,
+        lines=evidence.lines,
+        prefix=tree.prefix,
+        baseline=baseline,
+    )
+    measured = sizes(context)
+    return Assessment(
+        name=tree.name,
+        prefix=tree.prefix,
+        summary=summarise(kernels),
+        kernels=kernels,
+        findings=shown,
+        causes=root_causes(shown),
+        libraries=libraries(context, targets),
+        sizes=measured,
+        coverage=coverage(context),
+        rules=RULES,
+        evidence=evidence,
+        pieces=pieces(context),
+        priced=unfolded(context, hazards, judged, targets),
+        hidden=hidden,
+        triage=triaged,
+        other_kernels=other_kernels(context.program),
+        ports=existing_ports(context, tree, targets, measured),
+    )
 
 
 def _comments(program: Program) -> list[tuple[Location, str]]:

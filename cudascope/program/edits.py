@@ -5,8 +5,10 @@ it, or that names an alias, a variable or a class that leads to it.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 from cudascope.model.index import Definition, Kind, Unit
@@ -20,6 +22,7 @@ from cudascope.program.written import writers_in
 
 _TYPES = (Kind.TYPE, Kind.ALIAS)
 _FUNCTIONS = (Kind.FUNCTION, Kind.PROTOTYPE)
+_SAID = attrgetter("kind", "name", "scope", "header", "template", "mentions")
 #: With more users of a change than this, next to nothing would be left to reuse.
 _MAX_USERS = 20_000
 
@@ -72,7 +75,7 @@ def find_edits(program: Program, before: Mapping[File, Unit]) -> Edits | None:
                 edits.words.update(_words({*one.mentions.split()} ^ {*other.mentions.split()}))
             continue
         edits.renumbered.add(file.id)
-        for each in (*old.definitions, *(symbol.declared for symbol in file.symbols)):
+        for each in _between_common_ends(old.definitions, new.definitions):
             edits.words.update(_words([each.name, *each.mentions.split()]))
         for name, kinds in _differences(was, now):
             if name.startswith("operator"):
@@ -80,6 +83,17 @@ def find_edits(program: Program, before: Mapping[File, Unit]) -> Edits | None:
                 return None
             changes.append(_Change(name, file, not kinds.isdisjoint(_TYPES)))
     return edits if _spread(program, changes, edits) else None
+
+
+def _between_common_ends(
+    old: Sequence[Definition], new: Sequence[Definition]
+) -> Iterator[Definition]:
+    def common(pairs: Iterable[tuple[Definition, Definition]]) -> int:
+        return sum(1 for _ in takewhile(lambda pair: _SAID(pair[0]) == _SAID(pair[1]), pairs))
+
+    first = common(zip(old, new, strict=False))
+    last = common(zip(old[first:][::-1], new[first:][::-1], strict=False))
+    return (each for side in (old, new) for each in side[first : len(side) - last])
 
 
 def _directives(unit: Unit, writers: frozenset[str]) -> object:

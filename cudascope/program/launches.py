@@ -5,7 +5,7 @@ launch, while a wrapper that is handed the kernel makes one at each call.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -74,9 +74,21 @@ class Launches:
             self._record(host)
 
     @property
-    def by_kernel(self) -> Mapping[KernelDefinition, list[KernelLaunch]]:
-        self._program.trace.refuse_in_step()
-        return self._of_kernel
+    def kernels(self) -> Collection[KernelDefinition]:
+        """Those with a launch."""
+        self._program.trace.words.add("launched")
+        return self._of_kernel.keys()
+
+    @property
+    def macros(self) -> set[str]:
+        """The names of those that launch."""
+        self._program.trace.words.add("launch macros")
+        return {host.name for host in self.hosts if host.kind is Kind.MACRO}
+
+    def by_host(self) -> Iterator[tuple[Symbol, list[KernelLaunch]]]:
+        for kernel in self.kernels:
+            self.of(kernel)
+        return ((host, launches) for host, launches in self.hosts.items() if launches)
 
     def of(self, kernel: KernelDefinition) -> Sequence[KernelLaunch]:
         self._program.trace.words.add(kernel.id)
@@ -95,6 +107,7 @@ class Launches:
             {host: host in wrappers for host in self.hosts}
             | {s: (k.id, s in numbers, s in self.hosts) for s, k in program.kernel_of.items()},
         )
+        recall.publish("launch macros", dict.fromkeys(self.macros))
         recall.publish(
             "launched",
             {

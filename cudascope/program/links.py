@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-import msgspec
 from msgspec import Struct
 
 from cudascope.model.index import Kind
+from cudascope.model.packing import pack, unpack
 from cudascope.program import references
 from cudascope.program.files import ID_STRIDE, Symbol
 from cudascope.program.names import Symbols
@@ -39,17 +39,14 @@ class _OfFile(Struct, array_like=True, gc=False):
     named: set[int] = set()
 
 
-_STORED = msgspec.msgpack.Decoder(dict[int, _OfFile])
-
-
 class Linking:
     def __init__(self, program: Program, recall: Recall) -> None:
         self._program = program
         self._names = program.names
         self._files: dict[int, _OfFile] = defaultdict(_OfFile)
-        with suppress(msgspec.DecodeError):
+        with suppress(ValueError):
             edits = recall.edits
-            for file, known in _STORED.decode(recall.before.links).items():
+            for file, known in unpack(recall.before.links, dict[int, _OfFile]).items():
                 if edits.files.isdisjoint(known.read) and edits.renumbered.isdisjoint(known.named):
                     self._files[file] = known
         self._nodes: dict[Symbols, int | None] = {}
@@ -57,7 +54,7 @@ class Linking:
         self.overloads = {n: ids for f in self._files.values() for n, ids in f.overloads.items()}
 
     def encoded(self) -> bytes:
-        return msgspec.msgpack.encode(dict(self._files))
+        return pack(dict(self._files))
 
     def of(self, id: int) -> Links:
         known = self._files[id // ID_STRIDE]

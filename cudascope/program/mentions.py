@@ -1,7 +1,8 @@
 """Finds the symbols that mention a word, without reading any IR."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, KeysView, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from operator import attrgetter
 
 from cudascope.program.files import Symbol
@@ -49,21 +50,32 @@ class Mentions:
         self._asked.update(words_in(mention))
         return self._users.get(mention, ())
 
-    def words(self, wanted: Callable[[str], object]) -> list[str]:
-        """The mentioned words that pass a test."""
-        self._trace.refuse_in_step()
-        return list(filter(wanted, self._spellings))
+    def words(self, stems: Iterable[str], wanted: Callable[[str], object]) -> list[str]:
+        """The mentioned words that pass a test, among those whose `plain` form holds a stem."""
+        words, text = self._vocabulary
+        found = set()
+        for stem in stems:
+            self._trace.stems.add(stem)
+            number = done = 0
+            while (at := text.find(stem, done)) >= 0:
+                number += text.count("\n", done, at)
+                found.add(words[number])
+                done = at + 1
+        return sorted(filter(wanted, found))
 
-    def spellings(self) -> KeysView[str]:
-        """Each mention as the index spells it."""
-        self._trace.refuse_in_step()
-        return self._users.keys()
+    @cached_property
+    def _vocabulary(self) -> tuple[list[str], str]:
+        return list(self._spellings), plain("\n".join(self._spellings))
 
     def _spell(self, mentions: Iterable[str]) -> None:
         spellings = self._spellings
         for mention in mentions:
             for word in words_in(mention):
                 spellings[word].append(mention)
+
+
+def plain(name: str) -> str:
+    return name.lower().replace("_", "")
 
 
 def words_in(mention: str) -> list[str]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from cudascope.model.index import Unit
 from cudascope.program.edits import Edits, find_edits
 from cudascope.program.files import Symbol
-from cudascope.program.mentions import BY_ID
+from cudascope.program.mentions import BY_ID, plain
 from cudascope.program.program import Program
 
 
@@ -20,6 +20,7 @@ class Done(Struct, frozen=True, array_like=True, gc=False):
     result: bytes
     files: list[int]
     words: list[str]
+    stems: list[str]
     damaged: list[int]
 
 
@@ -39,6 +40,7 @@ class Recall:
         self.before = Record()
         self.after = Record()
         self.edits = Edits()
+        self._edited_words = ""
 
     def resume(
         self, contents: list[str], last: Record | None, unit_of: Callable[[str], Unit | None]
@@ -55,21 +57,20 @@ class Recall:
                 before[file] = unit
         if (edits := find_edits(self._program, before)) is not None:
             self.before, self.edits = last, edits
+            self._edited_words = plain(" ".join(edits.words))
 
     def recalled(self, key: str, given: bytes) -> Done | None:
         done, edits = self.before.work.get(key), self.edits
-        if done is None or done.given != given:
+        if done is None or done.given != given or not edits.files.isdisjoint(done.files):
             return None
-        return (
-            done
-            if edits.files.isdisjoint(done.files) and edits.words.isdisjoint(done.words)
-            else None
-        )
+        has_new_words = any(stem in self._edited_words for stem in done.stems)
+        return done if edits.words.isdisjoint(done.words) and not has_new_words else None
 
     def publish(self, topic: str, table: Mapping[str, object]) -> set[str]:
         """Records facts about the whole program, before any work that reads them is recalled.
 
-        Returns the keys whose values are not the last scan's. Work that noted one is redone.
+        Returns the keys whose values are not the last scan's. Work that noted one is redone,
+        and so is work that noted the topic.
         """
         self._program.trace.refuse_in_step()
         if not self.after.contents:
@@ -77,7 +78,7 @@ class Recall:
         new = self.after.tables[topic] = {key: digest(value) for key, value in table.items()}
         old = self.before.tables.get(topic, {})
         changed = {key for key, _ in old.items() ^ new.items()} if self.before.contents else set()
-        self.edits.words |= changed
+        self.edits.words.update(changed, [topic] if changed else [])
         return changed
 
     def publish_names(self, topic: str, table: Mapping[str, object]) -> None:

@@ -16,6 +16,8 @@ class Trace:
         self.files: set[File] = set()
         #: The words whose users were asked for, and the keys of `Recall.publish` that were.
         self.words: set[str] = set()
+        #: The stems that words were searched by.
+        self.stems: set[str] = set()
         #: The definitions that were read although part of them didn't parse.
         self.damaged: set[Symbol] = set()
         self.is_in_step = False
@@ -34,5 +36,6 @@ class Trace:
     def restart(self) -> None:
         self.files.clear()
         self.words.clear()
+        self.stems.clear()
         for memo in self._memos:
             memo.clear()

@@ -1,7 +1,8 @@
 """The rules: one module per category, which reads the IR and yields hazards."""
 
-from cudascope.rules.registry import all_rules, find_hazards
+from cudascope.rules.checking import find_hazards, start_checks
+from cudascope.rules.registry import all_rules
 
 RULES = all_rules()
 
-__all__ = ["RULES", "find_hazards"]
+__all__ = ["RULES", "find_hazards", "start_checks"]

@@ -73,6 +73,7 @@ LINK = Rule(
     quiet=(Example("LDLIBS = -lcurl -lcurses\n", "Makefile"),),
 )
 RULES = (NVCC_FLAG, ARCHITECTURES, TOOLCHAIN, LINK)
+STEPS = ()
 
 
 def check(context: Context) -> Iterator[Hazard]:

@@ -11,6 +11,7 @@ from cudascope.model.index import Kind
 from cudascope.program.body import without_address
 from cudascope.program.flow import Bound, Frame
 from cudascope.rules.repeats import first_on_each_line
+from cudascope.rules.steps import as_one_job
 
 CAPABILITY_TEST = Rule(
     id="capability-test",
@@ -71,7 +72,7 @@ _MESSAGE = "This test takes the device's version for an NVIDIA compute capabilit
 
 def check(context: Context) -> Iterator[Hazard]:
     # A range is two tests on one line. The bound that still tells GPUs apart stands for both.
-    found = (*_in_python(context), *_in_cpp(context))
+    found = (*_in_python(context), *as_one_job(context, _in_cpp))
     return first_on_each_line(sorted(found, key=lambda each: bool(each.facts["dated"])))
 
 
@@ -109,6 +110,9 @@ def _in_cpp(context: Context) -> Iterator[Hazard]:
                     related=[step(source.frame, source.node, "the capability is read here")],
                     confidence=None if bounds else Confidence.MEDIUM,
                 )
+
+
+STEPS = (_in_cpp,)
 
 
 def _in_python(context: Context) -> Iterator[Hazard]:

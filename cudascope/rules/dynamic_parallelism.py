@@ -66,7 +66,7 @@ def _launches(context: Context) -> Iterator[tuple[ir.Node, Frame]]:
         if frame.symbol.kind is Kind.FUNCTION and (is_api or isinstance(node, ir.Launch)):
             yield node, frame
     # The host may use the same macro, so its launch is reported where device code uses it.
-    macros = {host.name for host in context.launches.hosts if host.kind is Kind.MACRO}
+    macros = context.launches.macros
     for symbol in context.symbols(macros):
         if symbol.kind is Kind.FUNCTION and is_run_on_device(context, symbol):
             frame = context.flow.frame(symbol)

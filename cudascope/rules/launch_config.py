@@ -16,7 +16,7 @@ from cudascope.program.files import Symbol
 from cudascope.program.launches import KernelLaunch
 from cudascope.rules.api_hazards import macro_uses
 from cudascope.rules.repeats import fold
-from cudascope.rules.steps import HazardStep
+from cudascope.rules.steps import HazardStep, as_one_job
 
 LAUNCH_BOUNDS = Rule(
     id="launch-bounds-occupancy",
@@ -65,19 +65,16 @@ RULES = (LAUNCH_BOUNDS, BLOCK_SIZE, GRID_SIZE)
 
 class Sizes(HazardStep[Symbol]):
     def items(self) -> list[Symbol]:
-        return [kernel.symbol for kernel in self.context.launches.by_kernel]
+        return [kernel.symbol for kernel in self.context.launches.kernels]
 
     def find(self, item: Symbol) -> Iterator[Hazard]:
         for launch in self.context.launches.of(self.context.program.kernel_of[item]):
             yield from _sizes(self.context, launch)
 
 
-STEPS = (Sizes,)
-
-
 def check(context: Context) -> Iterator[Hazard]:
     yield from fold(context, Sizes.hazards(context))
-    yield from _occupancy_hints(context)
+    yield from as_one_job(context, _occupancy_hints)
 
 
 def _occupancy_hints(context: Context) -> Iterator[Hazard]:
@@ -105,6 +102,9 @@ def _occupancy_hints(context: Context) -> Iterator[Hazard]:
                     confidence=Confidence.MEDIUM if None in values else None,
                 )
                 break
+
+
+STEPS = (Sizes, _occupancy_hints)
 
 
 def _sizes(context: Context, launch: KernelLaunch) -> Iterator[Hazard]:

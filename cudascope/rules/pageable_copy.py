@@ -45,6 +45,7 @@ ASYNC_PAGEABLE_COPY = Rule(
     ),
 )
 RULES = (ASYNC_PAGEABLE_COPY,)
+STEPS = ()
 
 _CONTAINERS = frozenset({"vector", "array", "string", "host_vector", "valarray"})
 _HEAP = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "make_unique"})

@@ -34,6 +34,7 @@ STAGED_COPY = Rule(
     ),
 )
 RULES = (STAGED_COPY,)
+STEPS = ()
 
 _MAX_RELATED = 8
 

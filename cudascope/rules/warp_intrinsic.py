@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context
-from cudascope.analysis.warps import WarpUsers
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.program.files import Symbol
 from cudascope.rules.api_hazards import alias_uses
+from cudascope.rules.steps import HazardStep
 
 WARP_INTRINSIC = Rule(
     id="warp-intrinsic",
@@ -35,7 +35,6 @@ WARP_INTRINSIC = Rule(
     ),
 )
 RULES = (WARP_INTRINSIC,)
-STEPS = (WarpUsers,)
 
 _DOES = {
     "shuffle": "reads another lane's register",
@@ -49,10 +48,14 @@ _DOES = {
 }
 
 
-def check(context: Context) -> Iterator[Hazard]:
-    for symbol in context.warp_users:
-        for found in context.warps.of(symbol):
-            frame = context.flow.frame(symbol)
+class Operations(HazardStep[Symbol]):
+    def items(self) -> list[Symbol]:
+        return self.context.warp_candidates()
+
+    def find(self, item: Symbol) -> Iterator[Hazard]:
+        context = self.context
+        for found in context.warps.of(item):
+            frame = context.flow.frame(item)
             yield context.hazard(
                 WARP_INTRINSIC,
                 frame,
@@ -62,3 +65,7 @@ def check(context: Context) -> Iterator[Hazard]:
                 facts={"name": found.name, "op": found.op},
                 related=alias_uses(found.node, frame),
             )
+
+
+STEPS = (Operations,)
+check = Operations.hazards

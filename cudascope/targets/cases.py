@@ -1,7 +1,8 @@
 """Matching a case's `when` against facts, and filling in its fix."""
 
 import re
-from fnmatch import fnmatchcase
+from fnmatch import translate
+from functools import cache
 
 from cudascope.model.hazard import Facts
 from cudascope.targets.schema import Bound, Case, Test
@@ -18,8 +19,12 @@ def holds(key: str, test: Test, facts: Facts) -> bool:
         return isinstance(value, int) and _within(value, test, facts)
     if isinstance(test, int):
         return value == test
-    patterns = (test,) if isinstance(test, str) else test
-    return any(fnmatchcase(str(value), pattern) for pattern in patterns)
+    return bool(_any_of((test,) if isinstance(test, str) else test).match(str(value)))
+
+
+@cache
+def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs)) or "(?!)")
 
 
 def _within(value: int, bound: Bound, facts: Facts) -> bool:
@@ -39,7 +44,12 @@ def matches(case: Case, facts: Facts) -> bool:
 
 def keys_of(case: Case) -> frozenset[str]:
     """The facts and limits that a case tests or quotes."""
-    return frozenset((*case.when, *_PLACEHOLDER.findall(case.fix)))
+    return _quoted(case.fix).union(case.when)
+
+
+@cache
+def _quoted(fix: str) -> frozenset[str]:
+    return frozenset(_PLACEHOLDER.findall(fix))
 
 
 def fill(text: str, facts: Facts) -> str:

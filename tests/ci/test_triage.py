@@ -10,6 +10,7 @@ import pytest
 from hostile import RULE
 
 from cudascope.assess.baseline import read_baseline, triage
+from cudascope.assess.fingerprints import statements
 from cudascope.model.assessment import Finding
 from cudascope.model.changes import Baseline, Entry
 from cudascope.model.errors import CudascopeError
@@ -42,6 +43,7 @@ def judge(
             comments.append((Location(file, number, comment.start() + 1, number), comment[0]))
     shown, _, report = triage(
         findings,
+        statements(file, lines, [finding.location for finding in findings]) if findings else [],
         comments=comments,
         hazards=hazards,
         rules={RULE.id: RULE},

@@ -6,11 +6,11 @@ def test_a_check_that_raises_is_a_blind_spot_and_the_rest_go_on(tmp_path, monkey
     def broken(context):
         raise IndexError("no such argument")
 
-    (rules, _), *others = registry.checks()
-    monkeypatch.setattr(registry, "checks", lambda: ((rules, broken), *others))
+    first = registry.checks()[0]
+    monkeypatch.setattr(first, "check", broken)
     (tmp_path / "a.cu").write_text("__global__ void k() { __syncwarp(); }\n")
     result = cudascope.scan(tmp_path, cache=False)
     (spot,) = result.coverage.blind_spots
     assert spot.kind == "check"
-    assert rules[0].id in spot.reason
+    assert first.RULES[0].id in spot.reason
     assert result.kernels[0].warp_intrinsics

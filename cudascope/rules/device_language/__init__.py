@@ -8,12 +8,16 @@ from cudascope.rules.device_language.hosted import heap_and_printf
 from cudascope.rules.device_language.indirect import PointerSpellers, function_pointers, virtuals
 from cudascope.rules.device_language.recursion import recursion
 from cudascope.rules.device_language.rules import RULES
+from cudascope.rules.device_language.suspects import Suspects
+from cudascope.rules.steps import as_one_job
 
 __all__ = ["RULES", "STEPS", "check"]
 
-STEPS = (PointerSpellers,)
+STEPS = (PointerSpellers, Suspects, virtuals, heap_and_printf)
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    for find in (recursion, function_pointers, virtuals, heap_and_printf):
-        yield from find(context)
+    yield from recursion(context)
+    yield from as_one_job(context, function_pointers, PointerSpellers.found(context))
+    yield from as_one_job(context, virtuals)
+    yield from as_one_job(context, heap_and_printf)

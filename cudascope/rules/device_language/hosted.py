@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import native_mask
 from cudascope.analysis.context import Context
 from cudascope.analysis.device import device_nodes
+from cudascope.analysis.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.rules.api_hazards import macro_uses

@@ -25,17 +25,15 @@ _MAX_RELATED = 12
 
 
 class PointerSpellers(Search):
-    @staticmethod
-    def is_wanted(symbol: Symbol) -> object:
+    def is_wanted(self, symbol: Symbol) -> object:
         text = symbol.declared.text
         if "(*" in text or "( *" in text or "::*" in text:
             return _POINTER_DECLARATOR.search(text)
         return "nvstd::" in text
 
 
-def function_pointers(context: Context) -> Iterator[Hazard]:
+def function_pointers(context: Context, spelling: list[Symbol]) -> Iterator[Hazard]:
     program = context.program
-    spelling = PointerSpellers.found(context)
     # The aliases of a function pointer, and the globals and fields that hold one.
     pointers = {symbol for symbol in spelling if symbol.kind in _DATA}
     for _ in range(2):

@@ -4,98 +4,49 @@ Most calls of a function's own name go to another overload or specialisation. So
 if nothing else could take it, and a cycle only if something can end it.
 """
 
-import re
-from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 
 from cudascope.analysis.context import Context, step
-from cudascope.analysis.device import is_run_on_device
 from cudascope.analysis.types import FLOATS, INTEGERS, TypeInfo
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
-from cudascope.model.index import Kind
 from cudascope.model.location import Step
 from cudascope.program.body import root_name
 from cudascope.program.closure import components
-from cudascope.program.files import File, Symbol
+from cudascope.program.files import Symbol
 from cudascope.program.flow import Frame
+from cudascope.program.mentions import BY_ID
 from cudascope.rules.device_language.rules import RECURSION
+from cudascope.rules.device_language.suspects import MAX_CYCLE, suspects
+from cudascope.rules.steps import HazardStep
 
 Site = tuple[ir.Call, Frame]
 
-_WORD_END = re.compile(r"\w")
-_CALL = re.compile(r"\s*+(?:<[\w\s,]*+>\s*+)?\(")
-_TESTS = ("if (", "if(", "?", "||", " && ", ")&&", "for (", "for(", "while", "switch")
-_MAX_OVERLOADS = 4
-_MAX_CYCLE = 12
 _MAX_EXITS = 16
 
 
-def recursion(context: Context) -> Iterator[Hazard]:
-    for group in _suspects(context):
+class _Cycles(HazardStep[tuple[Symbol, ...]]):
+    item_type = tuple[Symbol, ...]
+
+    def find(self, item: tuple[Symbol, ...]) -> Iterator[Hazard]:
+        context, group = self.context, list(item)
         sites = list(_sites(context, group))
         if not any(_may_be_skipped(*site) for site in sites):
-            continue
+            return
         calls: dict[Symbol, list[tuple[Symbol, Site]]] = {symbol: [] for symbol in group}
         for call, frame in sites:
             if callee := _callee(context, call, frame, group):
                 calls[frame.symbol].append((callee, (call, frame)))
         edges = {symbol: [callee for callee, _ in found] for symbol, found in calls.items()}
         for cycle in components(group, edges.__getitem__):
-            cycle.sort(key=lambda symbol: symbol.id)
+            cycle.sort(key=BY_ID)
             inner = [site for symbol in cycle for callee, site in calls[symbol] if callee in cycle]
             if any(_may_be_skipped(*site) for site in inner):
                 yield _hazard(context, cycle, inner)
 
 
-def _suspects(context: Context) -> Iterator[list[Symbol]]:
-    """Groups of functions whose mentions allow a cycle, found without reading their IR."""
-    symbols = [symbol for file in context.program.files for symbol in file.symbols]
-    declared = {s.qualified for s in symbols if s.kind is Kind.PROTOTYPE}
-    functions = [
-        s
-        for s in symbols
-        if s.kind is Kind.FUNCTION and is_run_on_device(context, s) and context.is_analysed(s)
-    ]
-    # A cycle can leave its file only through a declaration.
-    named: dict[tuple[File | None, str], list[Symbol]] = defaultdict(list)
-    for function in functions:
-        named[function.file, function.name].append(function)
-        if function.qualified in declared:
-            named[None, function.name].append(function)
-
-    def callees(symbol: Symbol) -> Iterator[Symbol]:
-        for word in symbol.definition.mentions.split():
-            if word[-1] == "(":
-                name = word[:-1].lstrip(".").rpartition(":")[2]
-                found = named.get((symbol.file, name)) or named.get((None, name), [])
-                yield from found if len(found) <= _MAX_OVERLOADS else ()
-
-    # Any longer cycle holds a method, or a function that was declared ahead.
-    roots = (
-        s
-        for s in functions
-        if s.qualified in declared or (s.owner and _has_test(s)) or _repeats_name(s)
-    )
-    for group in components(roots, callees):
-        is_cycle = len({symbol.name for symbol in group}) > 1 or any(map(_repeats_name, group))
-        if is_cycle and len(group) <= _MAX_CYCLE and any(map(_has_test, group)):
-            yield group
-
-
-def _has_test(function: Symbol) -> bool:
-    return any(sign in function.definition.text for sign in _TESTS)
-
-
-def _repeats_name(function: Symbol) -> bool:
-    """Whether its name is called in it, besides standing in its head."""
-    name, text = function.name, function.definition.text
-    if not name.isidentifier() or text.count(name) < 2:
-        return False
-    pieces = text.split(name)
-    calls = (not _WORD_END.match(a[-1:]) and _CALL.match(b) for a, b in pairwise(pieces))
-    return sum(map(bool, calls)) > 1
+def recursion(context: Context) -> list[Hazard]:
+    return _Cycles.hazards(context, suspects(context))
 
 
 def _sites(context: Context, group: list[Symbol]) -> Iterator[Site]:
@@ -205,7 +156,7 @@ def _hazard(context: Context, cycle: list[Symbol], calls: list[Site]) -> Hazard:
         call,
         f"`{symbol.name}` calls itself{' through ' + through if through else ''}.",
         mask=context.conditions.device,
-        related=[Step(symbol.location, "the function"), *related[:_MAX_CYCLE]],
+        related=[Step(symbol.location, "the function"), *related[:MAX_CYCLE]],
         holders=cycle,
         # It may only ever be evaluated while compiling.
         confidence=Confidence.LOW if "constexpr" in context.program.specifiers.of(symbol) else None,

@@ -16,6 +16,7 @@ from cudascope.rules.repeats import MAX_RELATED
 
 _TYPE = re.compile(r"(long )?double|double[1-4](_\d+a)?|cu(fft)?Double(Complex|Real)")
 _INTRINSIC = re.compile(r"__d(add|sub|mul|div|rcp|sqrt)_r[nzud]|__\w*double\w*|curand_\w*double")
+_INTRINSIC_STEMS = ("dadd", "dsub", "dmul", "ddiv", "drcp", "dsqrt", "double")
 _NAMING = (Kind.ALIAS, Kind.MACRO)
 
 
@@ -41,7 +42,7 @@ class _Doubles:
         self._context = context
         self.gathered = Gathered(context, rules.DOUBLE_ARITHMETIC)
         mentions = context.program.mentions
-        self._words = set(mentions.words(_TYPE.fullmatch))
+        self._words = set(mentions.words(["double"], _TYPE.fullmatch))
         #: Typedefs, macros, fields and variables that are doubles.
         self._named: set[Symbol] = set()
         pending = mentions.of(self._words)
@@ -77,10 +78,12 @@ class _Doubles:
         """The device code that spells a double, or can see a name for one that it mentions."""
         context = self._context
         mentions, around = context.program.mentions, context.program.includes.around
-        symbols = set(mentions.of([*self._words, *mentions.words(_INTRINSIC.fullmatch)]))
+        intrinsics = mentions.words(_INTRINSIC_STEMS, _INTRINSIC.fullmatch)
+        symbols = mentions.among([*self._words, *intrinsics])
         for named in self._named:
             is_field = named.kind is Kind.VARIABLE and named.scope
             if named.kind in _NAMING and named.owner:
+                named.file.note_read()
                 users = [s for s in named.file.symbols if s.scope.startswith(named.scope)]
                 symbols.update(s for s in users if named.name in s.definition.mentions)
                 continue
@@ -169,12 +172,12 @@ class _Doubles:
     def read_instantiations(self) -> None:
         """Template kernels that a launch gives a double."""
         context = self._context
-        for kernel, launches in context.launches.by_kernel.items():
+        for kernel in context.launches.kernels:
             symbol = kernel.symbol
             if not symbol.definition.template or not context.is_analysed(symbol):
                 continue
             code = context.program.body(symbol).code
-            for launch in launches[:MAX_RELATED]:
+            for launch in context.launches.of(kernel)[:MAX_RELATED]:
                 named, scope = launch.named
                 written = named.args if isinstance(named, ir.Name) else ()
                 deduced = {param.name for param in code.template[len(written) :]}

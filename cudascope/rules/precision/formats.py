@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import ApiUse, native_mask
+from cudascope.analysis.apis import ApiUse
 from cudascope.analysis.context import Context, step
+from cudascope.analysis.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.files import File, Symbol
@@ -19,7 +20,7 @@ _SPECIAL_TESTS = ("isnan", "isinf", "isfinite", "__isnanf", "__isinff", "__hisna
 _CLAMPS = ("fminf", "fmin", "min", "clamp")
 #: The largest E4M3 value in NVIDIA's encoding. E5M2 ends at the same value in both.
 _E4M3_MAX = 448
-_LIMIT = re.compile(r"448(\.0*)?[fF]?")
+_LIMITS = ("448", "448f", "448F")
 _FP8_NAME = re.compile(r"fp?8|e4m3|e5m2", re.IGNORECASE)
 _ENCODERS = re.compile(r"__nv_cvt_\w+_to_fp8")
 _DECODERS = re.compile(r"__nv_cvt_fp8\w*_to_")
@@ -52,7 +53,7 @@ def fp8_encodings(context: Context) -> Iterator[Hazard]:
 def _with_limit(context: Context) -> set[Symbol]:
     """The code that holds the encoding's largest value, or names something small that does."""
     mentions = context.program.mentions
-    holders = mentions.of(word for word in mentions.spellings() if _LIMIT.fullmatch(word))
+    holders = mentions.of(_LIMITS)
     return {*holders, *context.program.users(s for s in holders if s.definition.lines <= 12)}
 
 

@@ -16,30 +16,29 @@ from cudascope.rules.precision.doubles import double_mask
 from cudascope.rules.repeats import first_on_each_line
 
 #: How the index spells the end of `0.5`, `1e9` and `1e-9`. It keeps nothing of the dot in `1.`.
-_MENTION = re.compile(r"\.\d+(?:[eE]\d*)?|\d+[eE]\d*|\.[eE]\d+")
+_MENTION = re.compile(r"[.\d](?<!\S.)(?:(?<=\.)\d+(?:[eE]\d*)?|(?<=\d)\d*[eE]\d*|[eE]\d+)(?!\S)")
 _BARE_DOT = re.compile(r"\.(?<=\d\.)(?![\w.])")
-_STANDARD = re.compile(
-    r"M_(PI(_[24])?|[12]_PI|2_SQRTPI|E|LN2|LN10|LOG2E|LOG10E|SQRT2|SQRT1_2)"
-    r"|DBL_(EPSILON|MAX|MIN)|CUDART_(PI|PIO2|PIO4|LN2|L2E|SQRT_TWO)"
-)
+_STANDARD = frozenset({
+    "M_PI", "M_PI_2", "M_PI_4", "M_1_PI", "M_2_PI", "M_2_SQRTPI", "M_E", "M_LN2", "M_LN10",
+    "M_LOG2E", "M_LOG10E", "M_SQRT2", "M_SQRT1_2", "DBL_EPSILON", "DBL_MAX", "DBL_MIN", "CUDART_PI",
+    "CUDART_PIO2", "CUDART_PIO4", "CUDART_LN2", "CUDART_L2E", "CUDART_SQRT_TWO",
+})  # fmt: skip
 _OPERATORS = ("+", "-", "*", "/", "<", "<=", ">", ">=", "==", "!=")
 #: With one double among their arguments, the double overload is called.
 _OVERLOADED = ("pow", "fmax", "fmin", "max", "min", "fmod", "atan2", "fma", "hypot", "copysign")
 _MAX_DEPTH = 4
 
 
-class BareDots(Search):
-    @staticmethod
-    def is_wanted(symbol: Symbol) -> object:
-        return _BARE_DOT.search(symbol.declared.text)
+class DoubleSpellers(Search):
+    def is_wanted(self, symbol: Symbol) -> object:
+        declared = symbol.declared
+        is_bare = self.context.reach.has(symbol) and _BARE_DOT.search(declared.text)
+        return is_bare or _MENTION.search(declared.mentions)
 
 
-def double_literals(context: Context) -> Iterator[Hazard]:
+def double_literals(context: Context, spellers: list[Symbol]) -> Iterator[Hazard]:
     mentions = context.program.mentions
-    spelled = filter(_MENTION.fullmatch, mentions.spellings())
-    symbols = {user for mention in spelled for user in mentions.exactly(mention)}
-    symbols.update(mentions.of(mentions.words(_STANDARD.fullmatch)))
-    symbols.update(filter(context.reach.has, BareDots.found(context)))
+    symbols = mentions.among(_STANDARD).union(spellers)
     constants = _constants(context, symbols)
     names = {constant.name for constant in constants}
     symbols.update(mentions.of(names))
@@ -95,7 +94,7 @@ def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:
 def _is_double(node: ir.Node) -> bool:
     if isinstance(node, ir.Number):
         return isinstance(node.value, float) and "f" not in node.text.lower()
-    return isinstance(node, ir.Name) and bool(_STANDARD.fullmatch(node.id))
+    return isinstance(node, ir.Name) and node.id in _STANDARD
 
 
 def _is_constant(context: Context, node: ir.Node, frame: Frame) -> bool:

@@ -26,7 +26,7 @@ class _Fault(NamedTuple):
 
 def mask_arguments(context: Context) -> Iterator[Hazard]:
     gathered = {rule.id: Gathered(context, rule) for rule in (rules.NARROW_MASK, rules.HALF_WAVE)}
-    for symbol in context.warp_users:
+    for symbol in context.warp_candidates():
         frame = context.flow.frame(symbol)
         for call in context.warps.of(symbol):
             if call.lanes is None:

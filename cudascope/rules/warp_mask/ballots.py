@@ -26,7 +26,7 @@ class Ballots:
         self._gathered = Gathered(context, rules.TRUNCATED)
         #: The expressions that hold a bit for each lane.
         self.places: set[ir.Node] = set()
-        for symbol in context.warp_users:
+        for symbol in context.warp_candidates():
             for found in context.warps.of(symbol):
                 if found.source == "intrinsic" and found.op in _ONE_BIT_PER_LANE:
                     self._follow(found, context.flow.frame(symbol))

@@ -21,8 +21,8 @@ _HELPER_LINES = 3
 def narrow_shifts(context: Context, ballots: set[ir.Node]) -> Iterator[Hazard]:
     """`ballots` holds the expressions that have a bit for each lane."""
     mentions = context.program.mentions
-    wide_types = mentions.of(["uint64_t", "1ull", "1ULL"])
-    lanes = set(mentions.of(mentions.words(lambda word: word.lower().startswith("lane"))))
+    wide_types = mentions.among(["uint64_t", "1ull", "1ULL"])
+    lanes = mentions.among(mentions.words(["lane"], lambda word: word.lower().startswith("lane")))
     symbols = {
         *context.warps.candidates,
         *mentions.of(_LANE_WORDS),
@@ -62,7 +62,7 @@ def _span(context: Context, place: Bound, depth: int) -> int | None:
         bounds = [value for value, mask in values.items() if mask & context.wide]
         on_cuda = context.values.exact(node.right, frame, outward=True)
         if bounds in ([63], [64]) and context.threads.of(node.left, frame, True).per_thread:
-            is_lane = on_cuda in (31, 32) or frame.symbol in context.warps.candidates
+            is_lane = on_cuda in (31, 32) or context.warps.is_candidate(frame.symbol)
             return 64 if is_lane else None
         if None not in bounds:
             return 32

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
-from cudascope.program.files import File, Symbol
-from cudascope.rules.steps import HazardStep
+from cudascope.program.files import Symbol
+from cudascope.program.mentions import BY_ID
+from cudascope.rules.steps import HazardStep, as_one_job
 from cudascope.rules.warp_size.hardware import constant_uses, cub_defaults
 from cudascope.rules.warp_size.hazards import width_hazards
-from cudascope.rules.warp_size.launches import launch_slots
-from cudascope.rules.warp_size.named import named_constants
-from cudascope.rules.warp_size.search import Slots
+from cudascope.rules.warp_size.search import LaunchSlots, NamedConstants, Slots
 from cudascope.rules.warp_size.uses import StoredOrigin, StoredSlot, Use
 
-STEPS = (Slots,)
+STEPS = (Slots, constant_uses)
 
 _Width = tuple[StoredOrigin, list[StoredSlot]]
 
@@ -24,9 +23,6 @@ class Widths(HazardStep[_Width]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._surroundings = context.runner.step(Slots).surroundings
-
-    def file_of(self, item: _Width) -> File:
-        return item[0].symbol.file
 
     def find(self, item: _Width) -> Iterator[Hazard]:
         context, (origin, slots) = self.context, item
@@ -42,13 +38,14 @@ def check(context: Context) -> Iterator[Hazard]:
     for symbol, found in searched:
         is_open = found.counts is None and symbol in with_slots
         counts += (step.run(symbol, has_slots=True) if is_open else found).counts or ()
-    launched = launch_slots(context, step.surroundings, with_slots)
-    uses += _on_new_lines([*counts, *(Use.of(context, slot) for slot in launched)], uses)
-    named = [StoredOrigin.of(origin) for origin in named_constants(context)]
-    named += [origin for _, found in searched for origin in found.named]
+    in_warps = with_slots | step.surroundings.wide_users
+    in_warps.update(symbol for symbol, found in searched if found.has_operations)
+    uses += _on_new_lines(counts + LaunchSlots.result(context, sorted(in_warps, key=BY_ID)), uses)
+    named = NamedConstants.result(context, None) + [o for _, found in searched for o in found.named]
     yield from Widths.hazards(context, _widths(uses, named))
-    yield from constant_uses(context)
-    yield from cub_defaults(context, {use.slot.symbol for use in uses if not use.slot.is_safe})
+    yield from as_one_job(context, constant_uses)
+    unsafe = {use.slot.symbol for use in uses if not use.slot.is_safe}
+    yield from as_one_job(context, cub_defaults, sorted(unsafe, key=BY_ID))
 
 
 def _widths(uses: Iterable[Use], named: Iterable[StoredOrigin]) -> list[_Width]:

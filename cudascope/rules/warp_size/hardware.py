@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import native_mask
 from cudascope.analysis.context import Context
+from cudascope.analysis.shims import native_mask
+from cudascope.analysis.warps import CUB_CLASSES
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
@@ -44,9 +45,10 @@ def _needs_constant(context: Context, node: ir.Node, frame: Frame, depth: int) -
     )
 
 
-def cub_defaults(context: Context, with_slots: set[Symbol]) -> Iterator[Hazard]:
-    reached = context.reach.mask(with_slots)
-    for symbol in context.warp_users:
+def cub_defaults(context: Context, with_slots: list[Symbol]) -> Iterator[Hazard]:
+    users = context.symbols(CUB_CLASSES)
+    reached = context.reach.mask(with_slots) if users else 0
+    for symbol in users:
         for found in context.warps.of(symbol):
             if found.source == "cub" and found.op == "collective" and found.width is None:
                 is_near_32 = symbol in with_slots or context.reach.mask([symbol]) & reached

@@ -10,24 +10,21 @@ from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame
 from cudascope.program.launches import KernelLaunch
+from cudascope.program.mentions import words_in
 from cudascope.rules.warp_size import naming
 from cudascope.rules.warp_size.candidates import NUMBERS
 from cudascope.rules.warp_size.slots import Slot
-from cudascope.rules.warp_size.surroundings import Surroundings
 
 _SPLITS = {("/", 32), (">>", 5), ("%", 32), ("&", 31), ("&", -32)}
 _MAX_DEPTH = 4
 _MAX_STEPS = 24
 
 
-def launch_slots(
-    context: Context, surroundings: Surroundings, with_slots: set[Symbol]
-) -> Iterator[Slot]:
-    """`with_slots` holds the device code that is known to split threads into warps."""
-    in_warps = with_slots | surroundings.with_operations
+def launch_slots(context: Context, in_warps: set[Symbol]) -> Iterator[Slot]:
+    """`in_warps` holds the device code that splits threads into warps, or acts on whole ones."""
     kernels, numbers = context.reach.mask(in_warps), context.program.kernel_numbers
     sizes: dict[Symbol, set[str]] = {}
-    for host, launches in context.launches.hosts.items():
+    for host, launches in context.launches.by_host():
         for launch in launches:
             symbol = launch.kernel.symbol
             if symbol in in_warps or (symbol in numbers and kernels >> numbers[symbol] & 1):
@@ -39,13 +36,17 @@ def launch_slots(
     # Graphs and wrappers hide launches, so the host code beside such a kernel counts too.
     files = {symbol.file for symbol in in_warps}
     mentions = context.program.mentions
-    for symbol in mentions.of(mentions.words(naming.is_block_size)):
+    for symbol in mentions.of(mentions.words(naming.STEMS["block_size"], naming.is_block_size)):
         if symbol.file in files and symbol.kind is Kind.FUNCTION and not context.is_device(symbol):
             sizes.setdefault(symbol, set())
-    numbered = set(mentions.of([*NUMBERS, *mentions.words(naming.promised_values)]))
     for host, names in sizes.items():
-        if (names or host in numbered) and context.is_analysed(host):
+        if (names or _is_numbered(host)) and context.is_analysed(host):
             yield from _block_splits(context, context.flow.frame(host), names - {"dim3"})
+
+
+def _is_numbered(host: Symbol) -> bool:
+    words = (word for mention in host.definition.mentions.split() for word in words_in(mention))
+    return any(word in NUMBERS or naming.promised_values(word) for word in words)
 
 
 def _of_warp_kernel(context: Context, launch: KernelLaunch) -> Iterator[Slot]:

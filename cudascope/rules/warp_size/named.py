@@ -7,14 +7,14 @@ from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Frame, is_value
-from cudascope.rules.warp_size.naming import counts_threads, promised_values
+from cudascope.rules.warp_size.naming import STEMS, counts_threads, promised_values
 from cudascope.rules.warp_size.origins import Origin, definition_origin, holds_number
 
 
 def named_constants(context: Context) -> Iterator[Origin]:
     """Constants whose name and value both say that they are the width."""
     program = context.program
-    for name in program.mentions.words(promised_values):
+    for name in program.mentions.words(STEMS["width"], promised_values):
         for symbol in program.named(name):
             if is_value(symbol) and context.is_analysed(symbol):
                 frame = context.flow.frame(symbol)
@@ -22,7 +22,7 @@ def named_constants(context: Context) -> Iterator[Origin]:
                     context, symbol
                 ):
                     yield definition_origin(frame)
-    for name in program.mentions.words(counts_threads):
+    for name in program.mentions.words(STEMS["threads"], counts_threads):
         for symbol in program.named(name):
             # As `kThreads = 32`, in a class that stands for the work of one warp.
             is_in_warp = "warp" in symbol.scope.lower().split("::")

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.steps import Step
+from cudascope.analysis.steps import Single, Step
 from cudascope.analysis.warps import TILES
 from cudascope.model import ir
 from cudascope.program.files import Symbol
@@ -11,7 +11,8 @@ from cudascope.rules.warp_size.arithmetic import arithmetic_slots, stride_slots
 from cudascope.rules.warp_size.candidates import candidates
 from cudascope.rules.warp_size.counts import count_slots, possible_counts, shows_warps
 from cudascope.rules.warp_size.indices import index_slots
-from cudascope.rules.warp_size.named import named_locals
+from cudascope.rules.warp_size.launches import launch_slots
+from cudascope.rules.warp_size.named import named_constants, named_locals
 from cudascope.rules.warp_size.operands import operand_slots
 from cudascope.rules.warp_size.scratch import scratch_slots
 from cudascope.rules.warp_size.slots import Site, Slot
@@ -26,6 +27,7 @@ class Searched(Struct, array_like=True):
     own: list[Use]
     counts: list[Use] | None
     named: list[StoredOrigin]
+    has_operations: bool
 
 
 class Slots(Step[Symbol, Searched]):
@@ -47,7 +49,23 @@ class Slots(Step[Symbol, Searched]):
         counts = None
         if not numbers or has_slots or shows_warps(site):
             counts = [Use.of(context, slot) for slot in count_slots(site, numbers)]
-        return Searched(own, counts, list(map(StoredOrigin.of, named_locals(site.frame))))
+        named = list(map(StoredOrigin.of, named_locals(site.frame)))
+        return Searched(own, counts, named, bool(context.warps.of(item)))
+
+
+class LaunchSlots(Single[list[Symbol], list[Use]]):
+    item_type = list[Symbol]
+    result_type = list[Use]
+
+    def run(self, item: list[Symbol]) -> list[Use]:
+        return [Use.of(self.context, slot) for slot in launch_slots(self.context, set(item))]
+
+
+class NamedConstants(Single[None, list[StoredOrigin]]):
+    result_type = list[StoredOrigin]
+
+    def run(self, item: None) -> list[StoredOrigin]:
+        return list(map(StoredOrigin.of, named_constants(self.context)))
 
 
 def _own_slots(site: Site) -> list[Slot]:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.apis import native_mask
 from cudascope.analysis.context import Context
+from cudascope.analysis.shims import native_mask
 from cudascope.analysis.warps import INTRINSICS, WarpOperation
 from cudascope.model import ir
 from cudascope.model.index import Kind
@@ -38,7 +38,7 @@ class Surroundings:
     def __init__(self, context: Context) -> None:
         self._context = context
         memo = context.program.trace.memo
-        self._wide_users = context.program.mentions.among(_WARP_WIDE_WORDS)
+        self.wide_users = context.program.mentions.among(_WARP_WIDE_WORDS)
         self._aware: dict[tuple[Symbol, int], bool] = memo()
         self._own: dict[Symbol, list[HardwareWidth]] = memo()
         self._near: dict[Symbol, list[HardwareWidth]] = memo()
@@ -48,15 +48,10 @@ class Surroundings:
         self._leads_to_warps = self._find_leads()
         context.recall.publish_names("leads to warps", dict.fromkeys(self._leads_to_warps))
 
-    @property
-    def with_operations(self) -> set[Symbol]:
-        """The code that acts on whole warps itself."""
-        return self._wide_users.union(self._context.warp_users)
-
     def _find_leads(self) -> set[str]:
         """The names of the code that may be aware. Going by words alone spares reading the rest."""
         mentions = self._context.program.mentions
-        level = {*self._wide_users, *self._context.warps.candidates}
+        level = {*self.wide_users, *self._context.warps.candidates}
         names = {each.name for each in level}
         for _ in range(_CALL_DEPTH - 1):
             users = mentions.among({each.name for each in level})
@@ -77,7 +72,7 @@ class Surroundings:
     def is_aware(self, symbol: Symbol, depth: int = _CALL_DEPTH) -> bool:
         """Whether it, or something that it calls, acts on whole warps."""
         if (symbol, depth) not in self._aware:
-            found = bool(self._context.warps.of(symbol)) or symbol in self._wide_users
+            found = bool(self._context.warps.of(symbol)) or symbol in self.wide_users
             self._aware[symbol, depth] = found or (
                 depth > 0 and any(self.is_aware(each, depth - 1) for each in self.callees(symbol))
             )
@@ -120,8 +115,7 @@ class Surroundings:
         return self._callers[symbol]
 
     def own_widths(self, symbol: Symbol) -> list[HardwareWidth]:
-        symbol.file.note_read()
-        if symbol not in self._wide_users and symbol not in self._context.warps.candidates:
+        if not self._context.warps.is_candidate(symbol) and symbol not in self.wide_users:
             return []
         if symbol.name in INTRINSICS:
             # A shim is judged where it is called, under the tests around that call.

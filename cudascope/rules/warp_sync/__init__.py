@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
+from cudascope.rules.steps import as_one_job
 from cudascope.rules.warp_sync.divergence import DivergentBarriers
-from cudascope.rules.warp_sync.exchanges import unsynced_exchanges
+from cudascope.rules.warp_sync.exchanges import Exchanges
 from cudascope.rules.warp_sync.locks import spin_locks
 from cudascope.rules.warp_sync.rules import RULES
 
 __all__ = ["RULES", "STEPS", "check"]
 
-STEPS = (DivergentBarriers,)
+STEPS = (DivergentBarriers, Exchanges, spin_locks)
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    barriers = context.runner.step(DivergentBarriers).barriers
-    yield from unsynced_exchanges(context, barriers)
-    yield from spin_locks(context)
+    yield from Exchanges.hazards(context)
+    yield from as_one_job(context, spin_locks)
     yield from DivergentBarriers.hazards(context)

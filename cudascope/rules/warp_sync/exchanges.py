@@ -10,8 +10,10 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.program.flow import Frame
 from cudascope.rules.repeats import one_per_line
+from cudascope.rules.steps import HazardStep
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.accesses import Access, accesses, shared_variables
+from cudascope.rules.warp_sync.divergence import DivergentBarriers
 from cudascope.rules.warp_sync.guards import tests_around
 from cudascope.rules.warp_sync.neighbours import STEP, Neighbours
 
@@ -21,7 +23,23 @@ _RECENT = 6
 Pair = tuple[Access, Access, str]
 
 
-def unsynced_exchanges(context: Context, barriers: Barriers) -> Iterator[Hazard]:
+class Exchanges(HazardStep[None]):
+    """One job, since shared memory is followed from file to file."""
+
+    item_type = None
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._barriers = context.runner.step(DivergentBarriers).barriers
+
+    def items(self) -> list[None]:
+        return [None]
+
+    def find(self, item: None) -> Iterator[Hazard]:
+        return _unsynced(self.context, self._barriers)
+
+
+def _unsynced(context: Context, barriers: Barriers) -> Iterator[Hazard]:
     for symbol, shared in shared_variables(context).items():
         frame = context.flow.frame(symbol)
         found = sorted(accesses(frame, shared), key=lambda access: access.when)
