@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cudascope.analysis.apis import ApiUses
 from cudascope.analysis.buffers import Buffers
 from cudascope.analysis.builds import Builds
-from cudascope.analysis.copies import Copies
+from cudascope.analysis.copies import Copiers, Copies
 from cudascope.analysis.jobs import Jobs
 from cudascope.analysis.memory import Memory
 from cudascope.analysis.passed import Passed
@@ -62,11 +62,13 @@ class Context:
         self.threads = Threads(self.flow)
         self.buffers = Buffers(self.flow, self.types)
         self.copies = Copies(self.flow, self.values, self.types, self.buffers, self.launches)
-        self.copies.publish(recall)
         self.warps = Warps(self.flow)
         self.warps.publish(recall)
         self._memory: dict[None, Memory] = program.trace.memo()
         self._device: dict[Symbol, bool] = program.trace.memo()
+        copiers = dict(Copiers.result(self, None))
+        self.copies.assume(copiers)
+        recall.publish_roles("copies", copiers)
 
     def explore(self) -> None:
         """Finds what the kernels reach. A helper is told that instead."""

@@ -1,10 +1,11 @@
 """Finds the copies between host and device that a function makes, itself or through wrappers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from cudascope.analysis.buffers import Buffers, Path
 from cudascope.analysis.scalars import Scalars
+from cudascope.analysis.steps import Single
 from cudascope.analysis.types import Types
 from cudascope.analysis.values import Values
 from cudascope.model import ir
@@ -15,7 +16,7 @@ from cudascope.program.arguments import arguments_at
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Flow, Frame, named_by
 from cudascope.program.launches import Launches
-from cudascope.program.recall import Recall
+from cudascope.program.mentions import BY_ID
 
 _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
 _OTHER_KINDS = ("DeviceToDevice", "HostToHost")
@@ -38,6 +39,13 @@ def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]
 
 COPY_APIS = _with_variants(grammar("cuda")["copy_apis"])
 ALLOCATORS = {name: kind for kind, names in grammar("cuda")["allocators"].items() for name in names}
+
+
+class Copiers(Single[None, list[tuple[Symbol, bool]]]):
+    result_type = list[tuple[Symbol, bool]]
+
+    def run(self, item: None) -> list[tuple[Symbol, bool]]:
+        return list(self.context.copies.find_copiers().items())
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,19 +91,23 @@ class Copies:
         self._renames = {s.name for s in self.direct if s.kind is Kind.MACRO}
         self._known: dict[Frame, list[HostCopy]] = program.trace.memo()
         self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = program.trace.memo()
-        self._copiers = set(self.direct)
+        self._copiers: set[Symbol] = set()
         self._wrappers: set[Symbol] = set()
-        self._wrapper_names = set(self._renames)
-        self._find_wrappers()
+        self._wrapper_names: set[str] = set()
         #: The names of all that copy, themselves or through a wrapper.
-        self.names = {symbol.name for symbol in self._copiers}
+        self.names: set[str] = set()
 
-    def publish(self, recall: Recall) -> None:
-        """An edit to one file can make a wrapper of another's function."""
-        recall.publish_roles("copies", {s: s in self._wrappers for s in self._copiers})
+    def assume(self, copiers: Mapping[Symbol, bool]) -> None:
+        """Takes the answer of `find_copiers`, which the last scan may have given."""
+        self._copiers = set(copiers)
+        self._wrappers = {symbol for symbol, is_wrapper in copiers.items() if is_wrapper}
+        self._wrapper_names = self._renames | {symbol.name for symbol in self._wrappers}
+        self.names = {symbol.name for symbol in copiers}
 
-    def _find_wrappers(self) -> None:
-        level = self.direct
+    def find_copiers(self) -> dict[Symbol, bool]:
+        """All that copy, and whether each is a mere wrapper of a copy."""
+        level = _code(self._flow.program.mentions.of(self._apis))
+        self.assume(dict.fromkeys(level, False))
         for _ in range(_MAX_WRAPPERS):
             found = [s for s in level if s not in self._wrappers and self._only_copies(s)]
             self._wrappers.update(found)
@@ -103,6 +115,7 @@ class Copies:
             level = _code(self._flow.program.users(map(named_by, found)))
             self._copiers.update(level)
             self._routes.clear()
+        return {symbol: symbol in self._wrappers for symbol in sorted(self._copiers, key=BY_ID)}
 
     def within(self, frame: Frame) -> list[HostCopy]:
         if frame not in self._known:
@@ -119,7 +132,7 @@ class Copies:
 
     def _only_copies(self, symbol: Symbol) -> bool:
         """A macro that copies, or a function that copies what it is given, holds or returns."""
-        if symbol in self._launches.hosts or symbol.definition.lines > _MAX_WRAPPER_LINES:
+        if symbol.definition.lines > _MAX_WRAPPER_LINES or symbol in self._launches.hosts:
             return False
         if symbol.kind is Kind.MACRO:
             return True

@@ -39,7 +39,6 @@ class Runner:
         self._recall = recall
         self._jobs = jobs
         self._steps: dict[type, Any] = {}
-        self._local: set[type] = set()
         self._batches: dict[tuple[type, str], _Batch] = {}
 
     def step(self, kind: type[SomeStep]) -> SomeStep:
@@ -50,9 +49,8 @@ class Runner:
         return self._steps[kind]  # type: ignore[no-any-return]
 
     def adopt(self, step: Step[Any, Any]) -> None:
-        """Takes a step that was made from more than the context, which no helper can run."""
+        """Takes a step that was made from more than the context. It has to be local."""
         self._steps[type(step)] = step
-        self._local.add(type(step))
 
     def start(
         self, kind: type[Step[Item, Result]], items: Sequence[Item] | None = None, label: str = ""
@@ -68,7 +66,7 @@ class Runner:
         name = f"{kind.__module__}:{kind.__name__}"
         for group, positions in groups.items():
             encoded = pack([batch.items[each] for each in positions], _id_of)
-            job = Job(f"{name} {label} {group}", name, encoded, kind in self._local)
+            job = Job(f"{name} {label} {group}", name, encoded, kind.is_local)
             job.done = self._recall.recalled(job.key, digest(encoded))
             batch.jobs[job] = positions
             if job.done is None:

@@ -24,6 +24,8 @@ class Step(Generic[Item, Result]):
 
     item_type: ClassVar[Any] = Symbol
     result_type: ClassVar[Any]
+    #: Keeps its jobs from the helpers.
+    is_local: ClassVar[bool] = False
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -48,6 +50,8 @@ class Single(Step[Item, Result]):
     """A step of one job, which looks wherever it needs to."""
 
     item_type: ClassVar[Any] = None
+    #: Its result is waited for at once.
+    is_local = True
 
     @classmethod
     def result(cls, context: Context, item: Item) -> Result:

@@ -17,6 +17,7 @@ Lines = Callable[[str], Sequence[str]]
 class _Statements(Step[_Item, list[Statement]]):
     item_type = _Item
     result_type = list[Statement]
+    is_local = True
 
     def __init__(self, context: Context, lines: Lines) -> None:
         super().__init__(context)

@@ -64,7 +64,7 @@ class Cache:
     def get(self, key: str) -> memoryview | None:
         if self._folder is None:
             return None
-        path = self._folder / key[0] / key
+        path = f"{self._folder}/{key[0]}/{key}"
         try:
             stored = memoryview(read_bytes(path, self._shard_bytes))
         except UnreadableError:
@@ -73,7 +73,7 @@ class Cache:
         if stored[:_CHECKSUM_BYTES] != _checksum(key, value):
             return None
         with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _TOUCH_SECONDS:
+            if os.stat(path).st_mtime < time.time() - _TOUCH_SECONDS:  # noqa: PTH116
                 os.utime(path)
         return value
 

@@ -21,7 +21,7 @@ from cudascope.program.includes import IncludeResolver
 from cudascope.program.sources import Source, Sources
 from cudascope.sources.decode import decode
 from cudascope.sources.kinds import language_of
-from cudascope.sources.read import UnreadableError, read_bytes
+from cudascope.sources.read import UnreadableError
 from cudascope.sources.tree import Tree
 
 Progress = Callable[[str, int, int], None]
@@ -65,7 +65,7 @@ class Indexer:
     def text(self, file: str) -> str:
         """A file's text, read again. Should it have changed since, `is_disturbed` is set."""
         try:
-            data = read_bytes(self._tree.path(file))
+            data = self._tree.read(file)
         except UnreadableError:
             self.is_disturbed = True
             raise
@@ -100,7 +100,7 @@ class Indexer:
         waiting: dict[str, list[str]] = defaultdict(list)
         for file in files:
             try:
-                data = read_bytes(self._tree.path(file))
+                data = self._tree.read(file)
             except UnreadableError as error:
                 yield file, str(error)
                 continue

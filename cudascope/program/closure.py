@@ -49,14 +49,15 @@ def spread(seeds: dict[Node, int], edges: Callable[[Node], Iterable[Node]]) -> d
     """For each node that the seeds lead to, the union of the bits of those that do."""
     masks = dict(seeds)
     for group in reversed(components(seeds, edges)):
-        mask = 0
-        for node in group:
+        mask = masks.get(group[0], 0)
+        for node in group[1:]:
             mask |= masks.get(node, 0)
         for node in group:
             masks[node] = mask
             for child in edges(node):
-                known = masks.get(child)
-                masks[child] = mask if known is None else known | mask
+                known = masks.setdefault(child, mask)
+                if known != mask:
+                    masks[child] = known | mask
     return masks
 
 

@@ -94,7 +94,8 @@ class Exploration:
 
     def _explore(self, id: int) -> None:
         links, opened = self._linking.of(id), self._open
-        self._link(id, links.nodes)
+        if links.nodes:
+            self._link(id, links.nodes)
         if links.whole:
             self._whole[id] = links.whole
         if links.members:

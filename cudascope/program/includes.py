@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Include
@@ -21,9 +21,10 @@ class IncludeResolver:
         self._search_path = search_path
         self._listed = frozenset(tree.files)
         self._known: dict[tuple[str, str, bool], str | None] = {}
+        self._endings: dict[str, list[str]] = {}
 
     def resolve(self, include: Include, includer: str) -> str | None:
-        key = (posixpath.dirname(includer), include.path, include.quoted)
+        key = (includer.rpartition("/")[0], include.path, include.quoted)
         if key not in self._known:
             self._known[key] = self._search(*key)
         return self._known[key]
@@ -41,17 +42,24 @@ class IncludeResolver:
         # Listing the whole repository is slow, and a scan of part of it seldom needs that.
         if quoted and (beside := self._tree.locate(direct[0])):
             return beside
-        tail = "/" + path.rpartition("../")[2]
         named = self._by_name.get(posixpath.basename(path).lower(), [])
-        rooted = (f for f in named if posixpath.normpath(f"/{self._tree.prefix}{f}").endswith(tail))
-        matches = [f for f in direct if f in named] or list(rooted)
+        matches = [f for f in direct if f in named] or self._ending_in(path)
         if _is_system(path) or not matches:
             # Code written on Windows may spell a name in any case.
             matches = [f for f in named if f.lower() == direct[0].lower()]
         if not matches:
             return None
-        best = min(matches, key=lambda match: distance(f"{folder}/" if folder else "", match))
+        origin = f"{folder}/" if folder else ""
+        best = min(matches, key=partial(distance, origin)) if matches[1:] else matches[0]
         return best if best in self._listed else self._tree.locate(best)
+
+    def _ending_in(self, path: str) -> list[str]:
+        if path not in self._endings:
+            tail, prefix = "/" + path.rpartition("../")[2], self._tree.prefix
+            named = self._by_name.get(posixpath.basename(path).lower(), [])
+            rooted = (f for f in named if posixpath.normpath(f"/{prefix}{f}").endswith(tail))
+            self._endings[path] = list(rooted)
+        return self._endings[path]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from msgspec import Struct
 
@@ -49,11 +49,22 @@ class Linking:
             for file, known in unpack(recall.before.links, dict[int, _OfFile]).items():
                 if edits.files.isdisjoint(known.read) and edits.renumbered.isdisjoint(known.named):
                     self._files[file] = known
-        self._nodes: dict[Symbols, int | None] = {}
+        self._new: dict[int, list[Links]] = defaultdict(list)
+        self._node = cache(self.node)
         #: The ids behind each negative node.
         self.overloads = {n: ids for f in self._files.values() for n, ids in f.overloads.items()}
 
     def encoded(self) -> bytes:
+        while self._new:
+            file, new = self._new.popitem()
+            known = self._files[file]
+            nodes = {node for links in new for node in links.nodes + links.whole}
+            nodes.update([node for links in new for _, node in links.members])
+            overloads = {node: self.overloads[node] for node in nodes if node < 0}
+            known.overloads |= overloads
+            known.named.update(
+                [id // ID_STRIDE for id in nodes.union(*overloads.values()) if id >= 0]
+            )
         return pack(dict(self._files))
 
     def of(self, id: int) -> Links:
@@ -63,49 +74,44 @@ class Linking:
             read = self._program.trace.files
             read.clear()
             links = known.links[id] = self._find(self._program.symbol(id))
-            known.read.update([file.id for file in read])
-            for node in (*links.nodes, *[node for _, node in links.members], *links.whole):
-                if node >= 0:
-                    known.named.add(node // ID_STRIDE)
-                elif node not in known.overloads:
-                    ids = known.overloads[node] = self.overloads[node]
-                    known.named.update([each // ID_STRIDE for each in ids])
+            self._new[id // ID_STRIDE].append(links)
+            for file in read:
+                known.read.add(file.id)
         return links
 
     def node(self, group: Symbols) -> int | None:
         """One node for all that a name may mean on the device, so that each use adds one edge."""
-        if group in self._nodes:
-            return self._nodes[group]
         live = tuple([each.id for each in group if self._program.may_run_on_device(each)])
-        node = live[0] if live else None
-        if len(live) > 1:
-            node = ~(int.from_bytes(digest(live)[:8]) >> 1)
-            self.overloads[node] = live
-        self._nodes[group] = node
+        if len(live) < 2:
+            return live[0] if live else None
+        node = ~(int.from_bytes(digest(live)[:8]) >> 1)
+        self.overloads[node] = live
         return node
 
     def _find(self, symbol: Symbol) -> Links:
         names = self._names
         whole: list[Symbol] = []
         members: list[tuple[str, Symbols]] = []
-        if symbol.kind is Kind.TYPE and names.has_many_forms(symbol):
+        is_class = symbol.kind is Kind.TYPE
+        if is_class and names.has_many_forms(symbol):
             whole = list(self._device_members(symbol))
             found = references.of_whole_class(self._program, symbol, whole)
         else:
             found = references.of_definition(self._program, symbol)
-            members = list(self._members(symbol)) if symbol.kind is Kind.TYPE else []
+            members = list(self._members(symbol)) if is_class else []
         return Links(
-            tuple([node for node in map(self.node, found.groups) if node is not None]),
+            tuple([n for n in dict.fromkeys(map(self._node, found.groups)) if n is not None]),
             " ".join(dict.fromkeys(found.open)),
-            tuple([(n, node) for n, group in members if (node := self.node(group)) is not None]),
+            tuple([(name, n) for name, group in members if (n := self._node(group)) is not None]),
             tuple([member.id for member in whole]),
         )
 
     def _members(self, kind: Symbol) -> Iterator[tuple[str, Symbols]]:
-        for member in self._names.all_members(kind):
-            name = member.name
+        for name, member_kind in dict.fromkeys(
+            [(m.name, m.kind) for m in self._names.all_members(kind)]
+        ):
             is_implicit = name == kind.name or name.startswith(("operator", "~"))
-            needed = "" if is_implicit or member.kind is Kind.VARIABLE else name
+            needed = "" if is_implicit or member_kind is Kind.VARIABLE else name
             yield needed, self._names.members(kind, name)
         # The free operators on a class are used without being named.
         for operator in self._free_operators.get(kind.name, ()):

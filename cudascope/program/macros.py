@@ -12,7 +12,8 @@ from cudascope.program.namesakes import Namesakes
 class Macros:
     def __init__(self, files: Sequence[File], includes: Includes) -> None:
         self._includes = includes
-        self.all = [s for file in files for s in file.symbols if s.kind is Kind.MACRO]
+        wanted = Kind.MACRO
+        self.all = [s for file in files for s in file.symbols if s.kind is wanted]
         self.by_name: dict[str, Namesakes] = defaultdict(Namesakes)
         for macro in self.all:
             self.by_name[macro.name].symbols.append(macro)

@@ -17,6 +17,8 @@ Symbols = tuple[Symbol, ...]
 #: A qualified name, and where it is used: in a class's view if that matters, a file and a scope.
 _Use = tuple[str, Symbol | None, File, str]
 
+#: Looking up an enumeration's member is slow, and this one is needed for every symbol.
+_CLASS = Kind.TYPE
 _TYPES = (Kind.TYPE, Kind.ALIAS)
 #: Which specialisation a use means isn't known, so a member is looked for in this many.
 _MAX_SPECIALISATIONS = 4
@@ -67,7 +69,7 @@ class Names:
                     members[owner].append(symbol)
                 else:
                     free.setdefault(name, []).append(symbol)
-                if symbol.kind is Kind.TYPE:
+                if symbol.kind is _CLASS:
                     latest[qualified := symbol.qualified] = symbol
                     members[symbol] = []
                     self._classes[qualified].symbols.append(symbol)
@@ -118,7 +120,7 @@ class Names:
         if name not in self.by_name:
             return ()
         for kind in self._bases[owner]:
-            if found := self._table(kind).get(name):
+            if found := (self._tables.get(kind) or self._table(kind)).get(name):
                 return found
         if not owner.declared.template or len(self.specialisations(owner)) == 1:
             return ()
@@ -140,12 +142,12 @@ class Names:
         """The classes that these are, stand for, hold or return; specialisations are one."""
         found: dict[tuple[str, str], Symbol] = {}
         for symbol in symbols:
-            for kind in (symbol,) if symbol.kind is Kind.TYPE else self._types[symbol]:
+            for kind in (symbol,) if symbol.kind is _CLASS else self._types[symbol]:
                 found.setdefault((kind.scope, kind.name), kind)
         return tuple(found.values())
 
     def _class_around(self, user: Symbol) -> Symbol | None:
-        if user.kind is Kind.TYPE:
+        if user.kind is _CLASS:
             return user
         if user.owner or user.scope not in self._classes:
             return user.owner

@@ -54,7 +54,15 @@ class Tree:
         self.other_files = [self.relative(file) for file in self._listing.others]
 
     def path(self, file: str) -> Path:
-        return self.folder / os.fsdecode(file.encode(errors="surrogateescape"))
+        return Path(self._spelled(file))
+
+    def read(self, file: str) -> bytes:
+        return read_bytes(self._spelled(file))
+
+    def _spelled(self, file: str) -> str:
+        """As `path`, which costs more than reading a small file does."""
+        name = os.fsdecode(file.encode(errors="surrogateescape"))
+        return os.path.join(self.folder, name)  # noqa: PTH118
 
     def relative(self, from_root: str) -> str:
         from_root = _as_utf8(from_root)
@@ -71,6 +79,8 @@ class Tree:
     def locate(self, path: str) -> str | None:
         """The true name of a file, or None if it is absent or outside the repository."""
         try:
+            if not os.path.lexists(self._spelled(path)):
+                return None
             target = self.path(path).resolve(strict=True)
             if target.is_relative_to(self.root) and target.is_file():
                 return self.relative(target.relative_to(self.root).as_posix())
@@ -79,7 +89,7 @@ class Tree:
         return None
 
     def text(self, file: str) -> str:
-        return decode(read_bytes(self.path(file)))
+        return decode(self.read(file))
 
     def blind_spots(self) -> list[BlindSpot]:
         skipped = [
