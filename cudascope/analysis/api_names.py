@@ -36,6 +36,7 @@ class Spelled(NamedTuple):
 class ApiNames(Step[File, list[Spelled]]):
     item_type = File
     result_type = list[Spelled]
+    is_shared = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

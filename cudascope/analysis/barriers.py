@@ -24,6 +24,7 @@ _MAX_NAMESAKES = 8
 
 class _Holders(Single[None, list[Symbol]]):
     result_type = list[Symbol]
+    is_shared = True
 
     def run(self, item: None) -> list[Symbol]:
         context, program = self.context, self.context.program

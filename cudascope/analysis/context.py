@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from cudascope.analysis.apis import ApiUses
 from cudascope.analysis.buffers import Buffers
 from cudascope.analysis.builds import Builds
-from cudascope.analysis.copies import Copiers, Copies
+from cudascope.analysis.copiers import Copiers, find_copies
+from cudascope.analysis.copies import Copies
 from cudascope.analysis.jobs import Jobs
 from cudascope.analysis.memory import Memory
 from cudascope.analysis.passed import Passed
@@ -61,28 +62,32 @@ class Context:
         self.types = self.values.types = Types(self.flow, self.values)
         self.threads = Threads(self.flow)
         self.buffers = Buffers(self.flow, self.types)
-        self.copies = Copies(self.flow, self.values, self.types, self.buffers, self.launches)
         self.warps = Warps(self.flow)
         self.warps.publish(recall)
         self._memory: dict[None, Memory] = program.trace.memo()
         self._device: dict[Symbol, bool] = program.trace.memo()
-        copiers = dict(Copiers.result(self, None))
-        self.copies.assume(copiers)
-        recall.publish_roles("copies", copiers)
 
     def explore(self) -> None:
         """Finds what the kernels reach. A helper is told that instead."""
-        self.runner.start(Passed)
-        # These need no reach, so helpers can be at them meanwhile.
-        self.runner.start(Views)
+        self.runner.start(Copiers, [None])
         #: For each kernel, what its launches hand it as types or functions.
         self.passed = [symbols for _, symbols in self.runner.results(Passed)]
         linking = Linking(self.program, self.recall)
-        self.exploration = Exploration(self.program, linking, self.passed)
+        self.exploration = Exploration(self.program, linking, self.passed, self._keep_helpers_busy)
+        self.runner.start(Views)
         self.recall.after.links = linking.encoded()
         self._jobs.reach = self.exploration.masks
         self.reach = Reach(self.program, self.exploration.masks)
         self.reach.publish(self.recall)
+
+    def _keep_helpers_busy(self) -> None:
+        """The views need no reach, but they do need the copies."""
+        if self.runner.is_done(Copiers):
+            self.runner.start(Views)
+
+    @cached_property
+    def copies(self) -> Copies:
+        return find_copies(self)
 
     @cached_property
     def apis(self) -> ApiUses:

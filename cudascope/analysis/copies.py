@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from cudascope.analysis.buffers import Buffers, Path
 from cudascope.analysis.scalars import Scalars
-from cudascope.analysis.steps import Single
 from cudascope.analysis.types import Types
 from cudascope.analysis.values import Values
 from cudascope.model import ir
@@ -39,13 +38,6 @@ def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]
 
 COPY_APIS = _with_variants(grammar("cuda")["copy_apis"])
 ALLOCATORS = {name: kind for kind, names in grammar("cuda")["allocators"].items() for name in names}
-
-
-class Copiers(Single[None, list[tuple[Symbol, bool]]]):
-    result_type = list[tuple[Symbol, bool]]
-
-    def run(self, item: None) -> list[tuple[Symbol, bool]]:
-        return list(self.context.copies.find_copiers().items())
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +98,7 @@ class Copies:
 
     def find_copiers(self) -> dict[Symbol, bool]:
         """All that copy, and whether each is a mere wrapper of a copy."""
-        level = _code(self._flow.program.mentions.of(self._apis))
+        level = self.direct
         self.assume(dict.fromkeys(level, False))
         for _ in range(_MAX_WRAPPERS):
             found = [s for s in level if s not in self._wrappers and self._only_copies(s)]

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from cudascope.program.lowered import Codes
 from cudascope.program.recall import Done
 
 
@@ -17,8 +18,8 @@ class Job:
     is_local: bool = False
     done: Done | None = None
     error: Exception | None = None
-    #: The IR that a helper lowered for it, by symbol id.
-    lowered: dict[int, bytes] = field(default_factory=dict)
+    #: The IR that a helper parsed for it.
+    lowered: Codes = field(default_factory=dict)
 
 
 class Jobs:
@@ -26,8 +27,10 @@ class Jobs:
         self._change = threading.Condition()
         self._waiting: dict[Job, None] = {}
         self._is_closed = False
-        #: What a helper must be told before any job that is added later.
+        #: What a helper is told with its next job: the masks of `Reach`, and the results that
+        #: other steps are made from.
         self.reach: dict[int, int] | None = None
+        self.shared: list[tuple[str, Done]] = []
 
     def add(self, job: Job) -> None:
         with self._change:

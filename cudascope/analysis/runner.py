@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from cudascope.analysis.context import Context
 
 #: More would make a rescan redo more, and fewer would make neighbours repeat each other's work.
-FILES_PER_JOB = 32
+FILES_PER_JOB = 16
 
 SomeStep = TypeVar("SomeStep", bound=Step[Any, Any])
 
@@ -73,6 +73,10 @@ class Runner:
                 self._jobs.add(job)
         self._batches[kind, label] = batch
 
+    def is_done(self, kind: type[Step[Any, Any]]) -> bool:
+        """Whether the results of a started step can be had without work or waiting."""
+        return all(job.done for job in self._batches[kind, ""].jobs)
+
     def results(
         self, kind: type[Step[Item, Result]], items: Sequence[Item] | None = None, label: str = ""
     ) -> list[tuple[Item, Result]]:
@@ -81,7 +85,7 @@ class Runner:
         batch = self._batches[kind, label]
         if batch.results is None:
             try:
-                batch.results = self._collect(batch, kind.result_type)
+                batch.results = self._collect(batch, kind)
             finally:
                 # What follows mustn't gain from the memos of a job that ran here by chance.
                 self._program.trace.restart()
@@ -102,7 +106,7 @@ class Runner:
         finally:
             trace.is_in_step, trace.damaged = False, damaged
 
-    def _collect(self, batch: _Batch, result_type: Any) -> list[Any]:
+    def _collect(self, batch: _Batch, kind: type[Step[Any, Any]]) -> list[Any]:
         while job := self._jobs.next_own(list(batch.jobs)):
             try:
                 job.done = self.run(job.step, job.items)
@@ -114,12 +118,13 @@ class Runner:
         for job, positions in batch.jobs.items():
             if job.error:
                 raise job.error
-            done, found = self._outcome(job, result_type, len(positions))
+            done, found = self._outcome(job, kind.result_type, len(positions))
             for position, result in zip(positions, found, strict=True):
                 results[position] = result
             program.trace.damaged.update(map(program.symbol, done.damaged))
-            program.lowered.update((program.symbol(i), code) for i, code in job.lowered.items())
+            program.lowered.add(job.lowered)
             self._recall.after.work[job.key] = done
+            self._jobs.shared += [(job.key, done)] if kind.is_shared else ()
         return results
 
     def _outcome(self, job: Job, result_type: Any, count: int) -> tuple[Done, list[Any]]:

@@ -26,6 +26,8 @@ class Step(Generic[Item, Result]):
     result_type: ClassVar[Any]
     #: Keeps its jobs from the helpers.
     is_local: ClassVar[bool] = False
+    #: Tells the helpers its results, which they would otherwise work out again for another step.
+    is_shared: ClassVar[bool] = False
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -50,8 +52,6 @@ class Single(Step[Item, Result]):
     """A step of one job, which looks wherever it needs to."""
 
     item_type: ClassVar[Any] = None
-    #: Its result is waited for at once.
-    is_local = True
 
     @classmethod
     def result(cls, context: Context, item: Item) -> Result:

@@ -43,7 +43,7 @@ class Cache:
     def __init__(self, folder: Path | None, size: int = limits.CACHE_BYTES) -> None:
         self._folder = folder / "units" if folder else None
         self._shard_bytes = size // _SHARDS
-        self._written: set[Path] = set()
+        self._written: set[str] = set()
         self._salt = _fingerprint() if folder else b""
 
     @property
@@ -73,32 +73,33 @@ class Cache:
         if stored[:_CHECKSUM_BYTES] != _checksum(key, value):
             return None
         with suppress(OSError):
-            if os.stat(path).st_mtime < time.time() - _TOUCH_SECONDS:  # noqa: PTH116
+            if os.stat(path).st_mtime < time.time() - _TOUCH_SECONDS:
                 os.utime(path)
         return value
 
     def put(self, key: str, value: bytes) -> None:
         if self._folder is None or len(value) + _CHECKSUM_BYTES > self._shard_bytes:
             return
-        shard = self._folder / key[0]
-        temporary = shard / f"{key}.{os.urandom(6).hex()}"
+        path = f"{self._folder}/{key[0]}/{key}"
+        temporary = f"{path}.{os.urandom(6).hex()}"
         with suppress(OSError):
-            if shard not in self._written:
-                self._written.add(shard)
-                _create(shard)
+            if key[0] not in self._written:
+                self._written.add(key[0])
+                _create(self._folder / key[0])
             try:
-                with temporary.open("xb") as file:
+                with open(temporary, "xb") as file:
                     file.writelines((_checksum(key, value), value))
-                temporary.replace(shard / key)
+                os.replace(temporary, path)
             except BaseException:
-                temporary.unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    os.unlink(temporary)
                 raise
 
     def prune(self) -> None:
         """Drops the entries that were used longest ago, where a folder has grown past its share."""
-        while self._written:
+        while self._folder and self._written:
             room = self._shard_bytes
-            for _, size, path in sorted(_entries(self._written.pop()), reverse=True):
+            for _, size, path in sorted(_entries(self._folder / self._written.pop()), reverse=True):
                 room -= max(size, _BLOCK_BYTES)
                 if room < 0:
                     with suppress(OSError):

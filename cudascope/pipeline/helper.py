@@ -3,7 +3,6 @@
 import os
 import sys
 import threading
-from itertools import islice
 from queue import SimpleQueue
 
 from msgspec import Struct
@@ -15,6 +14,7 @@ from cudascope.model.settings import Settings
 from cudascope.pipeline.linking import configurations
 from cudascope.pipeline.process import greet, receive, send
 from cudascope.pipeline.runtime import analysis_runtime
+from cudascope.program.lowered import Codes
 from cudascope.program.program import Program
 from cudascope.program.reach import Reach
 from cudascope.program.recall import Done, Recall
@@ -28,6 +28,7 @@ class Opening(Struct):
     settings: Settings
     other_files: list[str]
     single_file: bool
+    lowered: Codes
 
 
 class Request(Struct):
@@ -38,14 +39,15 @@ class Request(Struct):
 
     step: str
     items: bytes
+    shared: list[tuple[str, Done]]
     reach: list[tuple[str, list[int]]] | None = None
 
 
 class Reply(Struct):
-    """`done` is None if the job failed. `lowered` is the IR that is new, by symbol id."""
+    """`done` is None if the job failed. `lowered` is the IR that is new."""
 
     done: Done | None
-    lowered: dict[int, bytes]
+    lowered: Codes
 
 
 def serve(_: str) -> None:
@@ -61,13 +63,12 @@ def serve(_: str) -> None:
             if request.reach is not None:
                 masks = ((int(mask, 16), ids) for mask, ids in request.reach)
                 context.reach = Reach(program, {id: mask for mask, ids in masks for id in ids})
-            known = len(program.lowered)
+            context.recall.before.work.update(request.shared)
             try:
                 done = context.runner.run(request.step, request.items)
             except Exception:
                 done = None
-            new = islice(program.lowered.items(), known, None)
-            send(replies, Reply(done, {symbol.id: code for symbol, code in new}))
+            send(replies, Reply(done, program.lowered.take_new()))
 
 
 def _listen(inbox: SimpleQueue[bytes]) -> None:
@@ -85,6 +86,6 @@ def _link(inbox: SimpleQueue[bytes]) -> Context:
     files: list[Source] = []
     while more := unpack(inbox.get(), list[Source]):
         files += more
-    sources = Sources(files, opening.other_files, opening.single_file)
+    sources = Sources(files, opening.other_files, opening.single_file, opening.lowered)
     program = Program(sources, opening.settings, targets)
     return Context(program, targets, Recall(program), Jobs())

@@ -77,8 +77,8 @@ class Helpers:
                 self.jobs.hand_back(job, None)
 
     def _open(self, process: Process) -> None:
-        files, others, single = msgspec.structs.astuple(self._sources)
-        send(process.requests, Opening(for_analysis(self._settings), others, single))
+        files, *rest = msgspec.structs.astuple(self._sources)
+        send(process.requests, Opening(for_analysis(self._settings), *rest))
         for first in range(0, len(files), _FILES_PER_MESSAGE):
             send(process.requests, files[first : first + _FILES_PER_MESSAGE])
         send(process.requests, [])
@@ -86,11 +86,12 @@ class Helpers:
         receive(process.replies)
 
     def _lend(self, process: Process, lent: deque[Job]) -> None:
-        knows_reach = False
+        knows_reach, told = False, 0
         while True:
             while len(lent) < _JOBS_IN_FLIGHT and (job := self.jobs.next_lent(may_wait=not lent)):
                 lent.append(job)
-                request = Request(job.step, job.items)
+                request = Request(job.step, job.items, self.jobs.shared[told:])
+                told += len(request.shared)
                 if not knows_reach and self.jobs.reach is not None:
                     request.reach, knows_reach = _by_mask(self.jobs.reach), True
                 send(process.requests, request)

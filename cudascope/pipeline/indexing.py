@@ -5,18 +5,16 @@ A unit depends only on its file's content and language, so that is all that the 
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
 import msgspec
-from msgspec.structs import replace
 
 from cudascope.model.assessment import BlindSpot
-from cudascope.model.index import Definition, Unit
+from cudascope.model.index import Unit
 from cudascope.pipeline.cache import Cache
 from cudascope.pipeline.pool import index_files
 from cudascope.pipeline.worker import Job
-from cudascope.program.files import ID_STRIDE, File, Symbol
 from cudascope.program.includes import IncludeResolver
 from cudascope.program.sources import Source, Sources
 from cudascope.sources.decode import decode
@@ -34,6 +32,7 @@ class Indexer:
         self._tree = tree
         self._workers = workers
         self._cache = cache
+        self.is_cached = cache.is_on
         self.keys: dict[str, str] = {}
         self.is_disturbed = False
 
@@ -78,18 +77,6 @@ class Indexer:
             return None if encoded is None else _UNIT.decode(encoded)
         except msgspec.DecodeError:
             return None
-
-    def remember(self, lowered: Mapping[Symbol, bytes]) -> None:
-        """Adds the IR that was lowered on demand to the cached units, to spare the next scan."""
-        changed: dict[File, list[Definition]] = {}
-        for symbol, code in lowered.items() if self._cache.is_on else ():
-            if not symbol.expansion:
-                if symbol.file not in changed:
-                    changed[symbol.file] = list(symbol.file.unit.definitions)
-                changed[symbol.file][symbol.id % ID_STRIDE] = replace(symbol.declared, code=code)
-        for file, definitions in changed.items():
-            encoded = msgspec.msgpack.encode(replace(file.unit, definitions=tuple(definitions)))
-            self._cache.put(self.keys[file.path], encoded)
 
     def _key(self, file: str, data: bytes) -> str:
         return self._cache.key(data, _language(file))

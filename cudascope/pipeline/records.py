@@ -1,4 +1,4 @@
-"""Keeps the record of a scan's work in the cache, for the next scan of the same paths."""
+"""Keeps the record of a scan's work in the cache, for the next scan of the same project."""
 
 from cudascope.model.packing import pack, unpack
 from cudascope.model.settings import Settings
@@ -9,21 +9,22 @@ from cudascope.program.sources import Sources
 
 
 class Records:
+    """A project is known by its top-level names, which outlast a fresh checkout and most commits.
+
+    Should two have the same, each finds a record that doesn't fit.
+    """
+
     def __init__(self, cache: Cache, sources: Sources, settings: Settings) -> None:
         self._cache = cache
-        self.is_on = cache.is_on
-        paths = [source.path for source in sources.files]
-        self._key = cache.record_key(ascii((for_analysis(settings), paths)))
-        self._stored = cache.get(self._key)
+        names = sorted({source.path.partition("/")[0] for source in sources.files})
+        self._key = cache.record_key(ascii((for_analysis(settings), names)))
 
-    def last(self) -> Record | None:
+    def last(self) -> Record:
         try:
-            last: Record = unpack(self._stored or b"", Record)
+            last: Record = unpack(self._cache.get(self._key) or b"", Record)
         except ValueError:
-            return None
+            return Record()
         return last
 
     def keep(self, record: Record) -> None:
-        encoded = pack(record)
-        if self._stored != memoryview(encoded):
-            self._cache.put(self._key, encoded)
+        self._cache.put(self._key, pack(record))

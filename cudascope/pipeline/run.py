@@ -33,7 +33,7 @@ from cudascope.pipeline.runtime import analysis_runtime
 from cudascope.program.database import read_database
 from cudascope.program.includes import IncludeResolver
 from cudascope.program.program import Program
-from cudascope.program.recall import Recall
+from cudascope.program.recall import Recall, Record
 from cudascope.program.sources import Sources
 from cudascope.rules import RULES, find_hazards, start_checks
 from cudascope.sources.tree import Tree
@@ -56,9 +56,11 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         indexer = Indexer(tree, cache, settings.jobs)
         sources, skipped = indexer.index(IncludeResolver(tree, database.search_path), report)
         report("Linking", 0, 3)
+        records = Records(cache, sources, settings)
+        last = records.last()
+        sources = replace(sources, lowered=last.lowered)
         with Helpers(sources, settings) as helpers:
-            records = Records(cache, sources, settings)
-            context = _link(sources, settings, targets, records, indexer, helpers)
+            context = _link(sources, settings, targets, last, indexer, helpers)
             context.program.notes += database.notes
             context.program.blind_spots += (*tree.blind_spots(), *database.blind_spots, *skipped)
             report("Checking", 1, 3)
@@ -67,9 +69,9 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             hazards = merge_hazards(find_hazards(context))
             report("Estimating", 2, 3)
             assessment = _assess(context, hazards, targets, tree, indexer.text, baseline)
-        indexer.remember(context.program.lowered)
-        if not indexer.is_disturbed:
-            records.keep(context.recall.after)
+        is_new = not context.recall.is_resumed or context.recall.edits.files
+        if cache.is_on and is_new and not indexer.is_disturbed:
+            records.keep(context.recall.record())
         cache.prune()
         return replace(assessment, estimates=estimates(assessment, targets, cost_model))
 
@@ -78,20 +80,19 @@ def _link(
     sources: Sources,
     settings: Settings,
     targets: Sequence[Target],
-    records: Records,
+    last: Record,
     indexer: Indexer,
     helpers: Helpers,
 ) -> Context:
     """Helpers start as soon as it is clear that nothing can be recalled."""
-    last = records.last()
-    if last is None:
+    if list(last.contents) != [source.path for source in sources.files]:
         helpers.start()
     platforms = configurations(targets)
     program = Program(sources, settings, platforms)
     recall = Recall(program)
-    if records.is_on:
-        recall.resume([indexer.keys[file.path] for file in program.files], last, indexer.cached)
-    if not recall.before.contents:
+    if indexer.is_cached:
+        recall.resume(indexer.keys, last, indexer.cached)
+    if not recall.is_resumed:
         helpers.start()
     context = Context(program, platforms, recall, helpers.jobs)
     context.explore()

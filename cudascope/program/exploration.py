@@ -1,12 +1,14 @@
 """Follows the links from each kernel to all that it reaches."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from cudascope.program.closure import spread
 from cudascope.program.files import Symbol
 from cudascope.program.links import Linking
 from cudascope.program.program import Program
+
+_SYMBOLS_AT_A_TIME = 500
 
 
 class Exploration:
@@ -18,7 +20,11 @@ class Exploration:
     """
 
     def __init__(
-        self, program: Program, linking: Linking, passed: Sequence[Iterable[Symbol]]
+        self,
+        program: Program,
+        linking: Linking,
+        passed: Sequence[Iterable[Symbol]],
+        now_and_then: Callable[[], None],
     ) -> None:
         """`passed` holds, per kernel, what its launches hand it as types or functions."""
         self._program = program
@@ -37,7 +43,10 @@ class Exploration:
                 self._add(symbol.id)
                 self._link(symbol.id, [node for node in nodes if node is not None])
         while self._pending:
-            self._explore(self._pending.pop())
+            now_and_then()
+            for _ in range(_SYMBOLS_AT_A_TIME):
+                if self._pending:
+                    self._explore(self._pending.pop())
         found = spread(seeds, self._edges.__getitem__)
         #: By each reached symbol's id, the kernels that reach it.
         self.masks = masks = {node: mask for node, mask in found.items() if node >= 0}

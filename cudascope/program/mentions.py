@@ -67,6 +67,11 @@ class Mentions:
     def _vocabulary(self) -> tuple[list[str], str]:
         return list(self._spellings), plain("\n".join(self._spellings))
 
+    def spellings(self) -> Iterable[str]:
+        """Each mention as the index spells it."""
+        self._trace.refuse_in_step()
+        return self._users.keys()
+
     def _spell(self, mentions: Iterable[str]) -> None:
         spellings = self._spellings
         for mention in mentions:

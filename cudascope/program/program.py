@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from cudascope.frontend.units import decoded, encoded_code
+from cudascope.frontend.units import decoded
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import Kind
 from cudascope.model.settings import Settings
@@ -13,6 +13,7 @@ from cudascope.program.conditions import LENIENT, STRICT, Conditions
 from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol
 from cudascope.program.includes import Includes
 from cudascope.program.kernels import KernelDefinition, find_kernels
+from cudascope.program.lowered import Lowered
 from cudascope.program.macros import Macros
 from cudascope.program.mentions import BY_ID, Mentions
 from cudascope.program.names import Names
@@ -54,8 +55,7 @@ class Program:
             s for s in self.mentions.among(["__device__"]) if s.kind is Kind.FUNCTION
         }
         self._bodies: dict[Symbol, Body] = {}
-        #: The encoded IR of definitions that their units don't hold yet.
-        self.lowered: dict[Symbol, bytes] = {}
+        self.lowered = Lowered(sources.lowered)
         self._modes: dict[Symbol, int] = {}
         self._options: dict[File, str] = {}
         every = find_kernels(
@@ -114,12 +114,10 @@ class Program:
         return body
 
     def peek(self, symbol: Symbol) -> Body:
-        definition, body = symbol.definition, self._bodies.get(symbol)
+        symbol.file.note_read()
+        body = self._bodies.get(symbol)
         if body is None:
-            code = definition.code or self.lowered.get(symbol)
-            if not code:
-                code = self.lowered[symbol] = encoded_code(definition)
-            body = self._bodies[symbol] = Body(symbol, decoded(code))
+            body = self._bodies[symbol] = Body(symbol, decoded(self.lowered.code(symbol)))
         return body
 
     def users(self, targets: Iterable[Symbol]) -> list[Symbol]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from cudascope.model.index import Unit
 from cudascope.program.edits import Edits, find_edits
 from cudascope.program.files import Symbol
+from cudascope.program.lowered import Codes
 from cudascope.program.mentions import BY_ID, plain
 from cudascope.program.program import Program
 
@@ -25,13 +26,14 @@ class Done(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Record(Struct):
-    """`contents` holds each file's key. `layout` is a digest of how the files fit together."""
+    """`contents` holds each file's key, by its path. `layout` is a digest of how they fit."""
 
-    contents: list[str] = []
+    contents: dict[str, str] = {}
     layout: bytes = b""
     tables: dict[str, dict[str, bytes]] = {}
     work: dict[str, Done] = {}
     links: bytes = b""
+    lowered: Codes = {}
 
 
 class Recall:
@@ -41,23 +43,35 @@ class Recall:
         self.after = Record()
         self.edits = Edits()
         self._edited_words = ""
+        self._unchanged: set[str] = set()
 
     def resume(
-        self, contents: list[str], last: Record | None, unit_of: Callable[[str], Unit | None]
+        self, keys: Mapping[str, str], last: Record, unit_of: Callable[[str], Unit | None]
     ) -> None:
-        """Takes up the record of a scan of the same paths. `unit_of` finds a unit by its key."""
-        self.after.contents, self.after.layout = contents, _layout(self._program)
-        if last is None or last.layout != self.after.layout or len(last.contents) != len(contents):
+        """Takes up the last scan's record, if it fits. `unit_of` finds a unit by its key."""
+        files, after = self._program.files, self.after
+        after.contents = {file.path: keys[file.path] for file in files}
+        after.layout = _layout(self._program)
+        self._unchanged = {path for path, _ in after.contents.items() & last.contents.items()}
+        if last.layout != after.layout or last.contents.keys() != after.contents.keys():
             return
         before = {}
-        for file, old, new in zip(self._program.files, last.contents, contents, strict=True):
-            if old != new:
-                if (unit := unit_of(old)) is None:
+        for file in files:
+            if file.path not in self._unchanged:
+                if (unit := unit_of(last.contents[file.path])) is None:
                     return
                 before[file] = unit
         if (edits := find_edits(self._program, before)) is not None:
             self.before, self.edits = last, edits
             self._edited_words = plain(" ".join(edits.words))
+
+    @property
+    def is_resumed(self) -> bool:
+        return bool(self.before.contents)
+
+    def record(self) -> Record:
+        self.after.lowered = self._program.lowered.to_keep(self._unchanged)
+        return self.after
 
     def recalled(self, key: str, given: bytes) -> Done | None:
         done, edits = self.before.work.get(key), self.edits
@@ -77,7 +91,7 @@ class Recall:
             return set()
         new = self.after.tables[topic] = {key: digest(value) for key, value in table.items()}
         old = self.before.tables.get(topic, {})
-        changed = {key for key, _ in old.items() ^ new.items()} if self.before.contents else set()
+        changed = {key for key, _ in old.items() ^ new.items()} if self.is_resumed else set()
         self.edits.words.update(changed, [topic] if changed else [])
         return changed
 

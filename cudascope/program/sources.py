@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from cudascope.model.index import Unit
+from cudascope.program.lowered import Codes
 
 
 class Source(Struct, frozen=True, array_like=True):
@@ -20,3 +21,4 @@ class Sources(Struct, frozen=True):
     files: list[Source]
     other_files: list[str]
     single_file: bool
+    lowered: Codes = {}

@@ -60,7 +60,7 @@ class Target(Platform):
         key = (rule_id, *facts.items())
         verdict = self._verdicts.get(key)
         if verdict is None:
-            verdict = self._verdicts[key] = self._judge(self._cases(rule_id), facts)
+            verdict = self._verdicts[key] = self._judge(rule_id, facts)
         return verdict
 
     def advice(self, rule_id: str) -> tuple[Advice, ...]:
@@ -88,10 +88,16 @@ class Target(Platform):
             raise KeyError(f"{self.family}.toml has no entry for the rule {rule_id}")
         return self._rules[rule_id]
 
-    def _judge(self, cases: Sequence[Case], facts: Facts) -> Verdict:
-        known = {**facts, **self._device}
+    @cached_property
+    def _ask_catalog(self) -> set[str]:
+        """The rules that test or quote a fact from it."""
+        wanted = NAME_FACTS | LIBRARY_FACTS
+        return {r for r, cases in self._rules.items() if any(keys_of(c) & wanted for c in cases)}
+
+    def _judge(self, rule_id: str, facts: Facts) -> Verdict:
+        cases, known = self._cases(rule_id), {**facts, **self._device}
         unverified = set(self.limits.unverified)
-        if any(keys_of(case) & (NAME_FACTS | LIBRARY_FACTS) for case in cases):
+        if rule_id in self._ask_catalog:
             unverified |= self._add_catalog_facts(known)
         for case in cases:
             if matches(case, known):

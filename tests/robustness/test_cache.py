@@ -4,7 +4,6 @@ import ast
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from commandline import COMMAND, DEMO, HAZARD, ROOT, project, spawn
@@ -123,7 +122,7 @@ def test_a_read_only_cache(folder, monkeypatch):
     def refuse(*args):
         raise PermissionError
 
-    monkeypatch.setattr(Path, "replace", refuse)
+    monkeypatch.setattr(os, "replace", refuse)
     assert report() == report(cache=False)
     assert entries(folder) == []
 

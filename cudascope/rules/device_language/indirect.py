@@ -27,9 +27,10 @@ _MAX_RELATED = 12
 class PointerSpellers(Search):
     def is_wanted(self, symbol: Symbol) -> object:
         text = symbol.declared.text
-        if "(*" in text or "( *" in text or "::*" in text:
-            return _POINTER_DECLARATOR.search(text)
-        return "nvstd::" in text
+        # Searching for one character is many times quicker than for several.
+        if "*" in text and _POINTER_DECLARATOR.search(text):
+            return "(*" in text or "( *" in text or "::*" in text or "nvstd::" in text
+        return "nvstd::" in symbol.declared.mentions
 
 
 def function_pointers(context: Context, spelling: list[Symbol]) -> Iterator[Hazard]:

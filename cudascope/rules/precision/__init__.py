@@ -6,17 +6,17 @@ from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
 from cudascope.rules.precision.doubles import double_arithmetic
 from cudascope.rules.precision.formats import bfloat16_types, fast_math, fp8_encodings
-from cudascope.rules.precision.literals import DoubleSpellers, double_literals
+from cudascope.rules.precision.literals import BareDots, double_literals, double_spellers
 from cudascope.rules.precision.rules import RULES
 from cudascope.rules.steps import as_one_job
 
 __all__ = ["RULES", "STEPS", "check"]
 
 _SINGLE = (double_arithmetic, fp8_encodings, bfloat16_types, fast_math)
-STEPS = (DoubleSpellers, *_SINGLE)
+STEPS = (BareDots, *_SINGLE)
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    yield from as_one_job(context, double_literals, DoubleSpellers.found(context))
+    yield from as_one_job(context, double_literals, double_spellers(context))
     for find in _SINGLE:
         yield from as_one_job(context, find)

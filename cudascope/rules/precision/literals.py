@@ -10,13 +10,14 @@ from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Bound, Frame, is_value
+from cudascope.program.mentions import BY_ID
 from cudascope.rules.places import Gathered
 from cudascope.rules.precision import rules
 from cudascope.rules.precision.doubles import double_mask
 from cudascope.rules.repeats import first_on_each_line
 
 #: How the index spells the end of `0.5`, `1e9` and `1e-9`. It keeps nothing of the dot in `1.`.
-_MENTION = re.compile(r"[.\d](?<!\S.)(?:(?<=\.)\d+(?:[eE]\d*)?|(?<=\d)\d*[eE]\d*|[eE]\d+)(?!\S)")
+_MENTION = re.compile(r"\.\d+(?:[eE]\d*)?|\d+[eE]\d*|\.[eE]\d+")
 _BARE_DOT = re.compile(r"\.(?<=\d\.)(?![\w.])")
 _STANDARD = frozenset({
     "M_PI", "M_PI_2", "M_PI_4", "M_1_PI", "M_2_PI", "M_2_SQRTPI", "M_E", "M_LN2", "M_LN10",
@@ -29,11 +30,17 @@ _OVERLOADED = ("pow", "fmax", "fmin", "max", "min", "fmod", "atan2", "fma", "hyp
 _MAX_DEPTH = 4
 
 
-class DoubleSpellers(Search):
+class BareDots(Search):
     def is_wanted(self, symbol: Symbol) -> object:
-        declared = symbol.declared
-        is_bare = self.context.reach.has(symbol) and _BARE_DOT.search(declared.text)
-        return is_bare or _MENTION.search(declared.mentions)
+        text = symbol.declared.text
+        return "." in text and self.context.reach.has(symbol) and _BARE_DOT.search(text)
+
+
+def double_spellers(context: Context) -> list[Symbol]:
+    mentions = context.program.mentions
+    spelled = filter(_MENTION.fullmatch, mentions.spellings())
+    found = {user for mention in spelled for user in mentions.exactly(mention)}
+    return sorted(found.union(BareDots.found(context)), key=BY_ID)
 
 
 def double_literals(context: Context, spellers: list[Symbol]) -> Iterator[Hazard]:
