@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudascope.analysis.imports import Imports
@@ -43,8 +44,9 @@ class ApiNames(Step[File, list[Spelled]]):
         self._program = program = context.program
         self._own, self._vendored = _libraries(program)
         self._imports = Imports(program, self._own)
-        self._seen: set[str] = set()
-        self._possible: set[str] = set()
+        # Libraries repeat both their words and whole declarations.
+        self._possible = cache(self._if_possible)
+        self._found = cache(self._spellings)
         shared = (sorted(self._own), sorted(self._vendored), self._imports.at_file_level())
         context.recall.publish("imports", {"all imports": shared})
 
@@ -54,18 +56,22 @@ class ApiNames(Step[File, list[Spelled]]):
 
     def run(self, item: File) -> list[Spelled]:
         self._program.trace.words.add("imports")
-        words = set(" ".join([symbol.declared.mentions for symbol in item.symbols]).split())
-        self._possible.update(w for w in words - self._seen if self._may_be_api(_spelling(w)))
-        self._seen |= words
-        return list(self._find(item, words & self._possible))
+        return list(self._find(item))
 
-    def _find(self, file: File, words: set[str]) -> Iterator[Spelled]:
+    def _spellings(self, mentions: str) -> list[str]:
+        return sorted(filter(None, set(map(self._possible, mentions.split()))))
+
+    def _if_possible(self, mention: str) -> str:
+        spelling = mention.rstrip("(").lstrip(":")
+        return spelling if self._may_be_api(spelling) else ""
+
+    def _find(self, file: File) -> Iterator[Spelled]:
         compiled = self._program.compiled
-        for user in sorted(file.symbols, key=lambda symbol: symbol.id) if words else ():
-            found = words.intersection(user.declared.mentions.split())
-            if not found or user.kind in NO_CODE or not self.context.is_analysed(user):
+        for user in file.symbols:
+            spellings = self._found(user.declared.mentions)
+            if not spellings or user.kind in NO_CODE or not self.context.is_analysed(user):
                 continue
-            for spelling in sorted(set(map(_spelling, found))):
+            for spelling in spellings:
                 api, mask = self._mention(spelling, user)
                 if api and mask:
                     plain = offsets(spelling, user) if is_plain(api) else ()
@@ -117,10 +123,6 @@ def _libraries(program: Program) -> Iterator[frozenset[str]]:
             sizes[scope.partition("::")[0]] += count
         # Frameworks have a namespace `cuda` too.
         yield frozenset(n for n, size in sizes.items() if size >= _LIBRARY_SYMBOLS) - {"", "cuda"}
-
-
-def _spelling(mention: str) -> str:
-    return mention.rstrip("(").lstrip(":")
 
 
 def is_plain(api: ApiName) -> bool:

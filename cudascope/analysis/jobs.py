@@ -1,7 +1,8 @@
 """The jobs that wait for the main process or a helper, whichever gets to them first."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from cudascope.program.lowered import Codes
@@ -26,7 +27,7 @@ class Jobs:
     def __init__(self) -> None:
         self._change = threading.Condition()
         self._waiting: dict[Job, None] = {}
-        self._is_closed = False
+        self._is_withheld = False
         #: What a helper is told with its next job: the masks of `Reach`, and the results that
         #: other steps are made from.
         self.reach: dict[int, int] | None = None
@@ -50,9 +51,9 @@ class Jobs:
         return None
 
     def next_lent(self, *, may_wait: bool) -> Job | None:
-        """A job for a helper. None once the scan is over."""
+        """A job for a helper. None once jobs are withheld."""
         with self._change:
-            while not self._is_closed:
+            while not self._is_withheld:
                 if job := next((job for job in self._waiting if not job.is_local), None):
                     del self._waiting[job]
                     return job
@@ -69,7 +70,16 @@ class Jobs:
                 self._waiting[job] = None
             self._change.notify_all()
 
-    def close(self) -> None:
+    def count_waiting(self) -> int:
+        return len(self._waiting)
+
+    @contextmanager
+    def withheld(self) -> Iterator[None]:
+        """Meanwhile no job is lent, which tells the helpers to stop."""
         with self._change:
-            self._is_closed = True
+            self._is_withheld = True
             self._change.notify_all()
+        try:
+            yield
+        finally:
+            self._is_withheld = False

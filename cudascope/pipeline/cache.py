@@ -1,7 +1,7 @@
 """A store of units and records, keyed by digests, that any number of scans may share.
 
-An entry is one file, written under another name and then renamed, and it starts with a checksum.
-So whatever goes wrong with the cache, the worst outcome is a miss.
+An entry is one file, which starts with a checksum and is never changed, only replaced. So whatever
+goes wrong with the cache, even reading an entry that is half written, the worst outcome is a miss.
 """
 
 import os
@@ -81,19 +81,15 @@ class Cache:
         if self._folder is None or len(value) + _CHECKSUM_BYTES > self._shard_bytes:
             return
         path = f"{self._folder}/{key[0]}/{key}"
-        temporary = f"{path}.{os.urandom(6).hex()}"
         with suppress(OSError):
             if key[0] not in self._written:
                 self._written.add(key[0])
                 _create(self._folder / key[0])
             try:
-                with open(temporary, "xb") as file:
-                    file.writelines((_checksum(key, value), value))
-                os.replace(temporary, path)
-            except BaseException:
-                with suppress(FileNotFoundError):
-                    os.unlink(temporary)
-                raise
+                _write(path, _checksum(key, value), value)
+            except FileExistsError:
+                temporary = f"{path}.{os.urandom(6).hex()}"
+                _write(temporary, _checksum(key, value), value, rename=path)
 
     def prune(self) -> None:
         """Drops the entries that were used longest ago, where a folder has grown past its share."""
@@ -123,6 +119,19 @@ def _checksum(key: str, value: bytes | memoryview) -> bytes:
     digest = sha256(key.encode())
     digest.update(value)
     return digest.digest()
+
+
+def _write(path: str, *parts: bytes, rename: str = "") -> None:
+    with open(path, "xb") as file:
+        try:
+            file.writelines(parts)
+            file.close()
+            if rename:
+                os.replace(path, rename)
+        except BaseException:
+            with suppress(OSError):
+                os.unlink(path)
+            raise
 
 
 def _create(shard: Path) -> None:

@@ -1,9 +1,10 @@
-"""What a helper does: it links the program for itself, and then runs the jobs that it is lent."""
+"""What a helper does: it runs the jobs that it is lent."""
 
 import os
 import sys
 import threading
 from queue import SimpleQueue
+from typing import IO
 
 from msgspec import Struct
 
@@ -51,33 +52,49 @@ class Reply(Struct):
 
 
 def serve(_: str) -> None:
+    """In a fresh interpreter, which has to link the program first."""
     replies = greet()
-    inbox: SimpleQueue[bytes] = SimpleQueue()
-    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    inbox = _inbox(sys.stdin.buffer)
     with analysis_runtime():
         context = _link(inbox)
-        program = context.program
         send(replies, "linked")
-        while True:
-            request = unpack(inbox.get(), Request)
-            if request.reach is not None:
-                masks = ((int(mask, 16), ids) for mask, ids in request.reach)
-                context.reach = Reach(program, {id: mask for mask, ids in masks for id in ids})
-            context.recall.before.work.update(request.shared)
-            try:
-                done = context.runner.run(request.step, request.items)
-            except Exception:
-                done = None
-            send(replies, Reply(done, program.lowered.take_new()))
+        _answer(context, inbox, replies)
 
 
-def _listen(inbox: SimpleQueue[bytes]) -> None:
+def serve_copy(context: Context, requests: IO[bytes], replies: IO[bytes]) -> None:
+    """In a copy of the main process, which has the program already."""
+    context.program.lowered.take_new()
+    _answer(context, _inbox(requests), replies)
+
+
+def _answer(context: Context, inbox: SimpleQueue[bytes], replies: IO[bytes]) -> None:
+    program = context.program
+    while True:
+        request = unpack(inbox.get(), Request)
+        if request.reach is not None:
+            masks = ((int(mask, 16), ids) for mask, ids in request.reach)
+            context.reach = Reach(program, {id: mask for mask, ids in masks for id in ids})
+        context.recall.before.work.update(request.shared)
+        try:
+            done = context.runner.run(request.step, request.items)
+        except Exception:
+            done = None
+        send(replies, Reply(done, program.lowered.take_new()))
+
+
+def _inbox(requests: IO[bytes]) -> SimpleQueue[bytes]:
     """Reading at all times keeps the pipes from filling up, and shows when the parent has gone."""
-    try:
-        while True:
-            inbox.put(receive(sys.stdin.buffer))
-    finally:
-        os._exit(0)
+    inbox: SimpleQueue[bytes] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                inbox.put(receive(requests))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    return inbox
 
 
 def _link(inbox: SimpleQueue[bytes]) -> Context:

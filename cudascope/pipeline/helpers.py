@@ -3,23 +3,28 @@
 import sys
 import threading
 from collections import defaultdict, deque
+from collections.abc import Callable
 from contextlib import suppress
-from types import TracebackType
+from functools import partial
 from typing import Self
 
 import msgspec
 
+from cudascope.analysis.context import Context
 from cudascope.analysis.jobs import Job, Jobs
 from cudascope.model.packing import unpack
 from cudascope.model.settings import Settings
-from cudascope.pipeline.helper import Opening, Reply, Request, serve
+from cudascope.pipeline.helper import Opening, Reply, Request, serve, serve_copy
 from cudascope.pipeline.linking import for_analysis
-from cudascope.pipeline.process import Process, can_start, cores, receive, send
+from cudascope.pipeline.process import Fork, Process, can_fork, can_start, cores, receive, send
 from cudascope.program.sources import Sources
 
-#: A smaller program is judged before a helper has linked it.
+#: A smaller program is judged before a fresh interpreter has linked it.
 _DEFINITIONS_PER_HELPER = 25_000
-#: Each holds the whole program, and what can't be lent soon takes the most time.
+#: A copy is ready at once, but slows the main process for as long as they share memory.
+_DEFINITIONS_PER_COPY = 3_000
+_JOBS_PER_COPY = 50
+#: With more, what can't be lent takes most of the time.
 _MAX_HELPERS = 4
 _FILES_PER_MESSAGE = 64
 #: A helper has its next job at hand while the reply to the last is on its way.
@@ -29,54 +34,80 @@ _SWITCH_SECONDS = 0.0005
 
 
 class Helpers:
+    """They are copies of the main process where that is safe, and else fresh interpreters."""
+
     def __init__(self, sources: Sources, settings: Settings) -> None:
         self.jobs = Jobs()
         self._sources = sources
         self._settings = settings
+        self._size = sum(len(source.unit.definitions) for source in sources.files)
+        self._most = min((settings.jobs or cores()) - 1, _MAX_HELPERS)
+        self._are_copies = can_fork()
         self._running: list[tuple[Process, threading.Thread]] = []
         self._switch = sys.getswitchinterval()
 
     def __enter__(self) -> Self:
         return self
 
-    def start(self) -> None:
-        if self._running or not can_start():
-            return
-        size = sum(len(source.unit.definitions) for source in self._sources.files)
-        count = min((self._settings.jobs or cores()) - 1, size // _DEFINITIONS_PER_HELPER)
-        # A cap on memory or processes may allow fewer than were asked for.
-        with suppress(OSError, RuntimeError):
-            for _ in range(min(count, _MAX_HELPERS)):
-                process = Process(serve.__module__)
-                thread = threading.Thread(target=self._supervise, args=(process,), daemon=True)
-                self._running.append((process, thread))
-                sys.setswitchinterval(_SWITCH_SECONDS)
-                thread.start()
-
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
-        self.jobs.close()
+    def __exit__(self, *_: object) -> None:
         for process, _thread in self._running:
             process.kill()
-        for process, thread in self._running:
-            if thread.ident:
-                thread.join()
-            process.end()
+        self._stop()
+
+    def expect_all(self) -> None:
+        """Call it as soon as it is clear that no work can be recalled."""
+        if not (self._are_copies or self._running) and can_start():
+            self._start(self._size // _DEFINITIONS_PER_HELPER, partial(Process, serve.__module__))
+
+    def renew(self, context: Context) -> None:
+        """Copies the main process afresh, so that no helper repeats what that has worked out."""
+        if self._are_copies:
+            self._stop()
+            count = self._size // _DEFINITIONS_PER_COPY
+            if context.recall.is_resumed:
+                count = min(count, self.jobs.count_waiting() // _JOBS_PER_COPY)
+            self._start(count, partial(Fork, partial(serve_copy, context)))
+
+    def _start(self, count: int, make: Callable[[], Process]) -> None:
+        knows = (self.jobs.reach is not None, len(self.jobs.shared))
+        # A cap on memory or processes may allow fewer than were asked for.
+        with suppress(OSError, RuntimeError):
+            for _ in range(min(count, self._most)):
+                process = make()
+                serving = threading.Thread(
+                    target=self._supervise, args=(process, *knows), daemon=True
+                )
+                self._running.append((process, serving))
+        with suppress(RuntimeError):
+            for _, serving in self._running:
+                sys.setswitchinterval(_SWITCH_SECONDS)
+                serving.start()
+
+    def _stop(self) -> None:
+        """A helper that is alive finishes the jobs that it has."""
+        with self.jobs.withheld():
+            for process, serving in self._running:
+                if serving.ident:
+                    serving.join()
+                process.end()
+        self._running.clear()
         sys.setswitchinterval(self._switch)
 
-    def _supervise(self, process: Process) -> None:
+    def _supervise(self, process: Process, knows_reach: bool, told: int) -> None:
         lent: deque[Job] = deque()
         try:
             # Whatever went wrong, the main process can do without the helper.
             with suppress(Exception):
-                if process.is_ready():
+                if not self._are_copies:
                     self._open(process)
-                    self._lend(process, lent)
+                self._lend(process, lent, knows_reach, told)
         finally:
-            process.kill()
             for job in lent:
                 self.jobs.hand_back(job, None)
 
     def _open(self, process: Process) -> None:
+        if not process.is_ready():
+            raise EOFError
         files, *rest = msgspec.structs.astuple(self._sources)
         send(process.requests, Opening(for_analysis(self._settings), *rest))
         for first in range(0, len(files), _FILES_PER_MESSAGE):
@@ -85,8 +116,7 @@ class Helpers:
         # Jobs lent before it has linked the program would only wait.
         receive(process.replies)
 
-    def _lend(self, process: Process, lent: deque[Job]) -> None:
-        knows_reach, told = False, 0
+    def _lend(self, process: Process, lent: deque[Job], knows_reach: bool, told: int) -> None:
         while True:
             while len(lent) < _JOBS_IN_FLIGHT and (job := self.jobs.next_lent(may_wait=not lent)):
                 lent.append(job)

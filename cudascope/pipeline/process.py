@@ -1,4 +1,4 @@
-"""A fresh interpreter that serves one function, and the messages that pass to and from it.
+"""A process that serves one function, and the messages that pass to and from it.
 
 The standard pools won't do: they fail whole when a worker dies, and where they spawn they run the
 caller's script again.
@@ -8,7 +8,9 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from cudascope.model.packing import pack
@@ -28,6 +30,13 @@ def cores() -> int:
 
 def can_start() -> bool:
     return bool(sys.executable) and not getattr(sys, "frozen", False)
+
+
+def can_fork() -> bool:
+    """Only on Linux, and with no other thread: the copy would keep any lock that one holds."""
+    with suppress(OSError):
+        return sys.platform == "linux" and len(list(Path("/proc/self/task").iterdir())) == 1
+    return False
 
 
 class Process:
@@ -56,10 +65,46 @@ class Process:
 
     def end(self) -> None:
         self.kill()
-        self._process.wait()
+        self._wait()
         for stream in (self.requests, self.replies):
             with suppress(OSError):
                 stream.close()
+
+    def _wait(self) -> None:
+        self._process.wait()
+
+
+class Fork(Process):
+    """A copy of this process, which runs `serve(requests, replies)` and nothing else."""
+
+    def __init__(self, serve: Callable[[IO[bytes], IO[bytes]], object]) -> None:
+        requests, self.requests = _pipe()
+        self.replies, replies = _pipe()
+        parent = os.getpid()
+        with requests, replies:
+            try:
+                self._id = os.fork()
+                if not self._id:
+                    signal.signal(signal.SIGINT, signal.SIG_IGN)
+                    self.requests.close()
+                    self.replies.close()
+                    serve(requests, replies)
+            finally:
+                if os.getpid() != parent:
+                    os._exit(0)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(self._id, signal.SIGKILL)
+
+    def _wait(self) -> None:
+        with suppress(ChildProcessError):
+            os.waitpid(self._id, 0)
+
+
+def _pipe() -> tuple[IO[bytes], IO[bytes]]:
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
 
 
 def greet() -> IO[bytes]:

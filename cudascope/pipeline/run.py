@@ -66,6 +66,7 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             report("Checking", 1, 3)
             start_checks(context)
             context.runner.start(Sizes)
+            helpers.renew(context)
             hazards = merge_hazards(find_hazards(context))
             report("Estimating", 2, 3)
             assessment = _assess(context, hazards, targets, tree, indexer.text, baseline)
@@ -84,17 +85,17 @@ def _link(
     indexer: Indexer,
     helpers: Helpers,
 ) -> Context:
-    """Helpers start as soon as it is clear that nothing can be recalled."""
     if list(last.contents) != [source.path for source in sources.files]:
-        helpers.start()
+        helpers.expect_all()
     platforms = configurations(targets)
     program = Program(sources, settings, platforms)
     recall = Recall(program)
     if indexer.is_cached:
         recall.resume(indexer.keys, last, indexer.cached)
     if not recall.is_resumed:
-        helpers.start()
+        helpers.expect_all()
     context = Context(program, platforms, recall, helpers.jobs)
+    helpers.renew(context)
     context.explore()
     return context
 
