@@ -66,8 +66,10 @@ class Threads:
                 return Varies.INPUT
             self._known[key] = Varies.COUNTER
             self._depth += 1
-            self._known[key] = self._compute(node, frame, outward)
-            self._depth -= 1
+            try:
+                self._known[key] = self._compute(node, frame, outward)
+            finally:
+                self._depth -= 1
         return self._known[key]
 
     def _compute(self, node: ir.Node, frame: Frame, outward: bool) -> Varies:

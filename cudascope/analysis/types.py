@@ -100,9 +100,11 @@ class Types:
                 return []
             self._known[key] = []
             self._depth += 1
-            found = (self._named if written else self._of)(node, frame, outward)
-            self._known[key] = list(dict.fromkeys(t for t in found if t.mask))[:_MAX_TYPES]
-            self._depth -= 1
+            try:
+                found = (self._named if written else self._of)(node, frame, outward)
+                self._known[key] = list(dict.fromkeys(t for t in found if t.mask))[:_MAX_TYPES]
+            finally:
+                self._depth -= 1
         return self._known[key]
 
     def _named(self, node: ir.Node, frame: Frame, outward: bool) -> Iterable[TypeInfo]:
@@ -257,8 +259,10 @@ class Types:
         if key not in self._sizes and self._depth <= _MAX_DEPTH:
             self._sizes[key] = None
             self._depth += 1
-            self._sizes[key] = self._class_bytes(*key)
-            self._depth -= 1
+            try:
+                self._sizes[key] = self._class_bytes(*key)
+            finally:
+                self._depth -= 1
         return self._sizes.get(key)
 
     def _class_bytes(self, instance: Frame, outward: bool) -> int | None:

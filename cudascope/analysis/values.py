@@ -45,8 +45,10 @@ class Values:
                 return self._unknown
             self._known[key] = self._unknown
             self._depth += 1
-            found = self._compute(node, frame, outward)
-            self._depth -= 1
+            try:
+                found = self._compute(node, frame, outward)
+            finally:
+                self._depth -= 1
             self._known[key] = found if 0 < len(found) <= _MAX_VALUES else self._unknown
         return self._known[key]
 

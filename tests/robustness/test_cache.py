@@ -82,6 +82,21 @@ def test_a_change_to_cudascope_changes_every_key(tmp_path, monkeypatch):
     assert len(set(keys)) == 4
 
 
+def test_a_change_to_a_rule_or_a_target_changes_the_records_key(tmp_path, monkeypatch):
+    def key():
+        caching._package_fingerprint.cache_clear()
+        return cache.record_key("project")
+
+    cache = Cache(tmp_path)
+    monkeypatch.setattr(caching, "__file__", str(tmp_path / "package/pipeline/cache.py"))
+    keys = [key()]
+    for changed in ("package/rules/atomic.py", "package/targets/data/hip.toml"):
+        project(tmp_path, {changed: "# changed"})
+        keys.append(key())
+    caching._package_fingerprint.cache_clear()
+    assert len(set(keys)) == 3
+
+
 def test_the_front_end_imports_only_code_that_the_key_covers():
     files = [file for name in FRONT_END for file in (ROOT / "cudascope" / name).rglob("*.py")]
     imported = {
@@ -122,7 +137,7 @@ def test_a_read_only_cache(folder, monkeypatch):
     def refuse(*args):
         raise PermissionError
 
-    monkeypatch.setattr(os, "replace", refuse)
+    monkeypatch.setattr(caching, "open", refuse, raising=False)
     assert report() == report(cache=False)
     assert entries(folder) == []
 

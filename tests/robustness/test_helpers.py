@@ -1,0 +1,96 @@
+"""The processes that share the analysis: the same result as without them, whatever befalls them."""
+
+import os
+import sys
+import time
+
+import pytest
+from commandline import DEMO
+
+import cudascope
+from cudascope.analysis import jobs
+from cudascope.analysis.runner import Runner
+from cudascope.pipeline import helper, helpers, process
+from cudascope.render import scan_json
+
+KINDS = ["fresh", "copy"] if sys.platform == "linux" else ["fresh"]
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+
+
+@pytest.fixture(params=KINDS)
+def started(request, monkeypatch):
+    """Helpers even for the demo, and a main process that leaves them every job it can."""
+    monkeypatch.setattr(helpers, "can_fork", lambda: request.param == "copy")
+    monkeypatch.setattr(helpers, "_DEFINITIONS_PER_HELPER", 1)
+    monkeypatch.setattr(helpers, "_DEFINITIONS_PER_COPY", 1)
+    found, supervise, next_own = [], helpers.Helpers._supervise, jobs.Jobs.next_own
+    main, serving = os.getpid(), set()
+
+    def record(self, each, *args):
+        found.append(each)
+        serving.add(each)
+        supervise(self, each, *args)
+        serving.remove(each)
+
+    def patiently(self, needed):
+        while os.getpid() == main and serving and not all(j.done or j.is_local for j in needed):
+            time.sleep(0.001)
+        return next_own(self, needed)
+
+    monkeypatch.setattr(helpers.Helpers, "_supervise", record)
+    monkeypatch.setattr(jobs.Jobs, "next_own", patiently)
+    return found
+
+
+@pytest.fixture
+def lent(monkeypatch):
+    results, hand_back = [], jobs.Jobs.hand_back
+    monkeypatch.setattr(
+        jobs.Jobs, "hand_back", lambda *args: results.append(args[2]) or hand_back(*args)
+    )
+    return results
+
+
+def report(jobs):
+    return scan_json.render(cudascope.scan(DEMO, jobs=jobs, cache=False))
+
+
+def are_gone(started):
+    def is_gone(each):
+        if not isinstance(each, process.Fork):
+            return each._process.poll() is not None
+        with pytest.raises(ChildProcessError):
+            os.waitpid(each._id, os.WNOHANG)
+        return True
+
+    return bool(started) and all(map(is_gone, started))
+
+
+def test_helpers_give_the_same_bytes_and_are_gone_afterwards(started, lent):
+    expected, switch = report(1), sys.getswitchinterval()
+    assert started == []
+    assert report(3) == expected
+    assert len(lent) > 20 and None not in lent
+    assert are_gone(started) and sys.getswitchinterval() == switch
+
+
+@pytest.mark.parametrize("fault", ["os._exit(9)", "1 / 0"])
+def test_a_failing_helper_costs_nothing(started, lent, monkeypatch, fault):
+    expected, main, real = report(1), os.getpid(), Runner.run
+    boot = f"import os, {helper.__name__} as h; h.Context.__init__.__globals__['Runner'].run = "
+    monkeypatch.setattr(process, "_BOOT", f"{boot}lambda *_: {fault}; {process._BOOT}")
+    monkeypatch.setattr(Runner, "run", lambda *a: real(*a) if os.getpid() == main else eval(fault))
+    assert report(2) == expected
+    assert set(lent) == {None} and are_gone(started)
+
+
+def test_ctrl_c_leaves_no_helper(started, monkeypatch):
+    def interrupt(context):
+        while not started:
+            time.sleep(0.001)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("cudascope.pipeline.run.find_hazards", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        report(2)
+    assert are_gone(started)

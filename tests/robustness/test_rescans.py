@@ -1,0 +1,292 @@
+"""A rescan redoes what an edit can change, no less and not much more."""
+
+import random
+import shutil
+
+import pytest
+from commandline import DEMO, HAZARD, ROOT, project
+from edits import differences, edited, outcome, taken_apart
+
+from cudascope.analysis import runner
+from cudascope.model.packing import pack, unpack
+from cudascope.pipeline.indexing import Indexer
+from cudascope.pipeline.records import Records
+from cudascope.program.recall import Record
+
+
+@pytest.fixture(autouse=True)
+def _each_file_its_own_job(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDASCOPE_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(runner, "FILES_PER_JOB", 1)
+
+
+@pytest.fixture
+def rescan(monkeypatch):
+    """Scans with the cache's record and without it, and returns what both agree on."""
+
+    def run(root, **options):
+        found, context = outcome(root, **options)
+        with monkeypatch.context() as patch:
+            patch.setattr(Records, "last", lambda self: Record())
+            patch.setattr(Records, "keep", lambda self, record: None)
+            assert differences(found, outcome(root, **options)[0]) == []
+        assert [spot for spot in context.program.blind_spots if spot.kind == "check"] == []
+        return found, context
+
+    return run
+
+
+@pytest.fixture
+def jobs_run(monkeypatch):
+    names, real = [], runner.Runner.run
+
+    def run(self, name, items):
+        names.append(name.partition(":")[2])
+        return real(self, name, items)
+
+    monkeypatch.setattr(runner.Runner, "run", run)
+    return names
+
+
+def chained(*texts):
+    """Files 0.cuh, 1.cuh and so on, each of which includes the one before."""
+    return {
+        f"{i}.cuh": f'#include "{i - 1}.cuh"\n' * bool(i) + text + "\n"
+        for i, text in enumerate(texts)
+    }
+
+
+VOTE = "__device__ int f(int v) { return __any_sync(~0u, v); }"
+PLAIN = "__device__ int f(int v) { return v; }"
+CALLS_F = "__global__ void k(int *p) { *p = f(*p); }"
+CLASSES = f"struct A {{ static {PLAIN} }};\nstruct B {{ static {VOTE} }};"
+FILL = "__global__ void k(int *p) { p[threadIdx.x] = 0; }"
+TILE = "__global__ void k(int *p) { __shared__ int s[N]; *p = s[*p]; }"
+
+#: In each, `[before|after]` marks the edit, and what it changes is in another file.
+EDITS = {
+    "a constant's value": chained("constexpr int N = [16|64];", TILE),
+    "a helper gains a vote": chained(f"[{PLAIN}|{VOTE}]", CALLS_F),
+    "a helper appears": chained(f"[|{VOTE}]", CALLS_F),
+    "a helper becomes device code": chained(VOTE.replace("__device__", "[|__device__]"), CALLS_F),
+    "a symbol moves up": chained(f"[|int pad;]{VOTE}", CALLS_F),
+    "an alias of an alias": chained(
+        CLASSES, "using C = [A|B];", "using D = C;", CALLS_F.replace("f(", "D::f(")
+    ),
+    "a base class": chained(
+        CLASSES, "struct C : [A|B] {};", "struct D : C {};", CALLS_F.replace("f(", "D::f(")
+    ),
+    "a global's class": chained(
+        CLASSES, "using C = [A|B];", "__device__ C g;", CALLS_F.replace("f(", "g.f(")
+    ),
+    "a result's class": chained(
+        CLASSES, "using C = [A|B];", "__device__ C get();", CALLS_F.replace("f(", "get().f(")
+    ),
+    "a method that a template calls": chained(
+        "template <class T> __global__ void k(T t, int *p) { *p = t.f(*p); }",
+        f"struct A {{ [|{VOTE}] }};",
+        "void run(A a, int *p) { k<A><<<1, 1>>>(a, p); }",
+    ),
+    "a free operator": chained(
+        "struct V {};",
+        "[|__device__ int operator+(V a, V b) { return __any_sync(~0u, 1); }]",
+        "__global__ void k(V a, int *p) { *p = a + a; }",
+    ),
+    "a definition for the linker": {
+        "f.h": "__device__ int f(int v);",
+        "k.cu": f'#include "f.h"\n{CALLS_F}',
+        "f.cu": f"__device__ int other();\n[|{VOTE}]",
+    },
+    "what an includer defines": {
+        "k.cuh": CALLS_F,
+        "main.cu": f'[|{VOTE}]\n#include "k.cuh"',
+    },
+    "a word in capitals that stops being a specifier": {
+        "k.cu": f"INLINED int f(int v) {{ return __any_sync(~0u, v); }}\n{CALLS_F}",
+        "other.cpp": "int a;\n[|int INLINED;]",
+    },
+    "a using-directive": chained(
+        f"namespace a {{ {VOTE} }}\nnamespace b {{ {PLAIN} }}\nnamespace c {{ {PLAIN} }}",
+        "using namespace [b|a];",
+        CALLS_F,
+    ),
+    "a pasted name": chained(
+        "[|constexpr int size_big = 64;]",
+        "#define SIZE(x) size_##x",
+        TILE.replace("N", "SIZE(big) / 4"),
+    ),
+    "a macro": chained("#define N [16|64]", TILE),
+    "a macro's branch": chained("#if [0|1]\n#define ON\n#endif", f"#ifdef ON\n{HAZARD}#endif"),
+    "the line of a macro that writes a kernel": chained(
+        "[|\n]#define MAKE(n) __global__ void n(int *p) { *p = __any_sync(~0u, 1); }", "MAKE(k)"
+    ),
+    "a caller's argument": chained(
+        "__device__ int f(int v, unsigned long long m) { return __any_sync(m, v); }",
+        "__global__ void k(int *p) { *p = [0|f(*p, 0xffffffffull)]; }",
+    ),
+    "a launch's block": chained(
+        "__global__ void k(int *p) { if (threadIdx.x >= 64) return; __syncthreads(); }",
+        "void run(int *p) { k<<<1, [64|128]>>>(p); }",
+    ),
+    "a first launch": chained(
+        "__global__ void k(int *p) { if (threadIdx.x / 64) return; __syncthreads(); }",
+        "void run(int *p) { [|k<<<1, 64>>>(p);] }",
+    ),
+    "a kernel reaches a helper": chained(
+        "__host__ __device__ void f() { printf(\"x\"); }", "__global__ void k() { [|f();] }"
+    ),
+    "another kernel reaches a helper": chained(
+        "__device__ void f() { if (threadIdx.x / 64) return; __syncthreads(); }",
+        "__global__ void k() { f(); }\nvoid run() { k<<<1, 64>>>(); }",
+        "__global__ void other() { [|f();] }",
+    ),
+    "a barrier deep in a helper": chained(
+        "__device__ void inner() { [|__syncthreads();] }",
+        "__device__ void outer() { inner(); }",
+        "__global__ void k() { __syncthreads(); if (threadIdx.x < 7) outer(); }",
+    ),
+    "a warp operation deep in a helper": chained(
+        "__device__ void inner() { [|__syncwarp();] }",
+        "__device__ void outer() { inner(); }",
+        "__global__ void k(int *p) { p[threadIdx.x / 32] = 1; outer(); }",
+    ),
+    "PTX that becomes a vote": chained(
+        '__device__ void f() { asm("[mov.b32|vote.any.pred] p, q;"); }',
+        "__global__ void k(int *p) { p[threadIdx.x / 32] = 1; f(); }",
+    ),
+    "a wrapper starts to copy": chained(
+        "void inner(int *d, int *h) { [|cudaMemcpy(d, h, 400, cudaMemcpyHostToDevice);] }",
+        "void upload(int *d, int *h) { inner(d, h); }",
+        FILL,
+        "void run(int *d, int *h) { upload(d, h); k<<<1, 100>>>(d); }",
+    ),
+    "a wrapper starts to launch": chained(
+        "template <class K> void inner(K kernel, int *d) { [|kernel<<<1, 2048>>>(d);] }",
+        "template <class K> void go(K kernel, int *d) { inner(kernel, d); }",
+        FILL,
+        "void run(int *d, int *h) { cudaMemcpy(d, h, 400, cudaMemcpyHostToDevice); go(k, d); }",
+    ),
+    "a new word for the width": chained(
+        FILL, "[|constexpr int kWaveSize = 32;]", "__device__ int f() { return kWaveSize; }"
+    ),
+    "a namespace alias": chained(
+        "namespace t = [std|thrust];", "void f(int *p) { t::sort(p, p); }"
+    ),
+    "the first use of a library": chained(FILL, "void f(int *p) { [|thrust::sort(p, p);] }"),
+    "a test of a feature macro": chained(
+        "#if __CUDA_ARCH__ >= 800\n#define FAST 1\n#endif",
+        "__global__ void k(int *p) {\n#if [FAST_TOO|FAST]\n*p = 1;\n#endif\n}",
+        "#if 0 && FAST\n#endif",
+    ),
+    "a cycle of calls": chained(
+        "__device__ int f(int n);\n__device__ int g(int n);",
+        "__device__ int f(int n) { return n ? g(n - 1) : 0; }",
+        "__device__ int g(int n) { return [n|f(n)]; }",
+    ),
+}  # fmt: skip
+
+
+def side(files, number):
+    def choose(text):
+        start, found, rest = text.partition("[")
+        while found and "|" not in rest.partition("]")[0]:
+            more, found, rest = rest.partition("[")
+            start += "[" + more
+        choices, _, end = rest.partition("]")
+        return start + choices.split("|")[number] + end if found else text
+
+    return {name: choose(text) for name, text in files.items()}
+
+
+@pytest.mark.parametrize("files", EDITS.values(), ids=EDITS)
+def test_an_edit_changes_another_file(tmp_path, rescan, files):
+    reports = [rescan(project(tmp_path / "p", side(files, n)))[0]["report"] for n in (0, 1, 0)]
+    assert reports[0] == reports[2] != reports[1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_edits(tmp_path, rescan, seed):
+    chance = random.Random(seed)
+    if seed % 2:
+        root = shutil.copytree(DEMO, tmp_path / "p")
+    else:
+        case = chance.choice(sorted((ROOT / "fixtures" / "cases").glob("*/*.cu")))
+        root = project(tmp_path / "p", taken_apart(case.read_text()))
+    files, resumed = sorted(root.rglob("*.cu*")), 0
+    outcome(root)
+    for _ in range(12):
+        file = chance.choice(files)
+        file.write_text(edited(file.read_text(), chance))
+        resumed += rescan(root)[1].recall.is_resumed
+    assert resumed > 6
+
+
+def test_an_unchanged_project_runs_no_job(jobs_run):
+    first, _ = outcome(DEMO)
+    jobs_run.clear()
+    assert outcome(DEMO)[0] == first
+    assert jobs_run == []
+
+
+def test_an_edit_to_one_kernel_leaves_the_others_jobs_alone(tmp_path, jobs_run):
+    root = project(tmp_path / "p", {f"{i}.cu": HAZARD.replace("mark", f"k{i}") for i in range(8)})
+    outcome(root)
+    assert jobs_run.count("Slots") == 8
+    jobs_run.clear()
+    outcome(project(root, {"3.cu": HAZARD + FILL}))
+    assert jobs_run.count("Slots") == jobs_run.count("Widths") == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"defines": {"N": "64"}}, {"targets": ["metal"]}, {"exclude": ["a.cu"]}]
+)
+def test_other_settings_recall_nothing(tmp_path, rescan, options):
+    root = project(tmp_path / "p", {"a.cu": HAZARD, "b.cu": TILE})
+    before, _ = outcome(root)
+    after, context = rescan(root, **options)
+    assert after["report"] != before["report"] and not context.recall.is_resumed
+
+
+def test_a_new_file(tmp_path, rescan):
+    root = project(tmp_path / "p", {"src/k.cu": f'#include "f.h"\n{CALLS_F}'})
+    before, _ = outcome(root)
+    assert rescan(project(root, {"src/f.h": VOTE}))[0]["report"] != before["report"]
+
+
+def test_a_file_that_changes_during_a_scan_leaves_no_record(tmp_path, rescan, monkeypatch):
+    root, real = project(tmp_path / "p", {"a.cu": HAZARD}), Indexer.text
+
+    def text(self, file):
+        project(root, {"a.cu": HAZARD.replace("lane", "seat")})
+        return real(self, file)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Indexer, "text", text)
+        outcome(root)
+    assert not rescan(project(root, {"a.cu": HAZARD}))[1].recall.is_resumed
+
+
+@pytest.mark.parametrize("result", [b"", pack([]), pack([[10**15]]), b"\xc1{"])
+def test_a_record_with_results_that_do_not_fit(monkeypatch, result):
+    expected, real = outcome(DEMO)[0], Records.last
+
+    def last(self):
+        record = unpack(pack(real(self)), Record)
+        record.work = {
+            key: type(done)(done.given, result, [], [], [], []) for key, done in record.work.items()
+        }
+        record.links = result
+        return record
+
+    monkeypatch.setattr(Records, "last", last)
+    assert outcome(DEMO)[0]["report"] == expected["report"]
+
+
+def test_names_and_numbers_that_messagepack_cannot_hold(tmp_path, rescan):
+    launch = "\nvoid run(int *p) { k<<<dim3(1ull << 62, 1ull << 62), 256>>>(p); }"
+    try:
+        root = project(tmp_path / "p", {"\udcff.cu": FILL + launch, "b.cu": HAZARD})
+    except (OSError, UnicodeError):
+        pytest.skip("the file system takes only Unicode names")
+    assert "grid-size" in outcome(root)[0]["report"]
+    assert rescan(project(root, {"b.cu": "\n" + HAZARD}))[1].recall.is_resumed
