@@ -76,6 +76,8 @@ class Buffers:
         self._names = flow.program.names
         self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = flow.program.trace.memo()
         self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
+        #: Where each local root is declared. A path that a function returns has its caller's frame.
+        self.declarers: dict[ir.Decl, Symbol] = flow.program.trace.memo()
 
     def paths(self, node: ir.Node, frame: Frame, fields: Fields = ()) -> list[Path]:
         """The path as written comes first, then those that it is an alias of."""
@@ -198,6 +200,7 @@ class Buffers:
         for local in meaning.locals:
             is_given = scope.site is not None and flow.is_parameter(local, scope)
             if isinstance(local, ir.Decl) and not is_given:
+                self.declarers[local] = scope.symbol
                 yield Path(local, scope, fields)
         for symbol in meaning.symbols[:4]:
             if symbol.kind is Kind.VARIABLE and self._names.is_member(symbol):

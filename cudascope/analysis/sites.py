@@ -85,8 +85,7 @@ class HostStep(Step[Symbol, Result]):
         root, fields = path.root, " ".join(path.fields)
         if isinstance(root, Symbol):
             return Home(f"{root.id} {fields}", str(path), root.location)
-        assert path.frame
-        symbol = path.frame.symbol
+        symbol = self._buffers.declarers[root]
         key = f"{symbol.id}:{root.at}:{root.name} {fields}"
         return Home(key, str(path), symbol.locate(root.at, root.end))
 
@@ -104,7 +103,5 @@ class OwnCopies(HostStep[list[tuple[CopySite, Spellings]]]):
 
     def _spelling(self, path: Path) -> tuple[Lasting | None, Symbol | None]:
         root = path.root
-        is_variable = isinstance(root, Symbol) and root.kind is Kind.VARIABLE
-        return self._buffers.lasting(path), root if isinstance(
-            root, Symbol
-        ) and is_variable else None
+        variable = root if isinstance(root, Symbol) and root.kind is Kind.VARIABLE else None
+        return self._buffers.lasting(path), variable

@@ -164,3 +164,17 @@ def test_the_graph_joins_kernels_that_share_a_buffer(scan):
         ("d", "passes", "first"),
         ("first", "shares", "second"),
     }
+
+
+def test_a_buffer_that_a_function_returns_stands_where_it_is_declared(scan):
+    result = scan({
+        "make.cu": """__global__ void first(float *v) {}
+            float *filled() { float *made; first<<<1, 1>>>(made); return made; }""",
+        "main.cu": """float *filled();
+            __global__ void second(float *v) {}
+            void step() { float *d = filled(); second<<<1, 1>>>(d); }
+            void run() { step(); }""",
+    })  # fmt: skip
+    assert [k.neighbours for k in result.kernels] == [("make.cu::first",), ("main.cu::second",)]
+    (buffer,) = (b for b in result.evidence._context.transfers.buffers if b.name == "made")
+    assert (buffer.location.file, buffer.location.line) == ("make.cu", 2)
