@@ -158,6 +158,7 @@ def _differences(
 def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
     """Marks the users of each change. Returns whether there were few enough."""
     seen, budget = set(pending), _MAX_USERS
+    marked: set[Symbol] = set()
     while pending:
         name, file, is_type = pending.pop()
         edits.words.add(name)
@@ -174,7 +175,8 @@ def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
             if (budget := budget - 1) < 0:
                 return False
             edits.files.add(user.file.id)
-            edits.words.update(_words(user.declared.mentions.split()))
+            for each in _with_members(program, user, marked):
+                edits.words.update(_words(each.declared.mentions.split()))
             if is_linked or _hands_on(user, name, is_type):
                 top = user
                 while top.owner:
@@ -185,10 +187,21 @@ def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
     return True
 
 
+def _with_members(program: Program, user: Symbol, seen: set[Symbol]) -> Iterator[Symbol]:
+    """The names in a class's members mean what its bases make them mean."""
+    pending = [user]
+    while pending:
+        if (symbol := pending.pop()) not in seen:
+            seen.add(symbol)
+            yield symbol
+            if symbol.kind is Kind.TYPE and symbol.name:
+                pending += program.names.all_members(symbol)
+
+
 def _hands_on(user: Symbol, name: str, is_type: bool) -> bool:
-    """Whether its own meaning, or its class, may rest on a name that it mentions."""
+    """Whether its own meaning, its class or where it runs may rest on a name that it mentions."""
     if user.kind in _FUNCTIONS:
-        return is_type and name in user.declared.header.split()
+        return (is_type or name.isupper()) and name in user.declared.header.split()
     return bool(user.name) and (is_type or user.kind is Kind.ALIAS)
 
 

@@ -98,7 +98,8 @@ class Symbol:
     """A definition in its file. Offsets in its IR are the file's, unless it has an `expansion`.
 
     `declared` is its `definition` without a note in the trace. It is for what `edits` compares:
-    the header, the template, and the mentions of all but a function.
+    the header, the template, and the mentions of all but a function. Read more of it only where the
+    file is noted already, or what comes of it is published.
     """
 
     __slots__ = ("declared", "expansion", "file", "id", "kind", "name", "outside", "owner", "scope")

@@ -88,7 +88,8 @@ class Includes:
         self.direct: dict[File, list[File]] = {file: [] for file in files}
         self.includers: dict[File, list[tuple[File, Include]]] = {file: [] for file in files}
         self.missing: list[tuple[File, Include]] = []
-        for file, paths in zip(files, resolved, strict=True):
+        self.resolved = list(resolved)
+        for file, paths in zip(files, self.resolved, strict=True):
             for include, path in zip(file.unit.includes, paths, strict=True):
                 if found := by_path.get(path):
                     self.direct[file].append(found)

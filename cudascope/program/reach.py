@@ -1,5 +1,6 @@
 """What each kernel reaches: device functions, macros, constants, variables and types."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -61,15 +62,16 @@ class Reach:
 
     def publish(self, recall: Recall) -> None:
         """An edit to one file can change what is reached in any other."""
-        changed = recall.publish("reached", {str(f): ids for f, ids in self._by_file.items()})
-        recall.mark(map(int, changed))
+        reached = {str(file): array("q", ids).tobytes() for file, ids in self._by_file.items()}
+        recall.mark(map(int, recall.publish("reached", reached)))
         kernels, masks = self._program.kernels, self._masks
         # A kernel's number moves when another is added, and its id doesn't.
         named = {m: digest([kernels[n].id for n in bits(m)]) for m in set(masks.values())}
-        recall.publish(
-            "reaching",
-            {_key(f): b"".join([named[masks[i]] for i in ids]) for f, ids in self._by_file.items()},
-        )
+        reaching = {
+            _key(file): reached[str(file)] + b"".join([named[masks[id]] for id in ids])
+            for file, ids in self._by_file.items()
+        }
+        recall.publish("reaching", reaching)
 
     @cached_property
     def _by_file(self) -> dict[int, list[int]]:

@@ -126,11 +126,8 @@ def digest(value: object) -> bytes:
 
 def _layout(program: Program) -> bytes:
     """What any piece of work may rest on without a trace."""
-    names, direct = program.names, program.includes.direct
-    files = [
-        (file.scope, file.counted, file.has_cuda, [each.id for each in direct[file]])
-        for file in program.files
-    ]
+    names = program.names
+    files = [(file.scope, file.counted, file.has_cuda) for file in program.files]
     free = {symbol.scope: symbol for named in names.free.values() for symbol in named}
     classes = sorted(scope for scope, symbol in free.items() if names.is_member(symbol))
-    return digest((files, classes, sorted(program.conditions.deciding)))
+    return digest((files, program.includes.resolved, classes, sorted(program.conditions.deciding)))

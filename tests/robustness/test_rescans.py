@@ -105,6 +105,23 @@ EDITS = {
         "k.cu": f"INLINED int f(int v) {{ return __any_sync(~0u, v); }}\n{CALLS_F}",
         "other.cpp": "int a;\n[|int INLINED;]",
     },
+    "such a word in a header": {
+        "f.cuh": "INLINED int f(int v) { return __any_sync(~0u, v); }",
+        "k.cu": f'#include "f.cuh"\n{CALLS_F}',
+        "other.cpp": "int a;\n[|int INLINED;]",
+    },
+    "a kernel turns to another helper of one header": chained(
+        f"{PLAIN}\n__device__ int g(int i) {{ __shared__ int s[10000]; return s[i]; }}",
+        CALLS_F.replace("f(", "[f|g]("),
+    ),
+    "a base's method gains a caller": chained(
+        "struct B { __device__ int g(int v, unsigned long long m) { return __any_sync(m, v); } };",
+        "struct A [|: B] { __device__ int f(int v) { return g(v, 0xffffffffull); } };",
+    ),
+    "a nested class's call finds a base's launch": chained(
+        FILL + "\nstruct B { static void go(int *p, int n) { k<<<1, n>>>(p); } };",
+        "struct A [|: B] { struct Inner { void f(int *p) { go(p, 2048); } }; };",
+    ),
     "a using-directive": chained(
         f"namespace a {{ {VOTE} }}\nnamespace b {{ {PLAIN} }}\nnamespace c {{ {PLAIN} }}",
         "using namespace [b|a];",
