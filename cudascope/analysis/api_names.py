@@ -19,7 +19,7 @@ from cudascope.targets import CORE_LIBRARIES, ApiName, lookup
 if TYPE_CHECKING:
     from cudascope.analysis.context import Context
 
-NO_CODE = (Kind.OTHER, Kind.PROTOTYPE, Kind.TYPE)
+CALLS_NOTHING = (Kind.OTHER, Kind.PROTOTYPE, Kind.TYPE)
 #: Fewer definitions than this in a namespace only extend a library.
 _LIBRARY_SYMBOLS = 500
 
@@ -69,7 +69,7 @@ class ApiNames(Step[File, list[Spelled]]):
         compiled = self._program.compiled
         for user in file.symbols:
             spellings = self._found(user.declared.mentions)
-            if not spellings or user.kind in NO_CODE or not self.context.is_analysed(user):
+            if not spellings or user.kind in CALLS_NOTHING or not self.context.is_analysed(user):
                 continue
             for spelling in spellings:
                 api, mask = self._mention(spelling, user)

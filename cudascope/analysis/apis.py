@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from cudascope.analysis.api_names import NO_CODE, ApiNames, is_plain
+from cudascope.analysis.api_names import CALLS_NOTHING, ApiNames, is_plain
 from cudascope.analysis.shims import unshimmed
 from cudascope.model import ir
 from cudascope.model.index import Kind
@@ -142,7 +142,7 @@ class ApiUses:
 
     def _code_with(self, words: Iterable[str]) -> list[Symbol]:
         found = self._program.mentions.of(words)
-        return [s for s in found if s.kind not in NO_CODE and self._is_analysed(s)]
+        return [s for s in found if s.kind not in CALLS_NOTHING and self._is_analysed(s)]
 
     def _uses(self, mention: Mention) -> Iterator[ApiUse]:
         frame = self._flow.frame(mention.symbol)

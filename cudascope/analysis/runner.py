@@ -124,7 +124,8 @@ class Runner:
             program.trace.damaged.update(map(program.symbol, done.damaged))
             program.lowered.add(job.lowered)
             self._recall.after.work[job.key] = done
-            self._jobs.shared += [(job.key, done)] if kind.is_shared else ()
+            if kind.is_shared:
+                self._jobs.shared.append((job.key, done))
         return results
 
     def _outcome(self, job: Job, result_type: Any, count: int) -> tuple[Done, list[Any]]:

@@ -1,6 +1,6 @@
 """The unit of work that a rescan can skip, and that another process can do.
 
-A step judges items, most often symbols, one by one. The items of a few dozen neighbouring files
+A step judges items, most often symbols, one by one. The items of some neighbouring files
 make one job. It starts with empty memos, so its result depends on nothing but its items and what
 the trace notes. What a step knows of the whole program it gathers when it is made, and publishes.
 """

@@ -62,9 +62,8 @@ class Transfers:
         for site in self.copies.values():
             if site.frame:
                 made = self._context.copies.within(bound_at(self._context.flow, site.frame).frame)
-                found += [c for c in made if (c.node.at, c.api.node.at) == (site.at, site.api_at)][
-                    :1
-                ]
+                same = [c for c in made if (c.node.at, c.api.node.at) == (site.at, site.api_at)]
+                found += same[:1]
         return found
 
     def _merge(self, views: dict[Symbol, View]) -> None:

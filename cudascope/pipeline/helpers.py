@@ -16,7 +16,17 @@ from cudascope.model.packing import unpack
 from cudascope.model.settings import Settings
 from cudascope.pipeline.helper import Opening, Reply, Request, serve, serve_copy
 from cudascope.pipeline.linking import for_analysis
-from cudascope.pipeline.process import Fork, Process, can_fork, can_start, cores, receive, send
+from cudascope.pipeline.process import (
+    Fork,
+    Process,
+    can_fork,
+    can_start,
+    cores,
+    handlers_held,
+    receive,
+    send,
+    survive_broken_pipes,
+)
 from cudascope.program.sources import Sources
 
 #: A smaller program is judged before a fresh interpreter has linked it.
@@ -71,7 +81,7 @@ class Helpers:
     def _start(self, count: int, make: Callable[[], Process]) -> None:
         knows = (self.jobs.reach is not None, len(self.jobs.shared))
         # A cap on memory or processes may allow fewer than were asked for.
-        with suppress(OSError, RuntimeError):
+        with suppress(OSError, RuntimeError), handlers_held():
             for _ in range(min(count, self._most)):
                 process = make()
                 serving = threading.Thread(
@@ -97,7 +107,8 @@ class Helpers:
         lent: deque[Job] = deque()
         try:
             # Whatever went wrong, the main process can do without the helper.
-            with suppress(Exception):
+            with suppress(Exception), process.requests:
+                survive_broken_pipes()
                 if not self._are_copies:
                     self._open(process)
                 self._lend(process, lent, knows_reach, told)

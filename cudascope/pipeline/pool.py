@@ -10,7 +10,14 @@ from queue import Empty, SimpleQueue
 import msgspec
 
 from cudascope.model import limits
-from cudascope.pipeline.process import Process, can_start, cores, receive, send
+from cudascope.pipeline.process import (
+    Process,
+    can_start,
+    cores,
+    receive,
+    send,
+    survive_broken_pipes,
+)
 from cudascope.pipeline.worker import Job, Outcome, index_file
 
 #: Less source than this is read sooner than a worker starts.
@@ -73,6 +80,7 @@ class _Pool:
 
     def _supervise(self) -> None:
         try:
+            survive_broken_pipes()
             while self._pending and (worker := self._start()):
                 try:
                     if not worker.is_ready():

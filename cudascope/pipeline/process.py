@@ -8,8 +8,8 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -37,6 +37,27 @@ def can_fork() -> bool:
     with suppress(OSError):
         return sys.platform == "linux" and len(list(Path("/proc/self/task").iterdir())) == 1
     return False
+
+
+@contextmanager
+def handlers_held() -> Iterator[None]:
+    """Signals that Python handles wait. A process that starts meanwhile never gets them."""
+    if sys.platform == "win32":
+        yield
+        return
+    handled = [each for each in signal.valid_signals() if callable(signal.getsignal(each))]
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, handled)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def survive_broken_pipes() -> None:
+    """For a thread that writes to a process: our caller may have made SIGPIPE fatal."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
 
 
 class Process:
@@ -75,7 +96,10 @@ class Process:
 
 
 class Fork(Process):
-    """A copy of this process, which runs `serve(requests, replies)` and nothing else."""
+    """A copy of this process, which runs `serve(requests, replies)` and nothing else.
+
+    Make it with `handlers_held`, or it would run the caller's signal handlers too.
+    """
 
     def __init__(self, serve: Callable[[IO[bytes], IO[bytes]], object]) -> None:
         requests, self.requests = _pipe()
@@ -85,7 +109,6 @@ class Fork(Process):
             try:
                 self._id = os.fork()
                 if not self._id:
-                    signal.signal(signal.SIGINT, signal.SIG_IGN)
                     self.requests.close()
                     self.replies.close()
                     serve(requests, replies)

@@ -70,8 +70,8 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             hazards = merge_hazards(find_hazards(context))
             report("Estimating", 2, 3)
             assessment = _assess(context, hazards, targets, tree, indexer.text, baseline)
-        is_new = not context.recall.is_resumed or context.recall.edits.files
-        if cache.is_on and is_new and not indexer.is_disturbed:
+        has_changed = not context.recall.is_resumed or bool(context.recall.edits.files)
+        if cache.is_on and has_changed and not indexer.is_disturbed:
             records.keep(context.recall.record())
         cache.prune()
         return replace(assessment, estimates=estimates(assessment, targets, cost_model))

@@ -84,6 +84,7 @@ class _Whole(HazardStep[_Call]):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        # They publish what a finder may read, which must come before any job is recalled.
         self._apis = context.apis
 
     def find(self, item: _Call) -> Iterable[Hazard]:

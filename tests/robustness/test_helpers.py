@@ -1,6 +1,7 @@
 """The processes that share the analysis: the same result as without them, whatever befalls them."""
 
 import os
+import signal
 import sys
 import time
 
@@ -82,6 +83,56 @@ def test_a_failing_helper_costs_nothing(started, lent, monkeypatch, fault):
     monkeypatch.setattr(Runner, "run", lambda *a: real(*a) if os.getpid() == main else eval(fault))
     assert report(2) == expected
     assert set(lent) == {None} and are_gone(started)
+
+
+@pytest.fixture
+def handle():
+    before = {}
+    yield lambda number, handler: before.setdefault(number, signal.signal(number, handler))
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+def after_each_start(monkeypatch, action):
+    for kind in (process.Process, process.Fork):
+
+        def start(self, *args, real=kind.__init__):
+            real(self, *args)
+            action(self, self._id if isinstance(self, process.Fork) else self._process.pid)
+
+        monkeypatch.setattr(kind, "__init__", start)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+class TestSignals:
+    def test_a_dead_helper_raises_no_sigpipe(self, started, monkeypatch, handle):
+        def kill(each, pid):
+            each.kill()
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+
+        expected, raised = report(1), []
+        handle(signal.SIGPIPE, lambda *_: raised.append(True))
+        after_each_start(monkeypatch, kill)
+        assert report(2) == expected
+        assert started and not raised
+
+    def test_no_helper_runs_the_callers_handler(self, started, lent, monkeypatch, handle):
+        handle(signal.SIGUSR1, lambda *_: os._exit(9))
+        # Python drops a signal that comes while a copy is still setting itself up.
+        after_each_start(
+            monkeypatch, lambda _, pid: time.sleep(0.1) or os.kill(pid, signal.SIGUSR1)
+        )
+        report(2)
+        assert lent and None not in lent
+
+    def test_ctrl_c_while_a_helper_starts(self, started, monkeypatch):
+        made = []
+        after_each_start(
+            monkeypatch, lambda each, _: made.append(each) or signal.raise_signal(signal.SIGINT)
+        )
+        with pytest.raises(KeyboardInterrupt):
+            report(2)
+        assert are_gone(made)
 
 
 def test_ctrl_c_leaves_no_helper(started, monkeypatch):
