@@ -45,6 +45,7 @@ class ApiNames(Step[File, list[Spelled]]):
         self._own, self._vendored = _libraries(program)
         self._imports = Imports(program, self._own)
         # Libraries repeat both their words and whole declarations.
+        self._ordinary: set[str] = set()
         self._possible = cache(self._if_possible)
         self._found = cache(self._spellings)
         shared = (sorted(self._own), sorted(self._vendored), self._imports.at_file_level())
@@ -59,11 +60,17 @@ class ApiNames(Step[File, list[Spelled]]):
         return list(self._find(item))
 
     def _spellings(self, mentions: str) -> list[str]:
-        return sorted(filter(None, set(map(self._possible, mentions.split()))))
+        words = mentions.split()
+        if self._ordinary.issuperset(words):
+            return []
+        return sorted(filter(None, set(map(self._possible, set(words) - self._ordinary))))
 
     def _if_possible(self, mention: str) -> str:
         spelling = mention.rstrip("(").lstrip(":")
-        return spelling if self._may_be_api(spelling) else ""
+        if self._may_be_api(spelling):
+            return spelling
+        self._ordinary.add(mention)
+        return ""
 
     def _find(self, file: File) -> Iterator[Spelled]:
         compiled = self._program.compiled

@@ -107,15 +107,14 @@ def _is_kernel(symbol: Symbol) -> bool:
 
 
 def _framework_note(files: list[File]) -> Iterator[str]:
-    used = {
-        name
+    paths = {
+        include.path
         for file in files
         # A Python generator's templates name headers too.
         if file.unit.language != "python" or any(map(_is_kernel, file.symbols))
         for include in file.unit.includes
-        for prefix, name in _FRAMEWORKS.items()
-        if include.path.startswith(prefix)
     }
+    used = {name for start, name in _FRAMEWORKS.items() for p in paths if p.startswith(start)}
     if used:
         names = " and ".join(sorted(used))
         yield f"{names} owns the transfers of an extension's tensors, so they are not in the share."

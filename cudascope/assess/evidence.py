@@ -69,11 +69,14 @@ class ScanEvidence:
     def lines(self, file: str) -> tuple[str, ...]:
         return self._lines(file)
 
-    def _read(self, file: str) -> tuple[str, ...]:
+    def text(self, file: str) -> str:
         try:
-            return tuple(self._text(file).split("\n"))
+            return self._text(file)
         except UnreadableError:
-            return ()
+            return ""
+
+    def _read(self, file: str) -> tuple[str, ...]:
+        return tuple(text.split("\n")) if (text := self.text(file)) else ()
 
 
 def _way(trail: dict[Symbol, Symbol | None], end: Symbol) -> list[Symbol]:

@@ -8,7 +8,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import accumulate
 from typing import NamedTuple
 
 from cudascope.model.assessment import Finding
@@ -42,8 +41,10 @@ class Statement(NamedTuple):
     near: str
 
 
-def statements(file: str, lines: Sequence[str], places: Sequence[Location]) -> list[Statement]:
-    source = _Source(lines, max(places), c_like=not uses_hash_comments(file))
+def statements(
+    file: str, text: str, line_starts: Sequence[int], places: Sequence[Location]
+) -> list[Statement]:
+    source = _Source(text, line_starts, max(places), c_like=not uses_hash_comments(file))
     found = map(source.identify, places)
     return [Statement(at, code, _hash(near, size=2)) for at, code, near in found]
 
@@ -70,11 +71,13 @@ def uses_hash_comments(file: str) -> bool:
 
 
 class _Source:
-    def __init__(self, lines: Sequence[str], last: Location, *, c_like: bool) -> None:
+    def __init__(
+        self, text: str, line_starts: Sequence[int], last: Location, *, c_like: bool
+    ) -> None:
         self._c_like = c_like
-        self._lengths_before = list(accumulate(map(len, lines), initial=0))
+        self._line_starts = line_starts
         # The newlines at the ends let the first and last lines be treated like any other.
-        self._text = "\n".join(("", *lines, ""))
+        self._text = f"\n{text}\n"
         if c_like:
             needed = self._text[: self._offset(last.line, last.column) + 2 * _REACH]
             self._text = _COMMENT_OR_LITERAL.sub(_blank, needed)
@@ -94,8 +97,8 @@ class _Source:
         return at, span or line, _squeeze(line)
 
     def _offset(self, line: int, column: int) -> int:
-        line = min(max(line, 1), len(self._lengths_before))
-        start = self._lengths_before[line - 1] + line
+        line = min(max(line, 1), len(self._line_starts))
+        start = self._line_starts[line - 1] + 1
         return min(start + max(column, 1) - 1, len(self._text))
 
     def _line(self, at: int) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from cudascope.assess.back_ends import back_ends
 from cudascope.assess.extensions import Hipified, hipified, pytorch_include
 from cudascope.frontend.cpp.conditions import macro_names
 from cudascope.model.assessment import ExistingPort, FileSize
-from cudascope.model.index import Kind
+from cudascope.model.index import MACRO
 from cudascope.model.location import Location
 from cudascope.program.files import File, Symbol
 from cudascope.program.ported import PORTS
@@ -110,7 +110,7 @@ def _signs(program: Program, target: Target) -> _Signs:
         notes = (n for n in file.unit.notes if n.kind == "builds" and n.value == target.family)
         signs.builds.extend([file.locate(note.at, note.end) for note in notes][:1])
         if target.family == "hip":
-            macros = (symbol for symbol in file.symbols if symbol.kind is Kind.MACRO)
+            macros = (symbol for symbol in file.symbols if symbol.kind is MACRO)
             renames = [m for m in macros if m.definition.mentions.startswith(("hip", "HIP"))]
             signs.renames.extend(renames if len(renames) >= _LEAST_RENAMES else ())
     return signs

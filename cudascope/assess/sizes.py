@@ -11,7 +11,7 @@ from cudascope.analysis.steps import Step
 from cudascope.assess.loops import irregular_loop
 from cudascope.assess.measures import api_counts, device_counts
 from cudascope.model.assessment import FileSize
-from cudascope.model.index import Kind
+from cudascope.model.index import FUNCTION
 from cudascope.model.location import Location
 from cudascope.model.pieces import Piece
 from cudascope.program.files import HOST, File, Symbol
@@ -92,7 +92,7 @@ def _device_code(context: Context, file: File, left: set[int]) -> Iterator[tuple
     """Takes the lines of each device function out of `left`."""
     space, marked, done = context.program.specifiers.space, file.cuda_lines, -1
     for symbol in file.symbols:
-        is_device = symbol.kind is Kind.FUNCTION and space(symbol) != HOST
+        is_device = symbol.kind is FUNCTION and space(symbol) != HOST
         if not (is_device and context.is_analysed(symbol) and symbol.at > done):
             continue
         counts = device_counts(symbol)

@@ -11,7 +11,7 @@ from cudascope.model.location import Location
 from cudascope.program.files import File
 
 _Item = tuple[File, list[Location]]
-Lines = Callable[[str], Sequence[str]]
+Text = Callable[[str], str]
 
 
 class _Statements(Step[_Item, list[Statement]]):
@@ -19,20 +19,20 @@ class _Statements(Step[_Item, list[Statement]]):
     result_type = list[Statement]
     is_local = True
 
-    def __init__(self, context: Context, lines: Lines) -> None:
+    def __init__(self, context: Context, text: Text) -> None:
         super().__init__(context)
-        self._lines = lines
+        self._text = text
 
     def run(self, item: _Item) -> list[Statement]:
         file, places = item
-        return statements(file.path, self._lines(file.path), places)
+        return statements(file.path, self._text(file.path), file.line_starts, places)
 
 
-def statements_of(context: Context, findings: Sequence[Finding], lines: Lines) -> list[Statement]:
+def statements_of(context: Context, findings: Sequence[Finding], text: Text) -> list[Statement]:
     places: dict[str, list[Location]] = defaultdict(list)
     for finding in findings:
         places[finding.location.file].append(finding.location)
-    context.runner.adopt(_Statements(context, lines))
+    context.runner.adopt(_Statements(context, text))
     items = [(file, places[file.path]) for file in context.program.files if file.path in places]
     found = {
         place: statement

@@ -10,7 +10,7 @@ from cudascope.frontend.cpp.index import index_cpp
 from cudascope.frontend.memo import Memo
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
-from cudascope.model.index import Definition, Kind, Unit
+from cudascope.model.index import FUNCTION, Definition, Unit
 
 _LOWER_AHEAD = re.compile(grammar("cuda")["patterns"]["lower_ahead"])
 #: Names repeat far more often than whole functions do.
@@ -50,8 +50,7 @@ def index_text(text: str, language: str) -> Unit:
     if language not in _INDEXERS:
         return Unit(language, b"")
     unit = _INDEXERS[language](text, language)
-    function = Kind.FUNCTION
-    found = [_lowered_ahead(each) if each.kind is function else each for each in unit.definitions]
+    found = [_lowered_ahead(each) if each.kind is FUNCTION else each for each in unit.definitions]
     return msgspec.structs.replace(unit, definitions=tuple(found))
 
 

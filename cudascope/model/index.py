@@ -17,6 +17,10 @@ class Kind(IntEnum):
     OTHER = 7
 
 
+#: For loops over every definition, since Python 3.11 is slow to look up an enumeration's member.
+FUNCTION, PROTOTYPE, MACRO, TYPE = Kind.FUNCTION, Kind.PROTOTYPE, Kind.MACRO, Kind.TYPE
+
+
 class Definition(Struct, frozen=True, eq=False, array_like=True, gc=False):
     """One named thing. Offsets are into its unit's text.
 

@@ -114,7 +114,7 @@ def _assess(
     evidence = ScanEvidence(context, text, kernels, findings)
     shown, hidden, triaged = triage(
         findings,
-        statements_of(context, findings, evidence.lines),
+        statements_of(context, findings, evidence.text),
         comments=_comments(context.program),
         hazards=hazards,
         rules=RULES,

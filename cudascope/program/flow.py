@@ -296,7 +296,7 @@ class Flow:
         """A frame for each call, launch or instantiation of a symbol, up to a few dozen."""
         if symbol not in self._sites:
             found = self._sites[symbol] = []
-            for user in self.program.users([named_by(symbol)])[:_MAX_CALLERS]:
+            for user in self.program.users([named_by(symbol)], _MAX_CALLERS):
                 # A class template may be instantiated by thousands of tests.
                 if len(found) > (_MAX_CALLERS // 8 if symbol.kind is Kind.TYPE else _MAX_CALLERS):
                     break

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from cudascope.model.index import Kind
+from cudascope.model.index import FUNCTION
 from cudascope.program.conditions import LENIENT, Conditions
 from cudascope.program.files import KERNEL, File, Symbol
 from cudascope.program.specifiers import Specifiers
@@ -27,7 +27,7 @@ def find_kernels(
 ) -> list[KernelDefinition]:
     namesakes: dict[tuple[File, str], list[Symbol]] = defaultdict(list)
     for symbol in symbols:
-        if symbol.kind is Kind.FUNCTION and specifiers.space(symbol) == KERNEL:
+        if symbol.kind is FUNCTION and specifiers.space(symbol) == KERNEL:
             namesakes[symbol.file, symbol.qualified].append(symbol)
     kernels = []
     taken: Counter[str] = Counter()

@@ -1,6 +1,7 @@
 """Pairs a declaration with its definitions in another file, as a linker would."""
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from cudascope.model.index import Kind
@@ -57,11 +58,14 @@ class Linker:
 
     def _files_under(self, folder: str) -> int:
         if not self._folders:
+            beside: dict[str, int] = defaultdict(int)
             for file in self._includes.direct:
-                above = file.path
+                beside[file.path.rpartition("/")[0]] |= file.bit
+            for above, files in beside.items():
+                self._folders[above] = self._folders.get(above, 0) | files
                 while above:
                     above = posixpath.dirname(above)
-                    self._folders[above] = self._folders.get(above, 0) | file.bit
+                    self._folders[above] = self._folders.get(above, 0) | files
         return self._folders[folder]
 
 

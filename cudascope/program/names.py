@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from cudascope.model.grammars import grammar
-from cudascope.model.index import Kind
+from cudascope.model.index import PROTOTYPE, TYPE, Kind
 from cudascope.program.answers import Answers, Inquiry
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
@@ -17,8 +17,6 @@ Symbols = tuple[Symbol, ...]
 #: A qualified name, and where it is used: in a class's view if that matters, a file and a scope.
 _Use = tuple[str, Symbol | None, File, str]
 
-#: Looking up an enumeration's member is slow, and this one is needed for every symbol.
-_CLASS = Kind.TYPE
 _TYPES = (Kind.TYPE, Kind.ALIAS)
 #: Which specialisation a use means isn't known, so a member is looked for in this many.
 _MAX_SPECIALISATIONS = 4
@@ -69,7 +67,7 @@ class Names:
                     members[owner].append(symbol)
                 else:
                     free.setdefault(name, []).append(symbol)
-                if symbol.kind is _CLASS:
+                if symbol.kind is TYPE:
                     latest[qualified := symbol.qualified] = symbol
                     members[symbol] = []
                     self._classes[qualified].symbols.append(symbol)
@@ -142,12 +140,12 @@ class Names:
         """The classes that these are, stand for, hold or return; specialisations are one."""
         found: dict[tuple[str, str], Symbol] = {}
         for symbol in symbols:
-            for kind in (symbol,) if symbol.kind is _CLASS else self._types[symbol]:
+            for kind in (symbol,) if symbol.kind is TYPE else self._types[symbol]:
                 found.setdefault((kind.scope, kind.name), kind)
         return tuple(found.values())
 
     def _class_around(self, user: Symbol) -> Symbol | None:
-        if user.kind is _CLASS:
+        if user.kind is TYPE:
             return user
         if user.owner or user.scope not in self._classes:
             return user.owner
@@ -219,7 +217,7 @@ class Names:
             declared = []
             for member in self._members[kind]:
                 table[member.name] = (*table.get(member.name, ()), member)
-                if member.kind is Kind.PROTOTYPE:
+                if member.kind is PROTOTYPE:
                     declared.append(member.name)
             for name in declared:
                 table[name] = self._linked(table[name], kind.file)

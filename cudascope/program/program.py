@@ -1,12 +1,13 @@
 """The linked program."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 from cudascope.frontend.units import decoded
 from cudascope.model.assessment import BlindSpot
-from cudascope.model.index import Kind
+from cudascope.model.index import FUNCTION, PROTOTYPE, Kind
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
 from cudascope.program.conditions import LENIENT, STRICT, Conditions
@@ -120,24 +121,31 @@ class Program:
             body = self._bodies[symbol] = Body(symbol, decoded(self.lowered.code(symbol)))
         return body
 
-    def users(self, targets: Iterable[Symbol]) -> list[Symbol]:
+    def users(self, targets: Iterable[Symbol], most: int | None = None) -> list[Symbol]:
         """The definitions that may name one of the targets, judged without reading their IR."""
         by_name: dict[str, set[Symbol]] = {}
         for target in targets:
             by_name.setdefault(target.name, set()).add(target)
         found: set[Symbol] = set()
         for name, wanted in by_name.items():
-            has_member = any(map(self.names.is_member, wanted))
             for mention, users in self.mentions.spelled(name):
                 spelling = mention[: mention.rindex(name) + len(name)]
-                for user in users:
-                    if user not in found:
-                        named = self.names.lookup(spelling.lstrip(":"), user)
-                        # The class behind `a.f` or `T::f` is only known from the IR.
-                        is_open = has_member and not named and spelling != name
-                        if is_open or not wanted.isdisjoint(named):
-                            found.add(user)
-        return sorted(found, key=BY_ID)
+                # The class behind `a.f` or `T::f` is only known from the IR.
+                is_open = spelling != name and any(map(self.names.is_member, wanted))
+                found.update(islice(self._naming(spelling, users, wanted, is_open), most))
+        return sorted(found, key=BY_ID)[:most]
+
+    def _naming(
+        self, spelling: str, users: Iterable[Symbol], wanted: set[Symbol], is_open: bool
+    ) -> Iterator[Symbol]:
+        lookup, name = self.names.lookup, spelling.lstrip(":")
+        if name.startswith("."):
+            return iter(users if is_open else ())
+        return (
+            user
+            for user in users
+            if (not wanted.isdisjoint(named) if (named := lookup(name, user)) else is_open)
+        )
 
     def count_launched(self, launched: set[KernelDefinition]) -> None:
         """A kernel outside the scanned path counts if the scanned code launches it."""
@@ -178,11 +186,11 @@ class Program:
 
     def may_run_on_device(self, symbol: Symbol) -> bool:
         """Whether a kernel that names it is made of it."""
-        if symbol.kind is Kind.MACRO and symbol.name.startswith("__"):
-            # A debug build's stand-in for a built-in is not.
-            return not self.option(symbol)
-        if symbol.kind is not Kind.FUNCTION:
-            return symbol.kind is not Kind.PROTOTYPE
+        if symbol.kind is not FUNCTION:
+            if symbol.name.startswith("__") and symbol.kind is Kind.MACRO:
+                # A debug build's stand-in for a built-in is not.
+                return not self.option(symbol)
+            return symbol.kind is not PROTOTYPE
         space = self.specifiers.space(symbol)
         if space != HOST:
             return space != KERNEL

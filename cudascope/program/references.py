@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from cudascope.model.index import Kind
+from cudascope.model.index import FUNCTION, MACRO, Kind
 from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.names import Symbols
 
@@ -32,7 +32,7 @@ def of_definition(program: Program, symbol: Symbol) -> References:
     names, definition = program.names, symbol.definition
     by_name, view = names.by_name, names.view(symbol)
     own = definition.template.split()
-    if symbol.kind is Kind.MACRO:
+    if symbol.kind is MACRO:
         own += definition.header.strip("()").split(",")
     groups: list[Symbols] = []
     members: list[str] = []
@@ -143,7 +143,7 @@ def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
 def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool:
     """Whether a name that could mean something global is only a local of the same name."""
     kind, name = found[-1].kind, _bare(word)
-    if user.kind is not Kind.FUNCTION or kind not in (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT):
+    if user.kind is not FUNCTION or kind not in (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT):
         return False
     is_generic = program.specifiers.space(user) != KERNEL and (
         user.definition.template or user.owner

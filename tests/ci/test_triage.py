@@ -11,6 +11,7 @@ from hostile import RULE
 
 from cudascope.assess.baseline import read_baseline, triage
 from cudascope.assess.fingerprints import statements
+from cudascope.frontend.lines import line_starts
 from cudascope.model.assessment import Finding
 from cudascope.model.changes import Baseline, Entry
 from cudascope.model.errors import CudascopeError
@@ -41,9 +42,10 @@ def judge(
         lines.append(re.sub("[@!]", "", text))
         if comment := re.search(r"(//|/\*|#) *cudascope:.*", lines[-1]):
             comments.append((Location(file, number, comment.start() + 1, number), comment[0]))
+    text, places = "\n".join(lines), [finding.location for finding in findings]
     shown, _, report = triage(
         findings,
-        statements(file, lines, [finding.location for finding in findings]) if findings else [],
+        statements(file, text, line_starts(text), places) if findings else [],
         comments=comments,
         hazards=hazards,
         rules={RULE.id: RULE},

@@ -43,6 +43,7 @@ class Expander(Generic[Origin]):
     def __init__(self, find: Callable[[str], tuple[Definition, Origin] | None]) -> None:
         self._find = find
         self._budget = limits.EXPANSION_CHARS
+        self._bodies: dict[Definition, list[Token[Origin]]] = {}
 
     def expand(
         self, tokens: list[Token[Origin]], active: frozenset[str] = frozenset(), depth: int = 0
@@ -99,7 +100,9 @@ class Expander(Generic[Origin]):
             taken = args[position:] if name.endswith("...") else args[position : position + 1]
             joined = [token for arg in taken for token in arg]
             values[name.removesuffix("...") or "__VA_ARGS__"] = joined[1:] if position else joined
-        body = tokenize(macro.text, origin, macro.start, written=False)
+        if macro not in self._bodies:
+            self._bodies[macro] = tokenize(macro.text, origin, macro.start, written=False)
+        body = self._bodies[macro]
         texts = ["", *(token.text for token in body), ""]
         pending: list[Token[Origin]] = []
         for token, before, after in zip(body, texts, texts[2:], strict=False):

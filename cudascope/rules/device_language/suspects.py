@@ -8,7 +8,7 @@ from itertools import pairwise
 from cudascope.analysis.context import Context
 from cudascope.analysis.device import is_run_on_device
 from cudascope.analysis.steps import Step
-from cudascope.model.index import Kind
+from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.program.closure import components
 from cudascope.program.files import File, Symbol
 from cudascope.program.mentions import BY_ID
@@ -26,9 +26,9 @@ class Suspects(Step[File, list[list[Symbol]]]):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        program, prototype = context.program, Kind.PROTOTYPE
+        program = context.program
         declared = {
-            (s.name, s.scope) for f in program.files for s in f.symbols if s.kind is prototype
+            (s.name, s.scope) for f in program.files for s in f.symbols if s.kind is PROTOTYPE
         }
         names = dict.fromkeys(name for name, _ in declared)
         functions = (s for n in names for s in program.named(n) if (n, s.scope) in declared)
@@ -57,7 +57,7 @@ class Suspects(Step[File, list[list[Symbol]]]):
         ]
 
     def _runs(self, symbol: Symbol) -> bool:
-        context, is_function = self.context, symbol.kind is Kind.FUNCTION
+        context, is_function = self.context, symbol.kind is FUNCTION
         return is_function and is_run_on_device(context, symbol) and context.is_analysed(symbol)
 
     def _by_name(self, symbols: Iterable[Symbol]) -> dict[str, list[Symbol]]:
@@ -83,7 +83,7 @@ def suspects(context: Context) -> list[tuple[Symbol, ...]]:
 
 
 def _has_test(function: Symbol) -> bool:
-    return any(sign in function.definition.text for sign in _TESTS)
+    return any(map(function.definition.text.__contains__, _TESTS))
 
 
 def _repeats_name(function: Symbol) -> bool:
