@@ -12,7 +12,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +28,12 @@ from cudascope.sources.tree import Tree
 MIB = 1 << 20
 MARKED = re.compile(r"(?<=<!-- bench -->\n).*?(?=<!-- /bench -->)", re.DOTALL)
 DEMO_FILE = Path(__file__).parents[1] / "fixtures" / "demo" / "src" / "score.cu"
+#: A shared machine's speed drifts, so the floor and the scans take turns.
+ROUNDS = 3
+INCLUDE = re.compile(rb'#include\s*["<](?:[^">]*/)?([^">]+)')
+KERNEL = b"\n__global__ void added_kernel(int *p) { p[threadIdx.x] = 0; }\n"
+FUNCTION = b"\n__device__ inline int added_function(int n) { return n + 1; }\n"
+MACRO = b"\n#define ADDED_MACRO 1\n"
 
 
 class Run(NamedTuple):
@@ -76,39 +84,69 @@ def bare_parse(paths):
     return time.perf_counter() - started, sum(text.count(b"\n") for text in texts)
 
 
+def floor_of(paths):
+    # A child's peak memory starts from its parent's, so this process has to stay small.
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(bare_parse, paths).result()
+
+
+def most_included(paths):
+    included = Counter(name for path in paths for name in INCLUDE.findall(path.read_bytes()))
+    return max(paths, key=lambda path: (included[os.fsencode(path.name)], path.stat().st_size))
+
+
+def against_floor(measure, runs, floors, goal=None):
+    """Each run is divided by the floor of its own round."""
+    ratios = [done.seconds / floor for done, floor in zip(runs, floors, strict=True)]
+    ratio, seconds = statistics.median(ratios), statistics.median(done.seconds for done in runs)
+    result = f"{seconds:.1f} s, {ratio:.2f} x floor"
+    if len(runs) > 1:
+        result += f" ({min(ratios):.2f} to {max(ratios):.2f})"
+    return Row(measure, result, f"{goal} x", ratio <= goal) if goal else Row(measure, result)
+
+
 def corpus_rows(corpus, scratch):
-    # One file is going to be changed.
+    # Files are going to be changed.
     copy = scratch / corpus.resolve().name
     shutil.copytree(corpus, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     tree = Tree(copy)
     paths = [tree.path(f) for f in tree.files if language_of(Path(f).name) in ("cpp", "cuda")]
     if not paths:
         sys.exit(f"{corpus} holds no C++ or CUDA")
-    # A child's peak memory starts from its parent's, so this process has to stay small.
-    with ProcessPoolExecutor(1) as pool:
-        floor, lines = pool.submit(bare_parse, paths).result()
-    yield Row(f"Floor: a bare parse of {lines:,} lines in {len(paths):,} files", f"{floor:.1f} s")
+    source = max(paths, key=lambda path: (path.suffix == ".cu", path.stat().st_size))
+    edits = [
+        ("a macro is added to the largest `.cu` file", source, MACRO),
+        ("a function is added to the most included header", most_included(paths), FUNCTION),
+        ("a kernel is added to the largest `.cu` file", source, KERNEL),
+    ]
+    originals = {path: path.read_bytes() for _, path, _ in edits}
+    floors, colds, rescans = [], [], {edit: [] for edit in edits}
+    for number in range(ROUNDS):
+        for path, text in originals.items():
+            path.write_bytes(text)
+        floor, lines = floor_of(paths)
+        floors.append(floor)
+        cache = f"--cache-dir={scratch / f'cache{number}'}"
+        colds.append(scan(copy, cache))
+        for (_, path, text), runs in rescans.items():
+            path.write_bytes(path.read_bytes() + text)
+            runs.append(scan(copy, cache))
+    warm, serial = scan(copy, cache), scan(copy, "--no-cache", "--jobs=1")
 
-    def against_floor(measure, done, goal=None):
-        ratio = done.seconds / floor
-        result = f"{done.seconds:.1f} s, {ratio:.2f} x floor"
-        return Row(measure, result, f"{goal} x", ratio <= goal) if goal else Row(measure, result)
-
-    cache = f"--cache-dir={scratch / 'cache'}"
-    cold = scan(copy, cache)
-    yield against_floor("Cold scan", cold, 2)
-    warm = scan(copy, cache)
-    serial = scan(copy, "--no-cache", "--jobs=1")
-    with max(paths, key=lambda p: (p.suffix == ".cu", p.stat().st_size)).open("ab") as file:
-        file.write(b"\n__global__ void added(int *p) { p[threadIdx.x] = 0; }\n")
-    rescan = scan(copy, cache)
-    yield against_floor("Rescan after the largest `.cu` file changed", rescan, 0.5)
-    yield against_floor("With `--jobs 1 --no-cache`", serial)
-    peak = max(done.memory for done in (cold, warm, serial, rescan))
+    yield Row(
+        f"Floor: a bare parse of {lines:,} lines in {len(paths):,} files",
+        f"{statistics.median(floors):.1f} s ({min(floors):.1f} to {max(floors):.1f})",
+    )
+    yield against_floor("Cold scan", colds, floors, 2)
+    for (edit, *_), runs in reversed(rescans.items()):
+        yield against_floor(f"Rescan after {edit}", runs, floors, 0.5)
+    yield against_floor("With `--jobs 1 --no-cache`", [serial], floors[-1:])
+    peak = max(done.memory for done in chain(colds, *rescans.values(), [warm, serial]))
     yield Row("Peak memory of any process", f"{peak / MIB:,.0f} MiB", "1,024 MiB", peak <= 1 << 30)
-    is_same = cold.digest == warm.digest == serial.digest
+    alike = (colds, [*rescans[edits[-1]], warm, serial])
+    is_same = all(len({done.digest for done in runs}) == 1 for runs in alike)
     result = "identical" if is_same else "DIFFERENT"
-    yield Row("Output: cold, warm and with one job", result, "identical", is_same)
+    yield Row("Output: rescanned, warm, and cold with one job", result, "identical", is_same)
 
 
 def growth_rows(scratch):
