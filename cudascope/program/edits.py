@@ -54,10 +54,13 @@ class _Declaration(NamedTuple):
 
 
 class _Change(NamedTuple):
-    """A name that may mean something else to the files that are compiled with `file`."""
+    """A name that may mean something else to the files that are compiled with `file`.
+
+    With no file, it may to all.
+    """
 
     name: str
-    file: File
+    file: File | None
     is_type: bool
 
 
@@ -82,6 +85,10 @@ def find_edits(program: Program, before: Mapping[File, Unit]) -> Edits | None:
                 # It is used without being named.
                 return None
             changes.append(_Change(name, file, not kinds.isdisjoint(_TYPES)))
+        # A word in capitals that is defined nowhere, not even as a member, passes for a specifier.
+        for name in {each.name for each in was} ^ {each.name for each in now}:
+            if name.isupper() and all(each.file in before for each in program.named(name)):
+                changes.append(_Change(name, None, False))
     return edits if _spread(program, changes, edits) else None
 
 
@@ -156,7 +163,7 @@ def _differences(
 
 
 def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
-    """Marks the users of each change. Returns whether there were few enough."""
+    """Marks the users of each change. Returns whether they can be named, and are few enough."""
     seen, budget = set(pending), _MAX_USERS
     marked: set[Symbol] = set()
     while pending:
@@ -164,9 +171,7 @@ def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
         edits.words.add(name)
         namesakes = program.named(name)
         is_type = is_type or any(each.kind in _TYPES for each in namesakes)
-        # A word in capitals that is defined nowhere is taken for a specifier.
-        is_global = name.isupper() and all(each.file is file for each in namesakes)
-        near = -1 if is_global else program.includes.around[file]
+        near = program.includes.around[file] if file else -1
         for user in program.mentions.among([name]).union(namesakes):
             is_linked = user.name == name and is_declaration(user)
             # A macro's words are looked up where it is used.
@@ -181,6 +186,8 @@ def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
                 top = user
                 while top.owner:
                     top = top.owner
+                if file is None and top.name.startswith("operator"):
+                    return False
                 change = _Change(top.name, user.file, top.kind in _TYPES)
                 pending += () if change in seen else (change,)
                 seen.add(change)

@@ -62,6 +62,7 @@ CALLS_F = "__global__ void k(int *p) { *p = f(*p); }"
 CLASSES = f"struct A {{ static {PLAIN} }};\nstruct B {{ static {VOTE} }};"
 FILL = "__global__ void k(int *p) { p[threadIdx.x] = 0; }"
 TILE = "__global__ void k(int *p) { __shared__ int s[N]; *p = s[*p]; }"
+INLINED = chained(VOTE.replace("__device__", "INLINED"), CALLS_F)
 
 #: In each, `[before|after]` marks the edit, and what it changes is in another file.
 EDITS = {
@@ -105,9 +106,17 @@ EDITS = {
         "k.cu": f"INLINED int f(int v) {{ return __any_sync(~0u, v); }}\n{CALLS_F}",
         "other.cpp": "int a;\n[|int INLINED;]",
     },
-    "such a word in a header": {
-        "f.cuh": "INLINED int f(int v) { return __any_sync(~0u, v); }",
-        "k.cu": f'#include "f.cuh"\n{CALLS_F}',
+    "such a word in a header": {**INLINED, "other.cpp": "int a;\n[|int INLINED;]"},
+    "such a word as a member": {**INLINED, "other.cpp": "struct S { [|int INLINED;] };"},
+    "such a word in two files at once": {
+        **INLINED, "a.cpp": "int a;\n[|int INLINED;]", "b.cpp": "int b;\n[|int INLINED;]",
+    },
+    "such a word on a free operator": {
+        **chained(
+            "struct V {};",
+            "INLINED int operator+(V a, V b) { return __any_sync(~0u, 1); }",
+            "__global__ void k(V a, int *p) { *p = a + a; }",
+        ),
         "other.cpp": "int a;\n[|int INLINED;]",
     },
     "a kernel turns to another helper of one header": chained(
