@@ -6,6 +6,7 @@ import shutil
 import pytest
 from commandline import DEMO, HAZARD, ROOT, project
 from edits import differences, edited, outcome, taken_apart
+from projects import Project
 
 from cudascope.analysis import runner
 from cudascope.model.packing import pack, unpack
@@ -245,6 +246,19 @@ def test_random_edits(tmp_path, rescan, seed):
         file.write_text(edited(file.read_text(), chance))
         resumed += rescan(root)[1].recall.is_resumed
     assert resumed > 6
+
+
+# The last three swap a helper, define a specifier's word and change a base.
+@pytest.mark.parametrize("seed", [*range(8), 36, 44, 113])
+def test_edits_to_a_generated_project(tmp_path, rescan, seed):
+    made = Project(random.Random(seed))
+    outcome(project(tmp_path / "p", made.files()))
+    for _ in range(3):
+        before = made.files()
+        made.edit()
+        for files in (made.files(), before):
+            rescan(project(tmp_path / "p", files))
+        outcome(project(tmp_path / "p", made.files()))
 
 
 def test_an_unchanged_project_runs_no_job(jobs_run):
