@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cudascope.analysis.types import Types
 from cudascope.model import ir
-from cudascope.model.index import Kind
+from cudascope.model.index import FUNCTION, MACRO, TYPE, VARIABLE
 from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Flow, Frame
@@ -54,7 +54,7 @@ class Path(NamedTuple):
         return True
 
     def __str__(self) -> str:
-        is_this = isinstance(self.root, Symbol) and self.root.kind is Kind.TYPE
+        is_this = isinstance(self.root, Symbol) and self.root.kind is TYPE
         parts = self.fields if is_this and self.fields else (self.root.name, *self.fields)
         if len(parts) > 1 and _is_wrapped(parts[-1]):
             # A container's private pointer is not what its users call the buffer.
@@ -86,7 +86,7 @@ class Buffers:
             self._known[key] = []
             outer, self._seen = self._seen, set()
             found: Iterator[Path]
-            if frame.site and frame.symbol.kind is Kind.FUNCTION:
+            if frame.site and frame.symbol.kind is FUNCTION:
                 # Work inside a function is done once, and then applied to each call's arguments.
                 alone = self.paths(node, self._flow.frame(frame.symbol), fields)
                 found = (each for path in alone for each in self._applied(path, frame))
@@ -100,7 +100,7 @@ class Buffers:
         """A path of a function on its own, as one call of it sees it."""
         root, _, fields = path
         if isinstance(root, Symbol):
-            yield from self._this(frame, fields) if root.kind is Kind.TYPE else (path,)
+            yield from self._this(frame, fields) if root.kind is TYPE else (path,)
         elif self._flow.is_parameter(root, frame):
             for given, caller in self._flow.arguments(root, frame):
                 yield from self.paths(given, caller, fields)
@@ -125,7 +125,7 @@ class Buffers:
     def lasting(self, path: Path) -> Lasting | None:
         """The global or the member that a path spells, which other functions can spell too."""
         root = path.root
-        is_global = isinstance(root, Symbol) and root.kind is not Kind.TYPE
+        is_global = isinstance(root, Symbol) and root.kind is not TYPE
         found = Lasting(root) if isinstance(root, Symbol) and is_global else None
         if not path.fields:
             return found
@@ -138,7 +138,7 @@ class Buffers:
         fields = _named(path.fields)
         for position, field in enumerate(fields):
             members = [m for owner in owners for m in self._names.members(owner, field)]
-            if not members or members[0].kind is not Kind.VARIABLE:
+            if not members or members[0].kind is not VARIABLE:
                 break
             # In `sim.device.positions` the last name still tells one buffer from another.
             if all(map(_ANY_BUFFER.fullmatch, fields[position:])) or _is_wrapped(field):
@@ -186,9 +186,7 @@ class Buffers:
         site, caller = frame.site, frame.caller
         if caller and isinstance(site, ir.Call) and isinstance(site.callee, ir.Member):
             yield from self.paths(site.callee.base, caller, fields)
-        elif caller and (
-            frame.symbol.kind is Kind.MACRO or caller.symbol.scope == frame.symbol.scope
-        ):
+        elif caller and (frame.symbol.kind is MACRO or caller.symbol.scope == frame.symbol.scope):
             yield from self._this(caller, fields)
         else:
             yield from (Path(kind, None, fields) for kind in self._names.owners(frame.symbol)[:1])
@@ -203,11 +201,11 @@ class Buffers:
                 self.declarers[local] = scope.symbol
                 yield Path(local, scope, fields)
         for symbol in meaning.symbols[:4]:
-            if symbol.kind is Kind.VARIABLE and self._names.is_member(symbol):
+            if symbol.kind is VARIABLE and self._names.is_member(symbol):
                 yield from self._this(scope, (symbol.name, *fields))
-            elif symbol.kind is Kind.VARIABLE:
+            elif symbol.kind is VARIABLE:
                 yield Path(symbol, None, fields)
-        if meaning.locals or any(symbol.kind is Kind.MACRO for symbol in meaning.symbols):
+        if meaning.locals or any(symbol.kind is MACRO for symbol in meaning.symbols):
             for value, outer in flow.definitions(name, frame):
                 if not _is_step(value, outer):
                     yield from self._paths(value, outer, fields)

@@ -165,7 +165,7 @@ class Copies:
                 return found
             frame = self._flow.frame(symbol)
             for call in (*frame.body.all(ir.Call), *frame.body.constructions):
-                if call.name not in self._apis and call.name not in self._wrapper_names:
+                if (name := call.name) not in self._apis and name not in self._wrapper_names:
                     continue
                 if self._api_behind(call, frame):
                     found.append((call, ()))

@@ -34,6 +34,6 @@ def families(program: Program) -> dict[KernelDefinition, str]:
 
 
 def _label(node: ir.Node) -> str:
-    if isinstance(node, ir.Name):
+    if type(node) is ir.Name:
         return node.id
-    return node.op if isinstance(node, ir.Binary | ir.Assign) else type(node).__name__
+    return node.op if type(node) is ir.Binary or type(node) is ir.Assign else type(node).__name__

@@ -1,10 +1,12 @@
 """The front end's two doors: a text becomes a unit, and a definition becomes IR."""
 
 import re
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
 
 import msgspec
 
+from cudascope.frontend import lines
 from cudascope.frontend.cpp import assembly
 from cudascope.frontend.cpp.index import index_cpp
 from cudascope.frontend.memo import Memo
@@ -15,6 +17,7 @@ from cudascope.model.index import FUNCTION, Definition, Unit
 _LOWER_AHEAD = re.compile(grammar("cuda")["patterns"]["lower_ahead"])
 #: Names repeat far more often than whole functions do.
 _IS_SIGN = Memo(lambda mention: bool(_LOWER_AHEAD.search(mention)))
+_OPENS = re.compile(r"using namespace\s+(?:\w*::)*(\w+)")
 _CODE = msgspec.msgpack.Decoder(ir.Code)
 
 
@@ -50,8 +53,14 @@ def index_text(text: str, language: str) -> Unit:
     if language not in _INDEXERS:
         return Unit(language, b"")
     unit = _INDEXERS[language](text, language)
-    found = [_lowered_ahead(each) if each.kind is FUNCTION else each for each in unit.definitions]
-    return msgspec.structs.replace(unit, definitions=tuple(found))
+    found = _with_code(unit) if unit.cuda_lines else unit.definitions
+    return msgspec.structs.replace(unit, definitions=found, opens=opened_by(found))
+
+
+def opened_by(definitions: Iterable[Definition]) -> tuple[str, ...]:
+    """See `Unit.opens`."""
+    texts = [each.text for each in definitions if "using namespace" in each.text]
+    return tuple(sorted({name for text in texts for name in _OPENS.findall(text)}))
 
 
 def code_of(definition: Definition) -> ir.Code:
@@ -84,7 +93,17 @@ def encoded_code(definition: Definition) -> bytes:
         return msgspec.msgpack.encode(ir.Code(ir.Block(*span, ()), unparsed=(span,)))
 
 
-def _lowered_ahead(function: Definition) -> Definition:
-    if function.code or not any(map(_IS_SIGN.__getitem__, function.mentions.split(" "))):
-        return function
-    return msgspec.structs.replace(function, code=encoded_code(function))
+def _with_code(unit: Unit) -> tuple[Definition, ...]:
+    starts = lines.unpack(unit.line_starts)
+    marked = [starts[line - 1] for line in lines.unpack(unit.cuda_lines)]
+
+    def lowered(function: Definition) -> Definition:
+        # Few functions have a line with CUDA, and that is quicker to see than their names are.
+        first = starts[bisect_right(starts, function.start) - 1]
+        if function.code or bisect_left(marked, first) == bisect_left(marked, function.end):
+            return function
+        if not any(map(_IS_SIGN.__getitem__, function.mentions.split(" "))):
+            return function
+        return msgspec.structs.replace(function, code=encoded_code(function))
+
+    return tuple([lowered(each) if each.kind is FUNCTION else each for each in unit.definitions])

@@ -18,7 +18,7 @@ class Kind(IntEnum):
 
 
 #: For loops over every definition, since Python 3.11 is slow to look up an enumeration's member.
-FUNCTION, PROTOTYPE, MACRO, TYPE = Kind.FUNCTION, Kind.PROTOTYPE, Kind.MACRO, Kind.TYPE
+FUNCTION, PROTOTYPE, MACRO, TYPE, ALIAS, CONSTANT, VARIABLE, OTHER = Kind
 
 
 class Definition(Struct, frozen=True, eq=False, array_like=True, gc=False):
@@ -90,6 +90,7 @@ class Unit(Struct, frozen=True, array_like=True):
     same encoding as `line_starts`.
     `notes` has the kinds `comment` (one that addresses cudascope), `gap` (text that couldn't be
     indexed, and why) and `undef`; the Python and build front ends add their own.
+    `opens` has the last name of each namespace that a using-directive opens, in any scope.
     """
 
     language: str
@@ -100,3 +101,4 @@ class Unit(Struct, frozen=True, array_like=True):
     includes: tuple[Include, ...] = ()
     branches: tuple[Branch, ...] = ()
     notes: tuple[Note, ...] = ()
+    opens: tuple[str, ...] = ()

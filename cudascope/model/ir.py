@@ -86,9 +86,8 @@ class Call(_Node, frozen=True, tag=6):
     @property
     def name(self) -> str:
         """The callee's last name, or "" when it is computed."""
-        if isinstance(self.callee, Name):
-            return self.callee.id
-        return self.callee.field if isinstance(self.callee, Member) else ""
+        callee = self.callee
+        return callee.id if type(callee) is Name else callee.field if type(callee) is Member else ""
 
     def children(self) -> tuple[Node | None, ...]:
         return (self.callee, *self.args)

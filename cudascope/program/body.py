@@ -48,7 +48,15 @@ class Body:
 
     @cached_property
     def parents(self) -> dict[ir.Node, ir.Node]:
-        return {child: node for node in self.nodes for child in node.children() if child}
+        # Most nodes are plain names.
+        name = ir.Name
+        return {
+            child: node
+            for node in self.nodes
+            if type(node) is not name or node.owner or node.args
+            for child in node.children()
+            if child is not None
+        }
 
     def ancestors(self, node: ir.Node) -> Iterator[ir.Node]:
         parents = self.parents
@@ -103,7 +111,7 @@ class Body:
         if self.symbol.kind in (Kind.FUNCTION, Kind.MACRO):
             for scope in self.all(ir.Block):
                 for item in scope.items:
-                    if isinstance(item, _LOCALS):
+                    if type(item) is ir.Decl or type(item) is ir.Alias:
                         table[item.name].append((item, item.at, scope.end))
             heads: list[tuple[ir.Node, ir.Node | None]] = [
                 *((loop, loop.start) for loop in self.all(ir.Loop)),
@@ -152,14 +160,15 @@ class Body:
         table = defaultdict(list)
         found = list(self.all(ir.Assign))
         for call in self.all(ir.Call):
-            if call.name in _OUT_PARAMETERS and len(call.args) > _OUT_PARAMETERS[call.name][1]:
-                target, value = (call.args[i] for i in _OUT_PARAMETERS[call.name])
+            name = call.name
+            if name in _OUT_PARAMETERS and len(call.args) > _OUT_PARAMETERS[name][1]:
+                target, value = (call.args[i] for i in _OUT_PARAMETERS[name])
                 found.append(ir.Assign(call.at, call.end, "=", without_address(target), value))
-            elif call.name == "swap" and len(call.args) == 2:
+            elif name == "swap" and len(call.args) == 2:
                 one, other = map(without_address, call.args)
                 found.append(ir.Assign(call.at, call.end, "=", one, other))
                 found.append(ir.Assign(call.at, call.end, "=", other, one))
-            elif call.name in _ADDERS and isinstance(call.callee, ir.Member) and call.args:
+            elif name in _ADDERS and isinstance(call.callee, ir.Member) and call.args:
                 slot = ir.Index(call.at, call.end, call.callee.base, call)
                 found.append(ir.Assign(call.at, call.end, "=", slot, call.args[0]))
         for store in found:

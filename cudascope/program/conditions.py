@@ -55,6 +55,7 @@ class Conditions:
         self.defines = defines
         self.compilers: list[Platform] = [CUDA, *targets]
         self.everywhere = (1 << 2 * len(self.compilers)) - 1
+        self._always = Truth(self.everywhere, self.everywhere)
         self.host = self.everywhere // 3
         self.device = self.host << 1
         self.cuda = 0b11
@@ -128,9 +129,11 @@ class Conditions:
 
     def _judged(self, file: File, index: int, mode: int) -> tuple[Truth, Truth]:
         """Where a branch is compiled, and where its `#if` goes on to the next one."""
-        always = Truth(self.everywhere, self.everywhere)
+        always = self._always
         if index < 0:
             return (always if mode == DEFAULT else self._included(file, mode)), always
+        if known := self._truths.get((file, index, mode)):
+            return known
         branches = file.unit.branches
         chain = []
         at = index
@@ -155,7 +158,7 @@ class Conditions:
     def _included(self, file: File, mode: int) -> Truth:
         """Where a file is compiled. A shim for one target is often included for it alone."""
         if (file, mode) not in self._files:
-            self._files[file, mode] = Truth(self.everywhere, self.everywhere)
+            self._files[file, mode] = self._always
             # A shim may include the system's header of its own name.
             users = [each for each in self._includes.includers[file] if each[0] is not file]
             if users and self._depth <= limits.EXPANSION_DEPTH and not file.is_compiled_alone:

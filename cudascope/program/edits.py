@@ -16,7 +16,6 @@ from cudascope.program.edges import Edges
 from cudascope.program.files import File, Symbol
 from cudascope.program.linker import is_declaration
 from cudascope.program.mentions import words_in
-from cudascope.program.names import OPENS
 from cudascope.program.program import Program
 from cudascope.program.written import writers_in
 
@@ -108,11 +107,9 @@ def _directives(unit: Unit, writers: frozenset[str]) -> object:
     edges, branches = Edges(unit.branches), unit.branches
     found: list[tuple[int, object]] = [(i.at, (i.path, i.quoted)) for i in unit.includes]
     found += [(note.at, note.value) for note in unit.notes if note.kind == "undef"]
-    opened: set[str] = set()
     for each in unit.definitions:
         if each.kind is Kind.MACRO or writers_in(each, writers):
             found.append((each.at, (each.kind, each.name, each.scope, each.header, each.text)))
-        opened.update(OPENS.findall(each.text))
     around: set[int] = set()
     for at, _ in found:
         index = edges.branch_at(at)
@@ -122,7 +119,7 @@ def _directives(unit: Unit, writers: frozenset[str]) -> object:
             index = branch.previous if branch.previous >= 0 else branch.parent
     for branch in map(branches.__getitem__, sorted(around)):
         found += [(branch.at, (branch.test, branch.previous < 0)), (branch.end - 1, None)]
-    return [what for _, what in sorted(found, key=lambda each: each[0])], opened
+    return [what for _, what in sorted(found, key=lambda each: each[0])], unit.opens
 
 
 def _declarations(unit: Unit) -> Iterator[_Declaration]:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cudascope.model import ir
-from cudascope.model.index import Kind
+from cudascope.model.index import CONSTANT, FUNCTION, MACRO, OTHER, PROTOTYPE, TYPE, VARIABLE
 from cudascope.program.body import Body, Local
 from cudascope.program.conditions import in_force_at
 from cudascope.program.files import Symbol
@@ -88,7 +88,7 @@ class Flow:
                 return Meaning(scope, found)
             # A macro's free names are its user's.
             site = scope.site
-            if scope.symbol.kind is not Kind.MACRO or not scope.caller or not site:
+            if scope.symbol.kind is not MACRO or not scope.caller or not site:
                 break
             scope, at = scope.caller, site.at
         names, user = self.program.names, scope.symbol
@@ -101,7 +101,7 @@ class Flow:
                 outer = outer if outer and outer.symbol is owner else self.frame(owner)
                 return Meaning(outer, outer.body.visible(word, 0))
         symbols = names.lookup(word, user) or names.lookup(word, frame.symbol)
-        if len(symbols) > 1 and user.kind is not Kind.MACRO and symbols[0].kind is Kind.MACRO:
+        if len(symbols) > 1 and user.kind is not MACRO and symbols[0].kind is MACRO:
             symbols = (
                 tuple(in_force_at(symbols, user.file, user.at if user.expansion else at)) or symbols
             )
@@ -140,7 +140,7 @@ class Flow:
                     self.arguments(local, scope) if isinstance(local, ir.Decl) else ()
                 ):
                     if isinstance(node, ir.Name):
-                        is_macro = outer.symbol.kind is Kind.MACRO
+                        is_macro = outer.symbol.kind is MACRO
                         return self._pasted(node.id, outer) if is_macro else node.id
                     if isinstance(node, ir.Number):
                         return node.text
@@ -167,20 +167,23 @@ class Flow:
             found = [bound for each in entered for bound in self.arguments(param, each)]
             return found or ([Bound(param.value, frame)] if param.value and outward else [])
         if param in code.params:
-            given = () if isinstance(site, ir.Name) else self.spread(site.args, frame.caller)
-            position = code.params.index(param)
+            written, position = () if type(site) is ir.Name else site.args, code.params.index(param)
         else:
             named = site if isinstance(site, ir.Name) else site.callee
             written = named.args if isinstance(named, ir.Name | ir.Member) else ()
-            given, position = self.spread(written, frame.caller), code.template.index(param)
-        taken = given[position:] if "..." in param.type.words else given[position : position + 1]
-        return list(taken) or ([Bound(param.value, frame)] if param.value else [])
+            position = code.template.index(param)
+        wanted = slice(position, None if "..." in param.type.words else position + 1)
+        if _has_pack(frame.caller):
+            taken = self.spread(written, frame.caller)[wanted]
+        else:
+            taken = [Bound(arg, frame.caller) for arg in written[wanted]]
+        return taken or ([Bound(param.value, frame)] if param.value else [])
 
     def spread(self, args: Sequence[ir.Node], frame: Frame) -> list[Bound]:
         """Arguments, with each pack whose contents are known replaced by them."""
-        params = frame.body.code.params
-        if not frame.site or not params or "..." not in params[-1].type.words:
+        if not _has_pack(frame):
             return [Bound(arg, frame) for arg in args]
+        params = frame.body.code.params
         found: list[Bound] = []
         for arg in args:
             is_pack = isinstance(arg, ir.Unary) and arg.op == "..."
@@ -208,7 +211,7 @@ class Flow:
 
     def inside(self, symbol: Symbol, name: ir.Name, frame: Frame) -> Frame:
         """The frame for the definition of a value; most don't depend on where they are used."""
-        is_relative = name.args or (symbol.kind is Kind.MACRO and self._has_free_names(symbol))
+        is_relative = name.args or (symbol.kind is MACRO and self._has_free_names(symbol))
         if is_relative and not frame.is_inside(symbol) and frame.depth < 32:
             return self.enter(symbol, name, frame)
         return self.frame(symbol)
@@ -246,10 +249,10 @@ class Flow:
             found = [
                 m for owner in owners for m in self.program.names.members(owner, CALL_OPERATOR)
             ]
-        functions = [symbol for symbol in found if symbol.kind is Kind.FUNCTION]
+        functions = [symbol for symbol in found if symbol.kind is FUNCTION]
         if 1 < len(functions) <= _MAX_CALLERS:
             functions = self.fitting(functions, len(self.spread(call.args, frame)))
-        return [s for s in found if s.kind is Kind.MACRO and s.declared.header] + functions
+        return [s for s in found if s.kind is MACRO and s.declared.header] + functions
 
     def fitting(self, overloads: list[Symbol], count: int) -> list[Symbol]:
         """The overloads that take this many arguments, or all of them if none does."""
@@ -298,9 +301,9 @@ class Flow:
             found = self._sites[symbol] = []
             for user in self.program.users([named_by(symbol)], _MAX_CALLERS):
                 # A class template may be instantiated by thousands of tests.
-                if len(found) > (_MAX_CALLERS // 8 if symbol.kind is Kind.TYPE else _MAX_CALLERS):
+                if len(found) > (_MAX_CALLERS // 8 if symbol.kind is TYPE else _MAX_CALLERS):
                     break
-                if user.kind not in (Kind.PROTOTYPE, Kind.OTHER, Kind.TYPE) and user is not symbol:
+                if user.kind not in (PROTOTYPE, OTHER, TYPE) and user is not symbol:
                     found += self._sites_in(symbol, self.frame(user))
         return self._sites[symbol]
 
@@ -309,14 +312,20 @@ class Flow:
         for name in body.named(symbol.name):
             parent = body.parents.get(name)
             if isinstance(parent, ir.Call | ir.Launch) and parent.callee is name:
-                if symbol in self.callees(parent, frame) or symbol.kind is Kind.TYPE:
+                if symbol in self.callees(parent, frame) or symbol.kind is TYPE:
                     yield self.enter(symbol, parent, frame)
             elif symbol in self.meaning(name, frame).symbols and symbol.definition.template:
                 yield self.enter(symbol, name, frame)
         for call in body.all(ir.Call):
-            is_method = isinstance(call.callee, ir.Member) and call.name == symbol.name
+            is_method = type(call.callee) is ir.Member and call.callee.field == symbol.name
             if (is_method or symbol.name == CALL_OPERATOR) and symbol in self.callees(call, frame):
                 yield self.enter(symbol, call, frame)
+
+
+def _has_pack(frame: Frame) -> bool:
+    """Whether it takes a pack whose contents are known."""
+    params = frame.body.code.params
+    return bool(frame.site and params and "..." in params[-1].type.words)
 
 
 def named_by(function: Symbol) -> Symbol:
@@ -327,6 +336,6 @@ def named_by(function: Symbol) -> Symbol:
 
 def is_value(symbol: Symbol) -> bool:
     """Whether its name stands for an expression."""
-    if symbol.kind is Kind.MACRO:
+    if symbol.kind is MACRO:
         return not symbol.declared.header
-    return symbol.kind in (Kind.CONSTANT, Kind.VARIABLE)
+    return symbol.kind in (CONSTANT, VARIABLE)

@@ -4,12 +4,12 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from cudascope.model.index import Kind
+from cudascope.model.index import CONSTANT, FUNCTION, MACRO, PROTOTYPE, VARIABLE
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
 from cudascope.program.namesakes import Namesakes
 
-_DEFINED = (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT)
+_DEFINED = (FUNCTION, VARIABLE, CONSTANT)
 
 
 class Linker:
@@ -26,7 +26,7 @@ class Linker:
             return found
         defined = tuple(symbol for symbol in found if not is_declaration(symbol))
         # A class may define one overload and only declare another.
-        if any(symbol.kind is not Kind.MACRO and not symbol.owner for symbol in defined):
+        if any(symbol.kind is not MACRO and not symbol.owner for symbol in defined):
             return defined
         every, exported = self._candidates(declared)
         # The right one is compiled with the declaration; failing that, it is any that is exported.
@@ -76,7 +76,7 @@ def _inner_scope(symbol: Symbol) -> str:
 
 def is_declaration(symbol: Symbol) -> bool:
     """Whether it stands for a definition that the linker has to find."""
-    if symbol.kind is Kind.VARIABLE:
+    if symbol.kind is VARIABLE:
         header = symbol.declared.header
         return "extern" in header and "__shared__" not in header
-    return symbol.kind is Kind.PROTOTYPE
+    return symbol.kind is PROTOTYPE

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
-from cudascope.model.index import Kind
+from cudascope.model.index import PROTOTYPE, TYPE, VARIABLE
 from cudascope.model.packing import pack, unpack
 from cudascope.program import references
 from cudascope.program.files import ID_STRIDE, Symbol
@@ -92,7 +92,7 @@ class Linking:
         names = self._names
         whole: list[Symbol] = []
         members: list[tuple[str, Symbols]] = []
-        is_class = symbol.kind is Kind.TYPE
+        is_class = symbol.kind is TYPE
         if is_class and names.has_many_forms(symbol):
             whole = list(self._device_members(symbol))
             found = references.of_whole_class(self._program, symbol, whole)
@@ -111,7 +111,7 @@ class Linking:
             [(m.name, m.kind) for m in self._names.all_members(kind)]
         ):
             is_implicit = name == kind.name or name.startswith(("operator", "~"))
-            needed = "" if is_implicit or member_kind is Kind.VARIABLE else name
+            needed = "" if is_implicit or member_kind is VARIABLE else name
             yield needed, self._names.members(kind, name)
         # The free operators on a class are used without being named.
         for operator in self._free_operators.get(kind.name, ()):
@@ -132,9 +132,9 @@ class Linking:
     def _device_members(self, kind: Symbol) -> Iterator[Symbol]:
         may_run = self._program.may_run_on_device
         for member in self._names.all_members(kind):
-            if member.kind is Kind.PROTOTYPE:
+            if member.kind is PROTOTYPE:
                 yield from filter(may_run, self._names.members(kind, member.name))
             elif may_run(member):
                 yield member
-                if member.kind is Kind.TYPE:
+                if member.kind is TYPE:
                     yield from self._device_members(member)

@@ -1,11 +1,11 @@
 """Finds what a name means: by scope, and among the files that the user's file can see."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from cudascope.frontend.units import opened_by
 from cudascope.model.grammars import grammar
-from cudascope.model.index import PROTOTYPE, TYPE, Kind
+from cudascope.model.index import ALIAS, FUNCTION, MACRO, PROTOTYPE, TYPE
 from cudascope.program.answers import Answers, Inquiry
 from cudascope.program.files import File, Symbol
 from cudascope.program.includes import Includes
@@ -17,11 +17,10 @@ Symbols = tuple[Symbol, ...]
 #: A qualified name, and where it is used: in a class's view if that matters, a file and a scope.
 _Use = tuple[str, Symbol | None, File, str]
 
-_TYPES = (Kind.TYPE, Kind.ALIAS)
+_TYPES = (TYPE, ALIAS)
 #: Which specialisation a use means isn't known, so a member is looked for in this many.
 _MAX_SPECIALISATIONS = 4
 _MAX_BASES = 32
-OPENS = re.compile(r"using namespace\s+(?:\w*::)*(\w+)")
 _BUILT_IN_TYPES = frozenset(
     [
         *grammar("types")["vectors"],
@@ -71,9 +70,9 @@ class Names:
                     latest[qualified := symbol.qualified] = symbol
                     members[symbol] = []
                     self._classes[qualified].symbols.append(symbol)
-            if "using namespace" in symbol.declared.text:
-                for opened in OPENS.findall(symbol.declared.text):
-                    self._opened[opened] = self._opened.get(opened, 0) | file.bit
+        written = (each.declared for each in file.numbered[len(file.unit.definitions) :])
+        for opened in (*file.unit.opens, *opened_by(written)):
+            self._opened[opened] = self._opened.get(opened, 0) | file.bit
 
     def is_member(self, symbol: Symbol) -> bool:
         return symbol.scope in self._classes
@@ -190,7 +189,7 @@ class Names:
 
     def _find_classes(self, symbol: Symbol) -> Symbols:
         declared = symbol.declared
-        is_function = symbol.kind in (Kind.FUNCTION, Kind.PROTOTYPE)
+        is_function = symbol.kind in (FUNCTION, PROTOTYPE)
         found: Symbols = ()
         # What follows a class's `}`, as in `typedef struct S {...} T;`, has it in its header.
         own_type = declared.header.partition("}")[2]
@@ -227,7 +226,7 @@ class Names:
         if name not in self._grouped:
             grouped = self._grouped[name] = {}
             for symbol in self.free.get(name, ()):
-                if symbol.kind is not Kind.MACRO:
+                if symbol.kind is not MACRO:
                     if symbol.scope not in grouped:
                         grouped[symbol.scope] = Namesakes()
                     grouped[symbol.scope].symbols.append(symbol)
@@ -277,12 +276,12 @@ class Names:
 
     def _through_using(self, found: Symbols) -> Symbols:
         """`using ns::f;` stands for what it names."""
-        if not any(symbol.kind is Kind.ALIAS for symbol in found):
+        if not any(symbol.kind is ALIAS for symbol in found):
             return found
         named: list[Symbol] = []
         for symbol in found:
             definition = symbol.declared
-            is_import = symbol.kind is Kind.ALIAS and definition.header.startswith("using")
+            is_import = symbol.kind is ALIAS and definition.header.startswith("using")
             inner = self.lookup(definition.mentions.lstrip(":"), symbol) if is_import else ()
             named += inner or (symbol,)
         return tuple(dict.fromkeys(named))
@@ -300,7 +299,7 @@ class Names:
         qualifier, _, last = name.rpartition("::")
         first, separator, rest = qualifier.partition("::")
         for alias in self._lookup(first, None, file, scope)[:4]:
-            if alias.kind is Kind.ALIAS and alias.declared.text.startswith("namespace"):
+            if alias.kind is ALIAS and alias.declared.text.startswith("namespace"):
                 qualifier = alias.declared.mentions.split()[-1].lstrip(":") + separator + rest
                 break
         fitting = self._in_scopes_ending(last, "::" + qualifier)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from cudascope.frontend.units import decoded
 from cudascope.model.assessment import BlindSpot
-from cudascope.model.index import FUNCTION, PROTOTYPE, Kind
+from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
 from cudascope.program.conditions import LENIENT, STRICT, Conditions
@@ -17,7 +17,7 @@ from cudascope.program.kernels import KernelDefinition, find_kernels
 from cudascope.program.lowered import Lowered
 from cudascope.program.macros import Macros
 from cudascope.program.mentions import BY_ID, Mentions
-from cudascope.program.names import Names
+from cudascope.program.names import Names, Symbols
 from cudascope.program.ported import port_sources, set_apart
 from cudascope.program.scope import mark_counted
 from cudascope.program.sources import Sources
@@ -52,11 +52,10 @@ class Program:
         self.specifiers = Specifiers(macros)
         self.conditions = Conditions(macros, self.includes, targets, settings.defines)
         #: The functions that may hold a device lambda.
-        self.lambda_hosts = {
-            s for s in self.mentions.among(["__device__"]) if s.kind is Kind.FUNCTION
-        }
+        self.lambda_hosts = {s for s in self.mentions.among(["__device__"]) if s.kind is FUNCTION}
         self._bodies: dict[Symbol, Body] = {}
         self.lowered = Lowered(sources.lowered)
+        self._meanings: dict[tuple[str, str], list[Symbols]] = {}
         self._modes: dict[Symbol, int] = {}
         self._options: dict[File, str] = {}
         every = find_kernels(
@@ -132,20 +131,23 @@ class Program:
                 spelling = mention[: mention.rindex(name) + len(name)]
                 # The class behind `a.f` or `T::f` is only known from the IR.
                 is_open = spelling != name and any(map(self.names.is_member, wanted))
-                found.update(islice(self._naming(spelling, users, wanted, is_open), most))
+                naming = self._naming(mention, spelling.lstrip(":"), users, wanted, is_open)
+                found.update(islice(naming, most))
         return sorted(found, key=BY_ID)[:most]
 
     def _naming(
-        self, spelling: str, users: Iterable[Symbol], wanted: set[Symbol], is_open: bool
+        self, mention: str, name: str, users: list[Symbol], wanted: set[Symbol], is_open: bool
     ) -> Iterator[Symbol]:
-        lookup, name = self.names.lookup, spelling.lstrip(":")
         if name.startswith("."):
-            return iter(users if is_open else ())
-        return (
-            user
-            for user in users
-            if (not wanted.isdisjoint(named) if (named := lookup(name, user)) else is_open)
-        )
+            yield from users if is_open else ()
+            return
+        # Each of a name's many definitions asks about the same users.
+        meanings = self._meanings.setdefault((mention, name), [])
+        for position, user in enumerate(users):
+            if position == len(meanings):
+                meanings.append(self.names.lookup(name, user))
+            if not wanted.isdisjoint(named) if (named := meanings[position]) else is_open:
+                yield user
 
     def count_launched(self, launched: set[KernelDefinition]) -> None:
         """A kernel outside the scanned path counts if the scanned code launches it."""
@@ -167,7 +169,7 @@ class Program:
         conditions, file = self.conditions, symbol.file
         file.note_read()
         if symbol not in self._modes:
-            may_be_off = symbol.kind is Kind.FUNCTION or not conditions.at(file, -1)
+            may_be_off = symbol.kind is FUNCTION or not conditions.at(file, -1)
             is_off = may_be_off and not conditions.at(file, symbol.at)
             self._modes[symbol] = LENIENT if is_off else STRICT
         offset = symbol.at if at is None or symbol.expansion else at
@@ -176,7 +178,7 @@ class Program:
     def compiled(self, symbol: Symbol, at: int | None = None) -> int:
         """As `branch_mask`, but a function counts only in the pass that runs it."""
         conditions, mask = self.conditions, self.branch_mask(symbol, at)
-        if symbol.kind is Kind.FUNCTION:
+        if symbol.kind is FUNCTION:
             space = self.specifiers.space(symbol)
             if space in (KERNEL, DEVICE):
                 return mask & conditions.device
@@ -187,7 +189,7 @@ class Program:
     def may_run_on_device(self, symbol: Symbol) -> bool:
         """Whether a kernel that names it is made of it."""
         if symbol.kind is not FUNCTION:
-            if symbol.name.startswith("__") and symbol.kind is Kind.MACRO:
+            if symbol.name.startswith("__") and symbol.kind is MACRO:
                 # A debug build's stand-in for a built-in is not.
                 return not self.option(symbol)
             return symbol.kind is not PROTOTYPE

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from cudascope.model.index import FUNCTION, MACRO, Kind
+from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.names import Symbols
 
@@ -59,7 +59,7 @@ def of_definition(program: Program, symbol: Symbol) -> References:
             if first not in own:
                 found = names.lookup(name, symbol)
                 outer = names.lookup(first, symbol)
-                groups += [outer] if outer and outer[0].kind is not Kind.FUNCTION else ()
+                groups += [outer] if outer and outer[0].kind is not FUNCTION else ()
             members += () if found else rest
         if found:
             groups.append(found)
@@ -86,7 +86,7 @@ def of_whole_class(program: Program, kind: Symbol, members: Iterable[Symbol]) ->
             if found and not program.includes.below[kind.file] & found[0].file.bit:
                 continue
             # With no IR to say otherwise, a bare name is a local rather than a function.
-            if found and name in words and found[-1].kind in (Kind.FUNCTION, Kind.VARIABLE):
+            if found and name in words and found[-1].kind in (FUNCTION, VARIABLE):
                 continue
         elif name[0] in ".:":
             open_names += name.lstrip(".:").split("::")
@@ -127,9 +127,9 @@ def _with_members(
 
 def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
     """Every definition mentions its own name; only some use it."""
-    if user.kind is Kind.ALIAS and is_called:
+    if user.kind is ALIAS and is_called:
         return program.names.shadowed(user)
-    if user.kind is not Kind.FUNCTION or program.specifiers.space(user) == KERNEL:
+    if user.kind is not FUNCTION or program.specifiers.space(user) == KERNEL:
         return ()
     is_repeated = user.definition.text.count(user.name) > 1
     if not is_repeated or user.name.startswith("operator"):
@@ -143,7 +143,7 @@ def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
 def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool:
     """Whether a name that could mean something global is only a local of the same name."""
     kind, name = found[-1].kind, _bare(word)
-    if user.kind is not FUNCTION or kind not in (Kind.FUNCTION, Kind.VARIABLE, Kind.CONSTANT):
+    if user.kind is not FUNCTION or kind not in (FUNCTION, VARIABLE, CONSTANT):
         return False
     is_generic = program.specifiers.space(user) != KERNEL and (
         user.definition.template or user.owner
@@ -153,7 +153,7 @@ def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool
         # much, so there that has to be enough.
         declared = _AFTER_TYPE.search(_before_first(name, user.definition.text))
         # `n * WIDTH` and `n * f(x)` look like declarations too.
-        is_pointer = kind is Kind.FUNCTION and name == word
+        is_pointer = kind is FUNCTION and name == word
         if declared is None or not (is_pointer or declared[0].isspace()):
             return False
         if name == word:

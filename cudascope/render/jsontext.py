@@ -2,12 +2,14 @@
 
 import codecs
 import json
+import re
 
 import msgspec
 
 SCHEMA_VERSION = 1
 
 _ESCAPE = "cudascope.json"
+_NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 
 
 def dumps(document: object) -> str:
@@ -15,17 +17,17 @@ def dumps(document: object) -> str:
     try:
         # Many times faster than the standard library.
         data = msgspec.json.format(msgspec.json.encode(document), indent=2)
-        if not data.isascii():
-            data = data.decode().encode("ascii", _ESCAPE)
-        text = data.decode()
+        text = data.decode("ascii", _ESCAPE)
     except UnicodeEncodeError:  # it refuses the lone surrogates of a path that isn't UTF-8
         text = json.dumps(document, indent=2)
     return text.replace("\x7f", "\\u007f").replace("##", "#\\u0023") + "\n"
 
 
 def _escaped(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+    assert isinstance(error, UnicodeDecodeError)
+    found = _NOT_ASCII.match(error.object, error.start)
+    assert found
+    return json.dumps(found[0].decode())[1:-1], found.end()
 
 
 codecs.register_error(_ESCAPE, _escaped)

@@ -47,6 +47,8 @@ def _hide_backslash(match: re.Match[str]) -> str:
 
 def _unmarked_utf16(sample: bytes) -> str | None:
     """Source code is mostly ASCII, so in UTF-16 every other byte is zero."""
+    if 0 not in sample:
+        return None
     even, odd = sample[0::2].count(0), sample[1::2].count(0)
     enough = max(len(sample) // 4, 1)
     if odd >= enough and even * 10 < odd:

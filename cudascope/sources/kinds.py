@@ -57,12 +57,17 @@ class Scopes:
 
 def _scope_by_path(path: str) -> str:
     *folders, name = path.lower().split("/")
-    found = {_inverted("folders").get(folder) for folder in folders}
+    found = set(map(_inverted("folders").get, folders))
     stem = name.rpartition(".")[0]
-    found.update(
-        scope for scope, rule in grammar("files")["stems"].items() if re.search(rule, stem)
-    )
-    return next((scope for scope in _SIDE_SCOPES if scope in found), PRODUCT)
+    for scope, rule in _stems().items():
+        if rule.search(stem):
+            found.add(scope)
+    return next(filter(found.__contains__, _SIDE_SCOPES), PRODUCT)
+
+
+@cache
+def _stems() -> dict[str, re.Pattern[str]]:
+    return {scope: re.compile(rule) for scope, rule in grammar("files")["stems"].items()}
 
 
 def _matcher(globs: Iterable[str]) -> Callable[[str], bool] | None:

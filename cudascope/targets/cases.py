@@ -47,6 +47,12 @@ def keys_of(case: Case) -> frozenset[str]:
     return _quoted(case.fix).union(case.when)
 
 
+def edges_of(case: Case) -> list[str]:
+    """The limits that a case compares a fact with."""
+    bounds = (test for test in case.when.values() if isinstance(test, Bound))
+    return [edge for each in bounds for edge in (each.above, each.below) if isinstance(edge, str)]
+
+
 @cache
 def _quoted(fix: str) -> frozenset[str]:
     return frozenset(_PLACEHOLDER.findall(fix))

@@ -9,7 +9,7 @@ from cudascope.model.assessment import Replacement
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import Facts, Verdict
 from cudascope.targets.advice import Advice, describe
-from cudascope.targets.cases import fill, keys_of, matches
+from cudascope.targets.cases import edges_of, fill, keys_of, matches
 from cudascope.targets.catalog import LIBRARIES, ApiName, lookup
 from cudascope.targets.macros import Platform
 from cudascope.targets.replacements import Replacements
@@ -57,7 +57,7 @@ class Target(Platform):
 
     def judge(self, rule_id: str, facts: Facts) -> Verdict:
         """What a hazard does here. Facts about its `name` and `library` come from the catalog."""
-        key = (rule_id, *facts.items())
+        key = (rule_id, *map(facts.get, self._asked.get(rule_id, ())))
         verdict = self._verdicts.get(key)
         if verdict is None:
             verdict = self._verdicts[key] = self._judge(rule_id, facts)
@@ -87,6 +87,15 @@ class Target(Platform):
         if rule_id not in self._rules:
             raise KeyError(f"{self.family}.toml has no entry for the rule {rule_id}")
         return self._rules[rule_id]
+
+    @cached_property
+    def _asked(self) -> dict[str, set[str]]:
+        """By rule, the facts that its verdict rests on."""
+        return {
+            rule: {key for case in cases for key in (*keys_of(case), *edges_of(case))}
+            | ({"name", "library"} if rule in self._ask_catalog else set())
+            for rule, cases in self._rules.items()
+        }
 
     @cached_property
     def _ask_catalog(self) -> set[str]:

@@ -8,7 +8,17 @@ from cudascope.frontend.cpp.lexer import count_code_lines, with_strings
 from cudascope.frontend.cpp.mentions import mentions
 from cudascope.frontend.memo import Memo
 from cudascope.model import limits
-from cudascope.model.index import Definition, Kind, Note
+from cudascope.model.index import (
+    ALIAS,
+    CONSTANT,
+    FUNCTION,
+    OTHER,
+    PROTOTYPE,
+    VARIABLE,
+    Definition,
+    Kind,
+    Note,
+)
 
 _CODE = re.compile(r"\S")
 _USING = re.compile(r"\s*+(?:using|namespace)\s++(\w++)\s*+=")
@@ -85,14 +95,14 @@ class Declarations:
         if not head or head.isspace() or _SKIPPED.match(head):
             return
         if alias := _USING.match(head):
-            self._add(Kind.ALIAS, alias[1], start + alias.start(1), start, start + len(head))
+            self._add(ALIAS, alias[1], start + alias.start(1), start, start + len(head))
             return
         if end - start > len(head):
             head = head.partition("=")[0]
         end = start + len(head)
         flat = heads.flatten_braced(head)
         if closed and closed.type_name:
-            kind = Kind.ALIAS if "typedef" in closed.head else Kind.VARIABLE
+            kind = ALIAS if "typedef" in closed.head else VARIABLE
             header = " ".join([*heads.words(closed.head), "}", closed.type_name])
             self._declarators(kind, start, end, flat, header, skip=closed.type_name)
         else:
@@ -100,7 +110,7 @@ class Declarations:
 
     def _declaration(self, start: int, end: int, head: str, flat: str) -> None:
         words = heads.words(flat.partition("=")[0])
-        kind = Kind.VARIABLE if _ALIAS_WORDS.isdisjoint(words) else Kind.ALIAS
+        kind = VARIABLE if _ALIAS_WORDS.isdisjoint(words) else ALIAS
         header = " ".join(words)
         pointer = _POINTER_NAME.search(head) if "(" in flat else None
         if (
@@ -109,18 +119,18 @@ class Declarations:
             and not heads.signature(flat[: pointer.start()], head)
         ):
             self._add(kind, pointer[1], start + pointer.start(1), start, end, header=header)
-        elif kind is Kind.VARIABLE and "(" in flat and (found := heads.signature(flat, head)):
-            self._function(start, end, head, flat, found, Kind.PROTOTYPE)
+        elif kind is VARIABLE and "(" in flat and (found := heads.signature(flat, head)):
+            self._function(start, end, head, flat, found, PROTOTYPE)
         elif len(words) < 2 or (
             len(words) > 1 and words[-2] in ("class", "struct", "union", "enum")
         ):
             self._leftover(start, end)
         elif "namespace" in words and "using" in words:
-            self._add(Kind.ALIAS, "", end - 1, start, end)
+            self._add(ALIAS, "", end - 1, start, end)
         else:
             is_constant = "constexpr" in words or ("const" in words and "=" in flat)
-            if kind is Kind.VARIABLE and is_constant and "__constant__" not in words:
-                kind = Kind.CONSTANT
+            if kind is VARIABLE and is_constant and "__constant__" not in words:
+                kind = CONSTANT
             self._declarators(kind, start, end, flat, header, heads.template_names(flat, head))
 
     def _declarators(
@@ -152,7 +162,7 @@ class Declarations:
     def _leftover(self, start: int, end: int) -> None:
         """Text that is no declaration. It may be the use of a macro that writes some."""
         if end - start <= limits.DEFINITION_CHARS and (code := _CODE.search(self.text, start, end)):
-            self._add(Kind.OTHER, "", code.start(), start, end)
+            self._add(OTHER, "", code.start(), start, end)
 
     def _add(
         self, kind: Kind, name: str, at: int, start: int, end: int, *,
@@ -165,7 +175,7 @@ class Declarations:
                 kind, name, join(self._scopes[-1].name, qualifier), at, start, end, header,
                 template, mentions(code),
                 with_strings(code, self.source, start),
-                lines=count_code_lines(code) if kind is Kind.FUNCTION else 1,
+                lines=count_code_lines(code) if kind is FUNCTION else 1,
             )
         )  # fmt: skip
 

@@ -12,7 +12,7 @@ from cudascope.frontend.cpp.brackets import balanced, closing
 from cudascope.frontend.cpp.declarations import Declarations, Scope, join
 from cudascope.frontend.memo import Memo
 from cudascope.model import limits
-from cudascope.model.index import Kind
+from cudascope.model.index import CONSTANT, FUNCTION, TYPE
 
 KERNEL_WORD = re.compile(r"__global__\b")
 _KERNEL_BODY = re.compile(r"__global__\b[^;{}]{0,4000}+\{")
@@ -116,7 +116,7 @@ class Outline(Declarations):
         if end < 0:
             end = self._end_of_unclosed(at)
         if found:
-            self._function(start, end + 1, head, flat, found, Kind.FUNCTION)
+            self._function(start, end + 1, head, flat, found, FUNCTION)
         else:
             self._leftover(start, end + 1)
         return end + 1, True
@@ -142,7 +142,7 @@ class Outline(Declarations):
         if name:
             name_at = start + keyword.end() + max(named.rfind(name), 0)
             self._add(
-                Kind.TYPE, name, name_at, start, at,
+                TYPE, name, name_at, start, at,
                 header=" ".join(re.findall(r"[\w:]+", "".join(bases))),
                 template=heads.template_names(flat, head),
             )  # fmt: skip
@@ -154,9 +154,7 @@ class Outline(Declarations):
             self._scopes[-1].name = scope
         for first, last in heads.split_list(self.text, at + 1, end):
             if found := re.match(r"\s*(\w+)", self.text[first:last]):
-                self._add(
-                    Kind.CONSTANT, found[1], first + found.start(1), first, last, header="enum"
-                )
+                self._add(CONSTANT, found[1], first + found.start(1), first, last, header="enum")
         return end
 
     def _name_after_body(self, at: int) -> str:

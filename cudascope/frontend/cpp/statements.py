@@ -34,7 +34,7 @@ class Statements(Expressions):
         items: list[ir.Node] = []
         for child in node.named_children:
             lowered = self.lower(child)
-            if isinstance(lowered, ir.Block) and child.type in _GROUPS:
+            if type(lowered) is ir.Block and child.type in _GROUPS:
                 items += lowered.items
             else:
                 items.append(lowered)

@@ -75,12 +75,13 @@ def _own_slots(site: Site) -> list[Slot]:
         found += operand_slots(site, operation)
     site.has_slots = bool(found)
     for node in site.body.nodes:
-        if isinstance(node, ir.Binary):
+        if type(node) is ir.Name:
+            if node.args and node.id in TILES:
+                found += site.slot(node.args[0], 32, "a tile's width", is_safe=True)
+        elif type(node) is ir.Binary:
             found += arithmetic_slots(site, node)
-        elif isinstance(node, ir.Loop):
+        elif type(node) is ir.Loop:
             found += stride_slots(site, node)
-        elif isinstance(node, ir.Decl) and node.dims:
+        elif type(node) is ir.Decl and node.dims:
             found += scratch_slots(site, node)
-        elif isinstance(node, ir.Name) and node.id in TILES and node.args:
-            found += site.slot(node.args[0], 32, "a tile's width", is_safe=True)
     return found

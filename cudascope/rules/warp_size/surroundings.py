@@ -8,7 +8,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.shims import native_mask
 from cudascope.analysis.warps import INTRINSICS, WarpOperation
 from cudascope.model import ir
-from cudascope.model.index import Kind
+from cudascope.model.index import ALIAS, FUNCTION, MACRO
 from cudascope.program.files import Symbol
 from cudascope.program.flow import Frame
 
@@ -20,7 +20,8 @@ _WARP_WIDE_WORDS = (
     "store_matrix_sync",
     *_PYTORCH_SHUFFLES,
 )
-_CODE = (Kind.FUNCTION, Kind.MACRO)
+_CODE = (FUNCTION, MACRO)
+_LEADING = (*_CODE, ALIAS)
 _CALL_DEPTH = 3
 _WORD = re.compile(r"\w+")
 
@@ -55,7 +56,7 @@ class Surroundings:
         names = {each.name for each in level}
         for _ in range(_CALL_DEPTH - 1):
             users = mentions.among({each.name for each in level})
-            level = {each for each in users if each.kind in (*_CODE, Kind.ALIAS)} - level
+            level = {each for each in users if each.kind in _LEADING} - level
             names.update(each.name for each in level)
         return names
 
@@ -65,8 +66,7 @@ class Surroundings:
             names = self._leads_to_warps
             may_lead = not names.isdisjoint(_WORD.findall(symbol.definition.mentions))
             found = self._context.reach.uses(symbol) if may_lead else ()
-            kinds = (*_CODE, Kind.ALIAS)
-            self._callees[symbol] = [s for s in found if s.kind in kinds and s.name in names]
+            self._callees[symbol] = [s for s in found if s.kind in _LEADING and s.name in names]
         return self._callees[symbol]
 
     def is_aware(self, symbol: Symbol, depth: int = _CALL_DEPTH) -> bool:
