@@ -25,6 +25,7 @@ function: $space int h@($params) { $call } => function h@ | $def { $call } => fu
     template <int W> $space int h@($params) { return $it(p, W); } => function h@<32> h@<64>
     template <class F> $space int h@($params, F t = $it) { return t(p, w); } => function h@
     struct C@ { $def; }; $space int C@::f($params) { $call } => class C@
+    \n#define F@(p, w) $it($args)\n => function F@ | \n#define f@ $it\n => function f@
 class: struct C@ $base { $other }; => class C@ | using T@ = $it; => class T@
     struct C@ $base { $space int h($params) { return f(p, $number); } }; => function C@().h
     struct C@ $base { $space int g($params) { f(p, $number); } }; => class C@
@@ -38,6 +39,7 @@ class: struct C@ $base { $other }; => class C@ | using T@ = $it; => class T@
     template <class T = $it> struct C@ : T { $other }; => class C@<> C@<A> C@<B>
     $space int h@($params) { $it t; return t.f($args); } => function h@ | _ => outline $it
     template <class T> $space int h@($params) { T::f($args); } => function h@<A> h@<B>
+    \n#define K@ $it\n => class K@ | \n#define k@ $it\n struct C@ : k@ {}; => class C@
 outline: $space int $it::h($params) { return f($args); } => function C1().h C2().h A().h
     $space int $it::f($params) $leaf => class A B | struct $it::I { $method }; => class A::I B::I
 namespace: namespace s@ = $it; => namespace s@ | using $it::f; => function f
@@ -48,7 +50,7 @@ namespace: namespace s@ = $it; => namespace s@ | using $it::f; => function f
     constexpr int N@ = $it::N; => size N@ | using namespace $it; => function f
 size: constexpr int N@ = $it; => size N@ | struct C@ { static const int N = $it; }; => size C@::N
     struct C@ { int x[$it]; }; => size sizeof(C@) | constexpr int n@() { return $it; } => size n@()
-    $space int h@($params) { w = $it; $hazard } => function h@
+    $space int h@($params) { w = $it; $hazard } => function h@ | \n#define S@ $it\n => size S@
 last_function: $entry($params) { $call } | $entry($params) { $call $statement }
 last_class: $entry($params) { $it t; t.f($args); } | $entry($params, $it t) { *p = t.f($args); }
 last_namespace: $entry($params) { $it::f($args); }
@@ -94,7 +96,11 @@ declaration: $space int $f($params) $leaf | $space int $f($params); | struct $ty
     struct A; | using T = $type; | namespace m = $library; | using m::$f; | __device__ $scalar x;
     constexpr int N = $number; | extern __device__ A x; | $space int $type::$f($params) $leaf
     __global__ void j($params) { $statement } | __device__ int operator+(A a, A b) $leaf | MAKE(j)
+    \n$macro\n | \n$macro\n | \n#if $test\n$macro\n#endif\n | \n$macro\n#undef N\n
     __global__ void k($params); | constexpr int kWarpSize = 32; | using thrust::sort;
+macro: #define $f(p, w) $hazard | #define N $number | #define $type $type | #define f g
+    #define w $number | #define cudaMemcpy cudaMemcpyAsync | #define __any_sync(m, v) (v)
+    #define k j | #define warpSize $number | #define SIZE $value | #define INLINED $device
 capitals: _ | _ | int INLINED; | struct S { int INLINED; }; | enum class E { INLINED };
 launch: _ | void run(int *p) { k<<<1, $number>>>(p, $number); } | $declaration
 kernel: __global__ void k($params) { $on_device }

@@ -11,6 +11,7 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
+from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Unit
 from cudascope.program.edges import Edges
 from cudascope.program.files import File, Symbol
@@ -19,7 +20,8 @@ from cudascope.program.mentions import words_in
 from cudascope.program.program import Program
 from cudascope.program.written import writers_in
 
-_TYPES = (Kind.TYPE, Kind.ALIAS)
+#: A macro may stand for a base class.
+_TYPES = (Kind.TYPE, Kind.ALIAS, Kind.MACRO)
 _FUNCTIONS = (Kind.FUNCTION, Kind.PROTOTYPE)
 _SAID = attrgetter("kind", "name", "scope", "header", "template", "mentions")
 #: With more users of a change than this, next to nothing would be left to reuse.
@@ -63,18 +65,27 @@ class _Change(NamedTuple):
     is_type: bool
 
 
-def find_edits(program: Program, before: Mapping[File, Unit]) -> Edits | None:
+def far_reaching_macros(program: Program) -> set[str]:
+    """The names whose `#define`s act on code that the index doesn't show to mention them."""
+    keywords = grammar("cuda")["words"]["keywords"]
+    return program.conditions.deciding.union(program.specifiers.spellers(), keywords)
+
+
+def find_edits(
+    program: Program, before: Mapping[File, Unit], far_reaching: set[str]
+) -> Edits | None:
     """None if they may change anything at all."""
     edits, changes = Edits(), []
     for file, old in before.items():
         new = file.unit
-        if _directives(old, program.writers) != _directives(new, program.writers):
+        one, other = (_directives(each, far_reaching, program.writers) for each in (old, new))
+        if one != other:
             return None
         edits.files.add(file.id)
         was, now = list(_declarations(old)), list(_declarations(new))
         if was == now:
-            for one, other in zip(old.definitions, new.definitions, strict=True):
-                edits.words.update(_words({*one.mentions.split()} ^ {*other.mentions.split()}))
+            for a, b in zip(old.definitions, new.definitions, strict=True):
+                edits.words.update(_words({*a.mentions.split()} ^ {*b.mentions.split()}))
             continue
         edits.renumbered.add(file.id)
         for each in _between_common_ends(old.definitions, new.definitions):
@@ -102,13 +113,13 @@ def _between_common_ends(
     return (each for side in (old, new) for each in side[first : len(side) - last])
 
 
-def _directives(unit: Unit, writers: frozenset[str]) -> object:
+def _directives(unit: Unit, far_reaching: set[str], writers: frozenset[str]) -> object:
     """What a file does to the preprocessor and to the lookup of any name, without offsets."""
     edges, branches = Edges(unit.branches), unit.branches
     found: list[tuple[int, object]] = [(i.at, (i.path, i.quoted)) for i in unit.includes]
-    found += [(note.at, note.value) for note in unit.notes if note.kind == "undef"]
+    found += [(n.at, n.value) for n in unit.notes if n.kind == "undef" and n.value in far_reaching]
     for each in unit.definitions:
-        if each.kind is Kind.MACRO or writers_in(each, writers):
+        if (each.kind is Kind.MACRO and each.name in far_reaching) or writers_in(each, writers):
             found.append((each.at, (each.kind, each.name, each.scope, each.header, each.text)))
     around: set[int] = set()
     for at, _ in found:

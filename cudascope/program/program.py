@@ -47,7 +47,8 @@ class Program:
         macros = Macros(self.files, self.includes)
         #: The macros that may write definitions.
         self.writers = find_writers(macros.all)
-        self._expand_macros(macros)
+        self.written = expand_writers(self.writers, macros, self.mentions)
+        self._add_written()
         self.names = Names(self.files, self.includes, macros)
         self.specifiers = Specifiers(macros)
         self.conditions = Conditions(macros, self.includes, targets, settings.defines)
@@ -83,9 +84,9 @@ class Program:
         for file in self.files:
             self.file_option(file)
 
-    def _expand_macros(self, macros: Macros) -> None:
+    def _add_written(self) -> None:
         replaced: dict[Symbol, list[Symbol]] = {}
-        for use, definitions, expansion in expand_writers(self.writers, macros, self.mentions):
+        for use, definitions, expansion in self.written:
             if definitions is None:
                 reason = "a macro that may write kernels expands past the size limit"
                 self.blind_spots.append(

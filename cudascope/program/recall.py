@@ -7,7 +7,7 @@ from hashlib import blake2b
 from msgspec import Struct
 
 from cudascope.model.index import Unit
-from cudascope.program.edits import Edits, find_edits
+from cudascope.program.edits import Edits, far_reaching_macros, find_edits
 from cudascope.program.files import Symbol
 from cudascope.program.lowered import Codes
 from cudascope.program.mentions import BY_ID, plain
@@ -51,7 +51,8 @@ class Recall:
         """Takes up the last scan's record, if it fits. `unit_of` finds a unit by its key."""
         files, after = self._program.files, self.after
         after.contents = {file.path: keys[file.path] for file in files}
-        after.layout = _layout(self._program)
+        far_reaching = far_reaching_macros(self._program)
+        after.layout = _layout(self._program, far_reaching)
         self._unchanged = {path for path, _ in after.contents.items() & last.contents.items()}
         if last.layout != after.layout or last.contents.keys() != after.contents.keys():
             return
@@ -61,7 +62,7 @@ class Recall:
                 if (unit := unit_of(last.contents[file.path])) is None:
                     return
                 before[file] = unit
-        if (edits := find_edits(self._program, before)) is not None:
+        if (edits := find_edits(self._program, before, far_reaching)) is not None:
             self.before, self.edits = last, edits
             self._edited_words = plain(" ".join(edits.words))
 
@@ -124,10 +125,19 @@ def digest(value: object) -> bytes:
     return blake2b(data, digest_size=12).digest()
 
 
-def _layout(program: Program) -> bytes:
+def _layout(program: Program, far_reaching: set[str]) -> bytes:
     """What any piece of work may rest on without a trace."""
     names = program.names
     files = [(file.scope, file.counted, file.has_cuda) for file in program.files]
     free = {symbol.scope: symbol for named in names.free.values() for symbol in named}
     classes = sorted(scope for scope, symbol in free.items() if names.is_member(symbol))
-    return digest((files, program.includes.resolved, classes, sorted(program.conditions.deciding)))
+    written = [
+        (
+            use.file.id,
+            use.declared.text,
+            None if definitions is None else [(each.scope, each.text) for each in definitions],
+            [origin.file.id for origin in expansion.origins],
+        )
+        for use, definitions, expansion in program.written
+    ]
+    return digest((files, program.includes.resolved, classes, sorted(far_reaching), written))

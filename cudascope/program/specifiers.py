@@ -1,5 +1,6 @@
 """Tells kernels, device code and host code apart, through the project's specifier macros."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from cudascope.model import limits
@@ -55,6 +56,19 @@ class Specifiers:
             self._spaces[key] = space
         return space
 
+    def spellers(self) -> set[str]:
+        """The names that may stand for a specifier, in any file."""
+        users = defaultdict(list)
+        for macro in self._macros.all:
+            for word in _inner_words(macro):
+                users[word].append(macro.name)
+        found, pending = set(_WELL_KNOWN), [*_KEPT, *_WELL_KNOWN]
+        while pending:
+            names = users.pop(pending.pop(), [])
+            found.update(names)
+            pending += names
+        return found
+
     def _expand(self, word: str, file: File) -> frozenset[str]:
         found: set[str] = set()
         level, seen = {word}, set()
@@ -65,10 +79,14 @@ class Specifiers:
                 macros = self._macros.visible(name, file)
                 found |= _NONE if macros else _WELL_KNOWN.get(name, _NONE)
                 for macro in macros:
-                    # One that holds whole definitions or statements is not a specifier.
-                    if ";" not in macro.declared.text and "{" not in macro.declared.text:
-                        inner.update(macro.declared.mentions.replace("(", "").split())
+                    inner.update(_inner_words(macro))
             found |= inner & _KEPT
             if not (level := inner - _KEPT - seen):
                 break
         return frozenset(found)
+
+
+def _inner_words(macro: Symbol) -> list[str]:
+    """One that holds whole definitions or statements is not a specifier."""
+    text = macro.declared.text
+    return [] if ";" in text or "{" in text else macro.declared.mentions.replace("(", "").split()

@@ -143,6 +143,37 @@ EDITS = {
         TILE.replace("N", "SIZE(big) / 4"),
     ),
     "a macro": chained("#define N [16|64]", TILE),
+    "a macro appears": chained("int pad;\n[|#define N 64]", TILE),
+    "a macro in a macro": chained("#define M [16|64]", "#define N (M + 0)", TILE),
+    "a macro moves out of a branch": chained(
+        "#if [0|1]\n#define VOTE(v) __any_sync(~0u, v)\n#endif", CALLS_F.replace("f(", "VOTE(")
+    ),
+    "a macro that an includer defines": {
+        "k.cuh": TILE, "main.cu": '[|#define N 64]\n#include "k.cuh"',
+    },
+    "a macro for a base class": chained(
+        CLASSES, "#define BASE [A|B]", "struct C : BASE {};", CALLS_F.replace("f(", "C::f(")
+    ),
+    "an alias behind a macro for a base class": chained(
+        CLASSES, "using T = [A|B];", "#define BASE T", "struct C : BASE {};",
+        CALLS_F.replace("f(", "C::f("),
+    ),
+    "a macro hides an API's name": chained(
+        "[|#define cublasSgemm(p, n) (n)]",
+        f"{FILL}\nvoid run(int *p) {{ cublasSgemm(p, 1); }}",
+    ),
+    "a macro becomes a specifier": chained(
+        "#define on_gpu [|__device__]", "#define gpu on_gpu", VOTE.replace("__device__", "gpu"),
+        CALLS_F,
+    ),
+    "a macro for a keyword": chained(
+        "[|#define float double]", "__global__ void k(float *p) { *p = *p * *p; }"
+    ),
+    "a macro that pastes a kernel's name": chained(
+        "#define JOIN(a) a##_[one|two]",
+        "#define MAKE(n) __global__ void JOIN(n)(int *p) { *p = __any_sync(~0u, 1); }",
+        "MAKE(k)",
+    ),
     "a macro's branch": chained("#if [0|1]\n#define ON\n#endif", f"#ifdef ON\n{HAZARD}#endif"),
     "the line of a macro that writes a kernel": chained(
         "[|\n]#define MAKE(n) __global__ void n(int *p) { *p = __any_sync(~0u, 1); }", "MAKE(k)"
@@ -248,8 +279,7 @@ def test_random_edits(tmp_path, rescan, seed):
     assert resumed > 6
 
 
-# The last three swap a helper, define a specifier's word and change a base.
-@pytest.mark.parametrize("seed", [*range(8), 36, 44, 113])
+@pytest.mark.parametrize("seed", range(11))
 def test_edits_to_a_generated_project(tmp_path, rescan, seed):
     made = Project(random.Random(seed))
     outcome(project(tmp_path / "p", made.files()))
@@ -275,6 +305,16 @@ def test_an_edit_to_one_kernel_leaves_the_others_jobs_alone(tmp_path, jobs_run):
     jobs_run.clear()
     outcome(project(root, {"3.cu": HAZARD + FILL}))
     assert jobs_run.count("Slots") == jobs_run.count("Widths") == 1
+
+
+def test_an_edit_to_a_macro_redoes_only_the_jobs_of_its_users(tmp_path, jobs_run):
+    files = {f"{i}.cu": HAZARD.replace("mark", f"k{i}") for i in range(8)}
+    root = project(tmp_path / "p", {**files, "n.h": "", "user.cu": f'#include "n.h"\n{TILE}'})
+    outcome(root)
+    for text in ("#define N 32", "#define N 64", "#define N 64\n#undef N", ""):
+        jobs_run.clear()
+        outcome(project(root, {"n.h": text}))
+        assert jobs_run and jobs_run.count("Slots") <= 1
 
 
 @pytest.mark.parametrize(
