@@ -33,7 +33,7 @@ from cudascope.program.sources import Sources
 _DEFINITIONS_PER_HELPER = 25_000
 #: A copy is ready at once, but slows the main process for as long as they share memory.
 _DEFINITIONS_PER_COPY = 3_000
-_JOBS_PER_COPY = 50
+_JOBS_PER_COPY = 16
 #: With more, what can't be lent takes most of the time.
 _MAX_HELPERS = 4
 _FILES_PER_MESSAGE = 64
