@@ -14,7 +14,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ MIB = 1 << 20
 MARKED = re.compile(r"(?<=<!-- bench -->\n).*?(?=<!-- /bench -->)", re.DOTALL)
 DEMO_FILE = Path(__file__).parents[1] / "fixtures" / "demo" / "src" / "score.cu"
 #: A shared machine's speed drifts, so the floor and the scans take turns.
-ROUNDS = 3
+ROUNDS = 5
 INCLUDE = re.compile(rb'#include\s*["<](?:[^">]*/)?([^">]+)')
 KERNEL = b"\n__global__ void added_kernel(int *p) { p[threadIdx.x] = 0; }\n"
 FUNCTION = b"\n__device__ inline int added_function(int n) { return n + 1; }\n"
@@ -96,8 +96,8 @@ def most_included(paths):
 
 
 def against_floor(measure, runs, floors, goal=None):
-    """Each run is divided by the floor of its own round."""
-    ratios = [done.seconds / floor for done, floor in zip(runs, floors, strict=True)]
+    """`floors` holds, for each run, the floor just before it and the one just after."""
+    ratios = [done.seconds / statistics.mean(f) for done, f in zip(runs, floors, strict=True)]
     ratio, seconds = statistics.median(ratios), statistics.median(done.seconds for done in runs)
     result = f"{seconds:.1f} s, {ratio:.2f} x floor"
     if len(runs) > 1:
@@ -120,27 +120,31 @@ def corpus_rows(corpus, scratch):
         ("a kernel is added to the largest `.cu` file", source, KERNEL),
     ]
     originals = {path: path.read_bytes() for _, path, _ in edits}
-    floors, colds, rescans = [], [], {edit: [] for edit in edits}
+    floor, lines = floor_of(paths)
+    floors, colds, rescans = [floor], [], {edit: [] for edit in edits}
     for number in range(ROUNDS):
         for path, text in originals.items():
             path.write_bytes(text)
-        floor, lines = floor_of(paths)
-        floors.append(floor)
         cache = f"--cache-dir={scratch / f'cache{number}'}"
         colds.append(scan(copy, cache))
+        floors.append(floor_of(paths)[0])
         for (_, path, text), runs in rescans.items():
             path.write_bytes(path.read_bytes() + text)
             runs.append(scan(copy, cache))
-    warm, serial = scan(copy, cache), scan(copy, "--no-cache", "--jobs=1")
+        floors.append(floor_of(paths)[0])
+    serial = scan(copy, "--no-cache", "--jobs=1")
+    floors.append(floor_of(paths)[0])
+    warm = scan(copy, cache)
+    *around, around_serial = pairwise(floors)
 
     yield Row(
         f"Floor: a bare parse of {lines:,} lines in {len(paths):,} files",
         f"{statistics.median(floors):.1f} s ({min(floors):.1f} to {max(floors):.1f})",
     )
-    yield against_floor("Cold scan", colds, floors, 2)
+    yield against_floor("Cold scan", colds, around[::2], 2)
     for (edit, *_), runs in reversed(rescans.items()):
-        yield against_floor(f"Rescan after {edit}", runs, floors, 0.5)
-    yield against_floor("With `--jobs 1 --no-cache`", [serial], floors[-1:])
+        yield against_floor(f"Rescan after {edit}", runs, around[1::2], 0.5)
+    yield against_floor("With `--jobs 1 --no-cache`", [serial], [around_serial])
     peak = max(done.memory for done in chain(colds, *rescans.values(), [warm, serial]))
     yield Row("Peak memory of any process", f"{peak / MIB:,.0f} MiB", "1,024 MiB", peak <= 1 << 30)
     alike = (colds, [*rescans[edits[-1]], warm, serial])
