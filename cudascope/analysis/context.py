@@ -54,6 +54,7 @@ class Context:
         self.wide = sum(
             self.conditions.of_target(t.name) for t in targets if t.limits.simd_width > 32
         )
+        recall.publish_roles("stand-ins", {macro: macro.id for macro in program.stand_ins})
         self.flow = Flow(program)
         self.launches = Launches(self.flow)
         program.count_launched(set(self.launches.kernels))

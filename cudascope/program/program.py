@@ -7,7 +7,7 @@ from itertools import islice
 
 from cudascope.frontend.units import decoded
 from cudascope.model.assessment import BlindSpot
-from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
+from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
 from cudascope.program.conditions import LENIENT, STRICT, Conditions
@@ -83,6 +83,8 @@ class Program:
         # In a fixed order, since files may include one another.
         for file in self.files:
             self.file_option(file)
+        #: The macros that replace a built-in in some builds only, as a debug build's do.
+        self.stand_ins = {m for m in macros.all if m.name.startswith("__") and self.option(m)}
 
     def _add_written(self) -> None:
         replaced: dict[Symbol, list[Symbol]] = {}
@@ -190,10 +192,7 @@ class Program:
     def may_run_on_device(self, symbol: Symbol) -> bool:
         """Whether a kernel that names it is made of it."""
         if symbol.kind is not FUNCTION:
-            if symbol.name.startswith("__") and symbol.kind is MACRO:
-                # A debug build's stand-in for a built-in is not.
-                return not self.option(symbol)
-            return symbol.kind is not PROTOTYPE
+            return symbol.kind is not PROTOTYPE and symbol not in self.stand_ins
         space = self.specifiers.space(symbol)
         if space != HOST:
             return space != KERNEL

@@ -135,7 +135,8 @@ def _layout(program: Program, far_reaching: set[str]) -> bytes:
         (
             use.file.id,
             use.declared.text,
-            None if definitions is None else [(each.scope, each.text) for each in definitions],
+            None if definitions is None else [(d.scope, d.start, d.text) for d in definitions],
+            expansion.starts,
             [origin.file.id for origin in expansion.origins],
         )
         for use, definitions, expansion in program.written

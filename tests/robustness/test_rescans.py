@@ -1,5 +1,6 @@
 """A rescan redoes what an edit can change, no less and not much more."""
 
+import json
 import random
 import shutil
 
@@ -148,6 +149,15 @@ EDITS = {
     "a macro moves out of a branch": chained(
         "#if [0|1]\n#define VOTE(v) __any_sync(~0u, v)\n#endif", CALLS_F.replace("f(", "VOTE(")
     ),
+    "a stand-in for a built-in moves under a switch": chained(
+        "#if [1|defined(DEBUG)]\n#define __vote(v) __any_sync(~0u, v)\n#endif",
+        *(CALLS_F.replace("f(", "__vote(").replace(" k(", f" {name}(") for name in "ab"),
+    ),
+    "such a stand-in behind a helper": chained(
+        "#if [1|defined(DEBUG)]\n#define __f(v) __reduce_add_sync(~0u, v + warpSize)\n#endif",
+        "__device__ int f(int v) { return __f(v); }",
+        *(f"__global__ void {name}(int *p) {{ *p = f(p[threadIdx.x / 32]); }}" for name in "ab"),
+    ),
     "a macro that an includer defines": {
         "k.cuh": TILE, "main.cu": '[|#define N 64]\n#include "k.cuh"',
     },
@@ -260,6 +270,18 @@ def side(files, number):
 def test_an_edit_changes_another_file(tmp_path, rescan, files):
     reports = [rescan(project(tmp_path / "p", side(files, n)))[0]["report"] for n in (0, 1, 0)]
     assert reports[0] == reports[2] != reports[1]
+
+
+def test_a_written_kernel_moves_within_its_expansion(tmp_path, rescan):
+    files = chained(
+        '#define MAKE(n) static_assert(true, "[x|a message that is much longer]"); \\\n'
+        "__global__ void n(int *p) { \\\n*p = __ldg(p); }",
+        "MAKE(k)",
+    )
+    for number in (0, 1, 0):
+        report = json.loads(rescan(project(tmp_path / "p", side(files, number)))[0]["report"])
+        (use,) = (n for each in report["libraries"] for n in each["names"] if n["name"] == "__ldg")
+        assert (use["file"], use["line"]) == ("0.cuh", 3)
 
 
 @pytest.mark.parametrize("seed", range(6))
