@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from cudascope.program.files import Symbol
 
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
+_STRING = re.compile(r'"(?>[^"\\]++|\\.)*+"', re.DOTALL)
 
 
 def offsets(word: str, symbol: Symbol) -> list[int]:

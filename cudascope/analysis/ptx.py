@@ -19,11 +19,11 @@ _GLUE = frozenset(_DATA["glue"].split())
 _REGISTER = re.compile(rf"%({_DATA['patterns']['special_register']})\b", re.VERBOSE)
 _FOREIGN = re.compile(_DATA["patterns"]["foreign"])
 _FAMILIES = {family: re.compile(pattern) for family, pattern in _DATA["families"].items()}
-_COMMENT = re.compile(r"//[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/)?")
+_COMMENT = re.compile(r"//[^\n]*+|/\*(?>[^*]|\*(?!/))*+(?:\*/)?")
 #: Braces, labels and a predicate may stand before the instruction.
-_INSTRUCTION = re.compile(r"(?:[\s{}]++|[\w$%=]++:(?!:)|@\s*+!?[\w%$]++)*+([a-z][\w.:]*+)")
-_HEAD = re.compile(r'\(((?:[^":]++|"(?:[^"\\]++|\\.)*+")*+)', re.DOTALL)
-_PIECE = re.compile(r'"((?:[^"\\]++|\\.)*+)"|([A-Za-z_]\w*+)', re.DOTALL)
+_INSTRUCTION = re.compile(r"(?>[\s{}]++|[\w$%=]++:(?!:)|@\s*+!?[\w%$]++)*+([a-z][\w.:]*+)")
+_HEAD = re.compile(r'\(((?>[^":]++|"(?>[^"\\]++|\\.)*+")*+)', re.DOTALL)
+_PIECE = re.compile(r'"((?>[^"\\]++|\\.)*+)"|([A-Za-z_]\w*+)', re.DOTALL)
 _MAX_MACROS = 4
 
 

@@ -21,7 +21,7 @@ _CODE_LENGTH = 100
 
 _HASH_COMMENT_FILE = re.compile(r"(?i)(\.(py|pyi|cmake|mk|mak|txt)|(^|/)(gnu)?makefile[^/]*)$")
 _COMMENT_OR_LITERAL = re.compile(
-    r"""//[^\n]*|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|\\\n|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]|\\.)'""",
+    r"""//[^\n]*|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?|\\\n|"(?>[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]|\\.)'""",
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"\n[ \t]*#[^\n]*")

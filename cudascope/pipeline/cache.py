@@ -160,7 +160,7 @@ def _fingerprint() -> bytes:
     package = Path(__file__).resolve().parents[1]
     files = [file for name in FRONT_END for file in sorted((package / name).rglob("*.py"))]
     files += sorted(file for file in grammars_folder().rglob("*") if file.is_file())
-    versions = [sys.version_info[:2], sys.byteorder, *map(_version, _LIBRARIES)]
+    versions = [sys.version_info[:3], sys.byteorder, *map(_version, _LIBRARIES)]
     digest = sha256(repr(versions).encode())
     for file in files:
         digest.update(sha256(file.read_bytes()).digest())

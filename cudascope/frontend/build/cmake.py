@@ -24,7 +24,7 @@ from cudascope.model.index import Note, Unit
 
 _DATA = grammar("build")["cmake"]
 _COMMENTS = ("line_comment", "bracket_comment")
-_ARGUMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|[^\s()"]++', re.DOTALL)
+_ARGUMENT = re.compile(r'"(?>[^"\\]|\\.)*+"|[^\s()"]++', re.DOTALL)
 _IMPORTED = re.compile(r"\b(?:CUDA|NCCL|CUDNN|nvidia|CCCL)::[\w:-]+|\$\{\w+_(?i:librar(?:y|ies))\}")
 _NAMED_ARCHITECTURES = re.compile(r"(?i)\w*(?:cuda|nvcc)_arch\w*")
 _IS_ON = re.compile(r"(?i)on|true|yes|1")

@@ -16,12 +16,12 @@ from cudascope.frontend.build.words import (
 )
 from cudascope.model.index import Note, Unit
 
-_COMMENT = re.compile(r"(?<![\\$])#(?:[^\n\\]++|\\.|\\\Z)*+", re.DOTALL)
-_STATEMENT = re.compile(r"(?:[^\n\\]++|\\.)++", re.DOTALL)
+_COMMENT = re.compile(r"(?<![\\$])#(?>[^\n\\]++|\\.|\\\Z)*+", re.DOTALL)
+_STATEMENT = re.compile(r"(?>[^\n\\]++|\\.)++", re.DOTALL)
 _CONDITION = re.compile(r"\s*+(else\b\s*+)?(?:(if(?:n?eq|n?def)\b.*)|(endif\b)|$)", re.DOTALL)
 _PROSE = re.compile(
-    r"""\$[({](?:info|warning|error)\s(?:[^\n\\]|\\.)*+"""
-    r"""|(?<![\w(])(?:echo|printf)\s(?:"[^"\n]*+"|'[^'\n]*+'|[^;&|\n])*+""",
+    r"""\$[({](?:info|warning|error)\s(?>[^\n\\]|\\.)*+"""
+    r"""|(?<![\w(])(?:echo|printf)\s(?>"[^"\n]*+"|'[^'\n]*+'|[^;&|\n])*+""",
     re.DOTALL,
 )
 _ASSIGNMENT = re.compile(r"\s*+(?:(?:export|override)\s++)?([\w.]++)\s*+[:+?!]{0,2}=")

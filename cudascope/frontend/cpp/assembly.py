@@ -9,10 +9,10 @@ from cudascope.model import ir
 ASM = re.compile(
     r"(?:asm(?<!\wasm)|__asm(?<!\w__asm)(?:__)?)\s*+(?:(?:__)?(?:volatile|inline)(?:__)?\s*+)?\("
 )
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING = r'"(?>[^"\\]++|\\.)*+"'
 _OUTSIDE_STRINGS = re.compile(f"{_STRING}|({ASM.pattern})", re.DOTALL)
-_NEXT_BRACKET = re.compile(rf'(?:[^"()]++|{_STRING}|\([^"()]*+\))*+([()])', re.DOTALL)
-_TEMPLATE = re.compile(f'(?:[^":]++|{_STRING})*+', re.DOTALL)
+_NEXT_BRACKET = re.compile(rf'(?>[^"()]++|{_STRING}|\([^"()]*+\))*+([()])', re.DOTALL)
+_TEMPLATE = re.compile(f'(?>[^":]++|{_STRING})*+', re.DOTALL)
 _OUTPUT = re.compile(r'"[=+][^"]*+"\s*+\(\s*+(\w++)\s*+\)')
 _MAX_OUTPUTS = 4
 

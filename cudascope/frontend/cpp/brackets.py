@@ -17,7 +17,7 @@ def balanced(pair: str, depth: int = _SHALLOW) -> str:
     """A pattern for one bracketed group, of up to `depth` levels."""
     opener, closer = map(re.escape, pair)
     plain = f"[^{opener}{closer}]*+"
-    inner = f"(?:{balanced(pair, depth - 1)}{plain})*+" if depth > 1 else ""
+    inner = f"(?>{balanced(pair, depth - 1)}{plain})*+" if depth > 1 else ""
     return f"{opener}{plain}{inner}{closer}"
 
 

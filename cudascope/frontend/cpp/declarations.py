@@ -27,7 +27,7 @@ _SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b|template\s++[^\s<])")
 _LAST_WORD = re.compile(r"([^\W\d](?<!\w.)\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
 #: The width of a bit field, or an attribute.
 _NOT_DECLARATOR = re.compile(r":(?<!::)\s*+\d++|_(?<!\w_)_\w++\s*+\(\s*+\)")
-_POINTER_NAME = re.compile(r"\(\s*+(?:\w++::)*+[*&]\s*+(?:const\s++)?(\w++)[^()]*+\)\s*+[(\[]")
+_POINTER_NAME = re.compile(r"\(\s*+(?>\w++::)*+[*&]\s*+(?:const\s++)?(\w++)[^()]*+\)\s*+[(\[]")
 _FEW_DECLARATORS = 32
 
 

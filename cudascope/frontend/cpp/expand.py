@@ -9,7 +9,7 @@ from cudascope.model.index import Definition
 
 Origin = TypeVar("Origin")
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\w++|##|\S', re.DOTALL)
+_TOKEN = re.compile(r'"(?>[^"\\]++|\\.)*+"|\w++|##|\S', re.DOTALL)
 
 
 class ExpansionError(Exception):

@@ -14,23 +14,23 @@ from cudascope.model.index import Note
 
 _NOT_CODE = re.compile(
     r"""
-    ( /(?: /(?: [^\n]*+(?<![\\ \t]) | (?:[^\n\\]++|\\[ \t]*+\n|\\)*+ )
-         | \*(?:[^*]*+\*++(?!/))*+[^*]*+(?:\*++/)? )
-    | "(?: (?<=R")([^\s()\\"]{0,16})\( (?:.*?\)\2"|.*+) | (?:[^"\\\n]++|\\.)*+"? )
+    ( /(?: /(?: [^\n]*+(?<![\\ \t]) | (?>[^\n\\]++|\\[ \t]*+\n|\\)*+ )
+         | \*(?>[^*]*+\*++(?!/))*+[^*]*+(?:\*++/)? )
+    | "(?: (?<=R")([^\s()\\"]{0,16})\( (?:.*?\)\2"|.*+) | (?>[^"\\\n]++|\\.)*+"? )
     | '(?:(?<![0-9A-Fa-f]')|(?<=u8')|(?<=case'))(?:\\.[^'\n]{0,8}|[^'\\\n]{1,4})'
     | \\[ \t]*+\n )
     """,
     re.VERBOSE | re.DOTALL,
 )
 _AFTER_WORD = re.compile(r"\\(?<=\w\\)[ \t]*+\n[\w\\]")
-_SPLIT_WORD = re.compile(r"(?<!\w)\w++(?:(?:\\[ \t]*+\n)++\w++)++")
+_SPLIT_WORD = re.compile(r"(?<!\w)\w++(?>(?>\\[ \t]*+\n)++\w++)++")
 #: Clang's spelling of `__global__` and its kin.
 _SPECIFIER = re.compile(r"__attribute__ ?\(\( ?(global|device|host|shared|constant) ?\)\)")
 _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: [^\n]*)?$", re.MULTILINE)
 _CONFLICT_DIRECTIVES = {"<": "#if M_", "|": "#elif 0", "=": "#else", ">": "#endif"}
 QUOTED_KERNEL = "a kernel in a string, compiled at run time, is not counted"
 _QUOTED_KERNEL = re.compile(
-    r'__global__(?=[^;]{0,120}?void)[^;]{1,2000}?\)(?:[\s"]|\\n)*+\{(?![\s{]*+\})'
+    r'__global__(?=[^;]{0,120}?void)[^;]{1,2000}?\)(?>[\s"]|\\n)*+\{(?![\s{]*+\})'
 )
 _STRING = re.compile(r'(" *+")')
 _RAW_ASM = re.compile(r"asm_*+[\w\s]*+\(\s*+R$")

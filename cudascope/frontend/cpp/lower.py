@@ -12,8 +12,8 @@ from cudascope.model.index import Definition, Kind
 
 _HEADER_CALL = re.compile(r"(\w(?<!\w.)\w*+)\s*+\(\s*+\)")
 _RESULT = re.compile(
-    r"(?<![\w:])(?:(?:const|unsigned|signed|long|short)\s++(?=\w))*+"
-    r"(?:\w++\s*+(?:<\s*+>)?::\s*+)*+\w++\s*+(?:<\s*+>)?(?:[\s*&]++|const\b)*+$"
+    r"(?<![\w:])(?>(?:const|unsigned|signed|long|short)\s++(?=\w))*+"
+    r"(?>\w++\s*+(?:<\s*+>)?::\s*+)*+\w++\s*+(?:<\s*+>)?(?>[\s*&]++|const\b)*+$"
 )
 _SPECIFIER = re.compile(r"\b(?:__\w+__|inline|static|constexpr|extern|virtual|explicit|friend)\b")
 _SIMPLE_RESULT = re.compile(r"\s*+(\w++)\s*+")

@@ -17,7 +17,7 @@ from cudascope.model.index import CONSTANT, FUNCTION, TYPE
 KERNEL_WORD = re.compile(r"__global__\b")
 _KERNEL_BODY = re.compile(r"__global__\b[^;{}]{0,4000}+\{")
 _MACRO_HEAD = re.compile(r"[A-Z_][A-Z0-9_]++\s*+(?:\(\s*+\)\s*+)?")
-_STOP = re.compile(f"[^;{{}}(]*+(?:{balanced('()')}[^;{{}}(]*+)*+(.)")
+_STOP = re.compile(f"[^;{{}}(]*+(?>{balanced('()')}[^;{{}}(]*+)*+(.)")
 _NAMESPACE = re.compile(r"\bnamespace\b([\w\s:]*+)(?:\(\s*+\)\s*+)?$")
 _LINKAGE = re.compile(r'\bextern\s*+" *+"\s*+$')
 _CLASS = re.compile(r"(enum|class|struct|union)\b(?<!\wenum)(?<!\w(?:class|union))(?<!\wstruct)")

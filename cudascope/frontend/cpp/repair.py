@@ -14,7 +14,7 @@ from cudascope.frontend.cpp.assembly import ASM
 from cudascope.frontend.cpp.brackets import closing
 
 _ASM_NAME = "_as"
-_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+("?)', re.DOTALL)
+_STRING = re.compile(r'"(?>[^"\\]++|\\.)*+("?)', re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\t\n\r -~]")
 _PRINTABLE = b"\t\n\r" + bytes(range(ord(" "), ord("~") + 1))
 _PASTE = re.compile(r"(?<=\w)\s*+##\s*+(?=\w)|#")
@@ -40,8 +40,8 @@ _STRAY = [
         r"(register)(?<!\wregister)\b",
         r"(restrict)(?<=[*&\s]restrict)(?=\s++[a-zA-Z_])",
         r"(__(?<!\w__)(?:restrict|grid_constant__|forceinline__|managed__))\b",
-        r"\]\s*+((?:__(?:host|device)__\s*+)++)(?=[({A-Z])",
-        r'"((?:\s*+\w++(?:\([^()"]{0,80}\))?)++)(?=\s*+[",)])',
+        r"\]\s*+((?>__(?:host|device)__\s*+)++)(?=[({A-Z])",
+        r'"((?>\s*+\w++(?:\([^()"]{0,80}\))?)++)(?=\s*+[",)])',
         r'(R)(?=")',
         r"new(?<!\wnew)\s++(const)\b",
         r"new(?<!\wnew)\s[\w\s:<>]{1,200}+(\*[\s*]*+)(?=\[)",
@@ -59,7 +59,7 @@ _STRAY_MACROS = [
     (before, re.compile(after))
     for before, after in (
         # Attributes of a lambda.
-        (("]",), rf"(?:\s++{_MACRO})*+\s*+[({{]"),
+        (("]",), rf"(?>\s++{_MACRO})*+\s*+[({{]"),
         ((")", "mutable"), r"\s*+(?:\{|mutable\b)"),
         # Pragmas, and `constexpr` in disguise.
         (("",), r"\s++(?:for|while|if|do)\b"),

@@ -5,7 +5,7 @@ import re
 from cudascope.frontend.cpp.brackets import balanced, closing
 
 _TYPE = (
-    r"(?:(?:unsigned|signed|long|short|char|int|float|double|bool|void|\w++(?<=_t))\b\s*+)++\**+"
+    r"(?>(?:unsigned|signed|long|short|char|int|float|double|bool|void|\w++(?<=_t))\b\s*+)++\**+"
 )
 _OPERATOR = r"(?:[-+*/%^]|&&?|\|\|?|[<>=!]=|<<?|>>?)"
 #: Group 1 becomes a plain name: a type or an operator that is a macro's argument.

@@ -17,7 +17,7 @@ from cudascope.model.index import Definition, Kind, Note
 _LANGUAGES: dict[str, str] = grammar("python")["languages"]
 _LAST_NAMES = "|".join(sorted({name.rpartition(".")[2] for name in _LANGUAGES}))
 _PACKAGES = tuple(sorted({name.partition(".")[0] for name in _LANGUAGES}))
-_DECORATOR = re.compile(rf"@((?:\w++\.)*+(?:{_LAST_NAMES}))\b")
+_DECORATOR = re.compile(rf"@((?>\w++\.)*+(?:{_LAST_NAMES}))\b")
 _DEF = re.compile(r"^([ \t]*+)def[ \t]++(\w++)", re.MULTILINE)
 _ASSEMBLY = re.compile(rf"(?:{'|'.join(grammar('python')['assembly']['calls'])})\s*+\(")
 _INSTRUCTION = re.compile(r"[a-z]\w*[.\s][^;]*;|^\s*[a-z]\w*\.[\w.]+ \$\d")

@@ -11,8 +11,8 @@ from cudascope.model.index import Note
 _NOT_CODE = re.compile(
     r"""
       \#[^\n]*+
-    | "(?: ""(?:[^"\\]++|\\.|"(?!""))*+(?:"{3})? | (?:[^"\\\n]++|\\.)*+"? )
-    | '(?: ''(?:[^'\\]++|\\.|'(?!''))*+(?:'{3})? | (?:[^'\\\n]++|\\.)*+'? )
+    | "(?: ""(?>[^"\\]++|\\.|"(?!""))*+(?:"{3})? | (?>[^"\\\n]++|\\.)*+"? )
+    | '(?: ''(?>[^'\\]++|\\.|'(?!''))*+(?:'{3})? | (?>[^'\\\n]++|\\.)*+'? )
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -21,7 +21,7 @@ _STRUCTURE = re.compile(r"\(|\[|\{|\)|\]|\}|\\\n|\n(?:(?=def |class |@\w)())?")
 _CODE = re.compile(r"\S")
 _PREFIX = re.compile(r"(?<!\w)[rRbBuUfF]{1,2}$")
 _IMPORT = re.compile(
-    r"\n[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++)?import\b(\s*+\([^()]*+\)|(?:[^\n;\\]++|\\\n)++)"
+    r"\n[ \t]*+(?:from[ \t]++([\w.]++)[ \t]++)?import\b(\s*+\([^()]*+\)|(?>[^\n;\\]++|\\\n)++)"
 )
 _IMPORTED = re.compile(r"([\w.]++|\*)(?:\s++as\s++(\w++))?")
 _GOES_ON = re.compile(r"(?:else|elif|except|finally)\b")

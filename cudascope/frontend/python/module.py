@@ -28,7 +28,7 @@ _HOST = re.compile(_PATTERNS["host"])
 _NAMED = re.compile(r"(?:^|\.)(\w+)[ \t]*(?::[^=\n]+)?\+?=(?!=)|^[ \t]*def\s+(\w+)", re.MULTILINE)
 _ARRAYS = re.compile(_PATTERNS["arrays"])
 _HANDLES = re.compile("|".join(grammar("python")["handles"]))
-_FUNCTION = re.compile(r"(?:\s*+@[^\n]*+)*+\s*+def\s++(\w++)")
+_FUNCTION = re.compile(r"(?>\s*+@[^\n]*+)*+\s*+def\s++(\w++)")
 _ATTRIBUTE = re.compile(r"\.(\w++)[ \t]*+=(?!=)")
 _WORD = re.compile(r"\w+")
 _TOP_LEVEL = "__main__"
