@@ -3,9 +3,10 @@
 import re
 from functools import lru_cache
 
+from cudascope.frontend.cpp.literals import STRING_BODY
 from cudascope.program.files import Symbol
 
-_STRING = re.compile(r'"(?>[^"\\]++|\\.)*+"', re.DOTALL)
+_STRING = re.compile(rf'"{STRING_BODY}"', re.DOTALL)
 
 
 def offsets(word: str, symbol: Symbol) -> list[int]:

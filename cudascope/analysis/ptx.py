@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from cudascope.frontend.cpp.literals import STRING_BODY
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
@@ -22,8 +23,8 @@ _FAMILIES = {family: re.compile(pattern) for family, pattern in _DATA["families"
 _COMMENT = re.compile(r"//[^\n]*+|/\*(?>[^*]|\*(?!/))*+(?:\*/)?")
 #: Braces, labels and a predicate may stand before the instruction.
 _INSTRUCTION = re.compile(r"(?>[\s{}]++|[\w$%=]++:(?!:)|@\s*+!?[\w%$]++)*+([a-z][\w.:]*+)")
-_HEAD = re.compile(r'\(((?>[^":]++|"(?>[^"\\]++|\\.)*+")*+)', re.DOTALL)
-_PIECE = re.compile(r'"((?>[^"\\]++|\\.)*+)"|([A-Za-z_]\w*+)', re.DOTALL)
+_HEAD = re.compile(rf'\(((?>[^":]++|"{STRING_BODY}")*+)', re.DOTALL)
+_PIECE = re.compile(rf'"({STRING_BODY})"|([A-Za-z_]\w*+)', re.DOTALL)
 _MAX_MACROS = 4
 
 

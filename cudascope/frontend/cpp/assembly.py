@@ -3,13 +3,13 @@
 import re
 from itertools import islice
 
-from cudascope.frontend.cpp.literals import string_value
+from cudascope.frontend.cpp.literals import STRING_BODY, string_value
 from cudascope.model import ir
 
 ASM = re.compile(
     r"(?:asm(?<!\wasm)|__asm(?<!\w__asm)(?:__)?)\s*+(?:(?:__)?(?:volatile|inline)(?:__)?\s*+)?\("
 )
-_STRING = r'"(?>[^"\\]++|\\.)*+"'
+_STRING = rf'"{STRING_BODY}"'
 _OUTSIDE_STRINGS = re.compile(f"{_STRING}|({ASM.pattern})", re.DOTALL)
 _NEXT_BRACKET = re.compile(rf'(?>[^"()]++|{_STRING}|\([^"()]*+\))*+([()])', re.DOTALL)
 _TEMPLATE = re.compile(f'(?>[^":]++|{_STRING})*+', re.DOTALL)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
+from cudascope.frontend.cpp.literals import STRING_BODY
 from cudascope.model import limits
 from cudascope.model.index import Definition
 
 Origin = TypeVar("Origin")
 
-_TOKEN = re.compile(r'"(?>[^"\\]++|\\.)*+"|\w++|##|\S', re.DOTALL)
+_TOKEN = re.compile(rf'"{STRING_BODY}"|\w++|##|\S', re.DOTALL)
 
 
 class ExpansionError(Exception):

@@ -4,9 +4,12 @@ import re
 from functools import lru_cache
 from math import isfinite
 
+#: A pattern for what stands between a string's quotes. It needs `re.DOTALL`.
+STRING_BODY = r'(?>[^"\\]++|\\.)*+'
+
 _INTEGER = re.compile(r"(0x[0-9a-f]{1,32}|0b[01]{1,128}|\d{1,38})[ulz]*")
 _FLOAT = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(?:f|l|f16|f32|f64|bf16)?")
-_STRING = re.compile(r'"((?>[^"\\]++|\\.)*+)"', re.DOTALL)
+_STRING = re.compile(rf'"({STRING_BODY})"', re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "\n": ""}
 

@@ -12,9 +12,10 @@ from dataclasses import dataclass, field
 
 from cudascope.frontend.cpp.assembly import ASM
 from cudascope.frontend.cpp.brackets import closing
+from cudascope.frontend.cpp.literals import STRING_BODY
 
 _ASM_NAME = "_as"
-_STRING = re.compile(r'"(?>[^"\\]++|\\.)*+("?)', re.DOTALL)
+_STRING = re.compile(rf'"{STRING_BODY}("?)', re.DOTALL)
 _NOT_ASCII = re.compile(r"[^\t\n\r -~]")
 _PRINTABLE = b"\t\n\r" + bytes(range(ord(" "), ord("~") + 1))
 _PASTE = re.compile(r"(?<=\w)\s*+##\s*+(?=\w)|#")
