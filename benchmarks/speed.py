@@ -21,7 +21,7 @@ from typing import NamedTuple
 from growth import SHAPES
 
 import cudascope
-from cudascope.pipeline.process import cores
+from cudascope.pipeline.workers.process import cores
 from cudascope.sources.kinds import language_of
 from cudascope.sources.tree import Tree
 

@@ -14,10 +14,10 @@ from cudascope.model.assessment import (
     Share,
     Summary,
 )
-from cudascope.model.changes import BadSuppression, Changes, Entry, Triage
 from cudascope.model.estimate import Estimate, KernelEstimate, LedgerRow, Range
 from cudascope.model.hazard import Confidence, Effect, Rule, Verdict
-from cudascope.model.location import Location, Step
+from cudascope.model.location import Location, RelatedLocation
+from cudascope.model.triage import BadSuppression, Changes, Entry, Triage
 
 TEXTS = (
     "\x1b]0;title\x07\x1b[2J\x9b31m\r\u202e",
@@ -48,7 +48,10 @@ class _Evidence:
         return graph
 
     def chain(self, kernel, finding):
-        return (Step(Location(self._text, 1), self._text), Step(finding.location, self._text))
+        return (
+            RelatedLocation(Location(self._text, 1), self._text),
+            RelatedLocation(finding.location, self._text),
+        )
 
     def lines(self, file):
         return (self._text,) * 3
@@ -74,7 +77,7 @@ def assessment(text, effects=(Effect.WRONG,)):
         message=text,
         confidence=Confidence.HIGH,
         verdicts={},
-        related=(Step(Location(text, 3), text),),
+        related=(RelatedLocation(Location(text, 3), text),),
         kernels=(text,),
         option=text,
     )

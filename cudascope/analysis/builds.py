@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from cudascope.model.index import Note
+from cudascope.program.existing_ports import port_folder
 from cudascope.program.files import File
-from cudascope.program.ported import port_folder
 from cudascope.program.program import Program
 from cudascope.targets import Target
 

@@ -5,34 +5,34 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from cudascope.analysis.apis import ApiUses
-from cudascope.analysis.buffers import Buffers
+from cudascope.analysis.apis.uses import ApiUses
 from cudascope.analysis.builds import Builds
-from cudascope.analysis.copiers import Copiers, find_copies
-from cudascope.analysis.copies import Copies
+from cudascope.analysis.gpu.warps import Warps
 from cudascope.analysis.jobs import Jobs
-from cudascope.analysis.memory import Memory
-from cudascope.analysis.passed import Passed
+from cudascope.analysis.launches.find import Launches
+from cudascope.analysis.launches.template_arguments import Passed
 from cudascope.analysis.runner import Runner
-from cudascope.analysis.threads import Threads
-from cudascope.analysis.transfers import Transfers
-from cudascope.analysis.types import Types
-from cudascope.analysis.values import Values
-from cudascope.analysis.views import Views
-from cudascope.analysis.warps import Warps
+from cudascope.analysis.semantics.constants import Values
+from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.thread_dependence import Threads
+from cudascope.analysis.semantics.types import Types
+from cudascope.analysis.transfers.allocations import Memory
+from cudascope.analysis.transfers.buffers import Buffers
+from cudascope.analysis.transfers.copies import Copies
+from cudascope.analysis.transfers.copy_wrappers import Copiers, find_copies
+from cudascope.analysis.transfers.linking import Transfers
+from cudascope.analysis.transfers.per_function import Views
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Effect, Facts, Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.model.location import Step
-from cudascope.program.exploration import Exploration
+from cudascope.model.location import RelatedLocation
+from cudascope.program.callgraph.build import Exploration
+from cudascope.program.callgraph.edges import Linking
+from cudascope.program.callgraph.reachability import Reach
 from cudascope.program.files import HOST, Symbol
-from cudascope.program.flow import Flow, Frame
-from cudascope.program.launches import Launches
-from cudascope.program.links import Linking
-from cudascope.program.mentions import BY_ID
 from cudascope.program.program import Program
-from cudascope.program.reach import Reach
 from cudascope.program.recall import Recall
+from cudascope.program.word_index import BY_ID
 from cudascope.targets import ApiName, Target
 
 _NO_CODE = (Kind.OTHER, Kind.PROTOTYPE)
@@ -55,15 +55,15 @@ class Context:
             self.conditions.of_target(t.name) for t in targets if t.limits.simd_width > 32
         )
         recall.publish_roles("stand-ins", {macro: macro.id for macro in program.stand_ins})
-        self.flow = Flow(program)
-        self.launches = Launches(self.flow)
+        self.resolver = Resolver(program)
+        self.launches = Launches(self.resolver)
         program.count_launched(set(self.launches.kernels))
         self.launches.publish(recall)
-        self.values = Values(self.flow)
-        self.types = self.values.types = Types(self.flow, self.values)
-        self.threads = Threads(self.flow)
-        self.buffers = Buffers(self.flow, self.types)
-        self.warps = Warps(self.flow)
+        self.values = Values(self.resolver)
+        self.types = self.values.types = Types(self.resolver, self.values)
+        self.threads = Threads(self.resolver)
+        self.buffers = Buffers(self.resolver, self.types)
+        self.warps = Warps(self.resolver)
         self.warps.publish(recall)
         self._memory: dict[None, Memory] = program.trace.memo()
         self._device: dict[Symbol, bool] = program.trace.memo()
@@ -97,7 +97,7 @@ class Context:
     @property
     def memory(self) -> Memory:
         if not self._memory:
-            self._memory[None] = Memory(self.flow, self.buffers, self.launches, self.apis)
+            self._memory[None] = Memory(self.resolver, self.buffers, self.launches, self.apis)
         return self._memory[None]
 
     @property
@@ -132,7 +132,7 @@ class Context:
         return [s for s in found if s.kind not in _NO_CODE and self.is_analysed(s)]
 
     def frames(self, words: Iterable[str]) -> list[Frame]:
-        return [self.flow.frame(symbol) for symbol in self.symbols(words)]
+        return [self.resolver.frame(symbol) for symbol in self.symbols(words)]
 
     def device_frames(self, words: Iterable[str]) -> list[Frame]:
         """As `frames`, for device code. In a host function only a lambda is: see `on_device`."""
@@ -140,7 +140,7 @@ class Context:
 
     def device_code(self, symbols: Iterable[Symbol]) -> list[Frame]:
         """As `device_frames`, for definitions that a rule has chosen itself."""
-        return list(map(self.flow.frame, self.device_symbols(symbols)))
+        return list(map(self.resolver.frame, self.device_symbols(symbols)))
 
     def device_symbols(self, symbols: Iterable[Symbol]) -> list[Symbol]:
         found = filter(self.is_analysed, sorted(symbols, key=BY_ID))
@@ -184,7 +184,7 @@ class Context:
         subject: str = "",
         cause: str = "",
         facts: Facts | None = None,
-        related: Sequence[Step] = (),
+        related: Sequence[RelatedLocation] = (),
         holders: Iterable[Symbol] = (),
         confidence: Confidence | None = None,
     ) -> Hazard:
@@ -228,5 +228,5 @@ class Context:
         )
 
 
-def step(frame: Frame, node: ir.Node, label: str) -> Step:
-    return Step(frame.symbol.locate(node.at, node.end), label)
+def related_at(frame: Frame, node: ir.Node, label: str) -> RelatedLocation:
+    return RelatedLocation(frame.symbol.locate(node.at, node.end), label)

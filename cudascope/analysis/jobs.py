@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from cudascope.program.lowered import Codes
+from cudascope.program.ir_cache import Codes
 from cudascope.program.recall import Done
 
 

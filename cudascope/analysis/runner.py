@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from cudascope.analysis.jobs import Job, Jobs
 from cudascope.analysis.steps import Item, Result, Step
-from cudascope.model.packing import pack, unpack
+from cudascope.model.serialization import pack, unpack
 from cudascope.program.files import File, Symbol
 from cudascope.program.recall import Done, Recall, digest
 

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.passed import unresolved_call
+from cudascope.analysis.launches.template_arguments import unresolved_call
 from cudascope.model.assessment import BlindSpot, Coverage, LeftOut
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
-from cudascope.program.mentions import BY_ID
+from cudascope.program.word_index import BY_ID
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
 
@@ -36,7 +36,7 @@ def coverage(context: Context) -> Coverage:
         *filter(
             None,
             (
-                unresolved_call(context.flow, k, context.passed[n])
+                unresolved_call(context.resolver, k, context.passed[n])
                 for n, k in enumerate(program.kernels)
             ),
         ),

@@ -11,7 +11,7 @@ from cudascope.analysis.context import Context
 from cudascope.assess.graph import GraphBuilder
 from cudascope.model.assessment import Finding, Kernel
 from cudascope.model.index import Kind
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.sources.read import UnreadableError
 
@@ -49,22 +49,22 @@ class ScanEvidence:
                 rules[holder][finding.rule] = None
         return GraphBuilder(self._context, self._kernels, rules)
 
-    def chain(self, kernel: str, finding: Finding) -> tuple[Step, ...]:
+    def chain(self, kernel: str, finding: Finding) -> tuple[RelatedLocation, ...]:
         context = self._context
         number = self._numbers[kernel]
         trail = context.exploration.trail(number)
         holders = (context.program.symbol(holder) for holder in finding.holders)
         ways = [_way(trail, holder) for holder in holders if holder in trail]
         way = min(ways, key=len, default=[context.program.kernels[number].symbol])
-        steps = [Step(way[0].location, f"kernel {way[0].name}")]
+        steps = [RelatedLocation(way[0].location, f"kernel {way[0].name}")]
         for symbol in way[1:]:
             verb = "calls" if symbol.kind is Kind.FUNCTION else "uses"
             if (symbol.location.file, symbol.location.line) != (
                 finding.location.file,
                 finding.location.line,
             ):
-                steps.append(Step(symbol.location, f"{verb} {symbol.name}"))
-        return (*steps, Step(finding.location, finding.message))
+                steps.append(RelatedLocation(symbol.location, f"{verb} {symbol.name}"))
+        return (*steps, RelatedLocation(finding.location, finding.message))
 
     def lines(self, file: str) -> tuple[str, ...]:
         return self._lines(file)

@@ -9,7 +9,7 @@ from cudascope.analysis.context import Context
 from cudascope.model.assessment import Finding, RootCause, worst_effects
 from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard, Verdict
 from cudascope.model.settings import Settings
-from cudascope.program.closure import bits
+from cudascope.program.scc import bits
 from cudascope.targets import Target
 
 _NO_EFFECT_RANK = len(Effect)

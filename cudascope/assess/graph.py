@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cudascope.analysis.apis import ApiUse
+from cudascope.analysis.apis.uses import ApiUse
 from cudascope.analysis.context import Context
-from cudascope.analysis.transfers import Buffer
+from cudascope.analysis.transfers.linking import Buffer
 from cudascope.model.assessment import Kernel
 from cudascope.model.index import Kind
 from cudascope.model.location import Location

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from cudascope.analysis.apis import ApiPlace
+from cudascope.analysis.apis.uses import ApiPlace
 from cudascope.analysis.context import Context
 from cudascope.model.assessment import ApiUse, Library
 from cudascope.targets import CORE_LIBRARIES, LIBRARIES, Target

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cudascope.analysis.context import Context
-from cudascope.assess.families import families
 from cudascope.assess.findings import kernel_mask
+from cudascope.assess.metrics.families import families
 from cudascope.model.assessment import Copy, Kernel, Share, Summary, Transfer
 from cudascope.model.hazard import Hazard
 from cudascope.program.kernels import KernelDefinition

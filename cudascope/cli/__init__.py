@@ -24,7 +24,7 @@ class _Commands(click.Group):
             command: click.Command = getattr(import_module(f"{__name__}.{cmd_name}"), cmd_name)
             return command
         if not ctx.resilient_parsing:
-            from cudascope.model.spelling import suggest
+            from cudascope.model.suggestions import suggest
 
             ctx.fail(f"No such command {cmd_name!r}. {suggest(cmd_name, COMMANDS)}")
         return None

@@ -22,7 +22,8 @@ _BY_SUFFIX = {".csv": "csv", ".json": "json"}
 @scan_options
 def kernels(request: Request, format_: str | None, output: Path | None, sort: str) -> None:
     """List the kernels in PATH, each with its profile and its cost per target."""
-    from cudascope.render import kernel_table, overview
+    from cudascope.render import overview
+    from cudascope.render.terminal import kernel_table
 
     assessment = request.run(baseline=None)
     rows = sorted(assessment.kernels, key=lambda kernel: kernel.location)

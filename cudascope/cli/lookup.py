@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from cudascope.model.assessment import Assessment, Kernel
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import CATEGORIES, Rule
-from cudascope.model.spelling import suggest
+from cudascope.model.suggestions import suggest
 from cudascope.render.rule_help import Advice
 
 

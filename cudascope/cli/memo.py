@@ -49,7 +49,7 @@ def memo(
     only picks the hardware that one is priced for, as in hip:rdna.
     """
     from cudascope.estimate.memo import write_memo
-    from cudascope.model.memo import Answers
+    from cudascope.model.decision_memo import Answers
     from cudascope.render import memo as formats
 
     # Apple's GPUs have no doubles. The first spec of a family is the one that counts.

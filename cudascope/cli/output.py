@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from cudascope.model.errors import CudascopeError
-from cudascope.render.page import Screen
+from cudascope.render.terminal.page import Screen
 
 _WIDEST = 120
 

@@ -21,7 +21,7 @@ from cudascope.model.hazard import Confidence, Effect
 
 if TYPE_CHECKING:
     from cudascope.model.assessment import Assessment, Finding
-    from cudascope.render.alerts import Alert
+    from cudascope.render.ci.alerts import Alert
 
 _BY_SUFFIX = {".json": "json", ".sarif": "sarif"}
 _NAMED_FAILURES = 20
@@ -64,8 +64,9 @@ def scan(
 
     PATH is a folder or one file, and defaults to the current folder.
     """
-    from cudascope.render import job_summary, overview, words
-    from cudascope.render.alerts import alerts, failing
+    from cudascope.render import overview, words
+    from cudascope.render.ci import job_summary
+    from cudascope.render.ci.alerts import alerts, failing
 
     config = request.config
     _check_files(output, write_baseline, sarif_file, summary_file)
@@ -92,7 +93,7 @@ def scan(
     result = sarif if format_ == "sarif" else _render(format_, assessment, found, output, verbose)
     write(result, output)
     if write_baseline:
-        from cudascope.assess.baseline import format_baseline
+        from cudascope.assess.triage.baseline import format_baseline
 
         write(format_baseline(assessment), write_baseline)
         accepted = words.count(len(assessment.triage.entries), "entry", "entries")
@@ -116,18 +117,20 @@ def _check_files(*outputs: Path | None) -> None:
 def _render(
     format_: str, assessment: Assessment, found: Sequence[Alert], output: Path | None, verbose: bool
 ) -> str:
-    from cudascope.render import github, gitlab, scan_json, text
+    from cudascope.render import scan_json
+    from cudascope.render.ci import github, gitlab
+    from cudascope.render.terminal import scan_text
 
     if format_ == "json":
         return scan_json.render(assessment)
     if format_ == "text":
-        return text.render(assessment, found, screen_for(output), verbose=verbose)
+        return scan_text.render(assessment, found, screen_for(output), verbose=verbose)
     return (github.render if format_ == "github" else gitlab.render)(assessment, found)
 
 
 def _sarif(assessment: Assessment, found: Sequence[Alert], targets: Sequence[str]) -> str:
     from cudascope.cli.lookup import advice_for
-    from cudascope.render import sarif
+    from cudascope.render.ci import sarif
 
     text, cut = sarif.render(assessment, found, advice_for(targets))
     if cut:

@@ -18,7 +18,7 @@ def why(request: Request, kernel: str, output: Path | None) -> None:
     KERNEL is a name, a qualified name, an id or FILE:LINE. A name shows all of its namesakes.
     """
     from cudascope.cli.lookup import find_kernels
-    from cudascope.render.why import render
+    from cudascope.render.terminal.why import render
 
     assessment = request.run(baseline=None)
     write(render(assessment, find_kernels(assessment, kernel), screen_for(output)), output)

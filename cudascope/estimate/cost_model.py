@@ -7,7 +7,7 @@ from cudascope.estimate.lines import MEASURES
 from cudascope.estimate.rates import flatten, load_rates
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import CATEGORIES
-from cudascope.model.spelling import suggest
+from cudascope.model.suggestions import suggest
 from cudascope.rules import RULES
 from cudascope.sources.decode import decode
 from cudascope.targets import LIBRARIES, TARGET_NAMES

@@ -9,7 +9,7 @@ import msgspec
 from cudascope.frontend import lines
 from cudascope.frontend.cpp import assembly
 from cudascope.frontend.cpp.index import index_cpp
-from cudascope.frontend.memo import Memo
+from cudascope.frontend.text_cache import Memo
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import FUNCTION, Definition, Unit

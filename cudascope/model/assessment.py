@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from msgspec import Struct
 
-from cudascope.model.changes import Triage
 from cudascope.model.estimate import Estimate
 from cudascope.model.hazard import Confidence, Effect, Facts, Rule, Verdict
-from cudascope.model.location import Location, Step
+from cudascope.model.location import Location, RelatedLocation
 from cudascope.model.pieces import Piece
+from cudascope.model.triage import Triage
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -71,7 +71,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     message: str
     confidence: Confidence
     verdicts: Mapping[str, Verdict]
-    related: tuple[Step, ...] = ()
+    related: tuple[RelatedLocation, ...] = ()
     kernels: tuple[str, ...] = ()
     cause: str = ""
     subject: str = ""
@@ -238,7 +238,7 @@ class Evidence(Protocol):
     def near(self, kernel: str) -> tuple[nx.DiGraph[str], int]:
         """A kernel's graph down to what it uses directly, and how many symbols it reaches."""
 
-    def chain(self, kernel: str, finding: Finding) -> tuple[Step, ...]:
+    def chain(self, kernel: str, finding: Finding) -> tuple[RelatedLocation, ...]:
         """The shortest way from a kernel to a finding, both included."""
 
     def lines(self, file: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from cudascope.model.location import Location, Step
+from cudascope.model.location import Location, RelatedLocation
 
 Facts: TypeAlias = Mapping[str, str | int | bool]
 
@@ -89,7 +89,7 @@ class Hazard(Struct, frozen=True):
     subject: str = ""
     cause: str = ""
     facts: Facts = {}
-    related: tuple[Step, ...] = ()
+    related: tuple[RelatedLocation, ...] = ()
     confidence: Confidence | None = None
     condition: str = ""
     option: str = ""

@@ -20,7 +20,7 @@ class Location(Struct, frozen=True, order=True, gc=False):
         return f"{self.file}:{self.line}"
 
 
-class Step(Struct, frozen=True, order=True, gc=False):
+class RelatedLocation(Struct, frozen=True, order=True, gc=False):
     """A labelled place: a related location, or one link in a chain of evidence."""
 
     location: Location

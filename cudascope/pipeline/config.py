@@ -14,7 +14,7 @@ from msgspec.structs import asdict, fields
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import CATEGORIES, Confidence, Effect
 from cudascope.model.settings import DEFAULT_TARGETS, Settings, Wrapper
-from cudascope.model.spelling import suggest
+from cudascope.model.suggestions import suggest
 from cudascope.sources.decode import decode
 from cudascope.sources.tree import repository_root
 

@@ -13,9 +13,9 @@ import msgspec
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import Unit
 from cudascope.pipeline.cache import Cache
-from cudascope.pipeline.pool import index_files
-from cudascope.pipeline.worker import Job
-from cudascope.program.includes import IncludeResolver
+from cudascope.pipeline.workers.index_pool import index_files
+from cudascope.pipeline.workers.index_worker import Job
+from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.sources import Source, Sources
 from cudascope.sources.decode import decode
 from cudascope.sources.kinds import language_of

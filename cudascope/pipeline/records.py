@@ -1,6 +1,6 @@
 """Keeps the record of a scan's work in the cache, for the next scan of the same project."""
 
-from cudascope.model.packing import pack, unpack
+from cudascope.model.serialization import pack, unpack
 from cudascope.model.settings import Settings
 from cudascope.pipeline.cache import Cache
 from cudascope.pipeline.linking import for_analysis

@@ -6,32 +6,32 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.assess.baseline import read_baseline, triage
 from cudascope.assess.coverage import coverage
 from cudascope.assess.evidence import ScanEvidence
+from cudascope.assess.existing_ports.support import existing_ports
 from cudascope.assess.findings import judge, merge_hazards, root_causes, selected, unfolded
 from cudascope.assess.inventory import libraries
+from cudascope.assess.metrics.pieces import pieces, sizes
+from cudascope.assess.metrics.sizes import Sizes
 from cudascope.assess.other_kernels import other_kernels
-from cudascope.assess.pieces import pieces, sizes
-from cudascope.assess.ports import existing_ports
 from cudascope.assess.profiles import profiles, summarise
-from cudascope.assess.sizes import Sizes
-from cudascope.assess.statements import statements_of
+from cudascope.assess.triage.baseline import read_baseline, triage
+from cudascope.assess.triage.statements import statements_of
 from cudascope.estimate import estimates, read_cost_model
 from cudascope.model.assessment import Assessment, BlindSpot
-from cudascope.model.changes import Baseline
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import Hazard
 from cudascope.model.location import Location
 from cudascope.model.settings import Settings
+from cudascope.model.triage import Baseline
 from cudascope.pipeline.cache import Cache, cache_folder
-from cudascope.pipeline.helpers import Helpers
 from cudascope.pipeline.indexing import Indexer, Progress
 from cudascope.pipeline.linking import configurations
 from cudascope.pipeline.records import Records
 from cudascope.pipeline.runtime import analysis_runtime
-from cudascope.program.database import read_database
-from cudascope.program.includes import IncludeResolver
+from cudascope.pipeline.workers.analysis_pool import Helpers
+from cudascope.program.compile_commands import read_database
+from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.program import Program
 from cudascope.program.recall import Recall, Record
 from cudascope.program.sources import Sources

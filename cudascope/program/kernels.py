@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cudascope.model.index import FUNCTION
-from cudascope.program.conditions import LENIENT, Conditions
 from cudascope.program.files import KERNEL, File, Symbol
-from cudascope.program.specifiers import Specifiers
+from cudascope.program.preprocessor.conditions import LENIENT, Conditions
+from cudascope.program.preprocessor.specifiers import Specifiers
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from cudascope.program.closure import bits
 from cudascope.program.files import File, Symbol
-from cudascope.program.includes import Includes
+from cudascope.program.preprocessor.includes import Includes
+from cudascope.program.scc import bits
 
 #: Up to this many are simply tried in turn.
 _FEW = 12

@@ -10,20 +10,20 @@ from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
-from cudascope.program.conditions import LENIENT, STRICT, Conditions
+from cudascope.program.existing_ports import port_sources, set_apart
 from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol
-from cudascope.program.includes import Includes
+from cudascope.program.ir_cache import Lowered
 from cudascope.program.kernels import KernelDefinition, find_kernels
-from cudascope.program.lowered import Lowered
-from cudascope.program.macros import Macros
-from cudascope.program.mentions import BY_ID, Mentions
-from cudascope.program.names import Names, Symbols
-from cudascope.program.ported import port_sources, set_apart
+from cudascope.program.preprocessor.conditions import LENIENT, STRICT, Conditions
+from cudascope.program.preprocessor.includes import Includes
+from cudascope.program.preprocessor.macro_expansion import expand_writers, find_writers
+from cudascope.program.preprocessor.macros import Macros
+from cudascope.program.preprocessor.specifiers import Specifiers
+from cudascope.program.resolve.lookup import Names, Symbols
 from cudascope.program.scope import mark_counted
 from cudascope.program.sources import Sources
-from cudascope.program.specifiers import Specifiers
 from cudascope.program.trace import Trace
-from cudascope.program.written import expand_writers, find_writers
+from cudascope.program.word_index import BY_ID, WordIndex
 from cudascope.sources.kinds import OUTSIDE, Scopes
 from cudascope.targets import Platform
 
@@ -43,7 +43,7 @@ class Program:
             scope = scopes.of(source.path) if source.is_inside else OUTSIDE
             self.files.append(File(number, source.path, source.unit, scope, self.trace))
         self.includes = Includes(self.files, (source.includes for source in sources.files))
-        self.mentions = Mentions((s for file in self.files for s in file.symbols), self.trace)
+        self.mentions = WordIndex((s for file in self.files for s in file.symbols), self.trace)
         macros = Macros(self.files, self.includes)
         #: The macros that may write definitions.
         self.writers = find_writers(macros.all)

@@ -7,11 +7,11 @@ from hashlib import blake2b
 from msgspec import Struct
 
 from cudascope.model.index import Unit
-from cudascope.program.edits import Edits, far_reaching_macros, find_edits
 from cudascope.program.files import Symbol
-from cudascope.program.lowered import Codes
-from cudascope.program.mentions import BY_ID, plain
+from cudascope.program.invalidation import Edits, far_reaching_macros, find_edits
+from cudascope.program.ir_cache import Codes
 from cudascope.program.program import Program
+from cudascope.program.word_index import BY_ID, plain
 
 
 class Done(Struct, frozen=True, array_like=True, gc=False):

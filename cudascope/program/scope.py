@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from cudascope.model.errors import CudascopeError
 from cudascope.model.index import Kind
 from cudascope.model.settings import Settings
-from cudascope.program.closure import bits
 from cudascope.program.files import File, Symbol
-from cudascope.program.includes import Includes
-from cudascope.program.names import Names
+from cudascope.program.preprocessor.includes import Includes
+from cudascope.program.resolve.lookup import Names
+from cudascope.program.scc import bits
 from cudascope.sources.kinds import EXCLUDED, OUTSIDE, PORT, PRODUCT
 
 UNREACHED = "unreached"

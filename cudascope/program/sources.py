@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from cudascope.model.index import Unit
-from cudascope.program.lowered import Codes
+from cudascope.program.ir_cache import Codes
 
 
 class Source(Struct, frozen=True, array_like=True):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from cudascope.model.assessment import Assessment, BlindSpot, Share
-from cudascope.model.changes import Changes
+from cudascope.model.triage import Changes
 from cudascope.render import words
 
 _LEFT_OUT = {

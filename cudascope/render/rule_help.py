@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeAlias
 
 from cudascope.model.hazard import CATEGORIES, Effect, Example, Rule
 from cudascope.render import words
+from cudascope.render.ci.job_summary import table
 from cudascope.render.escape import markdown_block, markdown_prose
-from cudascope.render.job_summary import table
 from cudascope.render.jsontext import SCHEMA_VERSION, dumps
-from cudascope.render.page import Cell, Page, Screen, Span
+from cudascope.render.terminal.page import Cell, Page, Screen, Span
 
 _Case: TypeAlias = tuple[Effect | None, str]
 

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 from msgspec import to_builtins
 
 from cudascope.model.assessment import Assessment, Finding, Kernel, Library, RootCause
-from cudascope.model.changes import Triage
 from cudascope.model.estimate import Estimate, LedgerRow, Range
 from cudascope.model.location import Location
+from cudascope.model.triage import Triage
 from cudascope.model.version import __version__
 from cudascope.render.jsontext import SCHEMA_VERSION, dumps
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.attributes import attributes
 from cudascope.analysis.context import Context
+from cudascope.analysis.gpu.attributes import attributes
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.rules.api_hazards import at_use, calls_first, macro_uses
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import at_use, calls_first, macro_uses
+from cudascope.rules.framework.repeats import fold
 
 ASYNC_COPY = Rule(
     id="async-copy",

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.atomics import Atomic, atomics, kind_of
-from cudascope.analysis.context import Context, step
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.atomics import Atomic, atomics, kind_of
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.location import Step
-from cudascope.rules.api_hazards import spelled_through
-from cudascope.rules.repeats import fold
+from cudascope.model.location import RelatedLocation
+from cudascope.rules.framework.api_hazards import spelled_through
+from cudascope.rules.framework.repeats import fold
 
 ATOMIC_OPERATION = Rule(
     id="atomic-operation",
@@ -98,7 +98,7 @@ def _hazards(context: Context, atomic: Atomic) -> Iterator[Hazard]:
             )
     allocations = context.memory.allocations_of(paths) if memory != "shared" else []
     if pinned := [each.site for each in allocations if each.kind == "pinned"]:
-        places = [step(site.frame, site.call, "the host memory") for site in pinned]
+        places = [related_at(site.frame, site.call, "the host memory") for site in pinned]
         yield context.hazard(
             ATOMIC_ON_HOST_MEMORY,
             frame,
@@ -109,15 +109,15 @@ def _hazards(context: Context, atomic: Atomic) -> Iterator[Hazard]:
         )
 
 
-def _callers_with(context: Context, atomic: Atomic, kind: str) -> list[Step]:
+def _callers_with(context: Context, atomic: Atomic, kind: str) -> list[RelatedLocation]:
     """In a template or a macro, the callers that give the operand this type."""
     if context.types.of(atomic.operand, atomic.frame):
         return []
     found = [
-        step(entered.caller, entered.site, f"called with {_DESCRIPTIONS[kind]}")
-        for entered in context.flow.callers(atomic.frame.symbol)[:_MAX_CALLERS]
+        related_at(entered.caller, entered.site, f"called with {_DESCRIPTIONS[kind]}")
+        for entered in context.resolver.callers(atomic.frame.symbol)[:_MAX_CALLERS]
         if entered.caller
         and entered.site
-        and kind in map(kind_of, context.types.of(atomic.operand, entered, outward=True))
+        and kind in map(kind_of, context.types.of(atomic.operand, entered, merge_callers=True))
     ]
     return found[:_MAX_RELATED]

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from enum import IntEnum
 from functools import cached_property
 
-from cudascope.analysis.copies import COPY_APIS
+from cudascope.analysis.transfers.copies import COPY_APIS
 from cudascope.model import ir
 from cudascope.program.body import Body, root_name
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from cudascope.analysis import choices, onward
-from cudascope.analysis.context import Context, step
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.launches import dispatch
+from cudascope.analysis.semantics import def_use
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.body import without_address
-from cudascope.program.flow import Bound, Frame
-from cudascope.rules.repeats import first_on_each_line
-from cudascope.rules.steps import as_one_job
+from cudascope.rules.framework.repeats import first_on_each_line
+from cudascope.rules.framework.steps import as_one_job
 
 CAPABILITY_TEST = Rule(
     id="capability-test",
@@ -63,9 +64,9 @@ _FIRST_RECENT = 7
 _EMULATOR = 9999
 _BY_VENDOR = "vendor"
 _PYTHON_PICKS = {
-    "capability": choices.UNSEEN,
-    "capability-check": choices.REFUSAL,
-    "capability-dispatch": choices.KERNELS,
+    "capability": dispatch.UNSEEN,
+    "capability-check": dispatch.REFUSAL,
+    "capability-dispatch": dispatch.KERNELS,
 }
 _MESSAGE = "This test takes the device's version for an NVIDIA compute capability."
 
@@ -86,7 +87,7 @@ def _in_cpp(context: Context) -> Iterator[Hazard]:
             # A port's own code, which knows what the number means there.
             continue
         reached = dict.fromkeys(
-            each for place in places for each in onward.spread(place, partial(_next, context))
+            each for place in places for each in def_use.spread(place, partial(_next, context))
         )
         is_ported = any(_tells_vendors_apart(context, place) for place in reached)
         for node, frame in reached:
@@ -96,7 +97,7 @@ def _in_cpp(context: Context) -> Iterator[Hazard]:
             bounds = _bounds(context, test, node, frame, reached)
             if bounds is not None:
                 seen.add((test, where))
-                place = Bound(node if isinstance(test, ir.If) else test, frame)
+                place = ExprInFrame(node if isinstance(test, ir.If) else test, frame)
                 yield context.hazard(
                     CAPABILITY_TEST,
                     frame,
@@ -105,9 +106,9 @@ def _in_cpp(context: Context) -> Iterator[Hazard]:
                     mask=where,
                     facts={
                         "dated": bool(bounds) and all(map(_is_dated, bounds)),
-                        "picks": _BY_VENDOR if is_ported else choices.picked_by(context, place),
+                        "picks": _BY_VENDOR if is_ported else dispatch.picked_by(context, place),
                     },
-                    related=[step(source.frame, source.node, "the capability is read here")],
+                    related=[related_at(source.frame, source.node, "the capability is read here")],
                     confidence=None if bounds else Confidence.MEDIUM,
                 )
 
@@ -131,15 +132,15 @@ def _in_python(context: Context) -> Iterator[Hazard]:
         )
 
 
-def _sources(context: Context) -> Iterator[tuple[Bound, list[Bound]]]:
+def _sources(context: Context) -> Iterator[tuple[ExprInFrame, list[ExprInFrame]]]:
     """Each read of the major version, with the expressions that then hold it."""
-    flow = context.flow
+    resolver = context.resolver
     for symbol in context.program.mentions.exactly(".major"):
         if symbol.kind in (Kind.FUNCTION, Kind.MACRO) and context.is_analysed(symbol):
-            frame = flow.frame(symbol)
+            frame = resolver.frame(symbol)
             for member in frame.body.all(ir.Member):
                 if member.field == "major" and _is_properties(context, member.base, frame, 0):
-                    yield Bound(member, frame), [Bound(member, frame)]
+                    yield ExprInFrame(member, frame), [ExprInFrame(member, frame)]
     for frame in context.frames([*_ATTRIBUTES, _QUERY]):
         for call in frame.body.all(ir.Call):
             given = (*call.args, *getattr(call.callee, "args", ()))
@@ -147,12 +148,14 @@ def _sources(context: Context) -> Iterator[tuple[Bound, list[Bound]]]:
             if call.name == _QUERY or names.intersection(_ATTRIBUTES):
                 is_out = call.name in (_QUERY, "cudaDeviceGetAttribute", "cuDeviceGetAttribute")
                 outs = [a for a in call.args[:1] if is_out or without_address(a) is not a]
-                reads = [r for a in outs for r in onward.reads_of(flow, without_address(a), frame)]
-                yield Bound(call, frame), reads if outs else [Bound(call, frame)]
+                reads = [
+                    r for a in outs for r in def_use.reads_of(resolver, without_address(a), frame)
+                ]
+                yield ExprInFrame(call, frame), reads if outs else [ExprInFrame(call, frame)]
 
 
 def _is_properties(context: Context, node: ir.Node, frame: Frame, depth: int) -> bool:
-    if any(kind.name in _PROPERTIES for kind in context.types.of(node, frame, outward=True)):
+    if any(kind.name in _PROPERTIES for kind in context.types.of(node, frame, merge_callers=True)):
         return True
     for name in ir.walk(node):
         if isinstance(name, ir.Name):
@@ -160,25 +163,25 @@ def _is_properties(context: Context, node: ir.Node, frame: Frame, depth: int) ->
             written = ir.walk(name, *frame.body.binding(name))
             if any(isinstance(each, ir.Name) and each.id in _PROPERTIES for each in written):
                 return True
-    sources = context.flow.definitions(node, frame, True) if isinstance(node, ir.Name) else ()
+    sources = context.resolver.definitions(node, frame, True) if isinstance(node, ir.Name) else ()
     return depth < 2 and any(_is_properties(context, *each, depth + 1) for each in sources)
 
 
-def _next(context: Context, place: Bound) -> Iterator[Bound]:
+def _next(context: Context, place: ExprInFrame) -> Iterator[ExprInFrame]:
     node, frame = place
     parent = frame.body.parents.get(node)
     if isinstance(parent, ir.Cast | ir.Items) or (
         isinstance(parent, ir.Binary) and parent.op in _ARITHMETIC
     ):
-        yield Bound(parent, frame)
+        yield ExprInFrame(parent, frame)
     else:
         # Without its call site, a function's tests are visited once for all of its callers.
-        for each, scope in onward.carried(context.flow, node, frame):
-            yield Bound(each, context.flow.frame(scope.symbol))
+        for each, scope in def_use.carried(context.resolver, node, frame):
+            yield ExprInFrame(each, context.resolver.frame(scope.symbol))
 
 
 def _bounds(
-    context: Context, test: ir.Node, node: ir.Node, frame: Frame, reached: dict[Bound, None]
+    context: Context, test: ir.Node, node: ir.Node, frame: Frame, reached: dict[ExprInFrame, None]
 ) -> list[float] | None:
     """The numbers that a test compares the capability with, or None if it is no such test."""
     if isinstance(test, ir.If):
@@ -186,10 +189,10 @@ def _bounds(
     if not isinstance(test, ir.Binary) or test.op not in _COMPARISONS:
         return None
     other = test.right if test.left is node else test.left
-    if Bound(other, frame) in reached or getattr(other, "field", "") == "major":
+    if ExprInFrame(other, frame) in reached or getattr(other, "field", "") == "major":
         # One device against another, as in a search for the newest.
         return None
-    values = context.values.on_cuda(other, frame, outward=True)
+    values = context.values.on_cuda(other, frame, merge_callers=True)
     known = [value for value in values if value is not None]
     if test.op == "!=" and None in values:
         # A check that two places agree on it.
@@ -200,7 +203,7 @@ def _bounds(
     return [] if None in values else known
 
 
-def _tells_vendors_apart(context: Context, place: Bound) -> bool:
+def _tells_vendors_apart(context: Context, place: ExprInFrame) -> bool:
     """Whether the project numbers other vendors' devices itself, far above NVIDIA's."""
     node, frame = place
     test = frame.body.parents.get(node)

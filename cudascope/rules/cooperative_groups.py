@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.expressions import names_behind
+from cudascope.analysis.semantics.provenance import names_behind
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
-from cudascope.rules.api_hazards import at_use, calls_first, macro_uses
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import at_use, calls_first, macro_uses
+from cudascope.rules.framework.repeats import fold
 
 COOPERATIVE_GROUP = Rule(
     id="cooperative-group",
@@ -78,7 +78,7 @@ def _grid_barriers(context: Context, grid_users: dict[Symbol, int]) -> Iterator[
     kernels = context.reach.mask(grid_users)
     for symbol in context.symbols(_SYNCS):
         if symbol in grid_users or context.reach.mask([symbol]) & kernels:
-            frame = context.flow.frame(symbol)
+            frame = context.resolver.frame(symbol)
             for call in (c for c in frame.body.all(ir.Call) if c.name in _SYNCS):
                 groups = (call.callee.base,) if isinstance(call.callee, ir.Member) else call.args
                 if groups and _is_grid(context, groups[0], frame):
@@ -95,14 +95,14 @@ def _grid_barriers(context: Context, grid_users: dict[Symbol, int]) -> Iterator[
 
 
 def _is_grid(context: Context, group: ir.Node, frame: Frame) -> bool:
-    if types := context.types.of(group, frame, outward=True):
+    if types := context.types.of(group, frame, merge_callers=True):
         return any(each.name.rpartition("::")[2] in _GRIDS for each in types)
     # With `auto`, the nearest of the library's names says what the group is.
-    names = (name.id for name, _ in names_behind(context.flow, group, frame))
+    names = (name.id for name, _ in names_behind(context.resolver, group, frame))
     return next((n for n in names if n.startswith("this_") or "partition" in n), "") in _GRIDS
 
 
-def _launches(context: Context, symbol: Symbol) -> list[Step]:
+def _launches(context: Context, symbol: Symbol) -> list[RelatedLocation]:
     kernels = (context.program.kernels[number] for number in context.reach.kernels([symbol]))
     places = [place for kernel in kernels for place in context.launches.locations(kernel)]
-    return [Step(place, "the cooperative launch") for place in places[:_MAX_LAUNCHES]]
+    return [RelatedLocation(place, "the cooperative launch") for place in places[:_MAX_LAUNCHES]]

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.device import device_nodes, is_run_on_device
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.device_code import device_nodes, is_run_on_device
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.program.files import DEVICE, KERNEL, Symbol
-from cudascope.program.flow import Frame
 
 DEVICE_LAUNCH = Rule(
     id="device-launch",
@@ -69,7 +69,7 @@ def _launches(context: Context) -> Iterator[tuple[ir.Node, Frame]]:
     macros = context.launches.macros
     for symbol in context.symbols(macros):
         if symbol.kind is Kind.FUNCTION and is_run_on_device(context, symbol):
-            frame = context.flow.frame(symbol)
+            frame = context.resolver.frame(symbol)
             names = (
                 name
                 for word in sorted(macros.intersection(frame.body.names))
@@ -79,7 +79,7 @@ def _launches(context: Context) -> Iterator[tuple[ir.Node, Frame]]:
 
 
 def _macros(context: Context, name: ir.Name, frame: Frame) -> list[Symbol]:
-    return [s for s in context.flow.meaning(name, frame).symbols if s in context.launches.hosts]
+    return [s for s in context.resolver.resolve(name, frame).symbols if s in context.launches.hosts]
 
 
 def _hazard(
@@ -93,7 +93,10 @@ def _hazard(
         message,
         mask=context.conditions.device,
         related=[
-            *(Step(macro.location, f"`{macro.name}` holds the launch") for macro in macros),
-            *(step(frame, call, f"`{call.name}`, on the device") for call in calls),
+            *(
+                RelatedLocation(macro.location, f"`{macro.name}` holds the launch")
+                for macro in macros
+            ),
+            *(related_at(frame, call, f"`{call.name}`, on the device") for call in calls),
         ],
     )

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import ApiCall
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.expressions import names_behind, spelled
-from cudascope.analysis.memory import Allocation
+from cudascope.analysis.apis.uses import ApiCall
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.provenance import names_behind, spelled
+from cudascope.analysis.transfers.allocations import Allocation
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.program.body import without_address
-from cudascope.rules.api_hazards import spelled_through
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import spelled_through
+from cudascope.rules.framework.repeats import fold
 
 PINNED_MEMORY = Rule(
     id="pinned-memory",
@@ -78,18 +78,22 @@ def check(context: Context) -> Iterator[Hazard]:
 
 def _allocations(context: Context) -> Iterator[Hazard]:
     memory = context.memory
-    mappings: dict[Allocation, list[Step]] = defaultdict(list)
+    mappings: dict[Allocation, list[RelatedLocation]] = defaultdict(list)
     for site in (each for each in context.apis.calls(_MAPPERS) if len(each.call.args) > 1):
         mapped = memory.allocations_of(memory.origins(site.call.args[1], site.frame))
         for allocation in mapped:
-            mappings[allocation].append(step(site.frame, site.call, "the device's pointer to it"))
+            mappings[allocation].append(
+                related_at(site.frame, site.call, "the device's pointer to it")
+            )
         if not mapped:
             yield _hazard(context, MAPPED_MEMORY, site, 1, [])
-    hints: dict[Allocation, list[Step]] = defaultdict(list)
+    hints: dict[Allocation, list[RelatedLocation]] = defaultdict(list)
     for site in (each for each in context.apis.calls(_HINTS) if each.call.args):
         hinted = memory.allocations_of(memory.origins(site.call.args[0], site.frame))
         for allocation in hinted:
-            hints[allocation].append(step(site.frame, site.call, f"`{site.name}` places its pages"))
+            hints[allocation].append(
+                related_at(site.frame, site.call, f"`{site.name}` places its pages")
+            )
         if not hinted:
             yield _hazard(context, MANAGED_MEMORY, site, 0, [])
     for allocation in memory.allocations:
@@ -105,14 +109,16 @@ def _allocations(context: Context) -> Iterator[Hazard]:
 
 def _asks_for_mapping(context: Context, site: ApiCall) -> bool:
     flags = (
-        n for arg in site.call.args[2:3] for n, _ in names_behind(context.flow, arg, site.frame)
+        n for arg in site.call.args[2:3] for n, _ in names_behind(context.resolver, arg, site.frame)
     )
     return any(
         flag.id.startswith(("cu", "CU")) and flag.id.endswith(_MAPPED_FLAGS) for flag in flags
     )
 
 
-def _hazard(context: Context, rule: Rule, site: ApiCall, at: int, related: list[Step]) -> Hazard:
+def _hazard(
+    context: Context, rule: Rule, site: ApiCall, at: int, related: list[RelatedLocation]
+) -> Hazard:
     """The argument `at` names the buffer."""
     return context.hazard(
         rule,
@@ -129,7 +135,7 @@ def _variables(context: Context) -> Iterator[Hazard]:
     macros = (s.name for s in program.mentions.of(["__managed__"]) if s.kind is Kind.MACRO)
     for symbol in context.symbols(["__managed__", *macros]):
         if symbol.kind is Kind.VARIABLE and "__managed__" in program.specifiers.of(symbol):
-            frame = context.flow.frame(symbol)
+            frame = context.resolver.frame(symbol)
             node = frame.body.declaration or frame.body.code.body
             message = f"`{symbol.name}` is a variable in managed memory."
             yield context.hazard(MANAGED_MEMORY, frame, node, message, subject="managed variables")

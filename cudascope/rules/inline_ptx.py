@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.ptx import ASM_WORDS, Instruction, instruction_of
+from cudascope.analysis.gpu.ptx import ASM_WORDS, Instruction, instruction_of
 from cudascope.frontend.units import assembly_of
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.rules.api_hazards import macro_uses
 from cudascope.rules.async_copy import ASYNC_COPY, CLUSTER, TENSOR_MEMORY
-from cudascope.rules.repeats import fold
-from cudascope.rules.steps import HazardStep
+from cudascope.rules.framework.api_hazards import macro_uses
+from cudascope.rules.framework.repeats import fold
+from cudascope.rules.framework.steps import HazardStep
 from cudascope.rules.tensor_core import MMA_PTX
 
 INLINE_PTX = Rule(
@@ -82,7 +82,7 @@ def _statements(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         return
     # Wrappers of one instruction come in thousands, with long parameter lists that don't matter.
     for asm in assembly_of(symbol.definition, symbol.file.unit.language):
-        instruction = instruction_of(context.flow, asm, symbol)
+        instruction = instruction_of(context.resolver, asm, symbol)
         if instruction and _may_run_on_device(context, asm, symbol):
             related = macro_uses(context, symbol)
             # An instruction of a feature needs that feature's replacement, and is assembly too.
@@ -100,7 +100,7 @@ def _may_run_on_device(context: Context, asm: ir.Asm, symbol: Symbol) -> bool:
     has_macro = any(word.isupper() and len(word) > 3 for word in symbol.definition.header.split())
     if has_macro:
         return True
-    frame = context.flow.frame(symbol)
+    frame = context.resolver.frame(symbol)
     return any(context.on_device(a, frame) for a in frame.body.all(ir.Asm) if a.at == asm.at)
 
 

@@ -5,18 +5,18 @@ from functools import reduce
 from math import prod
 from operator import or_
 
-from cudascope.analysis.attributes import attributes
 from cudascope.analysis.context import Context
-from cudascope.analysis.expressions import definitions_behind, spelled
-from cudascope.analysis.shapes import Shape, shapes
+from cudascope.analysis.gpu.attributes import attributes
+from cudascope.analysis.launches.dimensions import Shape, shapes
+from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.semantics.provenance import definitions_behind, spelled
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
-from cudascope.program.launches import KernelLaunch
-from cudascope.rules.api_hazards import macro_uses
-from cudascope.rules.repeats import fold
-from cudascope.rules.steps import HazardStep, as_one_job
+from cudascope.rules.framework.api_hazards import macro_uses
+from cudascope.rules.framework.repeats import fold
+from cudascope.rules.framework.steps import HazardStep, as_one_job
 
 LAUNCH_BOUNDS = Rule(
     id="launch-bounds-occupancy",
@@ -78,16 +78,17 @@ def check(context: Context) -> Iterator[Hazard]:
 
 
 def _occupancy_hints(context: Context) -> Iterator[Hazard]:
-    flow, cuda = context.flow, context.conditions.cuda
+    resolver, cuda = context.resolver, context.conditions.cuda
     for call, root in attributes(context, "__launch_bounds__"):
         symbol = root.symbol
         is_wrapper = symbol.kind is Kind.MACRO and bool(symbol.definition.header)
         # A variadic macro has a second argument only where it is given one.
         hints = (
-            flow.spread(call.args, f)[1:2] for f in (flow.callers(symbol) if is_wrapper else [root])
+            resolver.spread(call.args, f)[1:2]
+            for f in (resolver.callers(symbol) if is_wrapper else [root])
         )
         for hint, frame in (bound for found in hints for bound in found):
-            values = context.values.of(hint, frame, outward=True)
+            values = context.values.of(hint, frame, merge_callers=True)
             # Where a port gives its target another number, it was tuned already.
             asking = (m for value, m in values.items() if value not in (0, 1) and m & cuda)
             mask = reduce(or_, asking, 0)
@@ -98,7 +99,10 @@ def _occupancy_hints(context: Context) -> Iterator[Hazard]:
                     call,
                     f"`__launch_bounds__` asks for `{spelled(hint)}` blocks per multiprocessor.",
                     mask=mask,
-                    related=[*macro_uses(context, symbol), *definitions_behind(flow, hint, frame)],
+                    related=[
+                        *macro_uses(context, symbol),
+                        *definitions_behind(resolver, hint, frame),
+                    ],
                     confidence=Confidence.MEDIUM if None in values else None,
                 )
                 break
@@ -165,8 +169,8 @@ def _hazard(
             subject=f"{part} sizes",
             facts=facts,
             related=[
-                *definitions_behind(context.flow, *launch.config[part]),
-                Step(launch.kernel.symbol.location, "the kernel"),
+                *definitions_behind(context.resolver, *launch.config[part]),
+                RelatedLocation(launch.kernel.symbol.location, "the kernel"),
             ],
             holders=launch.kernel.symbols,
             confidence=Confidence.LOW if is_doubtful else None,

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import ApiUse
+from cudascope.analysis.apis.uses import ApiUse
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.rules.api_hazards import at_use
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import at_use
+from cudascope.rules.framework.repeats import fold
 from cudascope.targets import CORE_LIBRARIES, LIBRARIES, ApiName
 
 LIBRARY_CALL = Rule(

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.buffers import Path
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.copies import COPY_APIS, HostCopy
-from cudascope.analysis.types import built_in_size
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.arguments import arguments_at
+from cudascope.analysis.semantics.resolver import ExprInFrame
+from cudascope.analysis.semantics.types import built_in_size
+from cudascope.analysis.transfers.buffers import Path
+from cudascope.analysis.transfers.copies import COPY_APIS, HostCopy
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.program.arguments import arguments_at
 from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Bound
 from cudascope.rules.buffer_reuse import Timeline, Use
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.repeats import fold
 
 ASYNC_PAGEABLE_COPY = Rule(
     id="async-pageable-copy",
@@ -59,11 +59,11 @@ def check(context: Context) -> Iterator[Hazard]:
         assert isinstance(call, ir.Call)
         api = COPY_APIS.get(call.name, {"source": "1", "destination": "0"})
         side = api["source" if copy.to_device else "destination"]
-        given = arguments_at(context.flow, call, copy.api.frame, side)
+        given = arguments_at(context.resolver, call, copy.api.frame, side)
         paths = [path for each in given for path in context.memory.origins(*each)]
         home = _home(context, paths)
         if home and not context.memory.allocations_of(paths):
-            places = [Bound(call, copy.api.frame), Bound(copy.node, copy.frame)]
+            places = [ExprInFrame(call, copy.api.frame), ExprInFrame(copy.node, copy.frame)]
             places += _handovers(context, home, copy)
             names = {path.root.name for path in paths}
             use = min(_until_wait(timelines, place, names) for place in places)
@@ -78,19 +78,21 @@ def check(context: Context) -> Iterator[Hazard]:
     return fold(context, hazards)
 
 
-def _handovers(context: Context, home: Bound, copy: HostCopy) -> list[Bound]:
+def _handovers(context: Context, home: ExprInFrame, copy: HostCopy) -> list[ExprInFrame]:
     """Where the buffer's owner calls the helper that copies it."""
-    entered = context.flow.callers(copy.frame.symbol) if home.frame is not copy.frame else []
-    return [Bound(f.site, home.frame) for f in entered if f.site and f.caller is home.frame]
+    entered = context.resolver.callers(copy.frame.symbol) if home.frame is not copy.frame else []
+    return [ExprInFrame(f.site, home.frame) for f in entered if f.site and f.caller is home.frame]
 
 
-def _until_wait(timelines: dict[Symbol, Timeline], place: Bound, names: set[str]) -> Use:
+def _until_wait(timelines: dict[Symbol, Timeline], place: ExprInFrame, names: set[str]) -> Use:
     node, frame = place
     timeline = timelines.setdefault(frame.symbol, Timeline(frame.body))
     return max(timeline.until_wait(node.end, name) for name in names)
 
 
-def _is_lost(timeline: Timeline, place: Bound, home: Bound, names: set[str], harm: Use) -> bool:
+def _is_lost(
+    timeline: Timeline, place: ExprInFrame, home: ExprInFrame, names: set[str], harm: Use
+) -> bool:
     """Whether the code shows the buffer's use, or its end, while the copy may be running."""
     node, frame = place
     if any(timeline.seen_until_wait(node.end, name) >= harm for name in names):
@@ -102,13 +104,13 @@ def _is_lost(timeline: Timeline, place: Bound, home: Bound, names: set[str], har
     return is_local and not (outlives or _is_reference(home) or timeline.waits_after(node.end))
 
 
-def _home(context: Context, paths: list[Path]) -> Bound | None:
+def _home(context: Context, paths: list[Path]) -> ExprInFrame | None:
     """The pageable buffer behind a copy: its owner if that shows, or else a reference to it."""
     homes = filter(None, (_pageable(context, path, paths) for path in paths))
     return min(homes, key=_is_reference, default=None)
 
 
-def _is_reference(home: Bound) -> bool:
+def _is_reference(home: ExprInFrame) -> bool:
     return isinstance(home.node, ir.Decl) and "&" in home.node.type.words
 
 
@@ -125,11 +127,11 @@ def _is_addressed(path: Path) -> bool:
     )
 
 
-def _pageable(context: Context, path: Path, paths: list[Path]) -> Bound | None:
+def _pageable(context: Context, path: Path, paths: list[Path]) -> ExprInFrame | None:
     """The declaration that shows a buffer to be on the stack, in a container or on the heap."""
     root, frame, fields = path
     if isinstance(root, Symbol):
-        frame = context.flow.frame(root)
+        frame = context.resolver.frame(root)
     decl = root if isinstance(root, ir.Decl) else frame and frame.body.declaration
     if not decl or not frame or any(not field.startswith("[") for field in fields):
         return None
@@ -150,7 +152,9 @@ def _pageable(context: Context, path: Path, paths: list[Path]) -> Bound | None:
         holders = (p for p in paths if p is path or "&" in _words(p))
         is_buffer = bool(decl.dims) or (is_number and any(map(_is_addressed, holders)))
         is_pageable = not is_lent and is_buffer
-    return Bound(decl, frame) if is_pageable and "__managed__" not in decl.type.words else None
+    return (
+        ExprInFrame(decl, frame) if is_pageable and "__managed__" not in decl.type.words else None
+    )
 
 
 def _words(path: Path) -> tuple[str, ...]:
@@ -166,7 +170,7 @@ def _allocates(value: ir.Node) -> bool:
     return isinstance(value, ir.Unary) and value.op == "new"
 
 
-def _hazard(context: Context, copy: HostCopy, home: Bound, is_reused: bool) -> Hazard:
+def _hazard(context: Context, copy: HostCopy, home: ExprInFrame, is_reused: bool) -> Hazard:
     decl, frame = home
     assert isinstance(decl, ir.Decl)
     way = "from" if copy.to_device else "into"
@@ -177,6 +181,6 @@ def _hazard(context: Context, copy: HostCopy, home: Bound, is_reused: bool) -> H
         f"This asynchronous copy {way} `{decl.name}`, which isn't pinned, is not waited for "
         "before the host is free to use the buffer again.",
         facts={"reused": is_reused},
-        related=[step(frame, decl, f"`{decl.name}` is pageable memory")],
+        related=[related_at(frame, decl, f"`{decl.name}` is pageable memory")],
         holders=[kernel.symbol for kernel in context.transfers.kernels.get(copy.location, ())],
     )

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import ApiUse
+from cudascope.analysis.apis.uses import ApiUse
 from cudascope.analysis.context import Context
-from cudascope.analysis.copies import ALLOCATORS
+from cudascope.analysis.transfers.copies import ALLOCATORS
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
-from cudascope.rules.api_hazards import at_use, calls_first
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import at_use, calls_first
+from cudascope.rules.framework.repeats import fold
 from cudascope.targets import CORE_LIBRARIES, LIBRARIES, ApiName
 
 UNSUPPORTED_API = Rule(

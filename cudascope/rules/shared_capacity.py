@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.capacity import (
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.shared_arrays import SharedArray
+from cudascope.analysis.gpu.shared_sizes import (
     OptIn,
     arrays_by_kernel,
     instance,
@@ -12,15 +14,13 @@ from cudascope.analysis.capacity import (
     static_sizes,
     upper_bound,
 )
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.expressions import definitions_behind, expanded
-from cudascope.analysis.shared import SharedArray
-from cudascope.analysis.values import Possible
+from cudascope.analysis.semantics.constants import Possible
+from cudascope.analysis.semantics.provenance import definitions_behind, expanded
+from cudascope.analysis.semantics.resolver import ExprInFrame
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
-from cudascope.model.location import Step
-from cudascope.program.flow import Bound
+from cudascope.model.location import RelatedLocation
 from cudascope.program.kernels import KernelDefinition
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.repeats import fold
 
 SHARED_CAPACITY = Rule(
     id="shared-capacity",
@@ -81,9 +81,9 @@ class _Request(NamedTuple):
     """One way that a kernel is run. `place` asks for the dynamic `size`, if anything does."""
 
     static: list[tuple[SharedArray, Possible]]
-    place: Bound | None = None
-    size: Bound | None = None
-    block: Bound | None = None
+    place: ExprInFrame | None = None
+    size: ExprInFrame | None = None
+    block: ExprInFrame | None = None
     mask: int = -1
 
 
@@ -104,7 +104,7 @@ def check(context: Context) -> Iterator[Hazard]:
     for opt_in in opt_ins(context):
         for kernel in opt_in.kernels:
             raised[kernel].append(opt_in)
-        if not opt_in.kernels or None in context.values.on_cuda(*opt_in.size, outward=True):
+        if not opt_in.kernels or None in context.values.on_cuda(*opt_in.size, merge_callers=True):
             unbounded.append(_opt_in(context, opt_in))
     yield from fold(context, unbounded, lambda hazard: hazard.message)
     for kernel in context.program.kernels:
@@ -122,8 +122,10 @@ def _requests(
     for launch in context.launches.of(kernel)[:_MAX_LAUNCHES]:
         static = static_sizes(context, arrays, instance(context, launch))
         size, block = launch.config.get("shared"), launch.config.get("block")
-        found.append(_Request(static, size and Bound(launch.node, launch.frame), size, block))
-    found = found or [_Request(static_sizes(context, arrays, context.flow.frame(kernel.symbol)))]
+        found.append(_Request(static, size and ExprInFrame(launch.node, launch.frame), size, block))
+    found = found or [
+        _Request(static_sizes(context, arrays, context.resolver.frame(kernel.symbol)))
+    ]
     # Asking for more than the device has fails, whatever the launch then takes.
     return found + [
         _Request(found[0].static, each.place, each.size, mask=each.mask) for each in raised
@@ -149,21 +151,21 @@ def _sums(
 
 
 def _need(context: Context, request: _Request, mask: int) -> _Need:
-    def is_compiled(place: Bound) -> int:
+    def is_compiled(place: ExprInFrame) -> int:
         return mask & context.program.compiled(place.frame.symbol, place.node.at)
 
     # Namesakes in one definition are alternatives, in the branches of an `#if` or `if constexpr`.
     arrays: dict[tuple[str, str], tuple[int, SharedArray]] = {}
     exact = True
     for array, sizes in request.static:
-        if is_compiled(Bound(array.decl, array.frame)):
+        if is_compiled(ExprInFrame(array.decl, array.frame)):
             size, is_only = _largest(sizes, mask & context.conditions.device)
             key = (array.frame.symbol.qualified, array.decl.name)
             arrays[key] = max(arrays.get(key, (0, array)), (size, array), key=lambda each: each[0])
             exact &= is_only or not size
     dynamic = 0
     if request.place and request.size and request.mask & is_compiled(request.place):
-        sizes = context.values.of(*request.size, outward=True)
+        sizes = context.values.of(*request.size, merge_callers=True)
         dynamic, is_only = _largest(sizes, mask & context.conditions.host)
         exact &= is_only or not dynamic
     ordered = sorted((each for each in arrays.values() if each[0]), key=lambda each: -each[0])
@@ -184,16 +186,16 @@ def _too_much(
     facts: Facts,
     requests: list[_Request],
 ) -> Hazard:
-    related = [step(a.frame, a.decl, f"`{a.decl.name}`: {n:,} bytes") for n, a in need.arrays]
+    related = [related_at(a.frame, a.decl, f"`{a.decl.name}`: {n:,} bytes") for n, a in need.arrays]
     del related[_MAX_ARRAYS:]
     place, size = need.request.place, need.request.size
     if need.dynamic and place and size:
         others = [r.place for r in requests if r.place and r.place != place][:_MAX_ARRAYS]
-        related += [step(other.frame, other.node, "also sizes it") for other in others]
-        related += definitions_behind(context.flow, *size)
+        related += [related_at(other.frame, other.node, "also sizes it") for other in others]
+        related += definitions_behind(context.resolver, *size)
     else:
-        place = Bound(need.arrays[0][1].decl, need.arrays[0][1].frame)
-        related = [*related[1:], Step(kernel.symbol.location, "the kernel")]
+        place = ExprInFrame(need.arrays[0][1].decl, need.arrays[0][1].frame)
+        related = [*related[1:], RelatedLocation(kernel.symbol.location, "the kernel")]
     static = need.bytes - need.dynamic
     parts = f": {static:,} static and {need.dynamic:,} dynamic" if static and need.dynamic else ""
     bound = "" if need.exact else "up to "
@@ -218,12 +220,12 @@ def _open_size(
     """Without an opt-in it stays within 48 KiB, which is still more than some targets have."""
     for request in requests:
         _, place, size, block, _ = request
-        if place and size and None in context.values.on_cuda(*size, outward=True):
+        if place and size and None in context.values.on_cuda(*size, merge_callers=True):
             static = _need(context, _Request(request.static), context.conditions.cuda).bytes
             most = upper_bound(context, size, block)
             if most and not any(context.effects(SHARED_CAPACITY, {"bytes": static + most})):
                 continue
-            expression = expanded(context.flow, *size)
+            expression = expanded(context.resolver, *size)
             yield context.hazard(
                 SHARED_CAPACITY,
                 place.frame,
@@ -232,7 +234,7 @@ def _open_size(
                 subject=kernel.symbol.name,
                 cause=kernel.id,
                 facts={"expression": expression},
-                related=definitions_behind(context.flow, *size),
+                related=definitions_behind(context.resolver, *size),
                 holders=kernel.symbols,
                 confidence=Confidence.LOW,
             )
@@ -241,11 +243,11 @@ def _open_size(
 
 def _opt_in(context: Context, opt_in: OptIn) -> Hazard:
     kernels, size, place, api, mask = opt_in
-    expression = expanded(context.flow, *size)
+    expression = expanded(context.resolver, *size)
     who = f"`{kernels[0].symbol.name}`" if kernels else "A kernel"
     launches = (each for kernel in kernels for each in context.launches.locations(kernel))
-    related = [Step(each, "a launch") for each in launches][:4]
-    related += [step(api.frame, api.node, "the opt-in")] if api.node is not place.node else []
+    related = [RelatedLocation(each, "a launch") for each in launches][:4]
+    related += [related_at(api.frame, api.node, "the opt-in")] if api.node is not place.node else []
     return context.hazard(
         SHARED_OPT_IN,
         place.frame,
@@ -255,7 +257,7 @@ def _opt_in(context: Context, opt_in: OptIn) -> Hazard:
         subject=kernels[0].symbol.name if kernels else "",
         cause=kernels[0].id if kernels else "",
         facts={"expression": expression},
-        related=[*definitions_behind(context.flow, *size), *related],
+        related=[*definitions_behind(context.resolver, *size), *related],
         holders=[symbol for kernel in kernels for symbol in kernel.symbols],
         # A size that is the device's own limit adapts to the target.
         confidence=Confidence.LOW if "optin" in expression.lower() else None,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.shared import SharedArray, shared_in, shared_words
+from cudascope.analysis.gpu.shared_arrays import SharedArray, shared_in, shared_words
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
@@ -64,8 +64,8 @@ _STORAGE = re.compile(r"storage|smem|shared", re.IGNORECASE)
 
 
 def check(context: Context) -> Iterator[Hazard]:
-    for symbol in context.symbols(shared_words(context.flow)):
-        for array in shared_in(context.flow, symbol):
+    for symbol in context.symbols(shared_words(context.resolver)):
+        for array in shared_in(context.resolver, symbol):
             reason = _tuning(context, array)
             yield context.hazard(
                 SHARED_MEMORY,
@@ -91,9 +91,9 @@ def _tuning(context: Context, array: SharedArray) -> str:
         sizes = context.types.size_of(decl, frame)
         is_large = any(size and size > _MAX_WARPS * 4 for size in sizes)
         if None in sizes and not decl.type.pointers:
-            is_large = _holds_array(context, context.flow.classes(decl.type.name, frame), 0)
+            is_large = _holds_array(context, context.resolver.classes(decl.type.name, frame), 0)
         return "a large structure in shared memory" if is_large else ""
-    counts = context.values.on_cuda(decl.dims[0], frame, outward=True)
+    counts = context.values.on_cuda(decl.dims[0], frame, merge_callers=True)
     if known := [count for count in counts if count is not None]:
         is_large = max(known) > _MAX_WARPS
         return f"an array of {max(known):g} elements in shared memory" if is_large else ""
@@ -123,7 +123,7 @@ def _layout(context: Context, array: SharedArray) -> Iterator[Hazard]:
     if len(decl.dims) < 2:
         return
     last = decl.dims[-1]
-    row = context.values.exact(last, frame, outward=True)
+    row = context.values.exact(last, frame, merge_callers=True)
     is_sum = isinstance(last, ir.Binary) and last.op == "+"
     padding = (
         context.values.exact(last.right, frame) if is_sum and isinstance(last, ir.Binary) else None

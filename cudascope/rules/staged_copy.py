@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 
 STAGED_COPY = Rule(
     id="staged-copy",
@@ -60,6 +60,8 @@ def check(context: Context) -> Iterator[Hazard]:
                 "scalar": copy.scalar,
                 "linked": bool(kernels),
             },
-            related=[Step(k.symbol.location, "linked kernel") for k in kernels[:_MAX_RELATED]],
+            related=[
+                RelatedLocation(k.symbol.location, "linked kernel") for k in kernels[:_MAX_RELATED]
+            ],
             holders=[kernel.symbol for kernel in kernels],
         )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.rules.api_hazards import at_use, calls_first
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import at_use, calls_first
+from cudascope.rules.framework.repeats import fold
 
 WMMA = Rule(
     id="wmma",

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import ApiUse
+from cudascope.analysis.apis.uses import ApiUse
 from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.rules.api_hazards import at_use, calls_first
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import at_use, calls_first
+from cudascope.rules.framework.repeats import fold
 
 TEXTURE = Rule(
     id="texture",
@@ -88,11 +88,11 @@ def _references(context: Context) -> Iterator[Hazard]:
     """`texture<float, 2> image;`, which CUDA 12 removed."""
     for symbol in context.symbols(_BY_TOPIC):
         if symbol.kind is Kind.VARIABLE and context.is_gpu_code(symbol):
-            frame = context.flow.frame(symbol)
+            frame = context.resolver.frame(symbol)
             for decl in frame.body.all(ir.Decl)[:1]:
                 written = decl.type.name
                 is_template = written.args and written.qualified in _BY_TOPIC
-                if is_template and not context.flow.meaning(written, frame).symbols:
+                if is_template and not context.resolver.resolve(written, frame).symbols:
                     yield context.hazard(
                         _BY_TOPIC[written.id],
                         frame,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import Symbol
-from cudascope.rules.api_hazards import alias_uses
-from cudascope.rules.steps import HazardStep
+from cudascope.rules.framework.api_hazards import alias_uses
+from cudascope.rules.framework.steps import HazardStep
 
 WARP_INTRINSIC = Rule(
     id="warp-intrinsic",
@@ -55,7 +55,7 @@ class Operations(HazardStep[Symbol]):
     def find(self, item: Symbol) -> Iterator[Hazard]:
         context = self.context
         for found in context.warps.of(item):
-            frame = context.flow.frame(item)
+            frame = context.resolver.frame(item)
             yield context.hazard(
                 WARP_INTRINSIC,
                 frame,

@@ -9,14 +9,14 @@ import re
 import pytest
 from hostile import RULE
 
-from cudascope.assess.baseline import read_baseline, triage
-from cudascope.assess.fingerprints import statements
+from cudascope.assess.triage.baseline import read_baseline, triage
+from cudascope.assess.triage.fingerprints import statements
 from cudascope.frontend.lines import line_starts
 from cudascope.model.assessment import Finding
-from cudascope.model.changes import Baseline, Entry
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import Effect, Hazard, Verdict
 from cudascope.model.location import Location
+from cudascope.model.triage import Baseline, Entry
 
 
 def judge(

@@ -14,8 +14,8 @@ from playwright.sync_api import sync_playwright
 import cudascope
 from cudascope.estimate.memo import write_memo
 from cudascope.model.assessment import ExistingPort
+from cudascope.model.decision_memo import Answers
 from cudascope.model.location import Location
-from cudascope.model.memo import Answers
 from cudascope.render.memo import as_html, as_markdown
 
 IRREGULAR = """\

@@ -5,7 +5,7 @@ import pytest
 
 from cudascope.frontend import lines
 from cudascope.frontend.cpp.index import index_cpp
-from cudascope.frontend.memo import Memo
+from cudascope.frontend.text_cache import Memo
 from cudascope.frontend.units import code_of
 from cudascope.model import ir
 

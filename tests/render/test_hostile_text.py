@@ -18,20 +18,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from cudascope.model.hazard import Confidence
-from cudascope.render import (
-    escape,
-    github,
-    gitlab,
-    graph,
-    job_summary,
-    kernel_table,
-    sarif,
-    scan_json,
-    text,
-    why,
-)
-from cudascope.render.alerts import alerts
-from cudascope.render.page import Screen
+from cudascope.render import escape, graph, scan_json
+from cudascope.render.ci import github, gitlab, job_summary, sarif
+from cudascope.render.ci.alerts import alerts
+from cudascope.render.terminal import kernel_table, scan_text, why
+from cudascope.render.terminal.page import Screen
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
@@ -55,8 +46,8 @@ def assert_inert(output):
 def test_terminal_text(found, width):
     screen = Screen(width)
     for output in (
-        text.render(found, reported(found), screen),
-        text.render(found, reported(found), screen, verbose=True),
+        scan_text.render(found, reported(found), screen),
+        scan_text.render(found, reported(found), screen, verbose=True),
         kernel_table.as_text(found, found.kernels, screen),
         why.render(found, found.kernels, screen),
     ):

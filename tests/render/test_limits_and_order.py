@@ -5,8 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from cudascope.model.hazard import Confidence, Effect
-from cudascope.render import github, gitlab, sarif, words
-from cudascope.render.alerts import alerts, failing
+from cudascope.render import words
+from cudascope.render.ci import github, gitlab, sarif
+from cudascope.render.ci.alerts import alerts, failing
 
 MILDEST_FIRST = (None, *reversed(Effect))
 

@@ -12,8 +12,8 @@ import cudascope
 from cudascope.frontend.cpp import lower as lowering
 from cudascope.model.settings import Settings
 from cudascope.pipeline import cache as caching
-from cudascope.pipeline import worker
 from cudascope.pipeline.cache import FRONT_END, Cache, cache_folder
+from cudascope.pipeline.workers import index_worker
 from cudascope.render import scan_json
 
 
@@ -41,7 +41,10 @@ def test_a_warm_scan_indexes_and_parses_nothing(folder, monkeypatch):
     expected = report(cache=False)
     assert not folder.exists()
     assert report() == expected
-    indexed, lowered = spy(monkeypatch, worker, "index_text"), spy(monkeypatch, lowering, "lower")
+    indexed, lowered = (
+        spy(monkeypatch, index_worker, "index_text"),
+        spy(monkeypatch, lowering, "lower"),
+    )
     assert report() == expected
     assert indexed == lowered == []
 
@@ -53,7 +56,7 @@ def test_a_changed_header_is_read_again_and_changes_its_includer(folder, tmp_pat
     before = (root / "size.h").stat()
     project(root, {"size.h": "#define N 64\n"})
     os.utime(root / "size.h", ns=(before.st_atime_ns, before.st_mtime_ns))
-    indexed = spy(monkeypatch, worker, "index_text")
+    indexed = spy(monkeypatch, index_worker, "index_text")
     assert cudascope.scan(root).summary.hand_tuned_shared.count == 1
     assert indexed == [("#define N 64\n", "cpp")]
 

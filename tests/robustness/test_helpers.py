@@ -11,7 +11,7 @@ from commandline import DEMO
 import cudascope
 from cudascope.analysis import jobs
 from cudascope.analysis.runner import Runner
-from cudascope.pipeline import helper, helpers, process
+from cudascope.pipeline.workers import analysis_pool, analysis_worker, process
 from cudascope.render import scan_json
 
 KINDS = ["fresh", "copy"] if sys.platform == "linux" else ["fresh"]
@@ -21,10 +21,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
 @pytest.fixture(params=KINDS)
 def started(request, monkeypatch):
     """Helpers even for the demo, and a main process that leaves them every job it can."""
-    monkeypatch.setattr(helpers, "can_fork", lambda: request.param == "copy")
-    monkeypatch.setattr(helpers, "_DEFINITIONS_PER_HELPER", 1)
-    monkeypatch.setattr(helpers, "_DEFINITIONS_PER_COPY", 1)
-    found, supervise, next_own = [], helpers.Helpers._supervise, jobs.Jobs.next_own
+    monkeypatch.setattr(analysis_pool, "can_fork", lambda: request.param == "copy")
+    monkeypatch.setattr(analysis_pool, "_DEFINITIONS_PER_HELPER", 1)
+    monkeypatch.setattr(analysis_pool, "_DEFINITIONS_PER_COPY", 1)
+    found, supervise, next_own = [], analysis_pool.Helpers._supervise, jobs.Jobs.next_own
     main, serving = os.getpid(), set()
 
     def record(self, each, *args):
@@ -38,7 +38,7 @@ def started(request, monkeypatch):
             time.sleep(0.001)
         return next_own(self, needed)
 
-    monkeypatch.setattr(helpers.Helpers, "_supervise", record)
+    monkeypatch.setattr(analysis_pool.Helpers, "_supervise", record)
     monkeypatch.setattr(jobs.Jobs, "next_own", patiently)
     return found
 
@@ -78,7 +78,8 @@ def test_helpers_give_the_same_bytes_and_are_gone_afterwards(started, lent):
 @pytest.mark.parametrize("fault", ["os._exit(9)", "1 / 0"])
 def test_a_failing_helper_costs_nothing(started, lent, monkeypatch, fault):
     expected, main, real = report(1), os.getpid(), Runner.run
-    boot = f"import os, {helper.__name__} as h; h.Context.__init__.__globals__['Runner'].run = "
+    runner = "h.Context.__init__.__globals__['Runner']"
+    boot = f"import os, {analysis_worker.__name__} as h; {runner}.run = "
     monkeypatch.setattr(process, "_BOOT", f"{boot}lambda *_: {fault}; {process._BOOT}")
     monkeypatch.setattr(Runner, "run", lambda *a: real(*a) if os.getpid() == main else eval(fault))
     assert report(2) == expected

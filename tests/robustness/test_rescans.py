@@ -10,7 +10,7 @@ from edits import differences, edited, outcome, taken_apart
 from projects import Project
 
 from cudascope.analysis import runner
-from cudascope.model.packing import pack, unpack
+from cudascope.model.serialization import pack, unpack
 from cudascope.pipeline.indexing import Indexer
 from cudascope.pipeline.records import Records
 from cudascope.program.recall import Record

@@ -8,7 +8,7 @@ from commandline import HAZARD, project
 
 import cudascope
 from cudascope.model import limits
-from cudascope.pipeline import pool, process
+from cudascope.pipeline.workers import index_pool, process
 from cudascope.render import scan_json
 
 #: Large enough, together, to be given to workers.
@@ -16,13 +16,13 @@ FILES = {f"k{i}.cu": HAZARD + f"// file {i}.\n" + "// padding\n" * 4000 for i in
 #: Runs in each worker before it serves, and makes it fail on one file.
 FAULT = """
 import os, time
-from cudascope.pipeline import worker
-real = worker.index_text
+from cudascope.pipeline.workers import index_worker
+real = index_worker.index_text
 def faulty(text, language):
     if "file 5." in text:
         {fault}
     return real(text, language)
-worker.index_text = faulty
+index_worker.index_text = faulty
 """
 
 
@@ -96,7 +96,7 @@ def test_ctrl_c_leaves_no_process(root, monkeypatch, started):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(process, "_BOOT", FAULT.format(fault="time.sleep(600)") + process._BOOT)
-    monkeypatch.setattr(pool._Pool, "_next_result", interrupt)
+    monkeypatch.setattr(index_pool._Pool, "_next_result", interrupt)
     with pytest.raises(KeyboardInterrupt):
         report(root, 2)
     assert started and all(each.poll() is not None for each in started)

@@ -1,7 +1,7 @@
 import pytest
 from marked import of_rules, only, related_lines, wanted
 
-from cudascope.analysis.ptx import Instruction, principal
+from cudascope.analysis.gpu.ptx import Instruction, principal
 
 RULES = {"inline-ptx", "mma-ptx", "async-copy", "tensor-memory-accelerator", "thread-block-cluster"}
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from cudascope.estimate.notes import nothing_counted
 from cudascope.model.assessment import Assessment
+from cudascope.model.decision_memo import STAY, Answers, Strategy
 from cudascope.model.estimate import Estimate
-from cudascope.model.memo import STAY, Answers, Strategy
 
 #: The share of kernels that must need no rewrite, for tiles or directives to be the pick.
 _FITS = 0.6

@@ -6,8 +6,8 @@ from msgspec.structs import asdict
 
 from cudascope.estimate.memo.choose import Pick, choose, strategies
 from cudascope.model.assessment import Assessment
+from cudascope.model.decision_memo import STAY, Answers, Choice, Memo, Spread
 from cudascope.model.estimate import Estimate, Range
-from cudascope.model.memo import STAY, Answers, Choice, Memo, Spread
 
 _WEEKS_PER_MONTH = 52 / 12
 _CHEAP_MONTHS = 2.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cudascope.frontend.cpp import heads
 from cudascope.frontend.cpp.lexer import count_code_lines, with_strings
 from cudascope.frontend.cpp.mentions import mentions
-from cudascope.frontend.memo import Memo
+from cudascope.frontend.text_cache import Memo
 from cudascope.model import limits
 from cudascope.model.index import (
     ALIAS,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cudascope.frontend.cpp.brackets import closing
 from cudascope.frontend.cpp.lexer import blank_spans
-from cudascope.frontend.memo import Memo
+from cudascope.frontend.text_cache import Memo
 from cudascope.model import limits
 from cudascope.model.grammars import grammar
 

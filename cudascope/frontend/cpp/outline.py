@@ -10,7 +10,7 @@ from cudascope.frontend import marks
 from cudascope.frontend.cpp import heads
 from cudascope.frontend.cpp.brackets import balanced, closing
 from cudascope.frontend.cpp.declarations import Declarations, Scope, join
-from cudascope.frontend.memo import Memo
+from cudascope.frontend.text_cache import Memo
 from cudascope.model import limits
 from cudascope.model.index import CONSTANT, FUNCTION, TYPE
 

@@ -11,7 +11,7 @@ from cudascope.frontend.cpp.lexer import mask
 from cudascope.frontend.cpp.repair import Repaired, repair
 from cudascope.frontend.cpp.retry import retry
 from cudascope.frontend.cpp.statements import Statements
-from cudascope.frontend.memo import Memo
+from cudascope.frontend.text_cache import Memo
 from cudascope.model import ir, limits
 
 _CUDA_WORD = re.compile(r"__(?:global|device|host|shared|constant)__")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.model.memo import STAY, Choice, Memo
+from cudascope.model.decision_memo import STAY, Choice, Memo
 from cudascope.model.version import __version__
 from cudascope.render import overview, words
 

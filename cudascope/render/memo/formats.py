@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from cudascope.model.memo import Memo
+from cudascope.model.decision_memo import Memo
 from cudascope.render import jsontext
 from cudascope.render.escape import markdown, printable
 from cudascope.render.memo.content import Table, content

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause, worst_effects
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location
-from cudascope.render.alerts import prominence
+from cudascope.render.ci.alerts import prominence
 from cudascope.render.report.excerpt import Line, excerpt
 
 #: Causes of one rule and effect that stay in view. The rest are folded.

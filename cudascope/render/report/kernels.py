@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cudascope.model.assessment import Assessment, Finding, Kernel, worst_effects
 from cudascope.model.estimate import KernelEstimate
 from cudascope.model.hazard import Confidence, Effect
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.render.report.causes import severity
 from cudascope.render.report.picture import Hazard, Picture, draw
 
@@ -106,10 +106,10 @@ def _detail(assessment: Assessment, kernel: Kernel, findings: Sequence[Finding])
     return Detail(hazards, len(causes) - len(hazards), picture)
 
 
-def _way(assessment: Assessment, kernel: Kernel, finding: Finding) -> list[Step]:
+def _way(assessment: Assessment, kernel: Kernel, finding: Finding) -> list[RelatedLocation]:
     """Labels such as `calls helper` become bare names."""
     between = assessment.evidence.chain(kernel.id, finding)[1:-1]
-    return [Step(step.location, step.label.split(" ", 1)[-1]) for step in between]
+    return [RelatedLocation(step.location, step.label.split(" ", 1)[-1]) for step in between]
 
 
 def _varied(causes: list[list[Finding]]) -> list[list[Finding]]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cudascope.model.assessment import Finding, Kernel
 from cudascope.model.hazard import Effect
-from cudascope.model.location import Location, Step
+from cudascope.model.location import Location, RelatedLocation
 from cudascope.render import words
 from cudascope.render.report.markup import short_place
 
@@ -31,7 +31,7 @@ class Hazard(NamedTuple):
     number: int
     finding: Finding
     effects: Mapping[str, Effect]
-    way: Sequence[Step]
+    way: Sequence[RelatedLocation]
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ from cudascope.analysis.context import Context
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.model.location import Location, Step
+from cudascope.model.location import Location, RelatedLocation
 from cudascope.program.files import File
 from cudascope.rules.arch_guard import rules
 from cudascope.rules.arch_guard.groups import Group, Layout
@@ -20,7 +20,7 @@ from cudascope.rules.arch_guard.outcomes import (
     Split,
     find_split,
 )
-from cudascope.rules.steps import HazardStep
+from cudascope.rules.framework.steps import HazardStep
 from cudascope.targets import CUDA
 
 _ARCH = "__CUDA_ARCH__"
@@ -101,9 +101,13 @@ def _hazard(
     if not file.counted and not any(map(context.is_analysed, inside)):
         return
     owner = group.function or next((s for s in inside if s.kind is not Kind.OTHER), None)
-    related = [Step(_locate(through), "what it defines is tested here")] if through else []
+    related = (
+        [RelatedLocation(_locate(through), "what it defines is tested here")] if through else []
+    )
     if native and native is not group.branches[0]:
-        related.append(Step(file.locate(native.at, native.body), "NVIDIA compiles this branch"))
+        related.append(
+            RelatedLocation(file.locate(native.at, native.body), "NVIDIA compiles this branch")
+        )
     yield Hazard(
         rule,
         _locate(group),

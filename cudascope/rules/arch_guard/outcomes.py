@@ -135,7 +135,7 @@ class Outcomes:
             and entered.site is not None
             and entered.caller.symbol.kind is Kind.FUNCTION
             and bool(program.branch_mask(entered.caller.symbol, entered.site.at) & config)
-            for entered in self._context.flow.callers(lost)
+            for entered in self._context.resolver.callers(lost)
         )
 
     def _tests(self, flags: list[Symbol], config: int, depth: int) -> Iterator[Split]:

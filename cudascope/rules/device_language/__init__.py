@@ -9,7 +9,7 @@ from cudascope.rules.device_language.indirect import PointerSpellers, function_p
 from cudascope.rules.device_language.recursion import recursion
 from cudascope.rules.device_language.rules import RULES
 from cudascope.rules.device_language.suspects import Suspects
-from cudascope.rules.steps import as_one_job
+from cudascope.rules.framework.steps import as_one_job
 
 __all__ = ["RULES", "STEPS", "check"]
 

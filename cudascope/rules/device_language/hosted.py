@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.device import device_nodes
-from cudascope.analysis.shims import native_mask
+from cudascope.analysis.gpu.device_code import device_nodes
+from cudascope.analysis.semantics.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
-from cudascope.rules.api_hazards import macro_uses
 from cudascope.rules.device_language.rules import HEAP, PRINTF
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.api_hazards import macro_uses
+from cudascope.rules.framework.repeats import fold
 
 _ALLOCATORS = ("malloc", "calloc", "free", "__nv_aligned_device_malloc")
 _PRINTERS = ("printf", "vprintf")
@@ -22,7 +22,7 @@ def heap_and_printf(context: Context) -> Iterator[Hazard]:
         if not name:
             continue
         if isinstance(node, ir.Call) and isinstance(node.callee, ir.Name):
-            mask &= native_mask(context.flow, node.callee, frame)
+            mask &= native_mask(context.resolver, node.callee, frame)
         # What nvcc keeps off the device is left to the rules about guards.
         compiled = mask & context.program.compiled(frame.symbol, node.at)
         if not compiled & context.conditions.cuda:

@@ -4,18 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.device import is_run_on_device
-from cudascope.analysis.expressions import spelled
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.device_code import is_run_on_device
+from cudascope.analysis.semantics.provenance import spelled
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.steps import Search
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.program.files import HOST, HOST_DEVICE, Symbol
-from cudascope.program.flow import Frame
 from cudascope.rules.device_language.rules import FUNCTION_POINTER, VIRTUAL
-from cudascope.rules.repeats import fold
+from cudascope.rules.framework.repeats import fold
 
 #: The index doesn't record declarators, so this picks the definitions that are worth reading.
 _POINTER_DECLARATOR = re.compile(r"\*[\w\s\[\]]*+\)\s*+\(")
@@ -45,7 +45,7 @@ def function_pointers(context: Context, spelling: list[Symbol]) -> Iterator[Haza
     hazards = []
     for symbol in sorted(set(users), key=lambda each: each.id):
         if context.is_analysed(symbol) and is_run_on_device(context, symbol):
-            frame = context.flow.frame(symbol)
+            frame = context.resolver.frame(symbol)
             for call in frame.body.all(ir.Call):
                 if pointer := _pointer(context, call.callee, frame, pointers, 0):
                     message = f"`{spelled(call.callee)}` is called through a function pointer."
@@ -59,7 +59,7 @@ def function_pointers(context: Context, spelling: list[Symbol]) -> Iterator[Haza
 
 
 def _is_pointer_type(context: Context, symbol: Symbol, pointers: set[Symbol]) -> bool:
-    frame = context.flow.frame(symbol)
+    frame = context.resolver.frame(symbol)
     declared = (i for i in frame.body.code.body.items if isinstance(i, ir.Decl | ir.Alias))
     return any(_is_pointer(context, each.type, frame, pointers) for each in declared)
 
@@ -67,28 +67,28 @@ def _is_pointer_type(context: Context, symbol: Symbol, pointers: set[Symbol]) ->
 def _is_pointer(context: Context, written: ir.Type, frame: Frame, pointers: set[Symbol]) -> bool:
     if "()" in written.words or written.name.qualified == "nvstd::function":
         return True
-    meaning = context.flow.meaning(written.name, frame)
+    meaning = context.resolver.resolve(written.name, frame)
     is_local = any(isinstance(a, ir.Alias) and "()" in a.type.words for a in meaning.locals)
     return is_local or not pointers.isdisjoint(meaning.symbols)
 
 
 def _pointer(
     context: Context, callee: ir.Node, frame: Frame, pointers: set[Symbol], depth: int
-) -> Step | None:
+) -> RelatedLocation | None:
     """The declaration of the function pointer that an expression reads, if it reads one."""
-    flow, label = context.flow, "the pointer"
+    resolver, label = context.resolver, "the pointer"
     symbols: list[Symbol] = []
     match callee:
         case ir.Unary(op="*", operand=inner) | ir.Index(base=inner):
             return _pointer(context, inner, frame, pointers, depth)
         case ir.Cast():
             is_pointer = _is_pointer(context, callee.type, frame, pointers)
-            return step(frame, callee.type, label) if is_pointer else None
+            return related_at(frame, callee.type, label) if is_pointer else None
         case ir.Member(field=field):
-            owners = flow.classes_of_value(callee.base, frame)
+            owners = resolver.classes_of_value(callee.base, frame)
             symbols = [m for kind in owners for m in context.program.names.members(kind, field)]
         case ir.Name():
-            meaning = flow.meaning(callee, frame)
+            meaning = resolver.resolve(callee, frame)
             symbols = list(meaning.symbols)
             for local in meaning.locals:
                 is_fixed = (
@@ -96,12 +96,17 @@ def _pointer(
                 )
                 if isinstance(local, ir.Decl) and not is_fixed:
                     if _is_pointer(context, local.type, meaning.frame, pointers):
-                        return step(meaning.frame, local, label)
+                        return related_at(meaning.frame, local, label)
                     if local.type.name.id == "auto" and local.value and depth < _MAX_STEPS:
                         return _pointer(context, local.value, meaning.frame, pointers, depth + 1)
     held = (s for s in symbols if s in pointers and s.kind is not Kind.ALIAS)
     return next(
-        (Step(s.location, label) for s in held if "constexpr" not in s.definition.header), None
+        (
+            RelatedLocation(s.location, label)
+            for s in held
+            if "constexpr" not in s.definition.header
+        ),
+        None,
     )
 
 
@@ -129,8 +134,10 @@ def _hierarchy(
     context: Context, base: Symbol, methods: list[Symbol], calls: list[tuple[ir.Call, Frame]]
 ) -> Hazard:
     first, *others = methods
-    related = [step(frame, call, "a virtual call") for call, frame in calls[:_MAX_RELATED]]
-    related += [Step(each.location, f"`{each.qualified}`") for each in others[:_MAX_RELATED]]
+    related = [related_at(frame, call, "a virtual call") for call, frame in calls[:_MAX_RELATED]]
+    related += [
+        RelatedLocation(each.location, f"`{each.qualified}`") for each in others[:_MAX_RELATED]
+    ]
     is_host_too = all(context.program.specifiers.space(m) == HOST_DEVICE for m in methods)
     at = first.definition.at
     return context.hazard(
@@ -153,9 +160,9 @@ def _virtual_calls(
     near = program.includes.around[base.file] | program.includes.below[base.file]
     for symbol in context.symbols(names):
         if near >> symbol.file.id & 1 and is_run_on_device(context, symbol):
-            frame = context.flow.frame(symbol)
+            frame = context.resolver.frame(symbol)
             for call in frame.body.all(ir.Call):
                 if call.name in names and isinstance(call.callee, ir.Member):
-                    classes = context.flow.classes_of_value(call.callee.base, frame)
+                    classes = context.resolver.classes_of_value(call.callee.base, frame)
                     if any(base in program.names.lineage(kind) for kind in classes):
                         yield call, frame

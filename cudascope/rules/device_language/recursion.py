@@ -6,19 +6,19 @@ if nothing else could take it, and a cycle only if something can end it.
 
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.types import FLOATS, INTEGERS, TypeInfo
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
-from cudascope.model.location import Step
+from cudascope.model.location import RelatedLocation
 from cudascope.program.body import root_name
-from cudascope.program.closure import components
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
-from cudascope.program.mentions import BY_ID
+from cudascope.program.scc import components
+from cudascope.program.word_index import BY_ID
 from cudascope.rules.device_language.rules import RECURSION
 from cudascope.rules.device_language.suspects import MAX_CYCLE, suspects
-from cudascope.rules.steps import HazardStep
+from cudascope.rules.framework.steps import HazardStep
 
 Site = tuple[ir.Call, Frame]
 
@@ -52,7 +52,7 @@ def recursion(context: Context) -> list[Hazard]:
 def _sites(context: Context, group: list[Symbol]) -> Iterator[Site]:
     names = {symbol.name for symbol in group}
     for symbol in group:
-        frame = context.flow.frame(symbol)
+        frame = context.resolver.frame(symbol)
         for call in frame.body.all(ir.Call):
             if call.name in names and not _is_global(call, symbol):
                 yield call, frame
@@ -60,7 +60,7 @@ def _sites(context: Context, group: list[Symbol]) -> Iterator[Site]:
 
 def _callee(context: Context, call: ir.Call, frame: Frame, group: list[Symbol]) -> Symbol | None:
     """The function of the group that takes a call, if no other could."""
-    callees = context.flow.callees(call, frame)
+    callees = context.resolver.callees(call, frame)
     likely = [each for each in callees if each in group and _is_same_instance(call, frame, each)]
     fitting = [each for each in callees if _fits(context, call, frame, each)] if likely else []
     return fitting[0] if len(fitting) == 1 and fitting[0] in likely else None
@@ -74,7 +74,7 @@ def _is_global(call: ir.Call, caller: Symbol) -> bool:
 
 
 def _fits(context: Context, call: ir.Call, frame: Frame, callee: Symbol) -> bool:
-    inner = context.flow.frame(callee)
+    inner = context.resolver.frame(callee)
     params = inner.body.code.params
     if not sum(not param.value for param in params) <= len(call.args) <= len(params):
         return False
@@ -149,14 +149,14 @@ def _hazard(context: Context, cycle: list[Symbol], calls: list[Site]) -> Hazard:
     (call, frame), *others = calls
     symbol = frame.symbol
     through = ", ".join(f"`{each.name}`" for each in cycle if each is not symbol)
-    related = [step(scope, other, "also part of the recursion") for other, scope in others]
+    related = [related_at(scope, other, "also part of the recursion") for other, scope in others]
     return context.hazard(
         RECURSION,
         frame,
         call,
         f"`{symbol.name}` calls itself{' through ' + through if through else ''}.",
         mask=context.conditions.device,
-        related=[Step(symbol.location, "the function"), *related[:MAX_CYCLE]],
+        related=[RelatedLocation(symbol.location, "the function"), *related[:MAX_CYCLE]],
         holders=cycle,
         # It may only ever be evaluated while compiling.
         confidence=Confidence.LOW if "constexpr" in context.program.specifiers.of(symbol) else None,

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.device import is_run_on_device
+from cudascope.analysis.gpu.device_code import is_run_on_device
 from cudascope.analysis.steps import Step
 from cudascope.model.index import FUNCTION, PROTOTYPE
-from cudascope.program.closure import components
 from cudascope.program.files import File, Symbol
-from cudascope.program.mentions import BY_ID
+from cudascope.program.scc import components
+from cudascope.program.word_index import BY_ID
 
 _WORD_END = re.compile(r"\w")
 _CALL = re.compile(r"\s*+(?:<[\w\s,]*+>\s*+)?\(")

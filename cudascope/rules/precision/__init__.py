@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
+from cudascope.rules.framework.steps import as_one_job
 from cudascope.rules.precision.doubles import double_arithmetic
 from cudascope.rules.precision.formats import bfloat16_types, fast_math, fp8_encodings
 from cudascope.rules.precision.literals import BareDots, double_literals, double_spellers
 from cudascope.rules.precision.rules import RULES
-from cudascope.rules.steps import as_one_job
 
 __all__ = ["RULES", "STEPS", "check"]
 

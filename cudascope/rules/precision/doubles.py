@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.types import TypeInfo, vector_of
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.types import TypeInfo, vector_of
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Bound, Frame
-from cudascope.rules.places import Gathered
+from cudascope.rules.framework.places import Gathered
+from cudascope.rules.framework.repeats import MAX_RELATED
 from cudascope.rules.precision import rules
-from cudascope.rules.repeats import MAX_RELATED
 
 _TYPE = re.compile(r"(long )?double|double[1-4](_\d+a)?|cu(fft)?Double(Complex|Real)")
 _INTRINSIC = re.compile(r"__d(add|sub|mul|div|rcp|sqrt)_r[nzud]|__\w*double\w*|curand_\w*double")
@@ -54,7 +54,7 @@ class _Doubles:
                     around = context.program.includes.around[symbol.file]
                     pending += (s for s in mentions.of([symbol.name]) if around >> s.file.id & 1)
         self._names = {symbol.name for symbol in self._named}
-        self._first: dict[Symbol, Bound] = {}
+        self._first: dict[Symbol, ExprInFrame] = {}
 
     def _is_double(self, symbol: Symbol) -> bool:
         context = self._context
@@ -67,7 +67,7 @@ class _Doubles:
         # A template's instance is no double, whatever its arguments.
         if not is_wanted or "(" in symbol.definition.mentions:
             return False
-        frame = context.flow.frame(symbol)
+        frame = context.resolver.frame(symbol)
         items = frame.body.code.body.items
         if len(items) != 1 or (symbol.kind is Kind.MACRO and symbol.definition.header):
             return False
@@ -110,7 +110,7 @@ class _Doubles:
                 elif is_candidate and self._is_computed(node, frame):
                     self._name(node, frame)
             elif isinstance(node, ir.Member) and node.field in self._names:
-                owners = context.flow.classes_of_value(node.base, frame)
+                owners = context.resolver.classes_of_value(node.base, frame)
                 fields = (m for k in owners for m in context.program.names.members(k, node.field))
                 for field in fields if context.on_device(node, frame) else ():
                     self._add_named(field, frame, [node])
@@ -131,7 +131,7 @@ class _Doubles:
         return True
 
     def _name(self, name: ir.Name, frame: Frame) -> None:
-        meaning = self._context.flow.meaning(name, frame)
+        meaning = self._context.resolver.resolve(name, frame)
         places: list[ir.Node] = [name, *_uses(name, frame)]
         for symbol in meaning.symbols:
             self._add_named(symbol, frame, places)
@@ -144,8 +144,8 @@ class _Doubles:
         mask = program.compiled(symbol, node.at)
         first = self._first.get(symbol)
         if first is None or program.compiled(symbol, first.node.at) != mask:
-            first = self._first[symbol] = Bound(node, frame)
-        related = [step(frame, each, "in double") for each in places]
+            first = self._first[symbol] = ExprInFrame(node, frame)
+        related = [related_at(frame, each, "in double") for each in places]
         self.gathered.add(first, "", f"`{symbol.name}` computes in double.", mask, symbol, *related)
 
     def _add_named(self, symbol: Symbol, frame: Frame, places: list[ir.Node]) -> None:
@@ -164,9 +164,11 @@ class _Doubles:
                 break
             root = inner
         at = root.definition.at
-        place = Bound(ir.Name(at, at + len(root.name), root.name), context.flow.frame(root))
+        place = ExprInFrame(
+            ir.Name(at, at + len(root.name), root.name), context.resolver.frame(root)
+        )
         message = f"`{root.name}` is a double, and device code uses it."
-        related = [step(frame, each, f"used in `{frame.symbol.name}`") for each in places]
+        related = [related_at(frame, each, f"used in `{frame.symbol.name}`") for each in places]
         self.gathered.add(place, root.name, message, mask, frame.symbol, *related)
 
     def read_instantiations(self) -> None:
@@ -181,22 +183,22 @@ class _Doubles:
                 named, scope = launch.named
                 written = named.args if isinstance(named, ir.Name) else ()
                 deduced = {param.name for param in code.template[len(written) :]}
-                given = [Bound(arg, scope) for arg in written]
+                given = [ExprInFrame(arg, scope) for arg in written]
                 for param, (arg, outer) in zip(code.params, launch.args, strict=False):
                     if param.type.name.id in deduced:
-                        given += (Bound(each, outer) for each in _written_types(arg, outer))
+                        given += (ExprInFrame(each, outer) for each in _written_types(arg, outer))
                 types = [t for each in given for t in self._plain_type(*each)]
                 mask = double_mask(types) & context.program.branch_mask(scope.symbol, named.at)
                 if mask:
-                    frame = context.flow.frame(symbol)
-                    place = Bound(code.template[0], frame) if code.template else launch.named
+                    frame = context.resolver.frame(symbol)
+                    place = ExprInFrame(code.template[0], frame) if code.template else launch.named
                     self.gathered.add(
                         place,
                         "",
                         f"`{symbol.name}` is instantiated for double.",
                         context.conditions.both_passes(mask),
                         symbol,
-                        step(launch.frame, launch.node, "launched with a double"),
+                        related_at(launch.frame, launch.node, "launched with a double"),
                     )
 
     def _plain_type(self, written: ir.Node, frame: Frame, depth: int = 0) -> list[TypeInfo]:
@@ -211,7 +213,7 @@ class _Doubles:
             if isinstance(local, ir.Alias):
                 found += self._plain_type(local.type, frame, depth + 1)
             elif local in frame.body.code.template:
-                for each in self._context.flow.arguments(local, frame, outward=True):
+                for each in self._context.resolver.arguments(local, frame, merge_callers=True):
                     found += self._plain_type(*each, depth + 1)
         return found
 

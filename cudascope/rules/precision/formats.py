@@ -4,15 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cudascope.analysis.apis import ApiUse
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.shims import native_mask
+from cudascope.analysis.apis.uses import ApiUse
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.files import File, Symbol
-from cudascope.program.flow import Frame
+from cudascope.rules.framework.repeats import MAX_RELATED, first_on_each_line, one_per_line
 from cudascope.rules.precision import rules
-from cudascope.rules.repeats import MAX_RELATED, first_on_each_line, one_per_line
 
 _BFLOAT16 = ("__nv_bfloat16", "nv_bfloat16")
 _TANH = ("tanh", "tanhf", "__tanhf", "htanh")
@@ -37,8 +37,8 @@ def fp8_encodings(context: Context) -> Iterator[Hazard]:
         first = found[0]
         frame, name = first.frame, first.name
         limits = (n for n in frame.body.all(ir.Number) if n.value == _E4M3_MAX)
-        related = [step(frame, each, "the largest value of this encoding") for each in limits]
-        related += [step(frame, use.name, f"`{use.name.id}`") for use in found]
+        related = [related_at(frame, each, "the largest value of this encoding") for each in limits]
+        related += [related_at(frame, use.name, f"`{use.name.id}`") for use in found]
         yield context.hazard(
             rules.FP8,
             frame,
@@ -85,12 +85,12 @@ def bfloat16_types(context: Context) -> Iterator[Hazard]:
         for symbol in context.symbols([word, f"{word}2"]):
             by_file[symbol.file].append(symbol)
         for symbols in by_file.values():
-            frames = map(context.flow.frame, symbols[:MAX_RELATED])
+            frames = map(context.resolver.frame, symbols[:MAX_RELATED])
             uses = [
                 (name, frame, mask)
                 for frame in frames
                 for name in (frame.body.named(word) or frame.body.named(f"{word}2"))[:1]
-                if (mask := native_mask(context.flow, name, frame))
+                if (mask := native_mask(context.resolver, name, frame))
             ]
             for name, frame, mask in uses[:1]:
                 yield context.hazard(
@@ -101,7 +101,9 @@ def bfloat16_types(context: Context) -> Iterator[Hazard]:
                     mask=mask,
                     subject=word,
                     facts={"name": word},
-                    related=[step(scope, each, "used here too") for each, scope, _ in uses[1:]],
+                    related=[
+                        related_at(scope, each, "used here too") for each, scope, _ in uses[1:]
+                    ],
                     holders=symbols,
                 )
 
@@ -115,7 +117,7 @@ def _fast_math(context: Context) -> Iterator[Hazard]:
         for call in frame.body.all(ir.Call):
             if call.name not in (*_TANH, *_SPECIAL_TESTS) or not isinstance(call.callee, ir.Name):
                 continue
-            mask = native_mask(context.flow, call.callee, frame)
+            mask = native_mask(context.resolver, call.callee, frame)
             if not mask or not call.args or not context.on_device(call, frame):
                 continue
             if call.name not in _TANH:
@@ -140,6 +142,6 @@ def _is_bounded(context: Context, node: ir.Node, frame: Frame, depth: int = 0) -
         inner = node.args if node.name in ("fmaxf", "fmax", "max") else ()
         return node.name in _CLAMPS or any(_is_bounded(context, a, frame, depth) for a in inner)
     if isinstance(node, ir.Name) and depth < 3:
-        latest = list(context.flow.definitions(node, frame))[-1:]
+        latest = list(context.resolver.definitions(node, frame))[-1:]
         return any(_is_bounded(context, *each, depth + 1) for each in latest)
     return context.values.exact(node, frame) is not None

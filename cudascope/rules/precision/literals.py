@@ -3,18 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context, step
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, is_value
 from cudascope.analysis.steps import Search
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Bound, Frame, is_value
-from cudascope.program.mentions import BY_ID
-from cudascope.rules.places import Gathered
+from cudascope.program.word_index import BY_ID
+from cudascope.rules.framework.places import Gathered
+from cudascope.rules.framework.repeats import first_on_each_line
 from cudascope.rules.precision import rules
 from cudascope.rules.precision.doubles import double_mask
-from cudascope.rules.repeats import first_on_each_line
 
 #: How the index spells the end of `0.5`, `1e9` and `1e-9`. It keeps nothing of the dot in `1.`.
 _MENTION = re.compile(r"\.\d+(?:[eE]\d*)?|\d+[eE]\d*|\.[eE]\d+")
@@ -57,7 +57,7 @@ def double_literals(context: Context, spellers: list[Symbol]) -> Iterator[Hazard
         for node in leaves:
             named = []
             if isinstance(node, ir.Name) and node.id in names:
-                named = [s for s in context.flow.meaning(node, frame).symbols if s in constants]
+                named = [s for s in context.resolver.resolve(node, frame).symbols if s in constants]
             if not (named or _is_double(node)) or not _widens(context, node, frame):
                 continue
             mask = context.program.compiled(symbol, node.at)
@@ -65,16 +65,16 @@ def double_literals(context: Context, spellers: list[Symbol]) -> Iterator[Hazard
                 at = constant.definition.at
                 name = ir.Name(at, at + len(constant.name), constant.name)
                 gathered.add(
-                    Bound(name, context.flow.frame(constant)),
+                    ExprInFrame(name, context.resolver.frame(constant)),
                     constant.name,
                     f"`{constant.name}` is a double, which widens float arithmetic in device code.",
                     mask,
                     symbol,
-                    step(frame, node, f"used in `{symbol.name}`"),
+                    related_at(frame, node, f"used in `{symbol.name}`"),
                 )
             if not named:
                 message = "A double constant widens the arithmetic on this line."
-                gathered.add(Bound(node, frame), "", message, mask, symbol)
+                gathered.add(ExprInFrame(node, frame), "", message, mask, symbol)
     return first_on_each_line(gathered.hazards())
 
 
@@ -85,7 +85,7 @@ def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:
         new = set()
         for symbol in symbols:
             if is_value(symbol) and symbol.kind is not Kind.VARIABLE and context.reach.has(symbol):
-                frame = context.flow.frame(symbol)
+                frame = context.resolver.frame(symbol)
                 value = frame.body.value
                 if value and _is_constant(context, value, frame):
                     written = frame.body.declaration or value
@@ -107,7 +107,7 @@ def _is_double(node: ir.Node) -> bool:
 def _is_constant(context: Context, node: ir.Node, frame: Frame) -> bool:
     if isinstance(node, ir.Binary):
         return _is_constant(context, node.left, frame) and _is_constant(context, node.right, frame)
-    if isinstance(node, ir.Call) and node.args and not context.flow.callees(node, frame):
+    if isinstance(node, ir.Call) and node.args and not context.resolver.callees(node, frame):
         return all(_is_constant(context, arg, frame) for arg in node.args)
     return _is_double(node) or None not in context.values.of(node, frame)
 

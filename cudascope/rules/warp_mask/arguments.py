@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.shapes import is_single_warp
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.launches.dimensions import is_single_warp
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard, Rule
 from cudascope.model.index import Kind
-from cudascope.program.flow import Bound, Frame
-from cudascope.rules.places import Gathered, named_place
+from cudascope.rules.framework.places import Gathered, named_place
 from cudascope.rules.warp_mask import rules
 from cudascope.rules.warp_mask.widths import narrow, wide
 
@@ -20,21 +20,21 @@ _MAX_DEPTH = 10
 
 class _Fault(NamedTuple):
     rule: Rule
-    place: Bound
+    place: ExprInFrame
     mask: int
 
 
 def mask_arguments(context: Context) -> Iterator[Hazard]:
     gathered = {rule.id: Gathered(context, rule) for rule in (rules.NARROW_MASK, rules.HALF_WAVE)}
     for symbol in context.warp_candidates():
-        frame = context.flow.frame(symbol)
+        frame = context.resolver.frame(symbol)
         for call in context.warps.of(symbol):
             if call.lanes is None:
                 continue
             where = call.native & context.program.compiled(symbol, call.node.at)
-            use = step(frame, call.node, f"the mask of `{call.name}`")
+            use = related_at(frame, call.node, f"the mask of `{call.name}`")
             for rule, place, mask in _faults(
-                context, Bound(call.lanes, frame), where, False, set()
+                context, ExprInFrame(call.lanes, frame), where, False, set()
             ):
                 if rule is rules.HALF_WAVE and is_single_warp(context, symbol):
                     continue
@@ -48,7 +48,12 @@ def mask_arguments(context: Context) -> Iterator[Hazard]:
 
 
 def _faults(
-    context: Context, place: Bound, mask: int, is_widened: bool, seen: set[Bound], depth: int = 0
+    context: Context,
+    place: ExprInFrame,
+    mask: int,
+    is_widened: bool,
+    seen: set[ExprInFrame],
+    depth: int = 0,
 ) -> Iterator[_Fault]:
     """`is_widened` is set once the value has passed through a 64-bit type on its way."""
     node, frame = place
@@ -58,7 +63,7 @@ def _faults(
 
     def onwards(inner: ir.Node, scope: Frame, where: int, widened: bool) -> Iterator[_Fault]:
         where &= context.program.branch_mask(scope.symbol, inner.at)
-        return _faults(context, Bound(inner, scope), where, widened, seen, depth + 1)
+        return _faults(context, ExprInFrame(inner, scope), where, widened, seen, depth + 1)
 
     for holder, sources in _holders(context, node, frame):
         where = mask & context.program.branch_mask(holder.frame.symbol, holder.node.at)
@@ -88,7 +93,7 @@ def _faults(
 
 
 def _is_own_call(context: Context, node: ir.Node, frame: Frame) -> bool:
-    return isinstance(node, ir.Call) and bool(context.flow.callees(node, frame))
+    return isinstance(node, ir.Call) and bool(context.resolver.callees(node, frame))
 
 
 def _is_typed(node: ir.Node, frame: Frame) -> bool:
@@ -99,23 +104,31 @@ def _is_typed(node: ir.Node, frame: Frame) -> bool:
     return isinstance(node, ir.Cast | ir.Call)
 
 
-def _holders(context: Context, node: ir.Node, frame: Frame) -> Iterator[tuple[Bound, list[Bound]]]:
+def _holders(
+    context: Context, node: ir.Node, frame: Frame
+) -> Iterator[tuple[ExprInFrame, list[ExprInFrame]]]:
     """The declarations, casts and calls that an expression stands for, and what each is given."""
-    flow = context.flow
+    resolver = context.resolver
     if isinstance(node, ir.Cast):
-        yield Bound(node, frame), [Bound(node.value, frame)]
+        yield ExprInFrame(node, frame), [ExprInFrame(node.value, frame)]
     elif isinstance(node, ir.Call):
-        for callee in flow.callees(node, frame)[:4]:
-            inner = flow.enter(callee, node, frame)
-            results = [Bound(result, inner) for result in inner.body.results]
+        for callee in resolver.callees(node, frame)[:4]:
+            inner = resolver.enter(callee, node, frame)
+            results = [ExprInFrame(result, inner) for result in inner.body.results]
             is_macro = callee.kind is Kind.MACRO
-            yield Bound(inner.body.code.body, inner) if is_macro else Bound(node, frame), results
+            yield (
+                ExprInFrame(inner.body.code.body, inner) if is_macro else ExprInFrame(node, frame),
+                results,
+            )
     elif isinstance(node, ir.Name):
-        meaning = flow.meaning(node, frame)
+        meaning = resolver.resolve(node, frame)
         for local in meaning.locals:
-            yield Bound(local, meaning.frame), list(flow.definitions(node, frame, outward=True))
+            yield (
+                ExprInFrame(local, meaning.frame),
+                list(resolver.definitions(node, frame, merge_callers=True)),
+            )
         for symbol in meaning.symbols[:8]:
-            inner = flow.inside(symbol, node, frame)
+            inner = resolver.inside(symbol, node, frame)
             value = inner.body.value
             holder = inner.body.declaration or inner.body.code.body
-            yield Bound(holder, inner), [Bound(value, inner)] if value else []
+            yield ExprInFrame(holder, inner), [ExprInFrame(value, inner)] if value else []

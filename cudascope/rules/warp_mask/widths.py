@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cudascope.analysis.types import INTEGERS, TypeInfo
+from cudascope.analysis.semantics.types import INTEGERS, TypeInfo
 
 
 def narrow(types: Sequence[TypeInfo]) -> int:

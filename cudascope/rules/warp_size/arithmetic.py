@@ -1,6 +1,6 @@
 """Finds the warp's width in arithmetic, tests and loops on lanes and warps."""
 
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.program.body import without_casts
 from cudascope.rules.warp_size.indices import WARP_SPLITS
@@ -67,7 +67,7 @@ def _guards_warp(site: Site, test: ir.Node) -> bool:
         return False
     if any(found.node in inside for found in site.context.warps.of(site.frame.symbol)):
         return True
-    callees = [s for call in calls for s in site.context.flow.callees(call, site.frame)]
+    callees = [s for call in calls for s in site.context.resolver.callees(call, site.frame)]
     if any(site.surroundings.is_aware(s) or "volatile" in s.definition.mentions for s in callees):
         return True
     offsets = {

@@ -1,9 +1,9 @@
 """Chooses the definitions that are worth reading, from the words that they mention."""
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.resolver import is_value
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.flow import is_value
 from cudascope.rules.warp_size.naming import STEMS, is_about_warps, promised_values
 
 NUMBERS = ("32", "32u", "32U", "31", "31u", "31U", "0x1f", "0x1F", "0x1fu", "0x1FU", "0x20", "5")

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
 from cudascope.program.files import Symbol
-from cudascope.program.mentions import BY_ID
-from cudascope.rules.steps import HazardStep, as_one_job
+from cudascope.program.word_index import BY_ID
+from cudascope.rules.framework.steps import HazardStep, as_one_job
 from cudascope.rules.warp_size.hardware import constant_uses, cub_defaults
 from cudascope.rules.warp_size.hazards import width_hazards
 from cudascope.rules.warp_size.search import LaunchSlots, NamedConstants, Slots

@@ -5,7 +5,7 @@ These only go along with the lane arithmetic, which is what decides whether the 
 
 from collections.abc import Iterator
 
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.program.body import without_casts
 from cudascope.rules.warp_size import naming
@@ -106,7 +106,7 @@ def _is_index(site: Site, node: ir.Node) -> bool:
         return True
     varies = site.context.threads.of(node, site.frame)
     if varies == Varies.INPUT and isinstance(node, ir.Name):
-        varies = site.context.threads.of(node, site.frame, outward=True)
+        varies = site.context.threads.of(node, site.frame, merge_callers=True)
     return bool(varies & Varies.THREAD) and not varies & (Varies.DATA | Varies.COUNTER)
 
 
@@ -128,7 +128,7 @@ def _counts_votes(site: Site, node: ir.Node) -> bool:
     operations = site.context.warps.of(site.frame.symbol)
     votes = {each.node for each in operations if each.op in ("ballot", "match", "activemask")}
     names = (each for each in ir.walk(node) if isinstance(each, ir.Name))
-    given = (value for n in names for value, _ in site.context.flow.definitions(n, site.frame))
+    given = (value for n in names for value, _ in site.context.resolver.definitions(n, site.frame))
     return not votes.isdisjoint(ir.walk(node, *given))
 
 
@@ -212,7 +212,7 @@ def _lays_out_lanes(site: Site, product: ir.Node, factor: ir.Node) -> bool:
 
 def _is_row(site: Site, node: ir.Node) -> bool:
     context, frame = site.context, site.frame
-    sources = context.flow.definitions(node, frame) if isinstance(node, ir.Name) else ()
+    sources = context.resolver.definitions(node, frame) if isinstance(node, ir.Name) else ()
     return any(
         isinstance(each, ir.Member)
         and each.field == "y"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.shims import native_mask
-from cudascope.analysis.warps import CUB_CLASSES
+from cudascope.analysis.gpu.warps import CUB_CLASSES
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
 from cudascope.rules.warp_size import rules
 from cudascope.rules.warp_size.named import users_of
 
@@ -18,7 +18,7 @@ def constant_uses(context: Context) -> Iterator[Hazard]:
     for frame in context.frames(["warpSize"]):
         body = frame.body
         for name in body.named("warpSize"):
-            mask = native_mask(context.flow, name, frame)
+            mask = native_mask(context.resolver, name, frame)
             if mask and _needs_constant(context, name, frame, 0):
                 message = "`warpSize` is used where a compile-time constant is needed."
                 yield context.hazard(rules.CONSTEXPR, frame, name, message, mask=mask)
@@ -39,7 +39,7 @@ def _needs_constant(context: Context, node: ir.Node, frame: Frame, depth: int) -
     symbol = frame.symbol
     if symbol.kind is not Kind.MACRO or symbol.definition.header or depth > 2:
         return False
-    users = (context.flow.frame(user) for user in users_of(context, symbol))
+    users = (context.resolver.frame(user) for user in users_of(context, symbol))
     return any(
         _needs_constant(context, n, f, depth + 1) for f in users for n in f.body.named(symbol.name)
     )
@@ -57,7 +57,7 @@ def cub_defaults(context: Context, with_slots: list[Symbol]) -> Iterator[Hazard]
                     continue
                 yield context.hazard(
                     rules.CUB_DEFAULT,
-                    context.flow.frame(symbol),
+                    context.resolver.frame(symbol),
                     found.node,
                     f"`{found.name}` is given no width, so it spans the hardware's warp.",
                     facts={"name": found.name},

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.shapes import is_single_warp
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.launches.dimensions import is_single_warp
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import HOST
-from cudascope.rules.repeats import one_per_line
+from cudascope.rules.framework.repeats import one_per_line
 from cudascope.rules.warp_size import rules
 from cudascope.rules.warp_size.meeting import meets
 from cudascope.rules.warp_size.named import users_of
@@ -41,14 +41,14 @@ def width_hazards(
     decisive = context.wide if defined & used & context.wide else context.conditions.cuda
     clashes = [each for each in clashes if each[2] & decisive]
     holders = [slot.frame.symbol for slot in uses]
-    related = [step(s.frame, s.node, s.role) for s in uses if s.node is not origin.node]
+    related = [related_at(s.frame, s.node, s.role) for s in uses if s.node is not origin.node]
     what = f"`{origin.name}`" if origin.name else f"This {_spelling(origin.node)}"
     if clashes:
         slot, wide, _ = clashes[0]
         clash = f"{wide.label} spans the hardware's warp"
         where = f" in `{slot.frame.symbol.name}`" if slot.frame.symbol is not symbol else ""
         message = f"{what} fixes {slot.role}{where} for 32 lanes, but {clash}."
-        related.insert(0, step(wide.frame, wide.node, clash))
+        related.insert(0, related_at(wide.frame, wide.node, clash))
     elif origin.name:
         message = f"{what} fixes the warp width at 32."
     else:
@@ -95,9 +95,11 @@ def _split_passes(context: Context, origin: Origin, defined: int) -> Hazard | No
         return None
     space = context.program.specifiers.space
     hosts = [s for s in users_of(context, symbol) if s.kind is Kind.FUNCTION and space(s) == HOST]
-    frames = [context.flow.frame(each) for each in hosts if not context.reach.has(each)]
+    frames = [context.resolver.frame(each) for each in hosts if not context.reach.has(each)]
     related = [
-        step(f, name, "used on the host") for f in frames for name in f.body.named(symbol.name)
+        related_at(f, name, "used on the host")
+        for f in frames
+        for name in f.body.named(symbol.name)
     ]
     if not related:
         return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.rules.warp_size.naming import is_about_warps, promised_values
 from cudascope.rules.warp_size.slots import Site, Slot
@@ -65,7 +65,7 @@ def _is_warp_number(site: Site, node: ir.Node, depth: int = 6) -> bool:
     if not site.warps or not depth:
         return False
     if isinstance(node, ir.Name):
-        values = [value for value, _ in site.context.flow.definitions(node, site.frame)]
+        values = [value for value, _ in site.context.resolver.definitions(node, site.frame)]
     elif isinstance(node, ir.Binary) and node.op == "+":
         sides = (node.left, node.right)
         values = [each for each in sides if site.context.threads.of(each, site.frame).per_thread]
@@ -82,7 +82,7 @@ def _serves_warps(site: Site, node: ir.Node) -> bool:
 
 
 def _outward(site: Site, node: ir.Node) -> Varies:
-    return site.context.threads.of(node, site.frame, outward=True)
+    return site.context.threads.of(node, site.frame, merge_callers=True)
 
 
 def _is_width_name(site: Site, node: ir.Node) -> bool:

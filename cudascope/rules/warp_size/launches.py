@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.shapes import block_shapes
+from cudascope.analysis.launches.dimensions import block_shapes
+from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Bound, Frame
-from cudascope.program.launches import KernelLaunch
-from cudascope.program.mentions import words_in
+from cudascope.program.word_index import words_in
 from cudascope.rules.warp_size import naming
 from cudascope.rules.warp_size.candidates import NUMBERS
 from cudascope.rules.warp_size.slots import Slot
@@ -41,7 +41,7 @@ def launch_slots(context: Context, in_warps: set[Symbol]) -> Iterator[Slot]:
             sizes.setdefault(symbol, set())
     for host, names in sizes.items():
         if (names or _is_numbered(host)) and context.is_analysed(host):
-            yield from _block_splits(context, context.flow.frame(host), names - {"dim3"})
+            yield from _block_splits(context, context.resolver.frame(host), names - {"dim3"})
 
 
 def _is_numbered(host: Symbol) -> bool:
@@ -82,15 +82,15 @@ def _takes_rows_for_warps(context: Context, kernel: Symbol) -> bool:
     return has_rows and not _splits_by_hardware(context, kernel)
 
 
-def _behind(context: Context, size: Bound) -> Iterator[Bound]:
+def _behind(context: Context, size: ExprInFrame) -> Iterator[ExprInFrame]:
     """All of an expression, and of what its local variables and their fields are set to."""
     pending = [size]
     for root, frame in pending:
         for node in ir.walk(root):
-            yield Bound(node, frame)
+            yield ExprInFrame(node, frame)
             if isinstance(node, ir.Name) and frame.body.binding(node):
-                given = list(context.flow.definitions(node, frame))
-                given += (Bound(s.value, frame) for s in frame.body.stores.get(node.id, ()))
+                given = list(context.resolver.definitions(node, frame))
+                given += (ExprInFrame(s.value, frame) for s in frame.body.stores.get(node.id, ()))
                 pending += (g for g in given if g not in pending and len(pending) < _MAX_STEPS)
 
 
@@ -129,24 +129,28 @@ def _split(context: Context, node: ir.Binary, frame: Frame) -> int:
     return abs(value) if isinstance(value, int) and (node.op, value) in _SPLITS else 0
 
 
-def _block_width(context: Context, launch: KernelLaunch, size: Bound, depth: int) -> Iterator[Slot]:
+def _block_width(
+    context: Context, launch: KernelLaunch, size: ExprInFrame, depth: int
+) -> Iterator[Slot]:
     """A block 32 wide, for a kernel that takes `threadIdx.x` as its lane."""
     node, frame = size
-    inner: list[Bound] = []
+    inner: list[ExprInFrame] = []
     if context.values.exact(node, frame) == 32 and not isinstance(node, ir.Items):
         yield Slot(node, frame, 32, f"the block width of `{launch.kernel.symbol.name}`", True)
     elif isinstance(node, ir.Name):
-        inner = list(context.flow.definitions(node, frame))[:1]
+        inner = list(context.resolver.definitions(node, frame))[:1]
         stores = frame.body.stores.get(node.id, ())
-        inner += (Bound(s.value, frame) for s in stores if getattr(s.target, "field", "") == "x")
+        inner += (
+            ExprInFrame(s.value, frame) for s in stores if getattr(s.target, "field", "") == "x"
+        )
     elif isinstance(node, ir.Call | ir.Items):
         parts = node.args if isinstance(node, ir.Call) else node.items
-        inner = context.flow.spread(parts[:1], frame)
+        inner = context.resolver.spread(parts[:1], frame)
     for each in inner if depth < _MAX_DEPTH else ():
         yield from _block_width(context, launch, each, depth + 1)
 
 
-def _rounded(context: Context, block: Bound) -> Iterator[Slot]:
+def _rounded(context: Context, block: ExprInFrame) -> Iterator[Slot]:
     """A block rounded to whole warps, whatever its kernel does: `(n + 31) / 32 * 32`."""
     for node, frame in _behind(context, block):
         if isinstance(node, ir.Binary) and isinstance(node.right, ir.Number | ir.Unary):

@@ -57,4 +57,6 @@ def _may_differ(context: Context, slot: Slot, value: ir.Node) -> bool:
     names = (node for node in ir.walk(value) if isinstance(node, ir.Name))
     stores = (store for name in names for store in body.stores.get(name.id, ()))
     tests = (a.test for store in stores for a in body.ancestors(store) if isinstance(a, ir.If))
-    return any(threads.of(each, slot.frame, outward=True).per_thread for each in (value, *tests))
+    return any(
+        threads.of(each, slot.frame, merge_callers=True).per_thread for each in (value, *tests)
+    )

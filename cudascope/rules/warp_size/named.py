@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.resolver import Frame, is_value
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame, is_value
 from cudascope.rules.warp_size.naming import STEMS, counts_threads, promised_values
 from cudascope.rules.warp_size.origins import Origin, definition_origin, holds_number
 
@@ -17,7 +17,7 @@ def named_constants(context: Context) -> Iterator[Origin]:
     for name in program.mentions.words(STEMS["width"], promised_values):
         for symbol in program.named(name):
             if is_value(symbol) and context.is_analysed(symbol):
-                frame = context.flow.frame(symbol)
+                frame = context.resolver.frame(symbol)
                 if holds_number(frame.body.value, promised_values(name)) and users_of(
                     context, symbol
                 ):
@@ -27,7 +27,7 @@ def named_constants(context: Context) -> Iterator[Origin]:
             # As `kThreads = 32`, in a class that stands for the work of one warp.
             is_in_warp = "warp" in symbol.scope.lower().split("::")
             if symbol.kind is Kind.CONSTANT and is_in_warp and context.is_analysed(symbol):
-                frame = context.flow.frame(symbol)
+                frame = context.resolver.frame(symbol)
                 if holds_number(frame.body.value, frozenset({32})):
                     yield definition_origin(frame)
 

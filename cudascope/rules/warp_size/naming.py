@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from cudascope.model.grammars import grammar
-from cudascope.program.mentions import plain
+from cudascope.program.word_index import plain
 
 _PATTERNS = {key: re.compile(pattern) for key, pattern in grammar("warp")["names"].items()}
 STEMS: dict[str, list[str]] = grammar("warp")["stems"]

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.warps import WarpOperation
+from cudascope.analysis.gpu.warps import WarpOperation
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
-from cudascope.program.flow import Frame
 from cudascope.rules.warp_size.slots import Site, Slot
 
 
 def operand_slots(site: Site, operation: WarpOperation) -> Iterator[Slot]:
     if operation.width:
-        found = site.context.values.on_cuda(operation.width, site.frame, outward=True)
+        found = site.context.values.on_cuda(operation.width, site.frame, merge_callers=True)
         # One of several widths is a group's size, which a wider warp holds just as well.
         if 32 in found and not found & {2, 4, 8, 16}:
             yield Slot(operation.width, site.frame, 32, f"the width of `{operation.name}`")
@@ -23,12 +23,12 @@ def _lane_argument(
     site: Site, node: ir.Node, frame: Frame, is_distance: bool, depth: int
 ) -> Iterator[Slot]:
     """The lane or the distance that a shuffle is given, perhaps by a loop in a caller."""
-    flow = site.context.flow
+    resolver = site.context.resolver
     fixed, role = (16, "a shuffle tree's first step") if is_distance else (31, "the last lane")
-    if not isinstance(node, ir.Name) or not flow.meaning(node, frame).locals:
+    if not isinstance(node, ir.Name) or not resolver.resolve(node, frame).locals:
         yield from site.slot(node, fixed, role, frame)
     for name in ir.walk(node):
-        meaning = flow.meaning(name, frame) if isinstance(name, ir.Name) else None
+        meaning = resolver.resolve(name, frame) if isinstance(name, ir.Name) else None
         for local in meaning.locals if meaning else ():
             assert meaning
             scope = meaning.frame
@@ -36,8 +36,8 @@ def _lane_argument(
                 continue
             if scope.body.assignments(local):
                 yield from _loop_bounds(site, local, scope)
-            elif flow.is_parameter(local, scope) and name is node and depth < 3:
-                for given, outer in flow.arguments(local, scope, outward=True):
+            elif resolver.is_parameter(local, scope) and name is node and depth < 3:
+                for given, outer in resolver.arguments(local, scope, merge_callers=True):
                     yield from _lane_argument(site, given, outer, is_distance, depth + 1)
             elif name is node and local.value and depth < 3:
                 yield from _lane_argument(site, local.value, scope, is_distance, depth + 1)

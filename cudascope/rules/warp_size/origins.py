@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import without_casts
-from cudascope.program.flow import Bound, Frame
 
 _MAX_DEPTH = 12
 
@@ -23,7 +23,7 @@ class Origin(NamedTuple):
 def origins(context: Context, node: ir.Node, frame: Frame, value: int) -> list[Origin]:
     """`value` is what the expression comes to; 16 may also be half of a 32, and so on."""
     wanted = frozenset({32, value} if value in (16, 5) else {32, 31, 5})
-    return list(dict.fromkeys(_trace(context, Bound(node, frame), wanted, set(), 0)))
+    return list(dict.fromkeys(_trace(context, ExprInFrame(node, frame), wanted, set(), 0)))
 
 
 def definition_origin(frame: Frame) -> Origin:
@@ -44,33 +44,33 @@ def holds_number(node: ir.Node | None, wanted: frozenset[int]) -> bool:
 
 
 def _trace(
-    context: Context, bound: Bound, wanted: frozenset[int], seen: set[Bound], depth: int
+    context: Context, bound: ExprInFrame, wanted: frozenset[int], seen: set[ExprInFrame], depth: int
 ) -> Iterator[Origin]:
     node, frame = bound
     if bound in seen or depth > _MAX_DEPTH:
         return
     seen.add(bound)
-    flow = context.flow
-    steps: list[Bound] = []
+    resolver = context.resolver
+    steps: list[ExprInFrame] = []
     if holds_number(node, wanted):
         yield _named(context, bound)
     elif isinstance(node, ir.Name):
-        steps = list(flow.definitions(node, frame, outward=True))
-    elif isinstance(node, ir.Call) and (callees := flow.callees(node, frame)[:4]):
-        entered = (flow.enter(callee, node, frame) for callee in callees)
-        steps = [Bound(result, inner) for inner in entered for result in inner.body.results]
+        steps = list(resolver.definitions(node, frame, merge_callers=True))
+    elif isinstance(node, ir.Call) and (callees := resolver.callees(node, frame)[:4]):
+        entered = (resolver.enter(callee, node, frame) for callee in callees)
+        steps = [ExprInFrame(result, inner) for inner in entered for result in inner.body.results]
     elif isinstance(node, ir.Choice):
-        steps = [Bound(node.then, frame), Bound(node.otherwise, frame)]
+        steps = [ExprInFrame(node.then, frame), ExprInFrame(node.otherwise, frame)]
     else:
-        steps = [Bound(child, frame) for child in node.children() if child]
+        steps = [ExprInFrame(child, frame) for child in node.children() if child]
     for step in steps:
         yield from _trace(context, step, wanted, seen, depth + 1)
 
 
-def _named(context: Context, bound: Bound) -> Origin:
+def _named(context: Context, bound: ExprInFrame) -> Origin:
     """The constant that a number is the whole value of, or else the number itself."""
     node = bound.node
-    frame = context.flow.frame(bound.frame.symbol)
+    frame = context.resolver.frame(bound.frame.symbol)
     body = frame.body
     if body.value is node and frame.symbol.kind is not Kind.FUNCTION:
         return definition_origin(frame)

@@ -32,7 +32,7 @@ def _is_lent_to_warps(site: Site, array: ir.Node) -> bool:
     """Whether an array, or one of its rows, is handed to a helper that works in warps."""
     call = site.body.parents.get(array)
     call = site.body.parents.get(call) if isinstance(call, ir.Index) else call
-    callees = site.context.flow.callees(call, site.frame) if isinstance(call, ir.Call) else []
+    callees = site.context.resolver.callees(call, site.frame) if isinstance(call, ir.Call) else []
     return any(map(site.surroundings.is_aware, callees))
 
 

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.gpu.warps import TILES
 from cudascope.analysis.steps import Single, Step
-from cudascope.analysis.warps import TILES
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 from cudascope.rules.warp_size.arithmetic import arithmetic_slots, stride_slots
@@ -42,7 +42,7 @@ class Slots(Step[Symbol, Searched]):
 
     def run(self, item: Symbol, *, has_slots: bool = False) -> Searched:
         context = self.context
-        site = Site(context, self.surroundings, context.flow.frame(item))
+        site = Site(context, self.surroundings, context.resolver.frame(item))
         own = [Use.of(context, slot) for slot in _own_slots(site)]
         has_slots |= any(use.slot.symbol is item for use in own)
         numbers = possible_counts(site)

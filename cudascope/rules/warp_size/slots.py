@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
 from cudascope.rules.warp_size.naming import is_about_warps
 from cudascope.rules.warp_size.surroundings import Surroundings
 
@@ -49,7 +49,7 @@ class Site:
         return self.surroundings.is_aware(self.frame.symbol)
 
     def value(self, node: ir.Node, frame: Frame | None = None) -> int | None:
-        found = self.context.values.on_cuda(node, frame or self.frame, outward=True) - {None}
+        found = self.context.values.on_cuda(node, frame or self.frame, merge_callers=True) - {None}
         value = found.pop() if len(found) == 1 else None
         return value if isinstance(value, int) else None
 
@@ -75,7 +75,7 @@ class Site:
             return node in found
         if any(word in node.id.lower() for word in words) and is_about_warps(node.id):
             return True
-        sources = self.context.flow.definitions(node, self.frame)
+        sources = self.context.resolver.definitions(node, self.frame)
         return any(without_casts(value) in found for value, _ in sources)
 
     def is_lane(self, node: ir.Node) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.shims import native_mask
-from cudascope.analysis.warps import INTRINSICS, WarpOperation
+from cudascope.analysis.gpu.warps import INTRINSICS, WarpOperation
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.index import ALIAS, FUNCTION, MACRO
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
 
 _PYTORCH_SHUFFLES = ("WARP_SHFL", "WARP_SHFL_XOR", "WARP_SHFL_UP", "WARP_SHFL_DOWN")
 _WARP_WIDE_WORDS = (
@@ -121,14 +121,14 @@ class Surroundings:
             # A shim is judged where it is called, under the tests around that call.
             return []
         if symbol not in self._own:
-            self._own[symbol] = list(self._find(self._context.flow.frame(symbol)))
+            self._own[symbol] = list(self._find(self._context.resolver.frame(symbol)))
         return self._own[symbol]
 
     def _find(self, frame: Frame) -> Iterator[HardwareWidth]:
         context, symbol = self._context, frame.symbol
         compiled = context.program.compiled
         for name in frame.body.named("warpSize"):
-            mask = native_mask(context.flow, name, frame) & compiled(symbol, name.at)
+            mask = native_mask(context.resolver, name, frame) & compiled(symbol, name.at)
             if mask and not self._is_overridden(name, frame):
                 yield HardwareWidth(name, frame, "`warpSize`", mask)
         for found in context.warps.of(symbol):
@@ -143,7 +143,7 @@ class Surroundings:
         param, params = frame.body.parents.get(name), frame.body.code.params
         if not isinstance(param, ir.Decl) or param not in params:
             return False
-        given = self._context.flow.arguments(param, frame, outward=True)
+        given = self._context.resolver.arguments(param, frame, merge_callers=True)
         return all(node is not name for node, _ in given)
 
     def _is_guarded(self, node: ir.Node, frame: Frame) -> bool:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.addresses import Address, address_of, expr_at
 from cudascope.model import ir
-from cudascope.program.addresses import Address, address_of, bound_at
 from cudascope.program.files import Symbol
 from cudascope.rules.warp_size.origins import Origin, definition_origin, origins
 from cudascope.rules.warp_size.slots import Slot
@@ -24,7 +24,7 @@ class StoredOrigin(NamedTuple):
         return cls(frame.symbol, node.at, frame.body.positions.get(node), name)
 
     def restored(self, context: Context) -> Origin:
-        frame = context.flow.frame(self.symbol)
+        frame = context.resolver.frame(self.symbol)
         if self.position is None:
             return definition_origin(frame)
         return Origin(frame.body.nodes[self.position], frame, self.name)
@@ -43,7 +43,7 @@ class StoredSlot(NamedTuple):
         return self.address[-1][0]
 
     def restored(self, context: Context) -> Slot:
-        node, frame = bound_at(context.flow, self.address)
+        node, frame = expr_at(context.resolver, self.address)
         return Slot(node, frame, *self[1:])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
-from cudascope.rules.steps import as_one_job
+from cudascope.rules.framework.steps import as_one_job
 from cudascope.rules.warp_sync.divergence import DivergentBarriers
 from cudascope.rules.warp_sync.exchanges import Exchanges
 from cudascope.rules.warp_sync.locks import spin_locks

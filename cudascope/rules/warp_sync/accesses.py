@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.analysis import onward
 from cudascope.analysis.context import Context
-from cudascope.analysis.shared import shared_in, shared_words
+from cudascope.analysis.gpu.shared_arrays import shared_in, shared_words
+from cudascope.analysis.semantics import def_use
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import root_name, without_casts
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
 
 #: A volatile pointer. The word alone would also bring in every `asm volatile`.
 _VOLATILE_POINTER = re.compile(r"volatile\b[\w\s:<>]{0,60}\*")
@@ -31,10 +31,10 @@ class Access(NamedTuple):
 
 def shared_variables(context: Context) -> dict[Symbol, dict[ir.Decl, None]]:
     """For each function, its declarations that are shared memory or point to it."""
-    flow = context.flow
+    resolver = context.resolver
     found: dict[Symbol, dict[ir.Decl, None]] = {}
-    for symbol in context.symbols(shared_words(flow)):
-        for array in shared_in(flow, symbol):
+    for symbol in context.symbols(shared_words(resolver)):
+        for array in shared_in(resolver, symbol):
             users = context.symbols([symbol.name]) if symbol.kind is Kind.VARIABLE else [symbol]
             for user in users:
                 if user is symbol or symbol in context.reach.uses(user):
@@ -58,7 +58,7 @@ def _follow(
     context: Context, symbol: Symbol, known: dict[ir.Decl, None]
 ) -> Iterator[tuple[Symbol, ir.Decl]]:
     """Adds the function's pointers into what is known, and yields the parameters that it fills."""
-    frame = context.flow.frame(symbol)
+    frame = context.resolver.frame(symbol)
     names = {decl.name for decl in known if decl.dims or decl.type.pointers}
 
     def is_shared(node: ir.Node) -> bool:
@@ -74,7 +74,7 @@ def _follow(
             names.add(decl.name)
     for call in frame.body.all(ir.Call):
         for arg in filter(is_shared, call.args):
-            for param, inner in onward.parameters(context.flow, call, arg, frame):
+            for param, inner in def_use.parameters(context.resolver, call, arg, frame):
                 if (param.type.pointers or param.dims) and inner.symbol.kind is Kind.FUNCTION:
                     yield inner.symbol, param
 

@@ -3,15 +3,15 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from cudascope.analysis.barriers import Barriers
-from cudascope.analysis.context import Context, step
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.barriers import Barriers
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
-from cudascope.rules.repeats import MAX_RELATED
-from cudascope.rules.steps import HazardStep
+from cudascope.rules.framework.repeats import MAX_RELATED
+from cudascope.rules.framework.steps import HazardStep
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.doubts import may_agree
 from cudascope.rules.warp_sync.uniformity import Uniformity
@@ -29,7 +29,7 @@ class DivergentBarriers(HazardStep[Symbol]):
 
     def find(self, item: Symbol) -> Iterator[Hazard]:
         if found := self.barriers.block_barriers(item):
-            yield from _Function(self.context, self.context.flow.frame(item), found).hazards()
+            yield from _Function(self.context, self.context.resolver.frame(item), found).hazards()
 
 
 class _Function:
@@ -165,8 +165,8 @@ class _Function:
         reached = 0
         for barrier in barriers:
             reached |= compiled(symbol, barrier.at)
-        related = [step(frame, jump, f"the `{jump.keyword}`")] if jump else []
-        related += [step(frame, each, "the barrier") for each in barriers[:MAX_RELATED]]
+        related = [related_at(frame, jump, f"the `{jump.keyword}`")] if jump else []
+        related += [related_at(frame, each, "the barrier") for each in barriers[:MAX_RELATED]]
         yield context.hazard(
             rules.DIVERGENT_BARRIER,
             frame,

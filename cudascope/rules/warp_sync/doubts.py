@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.shapes import block_shapes
+from cudascope.analysis.launches.dimensions import block_shapes
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
-from cudascope.program.flow import Frame
 
 _ROUNDS = re.compile(r"round_?(up|down|to)|align", re.IGNORECASE)
 _DIVIDES = re.compile(r"div|ceil", re.IGNORECASE)
@@ -43,9 +43,9 @@ def _is_rounded(context: Context, node: ir.Node, frame: Frame, depth: int) -> bo
     """As `round_up(n, tile)` or `ceil_div(n, tile) * tile`, the same for every thread."""
     node = without_casts(node)
     if isinstance(node, ir.Name) and depth:
-        sources = list(context.flow.definitions(node, frame))
+        sources = list(context.resolver.definitions(node, frame))
         return bool(sources) and all(_is_rounded(context, *each, depth - 1) for each in sources)
-    if context.threads.of(node, frame, outward=True).per_thread:
+    if context.threads.of(node, frame, merge_callers=True).per_thread:
         return False
     if isinstance(node, ir.Binary) and node.op == "*":
         return any(_is_quotient(without_casts(side)) for side in (node.left, node.right))
@@ -65,17 +65,17 @@ def _causes(
     stack = [node]
     while stack:
         node = stack.pop()
-        if node in seen or not context.threads.of(node, frame, outward=True).per_thread:
+        if node in seen or not context.threads.of(node, frame, merge_callers=True).per_thread:
             continue
         seen.add(node)
         if isinstance(node, ir.Member) and getattr(node.base, "id", "") == "threadIdx":
             yield _THREAD if node.field == "x" else _OUTER_AXIS
         elif isinstance(node, ir.Call):
-            sizes = [each.definition.lines for each in context.flow.callees(node, frame)]
+            sizes = [each.definition.lines for each in context.resolver.callees(node, frame)]
             is_opaque = min(sizes) > _FOLLOWED_LINES if sizes else _is_method(node)
             yield _HELPER if is_opaque else _THREAD
         elif isinstance(node, ir.Name):
-            sources = list(context.flow.definitions(node, frame)) if depth else []
+            sources = list(context.resolver.definitions(node, frame)) if depth else []
             if not sources:
                 yield _THREAD
             for value, scope in sources:

@@ -3,14 +3,14 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-from cudascope.analysis.barriers import Barriers
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.barriers import Barriers
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
-from cudascope.program.flow import Frame
-from cudascope.rules.repeats import one_per_line
-from cudascope.rules.steps import HazardStep
+from cudascope.rules.framework.repeats import one_per_line
+from cudascope.rules.framework.steps import HazardStep
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.accesses import Access, accesses, shared_variables
 from cudascope.rules.warp_sync.divergence import DivergentBarriers
@@ -41,7 +41,7 @@ class Exchanges(HazardStep[None]):
 
 def _unsynced(context: Context, barriers: Barriers) -> Iterator[Hazard]:
     for symbol, shared in shared_variables(context).items():
-        frame = context.flow.frame(symbol)
+        frame = context.resolver.frame(symbol)
         found = sorted(accesses(frame, shared), key=lambda access: access.when)
         if not any(access.is_write for access in found) or not context.is_analysed(symbol):
             continue
@@ -106,7 +106,10 @@ def _hazard(context: Context, frame: Frame, pairs: list[Pair]) -> Hazard:
     for one, other, _ in pairs:
         compiled = (context.program.compiled(symbol, each.node.at) for each in (one, other))
         mask |= next(compiled) & next(compiled)
-        related += [step(frame, one.node, "written here"), step(frame, other.node, "read here")]
+        related += [
+            related_at(frame, one.node, "written here"),
+            related_at(frame, other.node, "read here"),
+        ]
     is_lockstep = is_tree or is_volatile
     return context.hazard(
         rules.WARP_SYNCHRONOUS if is_lockstep else rules.EXCHANGE,

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.program.body import Body
-from cudascope.program.flow import Frame
 
 _MAX_CALLERS = 12
 
@@ -33,7 +33,7 @@ def _parts(test: ir.Node, result: bool) -> Iterator[tuple[ir.Node, bool]]:
 
 def picks_one_lane(context: Context, test: ir.Node, result: bool, frame: Frame) -> bool:
     """As `lane == 0` does, or `!threadIdx.x`, or a flag that was set to either."""
-    sources = list(context.flow.definitions(test, frame)) if isinstance(test, ir.Name) else []
+    sources = list(context.resolver.definitions(test, frame)) if isinstance(test, ir.Name) else []
     if len(sources) == 1 and getattr(sources[0].node, "op", "") in ("!", "==", "!=", "&&"):
         value, scope = sources[0]
         parts = (each for each in _parts(value, result) if not isinstance(each[0], ir.Name))
@@ -46,7 +46,7 @@ def picks_one_lane(context: Context, test: ir.Node, result: bool, frame: Frame) 
 
 
 def _is_index(context: Context, node: ir.Node, frame: Frame) -> bool:
-    varies = context.threads.of(node, frame, outward=True)
+    varies = context.threads.of(node, frame, merge_callers=True)
     return bool(varies & Varies.THREAD) and not varies & Varies.DATA
 
 
@@ -62,7 +62,7 @@ def runs_on_one_lane(context: Context, node: ir.Node, frame: Frame, depth: int =
                 return True
     is_kernel = frame.symbol in context.program.kernel_numbers
     callers = (
-        context.flow.callers(frame.symbol)[:_MAX_CALLERS] if depth < 3 and not is_kernel else []
+        context.resolver.callers(frame.symbol)[:_MAX_CALLERS] if depth < 3 and not is_kernel else []
     )
     return bool(callers) and all(
         each.site and each.caller and runs_on_one_lane(context, each.site, each.caller, depth + 1)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis import onward
-from cudascope.analysis.context import Context, step
-from cudascope.analysis.shapes import block_shapes
-from cudascope.analysis.threads import CONSTANT
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.launches.dimensions import block_shapes
+from cudascope.analysis.semantics import def_use
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.thread_dependence import CONSTANT
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.body import Body, root_name
-from cudascope.program.flow import Bound, Frame
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.guards import runs_on_one_lane, tests_around
 
@@ -27,14 +27,18 @@ def spin_locks(context: Context) -> Iterator[Hazard]:
         for call in frame.body.all(ir.Call):
             if _acquires(context, call, frame):
                 for loop, site in _waiting_loops(context, call, frame):
-                    yield from _hazard(context, loop, site, Bound(call, frame))
+                    yield from _hazard(context, loop, site, ExprInFrame(call, frame))
     for frame in context.device_frames(_TICKETS):
         for loop in frame.body.all(ir.Loop):
             if ticket := _ticket(context, loop, frame):
-                yield from _hazard(context, loop, Bound(loop, frame), Bound(ticket, frame))
+                yield from _hazard(
+                    context, loop, ExprInFrame(loop, frame), ExprInFrame(ticket, frame)
+                )
 
 
-def _hazard(context: Context, loop: ir.Loop, site: Bound, taken: Bound) -> Iterator[Hazard]:
+def _hazard(
+    context: Context, loop: ir.Loop, site: ExprInFrame, taken: ExprInFrame
+) -> Iterator[Hazard]:
     node, frame = site
     shapes = block_shapes(context, frame.symbol)
     is_alone = bool(shapes) and all(shape == (1, 1, 1) for shape in shapes)
@@ -44,9 +48,11 @@ def _hazard(context: Context, loop: ir.Loop, site: Bound, taken: Bound) -> Itera
         and not runs_on_one_lane(context, node, frame)
     ):
         head = ir.Block(loop.at, loop.body.at if loop.keyword != "do" else loop.at + 2, ())
-        related = [step(taken.frame, taken.node, "the lock is taken here")]
+        related = [related_at(taken.frame, taken.node, "the lock is taken here")]
         related += (
-            [step(frame, loop.test, "tried again")] if loop.test and loop.keyword == "do" else []
+            [related_at(frame, loop.test, "tried again")]
+            if loop.test and loop.keyword == "do"
+            else []
         )
         yield context.hazard(rules.SPIN_LOCK, frame, head, _MESSAGE, related=related)
 
@@ -59,17 +65,19 @@ def _acquires(context: Context, call: ir.Call, frame: Frame) -> bool:
         values = call.args[1:2]
     else:
         return False
-    return all(context.threads.of(value, frame, outward=True) == CONSTANT for value in values)
+    return all(context.threads.of(value, frame, merge_callers=True) == CONSTANT for value in values)
 
 
 def _waiting_loops(
     context: Context, call: ir.Call, frame: Frame
-) -> Iterator[tuple[ir.Loop, Bound]]:
+) -> Iterator[tuple[ir.Loop, ExprInFrame]]:
     """The loops that repeat an attempt on one lock, with the attempt or the call that makes it."""
-    sites = [Bound(call, frame)]
+    sites = [ExprInFrame(call, frame)]
     if any(result.at <= call.at < result.end for result in frame.body.results):
-        entered = context.flow.callers(frame.symbol)
-        sites += [Bound(each.site, each.caller) for each in entered if each.site and each.caller]
+        entered = context.resolver.callers(frame.symbol)
+        sites += [
+            ExprInFrame(each.site, each.caller) for each in entered if each.site and each.caller
+        ]
     for site in sites:
         node, scope = site
         loop = next((a for a in scope.body.ancestors(node) if isinstance(a, ir.Loop)), None)
@@ -82,19 +90,19 @@ def _waiting_loops(
             yield loop, site
 
 
-def _is_retried(context: Context, loop: ir.Loop, site: Bound) -> bool:
+def _is_retried(context: Context, loop: ir.Loop, site: ExprInFrame) -> bool:
     """Whether the attempt's result decides that the loop ends."""
     body = site.frame.body
 
-    def successors(place: Bound) -> Iterator[Bound]:
+    def successors(place: ExprInFrame) -> Iterator[ExprInFrame]:
         parent = body.parents.get(place.node)
         if isinstance(parent, ir.Binary | ir.Unary | ir.Cast):
-            yield Bound(parent, place.frame)
+            yield ExprInFrame(parent, place.frame)
         elif isinstance(parent, ir.Decl | ir.Assign):
-            found = onward.carried(context.flow, *place)
+            found = def_use.carried(context.resolver, *place)
             yield from (each for each in found if each.frame is place.frame)
 
-    results = {node for node, _ in onward.spread(site, successors)}
+    results = {node for node, _ in def_use.spread(site, successors)}
     flags = {n.id for n in ir.walk(loop.test) if isinstance(n, ir.Name)}
     exits = (
         node
@@ -135,7 +143,9 @@ def _ticket(context: Context, loop: ir.Loop, frame: Frame) -> ir.Node | None:
     if any(isinstance(node, ir.Assign | ir.Decl) for node in ir.walk(loop.body)):
         return None
     for side in (test.left, test.right):
-        for value, _ in context.flow.definitions(side, frame) if isinstance(side, ir.Name) else ():
+        for value, _ in (
+            context.resolver.definitions(side, frame) if isinstance(side, ir.Name) else ()
+        ):
             if isinstance(value, ir.Call) and value.name in _TICKETS and value.end <= loop.at:
                 return value
     return None

@@ -7,9 +7,9 @@ sweep over slots that each thread filled one of.
 from collections.abc import Reversible
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
-from cudascope.program.flow import Frame
 from cudascope.rules.warp_sync.accesses import Access
 from cudascope.rules.warp_sync.guards import picks_one_lane, tests_around
 from cudascope.rules.warp_sync.sums import ONE, Sum, Sums, add
@@ -131,7 +131,7 @@ class Neighbours:
             and any(local in params for local in self._body.binding(node))
             and any("volatile" in param.type.words for param in params)
             and self._frame.symbol not in self._context.program.kernel_numbers
-            and not self._context.flow.callers(self._frame.symbol)
+            and not self._context.resolver.callers(self._frame.symbol)
         )
 
     def _shift(self, gap: Sum, index: ir.Node, write: Access, read: Access) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from typing import NamedTuple, TypeAlias
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.threads import Varies
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.program.body import without_casts
-from cudascope.program.flow import Frame
 
 #: Each term's factor. A term is a number that stands for one expression; `ONE` is the constant.
 Sum: TypeAlias = dict[int, int]
@@ -43,7 +43,7 @@ class Sums:
         return self._known[node]
 
     def varies(self, term: int) -> Varies:
-        return self._context.threads.of(self.terms[term].node, self._frame, outward=True)
+        return self._context.threads.of(self.terms[term].node, self._frame, merge_callers=True)
 
     def variables(self, found: Sum) -> frozenset[ir.Node]:
         return frozenset(v for term in found if term != ONE for v in self.terms[term].variables)

@@ -7,10 +7,10 @@ make it come out the same for all.
 from functools import cached_property
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.shapes import KnownShape, block_shapes, sizes_block
+from cudascope.analysis.launches.dimensions import KnownShape, block_shapes, sizes_block
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.program.body import without_casts
-from cudascope.program.flow import Frame
 from cudascope.rules.warp_sync.sums import ONE, Sum, Sums, add
 
 _ORDERINGS = ("<", "<=", ">", ">=")
@@ -38,7 +38,7 @@ class Uniformity:
             return self.splits(test.operand)
         if isinstance(test, ir.Binary) and test.op in ("&&", "||"):
             return self.splits(test.left) or self.splits(test.right)
-        if not self._context.threads.of(test, self._frame, outward=True).per_thread:
+        if not self._context.threads.of(test, self._frame, merge_callers=True).per_thread:
             return False
         if self._is_null_test(test) or (self._shapes and set(self._shapes) == {(1, 1, 1)}):
             return False
@@ -86,7 +86,7 @@ class Uniformity:
             ]
         if not isinstance(node, ir.Name) or not depth:
             return []
-        sources = self._context.flow.definitions(node, self._frame)
+        sources = self._context.resolver.definitions(node, self._frame)
         own = (value for value, frame in sources if frame is self._frame)
         return [node, *(name for value in own for name in self._alternatives(value, depth - 1))]
 
@@ -105,7 +105,7 @@ class Uniformity:
         if not any(term != ONE and self._sums.varies(term).per_thread for term in gap):
             # As in `for (i = base; i < base + n; ++i)`.
             return False
-        stride = self._context.values.exact(step.value, self._frame, outward=True)
+        stride = self._context.values.exact(step.value, self._frame, merge_callers=True)
         return not self._is_aligned(gap, "<", stride if isinstance(stride, int) else 0)
 
     def _is_null_test(self, test: ir.Node) -> bool:
@@ -117,7 +117,7 @@ class Uniformity:
 
     def _is_offset(self, name: ir.Name) -> bool:
         locals_ = self._frame.body.binding(name)
-        sources = self._context.flow.definitions(name, self._frame)
+        sources = self._context.resolver.definitions(name, self._frame)
         is_loaded = any(isinstance(value, ir.Index | ir.Member) for value, _ in sources)
         return any(each.type.pointers for each in locals_) and not is_loaded
 
@@ -152,7 +152,7 @@ class Uniformity:
         return total
 
     def _value(self, node: ir.Node) -> int | None:
-        value = self._context.values.exact(node, self._frame, outward=True)
+        value = self._context.values.exact(node, self._frame, merge_callers=True)
         return value if isinstance(value, int) else None
 
     def _is_multiple(self, term: int, factor: int, size: int, axis: int) -> bool:
@@ -171,7 +171,7 @@ class Uniformity:
             True
         }:
             return True
-        values = self._context.values.on_cuda(node, self._frame, outward=True)
+        values = self._context.values.on_cuda(node, self._frame, merge_callers=True)
         return bool(size and values) and all(v is not None and v % size == 0 for v in values)
 
     def _axis(self, term: int, built_in: str) -> int | None:

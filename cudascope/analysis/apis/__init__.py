@@ -1,0 +1,1 @@
+"""Uses of the CUDA runtime, the driver and NVIDIA's libraries."""

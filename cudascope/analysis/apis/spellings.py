@@ -1,0 +1,141 @@
+"""Finds the definitions that spell an API's name, from the index and without any IR."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from cudascope.analysis.apis.occurrences import offsets
+from cudascope.analysis.apis.using import Imports
+from cudascope.analysis.semantics.shims import unshimmed
+from cudascope.analysis.steps import Step
+from cudascope.model.index import Kind
+from cudascope.program.files import File, Symbol
+from cudascope.program.program import Program
+from cudascope.targets import CORE_LIBRARIES, ApiName, lookup
+
+if TYPE_CHECKING:
+    from cudascope.analysis.context import Context
+
+CALLS_NOTHING = (Kind.OTHER, Kind.PROTOTYPE, Kind.TYPE)
+#: Fewer definitions than this in a namespace only extend a library.
+_LIBRARY_SYMBOLS = 500
+
+
+class Spelled(NamedTuple):
+    """A plain name has `places`: each offset, with the configurations that compile it."""
+
+    name: str
+    spelling: str
+    symbol: Symbol
+    mask: int
+    places: list[tuple[int, int]]
+
+
+class ApiNames(Step[File, list[Spelled]]):
+    item_type = File
+    result_type = list[Spelled]
+    is_shared = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._program = program = context.program
+        self._own, self._vendored = _libraries(program)
+        self._imports = Imports(program, self._own)
+        # Libraries repeat both their words and whole declarations.
+        self._ordinary: set[str] = set()
+        self._possible = cache(self._if_possible)
+        self._found = cache(self._spellings)
+        shared = (sorted(self._own), sorted(self._vendored), self._imports.at_file_level())
+        context.recall.publish("imports", {"all imports": shared})
+
+    def items(self) -> list[File]:
+        has_any = self.context.reach.has_any
+        return [file for file in self._program.files if file.counted or has_any(file)]
+
+    def run(self, item: File) -> list[Spelled]:
+        self._program.trace.words.add("imports")
+        return list(self._find(item))
+
+    def _spellings(self, mentions: str) -> list[str]:
+        words = mentions.split()
+        if self._ordinary.issuperset(words):
+            return []
+        return sorted(filter(None, set(map(self._possible, set(words) - self._ordinary))))
+
+    def _if_possible(self, mention: str) -> str:
+        spelling = mention.rstrip("(").lstrip(":")
+        if self._may_be_api(spelling):
+            return spelling
+        self._ordinary.add(mention)
+        return ""
+
+    def _find(self, file: File) -> Iterator[Spelled]:
+        compiled = self._program.compiled
+        for user in file.symbols:
+            spellings = self._found(user.declared.mentions)
+            if not spellings or user.kind in CALLS_NOTHING or not self.context.is_analysed(user):
+                continue
+            for spelling in spellings:
+                api, mask = self._mention(spelling, user)
+                if api and mask:
+                    plain = offsets(spelling, user) if is_plain(api) else ()
+                    places = [(at, compiled(user, at)) for at in plain]
+                    yield Spelled(api.name, spelling, user, mask, places)
+
+    def _may_be_api(self, spelling: str) -> bool:
+        if not spelling[:1].isidentifier() or spelling.partition("::")[0] in self._own:
+            return False
+        return bool(lookup(spelling)) or self._imports.may_shorten(spelling)
+
+    def _mention(self, spelling: str, user: Symbol) -> tuple[ApiName | None, int]:
+        program = self._program
+        api, mask = self._meaning(spelling, user)
+        if api is None:
+            return None, 0
+        definitions = program.names.lookup(spelling, user)
+        if user.file.scope == "vendored":
+            if api.name.partition("::")[0] in self._vendored:
+                return None, 0
+        elif api.listed or "::" in api.name:
+            definitions = tuple(s for s in definitions if s.file.scope != "vendored")
+        mask &= unshimmed(program, spelling, (s for s in definitions if not _is_import(s)))
+        return api, mask
+
+    def _meaning(self, spelling: str, user: Symbol) -> tuple[ApiName | None, int]:
+        """The API that a spelling stands for in a definition, and where it does."""
+        found, mask = None, 0
+        for each in self._imports.in_force(spelling, user):
+            api = lookup(each.applied(spelling))
+            if api and found in (None, api):
+                found, mask = api, mask | each.mask
+        if found is None:
+            found, mask = lookup(spelling), self._program.conditions.everywhere
+        namespace, separator, _ = spelling.partition("::")
+        for shim in self._program.names.lookup(namespace, user) if separator else ():
+            # As `namespace cub = hipcub;` does for one target.
+            where = self._program.branch_mask(shim)
+            mask &= -1 if where & self._program.conditions.cuda else ~where
+        return found, mask
+
+
+def _libraries(program: Program) -> Iterator[frozenset[str]]:
+    """The libraries whose source this is, and those of which it holds a vendored copy."""
+    for is_vendored in (False, True):
+        files = (file for file in program.files if (file.scope == "vendored") is is_vendored)
+        sizes: Counter[str] = Counter()
+        for scope, count in Counter([s.scope for file in files for s in file.symbols]).items():
+            sizes[scope.partition("::")[0]] += count
+        # Frameworks have a namespace `cuda` too.
+        yield frozenset(n for n, size in sizes.items() if size >= _LIBRARY_SYMBOLS) - {"", "cuda"}
+
+
+def is_plain(api: ApiName) -> bool:
+    return api.library in CORE_LIBRARIES and "::" not in api.name
+
+
+def _is_import(symbol: Symbol) -> bool:
+    """`using cub::BlockScan;` brings a name in, and doesn't define it."""
+    return symbol.kind is Kind.ALIAS and symbol.definition.header.startswith("using")

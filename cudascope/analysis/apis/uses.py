@@ -1,0 +1,175 @@
+"""Finds each use of the runtime, the driver and the libraries. A project's own name is none."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from cudascope.analysis.apis.spellings import CALLS_NOTHING, ApiNames, is_plain
+from cudascope.analysis.semantics.resolver import Frame, is_value
+from cudascope.analysis.semantics.shims import unshimmed
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+from cudascope.targets import ApiName, lookup
+
+if TYPE_CHECKING:
+    from cudascope.analysis.context import Context
+
+_MAX_ALIASES = 4
+
+
+class Mention(NamedTuple):
+    """A definition that spells an API's name. It is known from the index, without any IR."""
+
+    api: ApiName
+    spelling: str
+    symbol: Symbol
+    mask: int
+    places: list[tuple[int, int]]
+
+
+class ApiUse(NamedTuple):
+    """`mask` holds the configurations in which the project doesn't redefine the name."""
+
+    api: ApiName
+    name: ir.Name
+    frame: Frame
+    mask: int
+
+    @property
+    def call(self) -> ir.Call | None:
+        return _call_of(self.name, self.frame)
+
+
+class ApiPlace(NamedTuple):
+    """As `ApiUse`, with offsets in place of IR, and a `mask` of those that also compile it."""
+
+    api: ApiName
+    symbol: Symbol
+    at: int
+    end: int
+    mask: int
+
+
+class ApiCall(NamedTuple):
+    """A call of the function `name`. `aliases` are the macros that it is spelled through."""
+
+    name: str
+    call: ir.Call
+    frame: Frame
+    mask: int
+    aliases: tuple[Symbol, ...] = ()
+
+
+class ApiUses:
+    """Reading IR costs time, so callers say which names they want."""
+
+    def __init__(self, context: Context) -> None:
+        self._resolver = context.resolver
+        self._program = context.program
+        self._is_analysed = context.is_analysed
+        self._by_api: dict[ApiName, list[Mention]] = defaultdict(list)
+        for _, found in context.runner.results(ApiNames):
+            for name, spelling, symbol, mask, places in found:
+                if api := lookup(name):
+                    self._by_api[api].append(Mention(api, spelling, symbol, mask, places))
+        context.recall.publish("apis", dict.fromkeys(f"is {api.name}" for api in self._by_api))
+        context.recall.publish(
+            "api users",
+            {
+                _key(api): [(each.symbol.id, each.spelling, each.mask) for each in mentions]
+                for api, mentions in self._by_api.items()
+            },
+        )
+
+    def mentions(self, wanted: Callable[[ApiName], object]) -> list[Mention]:
+        """Those of the names that pass a test, in source order."""
+        apis = list(filter(wanted, self._by_api))
+        self._program.trace.words.update(["apis", *map(_key, apis)])
+        found = [mention for api in apis for mention in self._by_api[api]]
+        return sorted(found, key=lambda each: (each.symbol.id, each.spelling))
+
+    def where(self, wanted: Callable[[ApiName], bool]) -> list[ApiUse]:
+        """The uses of the names that pass a test, in source order."""
+        found = [use for each in self.mentions(wanted) for use in self._uses(each)]
+        return sorted(found, key=lambda use: (use.frame.symbol.id, use.name.at))
+
+    @cached_property
+    def places(self) -> list[ApiPlace]:
+        """Every use. CUDA's plain names are in nearly all functions, and need no parsing."""
+        compiled = self._program.compiled
+        return [
+            ApiPlace(api, f.symbol, name.at, name.end, mask & compiled(f.symbol, name.at))
+            for api, name, f, mask in self.where(lambda api: not is_plain(api))
+        ] + [
+            ApiPlace(api, symbol, at, at + len(spelling), mask & where)
+            for api, spelling, symbol, mask, places in self.mentions(is_plain)
+            for at, where in places
+        ]
+
+    def calls(self, names: Collection[str], *, overloaded: bool = False) -> list[ApiCall]:
+        """The calls of some plain functions, also through `#define gpuFree cudaFree`.
+
+        With `overloaded`, the project's functions of the same name are for the caller to weigh.
+        """
+        found: list[ApiCall] = []
+        for symbol in self._code_with(names):
+            frame = self._resolver.frame(symbol)
+            for name in (n for word in sorted(names) for n in frame.body.named(word)):
+                meaning = self._resolver.resolve(name, frame)
+                rivals = [s for s in meaning.symbols if s.kind is Kind.MACRO or not overloaded]
+                if not meaning.locals and (not name.owner or meaning.symbols):
+                    mask = unshimmed(self._program, name.id, rivals)
+                    found += self._calls_at(name.id, name, frame, mask, ()) if mask else ()
+        return sorted(found, key=lambda each: (each.frame.symbol.id, each.call.at))
+
+    def _calls_at(
+        self, api: str, name: ir.Name, frame: Frame, mask: int, aliases: tuple[Symbol, ...]
+    ) -> Iterator[ApiCall]:
+        macro = frame.symbol
+        if call := _call_of(name, frame):
+            yield ApiCall(api, call, frame, mask, aliases)
+        elif macro.kind is Kind.MACRO and is_value(macro) and frame.body.value is name:
+            mask &= self._program.branch_mask(macro)
+            for user in self._code_with([macro.name]) if len(aliases) < _MAX_ALIASES else ():
+                outer = self._resolver.frame(user)
+                for use in outer.body.named(macro.name):
+                    if macro in self._resolver.resolve(use, outer).symbols:
+                        yield from self._calls_at(api, use, outer, mask, (macro, *aliases))
+
+    def _code_with(self, words: Iterable[str]) -> list[Symbol]:
+        found = self._program.mentions.of(words)
+        return [s for s in found if s.kind not in CALLS_NOTHING and self._is_analysed(s)]
+
+    def _uses(self, mention: Mention) -> Iterator[ApiUse]:
+        frame = self._resolver.frame(mention.symbol)
+        body = frame.body
+        first, *rest = mention.spelling.split("::")
+        for name in body.named(rest[-1] if rest else first):
+            is_hidden = any(isinstance(each, ir.Decl) for each in body.visible(first, name.at))
+            is_spelled = name.qualified == mention.spelling and not is_hidden
+            if is_spelled and _is_plausible(mention.api, name, frame):
+                yield ApiUse(mention.api, name, frame, mention.mask)
+
+
+def _key(api: ApiName) -> str:
+    return f"users of {api.name}"
+
+
+def _call_of(name: ir.Name, frame: Frame) -> ir.Call | None:
+    parent = frame.body.parents.get(name)
+    return parent if isinstance(parent, ir.Call) and parent.callee is name else None
+
+
+def _is_plausible(api: ApiName, name: ir.Name, frame: Frame) -> bool:
+    """An import uses nothing, and a name known only by its prefix may be somebody's variable."""
+    parent = frame.body.parents.get(name)
+    holder = frame.body.parents.get(parent) if isinstance(parent, ir.Type) else None
+    if isinstance(holder, ir.Alias) and not name.args and holder.name in ("", name.id):
+        return False
+    if api.listed or name.owner or api.kind == "constant" or frame.body.value is name:
+        return True
+    return isinstance(parent, ir.Type) or _call_of(name, frame) is not None

@@ -1,0 +1,123 @@
+"""Finds atomic operations, with the type of their operand."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo, vector_of
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+
+_OPS = ("Add", "Sub", "Min", "Max", "Exch", "CAS", "Inc", "Dec", "And", "Or", "Xor")
+_SCOPES = {"": "device", "_block": "block", "_system": "system"}
+#: Each function's operation and scope.
+_FUNCTIONS = {f"atomic{op}{end}": (op.lower(), s) for op in _OPS for end, s in _SCOPES.items()}
+#: The operation of each method of `cuda::atomic` and `cuda::atomic_ref`.
+_METHODS = {f"fetch_{op}": op for op in ("add", "sub", "min", "max", "and", "or", "xor")} | {
+    "exchange": "exch", "compare_exchange_weak": "cas", "compare_exchange_strong": "cas",
+}  # fmt: skip
+#: nvcc's own, which follow `__nv_atomic_`.
+_BUILT_INS = (
+    {name: op for name, op in _METHODS.items() if op != "cas"}
+    | {op: op for op in ("add", "sub", "min", "max", "and", "or", "xor")}
+    | {"exchange_n": "exch", "compare_exchange": "cas", "compare_exchange_n": "cas"}
+)
+_FUNCTIONS |= {f"__nv_atomic_{name}": (op, "device") for name, op in _BUILT_INS.items()}
+_ATOMIC_CLASS = re.compile(r"cuda::(std::)?atomic(_ref)?")
+_INTEGER_KINDS = {2: "int16", 4: "int32", 8: "int64"}
+_FLOAT_KINDS = {2: "half", 4: "float", 8: "double"}
+
+
+class Atomic(NamedTuple):
+    """`operand` is the pointer, or for a method its object. `types` gives each kind's mask."""
+
+    name: str
+    op: str
+    scope: str
+    call: ir.Call
+    operand: ir.Node
+    frame: Frame
+    types: dict[str, int]
+    aliases: tuple[Symbol, ...] = ()
+
+
+def atomics(context: Context) -> list[Atomic]:
+    return [*_functions(context), *_methods(context)]
+
+
+def _functions(context: Context) -> Iterator[Atomic]:
+    for site in context.apis.calls(_FUNCTIONS, overloaded=True):
+        call, frame = site.call, site.frame
+        if len(call.args) < 2 or not context.is_gpu_code(frame.symbol):
+            continue
+        types: dict[str, int] = {}
+        for operand in _operand_types(context, call, frame):
+            mask = site.mask & operand.mask & _without_overload(context, call, frame, operand)
+            types[kind_of(operand)] = types.get(kind_of(operand), 0) | mask
+        yield Atomic(
+            site.name, *_FUNCTIONS[site.name], call, call.args[0], frame, types, site.aliases
+        )
+
+
+def _methods(context: Context) -> Iterator[Atomic]:
+    if not context.apis.mentions(lambda api: _ATOMIC_CLASS.fullmatch(api.name)):
+        return
+    for frame in context.device_frames(_METHODS):
+        for call in frame.body.all(ir.Call):
+            if call.name in _METHODS and isinstance(call.callee, ir.Member):
+                for held in _held_type(call.callee.base, frame):
+                    types = {kind_of(t): t.mask for t in context.types.named(held, frame, True)}
+                    op = _METHODS[call.name]
+                    yield Atomic(call.name, op, "device", call, call.callee.base, frame, types)
+
+
+def _held_type(holder: ir.Node, frame: Frame) -> list[ir.Node]:
+    """`T`, for an object that is made or declared here as a `cuda::atomic<T>`."""
+    locals_ = (d for n in ir.walk(holder) if isinstance(n, ir.Name) for d in frame.body.binding(n))
+    names = (n for n in ir.walk(holder, *locals_) if isinstance(n, ir.Name) and n.args)
+    return [name.args[0] for name in names if _ATOMIC_CLASS.fullmatch(name.qualified)][:1]
+
+
+def _operand_types(context: Context, call: ir.Call, frame: Frame) -> list[TypeInfo]:
+    """What the pointer points at. Failing that, a value wider than 32 bits gives it away."""
+    pointers = context.types.of(call.args[0], frame, merge_callers=True)
+    if found := [each._replace(pointers=0) for each in pointers if each.pointers == 1]:
+        return found
+    values = context.types.of(call.args[-1], frame)
+    is_literal = isinstance(call.args[-1], ir.Number)
+    telling = [
+        t for t in values if not t.pointers and not (is_literal and t.name in ("int", "double"))
+    ]
+    return telling or [TypeInfo("", 0, -1)]
+
+
+def kind_of(operand: TypeInfo) -> str:
+    if vector_of(operand.name):
+        return "vector"
+    integer = _INTEGER_KINDS.get(INTEGERS.get(operand.name, 0))
+    return integer or _FLOAT_KINDS.get(FLOATS.get(operand.name, 0), "unknown")
+
+
+def _without_overload(context: Context, call: ir.Call, frame: Frame, operand: TypeInfo) -> int:
+    """Where the call is NVIDIA's own. The project's overload is judged by what it is built on.
+
+    One that stands in for old GPUs only, under `#if __CUDA_ARCH__ < 600`, leaves the call as it is.
+    """
+    program, mask = context.program, context.conditions.everywhere
+    for overload in context.resolver.callees(call, frame):
+        if overload.kind is Kind.FUNCTION and _takes(context, overload, operand):
+            branch = context.conditions.branch_at(overload.file, overload.at)
+            is_sure = context.conditions.truth(overload.file, branch).sure & context.conditions.cuda
+            is_port = not program.branch_mask(overload) & context.conditions.cuda
+            is_always = is_sure == context.conditions.cuda
+            mask &= ~program.branch_mask(overload) if is_always or is_port else mask
+    return mask
+
+
+def _takes(context: Context, overload: Symbol, operand: TypeInfo) -> bool:
+    frame = context.resolver.frame(overload)
+    taken = (t for param in frame.body.code.params[:1] for t in context.types.of(param, frame))
+    return any(each.name == operand.name for each in taken)

@@ -1,0 +1,41 @@
+"""Which code really runs on the GPU, for constructs that are ordinary on the host."""
+
+from collections.abc import Iterable, Iterator
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.model import ir
+from cudascope.model.index import FUNCTION, MACRO
+from cudascope.program.files import DEVICE, HOST, KERNEL, Symbol
+
+_OPERATIONS = frozenset({ir.Call, ir.Launch, ir.Unary})
+
+
+def is_run_on_device(context: Context, symbol: Symbol) -> bool:
+    """A `__host__ __device__` function counts only if a kernel reaches it."""
+    if symbol.kind is MACRO:
+        return context.reach.has(symbol) or any(
+            context.program.specifiers.space(user) in (KERNEL, DEVICE)
+            and symbol in context.program.names.macros(symbol.name, user.file)
+            for user in context.program.mentions.of([symbol.name])
+        )
+    return symbol.kind is FUNCTION and (
+        context.program.specifiers.space(symbol) in (KERNEL, DEVICE) or context.reach.has(symbol)
+    )
+
+
+def device_nodes(context: Context, words: Iterable[str]) -> Iterator[tuple[ir.Node, Frame]]:
+    """The calls, launches and unary operations on the GPU in definitions that mention a word."""
+    for symbol in context.symbols(words):
+        is_whole = is_run_on_device(context, symbol)
+        if is_whole or _may_hold_lambda(context, symbol):
+            frame = context.resolver.frame(symbol)
+            for node in frame.body.nodes:
+                is_wanted = type(node) in _OPERATIONS
+                if is_wanted and (is_whole or context.on_device(node, frame)):
+                    yield node, frame
+
+
+def _may_hold_lambda(context: Context, symbol: Symbol) -> bool:
+    is_host = symbol.kind is FUNCTION and context.program.specifiers.space(symbol) == HOST
+    return is_host and "__device__" in symbol.definition.mentions

@@ -1,0 +1,94 @@
+"""Reads the PTX in assembly statements."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from cudascope.analysis.semantics.resolver import Resolver
+from cudascope.frontend.cpp.literals import STRING_BODY
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.program.files import Symbol
+
+ASM_WORDS = ("asm", "__asm__", "__asm")
+
+_DATA = grammar("ptx")
+_OPCODES = frozenset(_DATA["opcodes"].split())
+_BARE = frozenset(_DATA["bare"].split())
+_GLUE = frozenset(_DATA["glue"].split())
+_REGISTER = re.compile(rf"%({_DATA['patterns']['special_register']})\b", re.VERBOSE)
+_FOREIGN = re.compile(_DATA["patterns"]["foreign"])
+_FAMILIES = {family: re.compile(pattern) for family, pattern in _DATA["families"].items()}
+_COMMENT = re.compile(r"//[^\n]*+|/\*(?>[^*]|\*(?!/))*+(?:\*/)?")
+#: Braces, labels and a predicate may stand before the instruction.
+_INSTRUCTION = re.compile(r"(?>[\s{}]++|[\w$%=]++:(?!:)|@\s*+!?[\w%$]++)*+([a-z][\w.:]*+)")
+_HEAD = re.compile(rf'\(((?>[^":]++|"{STRING_BODY}")*+)', re.DOTALL)
+_PIECE = re.compile(rf'"({STRING_BODY})"|([A-Za-z_]\w*+)', re.DOTALL)
+_MAX_MACROS = 4
+
+
+class Instruction(NamedTuple):
+    """`register` is a special register that it reads, and `family` one from grammars/ptx.toml."""
+
+    name: str
+    register: str = ""
+    family: str = ""
+
+    @property
+    def opcode(self) -> str:
+        return self.name.partition(".")[0]
+
+
+@lru_cache(maxsize=4096)
+def principal(template: str) -> Instruction | None:
+    """The instruction that a statement is about, or None if it holds no PTX."""
+    return min(
+        _instructions(template),
+        key=lambda each: (not each.family, not each.register and each.opcode in _GLUE),
+        default=None,
+    )
+
+
+def _instructions(template: str) -> Iterator[Instruction]:
+    for statement in _COMMENT.sub(" ", template).split(";"):
+        found = _INSTRUCTION.match(statement)
+        name = found[1] if found else ""
+        opcode, dot, _ = name.partition(".")
+        if opcode in _OPCODES and (dot or opcode in _BARE) and not _FOREIGN.fullmatch(name):
+            register = next(iter(_REGISTER.findall(statement)), "")
+            families = (
+                f for f, form in _FAMILIES.items() if form.match(name) or form.match(register)
+            )
+            yield Instruction(name.rstrip("."), register, next(families, ""))
+
+
+def instruction_of(resolver: Resolver, asm: ir.Asm, symbol: Symbol) -> Instruction | None:
+    """As `principal`, also where macros or their arguments supply the text."""
+    if found := principal(asm.template):
+        return found
+    definition = symbol.definition
+    head = _HEAD.search(definition.text, asm.at - definition.start, asm.end - definition.start)
+    return principal(_joined(resolver, head[1], symbol, 0)) if head else None
+
+
+def _joined(resolver: Resolver, text: str, symbol: Symbol, depth: int) -> str:
+    pieces = (
+        _value(resolver, word, symbol, depth) if word else re.sub(r"\\[nt\n]", "\n", literal)
+        for literal, word in _PIECE.findall(text)[:64]
+    )
+    return "".join(pieces)
+
+
+def _value(resolver: Resolver, word: str, symbol: Symbol, depth: int) -> str:
+    """What a macro stands for, or what the first user gives for a macro's parameter."""
+    if depth >= _MAX_MACROS:
+        return ""
+    frame = resolver.frame(symbol)
+    for param in (p for p in frame.body.code.params if p.name == word):
+        for given, _ in resolver.arguments(param, frame, merge_callers=True):
+            if isinstance(given, ir.Text | ir.Name):
+                return given.value if isinstance(given, ir.Text) else given.id
+    macros = resolver.program.names.macros(word, symbol.file)
+    # One level of a macro's text is enough to find the opcode, and keeps the work linear.
+    return _joined(resolver, macros[0].definition.text, macros[0], depth + 2) if macros else ""

@@ -1,0 +1,34 @@
+"""Finds the declarations of shared memory."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+
+
+class SharedArray(NamedTuple):
+    """A `__shared__` variable. `dynamic` is set for `extern`, whose size the launch gives."""
+
+    decl: ir.Decl
+    frame: Frame
+    dynamic: bool
+
+
+def shared_words(resolver: Resolver) -> list[str]:
+    """`__shared__`, and the macros that may stand for it."""
+    users = resolver.program.mentions.of(["__shared__"])
+    macros = (s for s in users if s.kind is Kind.MACRO)
+    among = resolver.program.specifiers.among
+    return ["__shared__", *(m.name for m in macros if "__shared__" in among([m.name], m.file))]
+
+
+def shared_in(resolver: Resolver, symbol: Symbol) -> Iterator[SharedArray]:
+    frame = resolver.frame(symbol)
+    for decl in frame.body.all(ir.Decl):
+        words = resolver.program.specifiers.among(decl.type.words, symbol.file)
+        if "__shared__" in words and decl.name not in ("", "_"):
+            is_unsized = bool(decl.dims) and isinstance(decl.dims[0], ir.Items)
+            yield SharedArray(decl, frame, "extern" in words or is_unsized)

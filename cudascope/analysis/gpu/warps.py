@@ -1,0 +1,154 @@
+"""Finds the operations that act on a whole warp, however they are spelled."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from cudascope.analysis.gpu.ptx import ASM_WORDS
+from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.shims import native_mask
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.program.files import Symbol
+from cudascope.program.recall import Recall
+
+_DATA = grammar("warp")
+
+
+def _ops(table: str) -> dict[str, str]:
+    return {name: op for op, names in _DATA[table].items() for name in names}
+
+
+INTRINSICS = _ops("intrinsics") | {f"{name}_sync": op for name, op in _ops("intrinsics").items()}
+CUB_CLASSES: dict[str, int] = _DATA["cub_classes"]
+TILES = frozenset(_DATA["collectives"]["tiles"])
+_TILE_METHODS = _ops("tile_methods")
+_CUB_FUNCTIONS = _ops("cub_functions")
+_PTX = _ops("ptx")
+_COLLECTIVES = frozenset(_DATA["collectives"]["cooperative_groups"])
+_PTX_OPCODE = re.compile(rf"(?<![\w.%])({'|'.join(_PTX)})\.[\w.]+")
+_PTX_STARTS = [f"{opcode}." for opcode in _PTX]
+
+
+class WarpOperation(NamedTuple):
+    """`source` is `intrinsic`, `tile`, `cub` or `ptx`; `native` is where no shim replaces it.
+
+    `lanes`, `lane` and `width` are the mask, the lane or distance, and the width, where given.
+    """
+
+    node: ir.Node
+    name: str
+    op: str
+    source: str
+    native: int
+    lanes: ir.Node | None = None
+    lane: ir.Node | None = None
+    width: ir.Node | None = None
+
+
+def _has_opcode(text: str) -> bool:
+    # The pattern has no fixed start, which makes it slow on the thousands that have none.
+    return any(map(text.__contains__, _PTX_STARTS)) and bool(_PTX_OPCODE.search(text))
+
+
+class Warps:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._program = program = resolver.program
+        self._everywhere = program.conditions.everywhere
+        self._known: dict[Symbol, list[WarpOperation]] = program.trace.memo()
+        mentions = program.mentions
+        distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
+        ptx = [s for s in mentions.among(ASM_WORDS) if _has_opcode(s.declared.text)]
+        self._with_tiles = mentions.among([*TILES, "thread_group"])
+        words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
+        collectives = (
+            user
+            for word in _COLLECTIVES
+            for mention, users in mentions.spelled(word)
+            if mention.rstrip("(").rpartition("::")[2] == word
+            and mention.startswith(("cg::", "coop"))
+            for user in users
+        )
+        self._candidates = dict.fromkeys(
+            sorted({*mentions.of(words), *ptx, *self._with_tiles, *collectives}, key=lambda s: s.id)
+        )
+
+    def publish(self, recall: Recall) -> None:
+        recall.publish("warp candidates", {"all warp candidates": [s.id for s in self._candidates]})
+
+    @property
+    def candidates(self) -> Collection[Symbol]:
+        """The definitions that may hold one, in order."""
+        self._program.trace.words.add("warp candidates")
+        return self._candidates
+
+    def is_candidate(self, symbol: Symbol) -> bool:
+        symbol.file.note_read()
+        return symbol in self._candidates
+
+    def of(self, symbol: Symbol) -> list[WarpOperation]:
+        if not self.is_candidate(symbol):
+            return []
+        if symbol not in self._known:
+            self._known[symbol] = list(self._find(self._resolver.frame(symbol)))
+        return self._known[symbol]
+
+    def _find(self, frame: Frame) -> Iterator[WarpOperation]:
+        for call in frame.body.all(ir.Call):
+            if found := self._call(call, frame):
+                yield found
+        for name in frame.body.all(ir.Name):
+            if name.id in CUB_CLASSES and name.args and self._is_library(name, frame, "cub"):
+                width = name.args[CUB_CLASSES[name.id] :]
+                spelled = f"cub::{name.id}"
+                yield WarpOperation(
+                    name,
+                    spelled,
+                    "collective",
+                    "cub",
+                    self._everywhere,
+                    width=next(iter(width), None),
+                )
+        for asm in frame.body.all(ir.Asm):
+            for match in list(_PTX_OPCODE.finditer(asm.template))[:1]:
+                yield WarpOperation(asm, match[0], _PTX[match[1]], "ptx", self._everywhere)
+
+    def _call(self, call: ir.Call, frame: Frame) -> WarpOperation | None:
+        name, callee, args = call.name, call.callee, call.args
+        if isinstance(callee, ir.Member):
+            is_tile = frame.symbol in self._with_tiles and self._is_tile(callee.base, frame)
+            op = _TILE_METHODS.get(name, "sync" if name == "sync" else "")
+            is_distinct = op not in ("vote", "sync") and not self._resolver.callees(call, frame)
+            if op and (is_tile or is_distinct):
+                lane = args[1] if op == "shuffle" and len(args) > 1 else None
+                return WarpOperation(call, f"tile.{name}", op, "tile", self._everywhere, lane=lane)
+        elif not isinstance(callee, ir.Name):
+            return None
+        elif name in INTRINSICS and (native := native_mask(self._resolver, callee, frame)):
+            has_mask = name.endswith("_sync") or name == "__syncwarp"
+            parts: list[ir.Node | None] = [*([] if has_mask else [None]), *args, *[None] * 4]
+            lane, width = parts[2:4] if INTRINSICS[name] == "shuffle" else (None, None)
+            return WarpOperation(
+                call, name, INTRINSICS[name], "intrinsic", native, parts[0], lane, width
+            )
+        elif name in _CUB_FUNCTIONS and self._is_library(callee, frame, "cub"):
+            return WarpOperation(
+                call, f"cub::{name}", _CUB_FUNCTIONS[name], "cub", self._everywhere
+            )
+        elif name in _COLLECTIVES and args and not self._resolver.resolve(callee, frame).symbols:
+            is_qualified = callee.qualified.startswith(("cg::", "cooperative_groups::"))
+            if is_qualified or self._is_tile(args[0], frame):
+                spelled = f"cooperative_groups::{name}"
+                return WarpOperation(call, spelled, "collective", "tile", self._everywhere)
+        return None
+
+    def _is_library(self, name: ir.Name, frame: Frame, namespace: str) -> bool:
+        if name.owner:
+            return name.owner.id.endswith(namespace)
+        meaning = self._resolver.resolve(name, frame)
+        return not meaning.locals and not meaning.symbols
+
+    def _is_tile(self, node: ir.Node, frame: Frame) -> bool:
+        locals_ = frame.body.binding(node) if isinstance(node, ir.Name) else ()
+        return any(isinstance(n, ir.Name) and n.id in TILES for n in ir.walk(node, *locals_))

@@ -1,0 +1,1 @@
+"""Kernel launches, and what each gives its kernel."""

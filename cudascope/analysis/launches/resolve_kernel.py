@@ -1,0 +1,171 @@
+"""Works out which kernels an expression may stand for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from cudascope.analysis.semantics.arguments import field_values
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.body import Local
+from cudascope.program.files import KERNEL, Symbol
+from cudascope.program.kernels import KernelDefinition
+from cudascope.program.preprocessor.includes import distance
+
+_MAX_STEPS = 4000
+_MAX_DEPTH = 60
+_MAX_CALLS = 16
+
+
+@dataclass
+class FoundKernels:
+    """Each kernel comes with its spelling, and the depth of the frame that chose it.
+
+    `is_open` says that the kernel is a parameter of the outermost frame.
+    """
+
+    kernels: list[tuple[KernelDefinition, ExprInFrame, int]] = field(default_factory=list)
+    is_open: bool = False
+    unknown: str = ""
+    problem: str = "couldn't be traced to a definition"
+
+
+class KernelFinder:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._program = program = resolver.program
+        self._kernels = program.kernel_of
+        self._result = FoundKernels()
+        self._seen: set[ExprInFrame] = set()
+        self._chain: set[Frame] = set()
+        self._count = 0
+
+    def resolve(self, written: Sequence[ExprInFrame], frame: Frame, arg_count: int) -> FoundKernels:
+        self._result, self._seen, self._count = FoundKernels(), set(), arg_count
+        self._chain = {frame}
+        outer = frame
+        while outer.caller:
+            self._chain.add(outer := outer.caller)
+        for node, scope in written:
+            self._visit(node, scope, frame.depth, 0)
+        return self._result
+
+    def _visit(self, node: ir.Node, frame: Frame, chosen: int, depth: int) -> None:
+        if (
+            ExprInFrame(node, frame) in self._seen
+            or len(self._seen) > _MAX_STEPS
+            or depth > _MAX_DEPTH
+        ):
+            return
+        self._seen.add(ExprInFrame(node, frame))
+        if frame in self._chain:
+            chosen = min(chosen, frame.depth)
+        for inner, scope in self._steps(node, frame, chosen):
+            self._visit(inner, scope, chosen, depth + 1)
+
+    def _steps(self, node: ir.Node, frame: Frame, chosen: int) -> list[ExprInFrame]:
+        resolver = self._resolver
+        parts: Sequence[ir.Node] = ()
+        match node:
+            case ir.Name():
+                return self._name(node, frame, chosen)
+            case ir.Text(value=name):
+                self._add(self._anywhere(name, frame.symbol), ExprInFrame(node, frame), chosen)
+            case ir.Member(base=base, field=name):
+                stored = field_values(resolver, base, frame, name) or self._stored(
+                    name, frame.symbol
+                )
+                return stored or [ExprInFrame(base, frame)]
+            case ir.Call():
+                entered = [resolver.enter(s, node, frame) for s in resolver.callees(node, frame)]
+                if entered and frame.depth < _MAX_CALLS:
+                    return [
+                        ExprInFrame(value, each) for each in entered for value in each.body.results
+                    ]
+                parts = (
+                    (*node.args, node.callee) if isinstance(node.callee, ir.Member) else node.args
+                )
+            case ir.Unary(operand=inner) | ir.Cast(value=inner) | ir.Index(base=inner):
+                parts = (inner,)
+            case ir.Type(name=inner) | ir.Assign(value=inner):
+                parts = (inner,)
+            case ir.Choice():
+                parts = (node.then, node.otherwise)
+            case ir.Items() | ir.Block():
+                parts = node.items
+            case ir.Lambda():
+                parts = [j.value for j in ir.walk(node.body) if isinstance(j, ir.Jump) and j.value]
+        return [ExprInFrame(part, frame) for part in parts]
+
+    def _name(self, name: ir.Name, frame: Frame, chosen: int) -> list[ExprInFrame]:
+        resolver, result = self._resolver, self._result
+        meaning = resolver.resolve(name, frame)
+        if meaning.frame in self._chain and meaning.locals:
+            chosen = min(chosen, meaning.frame.depth)
+        if "#" in name.id:
+            # A pasted name is chosen by the macro's user.
+            chosen = min(chosen, max(frame.depth - 1, 0))
+        steps = list(resolver.definitions(name, frame))
+        for local in meaning.locals:
+            if resolver.is_parameter(local, meaning.frame) and meaning.frame.site is None:
+                result.is_open |= meaning.frame in self._chain
+            stores = meaning.frame.body.stores.get(local.name, ())
+            steps += [
+                ExprInFrame(s.value, meaning.frame)
+                for s in stores
+                if isinstance(s.target, ir.Index)
+            ]
+            steps += self._set_by_callees(local, meaning.frame)
+        kernels = [symbol for symbol in meaning.symbols if symbol in self._kernels]
+        if any(symbol.kind is Kind.VARIABLE for symbol in meaning.symbols):
+            steps += self._stored(name.id, meaning.symbols[0])
+        if not (kernels or steps or meaning.locals):
+            declared = (self._program.specifiers.space(s) == KERNEL for s in meaning.symbols)
+            if not meaning.symbols or any(declared):
+                kernels = self._anywhere(name.id, frame.symbol)
+                if not result.unknown:
+                    result.problem = "is defined nowhere in the repository"
+        self._add(kernels, ExprInFrame(name, frame), chosen)
+        result.unknown = result.unknown or name.qualified
+        return steps
+
+    def _set_by_callees(self, local: Local, frame: Frame) -> Iterator[ExprInFrame]:
+        """What functions that are handed a local, as in `load(&kernel)`, store through it."""
+        body = frame.body
+        for use in body.uses(local) if frame.depth < _MAX_CALLS else ():
+            parent = body.parents.get(use)
+            arg = parent if isinstance(parent, ir.Unary) and parent.op == "&" else use
+            call = body.parents.get(arg)
+            if isinstance(call, ir.Call) and arg in call.args:
+                for callee in self._resolver.callees(call, frame):
+                    inner = self._resolver.enter(callee, call, frame)
+                    for param in inner.body.code.params[call.args.index(arg) :][:1]:
+                        stores = inner.body.stores.get(param.name, ())
+                        yield from (ExprInFrame(store.value, inner) for store in stores)
+
+    def _add(self, symbols: list[Symbol], named: ExprInFrame, chosen: int) -> None:
+        if len(symbols) > 1:
+            symbols = self._resolver.fitting(symbols, self._count)
+        for kernel in dict.fromkeys(self._kernels[symbol] for symbol in symbols):
+            self._result.kernels.append((kernel, named, chosen))
+
+    def _anywhere(self, name: str, user: Symbol) -> list[Symbol]:
+        """Kernels of this name that no include leads to: the nearest."""
+        named = self._program.named(name.rpartition("::")[2].partition("<")[0])
+        places = {s: distance(user.file.path, s.file.path)[:2] for s in named if s in self._kernels}
+        own = [symbol for symbol in places if symbol.file is user.file]
+        return own or [symbol for symbol, place in places.items() if place == min(places.values())]
+
+    def _stored(self, name: str, near: Symbol) -> list[ExprInFrame]:
+        """What any related function stores in a global or a field of this name."""
+        around = self._program.includes.around[near.file]
+        users = self._program.mentions.of([name])
+        found = []
+        for user in [u for u in users if u.kind is Kind.FUNCTION and around >> u.file.id & 1][:32]:
+            frame = self._resolver.frame(user)
+            for store in (each for stores in frame.body.stores.values() for each in stores):
+                target = store.target.base if isinstance(store.target, ir.Index) else store.target
+                is_global = isinstance(target, ir.Name) and not frame.body.binding(target)
+                if getattr(target, "id" if is_global else "field", None) == name:
+                    found.append(ExprInFrame(store.value, frame))
+        return found

@@ -1,0 +1,95 @@
+"""The types and functions that a launch hands to a template kernel."""
+
+from collections.abc import Iterator, Sequence
+
+from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.semantics.resolver import ExprInFrame, Resolver
+from cudascope.analysis.steps import Step
+from cudascope.model import ir
+from cudascope.model.assessment import BlindSpot
+from cudascope.model.index import Kind
+from cudascope.program.body import root_name
+from cudascope.program.files import Symbol
+from cudascope.program.kernels import KernelDefinition
+
+_MAX_STEPS = 400
+_PASSED = (Kind.TYPE, Kind.ALIAS, Kind.FUNCTION)
+
+
+class Passed(Step[Symbol, list[Symbol]]):
+    result_type = list[Symbol]
+
+    def items(self) -> list[Symbol]:
+        return [kernel.symbol for kernel in self.context.program.kernels]
+
+    def run(self, item: Symbol) -> list[Symbol]:
+        context = self.context
+        return _passed(context.resolver, context.launches.of(context.program.kernel_of[item]))
+
+
+def _passed(resolver: Resolver, launches: Sequence[KernelLaunch]) -> list[Symbol]:
+    found: dict[Symbol, None] = {}
+    for launch in launches:
+        if not launch.kernel.symbol.definition.template:
+            continue
+        node, frame = launch.named
+        written = node.args if isinstance(node, ir.Name) else ()
+        found.update(dict.fromkeys(_named(resolver, [ExprInFrame(arg, frame) for arg in written])))
+        code = resolver.program.body(launch.kernel.symbol).code
+        deduced = {param.name for param in code.template[len(written) :]}
+        for param, arg in zip(code.params, launch.args, strict=False):
+            if param.type.name.id in deduced and not param.type.pointers:
+                found.update(dict.fromkeys(_named(resolver, [arg])))
+    return list(found)
+
+
+def _named(resolver: Resolver, pending: list[ExprInFrame]) -> Iterator[Symbol]:
+    """What the expressions name, through local aliases and the arguments of the callers."""
+    seen = set(pending)
+    while pending and len(seen) < _MAX_STEPS:
+        root, frame = pending.pop()
+        for name in ir.walk(root):
+            if not isinstance(name, ir.Name):
+                continue
+            meaning = resolver.resolve(name, frame)
+            yield from (symbol for symbol in meaning.symbols if symbol.kind in _PASSED)
+            for local in meaning.locals:
+                steps = [ExprInFrame(local.type, meaning.frame)]
+                is_template = local in meaning.frame.body.code.template
+                if isinstance(local, ir.Decl) and (is_template or local.type.name.id == "auto"):
+                    steps += resolver.definitions(name, frame, merge_callers=is_template)
+                elif isinstance(local, ir.Decl) and resolver.is_parameter(local, meaning.frame):
+                    deduced = meaning.frame.body.binding(local.type.name)
+                    steps += (
+                        resolver.arguments(local, meaning.frame, merge_callers=True)
+                        if deduced
+                        else []
+                    )
+                pending += [step for step in steps if step not in seen]
+                seen.update(steps)
+
+
+def unresolved_call(
+    resolver: Resolver, kernel: KernelDefinition, passed: list[Symbol]
+) -> BlindSpot | None:
+    """A call through a template parameter that no launch is seen to fill."""
+    symbol = kernel.symbol
+    if passed or not symbol.definition.template:
+        return None
+    body = resolver.program.body(symbol)
+    open_types = {
+        p.name for p in body.code.template if p.type.name.id == "typename" and not p.value
+    }
+    for call in body.all(ir.Call):
+        name = root_name(call.callee)
+        if name is None or resolver.program.names.macros(name.id, symbol.file):
+            continue
+        through = name.qualified.partition("::")[0] if name.owner else ""
+        for local in body.binding(name):
+            is_object = isinstance(local, ir.Decl) and local not in body.code.template
+            through = local.type.name.id if is_object else through
+        if through in open_types:
+            where = symbol.locate(call.at, call.end)
+            reason = f"{symbol.name} calls through `{through}`, a template type that wasn't traced"
+            return BlindSpot("template-call", where.file, where.line, reason)
+    return None

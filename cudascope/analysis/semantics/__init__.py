@@ -1,0 +1,1 @@
+"""What one expression means: its declaration, its type and its constant value."""

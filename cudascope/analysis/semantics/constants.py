@@ -1,0 +1,178 @@
+"""Constant values. A constant is a set of values, each under the configurations that give it."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TypeAlias
+
+from cudascope.analysis.semantics.resolver import Frame, Resolver, is_value
+from cudascope.model import ir
+from cudascope.model.arithmetic import Value, binary, unary
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+
+if TYPE_CHECKING:
+    from cudascope.analysis.semantics.types import Types
+
+#: Each value's configurations. None is a value that isn't known.
+Possible: TypeAlias = dict[Value, int]
+
+_MAX_VALUES = 12
+_MAX_DEPTH = 120
+_MAX_CALL_DEPTH = 6
+#: Steps for one question, since calls and macros can branch exponentially.
+_MAX_STEPS = 20_000
+
+
+class Values:
+    types: "Types"
+
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._program = resolver.program
+        self._everywhere = resolver.program.conditions.everywhere
+        self._known: dict[tuple[ir.Node, Frame, bool], Possible] = resolver.program.trace.memo()
+        self._unknown: Possible = {None: self._everywhere}
+        self._depth = 0
+        self._steps = 0
+
+    def of(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> Possible:
+        """With `merge_callers`, a parameter has the values that its callers give it."""
+        if isinstance(node, ir.Number):
+            return {node.value: self._everywhere}
+        key = (node, frame, merge_callers)
+        if key not in self._known:
+            self._steps = self._steps + 1 if self._depth else 0
+            if self._depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
+                return self._unknown
+            self._known[key] = self._unknown
+            self._depth += 1
+            try:
+                found = self._compute(node, frame, merge_callers)
+            finally:
+                self._depth -= 1
+            self._known[key] = found if 0 < len(found) <= _MAX_VALUES else self._unknown
+        return self._known[key]
+
+    def on_cuda(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> set[Value]:
+        """The values that it may have when NVIDIA compiles it."""
+        cuda = self._program.conditions.cuda
+        return {value for value, mask in self.of(node, frame, merge_callers).items() if mask & cuda}
+
+    def exact(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> Value:
+        """Its only value on CUDA, or None."""
+        found = self.on_cuda(node, frame, merge_callers)
+        return found.pop() if len(found) == 1 else None
+
+    def _compute(self, node: ir.Node, frame: Frame, merge_callers: bool) -> Possible:
+        match node:
+            case ir.Name():
+                return self._name(node, frame, merge_callers)
+            case ir.Binary():
+                return self._combine(
+                    node.op, (self.of(n, frame, merge_callers) for n in (node.left, node.right))
+                )
+            case ir.Unary(op="sizeof"):
+                return self.types.size_of(node.operand, frame, merge_callers)
+            case ir.Unary():
+                inner = self.of(node.operand, frame, merge_callers)
+                return merge((unary(node.op, value), mask) for value, mask in inner.items())
+            case ir.Choice():
+                return merge(
+                    (value, mask & where)
+                    for test, where in self.of(node.test, frame, merge_callers).items()
+                    for branch, taken in ((node.then, test != 0), (node.otherwise, not test))
+                    if taken
+                    for value, mask in self.of(branch, frame, merge_callers).items()
+                )
+            case ir.Cast(value=inner) | ir.Items(items=(inner,)):
+                return self.of(inner, frame, merge_callers)
+            case ir.Call():
+                return self._call(node, frame, merge_callers)
+        return self._unknown
+
+    def _combine(self, op: str, operands: Iterable[Possible]) -> Possible:
+        first, *rest = operands
+        for operand in rest:
+            first = merge(
+                (binary(op, left, right), one & other)
+                for left, one in first.items()
+                for right, other in operand.items()
+            )
+        return first
+
+    def _name(self, name: ir.Name, frame: Frame, merge_callers: bool) -> Possible:
+        resolver, program = self._resolver, self._program
+        meaning = resolver.resolve(name, frame)
+        scope = meaning.frame
+        found: list[tuple[Value, int]] = []
+        for local in meaning.locals:
+            if not isinstance(local, ir.Decl) or self._changes(local, scope):
+                return self._unknown
+            is_own = local.value and not resolver.is_parameter(local, scope)
+            sources = (
+                [(local.value, scope)]
+                if local.value and is_own
+                else resolver.arguments(local, scope, merge_callers)
+            )
+            where = (
+                self._everywhere
+                if len(meaning.locals) == 1
+                else program.compiled(scope.symbol, local.at)
+            )
+            for source, outer in sources:
+                found += (
+                    (v, mask & where) for v, mask in self.of(source, outer, merge_callers).items()
+                )
+            found += [] if sources else [(None, where)]
+        if not meaning.locals and name.id in program.conditions.defines:
+            return {program.conditions.user_value(name.id): self._everywhere}
+        for symbol in meaning.symbols[:_MAX_VALUES]:
+            found += self.of_symbol(
+                symbol, resolver.inside(symbol, name, frame), merge_callers
+            ).items()
+        return merge(found)
+
+    def of_symbol(self, symbol: Symbol, frame: Frame, merge_callers: bool = False) -> Possible:
+        """The value of a constant or an object-like macro, where it is defined."""
+        where = self._program.compiled(symbol)
+        value = frame.body.value if is_value(symbol) and symbol.kind is not Kind.VARIABLE else None
+        inner = self.of(value, frame, merge_callers) if value else self._unknown
+        return merge((each, mask & where) for each, mask in inner.items())
+
+    def _changes(self, local: ir.Decl, frame: Frame) -> bool:
+        body = frame.body
+        if local.dims or local.type.pointers:
+            return True
+        if "const" in local.type.words or "constexpr" in local.type.words:
+            return False
+        parents = (body.parents.get(use) for use in body.uses(local))
+        is_lent = any(isinstance(parent, ir.Unary) and parent.op == "&" for parent in parents)
+        return is_lent or bool(body.assignments(local))
+
+    def _call(self, call: ir.Call, frame: Frame, merge_callers: bool) -> Possible:
+        if call.name in ("min", "max") and len(call.args) == 2:
+            return self._combine(
+                call.name, (self.of(arg, frame, merge_callers) for arg in call.args)
+            )
+        if frame.depth > _MAX_CALL_DEPTH:
+            return self._unknown
+        found: list[tuple[Value, int]] = []
+        for callee in self._resolver.callees(call, frame)[:4]:
+            if callee.definition.lines > 20 or frame.is_inside(callee):
+                return self._unknown
+            inner = self._resolver.enter(callee, call, frame)
+            for result in inner.body.results:
+                where = self._program.branch_mask(callee, result.at)
+                found += (
+                    (v, mask & where) for v, mask in self.of(result, inner, merge_callers).items()
+                )
+        if not found and len(call.args) == 1 and self.types.is_arithmetic(call.callee, frame):
+            return self.of(call.args[0], frame, merge_callers)
+        return merge(found)
+
+
+def merge(pairs: Iterable[tuple[Value, int]]) -> Possible:
+    found: Possible = {}
+    for value, mask in pairs:
+        if mask:
+            found[value] = found.get(value, 0) | mask
+    return found

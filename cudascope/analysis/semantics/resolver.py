@@ -1,0 +1,349 @@
+"""Follows a name back to what it stands for, across calls and macros.
+
+An expression means something only in a *frame*: the definition that it is in and, where known,
+the call that led there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cudascope.model import ir
+from cudascope.model.index import CONSTANT, FUNCTION, MACRO, OTHER, PROTOTYPE, TYPE, VARIABLE
+from cudascope.program.body import Body, Local
+from cudascope.program.files import Symbol
+from cudascope.program.preprocessor.conditions import in_force_at
+from cudascope.program.program import Program
+
+CALL_OPERATOR = "operator()"
+Site = ir.Call | ir.Launch | ir.Name
+
+#: Callers that are consulted about one parameter.
+_MAX_CALLERS = 48
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Frame:
+    body: Body
+    site: Site | None = None
+    caller: Frame | None = None
+    depth: int = 0
+
+    @property
+    def symbol(self) -> Symbol:
+        return self.body.symbol
+
+    def is_inside(self, symbol: Symbol) -> bool:
+        return self.symbol is symbol or bool(self.caller and self.caller.is_inside(symbol))
+
+
+class ExprInFrame(NamedTuple):
+    node: ir.Node
+    frame: Frame
+
+
+class Resolution(NamedTuple):
+    """A name is either `locals` of `frame`, or `symbols`, or nothing that the project defines."""
+
+    frame: Frame
+    locals: tuple[Local, ...] = ()
+    symbols: Sequence[Symbol] = ()
+
+
+class Resolver:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._roots: dict[Symbol, Frame] = {}
+        self._entered: dict[tuple[Symbol, Site, Frame], Frame] = {}
+        self._sites: dict[Symbol, list[Frame]] = program.trace.memo()
+        self._callees: dict[tuple[ir.Node, Frame], list[Symbol]] = program.trace.memo()
+        self._resolutions: dict[tuple[ir.Name, Frame], Resolution] = program.trace.memo()
+
+    def frame(self, symbol: Symbol) -> Frame:
+        """A definition on its own, with nothing known of its caller."""
+        body = self.program.body(symbol)
+        if symbol not in self._roots:
+            self._roots[symbol] = Frame(body)
+        return self._roots[symbol]
+
+    def enter(self, symbol: Symbol, site: Site, caller: Frame) -> Frame:
+        key, body = (symbol, site, caller), self.program.body(symbol)
+        if key not in self._entered:
+            self._entered[key] = Frame(body, site, caller, caller.depth + 1)
+        return self._entered[key]
+
+    def resolve(self, name: ir.Name, frame: Frame) -> Resolution:
+        found = self._resolutions.get((name, frame))
+        if found is None:
+            found = self._resolutions[name, frame] = self._resolve(name, frame)
+        return found
+
+    def _resolve(self, name: ir.Name, frame: Frame) -> Resolution:
+        word = self._pasted(name.id, frame) if "#" in name.id else name.id
+        scope, at = frame, name.at
+        while not name.owner:
+            if found := scope.body.visible(word, at):
+                return Resolution(scope, found)
+            # A macro's free names are its user's.
+            site = scope.site
+            if scope.symbol.kind is not MACRO or not scope.caller or not site:
+                break
+            scope, at = scope.caller, site.at
+        names, user = self.program.names, scope.symbol
+        if name.owner:
+            return Resolution(scope, (), self._qualified(name, name.owner, word, frame))
+        for owner in names.owners(user) if user.scope else ():
+            if word in owner.declared.template.split() and owner.file is user.file:
+                # A member that was entered from its class has that instance's arguments.
+                outer = scope.caller
+                outer = outer if outer and outer.symbol is owner else self.frame(owner)
+                return Resolution(outer, outer.body.visible(word, 0))
+        symbols = names.lookup(word, user) or names.lookup(word, frame.symbol)
+        if len(symbols) > 1 and user.kind is not MACRO and symbols[0].kind is MACRO:
+            symbols = (
+                tuple(in_force_at(symbols, user.file, user.at if user.expansion else at)) or symbols
+            )
+        return Resolution(scope, (), symbols)
+
+    def _qualified(
+        self, name: ir.Name, owner: ir.Name, word: str, frame: Frame
+    ) -> Sequence[Symbol]:
+        names, root = self.program.names, owner
+        while root.owner:
+            root = root.owner
+        if not self.resolve(root, frame).locals:
+            return names.lookup(f"{owner.qualified}::{word}", frame.symbol)
+        return [m for kind in self.classes(owner, frame) for m in names.members(kind, word)]
+
+    def classes(self, name: ir.Name, frame: Frame, depth: int = 0) -> Sequence[Symbol]:
+        """The project's classes that a type's name stands for."""
+        meaning = self.resolve(name, frame)
+        found = list(self.program.names.classes(meaning.symbols))
+        for local in meaning.locals if depth < 8 else ():
+            written = (
+                [ExprInFrame(local.type, meaning.frame)]
+                if isinstance(local, ir.Alias)
+                else self.arguments(local, meaning.frame)
+            )
+            for node, scope in written:
+                inner = node.name if isinstance(node, ir.Type) else node
+                if isinstance(inner, ir.Name):
+                    found += self.classes(inner, scope, depth + 1)
+        return found
+
+    def _pasted(self, spelling: str, frame: Frame) -> str:
+        def part(word: str, scope: Frame) -> str:
+            for local in scope.body.visible(word, 0):
+                for node, outer in (
+                    self.arguments(local, scope) if isinstance(local, ir.Decl) else ()
+                ):
+                    if isinstance(node, ir.Name):
+                        is_macro = outer.symbol.kind is MACRO
+                        return self._pasted(node.id, outer) if is_macro else node.id
+                    if isinstance(node, ir.Number):
+                        return node.text
+            return word
+
+        name = "".join(part(word, frame) for word in spelling.split("##"))
+        # No definition mentions it, so none would be marked when its meaning changes.
+        self.program.trace.words.add(name)
+        return name
+
+    def is_parameter(self, local: Local, frame: Frame) -> bool:
+        return local in frame.body.code.params or local in frame.body.code.template
+
+    def arguments(
+        self, param: ir.Decl, frame: Frame, merge_callers: bool = False
+    ) -> list[ExprInFrame]:
+        """What a parameter or template parameter is given, or defaults to.
+
+        With `merge_callers`, a frame with no known caller takes the arguments of all its callers.
+        """
+        code, site = frame.body.code, frame.site
+        if not self.is_parameter(param, frame):
+            return [ExprInFrame(node, frame) for node, _ in frame.body.lambda_arguments(param)]
+        if site is None or frame.caller is None:
+            entered = self.callers(frame.symbol)[:_MAX_CALLERS] if merge_callers else []
+            found = [bound for each in entered for bound in self.arguments(param, each)]
+            return found or (
+                [ExprInFrame(param.value, frame)] if param.value and merge_callers else []
+            )
+        if param in code.params:
+            written, position = () if type(site) is ir.Name else site.args, code.params.index(param)
+        else:
+            named = site if isinstance(site, ir.Name) else site.callee
+            written = named.args if isinstance(named, ir.Name | ir.Member) else ()
+            position = code.template.index(param)
+        wanted = slice(position, None if "..." in param.type.words else position + 1)
+        if _has_pack(frame.caller):
+            taken = self.spread(written, frame.caller)[wanted]
+        else:
+            taken = [ExprInFrame(arg, frame.caller) for arg in written[wanted]]
+        return taken or ([ExprInFrame(param.value, frame)] if param.value else [])
+
+    def spread(self, args: Sequence[ir.Node], frame: Frame) -> list[ExprInFrame]:
+        """Arguments, with each pack whose contents are known replaced by them."""
+        if not _has_pack(frame):
+            return [ExprInFrame(arg, frame) for arg in args]
+        params = frame.body.code.params
+        found: list[ExprInFrame] = []
+        for arg in args:
+            is_pack = isinstance(arg, ir.Unary) and arg.op == "..."
+            contents: list[ExprInFrame] = []
+            if is_pack or isinstance(arg, ir.Name):
+                used = {node.id for node in ir.walk(arg) if isinstance(node, ir.Name)}
+                contents = self.arguments(params[-1], frame) if params[-1].name in used else []
+            found += contents or [ExprInFrame(arg, frame)]
+        return found
+
+    def definitions(
+        self, name: ir.Name, frame: Frame, merge_callers: bool = False
+    ) -> Iterator[ExprInFrame]:
+        """Every expression whose value a name may have been given: one step back."""
+        meaning = self.resolve(name, frame)
+        scope = meaning.frame
+        for local in meaning.locals:
+            if isinstance(local, ir.Decl):
+                if local.value and not self.is_parameter(local, scope):
+                    yield ExprInFrame(local.value, scope)
+                else:
+                    yield from self.arguments(local, scope, merge_callers)
+                yield from (
+                    ExprInFrame(store.value, scope) for store in scope.body.assignments(local)
+                )
+        for symbol in meaning.symbols:
+            if is_value(symbol) and (value := self.program.body(symbol).value):
+                yield ExprInFrame(value, self.inside(symbol, name, frame))
+
+    def inside(self, symbol: Symbol, name: ir.Name, frame: Frame) -> Frame:
+        """The frame for the definition of a value; most don't depend on where they are used."""
+        is_relative = name.args or (symbol.kind is MACRO and self._has_free_names(symbol))
+        if is_relative and not frame.is_inside(symbol) and frame.depth < 32:
+            return self.enter(symbol, name, frame)
+        return self.frame(symbol)
+
+    def _has_free_names(self, macro: Symbol) -> bool:
+        lookup = self.program.names.lookup
+        words = (word.rstrip("(") for word in macro.definition.mentions.split())
+        return any(
+            w.isidentifier()
+            and not self.program.names.macros(w, macro.file)
+            and len(lookup(w, macro)) != 1
+            for w in words
+        )
+
+    def callees(self, call: ir.Call | ir.Launch, frame: Frame) -> list[Symbol]:
+        """The project's functions and function-like macros that a call may mean."""
+        found = self._callees.get((call, frame))
+        if found is None:
+            found = self._callees[call, frame] = self._find_callees(call, frame)
+        return found
+
+    def _find_callees(self, call: ir.Call | ir.Launch, frame: Frame) -> list[Symbol]:
+        callee = call.callee
+        found: Sequence[Symbol] = ()
+        if isinstance(callee, ir.Name):
+            found = self.resolve(callee, frame).symbols
+        elif isinstance(callee, ir.Member) and callee.field in self.program.names.by_name:
+            members = self.program.names.members
+            owners = self.classes_of_value(callee.base, frame)
+            found = [member for owner in owners for member in members(owner, callee.field)]
+        if isinstance(callee, ir.Call) or (
+            isinstance(callee, ir.Name) and frame.body.binding(callee)
+        ):
+            owners = self.classes_of_value(callee, frame)
+            found = [
+                m for owner in owners for m in self.program.names.members(owner, CALL_OPERATOR)
+            ]
+        functions = [symbol for symbol in found if symbol.kind is FUNCTION]
+        if 1 < len(functions) <= _MAX_CALLERS:
+            functions = self.fitting(functions, len(self.spread(call.args, frame)))
+        return [s for s in found if s.kind is MACRO and s.declared.header] + functions
+
+    def fitting(self, overloads: list[Symbol], count: int) -> list[Symbol]:
+        """The overloads that take this many arguments, or all of them if none does."""
+
+        def fits(symbol: Symbol) -> bool:
+            params = self.program.body(symbol).code.params
+            needed = sum(not p.value and "..." not in p.type.words for p in params)
+            return needed <= count and (
+                count <= len(params) or any("..." in p.type.words for p in params)
+            )
+
+        return [symbol for symbol in overloads if fits(symbol)] or overloads
+
+    def classes_of_value(self, node: ir.Node, frame: Frame, depth: int = 0) -> Sequence[Symbol]:
+        """The project's classes that an object may have, or point to, or hold as elements."""
+        names = self.program.names
+        if depth > 8:
+            return ()
+        match node:
+            case ir.Name(id="this"):
+                return names.classes(names.owners(frame.symbol))
+            case ir.Name():
+                meaning = self.resolve(node, frame)
+                found = list(names.classes(meaning.symbols))
+                for local in meaning.locals:
+                    written = [n for n in ir.walk(local.type) if isinstance(n, ir.Name)]
+                    kinds = next(
+                        filter(None, (self.classes(n, meaning.frame) for n in written)), ()
+                    )
+                    found += kinds
+                    for value, scope in () if kinds else self.definitions(node, frame):
+                        found += self.classes_of_value(value, scope, depth + 4)
+                return found
+            case ir.Member(base=base, field=field):
+                owners = self.classes_of_value(base, frame, depth + 1)
+                return names.classes(m for owner in owners for m in names.members(owner, field))
+            case ir.Index(base=inner) | ir.Unary(operand=inner) | ir.Call(callee=inner):
+                return self.classes_of_value(inner, frame, depth + 1)
+            case ir.Cast(type=made):
+                return self.classes(made.name, frame)
+        return ()
+
+    def callers(self, symbol: Symbol) -> list[Frame]:
+        """A frame for each call, launch or instantiation of a symbol, up to a few dozen."""
+        if symbol not in self._sites:
+            found = self._sites[symbol] = []
+            for user in self.program.users([named_by(symbol)], _MAX_CALLERS):
+                # A class template may be instantiated by thousands of tests.
+                if len(found) > (_MAX_CALLERS // 8 if symbol.kind is TYPE else _MAX_CALLERS):
+                    break
+                if user.kind not in (PROTOTYPE, OTHER, TYPE) and user is not symbol:
+                    found += self._sites_in(symbol, self.frame(user))
+        return self._sites[symbol]
+
+    def _sites_in(self, symbol: Symbol, frame: Frame) -> Iterator[Frame]:
+        body = frame.body
+        for name in body.named(symbol.name):
+            parent = body.parents.get(name)
+            if isinstance(parent, ir.Call | ir.Launch) and parent.callee is name:
+                if symbol in self.callees(parent, frame) or symbol.kind is TYPE:
+                    yield self.enter(symbol, parent, frame)
+            elif symbol in self.resolve(name, frame).symbols and symbol.definition.template:
+                yield self.enter(symbol, name, frame)
+        for call in body.all(ir.Call):
+            is_method = type(call.callee) is ir.Member and call.callee.field == symbol.name
+            if (is_method or symbol.name == CALL_OPERATOR) and symbol in self.callees(call, frame):
+                yield self.enter(symbol, call, frame)
+
+
+def _has_pack(frame: Frame) -> bool:
+    """Whether it takes a pack whose contents are known."""
+    params = frame.body.code.params
+    return bool(frame.site and params and "..." in params[-1].type.words)
+
+
+def named_by(function: Symbol) -> Symbol:
+    """What its callers mention: for a constructor or a call operator, that is the class."""
+    owner = function.owner
+    return owner if owner and function.name in (CALL_OPERATOR, owner.name) else function
+
+
+def is_value(symbol: Symbol) -> bool:
+    """Whether its name stands for an expression."""
+    if symbol.kind is MACRO:
+        return not symbol.declared.header
+    return symbol.kind in (CONSTANT, VARIABLE)

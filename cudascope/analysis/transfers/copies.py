@@ -1,0 +1,262 @@
+"""Finds the copies between host and device that a function makes, itself or through wrappers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from cudascope.analysis.launches.find import Launches
+from cudascope.analysis.semantics.arguments import arguments_at
+from cudascope.analysis.semantics.constants import Values
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver, named_by
+from cudascope.analysis.semantics.types import Types
+from cudascope.analysis.transfers.buffers import Buffers, Path
+from cudascope.analysis.transfers.scalars import Scalars
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.index import Kind
+from cudascope.model.location import Location
+from cudascope.program.files import Symbol
+from cudascope.program.word_index import BY_ID
+
+_DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
+_OTHER_KINDS = ("DeviceToDevice", "HostToHost")
+_Route = tuple[tuple[Symbol, ir.Call], ...]
+_SIDES = ("destination", "source")
+_FIELDS_3D: dict[str, list[tuple[str, ...]]] = {
+    "destination": [("dstPtr",), ("dstArray",)],
+    "source": [("srcPtr",), ("srcArray",)],
+}
+_MAX_WRAPPERS = 4
+_MAX_WRAPPER_LINES = 80
+
+
+def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    forms = ("", "Async", "_v2", "Async_v2")
+    found = {name + form: api for name, api in names.items() for form in forms}
+    # Code that is already portable may call the HIP names.
+    return found | {"hip" + name[4:]: api for name, api in found.items() if name[:4] == "cuda"}
+
+
+COPY_APIS = _with_variants(grammar("cuda")["copy_apis"])
+ALLOCATORS = {name: kind for kind, names in grammar("cuda")["allocators"].items() for name in names}
+
+
+@dataclass(frozen=True, eq=False)
+class HostCopy:
+    """`node` is the copy, or the call of its wrapper, in `frame`; `api` is the copy itself."""
+
+    node: ir.Node
+    frame: Frame
+    api: ExprInFrame
+    to_device: bool
+    scalar: bool
+    device: list[Path]
+    #: Where a scalar that is read back goes.
+    result: list[Path]
+
+    @property
+    def location(self) -> Location:
+        return self.frame.symbol.locate(self.node.at, self.node.end)
+
+    @property
+    def buffer(self) -> str:
+        depth = self.frame.depth
+        own = [path for path in self.device if not path.frame or path.frame.depth <= depth]
+        return str((own or self.device)[0]) if self.device else ""
+
+
+class Copies:
+    def __init__(
+        self, resolver: Resolver, values: Values, types: Types, buffers: Buffers, launches: Launches
+    ) -> None:
+        self._resolver = resolver
+        self._scalars = Scalars(resolver, values, types)
+        self._buffers = buffers
+        self._launches = launches
+        program = resolver.program
+        self._apis = dict(COPY_APIS)
+        for w in program.settings.copy_wrappers:
+            positions = {"destination": w.destination, "source": w.source, "size": w.size}
+            api = {key: str(at) for key, at in positions.items() if at is not None}
+            self._apis[w.name.rpartition("::")[2]] = api | {"direction": w.direction}
+        #: The definitions that name a copy API.
+        self.direct = _code(program.mentions.of(self._apis))
+        self._renames = {s.name for s in self.direct if s.kind is Kind.MACRO}
+        self._known: dict[Frame, list[HostCopy]] = program.trace.memo()
+        self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = program.trace.memo()
+        self._copiers: set[Symbol] = set()
+        self._wrappers: set[Symbol] = set()
+        self._wrapper_names: set[str] = set()
+        #: The names of all that copy, themselves or through a wrapper.
+        self.names: set[str] = set()
+
+    def assume(self, copiers: Mapping[Symbol, bool]) -> None:
+        """Takes the answer of `find_copiers`, which the last scan may have given."""
+        self._copiers = set(copiers)
+        self._wrappers = {symbol for symbol, is_wrapper in copiers.items() if is_wrapper}
+        self._wrapper_names = self._renames | {symbol.name for symbol in self._wrappers}
+        self.names = {symbol.name for symbol in copiers}
+
+    def find_copiers(self) -> dict[Symbol, bool]:
+        """All that copy, and whether each is a mere wrapper of a copy."""
+        level = self.direct
+        self.assume(dict.fromkeys(level, False))
+        for _ in range(_MAX_WRAPPERS):
+            found = [s for s in level if s not in self._wrappers and self._only_copies(s)]
+            self._wrappers.update(found)
+            self._wrapper_names.update(symbol.name for symbol in found)
+            level = _code(self._resolver.program.users(map(named_by, found)))
+            self._copiers.update(level)
+            self._routes.clear()
+        return {symbol: symbol in self._wrappers for symbol in sorted(self._copiers, key=BY_ID)}
+
+    def within(self, frame: Frame) -> list[HostCopy]:
+        if frame not in self._known:
+            self._known[frame] = []
+            made = (self._copy(call, scope, frame) for call, scope in self._sites(frame))
+            self._known[frame] = [copy for copy in made if copy]
+        return self._known[frame]
+
+    def may_copy(self, symbol: Symbol) -> bool:
+        return symbol in self._copiers
+
+    def is_wrapper(self, symbol: Symbol) -> bool:
+        return symbol in self._wrappers
+
+    def _only_copies(self, symbol: Symbol) -> bool:
+        """A macro that copies, or a function that copies what it is given, holds or returns."""
+        if symbol.definition.lines > _MAX_WRAPPER_LINES or symbol in self._launches.hosts:
+            return False
+        if symbol.kind is Kind.MACRO:
+            return True
+        frame = self._resolver.frame(symbol)
+        is_lent = any(self._is_lent(*site, frame) for site in self._sites(frame))
+        return is_lent and not self._calls_launcher(frame)
+
+    def _calls_launcher(self, frame: Frame) -> bool:
+        calls = (c for c in frame.body.all(ir.Call) if c.name in self._launches.host_names)
+        return any(
+            s in self._launches.hosts for c in calls for s in self._resolver.callees(c, frame)
+        )
+
+    def _is_lent(self, call: ir.Call, scope: Frame, frame: Frame) -> bool:
+        copy = self._copy(call, scope, frame)
+        paths = copy.device if copy else [p for s in _SIDES for p in self._side(call, scope, s)]
+        returned = [p for value in frame.body.results for p in self._buffers.paths(value, frame)]
+        is_small = frame.symbol.definition.lines <= 30
+        for path in paths:
+            is_this = isinstance(path.root, Symbol) and path.root.kind is Kind.TYPE
+            is_given = path.root in frame.body.code.params and not path.fields
+            # An accessor that brings its buffer up to date first is more than a copy.
+            is_returned = any(map(path.overlaps, returned))
+            if is_given or (is_small and not is_returned if is_this else is_returned):
+                return True
+        return False
+
+    def _sites(self, frame: Frame) -> Iterator[tuple[ir.Call, Frame]]:
+        for call, route in self.routes(frame.symbol):
+            scope = frame
+            for wrapper, site in route:
+                scope = self._resolver.enter(wrapper, site, scope)
+            yield call, scope
+
+    def routes(self, symbol: Symbol) -> list[tuple[ir.Call, _Route]]:
+        """Each copy that a definition makes, with the calls of wrappers that lead to it."""
+        if symbol not in self._routes:
+            found = self._routes[symbol] = []
+            if symbol not in self._copiers:
+                return found
+            frame = self._resolver.frame(symbol)
+            for call in (*frame.body.all(ir.Call), *frame.body.constructions):
+                if (name := call.name) not in self._apis and name not in self._wrapper_names:
+                    continue
+                if self._api_behind(call, frame):
+                    found.append((call, ()))
+                    continue
+                for callee in filter(self.is_wrapper, self._resolver.callees(call, frame)[:4]):
+                    routes = (each for each in self.routes(callee) if len(each[1]) < _MAX_WRAPPERS)
+                    found += [(inner, ((callee, call), *route)) for inner, route in routes][:64]
+        return self._routes[symbol]
+
+    def _api_behind(self, call: ir.Call, frame: Frame) -> str:
+        """The API that a call names, also through `#define gpuMemcpy cudaMemcpy`."""
+        if call.name in self._apis:
+            return call.name
+        if call.name in self._renames and isinstance(call.callee, ir.Name):
+            for value, _ in self._resolver.definitions(call.callee, frame):
+                if isinstance(value, ir.Name) and value.id in self._apis:
+                    return value.id
+        return ""
+
+    def _side(self, call: ir.Call, frame: Frame, side: str) -> list[Path]:
+        """The paths of the `destination` or the `source`."""
+        name = self._api_behind(call, frame)
+        given = arguments_at(self._resolver, call, frame, self._apis[name][side])
+        fields = _FIELDS_3D[side] if "3D" in name else [()]
+        found = [path for bound in given for f in fields for path in self._buffers.paths(*bound, f)]
+        return self._buffers.with_escapes(found)
+
+    def _copy(self, call: ir.Call, scope: Frame, frame: Frame) -> HostCopy | None:
+        api = self._apis[self._api_behind(call, scope)]
+        kinds = {
+            k
+            for bound in arguments_at(self._resolver, call, scope, api.get("kind"))
+            for k in self._kinds(*bound)
+        }
+        directions = {_DIRECTIONS[kind] for kind in kinds if kind in _DIRECTIONS}
+        if kinds and not directions:
+            return None
+        direction = directions.pop() if len(directions) == 1 else api.get("direction")
+        if direction is None:
+            on_device = [self._is_on_device(self._side(call, scope, s), frame) for s in _SIDES]
+            if on_device[0] == on_device[1]:
+                return None
+            direction = "to-device" if on_device[0] else "to-host"
+        to_device = direction == "to-device"
+        size = arguments_at(self._resolver, call, scope, api.get("size"))
+        node: ir.Node = call
+        outer = scope
+        while outer is not frame and outer.caller and outer.site:
+            node, outer = outer.site, outer.caller
+        device = self._side(call, scope, "destination" if to_device else "source")
+        is_scalar = bool(size) and self._scalars.is_one(*size[0])
+        result = self._side(call, scope, "destination") if is_scalar and not to_device else []
+        return HostCopy(node, frame, ExprInFrame(call, scope), to_device, is_scalar, device, result)
+
+    def _kinds(self, node: ir.Node, frame: Frame, depth: int = 0) -> Iterator[str]:
+        """The copy kinds that an expression may be; `cudaMemcpyDefault` is none."""
+        for name in ir.walk(node):
+            if isinstance(name, ir.Name):
+                spelled = [kind for kind in (*_DIRECTIONS, *_OTHER_KINDS) if name.id.endswith(kind)]
+                yield from spelled
+                for value, scope in (
+                    self._resolver.definitions(name, frame) if depth < 4 and not spelled else ()
+                ):
+                    yield from self._kinds(value, scope, depth + 1)
+
+    def _is_on_device(self, paths: list[Path], frame: Frame) -> bool:
+        """Where no kind is given: whether the function allocates it there, or launches with it."""
+        memory = self.memory_of(paths, frame)
+        if memory:
+            return memory == "device"
+        passed = (arg for launch in self._launches.within(frame) for arg in launch.args)
+        if any(
+            path.overlaps(p) for arg in passed for p in self._buffers.paths(*arg) for path in paths
+        ):
+            return True
+        return any(str(path).rpartition(".")[2].startswith(("d_", "dev")) for path in paths)
+
+    def memory_of(self, paths: list[Path], frame: Frame) -> str:
+        """`device`, `managed` or `pinned` if this function or a caller in view allocates it so."""
+        scope: Frame | None = frame
+        while scope:
+            for call in scope.body.all(ir.Call):
+                if call.name in ALLOCATORS and call.args:
+                    made = self._buffers.paths(call.args[0], scope)
+                    if any(path.overlaps(other) for path in paths for other in made):
+                        return str(ALLOCATORS[call.name])
+            scope = scope.caller
+        return ""
+
+
+def _code(symbols: list[Symbol]) -> list[Symbol]:
+    return [symbol for symbol in symbols if symbol.kind in (Kind.FUNCTION, Kind.MACRO)]

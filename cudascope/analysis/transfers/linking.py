@@ -1,0 +1,108 @@
+"""Ties copies to kernels through their buffers, and finds the kernels that share a buffer.
+
+A copy and a launch are linked when the copy's device pointer reaches the launch's arguments and
+each is in one function or a direct callee of it; when the launch spells the member or global that
+was copied; or when the kernel reads the symbol that was copied. Reaching further would mark every
+kernel that reuses a scratch buffer.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from cudascope.analysis.semantics.addresses import expr_at
+from cudascope.analysis.transfers.buffers import Lasting
+from cudascope.analysis.transfers.copies import HostCopy
+from cudascope.analysis.transfers.copy_sites import CopySite, Home, OwnCopies, Spellings
+from cudascope.analysis.transfers.per_function import View, Views
+from cudascope.model.location import Location
+from cudascope.program.files import Symbol
+from cudascope.program.kernels import KernelDefinition
+
+if TYPE_CHECKING:
+    from cudascope.analysis.context import Context
+
+
+@dataclass(eq=False)
+class Buffer:
+    """Memory that launches pass or copies fill."""
+
+    name: str
+    location: Location
+    kernels: dict[KernelDefinition, None] = field(default_factory=dict)
+
+
+class Transfers:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._kernel_of = context.program.kernel_of
+        #: Every copy in counted code, once, and the kernels that each is linked to.
+        self.copies: dict[Location, CopySite] = {}
+        self.kernels: dict[Location, dict[KernelDefinition, None]] = defaultdict(dict)
+        self.linked: dict[KernelDefinition, dict[Location, CopySite]] = defaultdict(dict)
+        self.buffer_of: dict[Location, Buffer] = {}
+        self._named: dict[str, Buffer] = {}
+        self._spelled: dict[Lasting, dict[KernelDefinition, None]] = defaultdict(dict)
+        views = dict(context.runner.results(Views))
+        self._merge(views)
+        users = context.program.mentions.among({each.symbol.name for each in self._spelled})
+        users.update(context.copies.direct, (host for host, view in views.items() if view.launches))
+        copiers = context.runner.step(OwnCopies).counted(filter(context.copies.may_copy, users))
+        for _, found in context.runner.results(OwnCopies, copiers):
+            for copy, spellings in found:
+                self.copies.setdefault(copy.location, copy)
+                self._link_lasting(copy, spellings)
+        self.buffers = [buffer for buffer in self._named.values() if buffer.kernels]
+
+    def asynchronous(self) -> list[HostCopy]:
+        """Those copies, with their IR."""
+        found: list[HostCopy] = []
+        for site in self.copies.values():
+            if site.frame:
+                made = self._context.copies.within(
+                    expr_at(self._context.resolver, site.frame).frame
+                )
+                same = [c for c in made if (c.node.at, c.api.node.at) == (site.at, site.api_at)]
+                found += same[:1]
+        return found
+
+    def _merge(self, views: dict[Symbol, View]) -> None:
+        for view in views.values():
+            for copy, kernels in view.ties:
+                for kernel, passes in kernels:
+                    self._tie(copy, self._kernel_of[kernel], passes)
+        called = {callee for view in views.values() for callee in view.called}
+        for host, view in views.items():
+            for lasting, kernel in view.spelled:
+                self._spelled[lasting][self._kernel_of[kernel]] = None
+            for home, kernel, is_given in view.passed:
+                # A parameter's buffer is noted where the caller passes it.
+                if not (is_given and host in called):
+                    self._buffer(home).kernels[self._kernel_of[kernel]] = None
+
+    def _tie(self, copy: CopySite, kernel: KernelDefinition, passes: bool = True) -> None:
+        location = copy.location
+        self.copies.setdefault(location, copy)
+        self.kernels[location][kernel] = None
+        # One site may copy a scalar for one caller and an array for another.
+        if not copy.scalar or location not in self.linked[kernel]:
+            self.linked[kernel][location] = copy
+        if copy.home:
+            if location not in self.buffer_of:
+                self.buffer_of[location] = self._buffer(copy.home)
+            if passes:
+                self.buffer_of[location].kernels[kernel] = None
+
+    def _buffer(self, home: Home) -> Buffer:
+        if home.key not in self._named:
+            self._named[home.key] = Buffer(home.name, home.location)
+        return self._named[home.key]
+
+    def _link_lasting(self, copy: CopySite, spellings: Spellings) -> None:
+        for lasting, variable in spellings:
+            for kernel in self._spelled.get(lasting, ()) if lasting else ():
+                self._tie(copy, kernel)
+            for number in self._context.reach.kernels([variable]) if variable else ():
+                self._tie(copy, self._context.program.kernels[number])

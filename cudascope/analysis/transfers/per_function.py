@@ -1,0 +1,171 @@
+"""Links copies and launches as one host function sees them: its own, and its direct callees'."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.types import built_in_size, plain_spelling
+from cudascope.analysis.transfers.buffers import Lasting, Path
+from cudascope.analysis.transfers.copies import HostCopy
+from cudascope.analysis.transfers.copy_sites import CopySite, Home, HostStep
+from cudascope.model import ir
+from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
+
+_MAX_SIZE_STEPS = 200
+
+
+class View(Struct, array_like=True):
+    """Kernels stand as their symbols."""
+
+    #: The functions that it calls and that may launch or copy.
+    called: list[Symbol] = []
+    launches: bool = False
+    #: Each linked copy with its kernels, and whether they get the buffer, or only a size from it.
+    ties: list[tuple[CopySite, list[tuple[Symbol, bool]]]] = []
+    #: The members and globals that its own launches spell.
+    spelled: list[tuple[Lasting, Symbol]] = []
+    #: The buffers that launches pass, and whether each is a parameter of the function.
+    passed: list[tuple[Home, Symbol, bool]] = []
+
+
+class Views(HostStep[View]):
+    result_type = View
+
+    def items(self) -> list[Symbol]:
+        hosts = self._launches.hosts
+        return self.counted({*hosts, *self._program.users(hosts)})
+
+    def run(self, item: Symbol) -> View:
+        view, frame = View(), self._resolver.frame(item)
+        frames = [frame, *self._callees(frame, view.called)]
+        launches = [launch for each in frames for launch in self._launches.within(each)]
+        if launches:
+            view.launches = True
+            copies = [copy for each in frames for copy in self._copies.within(each)]
+            tied: dict[HostCopy, dict[tuple[Symbol, bool], None]] = defaultdict(dict)
+            for copy, launch, passes in self._ties(copies, launches):
+                tied[copy][launch.kernel.symbol, passes] = None
+            view.ties = [(self.site(copy), list(kernels)) for copy, kernels in tied.items()]
+            self._share(view, frame, launches)
+        return view
+
+    def _callees(self, frame: Frame, called: list[Symbol]) -> Iterator[Frame]:
+        launches, copies = self._launches, self._copies
+        for call in frame.body.all(ir.Call):
+            if call.name in launches.host_names or call.name in copies.names:
+                for callee in self._resolver.callees(call, frame)[:8]:
+                    if callee.kind is Kind.FUNCTION and callee is not frame.symbol:
+                        called += () if callee in called else (callee,)
+                        does_copy = copies.routes(callee) and not copies.is_wrapper(callee)
+                        if does_copy or callee in launches.hosts:
+                            yield self._resolver.enter(callee, call, frame)
+
+    def _ties(
+        self, copies: list[HostCopy], launches: list[KernelLaunch]
+    ) -> Iterator[tuple[HostCopy, KernelLaunch, bool]]:
+        by_root: dict[object, list[tuple[Path, HostCopy]]] = defaultdict(list)
+        for copy in copies:
+            for path in copy.device:
+                by_root[path[:2]].append((path, copy))
+        readbacks = [copy for copy in copies if copy.scalar and not copy.to_device]
+        for launch in launches if copies else ():
+            for arg in self._memory_arguments(launch):
+                for passed in self._buffers.paths(*arg):
+                    for path, copy in by_root.get(passed[:2], ()):
+                        if path.overlaps(passed) and _is_in_order(copy, launch):
+                            yield copy, launch, True
+            sizes = self._size_paths(launch) if readbacks else []
+            for copy in readbacks:
+                if any(path.overlaps(size) for path in copy.result[:1] for size in sizes):
+                    yield copy, launch, False
+
+    def _memory_arguments(self, launch: KernelLaunch) -> Sequence[ExprInFrame]:
+        """Leaves out those that the kernel takes as plain numbers."""
+        params = self._program.body(launch.kernel.symbol).code.params
+        if len(params) != len(launch.args):
+            return launch.args
+        return [
+            arg
+            for param, arg in zip(params, launch.args, strict=True)
+            if param.type.pointers or param.dims or not _is_number(param.type.name.qualified)
+        ]
+
+    def _size_paths(self, launch: KernelLaunch) -> list[Path]:
+        """The variables that a launch's grid and block are computed from."""
+        pending = list(launch.config.values())
+        seen, found = set(pending), []
+        while pending and len(seen) < _MAX_SIZE_STEPS:
+            root, frame = pending.pop()
+            for node in ir.walk(root):
+                is_base = isinstance(frame.body.parents.get(node), ir.Member)
+                if isinstance(node, ir.Name | ir.Member) and not is_base:
+                    found += self._buffers.paths(node, frame)
+                if isinstance(node, ir.Name):
+                    steps = [s for s in self._resolver.definitions(node, frame) if s not in seen]
+                    stores = frame.body.stores.get(node.id, ()) if not is_base else ()
+                    steps += [b for s in stores if (b := ExprInFrame(s.value, frame)) not in seen]
+                    pending += steps
+                    seen.update(steps)
+        return found
+
+    def _share(self, view: View, own: Frame, launches: list[KernelLaunch]) -> None:
+        for launch in launches:
+            kernel = launch.kernel.symbol
+            params = self._program.body(kernel).code.params
+            # A launch API takes all the arguments in one array.
+            is_positional = len(launch.args) == len(params)
+            for position, arg in enumerate(launch.args):
+                paths = self._buffers.paths(*arg)
+                if launch.frame is own or launch.frame.symbol.kind is Kind.MACRO:
+                    found = map(self._buffers.lasting, paths[:1] if is_positional else paths)
+                    view.spelled += [(lasting, kernel) for lasting in found if lasting]
+                if (
+                    paths
+                    and is_positional
+                    and (params[position].type.pointers or params[position].dims)
+                ):
+                    is_given = paths[-1].root in own.body.code.params and not paths[-1].fields
+                    view.passed.append((self.home(paths), kernel, is_given))
+
+
+def _is_number(type_name: str) -> bool:
+    # A pointer may travel as an integer of its own size.
+    return built_in_size(plain_spelling(type_name)) is not None and "ptr" not in type_name
+
+
+def _is_in_order(copy: HostCopy, launch: KernelLaunch) -> bool:
+    """Whether the data can flow between two different callees of one function.
+
+    A callee that uploads into a scratch buffer doesn't feed the kernels that used it earlier.
+    """
+    one, other = _entry(copy.frame), _entry(launch.frame)
+    if not one.site or not other.site or not one.caller or one.site is other.site:
+        return True
+    first, last = sorted((one.site.at, other.site.at))
+    around = [
+        node for node in one.caller.body.ancestors(one.site) if node.at <= first < last < node.end
+    ]
+    if any(isinstance(node, ir.Loop) for node in around):
+        return True
+    return copy.to_device == (one.site.at == first) and not _are_alternatives(around, first, last)
+
+
+def _are_alternatives(around: list[ir.Node], first: int, last: int) -> bool:
+    """Whether two offsets lie in different branches of the innermost node around both."""
+    match around:
+        case [ir.If(otherwise=otherwise, then=then), *_]:
+            return otherwise is not None and then.at <= first < otherwise.at <= last
+        case [ir.Block() as cases, ir.If(keyword="switch"), *_]:
+            return any(isinstance(n, ir.Jump) and first < n.at < last for n in ir.walk(cases))
+    return False
+
+
+def _entry(frame: Frame) -> Frame:
+    """The frame that the outermost function called."""
+    while frame.caller and frame.caller.caller:
+        frame = frame.caller
+    return frame

@@ -1,0 +1,1 @@
+"""Finds the support for other targets that a repository already has."""

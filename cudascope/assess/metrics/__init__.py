@@ -1,0 +1,1 @@
+"""Measures the code to port, in pieces that the estimate prices."""

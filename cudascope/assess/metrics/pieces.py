@@ -1,0 +1,70 @@
+"""Joins the files' measures into the pieces that are priced."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from cudascope.analysis.context import Context
+from cudascope.assess.metrics.loops import irregular_loop
+from cudascope.assess.metrics.measures import device_counts
+from cudascope.assess.metrics.sizes import Counts, Helpers, Sizes, add
+from cudascope.model.assessment import FileSize
+from cudascope.model.pieces import Piece
+from cudascope.program.files import Symbol
+from cudascope.program.scc import bits
+
+
+def sizes(context: Context) -> tuple[FileSize, ...]:
+    """Counted files, and the device code that counted kernels reach in others."""
+    return tuple(found.size for _, found in context.runner.results(Sizes) if found.size)
+
+
+def pieces(context: Context) -> tuple[Piece, ...]:
+    """The kernels in their order, then the helpers, then the host code."""
+    files = [found for _, found in context.runner.results(Sizes)]
+    return (
+        *_kernels(context, dict(each for file in files for each in file.kernels)),
+        *_helpers(context, (each for file in files for each in file.helpers)),
+        *(piece for file in files for piece in file.host),
+    )
+
+
+def _kernels(context: Context, measured: Mapping[Symbol, Counts]) -> Iterator[Piece]:
+    program = context.program
+    for kernel in program.kernels:
+        body = program.body(kernel.symbol)
+        # One that is launched out of sight, as from Python, still has a launch to port.
+        launches = len(context.launches.locations(kernel)) or 1
+        counts = {"kernel": 1, "parameter": len(body.code.params), "launch": launches}
+        for symbol in kernel.symbols:
+            add(counts, measured.get(symbol) or device_counts(symbol))
+        del counts["thread-helper"]
+        yield Piece(
+            kind="kernel",
+            location=kernel.symbol.location,
+            counts=_without_zeros(counts),
+            kernels=(kernel.id,),
+            option=min(program.option(twin) for twin in kernel.symbols),
+            irregular=irregular_loop(body),
+        )
+
+
+def _helpers(context: Context, measured: Iterable[Helpers]) -> Iterator[Piece]:
+    groups: dict[tuple[int, str], list[Helpers]] = defaultdict(list)
+    for each in measured:
+        groups[context.reach.mask([each.largest]), each.option].append(each)
+    for (mask, option), group in groups.items():
+        counts: Counts = {}
+        for each in group:
+            add(counts, each.counts)
+        yield Piece(
+            kind="helpers",
+            location=max(group, key=lambda each: each.largest.declared.lines).largest.location,
+            counts=_without_zeros(counts),
+            kernels=tuple(context.program.kernels[number].id for number in bits(mask)),
+            option=option,
+            irregular=next((each.irregular for each in group if each.irregular), None),
+        )
+
+
+def _without_zeros(counts: Counts) -> Counts:
+    return {measure: count for measure, count in counts.items() if count}

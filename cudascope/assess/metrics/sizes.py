@@ -1,0 +1,145 @@
+"""Measures each file. A line is counted in one piece, however many kernels reach it."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.steps import Step
+from cudascope.assess.metrics.loops import irregular_loop
+from cudascope.assess.metrics.measures import api_counts, device_counts
+from cudascope.model.assessment import FileSize
+from cudascope.model.index import FUNCTION
+from cudascope.model.location import Location
+from cudascope.model.pieces import Piece
+from cudascope.program.files import HOST, File, Symbol
+from cudascope.sources.kinds import EXCLUDED, OUTSIDE
+
+Counts = dict[str, int]
+#: A file, and the API calls of its symbols.
+_Item = tuple[File, list[tuple[Symbol, Counts]]]
+
+
+class Helpers(Struct, array_like=True):
+    """Those of a file that the same kernels reach, and the same build switch turns on."""
+
+    largest: Symbol
+    option: str
+    counts: Counts
+    irregular: Location | None
+
+
+class Measured(Struct, array_like=True):
+    """`size` is None for a file that isn't counted, and in which no device code is reached."""
+
+    size: FileSize | None
+    kernels: list[tuple[Symbol, Counts]] = []
+    helpers: list[Helpers] = []
+    host: list[Piece] = []
+
+
+class Sizes(Step[_Item, Measured]):
+    item_type = _Item
+    result_type = Measured
+
+    def items(self) -> list[_Item]:
+        context = self.context
+        files = (f for f in context.program.files if f.counted or context.reach.has_any(f))
+        calls: dict[File, list[tuple[Symbol, Counts]]] = {file: [] for file in files}
+        for symbol, counts in api_counts(context).items():
+            calls[symbol.file].append((symbol, counts))
+        return list(calls.items())
+
+    def run(self, item: _Item) -> Measured:
+        context, file, calls = self.context, item[0], dict(item[1])
+        left = set(file.cuda_lines)
+        device = dict(_device_code(context, file, left))
+        lines = sum(symbol.declared.lines for symbol in device)
+        size = FileSize(
+            file=file.path,
+            code_lines=file.unit.code_lines if file.counted else lines,
+            device_lines=lines,
+            cuda_lines=len(left) if file.counted else 0,
+        )
+        found = Measured(size if file.counted or lines else None)
+        if file.counted or _is_own(file):
+            for symbol in calls.keys() & device.keys():
+                add(device[symbol], calls.pop(symbol))
+            kernels = context.program.kernel_numbers
+            found.kernels = [(s, device.pop(s)) for s in list(device) if s in kernels]
+            found.helpers = list(_helpers(context, device))
+            found.host = list(
+                _host_code(context, file, sorted(left), calls) if file.counted else ()
+            )
+        return found
+
+
+def add(total: Counts, counts: Mapping[str, int]) -> None:
+    for measure, count in counts.items():
+        total[measure] = total.get(measure, 0) + count
+
+
+def _is_own(file: File) -> bool:
+    """A port doesn't rewrite a library, which plain C++ outside the scanned folder usually is."""
+    if file.scope == OUTSIDE:
+        return file.unit.language == "cuda"
+    return file.scope not in ("vendored", EXCLUDED)
+
+
+def _device_code(context: Context, file: File, left: set[int]) -> Iterator[tuple[Symbol, Counts]]:
+    """Takes the lines of each device function out of `left`."""
+    space, marked, done = context.program.specifiers.space, file.cuda_lines, -1
+    for symbol in file.symbols:
+        is_device = symbol.kind is FUNCTION and space(symbol) != HOST
+        if not (is_device and context.is_analysed(symbol) and symbol.at > done):
+            continue
+        counts = device_counts(symbol)
+        if not symbol.expansion:
+            done = symbol.definition.end
+            inside = _within(marked, symbol)
+            left.difference_update(inside)
+            counts["device-cuda-line"] = len(inside)
+        yield symbol, counts
+
+
+def _within(lines: Sequence[int], symbol: Symbol) -> Sequence[int]:
+    first, last = map(symbol.file.line, (symbol.definition.start, symbol.definition.end))
+    return lines[bisect_left(lines, first) : bisect_right(lines, last)]
+
+
+def _helpers(context: Context, device: Mapping[Symbol, Counts]) -> Iterator[Helpers]:
+    program = context.program
+    groups: dict[tuple[int, str], list[Symbol]] = defaultdict(list)
+    for symbol in device:
+        groups[context.reach.mask([symbol]), program.option(symbol)].append(symbol)
+    for (mask, option), symbols in groups.items():
+        counts: Counts = {}
+        for symbol in symbols:
+            add(counts, device[symbol])
+        # Lowering every helper would be slow, and a `for` in one is rarely irregular.
+        looping = (s for s in symbols if mask and "while" in s.declared.text)
+        irregular = next(filter(None, (irregular_loop(program.body(s)) for s in looping)), None)
+        yield Helpers(max(symbols, key=lambda s: s.declared.lines), option, counts, irregular)
+
+
+def _host_code(
+    context: Context, file: File, lines: list[int], calls: Mapping[Symbol, Counts]
+) -> Iterator[Piece]:
+    """One piece for each build switch. It stands at its first line."""
+    program = context.program
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    firsts: dict[str, int] = {}
+    for line in lines:
+        offset = file.line_starts[line - 1]
+        option = program.file_option(file) or program.conditions.option(file, offset)
+        firsts.setdefault(option, line)
+        counts[option]["host-line"] += 1
+    for symbol in filter(calls.__contains__, file.symbols):
+        option = program.option(symbol)
+        firsts.setdefault(option, symbol.location.line)
+        counts[option].update(calls[symbol])
+    for option, line in firsts.items():
+        where = Location(file.path, line)
+        yield Piece(kind="host", location=where, counts=dict(counts[option]), option=option)

@@ -1,0 +1,1 @@
+"""Worker processes, for indexing and for analysis."""

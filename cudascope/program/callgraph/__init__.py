@@ -1,0 +1,1 @@
+"""The call graph of device code, and what each kernel reaches in it."""

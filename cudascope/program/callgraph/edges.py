@@ -1,0 +1,140 @@
+"""What device code in each definition leads to, by id, so that the next scan can reuse it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+
+from msgspec import Struct
+
+from cudascope.model.index import PROTOTYPE, TYPE, VARIABLE
+from cudascope.model.serialization import pack, unpack
+from cudascope.program.callgraph import references
+from cudascope.program.files import ID_STRIDE, Symbol
+from cudascope.program.program import Program
+from cudascope.program.recall import Recall, digest
+from cudascope.program.resolve.lookup import Symbols
+
+
+class Links(Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
+    """A node is a symbol's id or, if negative, that of the many symbols of one name.
+
+    `open` is `References.open`, joined by spaces. `members` has a class's, each with the name that
+    has to be open for it, or "". `whole` has those of a class that is reached whole.
+    """
+
+    nodes: tuple[int, ...]
+    open: str = ""
+    members: tuple[tuple[str, int], ...] = ()
+    whole: tuple[int, ...] = ()
+
+
+class _OfFile(Struct, array_like=True, gc=False):
+    """The links of one file's symbols, the files that were read for them, and those they name."""
+
+    links: dict[int, Links] = {}
+    overloads: dict[int, tuple[int, ...]] = {}
+    read: set[int] = set()
+    named: set[int] = set()
+
+
+class Linking:
+    def __init__(self, program: Program, recall: Recall) -> None:
+        self._program = program
+        self._names = program.names
+        self._files: dict[int, _OfFile] = defaultdict(_OfFile)
+        with suppress(ValueError):
+            edits = recall.edits
+            for file, known in unpack(recall.before.links, dict[int, _OfFile]).items():
+                if edits.files.isdisjoint(known.read) and edits.renumbered.isdisjoint(known.named):
+                    self._files[file] = known
+        self._new: dict[int, list[Links]] = defaultdict(list)
+        self._node = cache(self.node)
+        #: The ids behind each negative node.
+        self.overloads = {n: ids for f in self._files.values() for n, ids in f.overloads.items()}
+
+    def encoded(self) -> bytes:
+        while self._new:
+            file, new = self._new.popitem()
+            known = self._files[file]
+            nodes = {node for links in new for node in links.nodes + links.whole}
+            nodes.update([node for links in new for _, node in links.members])
+            overloads = {node: self.overloads[node] for node in nodes if node < 0}
+            known.overloads |= overloads
+            known.named.update(
+                [id // ID_STRIDE for id in nodes.union(*overloads.values()) if id >= 0]
+            )
+        return pack(dict(self._files))
+
+    def of(self, id: int) -> Links:
+        known = self._files[id // ID_STRIDE]
+        links = known.links.get(id)
+        if links is None:
+            read = self._program.trace.files
+            read.clear()
+            links = known.links[id] = self._find(self._program.symbol(id))
+            self._new[id // ID_STRIDE].append(links)
+            for file in read:
+                known.read.add(file.id)
+        return links
+
+    def node(self, group: Symbols) -> int | None:
+        """One node for all that a name may mean on the device, so that each use adds one edge."""
+        live = tuple([each.id for each in group if self._program.may_run_on_device(each)])
+        if len(live) < 2:
+            return live[0] if live else None
+        node = ~(int.from_bytes(digest(live)[:8]) >> 1)
+        self.overloads[node] = live
+        return node
+
+    def _find(self, symbol: Symbol) -> Links:
+        names = self._names
+        whole: list[Symbol] = []
+        members: list[tuple[str, Symbols]] = []
+        is_class = symbol.kind is TYPE
+        if is_class and names.has_many_forms(symbol):
+            whole = list(self._device_members(symbol))
+            found = references.of_whole_class(self._program, symbol, whole)
+        else:
+            found = references.of_definition(self._program, symbol)
+            members = list(self._members(symbol)) if is_class else []
+        return Links(
+            tuple([n for n in dict.fromkeys(map(self._node, found.groups)) if n is not None]),
+            " ".join(dict.fromkeys(found.open)),
+            tuple([(name, n) for name, group in members if (n := self._node(group)) is not None]),
+            tuple([member.id for member in whole]),
+        )
+
+    def _members(self, kind: Symbol) -> Iterator[tuple[str, Symbols]]:
+        for name, member_kind in dict.fromkeys(
+            [(m.name, m.kind) for m in self._names.all_members(kind)]
+        ):
+            is_implicit = name == kind.name or name.startswith(("operator", "~"))
+            needed = "" if is_implicit or member_kind is VARIABLE else name
+            yield needed, self._names.members(kind, name)
+        # The free operators on a class are used without being named.
+        for operator in self._free_operators.get(kind.name, ()):
+            if kind in self._names.lookup(kind.name, operator):
+                yield "", (operator,)
+
+    @cached_property
+    def _free_operators(self) -> dict[str, list[Symbol]]:
+        """By each name among their parameters."""
+        table = defaultdict(list)
+        for name, found in self._names.free.items():
+            for operator in found if name.startswith("operator") else ():
+                head = operator.declared.text.partition("{")[0]
+                for word in set(re.findall(r"\w+", head)):
+                    table[word].append(operator)
+        return table
+
+    def _device_members(self, kind: Symbol) -> Iterator[Symbol]:
+        may_run = self._program.may_run_on_device
+        for member in self._names.all_members(kind):
+            if member.kind is PROTOTYPE:
+                yield from filter(may_run, self._names.members(kind, member.name))
+            elif may_run(member):
+                yield member
+                if member.kind is TYPE:
+                    yield from self._device_members(member)

@@ -1,0 +1,1 @@
+"""Includes, macros and `#if` conditions, judged with no build at hand."""

@@ -1,0 +1,1 @@
+"""Name lookup: which definitions a name may mean in a scope."""

@@ -1,0 +1,1 @@
+"""Output for continuous integration: SARIF, annotations and job summaries."""

@@ -1,0 +1,77 @@
+"""Gathers the uses of one thing to change into a single hazard at that thing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.resolver import ExprInFrame, is_value
+from cudascope.model import ir
+from cudascope.model.hazard import Facts, Hazard, Rule
+from cudascope.model.index import Kind
+from cudascope.model.location import RelatedLocation
+from cudascope.program.files import Symbol
+from cudascope.rules.framework.repeats import one_per_line
+
+
+@dataclass
+class _Entry:
+    place: ExprInFrame
+    name: str
+    message: str
+    mask: int = 0
+    holders: list[Symbol] = field(default_factory=list)
+    related: list[RelatedLocation] = field(default_factory=list)
+
+
+class Gathered:
+    def __init__(self, context: Context, rule: Rule, facts: Facts | None = None) -> None:
+        self._context = context
+        self._rule = rule
+        self._facts = facts
+        self._entries: dict[tuple[Symbol, int], _Entry] = {}
+
+    def add(
+        self,
+        place: ExprInFrame,
+        name: str,
+        message: str,
+        mask: int,
+        user: Symbol,
+        *related: RelatedLocation,
+    ) -> None:
+        """`name` is that of the constant, type or variable at the place, if there is one."""
+        key = (place.frame.symbol, place.node.at)
+        entry = self._entries.setdefault(key, _Entry(place, name, message))
+        entry.mask |= mask
+        entry.holders.append(user)
+        entry.related += related
+
+    def hazards(self) -> Iterator[Hazard]:
+        for entry in self._entries.values():
+            node, frame = entry.place
+            hazard = self._context.hazard(
+                self._rule,
+                frame,
+                node,
+                entry.message,
+                mask=entry.mask,
+                subject="" if frame.symbol.kind is Kind.FUNCTION else entry.name,
+                facts=self._facts,
+                related=one_per_line(entry.related, frame.symbol.locate(node.at, node.end)),
+            )
+            yield self._context.held_by(hazard, entry.holders)
+
+
+def named_place(context: Context, place: ExprInFrame) -> tuple[ExprInFrame, str]:
+    """The constant or variable that an expression is the whole value of, with its name."""
+    node, symbol = place.node, place.frame.symbol
+    frame = context.resolver.frame(symbol)
+    holder = node if isinstance(node, ir.Decl) else frame.body.parents.get(node)
+    while isinstance(holder, ir.Cast | ir.Items):
+        node, holder = holder, frame.body.parents.get(holder)
+    if isinstance(holder, ir.Decl):
+        return ExprInFrame(holder, frame), holder.name
+    if is_value(symbol) and node is frame.body.value:
+        at = symbol.definition.at
+        return ExprInFrame(ir.Name(at, at + len(symbol.name), symbol.name), frame), symbol.name
+    return ExprInFrame(place.node, frame), ""

@@ -1,0 +1,89 @@
+"""Keeps one thing from being said many times: like hazards become one, with related locations."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cudascope.analysis.context import Context
+from cudascope.model.hazard import Hazard
+from cudascope.model.location import Location, RelatedLocation
+
+#: With more like findings than this in one file, the file gets a single one.
+_CROWD = 6
+MAX_RELATED = 24
+
+
+def fold(
+    context: Context,
+    hazards: Iterable[Hazard],
+    kind: Callable[[Hazard], Hashable] = lambda hazard: "",
+    *,
+    crowd: int = _CROWD,
+) -> Iterator[Hazard]:
+    """One hazard for those of a kind in a definition, or in a file with a crowd of them.
+
+    The first in the given order stands for the rest, and the fact `places` counts their lines.
+    Hazards that any target treats differently stay apart.
+    """
+    files: dict[Hashable, dict[int, list[Hazard]]] = defaultdict(lambda: defaultdict(list))
+    for hazard in hazards:
+        if hazard.targets:
+            verdict = hazard.targets, hazard.confidence, context.effects(hazard.rule, hazard.facts)
+            key = (hazard.rule.id, hazard.location.file, hazard.option, verdict, kind(hazard))
+            files[key][hazard.holders[0]].append(hazard)
+    for definitions in files.values():
+        if len(definitions) > crowd:
+            yield _joined([each for group in definitions.values() for each in group], "this file")
+        else:
+            for group in definitions.values():
+                name = group[0].symbol.rpartition("::")[2]
+                yield _joined(group, f"`{name}`" if name else "this file")
+
+
+def one_per_line(steps: Iterable[RelatedLocation], own: Location) -> list[RelatedLocation]:
+    """The first step on each line but the hazard's own, up to a number that can be read."""
+    by_line: dict[tuple[str, int], RelatedLocation] = {}
+    for each in steps:
+        by_line.setdefault((each.location.file, each.location.line), each)
+    by_line.pop((own.file, own.line), None)
+    return list(by_line.values())[:MAX_RELATED]
+
+
+def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
+    """Like places on one line take one edit."""
+    seen = set()
+    for each in hazards:
+        key = (each.location.file, each.location.line, each.message, each.targets, each.holders)
+        if key not in seen:
+            seen.add(key)
+            yield each
+
+
+def _joined(group: Sequence[Hazard], where: str) -> Hazard:
+    first, *rest = group
+    if not rest:
+        return first
+    lines = {each.location.line: each for each in reversed(group)}
+    others = [each for line, each in sorted(lines.items()) if each is not first]
+    own = [RelatedLocation(each.location, _label(each)) for each in others[:MAX_RELATED]]
+    inherited = (step for each in group for step in each.related)
+    related = list(dict.fromkeys((*first.related, *own, *inherited)))
+    more = (
+        f"{len(others):,} more lines in {where} go"
+        if others[1:]
+        else f"One more line in {where} goes"
+    )
+    return replace(
+        first,
+        message=f"{first.message} {more} with it." if others else first.message,
+        holders=tuple(dict.fromkeys(holder for each in group for holder in each.holders)),
+        related=tuple(related[: len(first.related) + MAX_RELATED]),
+        facts={**first.facts, "places": len(lines)},
+        members=tuple(group),
+    )
+
+
+def _label(hazard: Hazard) -> str:
+    name = hazard.facts.get("name") or hazard.facts.get("instruction")
+    return f"`{name}`" if name else "also here"
