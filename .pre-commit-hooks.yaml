@@ -7,4 +7,14 @@
   # A hazard in one file can depend on a constant in another, so the whole project is scanned.
   pass_filenames: false
   require_serial: true
-  files: (?i)(\.(cu|cuh|c|cc|cpp|cxx|h|hh|hpp|hxx|inl|inc|ipp|tpp|py|cmake|mk)|(^|/)(CMakeLists\.txt|(GNU)?Makefile|pyproject\.toml|[^/]*cudascope[^/]*))$
+  files: |
+    (?xi)
+    \.(
+        cu|cuh|cuhpp|cuinl|cuda|cuf|ptx|jl|rs|py|cmake|mk|mak|rsp
+        |c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inl|inc|ipp|tpp|tcc|txx|icc|def
+    )$
+    |\.(cu|cuh)\.\w+$
+    |(^|/)(
+        CMakeLists\.txt|GNUmakefile|Makefile(\.[^/]*)?|compile_commands\.json
+        |\.gitignore|\.gitmodules|pyproject\.toml|[^/]*cudascope[^/]*|[^/]*baseline[^/]*\.json
+    )$

@@ -27,7 +27,9 @@ inputs:
     description: More arguments for `cudascope scan`, one to a line. No shell reads them.
     default: ""
   upload-sarif:
-    description: "`true` uploads to code scanning, and needs `security-events: write`."
+    description: >-
+      `true` uploads to code scanning. That needs `security-events: write` and, in a private
+      repository, `actions: read`.
     default: "false"
   category:
     description: The code-scanning category. Give each job of a matrix its own.
@@ -43,7 +45,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v7
       with:
         python-version: "3.12"
         update-environment: false

@@ -7,12 +7,13 @@ on:
 permissions:
   contents: read
   security-events: write # only for upload-sarif
+  actions: read # only for upload-sarif, in a private repository
 
 jobs:
   cudascope:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: OWNER/cudascope@COMMIT
         with:
           target: hip,sycl

@@ -11,6 +11,8 @@ import pytest
 import yaml
 from commandline import CLEAN, HAZARD, ROOT, commit, git, output, project, tool
 
+from cudascope.model.grammars import grammar
+
 EXAMPLES = ROOT / "docs" / "examples"
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 SHIPPED = (
@@ -125,6 +127,35 @@ def test_the_pre_commit_hook(clone, repository, tmp_path):
     assert "new.cu:3: warp-size-mixed" in failed.stdout
     passed = hook({"new.cu": "\n"})
     assert (passed.returncode, "Passed" in passed.stdout) == (0, True)
+
+
+def test_the_hook_runs_for_every_kind_of_file_that_is_read():
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    kinds = grammar("files")
+    names = [f"k{suffix}" for suffixes in kinds["extensions"].values() for suffix in suffixes]
+    names += [name for listed in kinds["names"].values() for name in listed]
+    names += ["Makefile.am", "k.cu.in", ".gitignore", "compile_commands.json", "cudascope.toml"]
+    paths = [path for name in names for path in (name, f"src/{name.upper()}")]
+    assert [path for path in paths if not re.search(hook["files"], path)] == []
+    assert not any(re.search(hook["files"], path) for path in ("README.md", "web/app.js"))
+
+
+def test_the_example_may_upload_from_a_private_repository():
+    workflow = yaml.safe_load((EXAMPLES / "github-workflow.yml").read_text())
+    needed = {"contents": "read", "security-events": "write", "actions": "read"}
+    assert workflow["permissions"] == needed
+    assert "`actions: read`" in ACTION["inputs"]["upload-sarif"]["description"]
+
+
+def test_no_action_needs_node_20():
+    """GitHub's runners no longer have it."""
+    first_on_node_24 = {
+        "actions/checkout": 5, "actions/setup-python": 6, "github/codeql-action/upload-sarif": 4,
+    }  # fmt: skip
+    text = (ROOT / "action.yml").read_text() + (EXAMPLES / "github-workflow.yml").read_text()
+    used = re.findall(r"uses: (\S+)@v(\d+)", text)
+    assert {name for name, _ in used} == first_on_node_24.keys()
+    assert [name for name, major in used if int(major) < first_on_node_24[name]] == []
 
 
 def test_actionlint_passes_the_example(tmp_path):
