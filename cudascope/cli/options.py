@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from cudascope.cli.output import warn
+from cudascope.cli.overwrite import check_inputs, check_kind, guarding
 from cudascope.model.errors import CudascopeError
 
 if TYPE_CHECKING:
@@ -58,7 +59,10 @@ class OutputFile(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value == "":
             self.fail("the file name is empty.", param, ctx)
-        return None if value == "-" else super().convert(value, param, ctx)
+        if value == "-":
+            return None
+        check_kind(Path(value))
+        return super().convert(value, param, ctx)
 
 
 INPUT_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -154,8 +158,16 @@ def scan_options(command: Command) -> Command:
 
     @wraps(command)
     def with_request(**values: Any) -> None:
-        request = _take_request(values)
-        command(request=request, **values)
+        from msgspec.structs import asdict
+
+        params = click.get_current_context().command.params
+        written = {param.name for param in params if isinstance(param.type, OutputFile)}
+        outputs = {name: path for name, path in values.items() if name in written and path}
+        flags = {name: value for name, value in values.items() if name not in written}
+        with guarding(list(outputs.values()), values["path"]):
+            request = _take_request(values)
+            check_inputs(outputs, flags, asdict(request.config.settings))
+            command(request=request, **values)
 
     decorated: Command = with_request
     for option in reversed(_SCAN_OPTIONS):

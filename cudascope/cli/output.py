@@ -1,6 +1,7 @@
 """Where results and messages go."""
 
 import os
+import re
 import shutil
 import stat
 import sys
@@ -14,6 +15,7 @@ from cudascope.model.errors import CudascopeError
 from cudascope.render.terminal.page import Screen
 
 _WIDEST = 120
+_OPEN_STREAM = re.compile(r"/dev/std(in|out|err)|/(dev|proc/self)/fd/\d+")
 
 
 class ExitCode(IntEnum):
@@ -49,7 +51,7 @@ def write(text: str, output: Path | None) -> None:
     try:
         if output is None:
             _write_stream(sys.stdout, data)
-        elif _is_stream(output):
+        elif is_stream(output):
             with suppress(BrokenPipeError), output.open("ab") as stream:
                 stream.write(data)
         else:
@@ -93,10 +95,10 @@ def _write_stream(stream: TextIO, data: bytes) -> None:
             raise
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
     """Pipes and devices can't be replaced, and /dev/stdout may stand for a file that is open."""
-    named = path.as_posix().startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
-    return named or (path.exists() and not path.is_file())
+    named = _OPEN_STREAM.fullmatch(path.as_posix()) is not None
+    return named or (os.path.exists(path) and not path.is_file())  # noqa: PTH110  it never raises
 
 
 def _replace(path: Path, data: bytes) -> None:

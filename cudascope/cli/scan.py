@@ -69,7 +69,6 @@ def scan(
     from cudascope.render.ci.alerts import alerts, failing
 
     config = request.config
-    _check_files(output, write_baseline, sarif_file, summary_file)
     # Rewriting a baseline must work even if the old one is absent or broken.
     if baseline is None and not no_baseline and not write_baseline:
         baseline = config.settings.baseline
@@ -106,12 +105,6 @@ def scan(
     if failures:
         warn(verdict, *_name(failures), label="error")
         raise click.exceptions.Exit(ExitCode.GATE_FAILED)
-
-
-def _check_files(*outputs: Path | None) -> None:
-    files = [path.absolute() for path in outputs if path and (path.is_file() or not path.exists())]
-    if len(set(files)) < len(files):
-        raise click.UsageError("Two outputs name the same file.")
 
 
 def _render(

@@ -3,16 +3,35 @@
 import io
 import os
 import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from cudascope.model import limits
 
 #: Without O_NONBLOCK, opening a FIFO waits for a writer.
 _FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_REFUSED: ContextVar[tuple[tuple[os.stat_result, Exception], ...]] = ContextVar("_", default=())
 
 
 class UnreadableError(Exception):
     """The file is skipped; the message is the reason."""
+
+
+@contextmanager
+def refusing(errors: Mapping[Path, Exception]) -> Iterator[None]:
+    """Within this block, reading one of these files, by any name, raises its error."""
+    refused = []
+    for path, error in errors.items():
+        with suppress(OSError):
+            if (status := path.stat()).st_ino:  # a file system that has no inodes gives 0
+                refused.append((status, error))
+    token = _REFUSED.set(tuple(refused))
+    try:
+        yield
+    finally:
+        _REFUSED.reset(token)
 
 
 def read_bytes(path: Path | str, limit: int = limits.FILE_BYTES) -> bytes:
@@ -20,6 +39,9 @@ def read_bytes(path: Path | str, limit: int = limits.FILE_BYTES) -> bytes:
         descriptor = os.open(path, _FLAGS)
         try:
             status = os.fstat(descriptor)
+            for refused, reason in _REFUSED.get():
+                if os.path.samestat(status, refused):
+                    raise reason
             if not stat.S_ISREG(status.st_mode):
                 raise UnreadableError("it is not a regular file")
             if status.st_size > limit:
