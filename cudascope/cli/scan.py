@@ -64,7 +64,8 @@ def scan(
 
     PATH is a folder or one file, and defaults to the current folder.
     """
-    from cudascope.render import overview, words
+    from cudascope.cli.baselines import baseline_to_update, write_baseline_file
+    from cudascope.render import overview
     from cudascope.render.ci import job_summary
     from cudascope.render.ci.alerts import alerts, failing
 
@@ -72,7 +73,12 @@ def scan(
     # Rewriting a baseline must work even if the old one is absent or broken.
     if baseline is None and not no_baseline and not write_baseline:
         baseline = config.settings.baseline
+    old = None
+    if write_baseline:
+        old = baseline_to_update(write_baseline, request.path, config.settings.baseline)
     assessment = request.run(baseline=baseline)
+    if (changes := assessment.triage.changes) and changes.targets:
+        _warn_of_new_targets(changes.targets, assessment)
     found = alerts(assessment, Confidence(min_confidence or config.min_confidence))
 
     threshold = None if fail_on == "never" else Effect(fail_on) if fail_on else config.fail_on
@@ -92,11 +98,7 @@ def scan(
     result = sarif if format_ == "sarif" else _render(format_, assessment, found, output, verbose)
     write(result, output)
     if write_baseline:
-        from cudascope.assess.triage.baseline import format_baseline
-
-        write(format_baseline(assessment), write_baseline)
-        accepted = words.count(len(assessment.triage.entries), "entry", "entries")
-        warn(f"Wrote {accepted} to {write_baseline}.", label="")
+        write_baseline_file(assessment, old, write_baseline)
 
     for bad in assessment.triage.bad_suppressions:
         warn(f"{bad.location}: {bad.kind} suppression: {bad.message}")
@@ -105,6 +107,13 @@ def scan(
     if failures:
         warn(verdict, *_name(failures), label="error")
         raise click.exceptions.Exit(ExitCode.GATE_FAILED)
+
+
+def _warn_of_new_targets(accepted: Sequence[str], assessment: Assessment) -> None:
+    others = [one for one in assessment.triage.extent.targets.values() if one not in accepted]
+    if others and assessment.findings:
+        known = f"the baseline was written for {', '.join(accepted)}"
+        warn(f"{known}, so what affects only {', '.join(others)} is new")
 
 
 def _render(

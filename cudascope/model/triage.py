@@ -1,6 +1,7 @@
 """What suppressions and a baseline made of the findings."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -26,18 +27,54 @@ class Entry(Struct, frozen=True, order=True, gc=False):
 
 
 class Baseline(Struct, frozen=True):
-    """Accepted findings, and the likely tuned weeks per target when they were accepted."""
+    """Accepted findings, and the likely tuned weeks per target when they were accepted.
+
+    `folder` and `scope` are those of the `Extent` that the weeks hold for, if they were recorded.
+    """
 
     findings: tuple[Entry, ...]
     weeks: Mapping[str, Annotated[float, Meta(ge=0, le=1e9)]] = {}
+    folder: str | None = None
+    scope: str | None = None
+    targets: tuple[str, ...] = ()
+
+    @property
+    def all_targets(self) -> tuple[str, ...]:
+        """The targets that the findings were judged for. A file may name them in `weeks` alone."""
+        return self.targets or tuple(self.weeks)
+
+
+class Extent(Struct, frozen=True, kw_only=True):
+    """What a scan could judge. `folder` is relative to `root`, and the files to `folder`."""
+
+    root: Path = Path()
+    folder: str = ""
+    single_file: bool = False
+    #: A digest of the settings that choose the code; "" for a folder under the defaults.
+    scope: str = ""
+    #: Each target's name in results, and in a baseline, which spells out hardware: `hip:rdna`.
+    targets: Mapping[str, str] = {}
+    #: The files that findings could be in, and those of them where some may have been missed.
+    read: frozenset[str] = frozenset()
+    doubtful: frozenset[str] = frozenset()
+    #: The files and folders that were skipped or are absent.
+    unread: tuple[str, ...] = ()
+    #: The ids of the rules to report (all, if None), and of those to leave out.
+    select: frozenset[str] | None = None
+    ignore: frozenset[str] = frozenset()
 
 
 class Changes(Struct, frozen=True, kw_only=True):
-    """A scan against a baseline. The findings that are still shown are the new ones."""
+    """A scan against a baseline. The findings that are still shown are the new ones.
+
+    `unseen` counts the entries that the scan doesn't cover, and `targets` are the baseline's.
+    """
 
     known: int
     fixed: tuple[Entry, ...]
+    unseen: int
     weeks_before: Mapping[str, float]
+    targets: tuple[str, ...]
 
 
 class BadSuppression(Struct, frozen=True, order=True):
@@ -55,3 +92,4 @@ class Triage(Struct, frozen=True, kw_only=True):
     bad_suppressions: tuple[BadSuppression, ...] = ()
     entries: tuple[Entry, ...] = ()
     changes: Changes | None = None
+    extent: Extent = Extent()

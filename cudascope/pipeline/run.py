@@ -15,7 +15,9 @@ from cudascope.assess.metrics.pieces import pieces, sizes
 from cudascope.assess.metrics.sizes import Sizes
 from cudascope.assess.other_kernels import other_kernels
 from cudascope.assess.profiles import profiles, summarise
-from cudascope.assess.triage.baseline import read_baseline, triage
+from cudascope.assess.triage.baseline import read_baseline
+from cudascope.assess.triage.extent import extent_of
+from cudascope.assess.triage.sorting import triage
 from cudascope.assess.triage.statements import statements_of
 from cudascope.estimate import estimates, read_cost_model
 from cudascope.model.assessment import Assessment, BlindSpot
@@ -36,6 +38,7 @@ from cudascope.program.program import Program
 from cudascope.program.recall import Recall, Record
 from cudascope.program.sources import Sources
 from cudascope.rules import RULES, find_hazards, start_checks
+from cudascope.sources.nesting import outer_prefix
 from cudascope.sources.tree import Tree
 from cudascope.targets import Target, load_targets
 
@@ -112,27 +115,29 @@ def _assess(
     judged = judge(context, hazards, targets)
     findings = selected(judged, context.program.settings)
     evidence = ScanEvidence(context, text, kernels, findings)
+    statements = statements_of(context, findings, evidence.text)
+    measured = sizes(context)
+    covered = coverage(context)
     shown, hidden, triaged = triage(
         findings,
-        statements_of(context, findings, evidence.text),
+        statements,
         comments=_comments(context.program),
         hazards=hazards,
         rules=RULES,
         lines=evidence.lines,
-        prefix=tree.prefix,
+        extent=extent_of(context.program, tree, targets, covered.blind_spots, RULES),
         baseline=baseline,
     )
-    measured = sizes(context)
     return Assessment(
         name=tree.name,
-        prefix=tree.prefix,
+        prefix=outer_prefix(tree.root) + tree.prefix,
         summary=summarise(kernels),
         kernels=kernels,
         findings=shown,
         causes=root_causes(shown),
         libraries=libraries(context, targets),
         sizes=measured,
-        coverage=coverage(context),
+        coverage=covered,
         rules=RULES,
         evidence=evidence,
         pieces=pieces(context),

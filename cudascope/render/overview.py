@@ -77,7 +77,9 @@ def change_counts(changes: Changes, new: int, minor: int) -> str:
     """`minor` counts the new findings that have no effect or too low a confidence to report."""
     aside = f" (and {minor:,} with no effect or low confidence)" if minor else ""
     fixed = len(changes.fixed)
-    return f"{words.count(new, 'new finding')}{aside}, {fixed:,} fixed, {changes.known:,} known"
+    unseen = f", {changes.unseen:,} not covered by this scan" if changes.unseen else ""
+    counts = f"{fixed:,} fixed, {changes.known:,} known{unseen}"
+    return f"{words.count(new, 'new finding')}{aside}, {counts}"
 
 
 def week_moves(assessment: Assessment, changes: Changes) -> str:

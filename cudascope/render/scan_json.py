@@ -194,8 +194,14 @@ def _triage(triage: Triage, new: int) -> Json:
             {"rule": entry.rule, "file": entry.file, "symbol": entry.symbol, "code": entry.code}
             for entry in changes.fixed
         ]
-        before = dict(changes.weeks_before)
-        baseline = {"new": new, "known": changes.known, "fixed": fixed, "weeks_before": before}
+        baseline = {
+            "new": new,
+            "known": changes.known,
+            "fixed": fixed,
+            "unseen": changes.unseen,
+            "targets": changes.targets,
+            "weeks_before": dict(changes.weeks_before),
+        }
     problems = [
         {**_place(bad.location), "kind": bad.kind, "message": bad.message}
         for bad in triage.bad_suppressions

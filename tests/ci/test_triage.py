@@ -9,14 +9,15 @@ import re
 import pytest
 from hostile import RULE
 
-from cudascope.assess.triage.baseline import read_baseline, triage
+from cudascope.assess.triage.baseline import read_baseline
 from cudascope.assess.triage.fingerprints import statements
+from cudascope.assess.triage.sorting import triage
 from cudascope.frontend.lines import line_starts
 from cudascope.model.assessment import Finding
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import Effect, Hazard, Verdict
 from cudascope.model.location import Location
-from cudascope.model.triage import Baseline, Entry
+from cudascope.model.triage import Baseline, Entry, Extent
 
 
 def judge(
@@ -50,7 +51,7 @@ def judge(
         hazards=hazards,
         rules={RULE.id: RULE},
         lines=lambda _: lines,
-        prefix=prefix,
+        extent=Extent(folder=prefix, read=frozenset({file})),
         baseline=baseline,
     )
     assert [finding.location for finding in shown] == wanted

@@ -52,7 +52,7 @@ def statements(
 def entry_for(finding: Finding, statement: Statement, prefix: str) -> Entry:
     _, code, near = statement
     path = posixpath.normpath(prefix + finding.location.file)
-    digest = _hash(f"{finding.rule}\0{_squeeze(code)}", size=8)
+    digest = _hash(f"{finding.rule}\0{squeeze(code)}", size=8)
     excerpt = " ".join(code.split())[:_CODE_LENGTH]
     return Entry(path, finding.symbol, finding.rule, digest, near, finding.worst or "none", excerpt)
 
@@ -64,6 +64,13 @@ def fingerprints(entries: Iterable[Entry]) -> Iterator[str]:
         key = f"{entry.file}\0{entry.symbol}\0{entry.hash}"
         seen[key] += 1
         yield _hash(f"{key}\0{seen[key]}", size=16)
+
+
+def searchable(file: str, text: str) -> str:
+    """A file's text in the form of an entry's squeezed `code`, so that this can be looked for."""
+    if uses_hash_comments(file):
+        return squeeze(_PYTHON_NOISE.sub("", text))
+    return squeeze(_COMMENT_OR_LITERAL.sub(_blank, text))
 
 
 def uses_hash_comments(file: str) -> bool:
@@ -87,14 +94,14 @@ class _Source:
         text, at = self._text, self._offset(location.line, location.column)
         if self._c_like:
             start, end = self._statement(at)
-            before = _squeeze(text[max(start - _REACH // 4, 0) : start]).rstrip(";{}")
+            before = squeeze(text[max(start - _REACH // 4, 0) : start]).rstrip(";{}")
             return start, text[start:end], _STATEMENT_END.split(before[-_NEAR_LENGTH:])[-1]
         # Formatters of Python and CMake rewrap whole calls, so only the span itself is stable.
         start, end = self._line(at)
         line = _PYTHON_NOISE.sub("", text[start:end])
         stop = min(self._offset(location.end_line, location.end_column), at + _REACH)
         span = _PYTHON_NOISE.sub("", text[at:stop]) if location.end_line else ""
-        return at, span or line, _squeeze(line)
+        return at, span or line, squeeze(line)
 
     def _offset(self, line: int, column: int) -> int:
         line = min(max(line, 1), len(self._line_starts))
@@ -142,7 +149,7 @@ def _blank(match: re.Match[str]) -> str:
     return text.translate(_PUNCTUATION) if text[0] in "\"'" else " " * len(text)
 
 
-def _squeeze(code: str) -> str:
+def squeeze(code: str) -> str:
     """Without white space, and with a string that a formatter split joined again."""
     return "".join(code.split()).replace('""', "")
 
