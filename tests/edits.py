@@ -77,11 +77,14 @@ def taken_apart(text):
 
 
 def outcome(root, **options):
-    """The report and the result of every job, which shows a stale one that the report hides."""
+    """The report and the result of every batch, which shows a stale one that the report hides."""
     assessment = cudascope.scan(root, all=True, **options)
     context = assessment.evidence._context
-    results = {key: done.result for key, done in context.recall.after.work.items()}
-    reached = context.exploration.masks, context.exploration._edges
+    results = {
+        f"{name} {key.hex()}": batch.result.encoded
+        for (name, key), batch in context.runner._batches.items()
+    }
+    reached = context.call_graph.masks, context.call_graph._edges
     return {"report": scan_json.render(assessment), "reached": reached, **results}, context
 
 

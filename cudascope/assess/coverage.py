@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.launches.template_arguments import unresolved_call
+from cudascope.analysis.launches.template_arguments import passed_to, unresolved_call
 from cudascope.model.assessment import BlindSpot, Coverage, LeftOut
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
-from cudascope.program.word_index import BY_ID
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
 
@@ -33,13 +32,7 @@ def coverage(context: Context) -> Coverage:
         *_gaps(counted),
         *_unparsed(context),
         *_absent_includes(context),
-        *filter(
-            None,
-            (
-                unresolved_call(context.resolver, k, context.passed[n])
-                for n, k in enumerate(program.kernels)
-            ),
-        ),
+        *_template_calls(context),
     }
     return Coverage(
         files=len(counted),
@@ -55,6 +48,13 @@ def coverage(context: Context) -> Coverage:
     )
 
 
+def _template_calls(context: Context) -> Iterator[BlindSpot]:
+    kernels = context.program.kernels
+    for kernel, passed in zip(kernels, passed_to.map(context, kernels), strict=True):
+        if spot := unresolved_call(context.resolver, kernel, passed):
+            yield spot
+
+
 def _gaps(files: list[File]) -> Iterator[BlindSpot]:
     for file in files:
         for note in file.unit.notes:
@@ -65,7 +65,8 @@ def _gaps(files: list[File]) -> Iterator[BlindSpot]:
 
 def _unparsed(context: Context) -> Iterator[BlindSpot]:
     program = context.program
-    for symbol in filter(context.is_analysed, sorted(program.trace.damaged, key=BY_ID)):
+    damaged = map(program.symbol, sorted(context.runner.memo.damaged()))
+    for symbol in filter(context.is_analysed, damaged):
         for at, end in program.body(symbol).code.unparsed:
             where = symbol.locate(at, end)
             file = symbol.place(at).file

@@ -52,7 +52,7 @@ class ScanEvidence:
     def chain(self, kernel: str, finding: Finding) -> tuple[RelatedLocation, ...]:
         context = self._context
         number = self._numbers[kernel]
-        trail = context.exploration.trail(number)
+        trail = context.call_graph.trail(number)
         holders = (context.program.symbol(holder) for holder in finding.holders)
         ways = [_way(trail, holder) for holder in holders if holder in trail]
         way = min(ways, key=len, default=[context.program.kernels[number].symbol])

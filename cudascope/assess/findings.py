@@ -10,6 +10,7 @@ from cudascope.model.assessment import Finding, RootCause, worst_effects
 from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard, Verdict
 from cudascope.model.settings import Settings
 from cudascope.program.scc import bits
+from cudascope.rules.registry import RULES
 from cudascope.targets import Target
 
 _NO_EFFECT_RANK = len(Effect)
@@ -20,13 +21,13 @@ def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
     """One per rule, place and message. A macro's or a twin's code is seen more than once."""
     merged: dict[object, Hazard] = {}
     for hazard in hazards:
-        key = (hazard.location, hazard.rule.id, hazard.message)
+        key = (hazard.location, hazard.rule, hazard.message)
         if first := merged.get(key):
             holders = tuple(dict.fromkeys(first.holders + hazard.holders))
             targets, members = first.targets | hazard.targets, first.members + hazard.members
             hazard = replace(first, holders=holders, targets=targets, members=members)
         merged[key] = hazard
-    return sorted(merged.values(), key=lambda h: (h.location, h.rule.id, h.message))
+    return sorted(merged.values(), key=lambda h: (h.location, h.rule, h.message))
 
 
 def kernel_mask(context: Context, hazard: Hazard) -> int:
@@ -41,7 +42,7 @@ def judge(
     ids: dict[int, tuple[str, ...]] = {}
     findings = []
     for hazard in hazards:
-        rule = hazard.rule
+        rule = RULES[hazard.rule]
         verdicts = {
             t.name: t.judge(rule.id, hazard.facts) for t in targets if t.name in hazard.targets
         }
@@ -80,7 +81,7 @@ def unfolded(
 ) -> tuple[Finding, ...]:
     """The findings to price: neither folding them nor losing a fast path makes a port cheaper."""
     folded = {
-        (hazard.location, hazard.rule.id, hazard.message): hazard.members or (hazard,)
+        (hazard.location, hazard.rule, hazard.message): hazard.members or (hazard,)
         for hazard in hazards
         if hazard.members or _is_fast_path(hazard)
     }
@@ -90,7 +91,8 @@ def unfolded(
 
 
 def _is_fast_path(hazard: Hazard) -> bool:
-    return hazard.rule.category in ("tensor-core", "async-copy") and "cuda" in hazard.targets
+    category = RULES[hazard.rule].category
+    return category in ("tensor-core", "async-copy") and "cuda" in hazard.targets
 
 
 def selected(findings: Iterable[Finding], settings: Settings) -> list[Finding]:

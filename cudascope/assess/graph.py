@@ -52,7 +52,7 @@ class GraphBuilder:
         for number in numbers:
             self._kernel(number)
         for symbol in (
-            context.exploration.trail(numbers[0]) if len(numbers) == 1 else context.reach.all()
+            context.call_graph.trail(numbers[0]) if len(numbers) == 1 else context.reach.all()
         ):
             self._device_code(symbol)
         for number in numbers:
@@ -69,7 +69,7 @@ class GraphBuilder:
         for symbol in definition.symbols:
             self._device_code(symbol)
         self._host_side(definition, self._kernels[number])
-        reached = self._drawn.intersection(self._context.exploration.trail(number))
+        reached = self._drawn.intersection(self._context.call_graph.trail(number))
         return self._graph, len(reached) - len(definition.symbols)
 
     @cached_property
@@ -118,7 +118,7 @@ class GraphBuilder:
     def _device_code(self, symbol: Symbol) -> None:
         if not self._is_drawn(symbol):
             return
-        source, successors = self._symbol(symbol), self._context.exploration.successors
+        source, successors = self._symbol(symbol), self._context.call_graph.successors
         pending = list(dict.fromkeys(successors(symbol)))
         seen = set(pending)
         for target in pending:

@@ -25,8 +25,8 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
     program = context.program
     traits: dict[str, int] = defaultdict(int)
     for hazard in hazards:
-        if hazard.rule.id in _TRAITS and "cuda" in hazard.targets:
-            traits[_TRAITS[hazard.rule.id]] |= kernel_mask(context, hazard)
+        if hazard.rule in _TRAITS and "cuda" in hazard.targets:
+            traits[_TRAITS[hazard.rule]] |= kernel_mask(context, hazard)
         if hazard.facts.get("tuned") and "cuda" in hazard.targets:
             traits["hand_tuned_shared"] |= kernel_mask(context, hazard)
     neighbours = _neighbours(context)

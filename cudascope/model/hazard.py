@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from cudascope.model.location import Location, RelatedLocation
+from cudascope.model.location import Location, RelatedLocation, Span
 
 Facts: TypeAlias = Mapping[str, str | int | bool]
 
@@ -71,9 +71,10 @@ class Rule(Struct, frozen=True):
     quiet: tuple[Example, ...]
 
 
-class Hazard(Struct, frozen=True):
+class Hazard(Struct, frozen=True, array_like=True, gc=False):
     """A fact about the code. A target's data turns it into an effect, or into nothing.
 
+    `rule` is the rule's id. `span` is the range of `location`, as offsets in its file.
     `targets` names the targets that compile it, `cuda` among them.
     `holders` are the ids of the symbols that it is in or that use it; kernels reach it there.
     Hazards of one rule and `cause` take one fix; `subject` names that cause for a reader.
@@ -81,8 +82,9 @@ class Hazard(Struct, frozen=True):
     `symbol` names the definition that it is in. `members` are the hazards folded into it.
     """
 
-    rule: Rule
+    rule: str
     location: Location
+    span: Span
     message: str
     targets: frozenset[str]
     holders: tuple[int, ...] = ()

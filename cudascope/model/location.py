@@ -20,6 +20,18 @@ class Location(Struct, frozen=True, order=True, gc=False):
         return f"{self.file}:{self.line}"
 
 
+class Span(Struct, frozen=True, array_like=True, gc=False):
+    """A range of offsets in a file's decoded text, with line ends made LF. `end` is one past it.
+
+    `is_literal` says that the text there is the code as it was analysed, so that an edit may
+    replace it. It isn't for what a macro's expansion wrote, nor in a Python file.
+    """
+
+    start: int
+    end: int
+    is_literal: bool
+
+
 class RelatedLocation(Struct, frozen=True, order=True, gc=False):
     """A labelled place: a related location, or one link in a chain of evidence."""
 

@@ -12,7 +12,7 @@ from cudascope.assess.existing_ports.support import existing_ports
 from cudascope.assess.findings import judge, merge_hazards, root_causes, selected, unfolded
 from cudascope.assess.inventory import libraries
 from cudascope.assess.metrics.pieces import pieces, sizes
-from cudascope.assess.metrics.sizes import Sizes
+from cudascope.assess.metrics.sizes import Measured, measure_files
 from cudascope.assess.other_kernels import other_kernels
 from cudascope.assess.profiles import profiles, summarise
 from cudascope.assess.triage.baseline import read_baseline
@@ -28,16 +28,16 @@ from cudascope.model.settings import Settings
 from cudascope.model.triage import Baseline
 from cudascope.pipeline.cache import Cache, cache_folder
 from cudascope.pipeline.indexing import Indexer, Progress
-from cudascope.pipeline.linking import configurations
-from cudascope.pipeline.records import Records
+from cudascope.pipeline.linking import link
 from cudascope.pipeline.runtime import analysis_runtime
-from cudascope.pipeline.workers.analysis_pool import Helpers
+from cudascope.pipeline.snapshots import Snapshots
 from cudascope.program.compile_commands import read_database
 from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.program import Program
-from cudascope.program.recall import Recall, Record
-from cudascope.program.sources import Sources
-from cudascope.rules import RULES, find_hazards, start_checks
+from cudascope.program.resume import next_snapshot
+from cudascope.rules import RULES
+from cudascope.rules.framework.run import find_hazards
+from cudascope.rules.registry import CHECKS
 from cudascope.sources.nesting import outer_prefix
 from cudascope.sources.tree import Tree
 from cudascope.targets import Target, load_targets
@@ -59,53 +59,27 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         indexer = Indexer(tree, cache, settings.jobs)
         sources, skipped = indexer.index(IncludeResolver(tree, database.search_path), report)
         report("Linking", 0, 3)
-        records = Records(cache, sources, settings)
-        last = records.last()
-        sources = replace(sources, lowered=last.lowered)
-        with Helpers(sources, settings) as helpers:
-            context = _link(sources, settings, targets, last, indexer, helpers)
-            context.program.notes += database.notes
-            context.program.blind_spots += (*tree.blind_spots(), *database.blind_spots, *skipped)
-            report("Checking", 1, 3)
-            start_checks(context)
-            context.runner.start(Sizes)
-            helpers.renew(context)
-            hazards = merge_hazards(find_hazards(context))
-            report("Estimating", 2, 3)
-            assessment = _assess(context, hazards, targets, tree, indexer.text, baseline)
-        has_changed = not context.recall.is_resumed or bool(context.recall.edits.files)
-        if cache.is_on and has_changed and not indexer.is_disturbed:
-            records.keep(context.recall.record())
+        snapshots = Snapshots(cache, sources, settings)
+        last = snapshots.last()
+        context = link(replace(sources, lowered=last.lowered), settings, targets, last, indexer)
+        context.program.notes += database.notes
+        context.program.blind_spots += (*tree.blind_spots(), *database.blind_spots, *skipped)
+        report("Checking", 1, 3)
+        measured = measure_files(context)
+        hazards = merge_hazards(find_hazards(context, CHECKS))
+        report("Estimating", 2, 3)
+        assessment = _assess(context, hazards, measured(), targets, tree, indexer.text, baseline)
+        state = context.runner.state
+        if cache.is_on and state.has_news and not indexer.is_disturbed:
+            snapshots.keep(next_snapshot(context.program, state, last))
         cache.prune()
         return replace(assessment, estimates=estimates(assessment, targets, cost_model))
-
-
-def _link(
-    sources: Sources,
-    settings: Settings,
-    targets: Sequence[Target],
-    last: Record,
-    indexer: Indexer,
-    helpers: Helpers,
-) -> Context:
-    if list(last.contents) != [source.path for source in sources.files]:
-        helpers.expect_all()
-    platforms = configurations(targets)
-    program = Program(sources, settings, platforms)
-    recall = Recall(program)
-    if indexer.is_cached:
-        recall.resume(indexer.keys, last, indexer.cached)
-    if not recall.is_resumed:
-        helpers.expect_all()
-    context = Context(program, platforms, recall, helpers.jobs)
-    helpers.renew(context)
-    context.explore()
-    return context
 
 
 def _assess(
     context: Context,
     hazards: Sequence[Hazard],
+    files: Sequence[Measured],
     targets: Sequence[Target],
     tree: Tree,
     text: Callable[[str], str],
@@ -116,7 +90,7 @@ def _assess(
     findings = selected(judged, context.program.settings)
     evidence = ScanEvidence(context, text, kernels, findings)
     statements = statements_of(context, findings, evidence.text)
-    measured = sizes(context)
+    measured = sizes(files)
     covered = coverage(context)
     shown, hidden, triaged = triage(
         findings,
@@ -140,7 +114,7 @@ def _assess(
         coverage=covered,
         rules=RULES,
         evidence=evidence,
-        pieces=pieces(context),
+        pieces=pieces(context, files),
         priced=unfolded(context, hazards, judged, targets),
         hidden=hidden,
         triage=triaged,

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.frontend import lines
+from cudascope.incremental.trace import Trace
 from cudascope.model.index import Definition, Kind, Unit
-from cudascope.model.location import Location
-from cudascope.program.trace import Trace
+from cudascope.model.location import Location, Span
 
 KERNEL = "kernel"
 DEVICE = "device"
@@ -22,18 +22,36 @@ ID_STRIDE = 2_654_435_761
 
 
 class File:
-    """`scope` is where its path puts it, and `counted` whether the headline numbers cover it."""
+    """`scope` is where its path puts it, and `counted` whether the headline numbers cover it.
+
+    Asking for its contents records the read for the running query.
+    """
 
     def __init__(self, id: int, path: str, unit: Unit, scope: str, trace: Trace) -> None:
         self.id = id
         self.path = path
-        self.unit = unit
+        self._unit = unit
+        self.has_cuda = unit.language == "cuda" or bool(unit.cuda_lines)
         self.scope = scope
         self.counted = False
-        self.read = trace.files
+        self.trace = trace
         #: By id. One that a macro's expansion replaced is still here, but not in `symbols`.
         self.numbered: list[Symbol] = []
-        self.symbols = self.add(unit.definitions)
+        self._symbols = self.add(unit.definitions)
+
+    @property
+    def unit(self) -> Unit:
+        self.trace.reads.files.add(self.id)
+        return self._unit
+
+    @property
+    def symbols(self) -> list[Symbol]:
+        self.trace.reads.files.add(self.id)
+        return self._symbols
+
+    @symbols.setter
+    def symbols(self, symbols: list[Symbol]) -> None:
+        self._symbols = symbols
 
     def add(self, definitions: Sequence[Definition], made: Expansion | None = None) -> list[Symbol]:
         """Gives them ids that no change to another file moves."""
@@ -43,7 +61,7 @@ class File:
         return symbols
 
     def note_read(self) -> None:
-        self.read.add(self)
+        self.trace.reads.files.add(self.id)
 
     @cached_property
     def bit(self) -> int:
@@ -62,14 +80,12 @@ class File:
     def is_compiled_alone(self) -> bool:
         return self.path.lower().endswith((".cu", ".cpp", ".cc", ".cxx", ".c"))
 
-    @property
-    def has_cuda(self) -> bool:
-        return self.unit.language == "cuda" or bool(self.unit.cuda_lines)
-
     def count_cuda_lines(self, first: int, last: int) -> int:
+        self.note_read()
         return bisect_right(self.cuda_lines, last) - bisect_left(self.cuda_lines, first)
 
     def line(self, at: int) -> int:
+        self.note_read()
         return max(bisect_right(self.line_starts, at), 1)
 
     def locate(self, at: int, end: int) -> Location:
@@ -79,6 +95,10 @@ class File:
         return Location(
             self.path, first, at - starts[first - 1] + 1, last, end - starts[last - 1] + 1
         )
+
+    def span(self, at: int, end: int) -> Span:
+        """Offsets in a Python file may stand for text that its strings only put together."""
+        return Span(at, max(at, end), at < end and self.unit.language != "python")
 
 
 class Place(NamedTuple):
@@ -97,19 +117,22 @@ class Expansion(NamedTuple):
 class Symbol:
     """A definition in its file. Offsets in its IR are the file's, unless it has an `expansion`.
 
-    `declared` is its `definition` without a note in the trace. It is for what `edits` compares:
-    the header, the template, and the mentions of all but a function. Read more of it only where the
-    file is noted already, or what comes of it is published.
+    `untracked_definition` is `definition` without a recorded read. It serves the parts that
+    `invalidation` compares between scans: the header, the template, and the mentions of all but a
+    function.
     """
 
-    __slots__ = ("declared", "expansion", "file", "id", "kind", "name", "outside", "owner", "scope")
+    __slots__ = (
+        "expansion", "file", "id", "kind", "name", "outside", "owner", "scope",
+        "untracked_definition",
+    )  # fmt: skip
 
     def __init__(
         self, id: int, file: File, definition: Definition, expansion: Expansion | None = None
     ) -> None:
         self.id = id
         self.file = file
-        self.declared = definition
+        self.untracked_definition = definition
         self.expansion = expansion
         self.kind: Kind = definition.kind
         self.name = definition.name
@@ -125,8 +148,14 @@ class Symbol:
     @property
     def definition(self) -> Definition:
         file = self.file
-        file.read.add(file)
-        return self.declared
+        file.trace.reads.files.add(file.id)
+        return self.untracked_definition
+
+    @property
+    def stored_id(self) -> int:
+        """Its id, for a result that is kept: an edit to its file may give that to another."""
+        self.file.note_read()
+        return self.id
 
     @property
     def qualified(self) -> str:
@@ -157,9 +186,14 @@ class Symbol:
         return Place(file, origin + at - self.expansion.starts[token])
 
     def locate(self, at: int, end: int) -> Location:
+        file, span = self.span(at, end)
+        return file.locate(span.start, span.end)
+
+    def span(self, at: int, end: int) -> tuple[File, Span]:
+        """Where a range of its IR is spelled. In text that a macro wrote, that is a guess."""
         file, start = self.place(at)
         if self.expansion is None:
-            return file.locate(at, end)
+            return file, file.span(at, end)
         other, last = self.place(end - 1)
         is_contiguous = other is file and 0 <= last - start < 2 * (end - at) + 80
-        return file.locate(start, last + 1 if is_contiguous else start + 1)
+        return file, Span(start, last + 1 if is_contiguous else start + 1, False)

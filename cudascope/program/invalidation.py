@@ -6,11 +6,11 @@ it, or that names an alias, a variable or a class that leads to it.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
+from cudascope.incremental.snapshot import Edits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Unit
 from cudascope.program.files import File, Symbol
@@ -26,18 +26,6 @@ _FUNCTIONS = (Kind.FUNCTION, Kind.PROTOTYPE)
 _SAID = attrgetter("kind", "name", "scope", "header", "template", "mentions")
 #: With more users of a change than this, next to nothing would be left to reuse.
 _MAX_USERS = 20_000
-
-
-@dataclass
-class Edits:
-    """`files` holds the ids of those that may read differently, and `words` all with other users.
-
-    In the `renumbered` files, an id may now stand for another symbol.
-    """
-
-    files: set[int] = field(default_factory=set)
-    renumbered: set[int] = field(default_factory=set)
-    words: set[str] = field(default_factory=set)
 
 
 class _Declaration(NamedTuple):
@@ -189,7 +177,7 @@ def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
                 return False
             edits.files.add(user.file.id)
             for each in _with_members(program, user, marked):
-                edits.words.update(_words(each.declared.mentions.split()))
+                edits.words.update(_words(each.untracked_definition.mentions.split()))
             if is_linked or _hands_on(user, name, is_type):
                 top = user
                 while top.owner:
@@ -216,7 +204,7 @@ def _with_members(program: Program, user: Symbol, seen: set[Symbol]) -> Iterator
 def _hands_on(user: Symbol, name: str, is_type: bool) -> bool:
     """Whether its own meaning, its class or where it runs may rest on a name that it mentions."""
     if user.kind in _FUNCTIONS:
-        return (is_type or name.isupper()) and name in user.declared.header.split()
+        return (is_type or name.isupper()) and name in user.untracked_definition.header.split()
     return bool(user.name) and (is_type or user.kind is Kind.ALIAS)
 
 

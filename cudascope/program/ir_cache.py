@@ -9,7 +9,7 @@ from cudascope.program.files import Symbol
 Codes = dict[str, dict[bytes, bytes]]
 
 
-class Lowered:
+class IrCache:
     def __init__(self, earlier: Codes) -> None:
         self._earlier = earlier
         #: All that this scan has used.
@@ -18,7 +18,7 @@ class Lowered:
         self._new: Codes = {}
 
     def code(self, symbol: Symbol) -> bytes:
-        d, path = symbol.declared, symbol.file.path
+        d, path = symbol.untracked_definition, symbol.file.path
         if d.code:
             return d.code
         read = ascii((d.kind, d.name, d.at, d.start, d.end, d.header, d.template, d.text))

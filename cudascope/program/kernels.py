@@ -1,25 +1,46 @@
 """Lists the kernels: each `__global__` definition once, with an id that stays put."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 
+from cudascope.incremental.trace import Trace
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import KERNEL, File, Symbol
 from cudascope.program.preprocessor.conditions import LENIENT, Conditions
 from cudascope.program.preprocessor.specifiers import Specifiers
 
+#: The word that a query reads by going through the list of kernels. No name holds a space.
+KERNEL_LIST = "all kernels"
 
-@dataclass(frozen=True, eq=False)
+
 class KernelDefinition:
     """`symbols` holds more than one where the branches of an `#if` define twins."""
 
-    id: str
-    symbols: tuple[Symbol, ...]
+    __slots__ = ("id", "symbols")
+
+    def __init__(self, id: str, symbols: tuple[Symbol, ...]) -> None:
+        self.id = id
+        self.symbols = symbols
 
     @property
     def symbol(self) -> Symbol:
         return self.symbols[0]
+
+
+class KernelList(list[KernelDefinition]):
+    """Going through it makes the running query depend on which kernels there are."""
+
+    def __init__(self, kernels: Iterable[KernelDefinition], trace: Trace) -> None:
+        super().__init__(kernels)
+        self._trace = trace
+
+    def __iter__(self) -> Iterator[KernelDefinition]:
+        self._trace.reads.words.add(KERNEL_LIST)
+        return super().__iter__()
+
+    def __len__(self) -> int:
+        self._trace.reads.words.add(KERNEL_LIST)
+        return super().__len__()
 
 
 def find_kernels(

@@ -6,14 +6,15 @@ from functools import cached_property
 from itertools import islice
 
 from cudascope.frontend.units import decoded
+from cudascope.incremental.trace import Trace
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
 from cudascope.program.existing_ports import port_sources, set_apart
 from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol
-from cudascope.program.ir_cache import Lowered
-from cudascope.program.kernels import KernelDefinition, find_kernels
+from cudascope.program.ir_cache import IrCache
+from cudascope.program.kernels import KernelDefinition, KernelList, find_kernels
 from cudascope.program.preprocessor.conditions import LENIENT, STRICT, Conditions
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.macro_expansion import expand_writers, find_writers
@@ -22,7 +23,6 @@ from cudascope.program.preprocessor.specifiers import Specifiers
 from cudascope.program.resolve.lookup import Names, Symbols
 from cudascope.program.scope import mark_counted
 from cudascope.program.sources import Sources
-from cudascope.program.trace import Trace
 from cudascope.program.word_index import BY_ID, WordIndex
 from cudascope.sources.kinds import OUTSIDE, Scopes
 from cudascope.targets import Platform
@@ -55,7 +55,7 @@ class Program:
         #: The functions that may hold a device lambda.
         self.lambda_hosts = {s for s in self.mentions.among(["__device__"]) if s.kind is FUNCTION}
         self._bodies: dict[Symbol, Body] = {}
-        self.lowered = Lowered(sources.lowered)
+        self.lowered = IrCache(sources.lowered)
         self._meanings: dict[tuple[str, str], list[Symbols]] = {}
         self._modes: dict[Symbol, int] = {}
         self._options: dict[File, str] = {}
@@ -78,7 +78,7 @@ class Program:
             self.names,
             sources.single_file,
         )
-        self.kernels: list[KernelDefinition] = [k for k in every if k.symbol.file.counted]
+        self.kernels = KernelList((k for k in every if k.symbol.file.counted), self.trace)
         self.left_out = [kernel for kernel in every if not kernel.symbol.file.counted]
         # In a fixed order, since files may include one another.
         for file in self.files:
@@ -106,14 +106,18 @@ class Program:
 
     def named(self, name: str) -> Sequence[Symbol]:
         """Every definition of a name, wherever it is."""
-        self.trace.words.add(name)
+        self.trace.reads.words.add(name)
         return self.names.by_name.get(name, ())
+
+    def note_pasted(self, name: str) -> None:
+        """No definition mentions a pasted name, so no file is invalidated when it changes."""
+        self.trace.reads.words.add(name)
 
     def body(self, symbol: Symbol) -> Body:
         """The IR of a definition that is to be judged, so a gap in it is a blind spot."""
         body = self.peek(symbol)
         if body.code.unparsed:
-            self.trace.damaged.add(symbol)
+            self.trace.reads.damaged.add(symbol.id)
         return body
 
     def peek(self, symbol: Symbol) -> Body:
@@ -197,7 +201,7 @@ class Program:
         if space != HOST:
             return space != KERNEL
         # A specifier macro that the repository doesn't define may well mean `__device__`.
-        words = symbol.declared.header.split()[:-1]
+        words = symbol.untracked_definition.header.split()[:-1]
         unknown = (w for w in words if w.isupper() and len(w) > 3 and w not in self.names.by_name)
         return "constexpr" in self.specifiers.of(symbol) or any(unknown)
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from operator import attrgetter
 
+from cudascope.incremental.trace import Trace
 from cudascope.program.files import Symbol
-from cudascope.program.trace import Trace
 
 BY_ID = attrgetter("id")
 
@@ -14,7 +14,6 @@ BY_ID = attrgetter("id")
 class WordIndex:
     def __init__(self, symbols: Iterable[Symbol], trace: Trace) -> None:
         self._trace = trace
-        self._asked = trace.words
         self._users = _index(symbols)
         self._spellings: dict[str, list[str]] = defaultdict(list)
         self._spell(self._users)
@@ -35,19 +34,19 @@ class WordIndex:
         """As `of`, in no order."""
         found: set[Symbol] = set()
         for word in words:
-            self._asked.add(word)
+            self._trace.reads.words.add(word)
             for mention in self._spellings.get(word, ()):
                 found.update(self._users[mention])
         return found
 
     def spelled(self, word: str) -> Iterator[tuple[str, list[Symbol]]]:
         """Each way in which a word is mentioned, with those that mention it so."""
-        self._asked.add(word)
+        self._trace.reads.words.add(word)
         return ((mention, self._users[mention]) for mention in self._spellings.get(word, ()))
 
     def exactly(self, mention: str) -> Sequence[Symbol]:
         """Those with a mention as the index spells it, such as `.size` or `run(`."""
-        self._asked.update(words_in(mention))
+        self._trace.reads.words.update(words_in(mention))
         return self._users.get(mention, ())
 
     def words(self, stems: Iterable[str], wanted: Callable[[str], object]) -> list[str]:
@@ -55,7 +54,7 @@ class WordIndex:
         words, text = self._vocabulary
         found = set()
         for stem in stems:
-            self._trace.stems.add(stem)
+            self._trace.reads.stems.add(stem)
             number = done = 0
             while (at := text.find(stem, done)) >= 0:
                 number += text.count("\n", done, at)
@@ -69,7 +68,8 @@ class WordIndex:
 
     def spellings(self) -> Iterable[str]:
         """Each mention as the index spells it."""
-        self._trace.refuse_in_step()
+        # Every word holds the empty stem.
+        self._trace.reads.stems.add("")
         return self._users.keys()
 
     def _spell(self, mentions: Iterable[str]) -> None:
@@ -90,6 +90,6 @@ def words_in(mention: str) -> list[str]:
 def _index(symbols: Iterable[Symbol]) -> dict[str, list[Symbol]]:
     users: dict[str, list[Symbol]] = defaultdict(list)
     for symbol in symbols:
-        for mention in symbol.declared.mentions.split():
+        for mention in symbol.untracked_definition.mentions.split():
             users[mention].append(symbol)
     return users

@@ -1,8 +1,5 @@
-"""The rules: one module per category, which reads the IR and yields hazards."""
+"""The rules: a module or a folder for each category. They read the IR and yield hazards."""
 
-from cudascope.rules.framework.run import find_hazards, start_checks
-from cudascope.rules.registry import all_rules
+from cudascope.rules.registry import RULES
 
-RULES = all_rules()
-
-__all__ = ["RULES", "find_hazards", "start_checks"]
+__all__ = ["RULES"]

@@ -6,6 +6,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.attributes import attributes
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use, calls_first, macro_uses
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
 ASYNC_COPY = Rule(
@@ -68,7 +69,6 @@ CLUSTER = Rule(
     ),
     quiet=(Example("__global__ void assign(int *cluster, int k) { cluster[threadIdx.x] = k; }\n"),),
 )
-RULES = (ASYNC_COPY, TENSOR_MEMORY, CLUSTER)
 
 #: By topic, which is also the rule's id.
 _DOES = {
@@ -78,7 +78,8 @@ _DOES = {
 }
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(ASYNC_COPY, TENSOR_MEMORY, CLUSTER)
+def async_copies(context: Context) -> Iterator[Hazard]:
     return fold(context, (*_cluster_shapes(context), *_uses(context)))
 
 

@@ -7,6 +7,7 @@ from cudascope.analysis.gpu.atomics import Atomic, atomics, kind_of
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.rules.framework.api_hazards import spelled_through
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
 ATOMIC_OPERATION = Rule(
@@ -59,7 +60,6 @@ ATOMIC_ON_HOST_MEMORY = Rule(
         ),
     ),
 )
-RULES = (ATOMIC_OPERATION, ATOMIC_ON_HOST_MEMORY)
 
 _DESCRIPTIONS = {
     "int16": "a 16-bit integer", "int32": "a 32-bit integer", "int64": "a 64-bit integer",
@@ -70,7 +70,8 @@ _MAX_CALLERS = 24
 _MAX_RELATED = 4
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(ATOMIC_OPERATION, ATOMIC_ON_HOST_MEMORY)
+def atomic_operations(context: Context) -> Iterator[Hazard]:
     hazards = (hazard for atomic in atomics(context) for hazard in _hazards(context, atomic))
     return fold(context, hazards, lambda hazard: (hazard.facts["op"], hazard.facts.get("type")))
 

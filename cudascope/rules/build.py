@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import Note
+from cudascope.rules.framework.check import check
 from cudascope.targets import LIBRARIES, library_of_link_name
 
 NVCC_FLAG = Rule(
@@ -72,11 +73,10 @@ LINK = Rule(
     ),
     quiet=(Example("LDLIBS = -lcurl -lcurses\n", "Makefile"),),
 )
-RULES = (NVCC_FLAG, ARCHITECTURES, TOOLCHAIN, LINK)
-STEPS = ()
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(NVCC_FLAG, ARCHITECTURES, TOOLCHAIN, LINK)
+def build_options(context: Context) -> Iterator[Hazard]:
     seen = set()
     for file, note, targets in context.builds.notes("flag", "architectures", "toolchain", "link"):
         if not (found := _describe(note)):
@@ -88,7 +88,10 @@ def check(context: Context) -> Iterator[Hazard]:
             seen.add(key)
             # However many files repeat it, a build is changed in one go.
             cause = str(facts.get("library", "build"))
-            yield Hazard(rule, location, message, targets, (), subject, cause, facts)
+            yield context.hazard_in_file(
+                rule, file, note.at, note.end, message,
+                targets=targets, subject=subject, cause=cause, facts=facts,
+            )  # fmt: skip
 
 
 def _describe(note: Note) -> tuple[Rule, str, str, Facts] | None:

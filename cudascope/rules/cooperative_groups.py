@@ -10,6 +10,7 @@ from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.api_hazards import at_use, calls_first, macro_uses
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
 COOPERATIVE_GROUP = Rule(
@@ -39,7 +40,6 @@ COOPERATIVE_GROUP = Rule(
         ),
     ),
 )
-RULES = (COOPERATIVE_GROUP,)
 
 #: The first word that a name holds gives its operation. Any other name is about blocks.
 _OPERATIONS = {
@@ -60,7 +60,8 @@ _SYNCS = ("sync", "synchronize")
 _MAX_LAUNCHES = 3
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(COOPERATIVE_GROUP)
+def cooperative_groups(context: Context) -> Iterator[Hazard]:
     hazards, grid_users = [], {}
     for use in calls_first(context.apis.where(lambda api: api.topic == "cooperative-group")):
         name = use.api.name

@@ -12,6 +12,7 @@ from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import DEVICE, KERNEL, Symbol
+from cudascope.rules.framework.check import check
 
 DEVICE_LAUNCH = Rule(
     id="device-launch",
@@ -35,7 +36,6 @@ DEVICE_LAUNCH = Rule(
         ),
     ),
 )
-RULES = (DEVICE_LAUNCH,)
 
 _LAUNCH_APIS = frozenset({*grammar("cuda")["launch_apis"], "cudaLaunchDeviceV2"})
 #: The rest of the device runtime: work that a kernel queues, and its wait for its children.
@@ -46,7 +46,8 @@ _QUEUE_APIS = frozenset({
 })  # fmt: skip
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(DEVICE_LAUNCH)
+def device_launches(context: Context) -> Iterator[Hazard]:
     queued: dict[Frame, list[ir.Call]] = defaultdict(list)
     for site in context.apis.calls(_QUEUE_APIS):
         # A `__host__ __device__` function mostly keeps such calls for the host.

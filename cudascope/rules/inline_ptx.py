@@ -11,8 +11,8 @@ from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.rules.async_copy import ASYNC_COPY, CLUSTER, TENSOR_MEMORY
 from cudascope.rules.framework.api_hazards import macro_uses
+from cudascope.rules.framework.check import check, definitions
 from cudascope.rules.framework.repeats import fold
-from cudascope.rules.framework.steps import HazardStep
 from cudascope.rules.tensor_core import MMA_PTX
 
 INLINE_PTX = Rule(
@@ -39,7 +39,6 @@ INLINE_PTX = Rule(
         Example('void relax() { asm volatile("pause"); }\n'),
     ),
 )
-RULES = (INLINE_PTX,)
 
 _FAMILIES = {
     "matrix": (MMA_PTX, "works on NVIDIA's tensor cores"),
@@ -47,21 +46,11 @@ _FAMILIES = {
     "async-copy": (ASYNC_COPY, "belongs to an asynchronous copy into shared memory"),
     "cluster": (CLUSTER, "needs thread block clusters"),
 }
+_FEATURES = [rule for rule, _ in _FAMILIES.values()]
 
 
-class Statements(HazardStep[Symbol]):
-    def items(self) -> list[Symbol]:
-        return self.context.symbols(ASM_WORDS)
-
-    def find(self, item: Symbol) -> Iterator[Hazard]:
-        return _statements(self.context, item)
-
-
-STEPS = (Statements,)
-
-
-def check(context: Context) -> Iterator[Hazard]:
-    return fold(context, Statements.hazards(context), _kind)
+def _folded(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
+    return fold(context, hazards, _kind)
 
 
 def classify(instruction: Instruction) -> tuple[Rule, str, Facts]:
@@ -77,7 +66,16 @@ def classify(instruction: Instruction) -> tuple[Rule, str, Facts]:
     return INLINE_PTX, f"Inline PTX {what}.", facts
 
 
-def _statements(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+@check(
+    INLINE_PTX,
+    MMA_PTX,
+    ASYNC_COPY,
+    TENSOR_MEMORY,
+    CLUSTER,
+    over=definitions(*ASM_WORDS),
+    merge=_folded,
+)
+def inline_ptx(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     if not context.is_gpu_code(symbol):
         return
     # Wrappers of one instruction come in thousands, with long parameter lists that don't matter.
@@ -107,4 +105,4 @@ def _may_run_on_device(context: Context, asm: ir.Asm, symbol: Symbol) -> bool:
 def _kind(hazard: Hazard) -> tuple[object, ...]:
     """A feature's instructions are rewritten together, and others opcode by opcode."""
     facts = hazard.facts
-    return (facts["opcode"], facts.get("register")) if hazard.rule is INLINE_PTX else ()
+    return (facts["opcode"], facts.get("register")) if hazard.rule == INLINE_PTX.id else ()

@@ -13,10 +13,10 @@ from cudascope.analysis.semantics.provenance import definitions_behind, spelled
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
-from cudascope.program.files import Symbol
+from cudascope.program.kernels import KernelDefinition
 from cudascope.rules.framework.api_hazards import macro_uses
+from cudascope.rules.framework.check import check, launched_kernels
 from cudascope.rules.framework.repeats import fold
-from cudascope.rules.framework.steps import HazardStep, as_one_job
 
 LAUNCH_BOUNDS = Rule(
     id="launch-bounds-occupancy",
@@ -60,24 +60,16 @@ GRID_SIZE = Rule(
     fires=(Example(_CLEAR + "void run(char *v) { clear<<<1 << 25, 256>>>(v); }\n"),),
     quiet=(Example(_CLEAR + "void run(char *v) { clear<<<1 << 10, 256>>>(v); }\n"),),
 )
-RULES = (LAUNCH_BOUNDS, BLOCK_SIZE, GRID_SIZE)
 
 
-class Sizes(HazardStep[Symbol]):
-    def items(self) -> list[Symbol]:
-        return [kernel.symbol for kernel in self.context.launches.kernels]
-
-    def find(self, item: Symbol) -> Iterator[Hazard]:
-        for launch in self.context.launches.of(self.context.program.kernel_of[item]):
-            yield from _sizes(self.context, launch)
+@check(BLOCK_SIZE, GRID_SIZE, over=launched_kernels, merge=fold)
+def launch_sizes(context: Context, kernel: KernelDefinition) -> Iterator[Hazard]:
+    for launch in context.launches.of(kernel):
+        yield from _sizes(context, launch)
 
 
-def check(context: Context) -> Iterator[Hazard]:
-    yield from fold(context, Sizes.hazards(context))
-    yield from as_one_job(context, _occupancy_hints)
-
-
-def _occupancy_hints(context: Context) -> Iterator[Hazard]:
+@check(LAUNCH_BOUNDS)
+def occupancy_hints(context: Context) -> Iterator[Hazard]:
     resolver, cuda = context.resolver, context.conditions.cuda
     for call, root in attributes(context, "__launch_bounds__"):
         symbol = root.symbol
@@ -106,9 +98,6 @@ def _occupancy_hints(context: Context) -> Iterator[Hazard]:
                     confidence=Confidence.MEDIUM if None in values else None,
                 )
                 break
-
-
-STEPS = (Sizes, _occupancy_hints)
 
 
 def _sizes(context: Context, launch: KernelLaunch) -> Iterator[Hazard]:

@@ -7,6 +7,7 @@ from cudascope.analysis.apis.uses import ApiUse
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 from cudascope.targets import CORE_LIBRARIES, LIBRARIES, ApiName
 
@@ -32,12 +33,12 @@ LIBRARY_CALL = Rule(
         Example("void cublasScaleAll(float *x) {}\nvoid run(float *x) { cublasScaleAll(x); }\n"),
     ),
 )
-RULES = (LIBRARY_CALL,)
 
 _SET_UP = re.compile(r"Create|Destroy|Init|Finalize|Free|[GS]et[A-Z]|Error|Group(?:Start|End)")
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(LIBRARY_CALL)
+def library_calls(context: Context) -> Iterator[Hazard]:
     uses = context.apis.where(_is_library)
     essential = [use for use in uses if _does_work(use) or _is_lacked(context, use.api)]
     # A library that the code only holds handles of is still a dependency.

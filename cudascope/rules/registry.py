@@ -1,22 +1,79 @@
-"""Every module of this package that has `RULES` and `check` is a check: adding one is enough."""
+"""The checks that a scan runs. A new one is imported here, and added to `CHECKS`."""
 
-import importlib
-import pkgutil
-from functools import cache
-from types import ModuleType
+from cudascope.model.hazard import CATEGORIES
+from cudascope.rules.arch_guard.capability import capability_tests
+from cudascope.rules.arch_guard.guards import macro_guards
+from cudascope.rules.async_copy import async_copies
+from cudascope.rules.atomic import atomic_operations
+from cudascope.rules.build import build_options
+from cudascope.rules.cooperative_groups import cooperative_groups
+from cudascope.rules.device_language.function_pointer import function_pointers
+from cudascope.rules.device_language.heap_and_printf import heap_and_printf
+from cudascope.rules.device_language.recursion import recursion
+from cudascope.rules.device_language.virtual import virtual_functions
+from cudascope.rules.dynamic_parallelism import device_launches
+from cudascope.rules.inline_ptx import inline_ptx
+from cudascope.rules.launch_config import launch_sizes, occupancy_hints
+from cudascope.rules.library import library_calls
+from cudascope.rules.precision.bfloat16 import bfloat16_types
+from cudascope.rules.precision.double_arithmetic import double_arithmetic
+from cudascope.rules.precision.double_literal import double_literals
+from cudascope.rules.precision.fast_math import fast_math
+from cudascope.rules.precision.fp8 import fp8_encodings
+from cudascope.rules.runtime_api import runtime_apis
+from cudascope.rules.shared_capacity import shared_capacity
+from cudascope.rules.shared_memory import shared_memory
+from cudascope.rules.tensor_core import wmma_calls
+from cudascope.rules.texture import textures
+from cudascope.rules.transfer.host_memory import host_memory
+from cudascope.rules.transfer.pageable_copy import pageable_copies
+from cudascope.rules.transfer.staged_copy import staged_copies
+from cudascope.rules.warp_intrinsic import warp_operations
+from cudascope.rules.warp_mask import warp_masks
+from cudascope.rules.warp_size.check import fixed_widths
+from cudascope.rules.warp_size.hardware import constant_uses
+from cudascope.rules.warp_sync.divergence import divergent_barriers
+from cudascope.rules.warp_sync.exchanges import unsynced_exchanges
+from cudascope.rules.warp_sync.locks import spin_locks
 
-from cudascope.model.hazard import CATEGORIES, Rule
+CHECKS = (
+    macro_guards,
+    capability_tests,
+    async_copies,
+    atomic_operations,
+    build_options,
+    cooperative_groups,
+    recursion,
+    function_pointers,
+    virtual_functions,
+    heap_and_printf,
+    device_launches,
+    wmma_calls,
+    inline_ptx,
+    occupancy_hints,
+    launch_sizes,
+    library_calls,
+    double_arithmetic,
+    double_literals,
+    fp8_encodings,
+    bfloat16_types,
+    fast_math,
+    runtime_apis,
+    shared_capacity,
+    shared_memory,
+    textures,
+    host_memory,
+    pageable_copies,
+    staged_copies,
+    warp_operations,
+    warp_masks,
+    fixed_widths,
+    constant_uses,
+    unsynced_exchanges,
+    spin_locks,
+    divergent_barriers,
+)
 
-
-@cache
-def checks() -> list[ModuleType]:
-    package = importlib.import_module(__package__)
-    names = sorted(info.name for info in pkgutil.iter_modules(package.__path__))
-    modules = (importlib.import_module(f"{__package__}.{name}") for name in names)
-    return [module for module in modules if hasattr(module, "check")]
-
-
-@cache
-def all_rules() -> dict[str, Rule]:
-    rules = [rule for module in checks() for rule in module.RULES]
-    return {rule.id: rule for rule in sorted(rules, key=lambda r: CATEGORIES.index(r.category))}
+_DECLARED = [rule for check in CHECKS for rule in check.rules]
+#: By id, in the order of their categories and then of their checks.
+RULES = {rule.id: rule for rule in sorted(_DECLARED, key=lambda r: CATEGORIES.index(r.category))}

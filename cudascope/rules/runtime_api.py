@@ -7,6 +7,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.transfers.copies import ALLOCATORS
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use, calls_first
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 from cudascope.targets import CORE_LIBRARIES, LIBRARIES, ApiName
 
@@ -66,7 +67,6 @@ GRAPH_API = Rule(
     fires=(Example("void replay(cudaGraphExec_t g, cudaStream_t s) { cudaGraphLaunch(g, s); }\n"),),
     quiet=(Example("struct Graph { int nodes; };\nint size(Graph g) { return g.nodes; }\n"),),
 )
-RULES = (UNSUPPORTED_API, STREAM_API, EVENT_API, GRAPH_API)
 
 _BY_TOPIC = {"": UNSUPPORTED_API, "stream": STREAM_API, "event": EVENT_API, "graph": GRAPH_API}
 _MESSAGES = {
@@ -82,7 +82,8 @@ _REPORTED = frozenset(
 )
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(UNSUPPORTED_API, STREAM_API, EVENT_API, GRAPH_API)
+def runtime_apis(context: Context) -> Iterator[Hazard]:
     uses = calls_first(context.apis.where(lambda api: _is_minded(context, api)))
     return fold(
         context, (_hazard(context, use) for use in uses), lambda hazard: hazard.cause, crowd=3

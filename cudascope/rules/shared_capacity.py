@@ -20,6 +20,7 @@ from cudascope.analysis.semantics.resolver import ExprInFrame
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.kernels import KernelDefinition
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
 SHARED_CAPACITY = Rule(
@@ -71,7 +72,6 @@ SHARED_OPT_IN = Rule(
         ),
     ),
 )
-RULES = (SHARED_CAPACITY, SHARED_OPT_IN)
 
 _MAX_LAUNCHES = 32
 _MAX_ARRAYS = 12
@@ -97,7 +97,8 @@ class _Need(NamedTuple):
     request: _Request
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(SHARED_CAPACITY, SHARED_OPT_IN)
+def shared_capacity(context: Context) -> Iterator[Hazard]:
     arrays = arrays_by_kernel(context)
     raised: dict[KernelDefinition, list[OptIn]] = defaultdict(list)
     unbounded = []

@@ -9,6 +9,7 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.rules.framework.check import check
 
 SHARED_MEMORY = Rule(
     id="shared-memory",
@@ -54,7 +55,6 @@ BANK_LAYOUT = Rule(
         Example("__global__ void turn(float *v) { __shared__ float t[8][8]; v[0] = t[0][0]; }\n"),
     ),
 )
-RULES = (SHARED_MEMORY, BANK_LAYOUT)
 
 _MAX_WARPS = 32
 _BANKS = 32
@@ -63,18 +63,22 @@ _PER_WARP = re.compile(r"warp|wave", re.IGNORECASE)
 _STORAGE = re.compile(r"storage|smem|shared", re.IGNORECASE)
 
 
-def check(context: Context) -> Iterator[Hazard]:
-    for symbol in context.symbols(shared_words(context.resolver)):
-        for array in shared_in(context.resolver, symbol):
-            reason = _tuning(context, array)
-            yield context.hazard(
-                SHARED_MEMORY,
-                array.frame,
-                array.decl,
-                f"`{array.decl.name}` is {reason or 'shared memory of at most a slot per warp'}.",
-                facts={"dynamic": array.dynamic, "tuned": bool(reason)},
-            )
-            yield from _layout(context, array)
+def _declarers(context: Context) -> list[Symbol]:
+    return context.symbols(shared_words(context.resolver))
+
+
+@check(SHARED_MEMORY, BANK_LAYOUT, over=_declarers)
+def shared_memory(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    for array in shared_in(context.resolver, symbol):
+        reason = _tuning(context, array)
+        yield context.hazard(
+            SHARED_MEMORY,
+            array.frame,
+            array.decl,
+            f"`{array.decl.name}` is {reason or 'shared memory of at most a slot per warp'}.",
+            facts={"dynamic": array.dynamic, "tuned": bool(reason)},
+        )
+        yield from _layout(context, array)
 
 
 def _tuning(context: Context, array: SharedArray) -> str:

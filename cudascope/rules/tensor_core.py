@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use, calls_first
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
 WMMA = Rule(
@@ -53,10 +54,10 @@ MMA_PTX = Rule(
     ),
     quiet=(Example('__device__ void twice(int &v) { asm("add.s32 %0, %0, %0;" : "+r"(v)); }\n'),),
 )
-RULES = (WMMA, MMA_PTX)
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(WMMA)
+def wmma_calls(context: Context) -> Iterator[Hazard]:
     uses = calls_first(context.apis.where(lambda api: api.topic == "wmma"), "mma_sync")
     hazards = (
         at_use(context, WMMA, use, f"`{use.api.name}` works on NVIDIA's tensor cores.")

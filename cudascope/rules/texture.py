@@ -8,6 +8,7 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.rules.framework.api_hazards import at_use, calls_first
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
 TEXTURE = Rule(
@@ -52,15 +53,15 @@ SURFACE = Rule(
     ),
     quiet=(Example("__global__ void clear(float *surface) { surface[threadIdx.x] = 0.f; }\n"),),
 )
-RULES = (TEXTURE, SURFACE)
 
 #: By topic, which is also the name of the old reference template.
-_BY_TOPIC = {rule.id: rule for rule in RULES}
+_BY_TOPIC = {rule.id: rule for rule in (TEXTURE, SURFACE)}
 #: These go when the texture goes.
 _TEARDOWN = ("Destroy", "Unbind")
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(TEXTURE, SURFACE)
+def textures(context: Context) -> Iterator[Hazard]:
     uses = context.apis.where(lambda api: api.topic in _BY_TOPIC)
     working = {use.frame.symbol for use in uses if _does_work(use)}
     kept = (

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.api_hazards import alias_uses
-from cudascope.rules.framework.steps import HazardStep
+from cudascope.rules.framework.check import check
 
 WARP_INTRINSIC = Rule(
     id="warp-intrinsic",
@@ -34,7 +35,6 @@ WARP_INTRINSIC = Rule(
         ),
     ),
 )
-RULES = (WARP_INTRINSIC,)
 
 _DOES = {
     "shuffle": "reads another lane's register",
@@ -48,24 +48,16 @@ _DOES = {
 }
 
 
-class Operations(HazardStep[Symbol]):
-    def items(self) -> list[Symbol]:
-        return self.context.warp_candidates()
-
-    def find(self, item: Symbol) -> Iterator[Hazard]:
-        context = self.context
-        for found in context.warps.of(item):
-            frame = context.resolver.frame(item)
-            yield context.hazard(
-                WARP_INTRINSIC,
-                frame,
-                found.node,
-                f"`{found.name}` {_DOES[found.op]}.",
-                mask=found.native,
-                facts={"name": found.name, "op": found.op},
-                related=alias_uses(found.node, frame),
-            )
-
-
-STEPS = (Operations,)
-check = Operations.hazards
+@check(WARP_INTRINSIC, over=Context.warp_candidates)
+def warp_operations(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    for found in context.warps.of(symbol):
+        frame = context.resolver.frame(symbol)
+        yield context.hazard(
+            WARP_INTRINSIC,
+            frame,
+            found.node,
+            f"`{found.name}` {_DOES[found.op]}.",
+            mask=found.native,
+            facts={"name": found.name, "op": found.op},
+            related=alias_uses(found.node, frame),
+        )

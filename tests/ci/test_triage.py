@@ -16,7 +16,7 @@ from cudascope.frontend.lines import line_starts
 from cudascope.model.assessment import Finding
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import Effect, Hazard, Verdict
-from cudascope.model.location import Location
+from cudascope.model.location import Location, Span
 from cudascope.model.triage import Baseline, Entry, Extent
 
 
@@ -193,7 +193,7 @@ def test_prose_is_no_suppression():
 
 
 def test_a_suppression_for_another_target_is_not_stale():
-    hazard = Hazard(RULE, Location("a.cu", 1), "", frozenset())
+    hazard = Hazard(RULE.id, Location("a.cu", 1), Span(0, 0, False), "", frozenset())
     _, report = judge("x = 32; // cudascope: ignore[warp-mask]", hazards=[hazard])
     assert report.bad_suppressions == ()
 

@@ -3,34 +3,36 @@
 import json
 import random
 import shutil
+from collections import Counter
 
 import pytest
 from commandline import DEMO, HAZARD, ROOT, project
 from edits import differences, edited, outcome, taken_apart
+from msgspec.structs import replace
 from projects import Project
 
-from cudascope.analysis import runner
+from cudascope.incremental import runner
+from cudascope.incremental.snapshot import ScanSnapshot
 from cudascope.model.serialization import pack, unpack
 from cudascope.pipeline.indexing import Indexer
-from cudascope.pipeline.records import Records
-from cudascope.program.recall import Record
+from cudascope.pipeline.snapshots import Snapshots
 
 
 @pytest.fixture(autouse=True)
-def _each_file_its_own_job(tmp_path, monkeypatch):
+def _each_file_its_own_batch(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDASCOPE_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setattr(runner, "FILES_PER_JOB", 1)
+    monkeypatch.setattr(runner, "FILES_PER_BATCH", 1)
 
 
 @pytest.fixture
 def rescan(monkeypatch):
-    """Scans with the cache's record and without it, and returns what both agree on."""
+    """Scans with the cache's snapshot and without it, and returns what both agree on."""
 
     def run(root, **options):
         found, context = outcome(root, **options)
         with monkeypatch.context() as patch:
-            patch.setattr(Records, "last", lambda self: Record())
-            patch.setattr(Records, "keep", lambda self, record: None)
+            patch.setattr(Snapshots, "last", lambda self: ScanSnapshot())
+            patch.setattr(Snapshots, "keep", lambda self, snapshot: None)
             assert differences(found, outcome(root, **options)[0]) == []
         assert [spot for spot in context.program.blind_spots if spot.kind == "check"] == []
         return found, context
@@ -39,12 +41,12 @@ def rescan(monkeypatch):
 
 
 @pytest.fixture
-def jobs_run(monkeypatch):
+def batches_run(monkeypatch):
     names, real = [], runner.Runner.run
 
-    def run(self, name, items):
-        names.append(name.partition(":")[2])
-        return real(self, name, items)
+    def run(self, task, items):
+        names.append(task.name.rpartition(".")[2])
+        return real(self, task, items)
 
     monkeypatch.setattr(runner.Runner, "run", run)
     return names
@@ -297,7 +299,7 @@ def test_random_edits(tmp_path, rescan, seed):
     for _ in range(12):
         file = chance.choice(files)
         file.write_text(edited(file.read_text(), chance))
-        resumed += rescan(root)[1].recall.is_resumed
+        resumed += rescan(root)[1].runner.state.is_resumed
     assert resumed > 6
 
 
@@ -313,40 +315,41 @@ def test_edits_to_a_generated_project(tmp_path, rescan, seed):
         outcome(project(tmp_path / "p", made.files()))
 
 
-def test_an_unchanged_project_runs_no_job(jobs_run):
+def test_an_unchanged_project_runs_no_batch(batches_run):
     first, _ = outcome(DEMO)
-    jobs_run.clear()
+    batches_run.clear()
     assert outcome(DEMO)[0] == first
-    assert jobs_run == []
+    assert batches_run == []
 
 
-def test_an_edit_to_one_kernel_leaves_the_others_jobs_alone(tmp_path, jobs_run):
+def test_an_edit_to_one_kernel_leaves_the_others_batches_alone(tmp_path, batches_run):
     root = project(tmp_path / "p", {f"{i}.cu": HAZARD.replace("mark", f"k{i}") for i in range(8)})
     outcome(root)
-    assert jobs_run.count("Slots") == 8
-    jobs_run.clear()
+    assert list(Counter(batches_run).values()).count(8) >= 6
+    batches_run.clear()
     outcome(project(root, {"3.cu": HAZARD + FILL}))
-    assert jobs_run.count("Slots") == jobs_run.count("Widths") == 1
+    assert set(Counter(batches_run).values()) == {1}
 
 
-def test_an_edit_to_a_macro_redoes_only_the_jobs_of_its_users(tmp_path, jobs_run):
+def test_an_edit_to_a_macro_redoes_only_the_batches_of_its_users(tmp_path, batches_run):
     files = {f"{i}.cu": HAZARD.replace("mark", f"k{i}") for i in range(8)}
     root = project(tmp_path / "p", {**files, "n.h": "", "user.cu": f'#include "n.h"\n{TILE}'})
     outcome(root)
     for text in ("#define N 32", "#define N 64", "#define N 64\n#undef N", ""):
-        jobs_run.clear()
+        batches_run.clear()
         outcome(project(root, {"n.h": text}))
-        assert jobs_run and jobs_run.count("Slots") <= 1
+        # The header and its user.
+        assert 0 < max(Counter(batches_run).values()) <= 2
 
 
 @pytest.mark.parametrize(
     "options", [{"defines": {"N": "64"}}, {"targets": ["metal"]}, {"exclude": ["a.cu"]}]
 )
-def test_other_settings_recall_nothing(tmp_path, rescan, options):
+def test_other_settings_reuse_nothing(tmp_path, rescan, options):
     root = project(tmp_path / "p", {"a.cu": HAZARD, "b.cu": TILE})
     before, _ = outcome(root)
     after, context = rescan(root, **options)
-    assert after["report"] != before["report"] and not context.recall.is_resumed
+    assert after["report"] != before["report"] and not context.runner.state.is_resumed
 
 
 def test_a_new_file(tmp_path, rescan):
@@ -355,7 +358,7 @@ def test_a_new_file(tmp_path, rescan):
     assert rescan(project(root, {"src/f.h": VOTE}))[0]["report"] != before["report"]
 
 
-def test_a_file_that_changes_during_a_scan_leaves_no_record(tmp_path, rescan, monkeypatch):
+def test_a_file_that_changes_during_a_scan_leaves_no_snapshot(tmp_path, rescan, monkeypatch):
     root, real = project(tmp_path / "p", {"a.cu": HAZARD}), Indexer.text
 
     def text(self, file):
@@ -365,22 +368,21 @@ def test_a_file_that_changes_during_a_scan_leaves_no_record(tmp_path, rescan, mo
     with monkeypatch.context() as patch:
         patch.setattr(Indexer, "text", text)
         outcome(root)
-    assert not rescan(project(root, {"a.cu": HAZARD}))[1].recall.is_resumed
+    assert not rescan(project(root, {"a.cu": HAZARD}))[1].runner.state.is_resumed
 
 
 @pytest.mark.parametrize("result", [b"", pack([]), pack([[10**15]]), b"\xc1{"])
-def test_a_record_with_results_that_do_not_fit(monkeypatch, result):
-    expected, real = outcome(DEMO)[0], Records.last
+def test_a_snapshot_with_results_that_do_not_fit(monkeypatch, result):
+    expected, real = outcome(DEMO)[0], Snapshots.last
 
     def last(self):
-        record = unpack(pack(real(self)), Record)
-        record.work = {
-            key: type(done)(done.given, result, [], [], [], []) for key, done in record.work.items()
-        }
-        record.links = result
-        return record
+        snapshot = unpack(pack(real(self)), ScanSnapshot)
+        for results in snapshot.results.values():
+            results.update({key: replace(each, encoded=result) for key, each in results.items()})
+        snapshot.edges = result
+        return snapshot
 
-    monkeypatch.setattr(Records, "last", last)
+    monkeypatch.setattr(Snapshots, "last", last)
     assert outcome(DEMO)[0]["report"] == expected["report"]
 
 
@@ -391,4 +393,4 @@ def test_names_and_numbers_that_messagepack_cannot_hold(tmp_path, rescan):
     except (OSError, UnicodeError):
         pytest.skip("the file system takes only Unicode names")
     assert "grid-size" in outcome(root)[0]["report"]
-    assert rescan(project(root, {"b.cu": "\n" + HAZARD}))[1].recall.is_resumed
+    assert rescan(project(root, {"b.cu": "\n" + HAZARD}))[1].runner.state.is_resumed

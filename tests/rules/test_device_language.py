@@ -1,7 +1,7 @@
 import pytest
 from marked import of_rules, only, related_lines, wanted
 
-from cudascope.rules.device_language import RULES
+from cudascope.rules import RULES
 
 CASES = {
     "recursion": """
@@ -92,7 +92,8 @@ __global__ void k() { both(); }
 
 @pytest.mark.parametrize("code", CASES.values(), ids=CASES)
 def test_marked_lines(scan, code):
-    assert of_rules(scan(code), {rule.id for rule in RULES}) == wanted(code)
+    ids = {rule.id for rule in RULES.values() if rule.category == "device-language"}
+    assert of_rules(scan(code), ids) == wanted(code)
 
 
 def test_a_hierarchy_is_one_finding_with_its_calls(scan):

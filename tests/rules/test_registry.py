@@ -1,16 +1,49 @@
+import importlib
+import pkgutil
+from collections.abc import Iterator
+
+import pytest
+
 import cudascope
-from cudascope.rules import registry
+from cudascope import rules
+from cudascope.analysis.context import Context
+from cudascope.model.hazard import Hazard, Rule
+from cudascope.program.files import Symbol
+from cudascope.rules.framework.check import Check, check, definitions
+from cudascope.rules.registry import CHECKS, RULES
+
+TEXTURE, SURFACE = RULES["texture"], RULES["surface"]
 
 
-def test_a_check_that_raises_is_a_blind_spot_and_the_rest_go_on(tmp_path, monkeypatch):
-    def broken(context):
-        raise IndexError("no such argument")
+@check(TEXTURE)
+def raises(context: Context) -> Iterator[Hazard]:
+    raise IndexError("no such argument")
 
-    first = registry.checks()[0]
-    monkeypatch.setattr(first, "check", broken)
+
+@check(TEXTURE, over=lambda context: [][0])
+def fails_to_choose(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    yield from ()
+
+
+@check(TEXTURE, over=definitions("__syncwarp"))
+def yields_another_rule(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    yield context.hazard(SURFACE, symbol, context.program.body(symbol).code.body, "")
+
+
+@pytest.mark.parametrize("broken", [raises, fails_to_choose, yields_another_rule])
+def test_a_broken_check_is_a_blind_spot_and_the_rest_go_on(tmp_path, monkeypatch, broken):
+    monkeypatch.setattr("cudascope.pipeline.run.CHECKS", (broken, *CHECKS))
     (tmp_path / "a.cu").write_text("__global__ void k() { __syncwarp(); }\n")
     result = cudascope.scan(tmp_path, cache=False)
     (spot,) = result.coverage.blind_spots
     assert spot.kind == "check"
-    assert first.RULES[0].id in spot.reason
+    assert "texture" in spot.reason
     assert result.kernels[0].warp_intrinsics
+
+
+def test_every_check_and_rule_is_registered():
+    modules = pkgutil.walk_packages(rules.__path__, "cudascope.rules.")
+    found = [v for m in modules for v in vars(importlib.import_module(m.name)).values()]
+    assert {each for each in found if isinstance(each, Check)} == set(CHECKS)
+    assert len(set(CHECKS)) == len(CHECKS)
+    assert all(RULES.get(each.id) is each for each in found if isinstance(each, Rule))

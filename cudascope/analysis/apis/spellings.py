@@ -1,23 +1,20 @@
 """Finds the definitions that spell an API's name, from the index and without any IR."""
 
-from __future__ import annotations
-
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 from cudascope.analysis.apis.occurrences import offsets
 from cudascope.analysis.apis.using import Imports
+from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.shims import unshimmed
-from cudascope.analysis.steps import Step
+from cudascope.incremental.query import query, table_query
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
 from cudascope.program.program import Program
 from cudascope.targets import CORE_LIBRARIES, ApiName, lookup
-
-if TYPE_CHECKING:
-    from cudascope.analysis.context import Context
 
 CALLS_NOTHING = (Kind.OTHER, Kind.PROTOTYPE, Kind.TYPE)
 #: Fewer definitions than this in a namespace only extend a library.
@@ -34,30 +31,21 @@ class Spelled(NamedTuple):
     places: list[tuple[int, int]]
 
 
-class ApiNames(Step[File, list[Spelled]]):
-    item_type = File
-    result_type = list[Spelled]
-    is_shared = True
+class _Vocabulary:
+    """Tells API names from other words. Its memos hold nothing that is read from a file."""
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._program = program = context.program
+    def __init__(self, program: Program) -> None:
+        self._program = program
         self._own, self._vendored = _libraries(program)
         self._imports = Imports(program, self._own)
         # Libraries repeat both their words and whole declarations.
         self._ordinary: set[str] = set()
         self._possible = cache(self._if_possible)
         self._found = cache(self._spellings)
-        shared = (sorted(self._own), sorted(self._vendored), self._imports.at_file_level())
-        context.recall.publish("imports", {"all imports": shared})
 
-    def items(self) -> list[File]:
-        has_any = self.context.reach.has_any
-        return [file for file in self._program.files if file.counted or has_any(file)]
-
-    def run(self, item: File) -> list[Spelled]:
-        self._program.trace.words.add("imports")
-        return list(self._find(item))
+    def summary(self) -> object:
+        """What one file's names depend on in the other files."""
+        return sorted(self._own), sorted(self._vendored), self._imports.at_file_level()
 
     def _spellings(self, mentions: str) -> list[str]:
         words = mentions.split()
@@ -72,11 +60,11 @@ class ApiNames(Step[File, list[Spelled]]):
         self._ordinary.add(mention)
         return ""
 
-    def _find(self, file: File) -> Iterator[Spelled]:
+    def find(self, context: KernelContext, file: File) -> Iterator[Spelled]:
         compiled = self._program.compiled
         for user in file.symbols:
-            spellings = self._found(user.declared.mentions)
-            if not spellings or user.kind in CALLS_NOTHING or not self.context.is_analysed(user):
+            spellings = self._found(user.untracked_definition.mentions)
+            if not spellings or user.kind in CALLS_NOTHING or not context.is_analysed(user):
                 continue
             for spelling in spellings:
                 api, mask = self._mention(spelling, user)
@@ -119,6 +107,28 @@ class ApiNames(Step[File, list[Spelled]]):
             where = self._program.branch_mask(shim)
             mask &= -1 if where & self._program.conditions.cuda else ~where
         return found, mask
+
+
+@table_query(_Vocabulary.summary)
+def _vocabulary(context: KernelContext) -> Mapping[None, _Vocabulary]:
+    return {None: _Vocabulary(context.program)}
+
+
+@query
+def _spelled_in(context: KernelContext, file: File) -> list[Spelled]:
+    return list(_vocabulary(context)[None].find(context, file))
+
+
+@table_query(lambda found: [(each.symbol, each.spelling, each.mask, each.places) for each in found])
+def api_spellings(context: KernelContext) -> Mapping[str, list[Spelled]]:
+    """By each API's name, the analysed definitions that spell it."""
+    # Built here, so that the processes which share the files don't each build it.
+    _vocabulary(context)
+    files = [f for f in context.program.files if f.counted or context.reach.has_any(f)]
+    found = defaultdict(list)
+    for spelled in chain.from_iterable(_spelled_in.map(context, files)):
+        found[spelled.name].append(spelled)
+    return dict(sorted(found.items()))
 
 
 def _libraries(program: Program) -> Iterator[frozenset[str]]:

@@ -1,22 +1,17 @@
 """Finds each use of the runtime, the driver and the libraries. A project's own name is none."""
 
-from __future__ import annotations
-
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from cudascope.analysis.apis.spellings import CALLS_NOTHING, ApiNames, is_plain
+from cudascope.analysis.apis.spellings import CALLS_NOTHING, api_spellings, is_plain
+from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.resolver import Frame, is_value
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.targets import ApiName, lookup
-
-if TYPE_CHECKING:
-    from cudascope.analysis.context import Context
 
 _MAX_ALIASES = 4
 
@@ -67,29 +62,16 @@ class ApiCall(NamedTuple):
 class ApiUses:
     """Reading IR costs time, so callers say which names they want."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: KernelContext) -> None:
         self._resolver = context.resolver
         self._program = context.program
         self._is_analysed = context.is_analysed
-        self._by_api: dict[ApiName, list[Mention]] = defaultdict(list)
-        for _, found in context.runner.results(ApiNames):
-            for name, spelling, symbol, mask, places in found:
-                if api := lookup(name):
-                    self._by_api[api].append(Mention(api, spelling, symbol, mask, places))
-        context.recall.publish("apis", dict.fromkeys(f"is {api.name}" for api in self._by_api))
-        context.recall.publish(
-            "api users",
-            {
-                _key(api): [(each.symbol.id, each.spelling, each.mask) for each in mentions]
-                for api, mentions in self._by_api.items()
-            },
-        )
+        self._spellings = api_spellings(context)
 
     def mentions(self, wanted: Callable[[ApiName], object]) -> list[Mention]:
-        """Those of the names that pass a test, in source order."""
-        apis = list(filter(wanted, self._by_api))
-        self._program.trace.words.update(["apis", *map(_key, apis)])
-        found = [mention for api in apis for mention in self._by_api[api]]
+        """The mentions of the names that pass a test, in source order."""
+        apis = [api for api in map(lookup, self._spellings) if api and wanted(api)]
+        found = [Mention(api, *each[1:]) for api in apis for each in self._spellings[api.name]]
         return sorted(found, key=lambda each: (each.symbol.id, each.spelling))
 
     def where(self, wanted: Callable[[ApiName], bool]) -> list[ApiUse]:
@@ -153,10 +135,6 @@ class ApiUses:
             is_spelled = name.qualified == mention.spelling and not is_hidden
             if is_spelled and _is_plausible(mention.api, name, frame):
                 yield ApiUse(mention.api, name, frame, mention.mask)
-
-
-def _key(api: ApiName) -> str:
-    return f"users of {api.name}"
 
 
 def _call_of(name: ir.Name, frame: Frame) -> ir.Call | None:

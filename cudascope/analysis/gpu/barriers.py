@@ -1,11 +1,12 @@
 """Finds what makes threads wait for each other, directly or inside the project's helpers."""
 
 import re
+from collections.abc import Mapping
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.warps import INTRINSICS
 from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.steps import Single
+from cudascope.incremental.query import query, table_query
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
@@ -22,38 +23,44 @@ _CALL_DEPTH = 3
 _MAX_NAMESAKES = 8
 
 
-class _Holders(Single[None, list[Symbol]]):
-    result_type = list[Symbol]
-    is_shared = True
+@query
+def _find_holders(context: Context) -> list[Symbol]:
+    program = context.program
+    direct = context.symbols([*BLOCK_BARRIERS, *_BLOCK_GROUPS])
+    found = level = {symbol for symbol in direct if symbol.kind in _CODE}
+    for _ in range(_CALL_DEPTH):
+        helpers = {s for s in level if s not in program.kernel_numbers}
+        words = {s.name for s in helpers if len(program.named(s.name)) <= _MAX_NAMESAKES}
+        level = {
+            user
+            for user in context.symbols(words)
+            if user.kind in _CODE
+            and user not in found
+            and context.is_device(user)
+            and not helpers.isdisjoint(context.reach.uses(user))
+        }
+        found = found | level
+    return sorted(found, key=BY_ID)
 
-    def run(self, item: None) -> list[Symbol]:
-        context, program = self.context, self.context.program
-        direct = context.symbols([*BLOCK_BARRIERS, *_BLOCK_GROUPS])
-        found = level = {symbol for symbol in direct if symbol.kind in _CODE}
-        for _ in range(_CALL_DEPTH):
-            helpers = {s for s in level if s not in program.kernel_numbers}
-            words = {s.name for s in helpers if len(program.named(s.name)) <= _MAX_NAMESAKES}
-            level = {
-                user
-                for user in context.symbols(words)
-                if user.kind in _CODE
-                and user not in found
-                and context.is_device(user)
-                and not helpers.isdisjoint(context.reach.uses(user))
-            }
-            found = found | level
-        return sorted(found, key=BY_ID)
+
+@table_query()
+def _holders(context: Context) -> Mapping[Symbol, None]:
+    return dict.fromkeys(_find_holders.submit_whole(context)())
+
+
+@table_query()
+def _holder_names(context: Context) -> Mapping[str, None]:
+    return dict.fromkeys(symbol.name for symbol in _holders(context))
 
 
 class Barriers:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._in: dict[Symbol, list[ir.Node]] = context.program.trace.memo()
-        self._ordering: dict[Symbol, bool] = context.program.trace.memo()
+        self._in: dict[Symbol, list[ir.Node]] = {}
+        self._ordering: dict[Symbol, bool] = {}
         #: The definitions that may hold a block-wide barrier, or call something that does.
-        self.holders = set(_Holders.result(context, None))
-        self._holder_names = {symbol.name for symbol in self.holders}
-        context.recall.publish_roles("barriers", dict.fromkeys(self.holders))
+        self.holders = _holders(context)
+        self._holder_names = _holder_names(context)
 
     def block_barriers(self, symbol: Symbol) -> list[ir.Node]:
         """The barriers of the whole block in a definition, and the calls that lead to one."""

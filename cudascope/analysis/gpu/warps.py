@@ -1,16 +1,18 @@
 """Finds the operations that act on a whole warp, however they are spelled."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cudascope.analysis.gpu.ptx import ASM_WORDS
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.context import SemanticContext
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.shims import native_mask
+from cudascope.incremental.query import table_query
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
-from cudascope.program.recall import Recall
+from cudascope.program.word_index import BY_ID
 
 _DATA = grammar("warp")
 
@@ -51,41 +53,34 @@ def _has_opcode(text: str) -> bool:
     return any(map(text.__contains__, _PTX_STARTS)) and bool(_PTX_OPCODE.search(text))
 
 
+@table_query()
+def _candidates(context: SemanticContext) -> Mapping[Symbol, bool]:
+    mentions = context.program.mentions
+    distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
+    ptx = [s for s in mentions.among(ASM_WORDS) if _has_opcode(s.definition.text)]
+    with_tiles = mentions.among([*TILES, "thread_group"])
+    words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
+    collectives = (
+        user
+        for word in _COLLECTIVES
+        for mention, users in mentions.spelled(word)
+        if mention.rstrip("(").rpartition("::")[2] == word and mention.startswith(("cg::", "coop"))
+        for user in users
+    )
+    found = sorted({*mentions.among(words), *ptx, *with_tiles, *collectives}, key=BY_ID)
+    return {symbol: symbol in with_tiles for symbol in found}
+
+
 class Warps:
-    def __init__(self, resolver: Resolver) -> None:
-        self._resolver = resolver
-        self._program = program = resolver.program
-        self._everywhere = program.conditions.everywhere
-        self._known: dict[Symbol, list[WarpOperation]] = program.trace.memo()
-        mentions = program.mentions
-        distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
-        ptx = [s for s in mentions.among(ASM_WORDS) if _has_opcode(s.declared.text)]
-        self._with_tiles = mentions.among([*TILES, "thread_group"])
-        words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
-        collectives = (
-            user
-            for word in _COLLECTIVES
-            for mention, users in mentions.spelled(word)
-            if mention.rstrip("(").rpartition("::")[2] == word
-            and mention.startswith(("cg::", "coop"))
-            for user in users
-        )
-        self._candidates = dict.fromkeys(
-            sorted({*mentions.of(words), *ptx, *self._with_tiles, *collectives}, key=lambda s: s.id)
-        )
-
-    def publish(self, recall: Recall) -> None:
-        recall.publish("warp candidates", {"all warp candidates": [s.id for s in self._candidates]})
-
-    @property
-    def candidates(self) -> Collection[Symbol]:
-        """The definitions that may hold one, in order."""
-        self._program.trace.words.add("warp candidates")
-        return self._candidates
+    def __init__(self, context: SemanticContext) -> None:
+        self._resolver = context.resolver
+        self._everywhere = context.conditions.everywhere
+        self._known: dict[Symbol, list[WarpOperation]] = {}
+        #: The definitions that may hold a warp operation, in order, and whether each names a tile.
+        self.candidates = _candidates(context)
 
     def is_candidate(self, symbol: Symbol) -> bool:
-        symbol.file.note_read()
-        return symbol in self._candidates
+        return symbol in self.candidates
 
     def of(self, symbol: Symbol) -> list[WarpOperation]:
         if not self.is_candidate(symbol):
@@ -117,7 +112,7 @@ class Warps:
     def _call(self, call: ir.Call, frame: Frame) -> WarpOperation | None:
         name, callee, args = call.name, call.callee, call.args
         if isinstance(callee, ir.Member):
-            is_tile = frame.symbol in self._with_tiles and self._is_tile(callee.base, frame)
+            is_tile = self.candidates[frame.symbol] and self._is_tile(callee.base, frame)
             op = _TILE_METHODS.get(name, "sync" if name == "sync" else "")
             is_distinct = op not in ("vote", "sync") and not self._resolver.callees(call, frame)
             if op and (is_tile or is_distinct):

@@ -1,10 +1,11 @@
 """The types and functions that a launch hands to a template kernel."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.launches.index import Launches
+from cudascope.analysis.semantics.context import SemanticContext
 from cudascope.analysis.semantics.resolver import ExprInFrame, Resolver
-from cudascope.analysis.steps import Step
+from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import Kind
@@ -16,20 +17,11 @@ _MAX_STEPS = 400
 _PASSED = (Kind.TYPE, Kind.ALIAS, Kind.FUNCTION)
 
 
-class Passed(Step[Symbol, list[Symbol]]):
-    result_type = list[Symbol]
-
-    def items(self) -> list[Symbol]:
-        return [kernel.symbol for kernel in self.context.program.kernels]
-
-    def run(self, item: Symbol) -> list[Symbol]:
-        context = self.context
-        return _passed(context.resolver, context.launches.of(context.program.kernel_of[item]))
-
-
-def _passed(resolver: Resolver, launches: Sequence[KernelLaunch]) -> list[Symbol]:
+@query
+def passed_to(context: SemanticContext, kernel: KernelDefinition) -> list[Symbol]:
+    resolver = context.resolver
     found: dict[Symbol, None] = {}
-    for launch in launches:
+    for launch in context.analysis(Launches).of(kernel):
         if not launch.kernel.symbol.definition.template:
             continue
         node, frame = launch.named

@@ -1,16 +1,13 @@
 """Constant values. A constant is a set of values, each under the configurations that give it."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Protocol, TypeAlias
 
 from cudascope.analysis.semantics.resolver import Frame, Resolver, is_value
 from cudascope.model import ir
 from cudascope.model.arithmetic import Value, binary, unary
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-
-if TYPE_CHECKING:
-    from cudascope.analysis.semantics.types import Types
 
 #: Each value's configurations. None is a value that isn't known.
 Possible: TypeAlias = dict[Value, int]
@@ -22,14 +19,22 @@ _MAX_CALL_DEPTH = 6
 _MAX_STEPS = 20_000
 
 
+class TypeFacts(Protocol):
+    """What constants need of `Types`, which in turn needs constants for the sizes of arrays."""
+
+    def size_of(self, node: ir.Node, frame: Frame, merge_callers: bool, /) -> Possible: ...
+
+    def is_arithmetic(self, written: ir.Node, frame: Frame, /) -> bool: ...
+
+
 class Values:
-    types: "Types"
+    types: TypeFacts
 
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self._program = resolver.program
         self._everywhere = resolver.program.conditions.everywhere
-        self._known: dict[tuple[ir.Node, Frame, bool], Possible] = resolver.program.trace.memo()
+        self._known: dict[tuple[ir.Node, Frame, bool], Possible] = {}
         self._unknown: Possible = {None: self._everywhere}
         self._depth = 0
         self._steps = 0

@@ -52,14 +52,22 @@ class Resolution(NamedTuple):
     symbols: Sequence[Symbol] = ()
 
 
+class FramePool:
+    """Frames compare by identity, so all the resolvers of a scan draw theirs from one pool."""
+
+    def __init__(self) -> None:
+        self.roots: dict[Symbol, Frame] = {}
+        self.entered: dict[tuple[Symbol, Site, Frame], Frame] = {}
+
+
 class Resolver:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, frames: FramePool) -> None:
         self.program = program
-        self._roots: dict[Symbol, Frame] = {}
-        self._entered: dict[tuple[Symbol, Site, Frame], Frame] = {}
-        self._sites: dict[Symbol, list[Frame]] = program.trace.memo()
-        self._callees: dict[tuple[ir.Node, Frame], list[Symbol]] = program.trace.memo()
-        self._resolutions: dict[tuple[ir.Name, Frame], Resolution] = program.trace.memo()
+        self._roots = frames.roots
+        self._entered = frames.entered
+        self._sites: dict[Symbol, list[Frame]] = {}
+        self._callees: dict[tuple[ir.Node, Frame], list[Symbol]] = {}
+        self._resolutions: dict[tuple[ir.Name, Frame], Resolution] = {}
 
     def frame(self, symbol: Symbol) -> Frame:
         """A definition on its own, with nothing known of its caller."""
@@ -95,7 +103,7 @@ class Resolver:
         if name.owner:
             return Resolution(scope, (), self._qualified(name, name.owner, word, frame))
         for owner in names.owners(user) if user.scope else ():
-            if word in owner.declared.template.split() and owner.file is user.file:
+            if word in owner.untracked_definition.template.split() and owner.file is user.file:
                 # A member that was entered from its class has that instance's arguments.
                 outer = scope.caller
                 outer = outer if outer and outer.symbol is owner else self.frame(owner)
@@ -147,8 +155,7 @@ class Resolver:
             return word
 
         name = "".join(part(word, frame) for word in spelling.split("##"))
-        # No definition mentions it, so none would be marked when its meaning changes.
-        self.program.trace.words.add(name)
+        self.program.note_pasted(name)
         return name
 
     def is_parameter(self, local: Local, frame: Frame) -> bool:
@@ -260,7 +267,7 @@ class Resolver:
         functions = [symbol for symbol in found if symbol.kind is FUNCTION]
         if 1 < len(functions) <= _MAX_CALLERS:
             functions = self.fitting(functions, len(self.spread(call.args, frame)))
-        return [s for s in found if s.kind is MACRO and s.declared.header] + functions
+        return [s for s in found if s.kind is MACRO and s.untracked_definition.header] + functions
 
     def fitting(self, overloads: list[Symbol], count: int) -> list[Symbol]:
         """The overloads that take this many arguments, or all of them if none does."""
@@ -345,5 +352,5 @@ def named_by(function: Symbol) -> Symbol:
 def is_value(symbol: Symbol) -> bool:
     """Whether its name stands for an expression."""
     if symbol.kind is MACRO:
-        return not symbol.declared.header
+        return not symbol.untracked_definition.header
     return symbol.kind in (CONSTANT, VARIABLE)

@@ -52,7 +52,7 @@ _COMBINING = re.compile(r"__syncthreads|__(all|any|shfl_xor)(_sync)?\(")
 class Threads:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self._known: dict[tuple[ir.Node, Frame, bool], Varies] = resolver.program.trace.memo()
+        self._known: dict[tuple[ir.Node, Frame, bool], Varies] = {}
         self._asm: dict[Body, dict[str, Varies]] = {}
         self._depth = 0
 

@@ -73,10 +73,8 @@ class Types:
         self._program = resolver.program
         self._values = values
         self._everywhere = resolver.program.conditions.everywhere
-        self._known: dict[tuple[ir.Node, Frame, bool, bool], list[TypeInfo]] = (
-            resolver.program.trace.memo()
-        )
-        self._sizes: dict[tuple[Frame, bool], int | None] = resolver.program.trace.memo()
+        self._known: dict[tuple[ir.Node, Frame, bool, bool], list[TypeInfo]] = {}
+        self._sizes: dict[tuple[Frame, bool], int | None] = {}
         self._depth = 0
 
     def named(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> list[TypeInfo]:

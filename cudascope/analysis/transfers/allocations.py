@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.analysis.apis.uses import ApiCall, ApiUses
-from cudascope.analysis.launches.find import Launches
+from cudascope.analysis.launches.index import Launches
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
 from cudascope.analysis.transfers.buffers import Buffers, Lasting, Path
 from cudascope.analysis.transfers.copies import ALLOCATORS

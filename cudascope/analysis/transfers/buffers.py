@@ -74,10 +74,10 @@ class Buffers:
         self._resolver = resolver
         self._types = types
         self._names = resolver.program.names
-        self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = resolver.program.trace.memo()
+        self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = {}
         self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
         #: Where each local root is declared. A path that a function returns has its caller's frame.
-        self.declarers: dict[ir.Decl, Symbol] = resolver.program.trace.memo()
+        self.declarers: dict[ir.Decl, Symbol] = {}
 
     def paths(self, node: ir.Node, frame: Frame, fields: Fields = ()) -> list[Path]:
         """The path as written comes first, then those that it is an alias of."""

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 
-from cudascope.analysis.launches.find import Launches
+from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.arguments import arguments_at
-from cudascope.analysis.semantics.constants import Values
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver, named_by
-from cudascope.analysis.semantics.types import Types
-from cudascope.analysis.transfers.buffers import Buffers, Path
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.transfers.buffers import Path
 from cudascope.analysis.transfers.scalars import Scalars
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
-from cudascope.program.word_index import BY_ID
 
 _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
 _OTHER_KINDS = ("DeviceToDevice", "HostToHost")
@@ -25,7 +23,7 @@ _FIELDS_3D: dict[str, list[tuple[str, ...]]] = {
     "destination": [("dstPtr",), ("dstArray",)],
     "source": [("srcPtr",), ("srcArray",)],
 }
-_MAX_WRAPPERS = 4
+MAX_WRAPPERS = 4
 _MAX_WRAPPER_LINES = 80
 
 
@@ -38,6 +36,16 @@ def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]
 
 COPY_APIS = _with_variants(grammar("cuda")["copy_apis"])
 ALLOCATORS = {name: kind for kind, names in grammar("cuda")["allocators"].items() for name in names}
+
+
+def copy_apis(context: KernelContext) -> dict[str, dict[str, str]]:
+    """CUDA's own, and the wrappers that the settings name."""
+    apis = dict(COPY_APIS)
+    for w in context.program.settings.copy_wrappers:
+        positions = {"destination": w.destination, "source": w.source, "size": w.size}
+        api = {key: str(at) for key, at in positions.items() if at is not None}
+        apis[w.name.rpartition("::")[2]] = api | {"direction": w.direction}
+    return apis
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,50 +72,29 @@ class HostCopy:
         return str((own or self.device)[0]) if self.device else ""
 
 
+class CopyRole(IntEnum):
+    """What a name that copies may stand for. Of namesakes, the highest role counts."""
+
+    CALLER = 0
+    WRAPPER = 1
+    #: A macro that names a copy API, and may be no more than another name for it.
+    RENAME = 2
+
+
 class Copies:
     def __init__(
-        self, resolver: Resolver, values: Values, types: Types, buffers: Buffers, launches: Launches
+        self, context: KernelContext, copiers: Mapping[Symbol, bool], names: Mapping[str, CopyRole]
     ) -> None:
-        self._resolver = resolver
-        self._scalars = Scalars(resolver, values, types)
-        self._buffers = buffers
-        self._launches = launches
-        program = resolver.program
-        self._apis = dict(COPY_APIS)
-        for w in program.settings.copy_wrappers:
-            positions = {"destination": w.destination, "source": w.source, "size": w.size}
-            api = {key: str(at) for key, at in positions.items() if at is not None}
-            self._apis[w.name.rpartition("::")[2]] = api | {"direction": w.direction}
-        #: The definitions that name a copy API.
-        self.direct = _code(program.mentions.of(self._apis))
-        self._renames = {s.name for s in self.direct if s.kind is Kind.MACRO}
-        self._known: dict[Frame, list[HostCopy]] = program.trace.memo()
-        self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = program.trace.memo()
-        self._copiers: set[Symbol] = set()
-        self._wrappers: set[Symbol] = set()
-        self._wrapper_names: set[str] = set()
-        #: The names of all that copy, themselves or through a wrapper.
-        self.names: set[str] = set()
-
-    def assume(self, copiers: Mapping[Symbol, bool]) -> None:
-        """Takes the answer of `find_copiers`, which the last scan may have given."""
-        self._copiers = set(copiers)
-        self._wrappers = {symbol for symbol, is_wrapper in copiers.items() if is_wrapper}
-        self._wrapper_names = self._renames | {symbol.name for symbol in self._wrappers}
-        self.names = {symbol.name for symbol in copiers}
-
-    def find_copiers(self) -> dict[Symbol, bool]:
-        """All that copy, and whether each is a mere wrapper of a copy."""
-        level = self.direct
-        self.assume(dict.fromkeys(level, False))
-        for _ in range(_MAX_WRAPPERS):
-            found = [s for s in level if s not in self._wrappers and self._only_copies(s)]
-            self._wrappers.update(found)
-            self._wrapper_names.update(symbol.name for symbol in found)
-            level = _code(self._resolver.program.users(map(named_by, found)))
-            self._copiers.update(level)
-            self._routes.clear()
-        return {symbol: symbol in self._wrappers for symbol in sorted(self._copiers, key=BY_ID)}
+        """`copiers` maps all that copy, themselves or through a wrapper, to whether they wrap."""
+        self._resolver = context.resolver
+        self._scalars = Scalars(context.resolver, context.values, context.types)
+        self._buffers = context.buffers
+        self._launches = context.launches
+        self._apis = copy_apis(context)
+        self._known: dict[Frame, list[HostCopy]] = {}
+        self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = {}
+        self._copiers = copiers
+        self.names = names
 
     def within(self, frame: Frame) -> list[HostCopy]:
         if frame not in self._known:
@@ -120,9 +107,9 @@ class Copies:
         return symbol in self._copiers
 
     def is_wrapper(self, symbol: Symbol) -> bool:
-        return symbol in self._wrappers
+        return self._copiers.get(symbol, False)
 
-    def _only_copies(self, symbol: Symbol) -> bool:
+    def only_copies(self, symbol: Symbol) -> bool:
         """A macro that copies, or a function that copies what it is given, holds or returns."""
         if symbol.definition.lines > _MAX_WRAPPER_LINES or symbol in self._launches.hosts:
             return False
@@ -167,13 +154,13 @@ class Copies:
                 return found
             frame = self._resolver.frame(symbol)
             for call in (*frame.body.all(ir.Call), *frame.body.constructions):
-                if (name := call.name) not in self._apis and name not in self._wrapper_names:
+                if (name := call.name) not in self._apis and not self.names.get(name):
                     continue
                 if self._api_behind(call, frame):
                     found.append((call, ()))
                     continue
                 for callee in filter(self.is_wrapper, self._resolver.callees(call, frame)[:4]):
-                    routes = (each for each in self.routes(callee) if len(each[1]) < _MAX_WRAPPERS)
+                    routes = (each for each in self.routes(callee) if len(each[1]) < MAX_WRAPPERS)
                     found += [(inner, ((callee, call), *route)) for inner, route in routes][:64]
         return self._routes[symbol]
 
@@ -181,7 +168,7 @@ class Copies:
         """The API that a call names, also through `#define gpuMemcpy cudaMemcpy`."""
         if call.name in self._apis:
             return call.name
-        if call.name in self._renames and isinstance(call.callee, ir.Name):
+        if self.names.get(call.name) is CopyRole.RENAME and isinstance(call.callee, ir.Name):
             for value, _ in self._resolver.definitions(call.callee, frame):
                 if isinstance(value, ir.Name) and value.id in self._apis:
                     return value.id
@@ -256,7 +243,3 @@ class Copies:
                         return str(ALLOCATORS[call.name])
             scope = scope.caller
         return ""
-
-
-def _code(symbols: list[Symbol]) -> list[Symbol]:
-    return [symbol for symbol in symbols if symbol.kind in (Kind.FUNCTION, Kind.MACRO)]

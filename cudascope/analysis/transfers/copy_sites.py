@@ -1,24 +1,20 @@
-"""Copies and their buffers as plain data, for the steps that read host functions."""
-
-from __future__ import annotations
+"""Copies and their buffers as plain data, for the queries that read host functions."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.addresses import Address, address_of
-from cudascope.analysis.steps import Result, Step
 from cudascope.analysis.transfers.buffers import Lasting, Path
 from cudascope.analysis.transfers.copies import HostCopy
+from cudascope.analysis.transfers.copy_wrappers import copies_of
+from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import HOST, Symbol
 from cudascope.program.word_index import BY_ID
-
-if TYPE_CHECKING:
-    from cudascope.analysis.context import Context
 
 
 class Home(Struct, frozen=True, array_like=True, gc=False):
@@ -45,19 +41,22 @@ class CopySite(Struct, frozen=True, array_like=True):
     api_at: int
 
 
-class HostStep(Step[Symbol, Result]):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
+def host_functions(context: KernelContext, symbols: Iterable[Symbol]) -> list[Symbol]:
+    """The host functions of counted files among the symbols, in order."""
+    space = context.program.specifiers.space
+    functions = (s for s in symbols if s.kind is Kind.FUNCTION and s.file.counted)
+    return sorted((s for s in functions if space(s) == HOST), key=BY_ID)
+
+
+class HostReader:
+    """Turns what a host function does with buffers into plain data."""
+
+    def __init__(self, context: KernelContext) -> None:
         self._program = context.program
         self._resolver = context.resolver
         self._buffers = context.buffers
-        self._copies = context.copies
+        self._copies = context.analysis(copies_of)
         self._launches = context.launches
-
-    def counted(self, symbols: Iterable[Symbol]) -> list[Symbol]:
-        space = self._program.specifiers.space
-        functions = (s for s in symbols if s.kind is Kind.FUNCTION and s.file.counted)
-        return sorted((s for s in functions if space(s) == HOST), key=BY_ID)
 
     def site(self, copy: HostCopy) -> CopySite:
         call, frame = copy.api.node, copy.frame
@@ -94,14 +93,13 @@ class HostStep(Step[Symbol, Result]):
 Spellings = list[tuple[Lasting | None, Symbol | None]]
 
 
-class OwnCopies(HostStep[list[tuple[CopySite, Spellings]]]):
-    result_type = list[tuple[CopySite, Spellings]]
-
-    def run(self, item: Symbol) -> list[tuple[CopySite, Spellings]]:
-        copies = self._copies.within(self._resolver.frame(item))
-        return [(self.site(copy), list(map(self._spelling, copy.device))) for copy in copies]
-
-    def _spelling(self, path: Path) -> tuple[Lasting | None, Symbol | None]:
+@query
+def own_copies(context: KernelContext, function: Symbol) -> list[tuple[CopySite, Spellings]]:
+    def spelling(path: Path) -> tuple[Lasting | None, Symbol | None]:
         root = path.root
         variable = root if isinstance(root, Symbol) and root.kind is Kind.VARIABLE else None
-        return self._buffers.lasting(path), variable
+        return context.buffers.lasting(path), variable
+
+    site = context.analysis(HostReader).site
+    copies = context.analysis(copies_of).within(context.resolver.frame(function))
+    return [(site(copy), list(map(spelling, copy.device))) for copy in copies]

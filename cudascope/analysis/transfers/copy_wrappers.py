@@ -1,34 +1,54 @@
-"""Finds the functions that copy, and the wrappers among them, as a step."""
+"""Finds the functions and macros that copy, and the mere wrappers of a copy among them."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Mapping
 
-from typing import TYPE_CHECKING
-
-from cudascope.analysis.steps import Single
-from cudascope.analysis.transfers.copies import Copies
+from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.semantics.resolver import named_by
+from cudascope.analysis.transfers.copies import MAX_WRAPPERS, Copies, CopyRole, copy_apis
+from cudascope.incremental.query import query, table_query
+from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 
-if TYPE_CHECKING:
-    from cudascope.analysis.context import Context
+
+def copies_of(context: KernelContext) -> Copies:
+    return Copies(context, _copiers(context), _copier_names(context))
 
 
-class Copiers(Single[None, list[tuple[Symbol, bool]]]):
-    result_type = list[tuple[Symbol, bool]]
-    is_shared = True
-
-    def run(self, item: None) -> list[tuple[Symbol, bool]]:
-        return list(_without_copiers(self.context).find_copiers().items())
+def direct_copiers(context: KernelContext) -> list[Symbol]:
+    """The functions and macros that name a copy API."""
+    return _code(context.program.mentions.of(copy_apis(context)))
 
 
-def find_copies(context: Context) -> Copies:
-    copiers = dict(Copiers.result(context, None))
-    context.recall.publish_roles("copies", copiers)
-    copies = _without_copiers(context)
-    copies.assume(copiers)
-    return copies
+@query
+def find_copiers(context: KernelContext) -> list[tuple[Symbol, bool]]:
+    """All that copy, and whether each is a mere wrapper of a copy."""
+    level = direct_copiers(context)
+    copiers = dict.fromkeys(level, False)
+    for _ in range(MAX_WRAPPERS):
+        copies = Copies(context, dict(copiers), _roles(context, copiers))
+        wrappers = [s for s in level if not copiers[s] and copies.only_copies(s)]
+        level = _code(context.program.users(map(named_by, wrappers)))
+        copiers = dict.fromkeys(level, False) | copiers | dict.fromkeys(wrappers, True)
+    return sorted(copiers.items(), key=lambda each: each[0].id)
 
 
-def _without_copiers(context: Context) -> Copies:
-    return Copies(
-        context.resolver, context.values, context.types, context.buffers, context.launches
+@table_query()
+def _copiers(context: KernelContext) -> Mapping[Symbol, bool]:
+    return dict(find_copiers.submit_whole(context)())
+
+
+@table_query()
+def _copier_names(context: KernelContext) -> Mapping[str, CopyRole]:
+    return _roles(context, _copiers(context))
+
+
+def _roles(context: KernelContext, copiers: Mapping[Symbol, bool]) -> dict[str, CopyRole]:
+    return (
+        {symbol.name: CopyRole.CALLER for symbol in copiers}
+        | {symbol.name: CopyRole.WRAPPER for symbol, wraps in copiers.items() if wraps}
+        | {s.name: CopyRole.RENAME for s in direct_copiers(context) if s.kind is Kind.MACRO}
     )
+
+
+def _code(symbols: Iterable[Symbol]) -> list[Symbol]:
+    return [symbol for symbol in symbols if symbol.kind in (Kind.FUNCTION, Kind.MACRO)]

@@ -6,23 +6,26 @@ was copied; or when the kernel reads the symbol that was copied. Reaching furthe
 kernel that reuses a scratch buffer.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
+from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.addresses import expr_at
 from cudascope.analysis.transfers.buffers import Lasting
 from cudascope.analysis.transfers.copies import HostCopy
-from cudascope.analysis.transfers.copy_sites import CopySite, Home, OwnCopies, Spellings
-from cudascope.analysis.transfers.per_function import View, Views
+from cudascope.analysis.transfers.copy_sites import (
+    CopySite,
+    Home,
+    Spellings,
+    host_functions,
+    own_copies,
+)
+from cudascope.analysis.transfers.copy_wrappers import copies_of, direct_copiers
+from cudascope.analysis.transfers.per_function import View, function_view
+from cudascope.incremental.query import query
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
-
-if TYPE_CHECKING:
-    from cudascope.analysis.context import Context
 
 
 @dataclass(eq=False)
@@ -35,8 +38,9 @@ class Buffer:
 
 
 class Transfers:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, context: KernelContext) -> None:
+        self._reach = context.reach
+        self._counted = context.program.kernels
         self._kernel_of = context.program.kernel_of
         #: Every copy in counted code, once, and the kernels that each is linked to.
         self.copies: dict[Location, CopySite] = {}
@@ -45,25 +49,28 @@ class Transfers:
         self.buffer_of: dict[Location, Buffer] = {}
         self._named: dict[str, Buffer] = {}
         self._spelled: dict[Lasting, dict[KernelDefinition, None]] = defaultdict(dict)
-        views = dict(context.runner.results(Views))
+        hosts = list(context.launches.hosts)
+        functions = host_functions(context, {*hosts, *context.program.users(hosts)})
+        views = dict(zip(functions, function_view.map(context, functions), strict=True))
         self._merge(views)
         users = context.program.mentions.among({each.symbol.name for each in self._spelled})
-        users.update(context.copies.direct, (host for host, view in views.items() if view.launches))
-        copiers = context.runner.step(OwnCopies).counted(filter(context.copies.may_copy, users))
-        for _, found in context.runner.results(OwnCopies, copiers):
+        users.update(
+            direct_copiers(context), (host for host, view in views.items() if view.launches)
+        )
+        copiers = host_functions(context, filter(context.analysis(copies_of).may_copy, users))
+        for found in own_copies.map(context, copiers):
             for copy, spellings in found:
                 self.copies.setdefault(copy.location, copy)
                 self._link_lasting(copy, spellings)
         self.buffers = [buffer for buffer in self._named.values() if buffer.kernels]
 
-    def asynchronous(self) -> list[HostCopy]:
-        """Those copies, with their IR."""
+    def asynchronous(self, context: KernelContext) -> list[HostCopy]:
+        """The asynchronous copies, with their IR."""
         found: list[HostCopy] = []
         for site in self.copies.values():
             if site.frame:
-                made = self._context.copies.within(
-                    expr_at(self._context.resolver, site.frame).frame
-                )
+                frame = expr_at(context.resolver, site.frame).frame
+                made = context.analysis(copies_of).within(frame)
                 same = [c for c in made if (c.node.at, c.api.node.at) == (site.at, site.api_at)]
                 found += same[:1]
         return found
@@ -104,5 +111,10 @@ class Transfers:
         for lasting, variable in spellings:
             for kernel in self._spelled.get(lasting, ()) if lasting else ():
                 self._tie(copy, kernel)
-            for number in self._context.reach.kernels([variable]) if variable else ():
-                self._tie(copy, self._context.program.kernels[number])
+            for number in self._reach.kernels([variable]) if variable else ():
+                self._tie(copy, self._counted[number])
+
+
+@query
+def transfers(context: KernelContext) -> Transfers:
+    return Transfers(context)

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
+from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.find import KernelLaunch
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.analysis.semantics.types import built_in_size, plain_spelling
 from cudascope.analysis.transfers.buffers import Lasting, Path
 from cudascope.analysis.transfers.copies import HostCopy
-from cudascope.analysis.transfers.copy_sites import CopySite, Home, HostStep
+from cudascope.analysis.transfers.copy_sites import CopySite, Home, HostReader
+from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
@@ -32,15 +34,14 @@ class View(Struct, array_like=True):
     passed: list[tuple[Home, Symbol, bool]] = []
 
 
-class Views(HostStep[View]):
-    result_type = View
+@query
+def function_view(context: KernelContext, function: Symbol) -> View:
+    return context.analysis(_Viewer).view(function)
 
-    def items(self) -> list[Symbol]:
-        hosts = self._launches.hosts
-        return self.counted({*hosts, *self._program.users(hosts)})
 
-    def run(self, item: Symbol) -> View:
-        view, frame = View(), self._resolver.frame(item)
+class _Viewer(HostReader):
+    def view(self, function: Symbol) -> View:
+        view, frame = View(), self._resolver.frame(function)
         frames = [frame, *self._callees(frame, view.called)]
         launches = [launch for each in frames for launch in self._launches.within(each)]
         if launches:

@@ -6,12 +6,12 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from cudascope.frontend.units import index_text
+from cudascope.incremental.trace import Trace
 from cudascope.model.grammars import grammar
 from cudascope.model.location import Location
 from cudascope.program.files import File
 from cudascope.program.program import Program
 from cudascope.program.scc import bits
-from cudascope.program.trace import Trace
 from cudascope.sources.kinds import PRODUCT
 from cudascope.sources.read import UnreadableError
 from cudascope.sources.tree import Tree

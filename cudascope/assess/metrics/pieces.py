@@ -1,26 +1,25 @@
 """Joins the files' measures into the pieces that are priced."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cudascope.analysis.context import Context
 from cudascope.assess.metrics.loops import irregular_loop
 from cudascope.assess.metrics.measures import device_counts
-from cudascope.assess.metrics.sizes import Counts, Helpers, Sizes, add
+from cudascope.assess.metrics.sizes import Counts, HelperGroup, Measured, add
 from cudascope.model.assessment import FileSize
 from cudascope.model.pieces import Piece
 from cudascope.program.files import Symbol
 from cudascope.program.scc import bits
 
 
-def sizes(context: Context) -> tuple[FileSize, ...]:
+def sizes(files: Sequence[Measured]) -> tuple[FileSize, ...]:
     """Counted files, and the device code that counted kernels reach in others."""
-    return tuple(found.size for _, found in context.runner.results(Sizes) if found.size)
+    return tuple(found.size for found in files if found.size)
 
 
-def pieces(context: Context) -> tuple[Piece, ...]:
+def pieces(context: Context, files: Sequence[Measured]) -> tuple[Piece, ...]:
     """The kernels in their order, then the helpers, then the host code."""
-    files = [found for _, found in context.runner.results(Sizes)]
     return (
         *_kernels(context, dict(each for file in files for each in file.kernels)),
         *_helpers(context, (each for file in files for each in file.helpers)),
@@ -48,8 +47,8 @@ def _kernels(context: Context, measured: Mapping[Symbol, Counts]) -> Iterator[Pi
         )
 
 
-def _helpers(context: Context, measured: Iterable[Helpers]) -> Iterator[Piece]:
-    groups: dict[tuple[int, str], list[Helpers]] = defaultdict(list)
+def _helpers(context: Context, measured: Iterable[HelperGroup]) -> Iterator[Piece]:
+    groups: dict[tuple[int, str], list[HelperGroup]] = defaultdict(list)
     for each in measured:
         groups[context.reach.mask([each.largest]), each.option].append(each)
     for (mask, option), group in groups.items():
@@ -58,7 +57,7 @@ def _helpers(context: Context, measured: Iterable[Helpers]) -> Iterator[Piece]:
             add(counts, each.counts)
         yield Piece(
             kind="helpers",
-            location=max(group, key=lambda each: each.largest.declared.lines).largest.location,
+            location=max(group, key=lambda each: each.largest.definition.lines).largest.location,
             counts=_without_zeros(counts),
             kernels=tuple(context.program.kernels[number].id for number in bits(mask)),
             option=option,

@@ -2,14 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.steps import Step
 from cudascope.assess.metrics.loops import irregular_loop
 from cudascope.assess.metrics.measures import api_counts, device_counts
+from cudascope.incremental.query import query
 from cudascope.model.assessment import FileSize
 from cudascope.model.index import FUNCTION
 from cudascope.model.location import Location
@@ -22,8 +22,8 @@ Counts = dict[str, int]
 _Item = tuple[File, list[tuple[Symbol, Counts]]]
 
 
-class Helpers(Struct, array_like=True):
-    """Those of a file that the same kernels reach, and the same build switch turns on."""
+class HelperGroup(Struct, array_like=True):
+    """The device functions of a file that the same kernels reach and one build switch turns on."""
 
     largest: Symbol
     option: str
@@ -36,44 +36,40 @@ class Measured(Struct, array_like=True):
 
     size: FileSize | None
     kernels: list[tuple[Symbol, Counts]] = []
-    helpers: list[Helpers] = []
+    helpers: list[HelperGroup] = []
     host: list[Piece] = []
 
 
-class Sizes(Step[_Item, Measured]):
-    item_type = _Item
-    result_type = Measured
+def measure_files(context: Context) -> Callable[[], list[Measured]]:
+    """Queues the counted files, and those in which a kernel reaches something."""
+    files = (f for f in context.program.files if f.counted or context.reach.has_any(f))
+    calls: dict[File, list[tuple[Symbol, Counts]]] = {file: [] for file in files}
+    for symbol, counts in api_counts(context).items():
+        calls[symbol.file].append((symbol, counts))
+    return _measure.submit(context, list(calls.items()))
 
-    def items(self) -> list[_Item]:
-        context = self.context
-        files = (f for f in context.program.files if f.counted or context.reach.has_any(f))
-        calls: dict[File, list[tuple[Symbol, Counts]]] = {file: [] for file in files}
-        for symbol, counts in api_counts(context).items():
-            calls[symbol.file].append((symbol, counts))
-        return list(calls.items())
 
-    def run(self, item: _Item) -> Measured:
-        context, file, calls = self.context, item[0], dict(item[1])
-        left = set(file.cuda_lines)
-        device = dict(_device_code(context, file, left))
-        lines = sum(symbol.declared.lines for symbol in device)
-        size = FileSize(
-            file=file.path,
-            code_lines=file.unit.code_lines if file.counted else lines,
-            device_lines=lines,
-            cuda_lines=len(left) if file.counted else 0,
-        )
-        found = Measured(size if file.counted or lines else None)
-        if file.counted or _is_own(file):
-            for symbol in calls.keys() & device.keys():
-                add(device[symbol], calls.pop(symbol))
-            kernels = context.program.kernel_numbers
-            found.kernels = [(s, device.pop(s)) for s in list(device) if s in kernels]
-            found.helpers = list(_helpers(context, device))
-            found.host = list(
-                _host_code(context, file, sorted(left), calls) if file.counted else ()
-            )
-        return found
+@query
+def _measure(context: Context, item: _Item) -> Measured:
+    file, calls = item[0], dict(item[1])
+    left = set(file.cuda_lines)
+    device = dict(_device_code(context, file, left))
+    lines = sum(symbol.definition.lines for symbol in device)
+    size = FileSize(
+        file=file.path,
+        code_lines=file.unit.code_lines if file.counted else lines,
+        device_lines=lines,
+        cuda_lines=len(left) if file.counted else 0,
+    )
+    found = Measured(size if file.counted or lines else None)
+    if file.counted or _is_own(file):
+        for symbol in calls.keys() & device.keys():
+            add(device[symbol], calls.pop(symbol))
+        kernels = context.program.kernel_numbers
+        found.kernels = [(s, device.pop(s)) for s in list(device) if s in kernels]
+        found.helpers = list(_helpers(context, device))
+        found.host = list(_host_code(context, file, sorted(left), calls) if file.counted else ())
+    return found
 
 
 def add(total: Counts, counts: Mapping[str, int]) -> None:
@@ -109,7 +105,7 @@ def _within(lines: Sequence[int], symbol: Symbol) -> Sequence[int]:
     return lines[bisect_left(lines, first) : bisect_right(lines, last)]
 
 
-def _helpers(context: Context, device: Mapping[Symbol, Counts]) -> Iterator[Helpers]:
+def _helpers(context: Context, device: Mapping[Symbol, Counts]) -> Iterator[HelperGroup]:
     program = context.program
     groups: dict[tuple[int, str], list[Symbol]] = defaultdict(list)
     for symbol in device:
@@ -119,9 +115,9 @@ def _helpers(context: Context, device: Mapping[Symbol, Counts]) -> Iterator[Help
         for symbol in symbols:
             add(counts, device[symbol])
         # Lowering every helper would be slow, and a `for` in one is rarely irregular.
-        looping = (s for s in symbols if mask and "while" in s.declared.text)
+        looping = (s for s in symbols if mask and "while" in s.definition.text)
         irregular = next(filter(None, (irregular_loop(program.body(s)) for s in looping)), None)
-        yield Helpers(max(symbols, key=lambda s: s.declared.lines), option, counts, irregular)
+        yield HelperGroup(max(symbols, key=lambda s: s.definition.lines), option, counts, irregular)
 
 
 def _host_code(

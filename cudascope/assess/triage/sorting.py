@@ -36,7 +36,7 @@ def triage(
         i for i, f in enumerate(findings) if suppressions.claim(f.rule, f.category, f.location)
     }
     for hazard in hazards if suppressions else ():
-        suppressions.claim(hazard.rule.id, hazard.rule.category, hazard.location)
+        suppressions.claim(hazard.rule, rules[hazard.rule].category, hazard.location)
 
     placed = [
         (entry_for(f, s, extent.folder), s.at) for f, s in zip(findings, statements, strict=True)

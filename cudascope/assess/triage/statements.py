@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.steps import Step
 from cudascope.assess.triage.fingerprints import Statement, statements
+from cudascope.incremental.query import query
 from cudascope.model.assessment import Finding
 from cudascope.model.location import Location
 from cudascope.program.files import File
@@ -14,29 +14,21 @@ _Item = tuple[File, list[Location]]
 Text = Callable[[str], str]
 
 
-class _Statements(Step[_Item, list[Statement]]):
-    item_type = _Item
-    result_type = list[Statement]
-    is_local = True
-
-    def __init__(self, context: Context, text: Text) -> None:
-        super().__init__(context)
-        self._text = text
-
-    def run(self, item: _Item) -> list[Statement]:
-        file, places = item
-        return statements(file.path, self._text(file.path), file.line_starts, places)
-
-
 def statements_of(context: Context, findings: Sequence[Finding], text: Text) -> list[Statement]:
+    @query
+    def read(context: Context, item: _Item) -> list[Statement]:
+        file, places = item
+        return statements(file.path, text(file.path), file.line_starts, places)
+
     places: dict[str, list[Location]] = defaultdict(list)
     for finding in findings:
         places[finding.location.file].append(finding.location)
-    context.runner.adopt(_Statements(context, text))
     items = [(file, places[file.path]) for file in context.program.files if file.path in places]
+    # Only this process can tell the scan that a file changed while it was being read.
+    results = read.map(context, items, may_fork=False)
     found = {
         place: statement
-        for (_, own), read in context.runner.results(_Statements, items)
-        for place, statement in zip(own, read, strict=True)
+        for (_, own), result in zip(items, results, strict=True)
+        for place, statement in zip(own, result, strict=True)
     }
     return [found[finding.location] for finding in findings]

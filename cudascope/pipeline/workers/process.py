@@ -86,43 +86,37 @@ class Process:
 
     def end(self) -> None:
         self.kill()
-        self._wait()
+        self._process.wait()
         for stream in (self.requests, self.replies):
             with suppress(OSError):
                 stream.close()
 
-    def _wait(self) -> None:
-        self._process.wait()
 
-
-class Fork(Process):
-    """A copy of this process, which runs `serve(requests, replies)` and nothing else.
+class Fork:
+    """A copy of this process, which runs `serve(replies)` and nothing else.
 
     Make it with `handlers_held`, or it would run the caller's signal handlers too.
     """
 
-    def __init__(self, serve: Callable[[IO[bytes], IO[bytes]], object]) -> None:
-        requests, self.requests = _pipe()
+    def __init__(self, serve: Callable[[IO[bytes]], object]) -> None:
         self.replies, replies = _pipe()
         parent = os.getpid()
-        with requests, replies:
+        with replies:
             try:
                 self._id = os.fork()
                 if not self._id:
-                    self.requests.close()
                     self.replies.close()
-                    serve(requests, replies)
+                    serve(replies)
             finally:
                 if os.getpid() != parent:
                     os._exit(0)
 
-    def kill(self) -> None:
+    def end(self) -> None:
         with suppress(ProcessLookupError):
             os.kill(self._id, signal.SIGKILL)
-
-    def _wait(self) -> None:
         with suppress(ChildProcessError):
             os.waitpid(self._id, 0)
+        self.replies.close()
 
 
 def _pipe() -> tuple[IO[bytes], IO[bytes]]:

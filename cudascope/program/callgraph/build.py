@@ -1,17 +1,15 @@
 """Follows the links from each kernel to all that it reaches."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from cudascope.program.callgraph.edges import Linking
+from cudascope.program.callgraph.edges import EdgeFinder
 from cudascope.program.files import Symbol
 from cudascope.program.program import Program
 from cudascope.program.scc import spread
 
-_SYMBOLS_AT_A_TIME = 500
 
-
-class Exploration:
+class CallGraph:
     """A method is reached when it is called on a class that the caller names.
 
     Where the class isn't known, as with a template parameter, the method's name is *open*: every
@@ -22,13 +20,12 @@ class Exploration:
     def __init__(
         self,
         program: Program,
-        linking: Linking,
+        finder: EdgeFinder,
         passed: Sequence[Iterable[Symbol]],
-        now_and_then: Callable[[], None],
     ) -> None:
         """`passed` holds, per kernel, what its launches hand it as types or functions."""
         self._program = program
-        self._linking = linking
+        self._finder = finder
         self._edges: dict[int, list[int]] = {}
         self._whole: dict[int, Sequence[int]] = {}
         self._open = {""}
@@ -37,16 +34,13 @@ class Exploration:
         self._trails: dict[int, dict[Symbol, Symbol | None]] = {}
         seeds: dict[int, int] = {}
         for number, kernel in enumerate(program.kernels):
-            nodes = [linking.node((target,)) for target in passed[number]]
+            nodes = [finder.node((target,)) for target in passed[number]]
             for symbol in kernel.symbols:
                 seeds[symbol.id] = 1 << number
                 self._add(symbol.id)
                 self._link(symbol.id, [node for node in nodes if node is not None])
         while self._pending:
-            now_and_then()
-            for _ in range(_SYMBOLS_AT_A_TIME):
-                if self._pending:
-                    self._explore(self._pending.pop())
+            self._explore(self._pending.pop())
         found = spread(seeds, self._edges.__getitem__)
         #: By each reached symbol's id, the kernels that reach it.
         self.masks = masks = {node: mask for node, mask in found.items() if node >= 0}
@@ -89,7 +83,7 @@ class Exploration:
             self._edges[node] = []
             self._pending.append(node)
             return
-        self._edges[node] = list(self._linking.overloads[node])
+        self._edges[node] = list(self._finder.overloads[node])
         for id in self._edges[node]:
             if id not in self._edges:
                 self._add(id)
@@ -102,7 +96,7 @@ class Exploration:
                 self._add(node)
 
     def _explore(self, id: int) -> None:
-        links, opened = self._linking.of(id), self._open
+        links, opened = self._finder.of(id), self._open
         if links.nodes:
             self._link(id, links.nodes)
         if links.whole:

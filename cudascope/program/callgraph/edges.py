@@ -8,12 +8,12 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
+from cudascope.incremental.snapshot import IncrementalState, digest
 from cudascope.model.index import PROTOTYPE, TYPE, VARIABLE
 from cudascope.model.serialization import pack, unpack
 from cudascope.program.callgraph import references
 from cudascope.program.files import ID_STRIDE, Symbol
 from cudascope.program.program import Program
-from cudascope.program.recall import Recall, digest
 from cudascope.program.resolve.lookup import Symbols
 
 
@@ -39,14 +39,14 @@ class _OfFile(Struct, array_like=True, gc=False):
     named: set[int] = set()
 
 
-class Linking:
-    def __init__(self, program: Program, recall: Recall) -> None:
+class EdgeFinder:
+    def __init__(self, program: Program, state: IncrementalState) -> None:
         self._program = program
         self._names = program.names
         self._files: dict[int, _OfFile] = defaultdict(_OfFile)
         with suppress(ValueError):
-            edits = recall.edits
-            for file, known in unpack(recall.before.links, dict[int, _OfFile]).items():
+            edits = state.edits
+            for file, known in unpack(state.before.edges, dict[int, _OfFile]).items():
                 if edits.files.isdisjoint(known.read) and edits.renumbered.isdisjoint(known.named):
                     self._files[file] = known
         self._new: dict[int, list[Links]] = defaultdict(list)
@@ -71,12 +71,10 @@ class Linking:
         known = self._files[id // ID_STRIDE]
         links = known.links.get(id)
         if links is None:
-            read = self._program.trace.files
-            read.clear()
-            links = known.links[id] = self._find(self._program.symbol(id))
+            with self._program.trace.recording() as reads:
+                links = known.links[id] = self._find(self._program.symbol(id))
             self._new[id // ID_STRIDE].append(links)
-            for file in read:
-                known.read.add(file.id)
+            known.read |= reads.files
         return links
 
     def node(self, group: Symbols) -> int | None:
@@ -124,7 +122,7 @@ class Linking:
         table = defaultdict(list)
         for name, found in self._names.free.items():
             for operator in found if name.startswith("operator") else ():
-                head = operator.declared.text.partition("{")[0]
+                head = operator.untracked_definition.text.partition("{")[0]
                 for word in set(re.findall(r"\w+", head)):
                     table[word].append(operator)
         return table

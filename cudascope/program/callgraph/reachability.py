@@ -2,49 +2,72 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
+from cudascope.incremental.snapshot import digest
 from cudascope.program.callgraph import references
 from cudascope.program.files import ID_STRIDE, File, Symbol
 from cudascope.program.program import Program
-from cudascope.program.recall import Recall, digest
 from cudascope.program.scc import bits
 
 
-class Reach:
-    """Kernels are numbered by their position in `program.kernels`; sets of them are bit masks."""
+class FileReach(NamedTuple):
+    """The kernels that reach each symbol of a file, by its id, and a digest of that."""
 
-    def __init__(self, program: Program, masks: Mapping[int, int]) -> None:
-        """`masks` is by the id of each reached symbol."""
+    masks: dict[int, int]
+    fingerprint: bytes
+
+
+def reach_by_file(program: Program, masks: Mapping[int, int]) -> dict[int, FileReach]:
+    by_file: dict[int, dict[int, int]] = defaultdict(dict)
+    for id in sorted(masks):
+        by_file[id // ID_STRIDE][id] = masks[id]
+    # A kernel's number moves when another is added, and its id doesn't.
+    named = {m: digest([program.kernels[n].id for n in bits(m)]) for m in set(masks.values())}
+    return {
+        file: FileReach(
+            own, digest(array("q", own).tobytes() + b"".join(map(named.__getitem__, own.values())))
+        )
+        for file, own in by_file.items()
+    }
+
+
+class Reach:
+    """Kernels are numbered by their position in `program.kernels`; sets of them are bit masks.
+
+    Those numbers hold for one scan, so a result that is kept must name the kernels instead.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        reached: Mapping[int, Collection[int]],
+        reaching: Mapping[int, FileReach],
+    ) -> None:
+        """Both are by file. A new kernel changes `reaching` far more often than `reached`."""
         self._program = program
-        self._masks = masks
+        self._reached = reached
+        self._reaching = reaching
         self._uses: dict[Symbol, list[Symbol]] = {}
 
     def has(self, symbol: Symbol) -> bool:
-        symbol.file.note_read()
-        return symbol.id in self._masks
+        return symbol.stored_id in self._reached.get(symbol.file.id, ())
 
     def has_any(self, file: File) -> bool:
-        file.note_read()
-        return file.id in self._by_file
+        return file.id in self._reached
 
     def all(self) -> list[Symbol]:
-        self._program.trace.refuse_in_step()
-        return list(map(self._program.symbol, self._masks))
+        return [self._program.symbol(id) for ids in self._reached.values() for id in ids]
 
     def mask(self, symbols: Iterable[Symbol]) -> int:
-        found, asked = 0, self._program.trace.words
-        for symbol in symbols:
-            asked.add(_key(symbol.file.id))
-            found |= self._masks.get(symbol.id, 0)
-        return found
+        return self.mask_of_ids(symbol.id for symbol in symbols)
 
     def mask_of_ids(self, ids: Iterable[int]) -> int:
-        self._program.trace.refuse_in_step()
         found = 0
         for id in ids:
-            found |= self._masks.get(id, 0)
+            if of_file := self._reaching.get(id // ID_STRIDE):
+                found |= of_file.masks.get(id, 0)
         return found
 
     def kernels(self, symbols: Iterable[Symbol]) -> list[int]:
@@ -59,27 +82,3 @@ class Reach:
             may_run = self._program.may_run_on_device
             self._uses[symbol] = [s for s in named if s is not symbol and may_run(s)]
         return self._uses[symbol]
-
-    def publish(self, recall: Recall) -> None:
-        """An edit to one file can change what is reached in any other."""
-        reached = {str(file): array("q", ids).tobytes() for file, ids in self._by_file.items()}
-        recall.mark(map(int, recall.publish("reached", reached)))
-        kernels, masks = self._program.kernels, self._masks
-        # A kernel's number moves when another is added, and its id doesn't.
-        named = {m: digest([kernels[n].id for n in bits(m)]) for m in set(masks.values())}
-        reaching = {
-            _key(file): reached[str(file)] + b"".join([named[masks[id]] for id in ids])
-            for file, ids in self._by_file.items()
-        }
-        recall.publish("reaching", reaching)
-
-    @cached_property
-    def _by_file(self) -> dict[int, list[int]]:
-        table = defaultdict(list)
-        for id in sorted(self._masks):
-            table[id // ID_STRIDE].append(id)
-        return dict(table)
-
-
-def _key(file: int) -> str:
-    return f"reaching {file}"

@@ -1,18 +1,14 @@
 """What a definition refers to, read from its mentions so that its IR is rarely needed."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import KERNEL, Symbol
+from cudascope.program.program import Program
 from cudascope.program.resolve.lookup import Symbols
-
-if TYPE_CHECKING:
-    from cudascope.program.program import Program
 
 #: Classes that a member's name is looked for in, before it is left open.
 _MAX_CONTEXT = 12

@@ -241,7 +241,7 @@ class Conditions:
         self._depth += 1
         options = []
         for macro in macros[:16]:
-            text = "" if macro.declared.header else macro.declared.text
+            text = "" if macro.untracked_definition.header else macro.untracked_definition.text
             inner = {n: self._macro(n, macro.file, macro.at, mode) for n in _inner_names(macro)}
             options.append(
                 (self.truth(macro.file, self.branch_at(macro.file, macro.at), mode), text, inner)
@@ -293,7 +293,11 @@ class Conditions:
 
 
 def _inner_names(macro: Symbol) -> list[str]:
-    return [] if macro.declared.header else macro_names(macro.declared.text)[:16]
+    return (
+        []
+        if macro.untracked_definition.header
+        else macro_names(macro.untracked_definition.text)[:16]
+    )
 
 
 def _evaluate(text: str, states: Mapping[str, Sequence[_Macro]], i: int) -> Value:

@@ -28,7 +28,10 @@ def expand_writers(writers: frozenset[str], macros: Macros, mentions: WordIndex)
     return [
         _expand(symbol, writers, macros)
         for symbol in mentions.of(writers)
-        if any(macros.visible(name, symbol.file) for name in writers_in(symbol.declared, writers))
+        if any(
+            macros.visible(name, symbol.file)
+            for name in writers_in(symbol.untracked_definition, writers)
+        )
     ]
 
 

@@ -42,12 +42,12 @@ class Specifiers:
         return found
 
     def of(self, symbol: Symbol) -> frozenset[str]:
-        return self.among(symbol.declared.header.split(), symbol.file)
+        return self.among(symbol.untracked_definition.header.split(), symbol.file)
 
     def space(self, function: Symbol) -> str:
         if function.kind not in _FUNCTIONS:
             return HOST
-        key = (function.file, function.declared.header)
+        key = (function.file, function.untracked_definition.header)
         space = self._spaces.get(key)
         if space is None:
             found = self.of(function)
@@ -88,5 +88,6 @@ class Specifiers:
 
 def _inner_words(macro: Symbol) -> list[str]:
     """One that holds whole definitions or statements is not a specifier."""
-    text = macro.declared.text
-    return [] if ";" in text or "{" in text else macro.declared.mentions.replace("(", "").split()
+    definition = macro.untracked_definition
+    is_code = ";" in definition.text or "{" in definition.text
+    return [] if is_code else definition.mentions.replace("(", "").split()

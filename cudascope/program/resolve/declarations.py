@@ -52,7 +52,7 @@ class Linker:
                 and _inner_scope(symbol) in scopes
                 and not is_declaration(symbol)
             ]
-            exported = (s for s in fitting if "static" not in s.declared.header.split())
+            exported = (s for s in fitting if "static" not in s.untracked_definition.header.split())
             self._definitions[name, scopes] = Namesakes(fitting), Namesakes(exported)
         return self._definitions[name, scopes]
 
@@ -77,6 +77,6 @@ def _inner_scope(symbol: Symbol) -> str:
 def is_declaration(symbol: Symbol) -> bool:
     """Whether it stands for a definition that the linker has to find."""
     if symbol.kind is VARIABLE:
-        header = symbol.declared.header
+        header = symbol.untracked_definition.header
         return "extern" in header and "__shared__" not in header
     return symbol.kind is PROTOTYPE

@@ -70,7 +70,9 @@ class Names:
                     latest[qualified := symbol.qualified] = symbol
                     members[symbol] = []
                     self._classes[qualified].symbols.append(symbol)
-        written = (each.declared for each in file.numbered[len(file.unit.definitions) :])
+        written = (
+            each.untracked_definition for each in file.numbered[len(file.unit.definitions) :]
+        )
         for opened in (*file.unit.opens, *opened_by(written)):
             self._opened[opened] = self._opened.get(opened, 0) | file.bit
 
@@ -91,7 +93,7 @@ class Names:
         return found
 
     def has_many_forms(self, kind: Symbol) -> bool:
-        return bool(kind.declared.template) and len(self.specialisations(kind)) > 3
+        return bool(kind.untracked_definition.template) and len(self.specialisations(kind)) > 3
 
     def lookup(self, name: str, user: Symbol) -> Symbols:
         """The definitions that `name`, which may be qualified, can mean inside `user`."""
@@ -119,7 +121,7 @@ class Names:
         for kind in self._bases[owner]:
             if found := (self._tables.get(kind) or self._table(kind)).get(name):
                 return found
-        if not owner.declared.template or len(self.specialisations(owner)) == 1:
+        if not owner.untracked_definition.template or len(self.specialisations(owner)) == 1:
             return ()
         if (owner, name) not in self._in_siblings:
             others = (self._table(kind).get(name, ()) for kind in self.specialisations(owner)[:32])
@@ -169,7 +171,7 @@ class Names:
             # A constructor shares its class's name, but the name means the class.
             view[each.name] = (each,)
         # A template parameter hides whatever else has its name.
-        view.update(dict.fromkeys(kind.declared.template.split(), ()))
+        view.update(dict.fromkeys(kind.untracked_definition.template.split(), ()))
         return view
 
     def _find_outside(self, use: tuple[str, File, str]) -> Symbols:
@@ -179,7 +181,7 @@ class Names:
 
     def _find_lineage(self, owner: Symbol) -> Symbols:
         found = {owner: None}
-        for word in owner.declared.header.split():
+        for word in owner.untracked_definition.header.split():
             name = word.lstrip(":")
             named = self._outer_view(owner).get(name)
             outer = self._in_namespace(name, owner.file, owner.outside) if "::" in name else ()
@@ -188,7 +190,7 @@ class Names:
         return tuple(found)[:_MAX_BASES]
 
     def _find_classes(self, symbol: Symbol) -> Symbols:
-        declared = symbol.declared
+        declared = symbol.untracked_definition
         is_function = symbol.kind in (FUNCTION, PROTOTYPE)
         found: Symbols = ()
         # What follows a class's `}`, as in `typedef struct S {...} T;`, has it in its header.
@@ -280,7 +282,7 @@ class Names:
             return found
         named: list[Symbol] = []
         for symbol in found:
-            definition = symbol.declared
+            definition = symbol.untracked_definition
             is_import = symbol.kind is ALIAS and definition.header.startswith("using")
             inner = self.lookup(definition.mentions.lstrip(":"), symbol) if is_import else ()
             named += inner or (symbol,)
@@ -299,8 +301,9 @@ class Names:
         qualifier, _, last = name.rpartition("::")
         first, separator, rest = qualifier.partition("::")
         for alias in self._lookup(first, None, file, scope)[:4]:
-            if alias.kind is ALIAS and alias.declared.text.startswith("namespace"):
-                qualifier = alias.declared.mentions.split()[-1].lstrip(":") + separator + rest
+            definition = alias.untracked_definition
+            if alias.kind is ALIAS and definition.text.startswith("namespace"):
+                qualifier = definition.mentions.split()[-1].lstrip(":") + separator + rest
                 break
         fitting = self._in_scopes_ending(last, "::" + qualifier)
         return self._linked(self._visible(fitting, file), file)

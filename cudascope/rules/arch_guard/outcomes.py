@@ -1,19 +1,16 @@
 """What becomes of the code when a target takes another branch of an `#if` than NVIDIA does."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from cudascope.analysis.conditionals import MAX_TESTS, Group, groups_testing
 from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.index import Branch, Kind
 from cudascope.program.files import HOST, Symbol
 from cudascope.rules.arch_guard import work
-from cudascope.rules.arch_guard.groups import Group, Layout
 
 LOST, ERROR, FALLBACK = "lost", "error", "fallback"
-#: A feature macro may be tested thousands of times, and its first tests tell what the rest do.
-_MAX_TESTS = 6
 #: A branch that is longer does real work.
 _STUB_CHARS = 400
 
@@ -35,16 +32,8 @@ class Outcome(NamedTuple):
 
 
 class Outcomes:
-    def __init__(self, context: Context, layouts: Iterable[Layout]) -> None:
+    def __init__(self, context: Context) -> None:
         self._context = context
-        self._tested: dict[str, list[Group]] = defaultdict(list)
-        for group in (group for layout in layouts for group in layout.groups):
-            for name in dict.fromkeys(group.names):
-                if len(self._tested[name]) < _MAX_TESTS:
-                    self._tested[name].append(group)
-        context.recall.publish(
-            "guards", {f"#if {n}": [g.file.id for g in found] for n, found in self._tested.items()}
-        )
 
     def of(self, split: Split, depth: int = 0) -> Outcome:
         if split.taken and split.taken.error:
@@ -99,7 +88,7 @@ class Outcomes:
         """Whether another `#if` of the function gives the target code that NVIDIA doesn't get."""
         conditions, file = self._context.conditions, function.file
         native = conditions.cuda & (conditions.device if split.config & conditions.device else 1)
-        others = split.group.layout.groups_in(function)
+        others = split.group.conditionals.groups_in(function)
         position = others.index(split.group) if split.group in others else 0
         for other in others[max(position - 4, 0) : position + 5]:
             for branch in other.branches if other is not split.group else ():
@@ -110,18 +99,20 @@ class Outcomes:
         return False
 
     def _at_file_level(self, split: Split, depth: int) -> Outcome:
-        layout = split.group.layout
-        gained = {each.name for each in layout.symbols_in(split.taken)}
-        lost = [each for each in layout.symbols_in(split.native) if each.name not in gained]
+        conditionals = split.group.conditionals
+        gained = {each.name for each in conditionals.symbols_in(split.taken)}
+        lost = [each for each in conditionals.symbols_in(split.native) if each.name not in gained]
         flags = [each for each in lost if each.kind is Kind.MACRO]
         found = [(self.of(t, depth + 1), t.group) for t in self._tests(flags, split.config, depth)]
         for kind in (LOST, ERROR, FALLBACK):
             for outcome, test in found:
                 if outcome.kind == kind:
                     return Outcome(kind, outcome.through or test)
-        if any(self._is_still_called(each, split.config) for each in lost[:_MAX_TESTS]):
+        if any(self._is_still_called(each, split.config) for each in lost[:MAX_TESTS]):
             return Outcome(ERROR)
-        has_code = any(each.kind is not Kind.OTHER for each in layout.symbols_in(split.native))
+        has_code = any(
+            each.kind is not Kind.OTHER for each in conditionals.symbols_in(split.native)
+        )
         return Outcome(FALLBACK if gained or has_code else "")
 
     def _is_still_called(self, lost: Symbol, config: int) -> bool:
@@ -142,11 +133,9 @@ class Outcomes:
         """The groups that take another branch because these macros are lost."""
         conditions = self._context.conditions
         native = conditions.cuda & (conditions.device if config & conditions.device else 1)
-        for flag in flags[:_MAX_TESTS] if depth < 2 else ():
-            self._context.program.trace.words.add(f"#if {flag.name}")
-            for group in self._tested.get(flag.name, ()):
+        for flag in flags[:MAX_TESTS] if depth < 2 else ():
+            for group in groups_testing(self._context, flag.name):
                 file = group.file
-                file.note_read()
                 if not conditions.is_undefined(flag.name, file, group.at, config):
                     continue
                 if conditions.truth(file, group.parent).may & config:

@@ -7,46 +7,59 @@ if nothing else could take it, and a cycle only if something can end it.
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.call_cycles import MAX_CYCLE, possible_cycles
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo
 from cudascope.model import ir
-from cudascope.model.hazard import Confidence, Hazard
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.body import root_name
 from cudascope.program.files import Symbol
 from cudascope.program.scc import components
 from cudascope.program.word_index import BY_ID
-from cudascope.rules.device_language.rules import RECURSION
-from cudascope.rules.device_language.suspects import MAX_CYCLE, suspects
-from cudascope.rules.framework.steps import HazardStep
+from cudascope.rules.framework.check import check
+
+RECURSION = Rule(
+    id="device-recursion",
+    category="device-language",
+    title="Recursion in device code",
+    explanation=(
+        "SYCL and the shader languages give a thread no call stack, so a function can't call "
+        "itself, directly or through others. A call of another overload, or a template that "
+        "counts down while compiling, is not recursion."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(Example("__device__ int gcd(int a, int b) { return b ? gcd(b, a % b) : a; }\n"),),
+    quiet=(
+        Example(
+            "template <int N> __device__ float power(float x) {\n"
+            "  if constexpr (N == 0) return 1.f; else return x * power<N - 1>(x);\n"
+            "}\n"
+        ),
+    ),
+)
 
 Site = tuple[ir.Call, Frame]
 
 _MAX_EXITS = 16
 
 
-class _Cycles(HazardStep[tuple[Symbol, ...]]):
-    item_type = tuple[Symbol, ...]
-
-    def find(self, item: tuple[Symbol, ...]) -> Iterator[Hazard]:
-        context, group = self.context, list(item)
-        sites = list(_sites(context, group))
-        if not any(_may_be_skipped(*site) for site in sites):
-            return
-        calls: dict[Symbol, list[tuple[Symbol, Site]]] = {symbol: [] for symbol in group}
-        for call, frame in sites:
-            if callee := _callee(context, call, frame, group):
-                calls[frame.symbol].append((callee, (call, frame)))
-        edges = {symbol: [callee for callee, _ in found] for symbol, found in calls.items()}
-        for cycle in components(group, edges.__getitem__):
-            cycle.sort(key=BY_ID)
-            inner = [site for symbol in cycle for callee, site in calls[symbol] if callee in cycle]
-            if any(_may_be_skipped(*site) for site in inner):
-                yield _hazard(context, cycle, inner)
-
-
-def recursion(context: Context) -> list[Hazard]:
-    return _Cycles.hazards(context, suspects(context))
+@check(RECURSION, over=possible_cycles)
+def recursion(context: Context, functions: tuple[Symbol, ...]) -> Iterator[Hazard]:
+    group = list(functions)
+    sites = list(_sites(context, group))
+    if not any(_may_be_skipped(*site) for site in sites):
+        return
+    calls: dict[Symbol, list[tuple[Symbol, Site]]] = {symbol: [] for symbol in group}
+    for call, frame in sites:
+        if callee := _callee(context, call, frame, group):
+            calls[frame.symbol].append((callee, (call, frame)))
+    edges = {symbol: [callee for callee, _ in found] for symbol, found in calls.items()}
+    for cycle in components(group, edges.__getitem__):
+        cycle.sort(key=BY_ID)
+        inner = [site for symbol in cycle for callee, site in calls[symbol] if callee in cycle]
+        if any(_may_be_skipped(*site) for site in inner):
+            yield _hazard(context, cycle, inner)
 
 
 def _sites(context: Context, group: list[Symbol]) -> Iterator[Site]:

@@ -30,7 +30,7 @@ def fold(
     for hazard in hazards:
         if hazard.targets:
             verdict = hazard.targets, hazard.confidence, context.effects(hazard.rule, hazard.facts)
-            key = (hazard.rule.id, hazard.location.file, hazard.option, verdict, kind(hazard))
+            key = (hazard.rule, hazard.location.file, hazard.option, verdict, kind(hazard))
             files[key][hazard.holders[0]].append(hazard)
     for definitions in files.values():
         if len(definitions) > crowd:

@@ -3,49 +3,50 @@
 from collections.abc import Iterable, Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.incremental.query import query
 from cudascope.model.hazard import Hazard
 from cudascope.program.files import Symbol
 from cudascope.program.word_index import BY_ID
-from cudascope.rules.framework.steps import HazardStep, as_one_job
-from cudascope.rules.warp_size.hardware import constant_uses, cub_defaults
+from cudascope.rules.framework.check import coordinator
+from cudascope.rules.warp_size import rules
+from cudascope.rules.warp_size.candidates import candidates
+from cudascope.rules.warp_size.hardware import cub_defaults
 from cudascope.rules.warp_size.hazards import width_hazards
-from cudascope.rules.warp_size.search import LaunchSlots, NamedConstants, Slots
+from cudascope.rules.warp_size.search import named_widths, search, slots_in, slots_in_launches
+from cudascope.rules.warp_size.surroundings import Surroundings
 from cudascope.rules.warp_size.uses import StoredOrigin, StoredSlot, Use
-
-STEPS = (Slots, constant_uses)
 
 _Width = tuple[StoredOrigin, list[StoredSlot]]
 
 
-class Widths(HazardStep[_Width]):
-    item_type = _Width
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._surroundings = context.runner.step(Slots).surroundings
-
-    def find(self, item: _Width) -> Iterator[Hazard]:
-        context, (origin, slots) = self.context, item
-        uses = [slot.restored(context) for slot in slots]
-        return width_hazards(context, self._surroundings, origin.restored(context), uses)
+@query
+def _judge(context: Context, width: _Width) -> list[Hazard]:
+    origin, slots = width
+    uses = [slot.restored(context) for slot in slots]
+    surroundings = context.analysis(Surroundings)
+    return list(width_hazards(context, surroundings, origin.restored(context), uses))
 
 
-def check(context: Context) -> Iterator[Hazard]:
-    step, searched = context.runner.step(Slots), context.runner.results(Slots)
+@coordinator(*rules.RULES)
+def fixed_widths(context: Context) -> Iterator[Hazard]:
+    symbols, wide_users = candidates(context), context.analysis(Surroundings).wide_users
+    constants = named_widths.submit_whole(context)
+    searched = list(zip(symbols, slots_in.map(context, symbols), strict=True))
     uses = [use for _, found in searched for use in found.own]
     with_slots = {use.slot.symbol for use in uses}
     counts: list[Use] = []
     for symbol, found in searched:
         is_open = found.counts is None and symbol in with_slots
-        counts += (step.run(symbol, has_slots=True) if is_open else found).counts or ()
-    in_warps = with_slots | step.surroundings.wide_users
+        counts += (search(context, symbol, has_slots=True) if is_open else found).counts or ()
+    in_warps = with_slots.union(wide_users)
     in_warps.update(symbol for symbol, found in searched if found.has_operations)
-    uses += _on_new_lines(counts + LaunchSlots.result(context, sorted(in_warps, key=BY_ID)), uses)
-    named = NamedConstants.result(context, None) + [o for _, found in searched for o in found.named]
-    yield from Widths.hazards(context, _widths(uses, named))
-    yield from as_one_job(context, constant_uses)
+    (launched,) = slots_in_launches.map(context, [sorted(in_warps, key=BY_ID)])
+    uses += _on_new_lines(counts + launched, uses)
+    named = constants() + [origin for _, found in searched for origin in found.named]
+    for hazards in _judge.map(context, _widths(uses, named)):
+        yield from hazards
     unsafe = {use.slot.symbol for use in uses if not use.slot.is_safe}
-    yield from as_one_job(context, cub_defaults, sorted(unsafe, key=BY_ID))
+    yield from cub_defaults.map(context, [sorted(unsafe, key=BY_ID)])[0]
 
 
 def _widths(uses: Iterable[Use], named: Iterable[StoredOrigin]) -> list[_Width]:

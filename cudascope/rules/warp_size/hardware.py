@@ -6,14 +6,17 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.warps import CUB_CLASSES
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.shims import native_mask
+from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.rules.framework.check import check
 from cudascope.rules.warp_size import rules
 from cudascope.rules.warp_size.named import users_of
 
 
+@check(rules.CONSTEXPR)
 def constant_uses(context: Context) -> Iterator[Hazard]:
     for frame in context.frames(["warpSize"]):
         body = frame.body
@@ -45,7 +48,12 @@ def _needs_constant(context: Context, node: ir.Node, frame: Frame, depth: int) -
     )
 
 
-def cub_defaults(context: Context, with_slots: list[Symbol]) -> Iterator[Hazard]:
+@query
+def cub_defaults(context: Context, with_slots: list[Symbol]) -> list[Hazard]:
+    return list(_cub_defaults(context, with_slots))
+
+
+def _cub_defaults(context: Context, with_slots: list[Symbol]) -> Iterator[Hazard]:
     users = context.symbols(CUB_CLASSES)
     reached = context.reach.mask(with_slots) if users else 0
     for symbol in users:

@@ -4,11 +4,10 @@ from msgspec import Struct
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.warps import TILES
-from cudascope.analysis.steps import Single, Step
+from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 from cudascope.rules.warp_size.arithmetic import arithmetic_slots, stride_slots
-from cudascope.rules.warp_size.candidates import candidates
 from cudascope.rules.warp_size.counts import count_slots, possible_counts, shows_warps
 from cudascope.rules.warp_size.indices import index_slots
 from cudascope.rules.warp_size.launches import launch_slots
@@ -30,42 +29,31 @@ class Searched(Struct, array_like=True):
     has_operations: bool
 
 
-class Slots(Step[Symbol, Searched]):
-    result_type = Searched
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.surroundings = Surroundings(context)
-
-    def items(self) -> list[Symbol]:
-        return candidates(self.context)
-
-    def run(self, item: Symbol, *, has_slots: bool = False) -> Searched:
-        context = self.context
-        site = Site(context, self.surroundings, context.resolver.frame(item))
-        own = [Use.of(context, slot) for slot in _own_slots(site)]
-        has_slots |= any(use.slot.symbol is item for use in own)
-        numbers = possible_counts(site)
-        counts = None
-        if not numbers or has_slots or shows_warps(site):
-            counts = [Use.of(context, slot) for slot in count_slots(site, numbers)]
-        named = list(map(StoredOrigin.of, named_locals(site.frame)))
-        return Searched(own, counts, named, bool(context.warps.of(item)))
+@query
+def slots_in(context: Context, symbol: Symbol) -> Searched:
+    return search(context, symbol, has_slots=False)
 
 
-class LaunchSlots(Single[list[Symbol], list[Use]]):
-    item_type = list[Symbol]
-    result_type = list[Use]
+def search(context: Context, symbol: Symbol, *, has_slots: bool) -> Searched:
+    site = Site(context, context.analysis(Surroundings), context.resolver.frame(symbol))
+    own = [Use.of(context, slot) for slot in _own_slots(site)]
+    has_slots |= any(use.slot.symbol is symbol for use in own)
+    numbers = possible_counts(site)
+    counts = None
+    if not numbers or has_slots or shows_warps(site):
+        counts = [Use.of(context, slot) for slot in count_slots(site, numbers)]
+    named = list(map(StoredOrigin.of, named_locals(site.frame)))
+    return Searched(own, counts, named, bool(context.warps.of(symbol)))
 
-    def run(self, item: list[Symbol]) -> list[Use]:
-        return [Use.of(self.context, slot) for slot in launch_slots(self.context, set(item))]
+
+@query
+def slots_in_launches(context: Context, in_warps: list[Symbol]) -> list[Use]:
+    return [Use.of(context, slot) for slot in launch_slots(context, set(in_warps))]
 
 
-class NamedConstants(Single[None, list[StoredOrigin]]):
-    result_type = list[StoredOrigin]
-
-    def run(self, item: None) -> list[StoredOrigin]:
-        return list(map(StoredOrigin.of, named_constants(self.context)))
+@query
+def named_widths(context: Context) -> list[StoredOrigin]:
+    return list(map(StoredOrigin.of, named_constants(context)))
 
 
 def _own_slots(site: Site) -> list[Slot]:

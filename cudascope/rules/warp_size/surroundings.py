@@ -1,13 +1,14 @@
 """What the code around a 32 does with warps."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.warps import INTRINSICS, WarpOperation
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.shims import native_mask
+from cudascope.incremental.query import table_query
 from cudascope.model import ir
 from cudascope.model.index import ALIAS, FUNCTION, MACRO
 from cudascope.program.files import Symbol
@@ -35,36 +36,40 @@ class HardwareWidth(NamedTuple):
     mask: int
 
 
+@table_query()
+def _wide_users(context: Context) -> Mapping[Symbol, None]:
+    return dict.fromkeys(context.program.mentions.of(_WARP_WIDE_WORDS))
+
+
+@table_query()
+def _leads_to_warps(context: Context) -> Mapping[str, None]:
+    """Filters by identifier first, to avoid parsing every function."""
+    level = {*_wide_users(context), *context.warps.candidates}
+    names = {each.name for each in level}
+    for _ in range(_CALL_DEPTH - 1):
+        users = context.program.mentions.among({each.name for each in level})
+        level = {each for each in users if each.kind in _LEADING} - level
+        names.update(each.name for each in level)
+    return dict.fromkeys(sorted(names))
+
+
 class Surroundings:
     def __init__(self, context: Context) -> None:
         self._context = context
-        memo = context.program.trace.memo
-        self.wide_users = context.program.mentions.among(_WARP_WIDE_WORDS)
-        self._aware: dict[tuple[Symbol, int], bool] = memo()
-        self._own: dict[Symbol, list[HardwareWidth]] = memo()
-        self._near: dict[Symbol, list[HardwareWidth]] = memo()
-        self._below: dict[Symbol, dict[Symbol, None]] = memo()
-        self._callees: dict[Symbol, list[Symbol]] = memo()
-        self._callers: dict[Symbol, list[Symbol]] = memo()
-        self._leads_to_warps = self._find_leads()
-        context.recall.publish_names("leads to warps", dict.fromkeys(self._leads_to_warps))
-
-    def _find_leads(self) -> set[str]:
-        """The names of the code that may be aware. Going by words alone spares reading the rest."""
-        mentions = self._context.program.mentions
-        level = {*self.wide_users, *self._context.warps.candidates}
-        names = {each.name for each in level}
-        for _ in range(_CALL_DEPTH - 1):
-            users = mentions.among({each.name for each in level})
-            level = {each for each in users if each.kind in _LEADING} - level
-            names.update(each.name for each in level)
-        return names
+        self.wide_users = _wide_users(context)
+        self._aware: dict[tuple[Symbol, int], bool] = {}
+        self._own: dict[Symbol, list[HardwareWidth]] = {}
+        self._near: dict[Symbol, list[HardwareWidth]] = {}
+        self._below: dict[Symbol, dict[Symbol, None]] = {}
+        self._callees: dict[Symbol, list[Symbol]] = {}
+        self._callers: dict[Symbol, list[Symbol]] = {}
+        self._leads_to_warps = _leads_to_warps(context)
 
     def callees(self, symbol: Symbol) -> list[Symbol]:
         """Those that may lead to an operation on warps."""
         if symbol not in self._callees:
             names = self._leads_to_warps
-            may_lead = not names.isdisjoint(_WORD.findall(symbol.definition.mentions))
+            may_lead = any(map(names.__contains__, _WORD.findall(symbol.definition.mentions)))
             found = self._context.reach.uses(symbol) if may_lead else ()
             self._callees[symbol] = [s for s in found if s.kind in _LEADING and s.name in names]
         return self._callees[symbol]

@@ -10,8 +10,8 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import MAX_RELATED
-from cudascope.rules.framework.steps import HazardStep
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.doubts import may_agree
 from cudascope.rules.warp_sync.uniformity import Uniformity
@@ -19,17 +19,14 @@ from cudascope.rules.warp_sync.uniformity import Uniformity
 Decision = ir.If | ir.Loop
 
 
-class DivergentBarriers(HazardStep[Symbol]):
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self.barriers = Barriers(context)
+def _barrier_holders(context: Context) -> list[Symbol]:
+    return context.device_symbols(context.analysis(Barriers).holders)
 
-    def items(self) -> list[Symbol]:
-        return self.context.device_symbols(self.barriers.holders)
 
-    def find(self, item: Symbol) -> Iterator[Hazard]:
-        if found := self.barriers.block_barriers(item):
-            yield from _Function(self.context, self.context.resolver.frame(item), found).hazards()
+@check(rules.DIVERGENT_BARRIER, over=_barrier_holders)
+def divergent_barriers(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    if found := context.analysis(Barriers).block_barriers(symbol):
+        yield from _Function(context, context.resolver.frame(symbol), found).hazards()
 
 
 class _Function:

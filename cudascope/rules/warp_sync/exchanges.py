@@ -9,11 +9,10 @@ from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.thread_dependence import Varies
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Hazard
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import one_per_line
-from cudascope.rules.framework.steps import HazardStep
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.accesses import Access, accesses, shared_variables
-from cudascope.rules.warp_sync.divergence import DivergentBarriers
 from cudascope.rules.warp_sync.guards import tests_around
 from cudascope.rules.warp_sync.neighbours import STEP, Neighbours
 
@@ -23,23 +22,9 @@ _RECENT = 6
 Pair = tuple[Access, Access, str]
 
 
-class Exchanges(HazardStep[None]):
-    """One job, since shared memory is followed from file to file."""
-
-    item_type = None
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._barriers = context.runner.step(DivergentBarriers).barriers
-
-    def items(self) -> list[None]:
-        return [None]
-
-    def find(self, item: None) -> Iterator[Hazard]:
-        return _unsynced(self.context, self._barriers)
-
-
-def _unsynced(context: Context, barriers: Barriers) -> Iterator[Hazard]:
+@check(rules.WARP_SYNCHRONOUS, rules.EXCHANGE)
+def unsynced_exchanges(context: Context) -> Iterator[Hazard]:
+    barriers = context.analysis(Barriers)
     for symbol, shared in shared_variables(context).items():
         frame = context.resolver.frame(symbol)
         found = sorted(accesses(frame, shared), key=lambda access: access.when)

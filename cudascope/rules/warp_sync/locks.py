@@ -10,6 +10,7 @@ from cudascope.analysis.semantics.thread_dependence import CONSTANT
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.body import Body, root_name
+from cudascope.rules.framework.check import check
 from cudascope.rules.warp_sync import rules
 from cudascope.rules.warp_sync.guards import runs_on_one_lane, tests_around
 
@@ -22,6 +23,7 @@ _TICKETS = ("atomicAdd", "atomicInc", "fetch_add")
 _MESSAGE = "Each thread spins here until it gets a lock that another lane of its warp may hold."
 
 
+@check(rules.SPIN_LOCK)
 def spin_locks(context: Context) -> Iterator[Hazard]:
     for frame in context.device_frames([*_ATOMICS, *_METHODS]):
         for call in frame.body.all(ir.Call):

@@ -6,15 +6,41 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.device_code import device_nodes
 from cudascope.analysis.semantics.shims import native_mask
 from cudascope.model import ir
-from cudascope.model.hazard import Hazard
-from cudascope.rules.device_language.rules import HEAP, PRINTF
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.api_hazards import macro_uses
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
+
+HEAP = Rule(
+    id="device-heap",
+    category="device-language",
+    title="Allocation in device code",
+    explanation=(
+        "CUDA and HIP keep a heap on the device for `malloc` and `new`. Elsewhere a kernel can "
+        "only use memory that the host reserved for it. Placement `new` allocates nothing."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(Example("__global__ void grow(int **rows, int n) { rows[0] = new int[n]; }\n"),),
+    quiet=(Example("__global__ void reset(int *slot) { new (slot) int(0); }\n"),),
+)
+PRINTF = Rule(
+    id="device-printf",
+    category="device-language",
+    title="`printf` in device code",
+    explanation=(
+        "Printing from a kernel is an extension, a logging facility or missing, depending on the "
+        "target. One macro can stand in for it throughout."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(Example('__global__ void show(const int *v) { printf("%d\\n", v[0]); }\n'),),
+    quiet=(Example('void show(const int *v) { printf("%d\\n", v[0]); }\n'),),
+)
 
 _ALLOCATORS = ("malloc", "calloc", "free", "__nv_aligned_device_malloc")
 _PRINTERS = ("printf", "vprintf")
 
 
+@check(HEAP, PRINTF)
 def heap_and_printf(context: Context) -> Iterator[Hazard]:
     allocations, prints = [], []
     for node, frame in device_nodes(context, [*_ALLOCATORS, *_PRINTERS, "new", "delete"]):

@@ -1,20 +1,26 @@
 """The `#if` groups of a file, and the definitions around and inside their branches."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from cudascope.analysis.kernel_context import KernelContext
 from cudascope.frontend.cpp.conditions import macro_names
+from cudascope.incremental.query import query, table_query
 from cudascope.model.index import Branch, Kind
 from cudascope.program.files import File, Symbol
+
+#: A feature macro may be tested thousands of times, and its first tests tell what the rest do.
+MAX_TESTS = 6
 
 
 class Group:
     """The branches from an `#if` to its `#endif`. `parent` indexes the branch around them."""
 
-    def __init__(self, layout: "Layout", first: Branch) -> None:
-        self.layout = layout
-        self.file = layout.file
+    def __init__(self, conditionals: "Conditionals", first: Branch) -> None:
+        self.conditionals = conditionals
+        self.file = conditionals.file
         self.branches = [first]
         self.at = first.at
         self.parent = first.parent
@@ -31,13 +37,15 @@ class Group:
     @cached_property
     def function(self) -> Symbol | None:
         """The function that it is in."""
-        functions = self.layout.functions
+        functions = self.conditionals.functions
         before = bisect_right(functions, self.at, key=_start)
         found = functions[before - 1] if before else None
         return found if found and self.end <= found.definition.end else None
 
 
-class Layout:
+class Conditionals:
+    """The `#if` groups of one file."""
+
     def __init__(self, file: File) -> None:
         self.file = file
         by_branch: list[Group] = []
@@ -67,6 +75,33 @@ class Layout:
         span = (function.definition.start, function.definition.end)
         first, last = (bisect_left(self.groups, at, key=lambda group: group.at) for at in span)
         return self.groups[first:last]
+
+
+def files_with_conditionals(context: KernelContext) -> list[File]:
+    files = (file for file in context.program.files if file.unit.branches)
+    return [file for file in files if file.counted or context.reach.has_any(file)]
+
+
+@query
+def conditionals_of(context: KernelContext, file: File) -> Conditionals:
+    return Conditionals(file)
+
+
+def groups_testing(context: KernelContext, macro: str) -> list[Group]:
+    """The first few groups of the program that test a macro."""
+    places = _tests(context).get(macro, ())
+    return [conditionals_of(context, file).groups[position] for file, position in places]
+
+
+@table_query()
+def _tests(context: KernelContext) -> Mapping[str, list[tuple[File, int]]]:
+    found: dict[str, list[tuple[File, int]]] = defaultdict(list)
+    for file in files_with_conditionals(context):
+        for position, group in enumerate(conditionals_of(context, file).groups):
+            for name in dict.fromkeys(group.names):
+                if len(found[name]) < MAX_TESTS:
+                    found[name].append((file, position))
+    return dict(found)
 
 
 def _start(symbol: Symbol) -> int:

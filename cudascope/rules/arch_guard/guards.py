@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from cudascope.analysis.conditionals import Group, conditionals_of, files_with_conditionals
 from cudascope.analysis.context import Context
 from cudascope.model.grammars import grammar
-from cudascope.model.hazard import Hazard, Rule
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.program.files import File
-from cudascope.rules.arch_guard import rules
-from cudascope.rules.arch_guard.groups import Group, Layout
 from cudascope.rules.arch_guard.outcomes import (
     ERROR,
     FALLBACK,
@@ -20,8 +21,41 @@ from cudascope.rules.arch_guard.outcomes import (
     Split,
     find_split,
 )
-from cudascope.rules.framework.steps import HazardStep
+from cudascope.rules.framework.check import check
 from cudascope.targets import CUDA
+
+
+def _guarded(test: str) -> Example:
+    return Example(
+        f"__global__ void twice(float *v) {{\n#if {test}\n  v[threadIdx.x] *= 2.f;\n#endif\n}}\n"
+    )
+
+
+ARCHITECTURE = Rule(
+    id="cuda-arch-guard",
+    category="arch-guard",
+    title="Code is chosen by `__CUDA_ARCH__`",
+    explanation=(
+        "Only NVIDIA's compilers define `__CUDA_ARCH__`. Elsewhere it counts as 0, so the branch "
+        "for the host or for the oldest GPU is compiled, with no warning. Where there is no such "
+        "branch the work vanishes, and the kernel still launches."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(_guarded("__CUDA_ARCH__ >= 800"),),
+    quiet=(_guarded("!defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800"),),
+)
+TOOLKIT = Rule(
+    id="toolkit-version-guard",
+    category="arch-guard",
+    title="Code is chosen by the toolkit's version",
+    explanation=(
+        "`CUDART_VERSION` and its relatives count as 0 without CUDA's headers, so a port compiles "
+        "the code that was meant for the oldest toolkit, or none."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(_guarded("CUDART_VERSION >= 11000"),),
+    quiet=(_guarded("!defined(CUDART_VERSION) || CUDART_VERSION >= 11000"),),
+)
 
 _ARCH = "__CUDA_ARCH__"
 _TOOLKIT: dict[str, int] = grammar("guards")["toolkit"]
@@ -33,28 +67,10 @@ _THEN = {
 }
 
 
-class Guards(HazardStep[File]):
-    item_type = File
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        files = (file for file in context.program.files if file.unit.branches)
-        self._layouts = {f: Layout(f) for f in files if f.counted or context.reach.has_any(f)}
-        self._outcomes = Outcomes(context, self._layouts.values())
-
-    def items(self) -> list[File]:
-        return list(self._layouts)
-
-    def find(self, item: File) -> Iterator[Hazard]:
-        return _in_file(self.context, self._layouts[item], self._outcomes)
-
-
-STEPS = (Guards,)
-check = Guards.hazards
-
-
-def _in_file(context: Context, layout: Layout, outcomes: Outcomes) -> Iterator[Hazard]:
-    for group in layout.groups:
+@check(ARCHITECTURE, TOOLKIT, over=files_with_conditionals)
+def macro_guards(context: Context, file: File) -> Iterator[Hazard]:
+    outcomes = Outcomes(context)
+    for group in conditionals_of(context, file).groups:
         macro = (
             _ARCH if _ARCH in group.names else next((n for n in group.names if n in _TOOLKIT), "")
         )
@@ -63,7 +79,7 @@ def _in_file(context: Context, layout: Layout, outcomes: Outcomes) -> Iterator[H
         by_outcome: dict[Outcome, list[Split]] = defaultdict(list)
         for split in _splits(context, group, macro):
             by_outcome[outcomes.of(split)].append(split)
-        rule = rules.ARCHITECTURE if macro == _ARCH else rules.TOOLKIT
+        rule = ARCHITECTURE if macro == _ARCH else TOOLKIT
         for outcome, splits in by_outcome.items():
             if outcome.kind:
                 yield from _hazard(context, rule, macro, outcome, splits)
@@ -96,7 +112,7 @@ def _hazard(
 ) -> Iterator[Hazard]:
     group, native, _, _ = splits[0]
     file, through = group.file, outcome.through
-    inside = [group.function] if group.function else list(group.layout.symbols_in(native))
+    inside = [group.function] if group.function else list(group.conditionals.symbols_in(native))
     inside += [through.function] if through and through.function else []
     if not file.counted and not any(map(context.is_analysed, inside)):
         return
@@ -108,15 +124,19 @@ def _hazard(
         related.append(
             RelatedLocation(file.locate(native.at, native.body), "NVIDIA compiles this branch")
         )
-    yield Hazard(
+    hazard = context.hazard_in_file(
         rule,
-        _locate(group),
+        file,
+        group.at,
+        group.branches[0].body,
         f"Without `{macro}`, {_THEN[outcome.kind]}.",
-        context.conditions.targets(sum(split.config for split in splits)),
-        tuple(each.id for each in inside),
+        targets=context.conditions.targets(sum(split.config for split in splits)),
         subject=owner.name if owner else macro,
         cause=f"{file.path}::{owner.qualified if owner else macro}",
         facts={"outcome": outcome.kind},
+    )
+    yield replace(
+        context.held_by(hazard, inside),
         related=tuple(related),
         condition=context.conditions.text(file, group.at - 1),
         option=context.program.file_option(file) or context.conditions.option(file, group.at - 1),

@@ -7,12 +7,31 @@ from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.analysis.semantics.types import TypeInfo, vector_of
 from cudascope.model import ir
-from cudascope.model.hazard import Hazard
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.places import Gathered
 from cudascope.rules.framework.repeats import MAX_RELATED
-from cudascope.rules.precision import rules
+
+DOUBLE_ARITHMETIC = Rule(
+    id="double-arithmetic",
+    category="precision",
+    title="Device code computes in double",
+    explanation=(
+        "Metal and WebGPU have no `double`, and some Intel GPUs refuse a kernel that holds one. "
+        "Going to float changes the results, so someone has to decide where the precision "
+        "matters. A typedef or a field is reported once, with its uses in device code."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example("typedef double real;\n__global__ void twice(real *v) { v[threadIdx.x] *= 2; }\n"),
+    ),
+    quiet=(
+        Example("__global__ void scale(float *v) { v[threadIdx.x] *= 0.1f; }\n"),
+        Example("double seconds(long ticks) { return ticks * 1e-9; }\n"),
+    ),
+)
 
 _TYPE = re.compile(r"(long )?double|double[1-4](_\d+a)?|cu(fft)?Double(Complex|Real)")
 _INTRINSIC = re.compile(r"__d(add|sub|mul|div|rcp|sqrt)_r[nzud]|__\w*double\w*|curand_\w*double")
@@ -29,6 +48,7 @@ def double_mask(types: list[TypeInfo]) -> int:
     return found
 
 
+@check(DOUBLE_ARITHMETIC)
 def double_arithmetic(context: Context) -> Iterator[Hazard]:
     doubles = _Doubles(context)
     for frame in doubles.frames():
@@ -40,7 +60,7 @@ def double_arithmetic(context: Context) -> Iterator[Hazard]:
 class _Doubles:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self.gathered = Gathered(context, rules.DOUBLE_ARITHMETIC)
+        self.gathered = Gathered(context, DOUBLE_ARITHMETIC)
         mentions = context.program.mentions
         self._words = set(mentions.words(["double"], _TYPE.fullmatch))
         #: Typedefs, macros, fields and variables that are doubles.
@@ -83,7 +103,6 @@ class _Doubles:
         for named in self._named:
             is_field = named.kind is Kind.VARIABLE and named.scope
             if named.kind in _NAMING and named.owner:
-                named.file.note_read()
                 users = [s for s in named.file.symbols if s.scope.startswith(named.scope)]
                 symbols.update(s for s in users if named.name in s.definition.mentions)
                 continue

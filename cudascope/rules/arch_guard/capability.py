@@ -11,8 +11,8 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.body import without_address
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import first_on_each_line
-from cudascope.rules.framework.steps import as_one_job
 
 CAPABILITY_TEST = Rule(
     id="capability-test",
@@ -51,7 +51,6 @@ CAPABILITY_TEST = Rule(
         ),
     ),
 )
-RULES = (CAPABILITY_TEST,)
 
 _ATTRIBUTES = ("cudaDevAttrComputeCapabilityMajor", "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR")
 _QUERY = "cuDeviceComputeCapability"
@@ -71,9 +70,10 @@ _PYTHON_PICKS = {
 _MESSAGE = "This test takes the device's version for an NVIDIA compute capability."
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(CAPABILITY_TEST)
+def capability_tests(context: Context) -> Iterator[Hazard]:
     # A range is two tests on one line. The bound that still tells GPUs apart stands for both.
-    found = (*_in_python(context), *as_one_job(context, _in_cpp))
+    found = (*_in_python(context), *_in_cpp(context))
     return first_on_each_line(sorted(found, key=lambda each: bool(each.facts["dated"])))
 
 
@@ -113,16 +113,15 @@ def _in_cpp(context: Context) -> Iterator[Hazard]:
                 )
 
 
-STEPS = (_in_cpp,)
-
-
 def _in_python(context: Context) -> Iterator[Hazard]:
     for file, note, targets in context.builds.notes(*_PYTHON_PICKS):
-        yield Hazard(
+        yield context.hazard_in_file(
             CAPABILITY_TEST,
-            file.locate(note.at, note.end),
+            file,
+            note.at,
+            note.end,
             _MESSAGE,
-            targets,
+            targets=targets,
             subject=file.path.rpartition("/")[2],
             cause=file.path,
             facts={

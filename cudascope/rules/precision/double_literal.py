@@ -1,24 +1,37 @@
 """Finds double constants that pull float arithmetic into double."""
 
-import re
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, is_value
-from cudascope.analysis.steps import Search
+from cudascope.analysis.text_filters import double_literal_holders
 from cudascope.model import ir
-from cudascope.model.hazard import Hazard
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.word_index import BY_ID
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.places import Gathered
 from cudascope.rules.framework.repeats import first_on_each_line
-from cudascope.rules.precision import rules
-from cudascope.rules.precision.doubles import double_mask
+from cudascope.rules.precision.double_arithmetic import double_mask
 
-#: How the index spells the end of `0.5`, `1e9` and `1e-9`. It keeps nothing of the dot in `1.`.
-_MENTION = re.compile(r"\.\d+(?:[eE]\d*)?|\d+[eE]\d*|\.[eE]\d+")
-_BARE_DOT = re.compile(r"\.(?<=\d\.)(?![\w.])")
+DOUBLE_LITERAL = Rule(
+    id="double-literal",
+    category="precision",
+    title="A double literal widens float arithmetic",
+    explanation=(
+        "A literal without an `f`, or a constant such as `M_PI`, is a double, and so is any "
+        "arithmetic on it. That is rarely meant, and a suffix fixes it. One that is converted "
+        "at compile time, as in `float half = 0.5`, costs nothing."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(Example("__global__ void scale(float *v) { v[threadIdx.x] *= 0.1; }\n"),),
+    quiet=(
+        Example("__global__ void scale(float *v) { v[threadIdx.x] *= 0.1f; }\n"),
+        Example("double seconds(long ticks) { return ticks * 1e-9; }\n"),
+        Example("__global__ void clear(float *v) { v[threadIdx.x] = 0.0; }\n"),
+    ),
+)
+
 _STANDARD = frozenset({
     "M_PI", "M_PI_2", "M_PI_4", "M_1_PI", "M_2_PI", "M_2_SQRTPI", "M_E", "M_LN2", "M_LN10",
     "M_LOG2E", "M_LOG10E", "M_SQRT2", "M_SQRT1_2", "DBL_EPSILON", "DBL_MAX", "DBL_MIN", "CUDART_PI",
@@ -30,26 +43,14 @@ _OVERLOADED = ("pow", "fmax", "fmin", "max", "min", "fmod", "atan2", "fma", "hyp
 _MAX_DEPTH = 4
 
 
-class BareDots(Search):
-    def is_wanted(self, symbol: Symbol) -> object:
-        text = symbol.declared.text
-        return "." in text and self.context.reach.has(symbol) and _BARE_DOT.search(text)
-
-
-def double_spellers(context: Context) -> list[Symbol]:
+@check(DOUBLE_LITERAL)
+def double_literals(context: Context) -> Iterator[Hazard]:
     mentions = context.program.mentions
-    spelled = filter(_MENTION.fullmatch, mentions.spellings())
-    found = {user for mention in spelled for user in mentions.exactly(mention)}
-    return sorted(found.union(BareDots.found(context)), key=BY_ID)
-
-
-def double_literals(context: Context, spellers: list[Symbol]) -> Iterator[Hazard]:
-    mentions = context.program.mentions
-    symbols = mentions.among(_STANDARD).union(spellers)
+    symbols = mentions.among(_STANDARD).union(double_literal_holders(context))
     constants = _constants(context, symbols)
     names = {constant.name for constant in constants}
     symbols.update(mentions.of(names))
-    gathered = Gathered(context, rules.DOUBLE_LITERAL)
+    gathered = Gathered(context, DOUBLE_LITERAL)
     code = (s for s in symbols if s.kind in (Kind.FUNCTION, Kind.MACRO) and s not in constants)
     for frame in context.device_code(code):
         symbol, body = frame.symbol, frame.body

@@ -6,6 +6,7 @@ from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
+from cudascope.rules.framework.check import check
 
 STAGED_COPY = Rule(
     id="staged-copy",
@@ -33,13 +34,12 @@ STAGED_COPY = Rule(
         ),
     ),
 )
-RULES = (STAGED_COPY,)
-STEPS = ()
 
 _MAX_RELATED = 8
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(STAGED_COPY)
+def staged_copies(context: Context) -> Iterator[Hazard]:
     transfers = context.transfers
     for location, copy in transfers.copies.items():
         kernels = list(transfers.kernels.get(location, ()))

@@ -12,6 +12,7 @@ from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
 from cudascope.program.body import without_address
 from cudascope.rules.framework.api_hazards import spelled_through
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
 PINNED_MEMORY = Rule(
@@ -56,7 +57,6 @@ MANAGED_MEMORY = Rule(
     ),
     quiet=(Example("__device__ int total;\n"),),
 )
-RULES = (PINNED_MEMORY, MAPPED_MEMORY, MANAGED_MEMORY)
 
 _IS = {
     PINNED_MEMORY.id: "pinned host memory",
@@ -72,7 +72,8 @@ _HINTS = (
 _MAPPED_FLAGS = ("Mapped", "_DEVICEMAP")
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(PINNED_MEMORY, MAPPED_MEMORY, MANAGED_MEMORY)
+def host_memory(context: Context) -> Iterator[Hazard]:
     return fold(context, (*_allocations(context), *_variables(context)))
 
 

@@ -12,8 +12,9 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
-from cudascope.rules.buffer_reuse import Timeline, Use
+from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
+from cudascope.rules.transfer.buffer_reuse import Timeline, Use
 
 ASYNC_PAGEABLE_COPY = Rule(
     id="async-pageable-copy",
@@ -44,17 +45,16 @@ ASYNC_PAGEABLE_COPY = Rule(
         ),
     ),
 )
-RULES = (ASYNC_PAGEABLE_COPY,)
-STEPS = ()
 
 _CONTAINERS = frozenset({"vector", "array", "string", "host_vector", "valarray"})
 _HEAP = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "make_unique"})
 
 
-def check(context: Context) -> Iterator[Hazard]:
+@check(ASYNC_PAGEABLE_COPY)
+def pageable_copies(context: Context) -> Iterator[Hazard]:
     timelines: dict[Symbol, Timeline] = {}
     hazards = []
-    for copy in context.transfers.asynchronous():
+    for copy in context.transfers.asynchronous(context):
         call = copy.api.node
         assert isinstance(call, ir.Call)
         api = COPY_APIS.get(call.name, {"source": "1", "destination": "0"})

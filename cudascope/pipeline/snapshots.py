@@ -1,0 +1,38 @@
+"""Keeps the snapshot of a scan's work in the cache, for the next scan of the same project."""
+
+from msgspec.structs import replace
+
+from cudascope.incremental.snapshot import ScanSnapshot
+from cudascope.model.serialization import pack, unpack
+from cudascope.model.settings import Settings
+from cudascope.pipeline.cache import Cache
+from cudascope.program.sources import Sources
+
+
+class Snapshots:
+    """A project is known by its top-level names, which outlast a fresh checkout and most commits.
+
+    Should two have the same, each finds a snapshot that doesn't fit.
+    """
+
+    def __init__(self, cache: Cache, sources: Sources, settings: Settings) -> None:
+        self._cache = cache
+        names = sorted({source.path.partition("/")[0] for source in sources.files})
+        self._key = cache.record_key(ascii((_for_analysis(settings), names)))
+
+    def last(self) -> ScanSnapshot:
+        try:
+            last: ScanSnapshot = unpack(self._cache.get(self._key) or b"", ScanSnapshot)
+        except ValueError:
+            return ScanSnapshot()
+        return last
+
+    def keep(self, snapshot: ScanSnapshot) -> None:
+        self._cache.put(self._key, pack(snapshot))
+
+
+def _for_analysis(settings: Settings) -> Settings:
+    """The settings, without those that have no part in what a query answers."""
+    return replace(
+        settings, select=(), ignore=(), cost_model=None, baseline=None, jobs=None, cache_dir=None
+    )
