@@ -15,7 +15,8 @@ CASES = sorted(
 def points_at(finding, wanted, *, related):
     places = [finding.location, *(step.location for step in finding.related if related)]
     lines = wanted.get("lines") or [wanted["line"]]
-    return finding.category == wanted["category"] and any(
+    any_kind = wanted["category"] == "*" and bool(finding.effects)
+    return (any_kind or finding.category == wanted["category"]) and any(
         place.file == wanted["file"] and place.line in lines for place in places
     )
 

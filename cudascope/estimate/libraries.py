@@ -37,7 +37,7 @@ def libraries(work: Work, target: Target, rates: Rates) -> Iterator[Charge]:
             gaps = [
                 call
                 for call in calls
-                if call.verdicts[target.name].effect in lacking
+                if call.verdicts[target.name].priced_as in lacking
                 or target.is_gap(str(call.facts["name"]))
             ]
             item = literal(title) + ": {n} name{s} with no direct counterpart"

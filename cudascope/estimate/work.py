@@ -85,7 +85,7 @@ class Work:
             cause, others = None, []
             for finding in findings:
                 verdict = finding.verdicts.get(target)
-                if verdict is None or (effect := verdict.effect) is None:
+                if verdict is None or (effect := verdict.priced_as) is None:
                     continue
                 belief = BELIEF[finding.confidence]
                 if cause is None:

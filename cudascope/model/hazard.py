@@ -100,8 +100,17 @@ class Hazard(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Verdict(Struct, frozen=True):
-    """What one target makes of a hazard. `verified` is False if it rests on an unchecked fact."""
+    """What one target makes of a hazard. `verified` is False if it rests on an unchecked fact.
+
+    `routine` is True where the fix is a routine edit, however bad the effect.
+    """
 
     effect: Effect | None
     fix: str = ""
     verified: bool = True
+    routine: bool = False
+
+    @property
+    def priced_as(self) -> Effect | None:
+        """The effect whose rate the fix is charged at."""
+        return Effect.MANUAL if self.routine else self.effect

@@ -1,7 +1,9 @@
 """Turning `--target` values into targets."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from cudascope.model.errors import CudascopeError
 from cudascope.targets.schema import DATA, TargetFile, read_layers
@@ -16,8 +18,14 @@ _FOUND = {path.stem for path in DATA.glob("*.toml")}
 TARGET_NAMES = (*(name for name in _ORDER if name in _FOUND), *sorted(_FOUND.difference(_ORDER)))
 
 
+class _Device(NamedTuple):
+    family: str
+    hardware: str
+    chip: str
+
+
 def load_targets(specs: Sequence[str]) -> tuple[Target, ...]:
-    """The targets for specs such as `hip`, `hip:rdna` and `all`, in order and without repeats.
+    """The targets for specs such as `hip`, `hip:rdna`, `mi300x` and `all`, without repeats.
 
     A target is named for its family, unless that is asked for on several kinds of hardware.
     `all` adds the families that no other spec names.
@@ -25,13 +33,13 @@ def load_targets(specs: Sequence[str]) -> tuple[Target, ...]:
     words = [word.strip() for spec in specs for word in spec.split(",") if word.strip()]
     if not words:
         raise CudascopeError("no target was given", _choices())
-    chosen: dict[tuple[str, str], str] = {}
+    chosen: dict[_Device, str] = {}
     for spec in _expand_all(words):
         chosen.setdefault(_resolve(spec), spec)
-    counts = Counter(family for family, _ in chosen)
+    counts = Counter(device.family for device in chosen)
     return tuple(
-        Target(spec if counts[family] > 1 else family, family, hardware, _layers(family))
-        for (family, hardware), spec in chosen.items()
+        Target(spec if counts[family] > 1 else family, family, hardware, _layers(family), chip)
+        for (family, hardware, chip), spec in chosen.items()
     )
 
 
@@ -40,38 +48,49 @@ def _expand_all(specs: Sequence[str]) -> Iterator[str]:
         if spec.lower() != "all":
             yield spec
             continue
+        named = [s for s in specs if s.lower() != "all"]
         for family in TARGET_NAMES:
-            yield from [s for s in specs if s.lower().partition(":")[0] == family] or [family]
+            yield from [s for s in named if _resolve(s).family == family] or [family]
 
 
 def _layers(family: str) -> tuple[TargetFile, ...]:
     return read_layers(DATA / f"{family}.toml")
 
 
-def _resolve(spec: str) -> tuple[str, str]:
+def _resolve(spec: str) -> _Device:
     family, colon, hardware = spec.lower().partition(":")
     if family not in TARGET_NAMES:
+        found = [d for name in TARGET_NAMES if (d := _hardware_names(name).get(_plain(spec)))]
+        if len(found) == 1:
+            return found[0]
         raise CudascopeError(f"unknown target '{spec}'{_suggest_target(family)}", _choices())
-    variants = _layers(family)[0].hardware
-    if not colon:
-        return family, next(iter(variants))
-    names = _hardware_names(family)
-    if hardware not in names:
-        raise CudascopeError(
-            f"unknown hardware '{hardware}' for {family}"
-            + _suggest(hardware, {name: f"{family}:{name}" for name in names}),
-            f"Choose from {', '.join(f'{family}:{name}' for name in variants)}.",
-        )
-    return family, names[hardware]
+    names, variants = _hardware_names(family), _layers(family)[0].hardware
+    if device := names.get(_plain(hardware if colon else next(iter(variants)))):
+        return device
+    raise CudascopeError(
+        f"unknown hardware '{hardware}' for {family}"
+        + _suggest(hardware, {name: f"{family}:{name}" for name in names}),
+        f"Choose from {', '.join(f'{family}:{name}' for name in variants)}.",
+    )
 
 
-def _hardware_names(family: str) -> dict[str, str]:
-    variants = _layers(family)[0].hardware
-    return {alias: name for name, variant in variants.items() for alias in (name, *variant.aliases)}
+def _plain(hardware: str) -> str:
+    """`m3max` for `M3 Max`, and `gfx90a` for clang's `gfx90a:xnack-`."""
+    return re.sub(r"(?::\w+[-+])+$|[-_ ]", "", hardware.lower())
+
+
+def _hardware_names(family: str) -> dict[str, _Device]:
+    names: dict[str, _Device] = {}
+    for hardware, variant in _layers(family)[0].hardware.items():
+        default = _Device(family, hardware, next(iter(variant.chips), ""))
+        names |= dict.fromkeys(map(_plain, (hardware, *variant.aliases)), default)
+        for chip, aliases in variant.chips.items():
+            names |= dict.fromkeys(map(_plain, (chip, *aliases)), default._replace(chip=chip))
+    return names
 
 
 def _suggest_target(word: str) -> str:
-    """Also knows what else people call a target, and hardware given without its family."""
+    """Also knows what else people call a target, and the names of hardware."""
     specs = {name: name for name in (*TARGET_NAMES, "all")}
     for family in TARGET_NAMES:
         specs.update(dict.fromkeys(_layers(family)[0].known_as, family))
@@ -83,7 +102,9 @@ def _suggest_target(word: str) -> str:
 def _suggest(word: str, specs: dict[str, str]) -> str:
     from difflib import get_close_matches
 
-    nearest = get_close_matches(word, specs, n=1)
+    # One digit off is another generation of hardware, and no misspelling.
+    digits = re.findall(r"\d", word)
+    nearest = get_close_matches(word, [s for s in specs if re.findall(r"\d", s) == digits], n=1)
     return f"; did you mean '{specs[nearest[0]]}'?" if nearest else ""
 
 

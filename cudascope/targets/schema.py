@@ -16,7 +16,8 @@ DATA = Path(__file__).parent / "data"
 T = TypeVar("T")
 Status: TypeAlias = Literal["available", "similar", "none", "unknown"]
 #: What the target's translator does with a name. `stub`: it deletes the call or fakes its result.
-Translation: TypeAlias = Literal["automatic", "stub", "none", "unknown"]
+#: `experimental`: it renames it only when asked to.
+Translation: TypeAlias = Literal["automatic", "experimental", "stub", "none", "unknown"]
 
 
 class _Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,12 +56,16 @@ Test: TypeAlias = bool | int | str | tuple[str, ...] | Bound
 
 
 class Case(_Table, frozen=True):
-    """One outcome of a rule. The first case whose `when` holds decides."""
+    """One outcome of a rule. The first case whose `when` holds decides.
+
+    `routine` marks a fault whose fix is a routine edit, and is priced as one.
+    """
 
     fix: str
     effect: Effect | None = None
     when: dict[str, Test] = {}
     verified: bool = True
+    routine: bool = False
 
 
 class Macros(_Table, frozen=True):
@@ -104,10 +109,15 @@ class LibrarySupport(_Table, frozen=True):
 
 
 class Hardware(_Table, frozen=True):
-    """A variant of a target, whose limits and macros override the target's."""
+    """A variant of a target, whose limits and macros override the target's.
+
+    `chips` has the other names of each processor that defines a macro of its own name, such as
+    `__gfx942__`. The first is the default.
+    """
 
     title: str
     aliases: tuple[str, ...] = ()
+    chips: dict[str, tuple[str, ...]] = {}
     limits: dict[str, Any] = {}
     macros: Macros = Macros()
 

@@ -13,7 +13,7 @@ from cudascope.targets.cases import edges_of, fill, keys_of, matches
 from cudascope.targets.catalog import LIBRARIES, ApiName, lookup
 from cudascope.targets.macros import Platform
 from cudascope.targets.replacements import Replacements
-from cudascope.targets.schema import Case, Limits, TargetFile
+from cudascope.targets.schema import Case, Limits, Macros, TargetFile
 
 #: Facts that `judge` takes from the catalog.
 NAME_FACTS = frozenset({"status", "replacement", "version", "translation", "kind"})
@@ -23,12 +23,19 @@ _NO_EFFECT = Verdict(None)
 
 
 class Target(Platform):
-    """`name` is its key in results, `family` its data file's name, and `hardware` the variant."""
+    """`name` is its key in results, `family` its data file's name, and `hardware` the variant.
 
-    def __init__(self, name: str, family: str, hardware: str, layers: Sequence[TargetFile]) -> None:
+    `chip` is the processor whose macro is defined, where the variant has several.
+    """
+
+    def __init__(
+        self, name: str, family: str, hardware: str, layers: Sequence[TargetFile], chip: str = ""
+    ) -> None:
         file = layers[0]
         variant = file.hardware[hardware]
-        super().__init__(name, [variant.macros, *(layer.macros for layer in layers)])
+        own = [Macros(device=(f"__{chip}__",), values={"*": 1})] if chip else []
+        super().__init__(name, [*own, variant.macros, *(layer.macros for layer in layers)])
+        self.chip = chip
         self.family = family
         self.hardware = hardware
         #: The language or API alone, and with the hardware.
@@ -46,10 +53,10 @@ class Target(Platform):
         self._verdicts: dict[object, Verdict] = {}
 
     def __repr__(self) -> str:
-        return f"<Target {self.family}:{self.hardware}>"
+        return f"<Target {self.family}:{self.chip or self.hardware}>"
 
     def renamed(self, name: str) -> "Target":
-        return Target(name, self.family, self.hardware, self._files)
+        return Target(name, self.family, self.hardware, self._files, self.chip)
 
     @property
     def rule_ids(self) -> frozenset[str]:
@@ -111,7 +118,7 @@ class Target(Platform):
         for case in cases:
             if matches(case, known):
                 verified = case.verified and not keys_of(case) & unverified
-                return Verdict(case.effect, fill(case.fix, known), verified)
+                return Verdict(case.effect, fill(case.fix, known), verified, case.routine)
         return _NO_EFFECT
 
     def _add_catalog_facts(self, facts: dict[str, str | int | bool]) -> frozenset[str]:

@@ -74,6 +74,7 @@ def test_findings(scan):
         "from numba import cuda\ndef make():\n  @cuda.jit\n  def k(a): pass\n  return k",
         "from numba import cuda\nclass A:\n  @staticmethod\n  @cuda.jit\n  def k(a): pass",
         "from numba import cuda\n@cuda.jit\ndef k(a): pass\n@cuda.jit\ndef h(a): return a",
+        "from numba import cuda\n@cuda.reduce\ndef k(a, b): return a + b",
         "try:\n  from numba import cuda\n  @cuda.jit\n  def k(a): pass\nexcept OSError:\n  pass",
     ],
 )
@@ -88,6 +89,8 @@ def test_ways_to_declare_a_kernel(scan, text):
         ("s = cuda.shared.array(12288, nb.float64)\na[0] = s[0]", "shared-capacity"),
         ("if cuda.grid(1) >= n:\n  return\ncuda.syncthreads()\na[0] = 1", "divergent-barrier"),
         ("while cuda.atomic.compare_and_swap(a, 0, 1) != 0:\n  pass\na[1] += 1", "spin-lock"),
+        ("s = cuda.shared.array(4096, cuda.float32x4)\na[0] = s[0].x", "shared-capacity"),
+        ("a[0] = cuda.ldcv(a, 1)", "unsupported-api"),
         ("a[0] = nb.float64(n) * a[1]", "precision"),
         ("a[0] = cuda.popc(cuda.ballot_sync(cuda.activemask(), n))", "ballot-truncated"),
         ("cuda.cg.this_grid().sync()", "cooperative-groups"),

@@ -90,7 +90,10 @@ def test_cases_use_only_their_rules_facts(family):
 def test_cases_test_for_values_that_occur(family):
     statuses = "available similar none unknown"
     shared = {"hardware": " ".join(layers(family)[0].hardware), "status": statuses}
-    shared |= {"library_status": statuses, "translation": "automatic stub none unknown"}
+    shared |= {
+        "library_status": statuses,
+        "translation": "automatic experimental stub none unknown",
+    }
     for rule, case in cases(family):
         for key, test in case.when.items():
             if isinstance(test, Bound):

@@ -57,7 +57,7 @@ COLUMNS = ("hip", "hip:rdna", "sycl", "sycl:no-fp64", "metal")
         ("block-size", {"threads": 1024, "z": 1}, "- - - - manual"),
         ("device-recursion", {}, "- - blocked blocked -"),
         ("unsupported-api", api("runtime", "cudaGridDependencySynchronize"), "blocked " * 5),
-        ("unsupported-api", api("device", "__trap"), "manual manual - - -"),
+        ("unsupported-api", api("device", "__trap"), "blocked blocked - - -"),
         ("graph-api", api("runtime", "cudaGraphLaunch"), "- - manual manual manual"),
         ("graph-api", api("runtime", "cudaGraphSetConditional"), "blocked " * 5),
     ],
@@ -124,8 +124,8 @@ def advice(spec, rule):
 
 def test_advice_covers_every_hardware():
     assert advice("hip", "warp-size-mixed") == [
-        ("on cdna3, cdna2 and cdna4", "wrong"),
-        ("on rdna and rdna4", None),
+        ("on cdna3, cdna1, cdna2 and cdna4", "wrong"),
+        ("on rdna2, rdna, rdna4 and gfx1250", None),
     ]
 
 
@@ -146,10 +146,10 @@ def test_advice_leaves_out_cases_that_cannot_happen():
 @pytest.mark.parametrize(
     ("library", "name", "effect", "says"),
     [
-        ("cudnn", "cudnnConvolutionBackwardFilter", "manual", "miopenConvolutionBackwardWeights"),
+        ("cudnn", "cudnnConvolutionBackwardFilter", "blocked", "miopenConvolutionBackwardWeights"),
         ("cudnn", "cudnnSetTensorNdDescriptor", "manual", "HIPIFY has no mapping"),
         ("cudnn", "cudnn_frontend::graph::Graph", "blocked", "C++ front end"),
-        ("cublaslt", "CUBLASLT_MATMUL_DESC_SCALE_TYPE", "manual", "the same setting"),
+        ("cublaslt", "CUBLASLT_MATMUL_DESC_SCALE_TYPE", "blocked", "the same setting"),
         ("cublas", "cublasCgemm3m", "blocked", "HIPIFY has no mapping"),
     ],
 )
@@ -161,7 +161,7 @@ def test_a_name_that_hipify_skips_is_not_said_to_have_no_counterpart(library, na
 
 def test_a_driver_copy_has_a_runtime_call_on_hip():
     verdict = judge("hip", "unsupported-api", **api("driver", "cuMemcpy"))
-    assert verdict.effect == "manual"
+    assert (verdict.effect, verdict.priced_as) == ("blocked", "manual")
     assert "hipMemcpy" in verdict.fix
 
 
@@ -176,3 +176,41 @@ def test_cufile_moves_to_hipfile_or_to_ordinary_reads():
     assert (hip.effect, metal.effect) == ("manual", "manual")
     assert "hipFile" in hip.fix
     assert "ordinary I/O" in metal.fix
+
+
+@pytest.mark.parametrize(
+    ("library", "name", "says"),
+    [
+        ("device", "__nv_cvt_float_to_fp6", "`__hip_cvt_float_to_fp6`. It needs ROCm 7.0+"),
+        ("runtime", "cudaStreamGetDevice", "`hipStreamGetDevice`"),
+        ("driver", "cuFuncSetAttribute", "`hipFuncSetAttribute`, whose arguments differ"),
+        ("runtime", "cudaLaunchKernelEx", "`hipLaunchKernelEx`"),
+        ("runtime", "cudaLaunchKernelExC", "`-experimental`"),
+        ("runtime", "cudaMemGetMemPool", "ROCm 7.2+"),
+        ("runtime", "cudaKernel_t", "ROCm 7.2+"),
+        ("runtime", "cudaDevAttrMaxBlocksPerMultiprocessor", "MaxBlocksPerMultiProcessor"),
+    ],
+)
+def test_a_name_that_hipify_leaves_is_blocked_and_priced_as_a_routine_edit(library, name, says):
+    verdict = judge("hip", "unsupported-api", **api(library, name))
+    assert (verdict.effect, verdict.priced_as) == ("blocked", "manual")
+    assert says in verdict.fix
+
+
+@pytest.mark.parametrize("name", ["hexp", "__hadd2_rn", "make_float4"])
+def test_a_device_function_that_hip_has_needs_nothing(name):
+    assert judge("hip", "unsupported-api", **api("device", name)).effect is None
+
+
+def test_a_16_bit_compare_exchange_needs_nothing_on_hip():
+    assert judge("hip", "atomic-operation", **atomic("cas", "int16")).effect is None
+    assert "unsafeAtomicAdd" in judge("hip", "atomic-operation", **atomic("add", "half")).fix
+
+
+def test_vulkan_limits_the_depth_of_a_block():
+    assert judge("vulkan", "block-size", threads=128, z=128).effect == "blocked"
+
+
+@pytest.mark.parametrize("opcode", ["prmt", "fence"])
+def test_syclomatic_migrates_some_ptx(opcode):
+    assert judge("sycl", "inline-ptx", opcode=opcode, instruction=opcode).effect == "manual"

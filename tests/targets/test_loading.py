@@ -34,6 +34,35 @@ def test_several_kinds_of_hardware_are_named_as_typed():
     ]
 
 
+@pytest.mark.parametrize(
+    ("spec", "family", "hardware"),
+    [
+        ("gfx942", "hip", "cdna3"),
+        ("MI300X", "hip", "cdna3"),
+        ("hip:mi300a", "hip", "cdna3"),
+        ("hip:gfx90a:xnack-", "hip", "cdna2"),
+        ("gfx908", "hip", "cdna1"),
+        ("gfx1030", "hip", "rdna2"),
+        ("gfx1101", "hip", "rdna"),
+        ("RX 7900 XTX", "hip", "rdna"),
+        ("hip:gfx1200", "hip", "rdna4"),
+        ("m5", "metal", "apple9"),
+        ("metal:M2 Max", "metal", "apple8"),
+        ("a770", "sycl", "xe-hpg"),
+    ],
+)
+def test_hardware_is_known_by_the_names_that_people_type(spec, family, hardware):
+    assert chosen(spec) == [(family, family, hardware)]
+    assert (family, family, hardware) in chosen("all", spec)
+
+
+@pytest.mark.parametrize("spec", ["hip:gfx1301", "gfx906", "fp64"])
+def test_other_hardware_is_not_guessed_at(spec):
+    with pytest.raises(CudascopeError) as error:
+        load_targets([spec])
+    assert "did you mean 'hip" not in str(error.value)
+
+
 def test_all_defers_to_chosen_hardware():
     targets = chosen("all", "hip:rdna")
     assert targets[0] == ("hip", "hip", "rdna")
@@ -42,7 +71,7 @@ def test_all_defers_to_chosen_hardware():
 
 @pytest.mark.parametrize(
     ("spec", "suggestion"),
-    [("metl", "metal"), ("rocm", "hip"), ("rdna", "hip:rdna"), ("hip:rdan", "hip:rdna")],
+    [("metl", "metal"), ("rocm", "hip"), ("mi300y", "hip:mi300"), ("hip:rdan", "hip:rdna")],
 )
 def test_a_bad_name_gets_the_nearest_good_one(spec, suggestion):
     with pytest.raises(CudascopeError, match=f"did you mean '{suggestion}'"):

@@ -89,4 +89,5 @@ def _runs_kernels(lexed: Lexed) -> bool:
     names = " ".join(lexed.imports.values())
     is_numba = _NUMBA_CUDA.search(names) or ("numba" in names and ".cuda." in masked)
     is_user = is_numba or lexed.imports_from("pycuda")
-    return bool(is_user and ((is_numba and "jit" in masked) or _PATTERNS["host"].search(masked)))
+    has_kernel = is_numba and ("jit" in masked or "reduce" in masked)
+    return bool(is_user and (has_kernel or _PATTERNS["host"].search(masked)))

@@ -23,6 +23,8 @@ from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Include, Kind, Note
 
 _PATTERNS = grammar("python")["patterns"]
+#: `reduce` builds a kernel around the function that it decorates.
+_DECORATORS = ("numba.cuda.jit", "numba.cuda.reduce")
 _COMPILES = re.compile(_PATTERNS["compiles"])
 _HOST = re.compile(_PATTERNS["host"])
 _NAMED = re.compile(r"(?:^|\.)(\w+)[ \t]*(?::[^=\n]+)?\+?=(?!=)|^[ \t]*def\s+(\w+)", re.MULTILINE)
@@ -59,8 +61,8 @@ def read_module(lexed: Lexed, starts: Sequence[int], literals: Sequence[Literal]
 def _wanted(script: Script, literals: Sequence[Literal]) -> list[Chunk]:
     """Those that define or compile a kernel, that use what these name, or that launch or copy."""
     offsets = [literal.at for literal in literals]
-    jits = [name for name, full in script.lexed.imports.items() if full == "numba.cuda.jit"]
-    jit = re.compile("|".join([r"\.jit\b", *(rf"\b{name}\b" for name in jits)]))
+    jits = [name for name, full in script.lexed.imports.items() if full in _DECORATORS]
+    jit = re.compile("|".join([r"\.jit\b", r"@\S*\.reduce\b", *(rf"\b{name}\b" for name in jits)]))
     is_numba = script.lexed.imports_from("numba")
     wanted: set[Chunk] = set()
     names: set[str] = set()
@@ -127,7 +129,8 @@ class _Functions:
         for node, scope in nodes:
             if isinstance(node, cst.FunctionDef):
                 for jit in (each.decorator for each in node.decorators):
-                    if numba_name(script, jit.func if isinstance(jit, cst.Call) else jit) == "jit":
+                    decorator = jit.func if isinstance(jit, cst.Call) else jit
+                    if script.qualified(decorator) in _DECORATORS:
                         yield node, jit
             elif isinstance(node, cst.Call) and (given := jitted_by(script, node)):
                 script.parse_function(last_name(given))
@@ -144,7 +147,8 @@ class _Functions:
             code = ir.Code(ir.Block(at, end, ()), unparsed=((at, end),))
         # Numba takes a function that returns a value for a device function, whatever it is told.
         returns = any(isinstance(n, ir.Jump) and n.value for n in ir.walk(code.body))
-        header = "__device__ numba" if returns or _is_device(jit) else "__global__ numba"
+        is_helper = (returns or _is_device(jit)) and numba_name(script, jit) != "reduce"
+        header = "__device__ numba" if is_helper else "__global__ numba"
         name, text = function.name, script.lexed.masked[at:end]
         lines = count_code_lines(re.sub(r'(?m)^\s*r?" *"\s*$', "", text))
         self.lowered.append(
