@@ -10,10 +10,11 @@
   files: |
     (?xi)
     \.(
-        cu|cuh|cuhpp|cuinl|cuda|cuf|ptx|jl|rs|py|cmake|mk|mak|rsp
+        cu|cuh|cuhpp|cuinl|cuda|cuf|ptx|jl|rs|py|pyx|pxd|pxi|ipynb|cmake|mk|mak|rsp
         |c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inl|inc|ipp|tpp|tcc|txx|icc|def
     )$
     |\.(cu|cuh)\.\w+$
+    |\.(in|j2|jinja2?|mako|tmpl|tpl|template)$
     |(^|/)(
         CMakeLists\.txt|GNUmakefile|Makefile(\.[^/]*)?|compile_commands\.json
         |\.gitignore|\.gitmodules|pyproject\.toml|[^/]*cudascope[^/]*|[^/]*baseline[^/]*\.json

@@ -8,8 +8,9 @@ import msgspec
 
 from cudascope.frontend import lines
 from cudascope.frontend.cpp import assembly
-from cudascope.frontend.cpp.index import index_cpp
 from cudascope.frontend.text_cache import Memo
+from cudascope.frontend.views.cpp import index_source, index_template
+from cudascope.frontend.views.templates import template_view
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import FUNCTION, Definition, Unit
@@ -39,10 +40,27 @@ def _index_make(text: str, language: str) -> Unit:
     return index_make(text, language)
 
 
+def _index_notebook(text: str, language: str) -> Unit:
+    from cudascope.frontend.views.notebook import index_notebook
+
+    return index_notebook(text, language)
+
+
+def _index_cython(text: str, language: str) -> Unit:
+    from cudascope.frontend.views.cython import index_cython
+
+    return index_cython(text, language)
+
+
 _INDEXERS: dict[str, Callable[[str, str], Unit]] = {
-    "cuda": index_cpp,
-    "cpp": index_cpp,
+    "cuda": index_source,
+    "cpp": index_source,
+    "cuda template": lambda text, _: index_template(text, "cuda"),
+    "cpp template": lambda text, _: index_template(text, "cpp"),
     "python": _index_python,
+    "notebook": _index_notebook,
+    "cython": _index_cython,
+    "cython template": lambda text, _: _index_cython(template_view(text, is_cpp=False), "cython"),
     "cmake": _index_cmake,
     "make": _index_make,
 }
@@ -74,7 +92,7 @@ def decoded(code: bytes) -> ir.Code:
 
 def assembly_of(definition: Definition, language: str) -> list[ir.Asm]:
     """A definition's inline assembly, at a small part of the cost of its IR."""
-    if _INDEXERS.get(language) is index_cpp:
+    if _INDEXERS.get(language) is index_source:
         return assembly.statements(definition.text, definition.start)
     return [node for node in ir.walk(code_of(definition).body) if isinstance(node, ir.Asm)]
 

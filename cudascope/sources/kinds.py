@@ -27,6 +27,10 @@ def language_of(name: str) -> str | None:
     name = name.lower()
     if name.startswith("makefile.") and not name.endswith(".py"):
         return "make"
+    templates = grammar("files")["templates"]
+    if name.endswith(tuple(templates["suffixes"])):
+        language = language_of(name.rpartition(".")[0])
+        return f"{language} template" if language in templates["languages"] else None
     return _inverted("names").get(name) or _inverted("extensions").get(name[name.rfind(".") :])
 
 

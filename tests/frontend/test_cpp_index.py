@@ -160,20 +160,6 @@ def test_an_unclosed_function_costs_no_later_kernel():
     assert gaps(text) == ["a `{` is never closed"]
 
 
-@pytest.mark.parametrize(
-    "literal",
-    [
-        'R"(\nextern "C" __global__ void {NAME}(float *v) {{ v[0] = 1; }})"',
-        '"__global__ void k(float *v) { v[0] = 1; }"',
-        '"extern \\"C\\" __global__\\n"\n  "void k(float *v)\\n"\n  "{ v[0] = 1; }"',
-    ],
-)
-def test_a_kernel_in_a_string_is_a_gap(literal):
-    (reason,) = gaps(f"auto source = {literal};")
-    assert "kernel in a string" in reason
-    assert gaps(f"#if 0\nauto source = {literal};\n#endif") == []
-
-
 def test_prose_about_kernels_is_no_gap():
     assert (
         gaps('void f() { puts("declare it as __global__ void k(int *)"); if (x) { g(); } }') == []

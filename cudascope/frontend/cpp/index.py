@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from cudascope.frontend import lines
 from cudascope.frontend.cpp.directives import read_directives
-from cudascope.frontend.cpp.lexer import QUOTED_KERNEL, blank_spans, mask, squeezed
+from cudascope.frontend.cpp.lexer import Masked, blank_spans, mask, squeezed
 from cudascope.frontend.cpp.outline import KERNEL_WORD, Outline
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Note, Unit
@@ -23,7 +23,11 @@ _INSTANTIATION = re.compile(r"\b(?:template\s++[^\s<]|friend\b)[^{};]*$|\btempla
 
 
 def index_cpp(source: str, language: str) -> Unit:
-    masked = mask(source)
+    return index_masked(mask(source), source, language)[0]
+
+
+def index_masked(masked: Masked, source: str, language: str) -> tuple[Unit, str]:
+    """The unit, and the masked text without the code under `#if 0`."""
     directives = read_directives(masked.text, source)
     definitions, notes = _merge([Outline(view, source) for view in directives.views])
     definitions = sorted([*definitions, *directives.macros], key=lambda found: found.start)
@@ -34,10 +38,7 @@ def index_cpp(source: str, language: str) -> Unit:
     starts = lines.line_starts(source)
     code_lines = squeezed(live).split()
     cuda_lines = {bisect_right(starts, at) for at in _cuda_words(live, code_lines)}
-    # A string under `#if 0` holds no kernel.
-    lexed = [n for n in masked.notes if n.value != QUOTED_KERNEL or live[n.at] == '"']
-    cuda_lines.update(bisect_right(starts, n.at) for n in lexed if n.value == QUOTED_KERNEL)
-    return Unit(
+    unit = Unit(
         language,
         starts.tobytes(),
         len(code_lines),
@@ -45,8 +46,9 @@ def index_cpp(source: str, language: str) -> Unit:
         tuple(definitions),
         tuple(directives.includes),
         tuple(directives.branches),
-        (*lexed, *directives.notes, *notes),
+        (*masked.notes, *directives.notes, *notes),
     )
+    return unit, live
 
 
 def _cuda_words(live: str, code_lines: list[bytes]) -> Iterator[int]:

@@ -28,10 +28,6 @@ _SPLIT_WORD = re.compile(r"(?<!\w)\w++(?>(?>\\[ \t]*+\n)++\w++)++")
 _SPECIFIER = re.compile(r"__attribute__ ?\(\( ?(global|device|host|shared|constant) ?\)\)")
 _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: [^\n]*)?$", re.MULTILINE)
 _CONFLICT_DIRECTIVES = {"<": "#if M_", "|": "#elif 0", "=": "#else", ">": "#endif"}
-QUOTED_KERNEL = "a kernel in a string, compiled at run time, is not counted"
-_QUOTED_KERNEL = re.compile(
-    r'__global__(?=[^;]{0,120}?void)[^;]{1,2000}?\)(?>[\s"]|\\n)*+\{(?![\s{]*+\})'
-)
 _STRING = re.compile(r'(" *+")')
 _RAW_ASM = re.compile(r"asm_*+[\w\s]*+\(\s*+R$")
 _QUOTING = re.compile(r'["\\]')
@@ -39,10 +35,14 @@ _QUOTING = re.compile(r'["\\]')
 
 @dataclass
 class Masked:
-    """`text` has no comments, and only spaces between each string's quotes."""
+    """`text` has no comments, and only spaces between each string's quotes.
+
+    `quotes_cuda` says that a string mentions `__global__` or `__device__`.
+    """
 
     text: str
     notes: list[Note] = field(default_factory=list)
+    quotes_cuda: bool = False
 
 
 def mask(source: str) -> Masked:
@@ -52,7 +52,7 @@ def mask(source: str) -> Masked:
     pieces = parts[1::2]
     # Few files have a note, so only those pay for the offsets. What is unclosed ends the file.
     joined = "".join(pieces)
-    has_notes = not parts[-1] or "cudascope:" in joined or "__global__" in joined
+    has_notes = not parts[-1] or "cudascope:" in joined
     notes = list(_notes(source)) if has_notes else []
 
     def as_directive(match: re.Match[str]) -> str:
@@ -68,7 +68,12 @@ def mask(source: str) -> Masked:
         text = _SPECIFIER.sub(lambda match: f"__{match[1]}__".ljust(len(match[0])), text)
     if "<<<<<<<" in text:
         text = _CONFLICT.sub(as_directive, text)
-    return Masked(text, notes)
+    quotes_cuda = _names_cuda(joined) and any(p[0] == '"' and _names_cuda(p) for p in pieces)
+    return Masked(text, notes, quotes_cuda)
+
+
+def _names_cuda(text: str) -> bool:
+    return "__global__" in text or "__device__" in text
 
 
 def _blank(piece: str) -> str:
@@ -103,8 +108,6 @@ def _notes(source: str) -> Iterator[Note]:
         if found[0] == '"':
             if tag is not None and not found.endswith(f'){tag}"'):
                 yield _never_closed("a raw string", match.start())
-            if "__global__" in found:
-                yield from _kernel_in_string(source, *match.span())
         elif found[0] == "/":
             if "cudascope:" in found:
                 yield Note("comment", found, *match.span())
@@ -114,12 +117,6 @@ def _notes(source: str) -> Iterator[Note]:
 
 def _never_closed(what: str, at: int) -> Note:
     return Note("gap", f"{what} is never closed, which hides the rest of the file", at, at + 1)
-
-
-def _kernel_in_string(source: str, start: int, end: int) -> list[Note]:
-    """The definition may go on in the strings that follow."""
-    found = _QUOTED_KERNEL.match(source, source.index("__global__", start, end))
-    return [Note("gap", QUOTED_KERNEL, start, start + 1)] if found else []
 
 
 def with_strings(masked: str, source: str, start: int) -> str:
