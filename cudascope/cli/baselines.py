@@ -10,7 +10,7 @@ from cudascope.model.assessment import Assessment
 from cudascope.model.errors import CudascopeError
 from cudascope.model.triage import Baseline
 from cudascope.render import words
-from cudascope.sources.tree import repository_root
+from cudascope.sources.checkout import repository_root
 
 #: Flags that make one run differ from the project's usual scan, which its config describes.
 _SCOPE_FLAGS = ("all_", "entries", "include", "exclude", "define", "undefine")

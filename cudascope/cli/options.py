@@ -44,6 +44,8 @@ class Request(NamedTuple):
 
         with progress_bar() as progress:
             assessment = run(self.path, replace(self.config.settings, **overrides), progress)
+        for warning in assessment.warnings:
+            warn(warning)
         # A mistyped glob would otherwise pass for code that needs no port, and pass the gate.
         if not assessment.kernels and any(part.kernels for part in assessment.coverage.left_out):
             warn("the scope leaves out every kernel", "Check --include, --exclude and --entry.")
@@ -140,6 +142,10 @@ _SCAN_OPTIONS = (
         help="Default: the nearest cudascope.toml, or pyproject.toml with [tool.cudascope].",
     ),
     click.option("--no-config", is_flag=True, help="Read no config file."),
+    click.option(
+        "--compile-commands", type=click.Path(path_type=Path), metavar="FILE",
+        help="Take defines and include paths from this database. Default: one that git tracks.",
+    ),
     click.option("--cost-model", type=INPUT_FILE, help="Override rates from this file."),
     click.option(
         "-j", "--jobs", type=click.IntRange(min=1), metavar="N",
@@ -199,6 +205,7 @@ def _take_request(values: dict[str, Any]) -> Request:
         defines={**base.defines, **_macros(take("define"), take("undefine"))},
         select=select or base.select,
         ignore=base.ignore + ignore,
+        compile_commands=take("compile_commands") or base.compile_commands,
         cost_model=take("cost_model") or base.cost_model,
         jobs=take("jobs"),
         cache=not take("no_cache"),

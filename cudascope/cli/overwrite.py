@@ -9,7 +9,13 @@ from cudascope.cli.output import is_stream
 from cudascope.model.errors import CudascopeError
 
 #: Git reads these on a scan's behalf, or they hold the project's settings.
-_PROJECT_FILES = (".gitignore", ".gitmodules", "cudascope.toml", "pyproject.toml")
+_PROJECT_FILES = (
+    ".gitignore",
+    ".gitmodules",
+    "cudascope.toml",
+    ".cudascope.toml",
+    "pyproject.toml",
+)
 _VERSION_CONTROL = (".git", ".hg", ".svn")
 _HINT = "Nothing was written. Name another file."
 
@@ -42,8 +48,8 @@ def check_inputs(outputs: Mapping[str, Path], *settings: Mapping[str, object]) -
 @contextmanager
 def guarding(outputs: list[Path], scanned: Path) -> Iterator[None]:
     """Check the outputs of a scan, and stop it if it comes to read one of them."""
+    from cudascope.sources.checkout import repository_root
     from cudascope.sources.read import refusing
-    from cudascope.sources.tree import repository_root
 
     files = [path for path in outputs if not is_stream(path)]
     if len(set(map(_real, files))) < len(files):

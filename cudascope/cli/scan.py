@@ -67,7 +67,7 @@ def scan(
     from cudascope.cli.baselines import baseline_to_update, write_baseline_file
     from cudascope.render import overview
     from cudascope.render.ci import job_summary
-    from cudascope.render.ci.alerts import alerts, failing
+    from cudascope.render.ci.alerts import alerts, failing, name_unjudged
 
     config = request.config
     # Rewriting a baseline must work even if the old one is absent or broken.
@@ -85,6 +85,7 @@ def scan(
     if write_baseline:
         threshold = None  # this run accepts all that it finds
     failures = failing(found, threshold) if threshold else []
+    unjudged = assessment.coverage.unjudged if threshold else ()
     verdict = _verdict(assessment, threshold, len(failures)) if threshold else ""
 
     format_ = choose_format(format_, output, _BY_SUFFIX, "text")
@@ -104,8 +105,8 @@ def scan(
         warn(f"{bad.location}: {bad.kind} suppression: {bad.message}")
     if format_ in ("github", "gitlab") and assessment.coverage.blind_spots:
         warn(f"blind spots: {overview.blind_spot_counts(assessment)}")
-    if failures:
-        warn(verdict, *_name(failures), label="error")
+    if failures or unjudged:
+        warn(verdict, *_name(failures), *name_unjudged(unjudged), label="error")
         raise click.exceptions.Exit(ExitCode.GATE_FAILED)
 
 
@@ -147,6 +148,8 @@ def _verdict(assessment: Assessment, threshold: Effect, failures: int) -> str:
     effect = f"'{threshold}'" + ("" if threshold is Effect.WRONG else " or worse")
     if failures:
         return f"The gate failed: {words.count(failures, noun)} with the effect {effect}."
+    if assessment.coverage.unjudged:
+        return "The gate failed: some of the counted code couldn't be judged."
     return f"The gate passed: no {noun} has the effect {effect}."
 
 

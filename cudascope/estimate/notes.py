@@ -63,6 +63,11 @@ def notes(
 
 
 def nothing_counted(assessment: Assessment) -> str:
+    coverage = assessment.coverage
+    unread = coverage.unjudged or [spot for spot in coverage.blind_spots if spot.kind == "unread"]
+    if files := sorted({spot.file for spot in unread if spot.kind != "check"}):
+        more = f" and {len(files) - 1:,} more" if files[1:] else ""
+        return f"The GPU code in {files[0]}{more} wasn't read, so the cost of a port is unknown"
     if any(part.files or part.kernels for part in assessment.coverage.left_out):
         return "All of the CUDA code is outside the scope, so none of it is priced"
     return "No CUDA code was found, so there is nothing to port"

@@ -146,7 +146,8 @@ class Library(Struct, frozen=True, kw_only=True):
 class BlindSpot(Struct, frozen=True, order=True):
     """Something that the scan couldn't see. `line` is 0 where it concerns the whole file.
 
-    `kind` is `skipped`, `unparsed`, `launch`, `template-call`, `include`, `submodule` or `check`.
+    `kind` is `skipped`, `unread`, `unparsed`, `launch`, `template-call`, `include`, `submodule` or
+    `check`.
     """
 
     kind: str
@@ -174,6 +175,8 @@ class Coverage(Struct, frozen=True, kw_only=True):
     gpu_lines: int = 0
     left_out: tuple[LeftOut, ...] = ()
     blind_spots: tuple[BlindSpot, ...] = ()
+    #: Those of the blind spots that leave counted GPU code unjudged, and so fail a gate.
+    unjudged: tuple[BlindSpot, ...] = ()
     notes: tuple[str, ...] = ()
 
 
@@ -273,3 +276,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     triage: Triage = Triage()
     ports: tuple[ExistingPort, ...] = ()
     other_kernels: tuple[OtherKernel, ...] = ()
+    #: As `prefix`, from the repository that a CI service shows, which may be a superproject.
+    ci_prefix: str = ""
+    #: Likely slips in the settings, such as a glob that matches nothing.
+    warnings: tuple[str, ...] = ()

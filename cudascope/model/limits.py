@@ -2,6 +2,8 @@
 
 #: Bytes in one file.
 FILE_BYTES = 16 * 1024 * 1024
+#: Bytes in git's index, and in a compile database that the user names.
+INDEX_BYTES = 256 * 1024 * 1024
 #: Characters in one function or macro that is handed to the parser.
 DEFINITION_CHARS = 1024 * 1024
 #: Characters of an initializer that are read. Longer ones are tables of data.
@@ -21,5 +23,7 @@ DEFINITIONS = 200_000
 CONSTANT_BITS = 128
 #: The last resort, for a worker that hangs on one file in spite of the budgets above.
 FILE_SECONDS = 120
+#: The time that git gets to list a checkout, after which its index is read directly.
+GIT_SECONDS = 30
 #: Bytes in the cache.
 CACHE_BYTES = 1024 * 1024 * 1024

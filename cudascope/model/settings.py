@@ -34,6 +34,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     exclude: tuple[str, ...] = ()
     #: Globs that decide the scope of files: `product`, `test`, `example` or `vendored`.
     scopes: Mapping[str, tuple[str, ...]] = {}
+    #: Those of the globs that come from the config, and whether that covers more than is scanned.
+    config_globs: tuple[str, ...] = ()
+    config_is_wider: bool = False
     #: A macro's value, or None for one that is undefined.
     defines: Mapping[str, str | None] = {}
     #: Rule ids or categories to report (all, if empty), and to leave out.
@@ -41,6 +44,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     ignore: tuple[str, ...] = ()
     launch_wrappers: tuple[Wrapper, ...] = ()
     copy_wrappers: tuple[Wrapper, ...] = ()
+    compile_commands: Path | None = None
     cost_model: Path | None = None
     baseline: Path | None = None
     #: None uses every core.

@@ -21,6 +21,7 @@ def scan(
     exclude: Sequence[str] | None = None,
     defines: Mapping[str, str | None] | None = None,
     config: str | PathLike[str] | None = None,
+    compile_commands: str | PathLike[str] | None = None,
     cost_model: str | PathLike[str] | None = None,
     jobs: int | None = None,
     cache: bool = True,
@@ -38,7 +39,8 @@ def scan(
         for key, value in lists.items()
         if value is not None
     }
-    others = {"all": all, "jobs": jobs, "cost_model": Path(cost_model) if cost_model else None}
+    files = {"compile_commands": compile_commands, "cost_model": cost_model}
+    others = {"all": all, "jobs": jobs, **{key: Path(file) for key, file in files.items() if file}}
     given |= {key: value for key, value in others.items() if value is not None}
     merged = {**settings.defines, **(defines or {})}
     return run(Path(path), replace(settings, defines=merged, cache=cache, **given))

@@ -4,22 +4,32 @@ import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import asdict, fields
+from msgspec.structs import asdict, fields, replace
 
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import CATEGORIES, Confidence, Effect
 from cudascope.model.settings import DEFAULT_TARGETS, Settings, Wrapper
 from cudascope.model.suggestions import suggest
+from cudascope.pipeline.config_files import SHARED, candidates, confined
+from cudascope.sources.checkout import repository_root
 from cudascope.sources.decode import decode
-from cudascope.sources.tree import repository_root
+from cudascope.sources.globs import from_folder, tidy
 
 VERSION = 1
 MACRO_NAME = re.compile(r"[A-Za-z_]\w*")
+#: A glob that matches no file, since this folder is never listed.
+_NOTHING = "/.git/"
+_FILE_KEYS = ("compile-commands", "cost-model", "baseline")
+#: The heading of a table in pyproject.toml that is meant for cudascope, however it is spelled.
+_OWN_TABLE = re.compile(
+    r"^[ \t]*\[ *(?:tools?\.)?cuda[-_]?scope *[].]", re.MULTILINE | re.IGNORECASE
+)
 
 _Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 _Position = Annotated[int, Meta(ge=0)]
@@ -69,6 +79,7 @@ class _File(_Table):
     ignore: tuple[str, ...] = ()
     launch_wrappers: tuple[_LaunchWrapper, ...] = ()
     copy_wrappers: tuple[_CopyWrapper, ...] = ()
+    compile_commands: _Text | None = None
     cost_model: _Text | None = None
     baseline: _Text | None = None
     fail_on: Effect | None = None
@@ -96,10 +107,16 @@ def load_config(path: Path, explicit: Path | None = None) -> Config:
             raise CudascopeError(f"{explicit} has no [tool.cudascope] table")
         return _build(table, explicit, below=())
     folder = path.resolve() if path.is_dir() else path.parent.resolve()
-    for parent in _up_to_repository(folder):
-        for file in (parent / "cudascope.toml", parent / "pyproject.toml"):
-            if file.is_file() and (table := _read(file)) is not None:
-                return _build(table, file, below=folder.relative_to(parent).parts)
+    root = repository_root(folder)
+    for file in candidates(folder, root):
+        if (table := _read(file)) is not None:
+            config = _build(table, file, below=folder.relative_to(file.parent).parts)
+            settings = config.settings
+            for key in _FILE_KEYS:
+                if named := getattr(settings, key.replace("-", "_")):
+                    confined(named, root, f"{file}: `{key}`:")
+            is_wider = file.parent != folder or not path.is_dir()
+            return replace(config, settings=replace(settings, config_is_wider=is_wider))
     return Config()
 
 
@@ -114,19 +131,16 @@ def check_rule_names(names: Sequence[str], where: str) -> None:
             raise CudascopeError(f"{where}: `{name}` is no rule or category", hint)
 
 
-def _up_to_repository(folder: Path) -> Sequence[Path]:
-    """Outside a repository, folders above the scanned one are not the project's."""
-    chain = (folder, *folder.parents)
-    return chain[: chain.index(repository_root(folder)) + 1]
-
-
 def _read(file: Path) -> dict[str, Any] | None:
     """The file's settings, or None for a pyproject.toml that has none."""
-    shared = file.name == "pyproject.toml"
+    shared = file.name == SHARED
     try:
         text = decode(file.read_bytes())
         # Another tool's broken pyproject.toml must not stop a scan.
         if shared and not re.search(r"tool\W+cudascope|^\s*cudascope\s*[.=]", text, re.MULTILINE):
+            if heading := _OWN_TABLE.search(text):
+                message = f"{file}: the table {heading[0].strip()} isn't read"
+                raise CudascopeError(message, "Call it [tool.cudascope].")
             return None
         document = tomllib.loads(text)
     except OSError as error:
@@ -146,7 +160,7 @@ def _build(table: dict[str, Any], file: Path, below: Sequence[str]) -> Config:
     raw = _validate(table, file)
 
     def globs(patterns: Iterable[str]) -> tuple[str, ...]:
-        return tuple(_rebase(pattern, below) for pattern in patterns)
+        return tuple(_rebase(pattern, below, file.parent) for pattern in patterns)
 
     entries = (PurePosixPath(entry.replace("\\", "/")) for entry in raw.entries)
     scanned = PurePosixPath(*below)
@@ -166,9 +180,12 @@ def _build(table: dict[str, Any], file: Path, below: Sequence[str]) -> Config:
         ignore=raw.ignore,
         launch_wrappers=tuple(Wrapper(**asdict(wrapper)) for wrapper in raw.launch_wrappers),
         copy_wrappers=tuple(Wrapper(**asdict(wrapper)) for wrapper in raw.copy_wrappers),
+        compile_commands=file.parent / raw.compile_commands if raw.compile_commands else None,
         cost_model=file.parent / raw.cost_model if raw.cost_model else None,
         baseline=file.parent / raw.baseline if raw.baseline else None,
     )
+    every = chain(settings.include, settings.exclude, *settings.scopes.values())
+    settings = replace(settings, config_globs=tuple(every))
     return Config(settings, raw.fail_on, raw.min_confidence)
 
 
@@ -222,14 +239,15 @@ def _macro_value(value: str | float | bool) -> str | None:
     return None if value is False else "1" if value is True else str(value)
 
 
-def _rebase(pattern: str, below: Sequence[str]) -> str:
-    """A gitignore-style glob, as seen from a subfolder."""
+def _rebase(pattern: str, below: Sequence[str], top: Path) -> str:
+    """A gitignore-style glob, as seen from a subfolder of `top`."""
     if not below:
         return pattern
     if pattern.startswith("!"):
-        return "!" + _rebase(pattern[1:], below)
+        return "!" + _rebase(pattern[1:], below, top)
+    pattern = (from_folder(pattern, top) if Path(pattern).is_absolute() else None) or tidy(pattern)
     slash = "/" if pattern.endswith("/") else ""
-    parts = pattern.removeprefix("./").strip("/").split("/")
+    parts = pattern.strip("/").split("/")
     if "/" not in pattern.rstrip("/"):
         return "**" if any(fnmatchcase(folder, parts[0]) for folder in below) else pattern
     for folder in below:
@@ -237,5 +255,5 @@ def _rebase(pattern: str, below: Sequence[str]) -> str:
             break
         if not fnmatchcase(folder, parts.pop(0)):
             # It matches nothing here. Dropping it could empty `include`, which means everything.
-            return "/" + "../" * len(below) + pattern.lstrip("/")
+            return _NOTHING
     return "/" + "/".join(parts) + slash if parts else "**"

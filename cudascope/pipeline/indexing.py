@@ -5,13 +5,13 @@ A unit depends only on its file's content and language, so that is all that the 
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 
 import msgspec
 
 from cudascope.model.assessment import BlindSpot
-from cudascope.model.index import Unit
+from cudascope.model.index import Include, Unit
 from cudascope.pipeline.cache import Cache
 from cudascope.pipeline.workers.index_pool import index_files
 from cudascope.pipeline.workers.index_worker import Job
@@ -37,12 +37,13 @@ class Indexer:
         self.is_disturbed = False
 
     def index(
-        self, resolver: IncludeResolver, progress: Progress
+        self, resolver: IncludeResolver, forced: Mapping[str, Sequence[str]], progress: Progress
     ) -> tuple[Sources, list[BlindSpot]]:
+        """`forced` holds, for a source, the headers that its compile command includes."""
         tree = self._tree
         sources: dict[str, Source] = {}
         skipped: list[BlindSpot] = []
-        inside, seen = set(tree.files), {"", *tree.files}
+        inside, seen = {*tree.files, *tree.other_files}, {"", *tree.files}
         pending = tree.files
         while pending:
             found: set[str] = set()
@@ -52,6 +53,7 @@ class Indexer:
                     if isinstance(unit, str):
                         skipped.append(BlindSpot("skipped", file, 0, unit))
                     else:
+                        unit = _with_includes(unit, forced.get(file, ()))
                         headers = tuple([resolver.resolve(i, file) or "" for i in unit.includes])
                         sources[file] = Source(file, unit, file in inside, headers)
                         found.update(headers)
@@ -104,6 +106,13 @@ class Indexer:
                 # Definitions compare by identity, so no two files may share theirs.
                 for file in waiting[key]:
                     yield file, _UNIT.decode(outcome) if isinstance(outcome, bytes) else outcome
+
+
+def _with_includes(unit: Unit, headers: Sequence[str]) -> Unit:
+    if not headers:
+        return unit
+    first = [Include(header, quoted=True, at=-1) for header in headers]
+    return msgspec.structs.replace(unit, includes=(*first, *unit.includes))
 
 
 def _language(file: str) -> str:

@@ -19,6 +19,7 @@ from cudascope.assess.triage.baseline import read_baseline
 from cudascope.assess.triage.extent import extent_of
 from cudascope.assess.triage.sorting import triage
 from cudascope.assess.triage.statements import statements_of
+from cudascope.assess.unjudged import still_unread, unread_sources, with_unjudged
 from cudascope.estimate import estimates, read_cost_model
 from cudascope.model.assessment import Assessment, BlindSpot
 from cudascope.model.errors import CudascopeError
@@ -30,6 +31,7 @@ from cudascope.pipeline.cache import Cache, cache_folder
 from cudascope.pipeline.indexing import Indexer, Progress
 from cudascope.pipeline.linking import link
 from cudascope.pipeline.runtime import analysis_runtime
+from cudascope.pipeline.selection import settle_selection
 from cudascope.pipeline.snapshots import Snapshots
 from cudascope.program.compile_commands import read_database
 from cudascope.program.preprocessor.includes import IncludeResolver
@@ -50,20 +52,24 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
     baseline = read_baseline(settings.baseline) if settings.baseline else None
     cost_model = read_cost_model(settings.cost_model) if settings.cost_model else {}
     tree = Tree(path)
-    if not tree.files:
-        raise _no_sources(path, tree.blind_spots())
+    unread = [*tree.skipped(), *unread_sources(tree)]
+    if not tree.files and all(spot.kind != "unread" for spot in unread):
+        raise _no_sources(path, [*unread, *tree.absent_submodules()])
+    settings, warnings = settle_selection(settings, tree, [*tree.files, *(s.file for s in unread)])
     with analysis_runtime():
-        database = read_database(tree)
+        database = read_database(tree, settings.compile_commands)
         settings = replace(settings, defines={**database.defines, **settings.defines})
         cache = Cache(cache_folder(settings, tree.folder))
         indexer = Indexer(tree, cache, settings.jobs)
-        sources, skipped = indexer.index(IncludeResolver(tree, database.search_path), report)
+        resolver = IncludeResolver(tree, database.search_path)
+        sources, skipped = indexer.index(resolver, database.forced_includes, report)
+        unread = still_unread([*unread, *skipped], sources, settings)
         report("Linking", 0, 3)
         snapshots = Snapshots(cache, sources, settings)
         last = snapshots.last()
         context = link(replace(sources, lowered=last.lowered), settings, targets, last, indexer)
-        context.program.notes += database.notes
-        context.program.blind_spots += (*tree.blind_spots(), *database.blind_spots, *skipped)
+        context.program.notes += (*tree.notes(), *database.notes)
+        context.program.blind_spots += (*tree.absent_submodules(), *database.blind_spots, *unread)
         report("Checking", 1, 3)
         measured = measure_files(context)
         hazards = merge_hazards(find_hazards(context, CHECKS))
@@ -73,6 +79,12 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         if cache.is_on and state.has_news and not indexer.is_disturbed:
             snapshots.keep(next_snapshot(context.program, state, last))
         cache.prune()
+        assessment = replace(
+            assessment,
+            coverage=with_unjudged(assessment.coverage, context.program, unread, tree),
+            ci_prefix=tree.ci_prefix,
+            warnings=tuple(warnings),
+        )
         return replace(assessment, estimates=estimates(assessment, targets, cost_model))
 
 
@@ -133,7 +145,7 @@ def _comments(program: Program) -> list[tuple[Location, str]]:
 
 
 def _no_sources(path: Path, skipped: Sequence[BlindSpot]) -> CudascopeError:
-    hint = "cudascope reads CUDA, C++, Python and build files, unless .gitignore hides them."
+    hint = "cudascope reads CUDA, C++, Python and build files, unless git ignores them."
     if skipped:
         hint = f"{skipped[0].file}: {skipped[0].reason}"
     return CudascopeError(f"no source files in {path}", hint)

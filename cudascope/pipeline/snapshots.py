@@ -34,5 +34,12 @@ class Snapshots:
 def _for_analysis(settings: Settings) -> Settings:
     """The settings, without those that have no part in what a query answers."""
     return replace(
-        settings, select=(), ignore=(), cost_model=None, baseline=None, jobs=None, cache_dir=None
+        settings,
+        select=(),
+        ignore=(),
+        compile_commands=None,
+        cost_model=None,
+        baseline=None,
+        jobs=None,
+        cache_dir=None,
     )

@@ -24,7 +24,7 @@ from cudascope.program.resolve.lookup import Names, Symbols
 from cudascope.program.scope import mark_counted
 from cudascope.program.sources import Sources
 from cudascope.program.word_index import BY_ID, WordIndex
-from cudascope.sources.kinds import OUTSIDE, Scopes
+from cudascope.sources.kinds import EXCLUDED, OUTSIDE, PORT, Scopes
 from cudascope.targets import Platform
 
 
@@ -76,6 +76,8 @@ class Program:
             settings,
             self.includes,
             self.names,
+            self.mentions,
+            self.specifiers,
             sources.single_file,
         )
         self.kernels = KernelList((k for k in every if k.symbol.file.counted), self.trace)
@@ -157,11 +159,13 @@ class Program:
                 yield user
 
     def count_launched(self, launched: set[KernelDefinition]) -> None:
-        """A kernel outside the scanned path counts if the scanned code launches it."""
-        outside = [kernel for kernel in self.left_out if kernel.symbol.file.scope == OUTSIDE]
-        self.kernels += [kernel for kernel in outside if kernel in launched]
+        """A kernel that counted code launches counts too, unless it is excluded or a port's."""
+        wanted = {k for k in launched if k.symbol.file.scope not in (EXCLUDED, PORT)}
+        self.kernels += [kernel for kernel in self.left_out if kernel in wanted]
         self.kernels.sort(key=lambda kernel: (kernel.symbol.file.path, kernel.symbol.at))
-        self.left_out = [kernel for kernel in self.left_out if kernel.symbol.file.scope != OUTSIDE]
+        self.left_out = [
+            k for k in self.left_out if k not in wanted and k.symbol.file.scope != OUTSIDE
+        ]
 
     @cached_property
     def kernel_numbers(self) -> dict[Symbol, int]:

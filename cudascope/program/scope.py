@@ -1,31 +1,30 @@
 """Decides which files the headline numbers cover."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from cudascope.model.errors import CudascopeError
-from cudascope.model.index import Kind
+from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.settings import Settings
-from cudascope.program.files import File, Symbol
+from cudascope.program.files import File
 from cudascope.program.preprocessor.includes import Includes
+from cudascope.program.preprocessor.specifiers import Specifiers
+from cudascope.program.reached_files import has_main, reached_from, uses_test_framework
 from cudascope.program.resolve.lookup import Names
-from cudascope.program.scc import bits
-from cudascope.sources.kinds import EXCLUDED, OUTSIDE, PORT, PRODUCT
+from cudascope.program.side_code import SideCode
+from cudascope.program.word_index import WordIndex
+from cudascope.sources.kinds import (
+    EXCLUDED,
+    OUTSIDE,
+    PORT,
+    PRODUCT,
+    TEST,
+    VENDORED,
+    Scopes,
+    tested_stem,
+)
 
 UNREACHED = "unreached"
-
-
-def entry_files(files: Sequence[File], entries: Sequence[str]) -> list[File]:
-    by_path = {file.path: file for file in files}
-    found = []
-    for entry in entries:
-        path = posixpath.normpath(entry.replace("\\", "/"))
-        if path not in by_path:
-            alike = [p for p in by_path if posixpath.basename(p) == posixpath.basename(path)]
-            hint = f"Did you mean {alike[0]}?" if alike else "Give it relative to the scanned path."
-            raise CudascopeError(f"the entry {entry} is not a source file of this scan", hint)
-        found.append(by_path[path])
-    return found
+ALL_FILES = "all files"
 
 
 def mark_counted(
@@ -34,6 +33,8 @@ def mark_counted(
     settings: Settings,
     includes: Includes,
     names: Names,
+    mentions: WordIndex,
+    specifiers: Specifiers,
     single_file: bool,
 ) -> tuple[str, list[str]]:
     """Sets `counted` on each file. Returns the scope's description, and notes for the reader."""
@@ -41,15 +42,18 @@ def mark_counted(
     if single_file:
         for file in files:
             file.scope = file.scope if file.scope == EXCLUDED else PRODUCT
+    _doubt_test_names(files, Scopes(settings), mentions)
     if settings.entries:
-        reached = _reached(entry_files(files, settings.entries), files, includes, names)
+        entries = [file for file in files if file.path in settings.entries]
+        reached = reached_from(entries, files, includes, names)
         for file in files:
             if file.scope != EXCLUDED:
-                is_product = file in reached and file.scope != "vendored"
+                is_product = file in reached and (file.scope != VENDORED or file in entries)
                 unreached = UNREACHED if file.scope == PRODUCT else file.scope
                 file.scope = PRODUCT if is_product else unreached
+    uses_kernel = SideCode(files, includes, names, mentions, specifiers).promote()
     everything = settings.all
-    if not everything and not settings.entries:
+    if not everything and not settings.entries and not uses_kernel:
         eligible = {file.scope for file in with_kernels} - {EXCLUDED, OUTSIDE, PORT}
         if eligible and PRODUCT not in eligible:
             everything = True
@@ -59,44 +63,32 @@ def mark_counted(
             everything and file.scope not in (EXCLUDED, OUTSIDE, PORT)
         )
     if everything:
-        return "all files", notes
+        return ALL_FILES, notes
     if settings.entries:
         return "what " + ", ".join(settings.entries) + " includes and calls", notes
     return "product code", notes
 
 
-def _reached(
-    entries: list[File], files: Sequence[File], includes: Includes, names: Names
-) -> set[File]:
-    """The entries, what they include, and the files that define what any of those call."""
-    seen, pending = 0, list(entries)
-    while pending:
-        new = includes.closure(pending) & ~seen
-        seen |= new
-        called = {
-            target.file
-            for index in bits(new)
-            for symbol in files[index].symbols
-            if symbol.kind is not Kind.PROTOTYPE
-            for word in symbol.definition.mentions.split()
-            for target in _targets(word, symbol, names)
-            if not seen >> target.file.id & 1 and not _is_other_program(target.file)
-        }
-        pending = list(called)
-    return {files[index] for index in bits(seen)}
+def _doubt_test_names(files: Sequence[File], scopes: Scopes, mentions: WordIndex) -> None:
+    """A name such as `depth_test.cu` makes a test only with a second sign."""
+    stems = {posixpath.splitext(file.path)[0] for file in files}
+    doubted = {
+        file
+        for file in files
+        if file.scope == TEST
+        and file.unit.language in ("cuda", "cpp")
+        and (stem := tested_stem(file.path)) is not None
+        and stem not in stems
+        and not scopes.is_assigned(file.path)
+        and not has_main(file)
+        and not uses_test_framework(file)
+    }
+    for file in [file for file in doubted if not _serves_tests(file, doubted, mentions)]:
+        file.scope = PRODUCT
 
 
-def _targets(word: str, user: Symbol, names: Names) -> Iterator[Symbol]:
-    """Functions that a mention may call. Using a class brings in the bodies of its methods."""
-    for symbol in names.lookup(word.rstrip("(").lstrip(":"), user):
-        if symbol.kind is Kind.FUNCTION and symbol.name != "main":
-            yield symbol
-        elif symbol.kind is Kind.TYPE:
-            for member in names.all_members(symbol):
-                if member.kind is Kind.PROTOTYPE:
-                    yield from names.members(symbol, member.name)
-
-
-def _is_other_program(file: File) -> bool:
-    """A file with its own `main` can't be linked with the entry."""
-    return any(symbol.name == "main" and symbol.kind is Kind.FUNCTION for symbol in file.symbols)
+def _serves_tests(file: File, doubted: set[File], mentions: WordIndex) -> bool:
+    """Whether other files name its functions, and all of those are surely tests."""
+    functions = {symbol.name for symbol in file.symbols if symbol.kind is FUNCTION}
+    users = {s.file for s in mentions.among(functions) if s.kind is not PROTOTYPE} - doubted
+    return bool(users) and all(user.scope == TEST for user in users)

@@ -18,6 +18,7 @@ _LEFT_OUT = {
 _BLIND_SPOTS = {
     "check": ("check that failed", "checks that failed"),
     "skipped": ("skipped file", ""),
+    "unread": ("GPU source that isn't read", "GPU sources that aren't read"),
     "submodule": ("absent submodule", ""),
     "unparsed": ("region that didn't parse", "regions that didn't parse"),
     "launch": ("unresolved launch", "unresolved launches"),

@@ -1,58 +1,35 @@
 """Bytes to text, however the file was saved."""
 
-import codecs
-import re
+import math
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+#: In Shift-JIS, GBK and Big5 the byte of a backslash may be half of a character.
+#: Latin-1 takes any bytes, so there is always a match.
+_ENCODINGS = [
+    "ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32",
+    "cp932", "gb18030", "cp950", "cp1252", "latin_1",
+]  # fmt: skip
 _SAMPLE = 8192
 _DOS_END = "\x1a"
-# In GBK and Shift-JIS, 0x5C after a lead byte is half of a character, not a backslash.
-_DOUBLE_BYTE = re.compile(r"[\x81-\xfe][\x80-\xfe\\]")
-_HALF_CHARACTER = re.compile(r"[\x81-\xfe]\\(?=[ \t]*[\r\n])")
 
 
 def decode(data: bytes) -> str:
-    """The text with LF line ends. It never fails: unknown encodings are read as Latin-1."""
-    text = _characters(data).removesuffix(_DOS_END)
+    """The text with LF line ends. It never fails."""
+    from charset_normalizer import from_bytes
+
+    # Code is not prose: no text is too messy to accept, and the language of its words (English,
+    # whatever its comments are in) says nothing of its encoding. Nor does an encoding's name in it.
+    matches = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS,
+        threshold=math.inf,
+        language_threshold=math.inf,
+        preemptive_behaviour=False,
+    )
+    text = str(matches.best()).removesuffix(_DOS_END)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def is_binary(text: str) -> bool:
-    return "\0" in text[:_SAMPLE].rstrip("\0")
-
-
-def _characters(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data[len(mark) :].decode(encoding, "replace")
-    if wide := _unmarked_utf16(data[:_SAMPLE]):
-        return data.decode(wide, "replace")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        text = _DOUBLE_BYTE.sub(_hide_backslash, data.decode("latin-1"))
-        return _HALF_CHARACTER.sub(_hide_backslash, text)
-
-
-def _hide_backslash(match: re.Match[str]) -> str:
-    return match[0].replace("\\", "\N{REPLACEMENT CHARACTER}")
-
-
-def _unmarked_utf16(sample: bytes) -> str | None:
-    """Source code is mostly ASCII, so in UTF-16 every other byte is zero."""
-    if 0 not in sample:
-        return None
-    even, odd = sample[0::2].count(0), sample[1::2].count(0)
-    enough = max(len(sample) // 4, 1)
-    if odd >= enough and even * 10 < odd:
-        return "utf-16-le"
-    if even >= enough and odd * 10 < even:
-        return "utf-16-be"
-    return None
+def first_nul_line(text: str) -> int:
+    """The line of a NUL near the start, which marks a binary file; 0 if there is none."""
+    at = text[:_SAMPLE].rstrip("\0").find("\0")
+    return text.count("\n", 0, at) + 1 if at >= 0 else 0

@@ -1,53 +1,50 @@
-"""The .gitignore files in force in a folder."""
+"""The ignore patterns in force in a folder, for where git can't be asked."""
 
 from __future__ import annotations
 
+import codecs
+import os
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cudascope.sources.decode import decode
 from cudascope.sources.read import UnreadableError, read_bytes
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from dulwich.ignore import Pattern
 
 
 @dataclass(frozen=True)
 class Ignores:
-    """Each file's folder, from the repository's root, and its patterns; outermost first."""
+    """`patterns` has each with the length of its folder's path; the first that matches decides."""
 
-    files: tuple[tuple[str, GitIgnoreSpec], ...] = ()
+    patterns: tuple[tuple[int, Pattern], ...] = ()
+    ignore_case: bool = False
 
-    def entering(self, root: Path, folder: str) -> Ignores:
+    def adding(self, file: Path, folder: str) -> Ignores:
+        """With the patterns in `file`, which apply under `folder` and win over those so far."""
         try:
-            lines = decode(read_bytes(root / folder / ".gitignore")).split("\n")
-        except UnreadableError:
+            # Like git, this matches bytes, and follows no link to a file of patterns.
+            data = b"" if file.is_symlink() else read_bytes(file)
+        except (UnreadableError, OSError):
             return self
-        return Ignores((*self.files, (folder, _compile(lines))))
+        from dulwich.ignore import Pattern, read_ignore_patterns
+        from dulwich.wildmatch import MalformedPattern
 
-    def hides(self, path: str) -> bool:
-        """`path` is from the repository's root, and ends in a slash for a folder."""
-        for folder, spec in reversed(self.files):
-            verdict = spec.check_file(path[len(folder) :]).include
-            if verdict is not None:
-                return verdict
+        lines = data.removeprefix(codecs.BOM_UTF8).split(b"\n")
+        added = []
+        for line in read_ignore_patterns(lines):  # type: ignore[arg-type]
+            # Git passes over a bad pattern and keeps the rest.
+            with suppress(MalformedPattern, re.error):
+                added.append((len(os.fsencode(folder)), Pattern(line, self.ignore_case)))
+        return replace(self, patterns=(*reversed(added), *self.patterns))
+
+    def hides(self, path: str, is_folder: bool) -> bool:
+        """The folders above `path` are taken not to be hidden."""
+        name = os.fsencode(path)
+        for start, pattern in self.patterns:
+            if pattern.matches(name[start:], is_folder):
+                return pattern.is_exclude
         return False
-
-
-def _compile(lines: list[str]) -> GitIgnoreSpec:
-    from pathspec import GitIgnoreSpec
-
-    def is_valid(line: str) -> bool:
-        try:
-            GitIgnoreSpec.from_lines([line])
-        except (ValueError, re.error):
-            return False
-        return True
-
-    try:
-        return GitIgnoreSpec.from_lines(lines)
-    except (ValueError, re.error):
-        # Git passes over a bad pattern and keeps the rest.
-        return GitIgnoreSpec.from_lines(filter(is_valid, lines))

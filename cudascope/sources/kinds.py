@@ -1,20 +1,21 @@
 """What a path says about a file: its language and its scope."""
 
 import re
-from collections.abc import Callable, Iterable
 from functools import cache
 
-from cudascope.model.errors import CudascopeError
 from cudascope.model.grammars import grammar
 from cudascope.model.settings import Settings
+from cudascope.sources.globs import matcher
 
 PRODUCT = "product"
+TEST = "test"
+VENDORED = "vendored"
 EXCLUDED = "excluded"
 #: A header of the repository, outside the scanned path, that a scanned file includes.
 OUTSIDE = "outside"
 #: The sources of an existing port to another target.
 PORT = "port"
-_SIDE_SCOPES = ("vendored", "test", "example")
+SIDE_SCOPES = (VENDORED, TEST, "example")
 
 
 @cache
@@ -25,26 +26,28 @@ def _inverted(table: str) -> dict[str, str]:
 def language_of(name: str) -> str | None:
     """The language of a file with this name, or None for one that isn't read."""
     name = name.lower()
-    if name.startswith("makefile.") and not name.endswith(".py"):
-        return "make"
-    templates = grammar("files")["templates"]
-    if name.endswith(tuple(templates["suffixes"])):
-        language = language_of(name.rpartition(".")[0])
-        return f"{language} template" if language in templates["languages"] else None
-    return _inverted("names").get(name) or _inverted("extensions").get(name[name.rfind(".") :])
+    extension, templates = name[name.rfind(".") :], grammar("files")["templates"]
+    language = _inverted("names").get(name) or _inverted("extensions").get(extension)
+    if extension in templates["suffixes"]:
+        inner = language_of(name.rpartition(".")[0])
+        language = f"{inner} template" if inner in templates["languages"] else None
+    if language is None or extension in grammar("files")["variants"]["neutral"]:
+        return _inverted("prefixes").get(name.partition(".")[0], language)
+    return language
 
 
-def is_skipped_folder(name: str) -> bool:
-    return _inverted("folders").get(name) == "skipped"
+@cache
+def skipped_folders() -> frozenset[str]:
+    return frozenset(grammar("files")["folders"]["skipped"])
 
 
 class Scopes:
     """Sorts files into scopes, by the user's globs first and then by their paths."""
 
     def __init__(self, settings: Settings) -> None:
-        self._include = _matcher(settings.include)
-        self._exclude = _matcher(settings.exclude)
-        self._assigned = {scope: _matcher(globs) for scope, globs in settings.scopes.items()}
+        self._include = matcher(settings.include)
+        self._exclude = matcher(settings.exclude)
+        self._assigned = {scope: matcher(globs) for scope, globs in settings.scopes.items()}
 
     def is_assigned(self, path: str) -> bool:
         return any(matches and matches(path) for matches in self._assigned.values())
@@ -59,6 +62,13 @@ class Scopes:
         return PRODUCT if self._include else _scope_by_path(path)
 
 
+def tested_stem(path: str) -> str | None:
+    """`src/depth` for `src/depth_test.cu`: a test only by a name that product code may have."""
+    stem, _, extension = path.rpartition(".")
+    rest = re.sub(grammar("files")["tests"]["ambiguous"], "", stem, flags=re.IGNORECASE)
+    return rest if rest != stem and _scope_by_path(f"{rest}.{extension}") == PRODUCT else None
+
+
 def _scope_by_path(path: str) -> str:
     *folders, name = path.lower().split("/")
     found = set(map(_inverted("folders").get, folders))
@@ -66,21 +76,9 @@ def _scope_by_path(path: str) -> str:
     for scope, rule in _stems().items():
         if rule.search(stem):
             found.add(scope)
-    return next(filter(found.__contains__, _SIDE_SCOPES), PRODUCT)
+    return next(filter(found.__contains__, SIDE_SCOPES), PRODUCT)
 
 
 @cache
 def _stems() -> dict[str, re.Pattern[str]]:
     return {scope: re.compile(rule) for scope, rule in grammar("files")["stems"].items()}
-
-
-def _matcher(globs: Iterable[str]) -> Callable[[str], bool] | None:
-    patterns = ["/" + glob[2:] if glob.startswith("./") else glob for glob in globs]
-    if not patterns:
-        return None
-    import pathspec
-
-    try:
-        return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
-    except (ValueError, re.error) as error:
-        raise CudascopeError(f"bad glob: {error}", "Globs are written as in .gitignore.") from error

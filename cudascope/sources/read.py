@@ -3,7 +3,7 @@
 import io
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -35,19 +35,43 @@ def refusing(errors: Mapping[Path, Exception]) -> Iterator[None]:
 
 
 def read_bytes(path: Path | str, limit: int = limits.FILE_BYTES) -> bytes:
+    with _opened(path) as (file, status):
+        _refuse(status)
+        if status.st_size > limit:
+            raise UnreadableError(f"it is over the size limit of {limit >> 20} MiB")
+        return file.readall()
+
+
+def read_pieces(path: Path | str, size: int) -> Generator[bytes]:
+    """A file of any length, `size` bytes at a time, for a look at what it is."""
+    with _opened(path) as (file, _):
+        while piece := file.read(size):
+            yield piece
+
+
+def check_refused(path: Path) -> None:
+    """For a file that `read_pieces` has shown to be a source: see `refusing`."""
+    with _opened(path) as (_, status):
+        _refuse(status)
+
+
+def _refuse(status: os.stat_result) -> None:
+    for refused, reason in _REFUSED.get():
+        if os.path.samestat(status, refused):
+            raise reason
+
+
+@contextmanager
+def _opened(path: Path | str) -> Iterator[tuple[io.FileIO, os.stat_result]]:
+    """A regular file, and its status."""
     try:
         descriptor = os.open(path, _FLAGS)
         try:
             status = os.fstat(descriptor)
-            for refused, reason in _REFUSED.get():
-                if os.path.samestat(status, refused):
-                    raise reason
             if not stat.S_ISREG(status.st_mode):
                 raise UnreadableError("it is not a regular file")
-            if status.st_size > limit:
-                raise UnreadableError(f"it is over the size limit of {limit >> 20} MiB")
             with io.FileIO(descriptor, closefd=False) as file:
-                return file.readall()
+                yield file, status
         finally:
             os.close(descriptor)
     except OSError as error:

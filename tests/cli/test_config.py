@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 from commandline import CLEAN, HAZARD, project, run, scan_json
 
@@ -49,6 +51,7 @@ def test_every_key_of_version_1(tmp_path, encoding, newline):
         all=True,
         entries=("src/main.cu",),
         include=("src/**",),
+        config_globs=ANY,
         exclude=("*.gen.cu",),
         scopes={"vendored": ("deps/",)},
         defines={"TILE": "16", "REAL": "float", "FAST": "1", "DEBUG": None},

@@ -1,6 +1,7 @@
 """What the headline numbers cover, and what is said of the rest."""
 
 import pytest
+from commandline import HAZARD
 
 import cudascope
 
@@ -75,3 +76,100 @@ def test_absent_includes_and_submodules_are_blind_spots(scan):
     })  # fmt: skip
     spots = [(spot.kind, spot.file, spot.line) for spot in result.coverage.blind_spots]
     assert spots == [("include", "main.cu", 3), ("submodule", "third_party/glm", 0)]
+
+
+def launcher(name, function="run"):
+    return f"void {function}() {{ {name}<<<1, 1>>>(); }}\n"
+
+
+OWN = {"src/own.cu": kernel("own"), "tests/check.cu": kernel("tested") + "int main() {}\n"}
+
+
+@pytest.mark.parametrize("folder", ["dev", "tests", "examples", "third_party"])
+@pytest.mark.parametrize("others", [OWN, {"tests/check.cu": OWN["tests/check.cu"]}])
+def test_a_kernel_that_the_product_launches_counts(scan, folder, others):
+    files = {
+        f"{folder}/k.cuh": HAZARD,
+        "a.cu": f'#include "{folder}/k.cuh"\n' + launcher("mark_warps"),
+    }
+    result = scan({**others, **files})
+    assert set(names(result)) - {"own"} == {"mark_warps"}
+    assert (f"{folder}/k.cuh", "warp-size-mixed") in {
+        (finding.location.file, finding.rule) for finding in result.findings
+    }
+
+
+@pytest.mark.parametrize("path", ["dev/k.cu", "src/test_k.cu", "third_party/k.cu"])
+@pytest.mark.parametrize(
+    ("declared", "function", "call"),
+    [("void run();", "run", "run();"), ("struct Op { void go(); };", "Op::go", "Op op; op.go();")],
+)
+def test_a_kernel_that_the_product_launches_through_a_call_counts(
+    scan, path, declared, function, call
+):
+    files = {
+        "include/op.h": declared,
+        path: '#include "op.h"\n' + kernel("used") + launcher("used", function),
+        "src/main.cpp": f'#include "op.h"\nint main() {{ {call} }}\n',
+    }
+    result = scan({**OWN, **files})
+    assert {k.name: len(k.launches) for k in result.kernels} == {"own": 0, "used": 1}
+
+
+def test_what_the_product_calls_on_the_device_counts(scan):
+    result = scan({
+        **OWN,
+        "dev/vote.cuh": "__device__ int vote(int p) { return __ballot_sync(0xffffffff, p); }\n",
+        "src/lib.cuh": '#include "../dev/vote.cuh"\n__device__ int any(int p) { return vote(p); }',
+    })  # fmt: skip
+    assert "dev/vote.cuh" in {finding.location.file for finding in result.findings}
+
+
+def test_vendored_kernels_count_one_by_one(scan):
+    result = scan({
+        "vendor/lib.cuh": kernel("used") + kernel("idle"),
+        "a.cu": '#include "vendor/lib.cuh"\n' + launcher("used"),
+    })  # fmt: skip
+    assert names(result) == ["used"]
+    assert [(part.reason, part.kernels) for part in result.coverage.left_out] == [("vendored", 1)]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"dev/k.cu": kernel("k") + launcher("k") + "int main() {}"},
+        {"tests/fake.cu": kernel("k") + launcher("k"), "lib/real.cpp": "void run() {}"},
+        {"tests/k.cu": "#include <gtest/gtest.h>\n" + kernel("k") + launcher("k")},
+        {
+            "third_party/cub/sum.cuh": kernel("k") + launcher("k", "sum"),
+            "src/b.cu": "#include <cub/sum.cuh>\nvoid g() { sum(); }",
+        },
+    ],
+    ids=["another program", "a stand-in", "a test", "a library"],
+)
+def test_what_the_product_does_not_bring_in(scan, files):
+    assert names(scan({**OWN, "src/a.cpp": "void run();\nvoid f() { run(); }", **files})) == ["own"]
+
+
+def test_an_excluded_kernel_stays_out_though_it_is_launched(scan):
+    files = {"dev/k.cuh": kernel("k"), "a.cu": '#include "dev/k.cuh"\n' + launcher("k")}
+    assert names(scan({**OWN, **files}, exclude=["dev/"])) == ["own"]
+
+
+@pytest.mark.parametrize(
+    ("more", "others", "counts"),
+    [
+        ("", {}, True),
+        ('#include "depth_test.h"', {"src/depth_test.h": ""}, True),
+        ("int main() {}", {}, False),
+        ("#include <gtest/gtest.h>", {}, False),
+        ("TEST(Depth, Works) {}", {}, False),
+        ("", {"src/depth.h": ""}, False),
+        (launcher("k"), {"tests/t.cpp": "void run();\nint main() { run(); }"}, False),
+        ("", {"cudascope.toml": '[scope]\ntest = ["*_test.cu"]'}, False),
+    ],
+)
+def test_a_name_that_ends_in_test_needs_a_second_sign(scan, more, others, counts):
+    assert (
+        "k" in names(scan({**OWN, "src/depth_test.cu": kernel("k") + more, **others}))
+    ) is counts

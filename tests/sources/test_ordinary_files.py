@@ -45,6 +45,7 @@ FORMS = {
     "Latin-1": ("größe é", lambda text: text.encode("latin-1")),
     "GBK": ("中文昞", lambda text: text.encode("gbk")),
     "Shift-JIS": ("一覧表", lambda text: text.replace("\n", "\r\n").encode("shift_jis")),
+    "Big5": ("成功", lambda text: text.encode("big5")),
     "tabs": ("", lambda text: text.replace(" ", "\t").encode()),
     "form feeds": ("", lambda text: ("\f" + text.replace("\n\n", "\n\f\n")).encode()),
     "no final newline": ("", lambda text: text.rstrip().encode()),
@@ -78,6 +79,25 @@ def clean(tmp_path_factory):
 @pytest.mark.parametrize("form", FORMS)
 def test_source_files(form, clean, tmp_path):
     assert essence(scan_json(project(tmp_path, files(*FORMS[form])))) == essence(clean)
+
+
+@pytest.mark.parametrize("form", ["Shift-JIS", "GBK", "Big5", "UTF-8", "UTF-16 with no BOM"])
+def test_a_few_odd_characters_in_a_long_file(form, clean, tmp_path):
+    """The encoding is judged on samples, which may miss them."""
+    note, save = FORMS[form]
+    filler = "// The sum of each warp goes to shared memory.\n" * 700
+    texts = {"lanes.cuh": HEADER, "main.cu": SOURCE}
+    saved = {
+        name: save(filler[:-517] + "\n" + t.format(note=note) + filler) for name, t in texts.items()
+    }
+    report = scan_json(project(tmp_path, saved))
+    assert report["summary"] == clean["summary"]
+    assert len(report["findings"]) == len(clean["findings"])
+
+
+def test_an_encoding_that_a_comment_names_is_not_believed(scan):
+    result = scan("// coding: latin-1\n__global__ void größe() {}\n")
+    assert [kernel.name for kernel in result.kernels] == ["größe"]
 
 
 def test_upper_case_extensions(clean, tmp_path):

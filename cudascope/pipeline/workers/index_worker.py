@@ -9,7 +9,7 @@ import msgspec
 from cudascope.frontend.units import index_text
 from cudascope.pipeline.runtime import analysis_runtime
 from cudascope.pipeline.workers.process import greet, receive, send
-from cudascope.sources.decode import decode, is_binary
+from cudascope.sources.decode import decode, first_nul_line
 
 #: A file's bytes and language.
 Job: TypeAlias = tuple[bytes, str]
@@ -20,8 +20,8 @@ Outcome: TypeAlias = bytes | str
 def index_file(data: bytes, language: str) -> Outcome:
     try:
         text = decode(data)
-        if is_binary(text):
-            return "it is binary"
+        if line := first_nul_line(text):
+            return f"it has a NUL byte on line {line}, so it is taken for binary"
         return msgspec.msgpack.encode(index_text(text, language))
     except MemoryError:
         return "there wasn't enough memory to read it"

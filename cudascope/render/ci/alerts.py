@@ -1,13 +1,17 @@
 """What the gate and the CI formats report: root causes that have an effect and are sure enough."""
 
 import posixpath
-from collections.abc import Mapping
+import re
+import shlex
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from cudascope.model.assessment import Assessment, Finding, worst_effects
+from cudascope.model.assessment import Assessment, BlindSpot, Finding, worst_effects
 from cudascope.model.hazard import Confidence, Effect
+from cudascope.render.overview import place
 
+_NAMED_SPOTS = 20
 _ROLES = {"work": 0, "set-up": 1, "declaration": 2}
 
 
@@ -57,5 +61,23 @@ def failing(found: list[Alert], threshold: Effect) -> list[Finding]:
     ]
 
 
+def name_unjudged(spots: Sequence[BlindSpot]) -> list[str]:
+    """A line for each thing that the gate couldn't judge, and one on how to leave it out."""
+    lines = [
+        f"not judged: {spot.reason}"
+        if spot.kind == "check"
+        else f"not judged: {place(spot)}: {spot.reason}"
+        for spot in spots[:_NAMED_SPOTS]
+    ]
+    if len(spots) > len(lines):
+        lines.append(f"and {len(spots) - len(lines):,} more")
+    if files := [spot.file for spot in spots if spot.kind != "check"]:
+        glob = shlex.quote(re.sub(r"[][]", r"\\\g<0>", f"./{files[0]}"))
+        lines.append(f"To leave a file out, add --exclude {glob}, or `exclude` in the config.")
+    if any(spot.kind == "check" for spot in spots):
+        lines.append("To leave a check out, name its rules with --ignore.")
+    return lines
+
+
 def repository_path(assessment: Assessment, file: str) -> str:
-    return posixpath.normpath(assessment.prefix + file)
+    return posixpath.normpath(assessment.ci_prefix + file)

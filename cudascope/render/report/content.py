@@ -44,6 +44,7 @@ class Spots(NamedTuple):
 
 
 _SPOT_ADVICE = {
+    "unread": "Their kernels are neither counted nor priced. Estimate them separately.",
     "check": "Findings and their weeks are missing.",
     "skipped": "Nothing there is counted or priced.",
     "submodule": "Kernels or hazards may lie there. Check the code out, and scan again.",
