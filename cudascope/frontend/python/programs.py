@@ -10,6 +10,7 @@ from cudascope.frontend.python.embedded import Source
 from cudascope.frontend.python.lexer import Literal
 from cudascope.frontend.python.script import Chunk, Scope, Script
 from cudascope.frontend.python.strings import Strings
+from cudascope.frontend.python.sums import partial_sums
 from cudascope.frontend.python.syntax import argument
 from cudascope.frontend.python.templates import Traced, decoded, joined, placed
 from cudascope.model.grammars import grammar
@@ -33,11 +34,12 @@ class Programs:
         self.sources: list[Source] = []
 
     def find(self, chunks: Sequence[Chunk]) -> None:
+        nodes = [each for c in chunks for each in c.nodes if isinstance(each[0], _EXPRESSIONS)]
+        partial = partial_sums(self._script, nodes)
         candidates: list[tuple[cst.CSTNode, Scope, Traced]] = [
             (node, scope, text)
-            for chunk in chunks
-            for node, scope in chunk.nodes
-            if isinstance(node, _EXPRESSIONS) and (text := self._text(node, scope))
+            for node, scope in nodes
+            if node not in partial and (text := self._text(node, scope))
         ]
         # A template is read where it is filled in, and a part where it is put together.
         used = set(self._strings.used)

@@ -6,10 +6,11 @@ A statement that doesn't parse costs only itself.
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import NamedTuple
 
 import libcst as cst
@@ -20,6 +21,7 @@ from cudascope.frontend.python.syntax import children, is_too_large
 from cudascope.model.index import Note
 
 _MAX_REACHING = 16
+_AT = attrgetter("at")
 _CLASS = re.compile(r"class\s+(\w+)")
 _BOUND = re.compile(r"(\w++)[ \t]*+(?::[\w.\[\] ]++)?[-+*/|]?=(?!=)|\bdef\s++(\w++)")
 _OLD_PRINT = re.compile(r"^([ \t]*print) (?=[\w\"'])", re.MULTILINE)
@@ -62,6 +64,8 @@ class Script:
         self.notes: list[Note] = []
         self.module = Scope()
         self.scopes: dict[cst.FunctionDef, Scope] = {}
+        #: The name or attribute that a value is assigned to.
+        self.assigned: dict[cst.CSTNode, str] = {}
         self.chunks = list(self._split())
         self._starts = starts
         self._spans: dict[cst.CSTNode, tuple[CodeRange, int]] = {}
@@ -175,7 +179,7 @@ class Script:
                 inner = self.scopes[node] = Scope(scope, node, chunk.owner if is_method else "")
                 at = self.span(node.name)[0]
                 table = self._attributes if is_method else scope.bindings
-                table[node.name.value].append(Binding(at, at, node, scope))
+                insort(table[node.name.value], Binding(at, at, node, scope), key=_AT)
             elif isinstance(node, cst.Param):
                 self._bind(node.name, node.name, None, scope)
             elif isinstance(node, cst.Assign):
@@ -209,15 +213,22 @@ class Script:
             at, end = self.span(target)[0], self.span(statement)[1]
             binding = Binding(at, end, value, scope, isinstance(value, cst.AugAssign))
             if isinstance(target, cst.Attribute):
-                self._attributes[target.attr.value].append(binding)
+                table, name = self._attributes, target.attr.value
             else:
                 is_field = owner and scope is self.module
-                (self._attributes if is_field else scope.bindings)[target.value].append(binding)
+                table, name = self._attributes if is_field else scope.bindings, target.value
+            insort(table[name], binding, key=_AT)
+            if value:
+                self.assigned[value] = name
 
     def bindings(self, node: cst.CSTNode, scope: Scope) -> list[Binding]:
         """Every assignment to a name or an attribute, from the innermost scope that has any."""
+        return list(self._bindings(node, scope))
+
+    def _bindings(self, node: cst.CSTNode, scope: Scope) -> Sequence[Binding]:
+        """In source order. Parsing another statement may add to it."""
         if isinstance(node, cst.Attribute):
-            return sorted(self._attributes.get(node.attr.value, ()), key=lambda each: each.at)
+            return self._attributes.get(node.attr.value, ())
         if not isinstance(node, cst.Name):
             return []
         while scope.parent and node.value not in scope.bindings:
@@ -225,13 +236,14 @@ class Script:
         if scope is self.module:
             for chunk in self._binders.pop(node.value, ()):
                 self.parse(chunk)
-        return sorted(scope.bindings.get(node.value, ()), key=lambda each: each.at)
+        return scope.bindings.get(node.value, ())
 
     def latest(self, node: cst.CSTNode, scope: Scope) -> Binding | None:
         """The assignment that is in force where a name is used."""
-        found, at = self.bindings(node, scope), self.span(node)[0]
+        found, at = self._bindings(node, scope), self.span(node)[0]
         if found and found[-1].scope is scope:
-            found = [binding for binding in found if binding.end <= at]
+            earlier = reversed(range(bisect_right(found, at, key=_AT)))
+            return next((found[i] for i in earlier if found[i].end <= at), None)
         return found[-1] if found else None
 
     def reaching(self, node: cst.CSTNode, scope: Scope) -> list[Binding]:

@@ -1,13 +1,14 @@
 """Works out the text of a string expression, as far as the file shows it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import libcst as cst
 
 from cudascope.frontend.python.constants import Constants
 from cudascope.frontend.python.script import Scope, Script
+from cudascope.frontend.python.sums import Given, is_code, is_sum, terms
 from cudascope.frontend.python.syntax import argument, last_name, positional
 from cudascope.frontend.python.templates import (
     Traced,
@@ -19,8 +20,6 @@ from cudascope.frontend.python.templates import (
     styles_left,
 )
 from cudascope.model import ir
-
-Given = tuple[cst.CSTNode, Scope]
 
 _MAX_DEPTH = 150
 #: Until the text is whole, each placeholder is one character of a private-use plane.
@@ -77,10 +76,8 @@ class Strings:
         match node:
             case cst.SimpleString() | cst.FormattedString():
                 return self._literal(node, scope)
-            case cst.ConcatenatedString() | cst.BinaryOperation(operator=cst.Add()):
-                return self._sum([(part, scope) for part in _terms(node)])
-            case cst.AugAssign(operator=cst.AddAssign()):
-                return self._sum([(node.target, scope), (node.value, scope)])
+            case _ if is_sum(node):
+                return self._sum(terms(self._script, (node, scope), self._known))
             case cst.BinaryOperation(operator=cst.Modulo(), left=left, right=right):
                 return self._fill(self.of(left, scope), "%", self._entries(right, scope), scope)
             case cst.AugAssign(operator=cst.ModuloAssign(), target=left, value=right):
@@ -103,15 +100,15 @@ class Strings:
 
         return filled(text, "f", fill)
 
-    def _sum(self, terms: list[Given]) -> Traced | None:
-        parts = [self.of(*term) for term in terms]
+    def _sum(self, given: list[Given]) -> Traced | None:
+        parts = [self.of(*term) for term in given]
         if all(part is None for part in parts):
             return None
         return joined(
             self._insert(term, "", self._script.span(term[0])[0])
             if not isinstance(term[0], cst.BaseString) or part is None
             else part
-            for term, part in zip(terms, parts, strict=True)
+            for term, part in zip(given, parts, strict=True)
         )
 
     def _call(self, call: cst.Call, scope: Scope) -> Traced | None:
@@ -183,8 +180,7 @@ class Strings:
     def _insert(self, given: Given | None, key: str, at: int) -> Traced:
         """A type or a name stands at its placeholder; statements stay where they are written."""
         if given and (text := self.of(*given)) is not None:
-            is_code = any(mark in text.text for mark in ";{}#\n")
-            return text if is_code else placed(text.text, at)
+            return text if is_code(text.text) else placed(text.text, at)
         if given and isinstance(given[0], cst.Call) and last_name(given[0].func) in ("str", "int"):
             given = (argument(given[0], 0) or given[0], given[1])
         name = re.sub(r"\W+", "_", (given and last_name(given[0])) or key).strip("_")[:40]
@@ -233,13 +229,3 @@ class Strings:
             return " "
         self.unknown.add(at)
         return hole.name + "_" * self._constants.is_taken(hole.name)
-
-
-def _terms(node: cst.CSTNode) -> Iterable[cst.CSTNode]:
-    stack = [node]
-    while stack:
-        match top := stack.pop():
-            case cst.ConcatenatedString() | cst.BinaryOperation(operator=cst.Add()):
-                stack += (top.right, top.left)
-            case _:
-                yield top
