@@ -19,6 +19,19 @@ STEP = "__device__ int step_{i}(int v) {{ return step_{j}(v) + {i}; }}\n"
 LEAF = "__device__ int leaf_{i}(int v) {{ return v * v + {i}; }}\n"
 CALLER = "__global__ void top_{i}(int *p) {{ p[threadIdx.x] = step_{j}(p[threadIdx.x]); }}\n"
 USER = "__global__ void top(int *p) {{ *p = __shfl_down_sync(~0u, *p, WIDTH_{n} / 2); }}\n"
+APPEND = '''source += """
+extern "C" __global__ void sum_{i}(float *p) {{
+    p[threadIdx.x] += __shfl_down_sync(0xffffffff, p[threadIdx.x], {i} % 16);
+}}
+"""
+'''
+ROUND = """\
+    cudaMemcpy(buffer, host, n * sizeof(float), cudaMemcpyHostToDevice);
+    scale_{kernel}<<<(n + 255) / 256, 256>>>(buffer, {i}.0f);
+    cudaMemcpy(host, buffer, n * sizeof(float), cudaMemcpyDeviceToHost);
+"""
+SCALE = "__global__ void scale_{i}(float *p, float by) {{ p[threadIdx.x] *= by; }}\n"
+VOTE = "__device__ int leaf_{j}(int v) {{ unsigned m = __ballot(v > {i}); return __popc(m); }}\n"
 
 
 def repeat(template, n):
@@ -33,15 +46,42 @@ def length(n):
     return {"main.cu": repeat(KERNEL, n)}
 
 
-def shared_helpers(n):
-    """Kernels and helpers both grow, and every kernel reaches every helper.
-
-    Only one helper has a hazard: a finding lists its kernels, so the output would be quadratic.
-    """
-    helpers = SHUFFLE.replace("step_0", "leaf_0") + repeat(LEAF, n // 10)
-    calls = "".join(f"    v += leaf_{i}(v);\n" for i in range(n // 10))
+def _around_hub(helpers, count, kernels):
+    calls = "".join(f"    v += leaf_{i}(v);\n" for i in range(count))
     hub = f"__device__ int step_0(int v) {{\n{calls}    return v;\n}}\n"
-    return {"main.cu": helpers + hub + "".join(CALLER.format(i=i, j=0) for i in range(n))}
+    callers = "".join(CALLER.format(i=i, j=0) for i in range(kernels))
+    return {"main.cu": helpers + hub + callers}
+
+
+def shared_helpers(n):
+    """Kernels and helpers both grow, and every kernel reaches every helper. One has a hazard."""
+    return _around_hub(SHUFFLE.replace("step_0", "leaf_0") + repeat(LEAF, n // 10), n // 10, n)
+
+
+def shared_hazards(n):
+    """As many kernels as helpers. Every kernel reaches every helper, and each has a hazard."""
+    return _around_hub(repeat(VOTE, n), n, n)
+
+
+def appended_kernels(n):
+    """One Python string that grows by a kernel with each `+=`."""
+    text = f'import cupy\n\nsource = ""\n{repeat(APPEND, n)}module = cupy.RawModule(code=source)\n'
+    return {"kernels.py": text}
+
+
+def _rounds(kernels):
+    """One function with a round of copy, launch, copy on one buffer for each of `kernels`."""
+    defined = "".join(SCALE.format(i=i) for i in dict.fromkeys(kernels))
+    body = "".join(ROUND.format(i=i, kernel=kernel) for i, kernel in enumerate(kernels))
+    return {"main.cu": f"{defined}void run(float *host, float *buffer, int n) {{\n{body}}}\n"}
+
+
+def rounds_of_one_kernel(n):
+    return _rounds([0] * n)
+
+
+def rounds_of_many_kernels(n):
+    return _rounds(range(n))
 
 
 def call_depth(n):
@@ -69,3 +109,26 @@ SHAPES = {
     "depth of includes": (include_depth, 1000),
     "depth of macros": (macro_depth, 5000),
 }
+#: These pair each of many things with each of many others, so they are measured in every output.
+#: Each has its smaller size, and the name of one of its kernels.
+PAIRED_SHAPES = {
+    "kernels appended to one Python string": (appended_kernels, 100, "sum_1"),
+    "rounds of copy, launch, copy with one kernel": (rounds_of_one_kernel, 50, "scale_0"),
+    "rounds of copy, launch, copy, each with its own kernel": (
+        rounds_of_many_kernels,
+        50,
+        "scale_0",
+    ),
+    "kernels, and the helpers with hazards that they share": (shared_hazards, 30, "top_0"),
+}
+#: Every command that scans, in each of its formats.
+OUTPUTS = [
+    "scan --verbose",
+    *(f"scan --format={name}" for name in ("json", "sarif", "github", "gitlab")),
+    "scan --summary-file=/dev/stdout --write-baseline=/dev/stdout",
+    *(f"kernels --format={name}" for name in ("text", "csv", "json")),
+    *(f"graph --format={name}" for name in ("dot", "mermaid", "graphml", "json")),
+    *(f"report --format={name}" for name in ("html", "markdown")),
+    *(f"memo --format={name}" for name in ("markdown", "html", "json")),
+    "why {kernel}",
+]

@@ -18,7 +18,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from growth import SHAPES
+from growth import OUTPUTS, PAIRED_SHAPES, SHAPES
 
 import cudascope
 from cudascope.pipeline.workers.process import cores
@@ -42,6 +42,8 @@ class Run(NamedTuple):
     #: Bytes, in the largest process.
     memory: int
     digest: str
+    #: Bytes on stdout.
+    size: int
 
 
 class Row(NamedTuple):
@@ -59,12 +61,16 @@ def run(*args):
     started = time.perf_counter()
     command = [sys.executable, "-m", "cudascope", *map(str, args)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        digest = hashlib.file_digest(process.stdout, "sha256").hexdigest()
+        digest, size = hashlib.sha256(), 0
+        while chunk := process.stdout.read(MIB):
+            digest.update(chunk)
+            size += len(chunk)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")
     memory = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, memory, digest)
+    seconds, cpu = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+    return Run(seconds, cpu, memory, digest.hexdigest(), size)
 
 
 def scan(path, *args):
@@ -153,26 +159,44 @@ def corpus_rows(corpus, scratch):
     yield Row("Output: rescanned, warm, and cold with one job", result, "identical", is_same)
 
 
-def growth_rows(scratch):
-    def cost(files, repeats):
-        with tempfile.TemporaryDirectory(dir=scratch) as folder:
-            for name, text in files.items():
-                path = Path(folder, name)
-                path.parent.mkdir(exist_ok=True)
-                path.write_text(text)
-            runs = [scan(folder, "--no-cache", "--jobs=1") for _ in range(repeats)]
-        return min(done.cpu for done in runs), min(done.memory for done in runs)
+def growth_rows(scratch, wanted=""):
+    shapes = {name: (*shape, ["scan --format=json"]) for name, shape in SHAPES.items()}
+    for name, (make, size, kernel) in PAIRED_SHAPES.items():
+        shapes[name] = (make, size, [output.format(kernel=kernel) for output in OUTPUTS])
+    for name, (make, size, commands) in shapes.items():
+        if re.search(wanted, name):
+            small = costs(make(size), commands, 2, scratch)
+            large = costs(make(10 * size), commands, 1, scratch)
+            yield growth_row(f"Ten times the {name} ({size:,} to {10 * size:,})", small, large)
 
-    for name, (make, size) in SHAPES.items():
-        small, large = cost(make(size), 2), cost(make(10 * size), 1)
-        time_ratio, memory_ratio = (b / a for a, b in zip(small, large, strict=True))
-        yield Row(
-            f"Ten times the {name} ({size:,} to {10 * size:,})",
-            f"{time_ratio:.1f} x time ({small[0]:.1f} to {large[0]:.1f} s), "
-            f"{memory_ratio:.1f} x memory",
-            "12 x",
-            max(time_ratio, memory_ratio) <= 12,
-        )
+
+def costs(files, commands, repeats, scratch):
+    """For each command, the least CPU time and memory of its runs, and the size of its output."""
+    found = []
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        for name, text in files.items():
+            path = Path(folder, name)
+            path.parent.mkdir(exist_ok=True)
+            path.write_text(text)
+        for command in commands:
+            args = (*command.split(), folder, "--all", "--no-cache", "--jobs=1")
+            runs = [run(*args) for _ in range(repeats)]
+            found.append((min(r.cpu for r in runs), min(r.memory for r in runs), runs[0].size))
+    return found
+
+
+def growth_row(measure, small, large):
+    """Each ratio is the worst of the commands. An output that stays empty hasn't grown."""
+    worst = [
+        max((b[i] / (a[i] or 1), a[i], b[i]) for a, b in zip(small, large, strict=True))
+        for i in range(3)
+    ]
+    (time_ratio, before, after), (memory_ratio, *_), (output_ratio, *_) = worst
+    result = (
+        f"{time_ratio:.1f} x time ({before:.1f} to {after:.1f} s), "
+        f"{memory_ratio:.1f} x memory, {output_ratio:.1f} x output"
+    )
+    return Row(measure, result, "12 x", max(time_ratio, memory_ratio, output_ratio) <= 12)
 
 
 def start_rows(scratch):
@@ -192,7 +216,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", help="without it, only growth and start-up")
     parser.add_argument("--write", type=Path, help="a page with bench markers, to hold the table")
+    parser.add_argument("--growth", metavar="REGEX", help="only the growth shapes that match")
     options = parser.parse_args()
+    if options.growth is not None and (options.corpus or options.write):
+        parser.error("--growth takes no corpus, and writes no page")
     if options.corpus and not options.corpus.is_dir():
         parser.error(f"{options.corpus} is not a folder")
     # An install compiles the package, and a checkout may not be allowed to.
@@ -209,7 +236,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         corpus = corpus_rows(options.corpus, scratch) if options.corpus else ()
-        for rows in (corpus, growth_rows(scratch), start_rows(scratch)):
+        start = start_rows(scratch) if options.growth is None else ()
+        for rows in (corpus, growth_rows(scratch, options.growth or ""), start):
             for row in rows:
                 print(row, flush=True)
                 table.append(str(row))

@@ -40,6 +40,7 @@ def judge(
     """With `lost`, a fast path is `slow` on the targets that an `#if` keeps it from."""
     program = context.program
     ids: dict[int, tuple[str, ...]] = {}
+    masks: dict[int, int] = {}
     findings = []
     for hazard in hazards:
         rule = RULES[hazard.rule]
@@ -51,7 +52,9 @@ def judge(
         matters = any(verdict.effect for verdict in verdicts.values())
         if not verdicts or not (matters or rule.category in HEADLINE_CATEGORIES):
             continue
-        mask = kernel_mask(context, hazard)
+        if id(hazard.holders) not in masks:  # hazards may share one long tuple of holders
+            masks[id(hazard.holders)] = kernel_mask(context, hazard)
+        mask = masks[id(hazard.holders)]
         if mask not in ids:
             ids[mask] = tuple(program.kernels[number].id for number in bits(mask))
         findings.append(
@@ -112,13 +115,14 @@ def root_causes(findings: Iterable[Finding]) -> tuple[RootCause, ...]:
 def _cause(key: str, group: list[Finding]) -> RootCause:
     first = group[0]
     reached = {id(finding.kernels): finding.kernels for finding in group}
+    merged = (kernel for kernels in reached.values() for kernel in kernels)
     return RootCause(
         id=key,
         rule=first.rule,
         category=first.category,
         subject=first.subject,
         findings=tuple(group),
-        kernels=tuple(dict.fromkeys(kernel for kernels in reached.values() for kernel in kernels)),
+        kernels=first.kernels if len(reached) == 1 else tuple(dict.fromkeys(merged)),
         effects=worst_effects(group),
         confidence=min((finding.confidence for finding in group), key=lambda c: c.rank),
     )

@@ -48,6 +48,7 @@ class GraphBuilder:
         import networkx as nx
 
         self._graph: nx.DiGraph[str] = nx.DiGraph()
+        self._drawn_copies: set[object] = set()
         context = self._context
         for number in numbers:
             self._kernel(number)
@@ -63,7 +64,7 @@ class GraphBuilder:
         """In a template library, one kernel's whole graph can have millions of edges."""
         import networkx as nx
 
-        self._graph = nx.DiGraph()
+        self._graph, self._drawn_copies = nx.DiGraph(), set()
         self._kernel(number)
         definition = self._context.program.kernels[number]
         for symbol in definition.symbols:
@@ -155,19 +156,28 @@ class GraphBuilder:
                 self._libraries(launcher, frame.symbol)
         for buffer in self._buffers.get(definition, ()):
             self._edge(self._buffer(buffer), kernel.id, "passes")
+        self._copies(definition, kernel)
+        for other in kernel.neighbours:
+            self._edge(kernel.id, self._kernel(self._numbers[other]), "shares")
+
+    def _copies(self, definition: KernelDefinition, kernel: Kernel) -> None:
+        # Edges between copies and buffers are the same for all kernels that share both.
+        key = (id(kernel.copies), *self._buffers.get(definition, ()))
+        if key in self._drawn_copies:
+            return
+        self._drawn_copies.add(key)
         for copy in kernel.copies:
             where = copy.location
             label = f"{copy.buffer} to {'device' if copy.to_device else 'host'}"
             node = self._node(f"copy:{where}:{where.column}", "copy", label, where, ["staged-copy"])
-            found = context.transfers.buffer_of.get(where)
+            found = self._context.transfers.buffer_of.get(where)
             if found and definition in found.kernels:
                 ends = (node, self._buffer(found))
                 self._edge(*(ends if copy.to_device else (ends[1], ends[0])), "copies")
             else:
                 # A value that was read back sizes the launch.
                 self._edge(node, kernel.id, "uses")
-        for other in kernel.neighbours:
-            self._edge(kernel.id, self._kernel(self._numbers[other]), "shares")
+                self._drawn_copies.discard(key)
 
     def _buffer(self, buffer: Buffer) -> str:
         return self._node(

@@ -30,15 +30,13 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
         if hazard.facts.get("tuned") and "cuda" in hazard.targets:
             traits["hand_tuned_shared"] |= kernel_mask(context, hazard)
     neighbours = _neighbours(context)
+    linked = _linked_copies(context)
     family = families(program)
     kernels = []
     for number, kernel in enumerate(program.kernels):
         symbol = kernel.symbol
         has = {trait: bool(traits[trait] >> number & 1) for trait in _TRAITS.values()}
-        copies = sorted(
-            Copy(location, copy.buffer, copy.to_device, copy.scalar)
-            for location, copy in context.transfers.linked.get(kernel, {}).items()
-        )
+        copies = linked.get(kernel, ())
         kernels.append(
             Kernel(
                 id=kernel.id,
@@ -57,7 +55,7 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
                 hand_tuned_shared=has["hand_tuned_shared"],
                 transfer=_transfer(copies),
                 launches=tuple(context.launches.locations(kernel)),
-                copies=tuple(copies),
+                copies=copies,
                 neighbours=tuple(sorted(neighbours.get(kernel, ()))),
                 family=family[kernel],
             )
@@ -65,7 +63,17 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
     return tuple(kernels)
 
 
-def _transfer(copies: list[Copy]) -> Transfer:
+def _linked_copies(context: Context) -> dict[KernelDefinition, tuple[Copy, ...]]:
+    """Kernels with the same copies share one tuple, which may be long."""
+    linked = context.transfers.linked
+    made = {
+        key: tuple(sorted(Copy(at, c.buffer, c.to_device, c.scalar) for at, c in sites.items()))
+        for key, sites in {id(sites): sites for sites in linked.values()}.items()
+    }
+    return {kernel: made[id(sites)] for kernel, sites in linked.items()}
+
+
+def _transfer(copies: Sequence[Copy]) -> Transfer:
     if any(not copy.scalar for copy in copies):
         return "staged"
     return "readback" if any(not copy.to_device for copy in copies) else "none"

@@ -44,6 +44,7 @@ class Judge:
         self._rates = rates
         self._reached = _reached(causes, rates)
         self._worst: dict[int, str] = {}
+        self._memory_notes: dict[tuple[int, bool], tuple[str, ...]] = {}
         #: Why, for each kernel whose shape doesn't fit the target.
         self.misfits: dict[str, str] = {}
         if rates.style in ("loops", "tiles"):
@@ -82,7 +83,11 @@ class Judge:
                 self._worst[id(reached.cause)] = f"Worst on this target: {_name(reached.cause)}"
             notes.append(self._worst[id(reached.cause)])
         if self._rates.unified_memory:
-            notes += unified_memory_notes(kernel)
+            # Many kernels may share one long tuple of copies.
+            key = (id(kernel.copies), kernel.hand_tuned_shared)
+            if key not in self._memory_notes:
+                self._memory_notes[key] = tuple(unified_memory_notes(kernel))
+            notes += self._memory_notes[key]
         elif kernel.hand_tuned_shared and self._rates.style != "tiles":
             notes.append("Its shared memory is sized for NVIDIA hardware, and needs retuning")
         if kernel.id in self._work.repeats:

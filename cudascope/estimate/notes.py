@@ -99,8 +99,10 @@ def _optional(rows: Sequence[LedgerRow]) -> Iterator[str]:
 
 def _unified_memory(work: Work) -> str:
     kernels = work.assessment.kernels
-    waiting = sum(any(not copy.to_device for copy in kernel.copies) for kernel in kernels)
-    uploads = {copy.location for kernel in kernels for copy in kernel.copies if copy.to_device}
+    distinct = {id(kernel.copies): kernel.copies for kernel in kernels}.values()
+    uploads = {copy.location for copies in distinct for copy in copies if copy.to_device}
+    waits = {id(copies) for copies in distinct if any(not copy.to_device for copy in copies)}
+    waiting = sum(id(kernel.copies) in waits for kernel in kernels)
     total, free = len(kernels), len(kernels) - len(work.bound)
     tiled = sum(kernel.hand_tuned_shared for kernel in kernels)
     parts: list[str] = []

@@ -72,9 +72,9 @@ class Changes(Struct, frozen=True, kw_only=True):
 
     known: int
     fixed: tuple[Entry, ...]
-    unseen: int
+    unseen: int = 0
     weeks_before: Mapping[str, float]
-    targets: tuple[str, ...]
+    targets: tuple[str, ...] = ()
 
 
 class BadSuppression(Struct, frozen=True, order=True):

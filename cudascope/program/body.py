@@ -24,6 +24,7 @@ class Body:
     def __init__(self, symbol: Symbol, code: ir.Code) -> None:
         self.symbol = symbol
         self.code = code
+        self._changes: dict[Local, bool] = {}
 
     @cached_property
     def nodes(self) -> list[ir.Node]:
@@ -183,6 +184,14 @@ class Body:
             for store in self.stores.get(local.name, ())
             if isinstance(store.target, ir.Name) and local in self.binding(store.target)
         ]
+
+    def may_change(self, local: Local) -> bool:
+        """Whether the local is assigned to, or its address taken. Each of its uses asks this."""
+        if local not in self._changes:
+            parents = (self.parents.get(use) for use in self.uses(local))
+            is_lent = any(isinstance(parent, ir.Unary) and parent.op == "&" for parent in parents)
+            self._changes[local] = is_lent or bool(self.assignments(local))
+        return self._changes[local]
 
     def lambda_arguments(self, param: ir.Decl) -> list[tuple[ir.Node, ir.Call]]:
         """What calls of a local lambda pass for one of its parameters."""

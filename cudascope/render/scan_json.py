@@ -1,6 +1,6 @@
 """`scan --format json`. Keys are an interface: add freely, and never rename or remove one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from msgspec import to_builtins
@@ -10,6 +10,7 @@ from cudascope.model.estimate import Estimate, LedgerRow, Range
 from cudascope.model.location import Location
 from cudascope.model.triage import Triage
 from cudascope.model.version import __version__
+from cudascope.render.caps import cap_for, capped
 from cudascope.render.jsontext import SCHEMA_VERSION, dumps
 
 Json: TypeAlias = dict[str, Any]
@@ -24,14 +25,16 @@ def render(assessment: Assessment) -> str:
 
 def document(assessment: Assessment) -> Json:
     estimates = assessment.estimates
+    finding_cap = cap_for(finding.kernels for finding in assessment.findings)
+    cause_cap = cap_for(cause.kernels for cause in assessment.causes)
     return {
         "schema_version": SCHEMA_VERSION,
         "version": __version__,
         "name": assessment.name,
         "summary": to_builtins(assessment.summary),
-        "kernels": [kernel_json(kernel, estimates) for kernel in assessment.kernels],
-        "findings": [_finding(finding) for finding in assessment.findings],
-        "causes": [_cause(cause) for cause in assessment.causes],
+        "kernels": kernels_json(assessment.kernels, estimates),
+        "findings": [_finding(finding, finding_cap) for finding in assessment.findings],
+        "causes": [_cause(cause, cause_cap) for cause in assessment.causes],
         "targets": {target: _estimate(estimate) for target, estimate in estimates.items()},
         "libraries": [_library(library) for library in assessment.libraries],
         "ports": [
@@ -53,7 +56,12 @@ def document(assessment: Assessment) -> Json:
     }
 
 
-def kernel_json(kernel: Kernel, estimates: Mapping[str, Estimate]) -> Json:
+def kernels_json(kernels: Sequence[Kernel], estimates: Mapping[str, Estimate]) -> list[Json]:
+    cap = cap_for(kernel.copies for kernel in kernels)
+    return [_kernel(kernel, estimates, cap) for kernel in kernels]
+
+
+def _kernel(kernel: Kernel, estimates: Mapping[str, Estimate], cap: int) -> Json:
     priced = {t: e.kernels[kernel.id] for t, e in estimates.items() if kernel.id in e.kernels}
     return {
         "id": kernel.id,
@@ -78,8 +86,9 @@ def kernel_json(kernel: Kernel, estimates: Mapping[str, Estimate]) -> Json:
                 "direction": "to-device" if copy.to_device else "to-host",
                 "scalar": copy.scalar,
             }
-            for copy in kernel.copies
+            for copy in kernel.copies[:cap]
         ],
+        "copies_cut": max(len(kernel.copies) - cap, 0),
         "shares_buffers_with": kernel.neighbours,
         "risk": {target: one.risk for target, one in priced.items()},
         "weeks": {target: round(one.weeks, _DIGITS) for target, one in priced.items()},
@@ -92,7 +101,7 @@ def _place(location: Location) -> Json:
     return {"file": location.file, "line": location.line}
 
 
-def _finding(finding: Finding) -> Json:
+def _finding(finding: Finding, cap: int) -> Json:
     verdicts = finding.verdicts.items()
     return {
         "rule": finding.rule,
@@ -105,7 +114,7 @@ def _finding(finding: Finding) -> Json:
         "fixes": {target: verdict.fix for target, verdict in verdicts if verdict.fix},
         "unverified": [target for target, verdict in verdicts if not verdict.verified],
         "related": [{**_place(step.location), "label": step.label} for step in finding.related],
-        "kernels": finding.kernels,
+        **capped("kernels", finding.kernels, cap),
         "symbol": finding.symbol,
         "condition": finding.condition,
         "option": finding.option,
@@ -114,7 +123,7 @@ def _finding(finding: Finding) -> Json:
     }
 
 
-def _cause(cause: RootCause) -> Json:
+def _cause(cause: RootCause, cap: int) -> Json:
     return {
         "id": cause.id,
         "rule": cause.rule,
@@ -123,11 +132,12 @@ def _cause(cause: RootCause) -> Json:
         "confidence": cause.confidence,
         "effects": dict(cause.effects),
         "finding_count": len(cause.findings),
-        "kernels": cause.kernels,
+        **capped("kernels", cause.kernels, cap),
     }
 
 
 def _estimate(estimate: Estimate) -> Json:
+    cap = cap_for(row.kernels for row in estimate.ledger)
     return {
         "title": estimate.title,
         "risk": estimate.risk,
@@ -137,7 +147,7 @@ def _estimate(estimate: Estimate) -> Json:
             "tuned": _range(estimate.tuned),
             "memory_model_bound": _range(estimate.memory_model_bound),
         },
-        "ledger": [_ledger_row(row) for row in estimate.ledger],
+        "ledger": [_ledger_row(row, cap) for row in estimate.ledger],
         "rates": to_builtins(estimate.rates),
         "plan": [{**to_builtins(s), "weeks": round(s.weeks, _DIGITS)} for s in estimate.plan],
         "trial_kernel": estimate.trial_kernel,
@@ -153,7 +163,7 @@ def _range(span: Range) -> Json:
     return {bound: round(weeks, _DIGITS) for bound, weeks in to_builtins(span).items()}
 
 
-def _ledger_row(row: LedgerRow) -> Json:
+def _ledger_row(row: LedgerRow, cap: int) -> Json:
     return {
         "item": row.item,
         "stage": row.stage,
@@ -165,7 +175,7 @@ def _ledger_row(row: LedgerRow) -> Json:
         "cause": row.cause,
         "option": row.option,
         "locations": [_place(location) for location in row.locations],
-        "kernels": row.kernels,
+        **capped("kernels", row.kernels, cap),
     }
 
 

@@ -144,14 +144,11 @@ class Values:
         return merge((each, mask & where) for each, mask in inner.items())
 
     def _changes(self, local: ir.Decl, frame: Frame) -> bool:
-        body = frame.body
         if local.dims or local.type.pointers:
             return True
         if "const" in local.type.words or "constexpr" in local.type.words:
             return False
-        parents = (body.parents.get(use) for use in body.uses(local))
-        is_lent = any(isinstance(parent, ir.Unary) and parent.op == "&" for parent in parents)
-        return is_lent or bool(body.assignments(local))
+        return frame.body.may_change(local)
 
     def _call(self, call: ir.Call, frame: Frame, merge_callers: bool) -> Possible:
         if call.name in ("min", "max") and len(call.args) == 2:

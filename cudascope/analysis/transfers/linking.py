@@ -8,6 +8,7 @@ kernel that reuses a scratch buffer.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.addresses import expr_at
@@ -27,6 +28,8 @@ from cudascope.model.location import Location
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
 
+_Spelling = tuple[Lasting | None, Symbol | None]
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -42,11 +45,14 @@ class Transfers:
         self._reach = context.reach
         self._counted = context.program.kernels
         self._kernel_of = context.program.kernel_of
-        #: Every copy in counted code, once, and the kernels that each is linked to.
+        #: Every copy in counted code, once, and the kernels that each is linked to. Keys with the
+        #: same links share one dict, since all rounds on a buffer are linked to all its kernels.
         self.copies: dict[Location, CopySite] = {}
-        self.kernels: dict[Location, dict[KernelDefinition, None]] = defaultdict(dict)
-        self.linked: dict[KernelDefinition, dict[Location, CopySite]] = defaultdict(dict)
+        self.kernels: dict[Location, dict[KernelDefinition, None]] = {}
+        self.linked: dict[KernelDefinition, dict[Location, CopySite]] = {}
         self.buffer_of: dict[Location, Buffer] = {}
+        self._ties: list[tuple[list[CopySite], dict[KernelDefinition, None]]] = []
+        self._by_spellings: dict[tuple[_Spelling, ...], list[CopySite]] = defaultdict(list)
         self._named: dict[str, Buffer] = {}
         self._spelled: dict[Lasting, dict[KernelDefinition, None]] = defaultdict(dict)
         hosts = list(context.launches.hosts)
@@ -61,7 +67,10 @@ class Transfers:
         for found in own_copies.map(context, copiers):
             for copy, spellings in found:
                 self.copies.setdefault(copy.location, copy)
-                self._link_lasting(copy, spellings)
+                self._by_spellings[tuple(spellings)].append(copy)
+        for key, copies in self._by_spellings.items():
+            self._link_lasting(copies, list(key))
+        self._index_ties()
         self.buffers = [buffer for buffer in self._named.values() if buffer.kernels]
 
     def asynchronous(self, context: KernelContext) -> list[HostCopy]:
@@ -77,9 +86,8 @@ class Transfers:
 
     def _merge(self, views: dict[Symbol, View]) -> None:
         for view in views.values():
-            for copy, kernels in view.ties:
-                for kernel, passes in kernels:
-                    self._tie(copy, self._kernel_of[kernel], passes)
+            for copies, kernels in view.ties:
+                self._tie(copies, [(self._kernel_of[kernel], passes) for kernel, passes in kernels])
         called = {callee for view in views.values() for callee in view.called}
         for host, view in views.items():
             for lasting, kernel in view.spelled:
@@ -89,30 +97,53 @@ class Transfers:
                 if not (is_given and host in called):
                     self._buffer(home).kernels[self._kernel_of[kernel]] = None
 
-    def _tie(self, copy: CopySite, kernel: KernelDefinition, passes: bool = True) -> None:
-        location = copy.location
-        self.copies.setdefault(location, copy)
-        self.kernels[location][kernel] = None
-        # One site may copy a scalar for one caller and an array for another.
-        if not copy.scalar or location not in self.linked[kernel]:
-            self.linked[kernel][location] = copy
-        if copy.home:
-            if location not in self.buffer_of:
-                self.buffer_of[location] = self._buffer(copy.home)
-            if passes:
-                self.buffer_of[location].kernels[kernel] = None
+    def _tie(self, copies: list[CopySite], kernels: list[tuple[KernelDefinition, bool]]) -> None:
+        """Links each copy to each kernel, which gets the buffer or only a size from it."""
+        if not kernels:
+            return
+        self._ties.append((copies, {kernel: None for kernel, _ in kernels}))
+        for copy in copies:
+            self.copies.setdefault(copy.location, copy)
+            if copy.home and copy.location not in self.buffer_of:
+                self.buffer_of[copy.location] = self._buffer(copy.home)
+        for buffer in {self.buffer_of[copy.location] for copy in copies if copy.home}:
+            buffer.kernels.update({kernel: None for kernel, passes in kernels if passes})
+
+    def _index_ties(self) -> None:
+        by_location: dict[Location, list[int]] = defaultdict(list)
+        by_kernel: dict[KernelDefinition, list[int]] = defaultdict(list)
+        for number, (copies, kernels) in enumerate(self._ties):
+            for copy in copies:
+                by_location[copy.location].append(number)
+            for kernel in kernels:
+                by_kernel[kernel].append(number)
+        kernels_of, copies_of_ties = cache(self._tied_kernels), cache(self._tied_copies)
+        self.kernels = {at: kernels_of(*numbers) for at, numbers in by_location.items()}
+        self.linked = {kernel: copies_of_ties(*numbers) for kernel, numbers in by_kernel.items()}
+
+    def _tied_kernels(self, *numbers: int) -> dict[KernelDefinition, None]:
+        return {kernel: None for number in numbers for kernel in self._ties[number][1]}
+
+    def _tied_copies(self, *numbers: int) -> dict[Location, CopySite]:
+        found: dict[Location, CopySite] = {}
+        for copy in (copy for number in numbers for copy in self._ties[number][0]):
+            # One site may copy a scalar for one caller and an array for another.
+            if not copy.scalar or copy.location not in found:
+                found[copy.location] = copy
+        return found
 
     def _buffer(self, home: Home) -> Buffer:
         if home.key not in self._named:
             self._named[home.key] = Buffer(home.name, home.location)
         return self._named[home.key]
 
-    def _link_lasting(self, copy: CopySite, spellings: Spellings) -> None:
+    def _link_lasting(self, copies: list[CopySite], spellings: Spellings) -> None:
+        kernels: list[KernelDefinition] = []
         for lasting, variable in spellings:
-            for kernel in self._spelled.get(lasting, ()) if lasting else ():
-                self._tie(copy, kernel)
+            kernels += self._spelled.get(lasting, ()) if lasting else ()
             for number in self._reach.kernels([variable]) if variable else ():
-                self._tie(copy, self._counted[number])
+                kernels.append(self._counted[number])
+        self._tie(copies, [(kernel, True) for kernel in kernels])
 
 
 @query

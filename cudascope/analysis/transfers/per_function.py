@@ -1,7 +1,7 @@
 """Links copies and launches as one host function sees them: its own, and its direct callees'."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
 
@@ -26,8 +26,8 @@ class View(Struct, array_like=True):
     #: The functions that it calls and that may launch or copy.
     called: list[Symbol] = []
     launches: bool = False
-    #: Each linked copy with its kernels, and whether they get the buffer, or only a size from it.
-    ties: list[tuple[CopySite, list[tuple[Symbol, bool]]]] = []
+    #: Like copies with their kernels, and whether those get the buffer, or only a size from it.
+    ties: list[tuple[list[CopySite], list[tuple[Symbol, bool]]]] = []
     #: The members and globals that its own launches spell.
     spelled: list[tuple[Lasting, Symbol]] = []
     #: The buffers that launches pass, and whether each is a parameter of the function.
@@ -46,11 +46,14 @@ class _Viewer(HostReader):
         launches = [launch for each in frames for launch in self._launches.within(each)]
         if launches:
             view.launches = True
-            copies = [copy for each in frames for copy in self._copies.within(each)]
+            copies = _alike(copy for each in frames for copy in self._copies.within(each))
             tied: dict[HostCopy, dict[tuple[Symbol, bool], None]] = defaultdict(dict)
-            for copy, launch, passes in self._ties(copies, launches):
+            for copy, launch, passes in self._ties(list(copies), launches):
                 tied[copy][launch.kernel.symbol, passes] = None
-            view.ties = [(self.site(copy), list(kernels)) for copy, kernels in tied.items()]
+            view.ties = [
+                (list(map(self.site, copies[first])), list(kernels))
+                for first, kernels in tied.items()
+            ]
             self._share(view, frame, launches)
         return view
 
@@ -131,6 +134,15 @@ class _Viewer(HostReader):
                 ):
                     is_given = paths[-1].root in own.body.code.params and not paths[-1].fields
                     view.passed.append((self.home(paths), kernel, is_given))
+
+
+def _alike(copies: Iterable[HostCopy]) -> dict[HostCopy, list[HostCopy]]:
+    """Copies that must be linked to the same launches, by the first, which can stand for all."""
+    groups: dict[object, list[HostCopy]] = defaultdict(list)
+    for copy in copies:
+        paths = (tuple(copy.device), tuple(copy.result))
+        groups[paths, copy.to_device, copy.scalar, _entry(copy.frame)].append(copy)
+    return {group[0]: group for group in groups.values()}
 
 
 def _is_number(type_name: str) -> bool:

@@ -31,6 +31,8 @@ class Alert(Struct, frozen=True):
 def alerts(assessment: Assessment, min_confidence: Confidence) -> list[Alert]:
     """Worst first."""
     found = []
+    # Findings share their tuples of kernels, which can be long, so unions go by identity.
+    unions: dict[frozenset[int], tuple[str, ...]] = {}
     for cause in assessment.causes:
         ranked = [
             (worst, finding)
@@ -41,8 +43,10 @@ def alerts(assessment: Assessment, min_confidence: Confidence) -> list[Alert]:
             continue
         ranked.sort(key=lambda pair: (pair[0].rank, prominence(pair[1]), pair[1].location))
         findings = tuple(finding for _, finding in ranked)
-        kernels = tuple(sorted({kernel for finding in findings for kernel in finding.kernels}))
-        found.append(Alert(findings, ranked[0][0], worst_effects(findings), kernels))
+        reached = {id(finding.kernels): finding.kernels for finding in findings}
+        if (key := frozenset(reached)) not in unions:
+            unions[key] = tuple(sorted(set[str]().union(*reached.values())))
+        found.append(Alert(findings, ranked[0][0], worst_effects(findings), unions[key]))
     return sorted(found, key=lambda alert: alert.effect.rank)
 
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import sarif_om as om  # type: ignore[import-untyped]
@@ -12,6 +12,7 @@ from cudascope.model.hazard import Confidence, Effect, Rule
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.model.version import __version__
 from cudascope.render import overview, rule_help, words
+from cudascope.render.caps import cap_for
 from cudascope.render.ci.alerts import Alert, repository_path
 from cudascope.render.escape import sarif_link, sarif_message
 from cudascope.render.jsontext import dumps
@@ -75,6 +76,13 @@ def _default(field: Any) -> Any:
     return field.default.factory() if hasattr(field.default, "factory") else field.default
 
 
+class _Caps(NamedTuple):
+    """How many of its kernels a result may list by id, and as related locations."""
+
+    ids: int
+    locations: int
+
+
 class _Run:
     def __init__(self, assessment: Assessment, advice: Callable[[str], Sequence[Advice]]) -> None:
         self._assessment = assessment
@@ -87,11 +95,17 @@ class _Run:
         rules = [self._rule(self._assessment.rules[rule], worst[rule]) for rule in indexes]
         driver = om.ToolComponent(name="cudascope", semantic_version=__version__, rules=rules)
         flows = self._flows(alerts)
+        reached = [alert.kernels for alert in alerts]
+        # A location takes ten times the room of an id, so fewer of them are allowed.
+        caps = _Caps(ids=cap_for(reached), locations=cap_for(reached, _LINKED_KERNELS))
         notifications = list(self._notifications(cut)) or None
         return om.Run(
             tool=om.Tool(driver=driver),
             column_kind="unicodeCodePoints",
-            results=[self._result(a, indexes[a.lead.rule], flows[i]) for i, a in enumerate(alerts)],
+            results=[
+                self._result(alert, indexes[alert.lead.rule], flows[i], caps)
+                for i, alert in enumerate(alerts)
+            ],
             invocations=[
                 om.Invocation(execution_successful=True, tool_execution_notifications=notifications)
             ],
@@ -119,9 +133,9 @@ class _Run:
             },
         )
 
-    def _result(self, alert: Alert, rule_index: int, flows: list[Any]) -> Any:
+    def _result(self, alert: Alert, rule_index: int, flows: list[Any], caps: _Caps) -> Any:
         lead = alert.lead
-        kernels = [self._kernels[k] for k in alert.kernels if k in self._kernels]
+        kernels = [self._kernels[k] for k in alert.kernels[: caps.locations]]
         declarations = [
             RelatedLocation(kernel.location, f"kernel {kernel.name}") for kernel in kernels
         ]
@@ -131,6 +145,7 @@ class _Run:
         # The kernels that the message links come first, so that the limit never cuts them.
         linked = declarations[:_LINKED_KERNELS]
         steps = [*linked, *others, *lead.related, *declarations[_LINKED_KERNELS:]][:_MAX_RELATED]
+        places = len(alert.kernels) + len(others) + len(lead.related)
 
         sentences = [words.sentence(lead.message), f"Effect: {words.effects(alert.effects)}."]
         if others:
@@ -139,7 +154,8 @@ class _Run:
         message = sarif_message(" ".join(sentences))
         if kernels:
             links = [sarif_link(kernel.name, i) for i, kernel in enumerate(kernels, 1)]
-            message += f" Kernels: {words.some(links, _LINKED_KERNELS)}."
+            unlinked = alert.kernels[len(links) :]
+            message += f" Kernels: {words.some([*links, *unlinked], _LINKED_KERNELS)}."
         related = [self._location(s.location, s.label, i) for i, s in enumerate(steps, 1)]
         return om.Result(
             rule_id=lead.rule,
@@ -155,7 +171,9 @@ class _Run:
                 "confidence": lead.confidence,
                 "effects": dict(alert.effects),
                 "places": len(alert.findings),
-                "kernels": list(alert.kernels),
+                "kernels": list(alert.kernels[: caps.ids]),
+                "kernelsCut": max(len(alert.kernels) - caps.ids, 0),
+                "relatedLocationsCut": places - len(steps),
             },
         )
 

@@ -8,7 +8,7 @@ from cudascope.model.assessment import Assessment, Kernel
 from cudascope.render import overview, words
 from cudascope.render.escape import csv_cell
 from cudascope.render.jsontext import SCHEMA_VERSION, dumps
-from cudascope.render.scan_json import kernel_json
+from cudascope.render.scan_json import kernels_json
 from cudascope.render.terminal.page import Cell, Page, Screen, Span
 
 _VERDICT_STYLES = {"translate": "good", "adapt": "", "rewrite": "wrong"}
@@ -48,8 +48,7 @@ def as_csv(assessment: Assessment, kernels: Sequence[Kernel]) -> str:
     writer = csv.writer(out, lineterminator="\n")
     per_target = [(t, key) for t in assessment.estimates for key in _CSV_TARGET_COLUMNS]
     writer.writerow([*_CSV_COLUMNS, *(f"{target}_{key}" for target, key in per_target)])
-    for kernel in kernels:
-        row = kernel_json(kernel, assessment.estimates)
+    for kernel, row in zip(kernels, kernels_json(kernels, assessment.estimates), strict=True):
         row["launches"] = len(kernel.launches)
         values = [row[key] for key in _CSV_COLUMNS]
         values += [row[key].get(target, "") for target, key in per_target]
@@ -58,7 +57,7 @@ def as_csv(assessment: Assessment, kernels: Sequence[Kernel]) -> str:
 
 
 def as_json(assessment: Assessment, kernels: Sequence[Kernel]) -> str:
-    rows = [kernel_json(kernel, assessment.estimates) for kernel in kernels]
+    rows = kernels_json(kernels, assessment.estimates)
     return dumps({"schema_version": SCHEMA_VERSION, "kernels": rows})
 
 
