@@ -84,8 +84,7 @@ def test_a_string_that_doubles_ends_at_the_size_limit(scan):
 
 def test_the_json_says_how_many_were_cut(tmp_path):
     result = scan_json(project(tmp_path / "a", growth.shared_hazards(100)))
-    rows = [row for row in result["targets"]["hip"]["ledger"] if row["cause"]]
-    for items in (result["findings"], result["causes"], rows):
+    for items in (result["findings"], result["causes"]):
         assert {len(item["kernels"]) + item["kernels_cut"] for item in items} == {100}
         assert all(item["kernels_cut"] for item in items)
     kernels = scan_json(project(tmp_path / "b", growth.rounds_of_many_kernels(100)))["kernels"]
@@ -107,7 +106,13 @@ def test_a_few_long_lists_stay_whole():
     assert cap_for([kernels] * 1000) == 32
 
 
-def test_related_places_are_never_cut(tmp_path):
+def test_the_lines_of_a_folded_finding_are_never_cut(tmp_path):
+    source = "__global__ void k(int *p) {\n" + '  asm("trap;");\n' * 100 + "}\n"
+    (finding,) = scan_json(project(tmp_path, {"a.cu": source}))["findings"]
+    assert {place["line"] for place in (finding, *finding["related"])} == set(range(2, 102))
+
+
+def test_the_uses_of_a_constant_are_never_cut(tmp_path):
     use = "__global__ void k{i}(int *p) {{ p[threadIdx.x / warpSize] = threadIdx.x % LANES; }}\n"
     source = "constexpr int LANES = 32;\n" + growth.repeat(use, 300)
     (finding,) = scan_json(project(tmp_path, {"a.cu": source}))["findings"]

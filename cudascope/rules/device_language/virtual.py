@@ -31,8 +31,6 @@ VIRTUAL = Rule(
     quiet=(Example("struct Layer { virtual void forward() = 0; };\n"),),
 )
 
-_MAX_RELATED = 12
-
 
 @check(VIRTUAL)
 def virtual_functions(context: Context) -> Iterator[Hazard]:
@@ -59,10 +57,8 @@ def _hierarchy(
     context: Context, base: Symbol, methods: list[Symbol], calls: list[tuple[ir.Call, Frame]]
 ) -> Hazard:
     first, *others = methods
-    related = [related_at(frame, call, "a virtual call") for call, frame in calls[:_MAX_RELATED]]
-    related += [
-        RelatedLocation(each.location, f"`{each.qualified}`") for each in others[:_MAX_RELATED]
-    ]
+    related = [related_at(frame, call, "a virtual call") for call, frame in calls]
+    related += [RelatedLocation(each.location, f"`{each.qualified}`") for each in others]
     is_host_too = all(context.program.specifiers.space(m) == HOST_DEVICE for m in methods)
     at = first.definition.at
     return context.hazard(

@@ -11,6 +11,7 @@ from cudascope.model.location import Location, RelatedLocation
 
 #: With more like findings than this in one file, the file gets a single one.
 _CROWD = 6
+#: For places that are only evidence. Lines that have to change are never cut.
 MAX_RELATED = 24
 
 
@@ -42,12 +43,12 @@ def fold(
 
 
 def one_per_line(steps: Iterable[RelatedLocation], own: Location) -> list[RelatedLocation]:
-    """The first step on each line but the hazard's own, up to a number that can be read."""
+    """The first step on each line but the hazard's own."""
     by_line: dict[tuple[str, int], RelatedLocation] = {}
     for each in steps:
         by_line.setdefault((each.location.file, each.location.line), each)
     by_line.pop((own.file, own.line), None)
-    return list(by_line.values())[:MAX_RELATED]
+    return list(by_line.values())
 
 
 def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
@@ -66,7 +67,7 @@ def _joined(group: Sequence[Hazard], where: str) -> Hazard:
         return first
     lines = {each.location.line: each for each in reversed(group)}
     others = [each for line, each in sorted(lines.items()) if each is not first]
-    own = [RelatedLocation(each.location, _label(each)) for each in others[:MAX_RELATED]]
+    own = [RelatedLocation(each.location, _label(each)) for each in others]
     inherited = (step for each in group for step in each.related)
     related = list(dict.fromkeys((*first.related, *own, *inherited)))
     more = (
@@ -78,7 +79,7 @@ def _joined(group: Sequence[Hazard], where: str) -> Hazard:
         first,
         message=f"{first.message} {more} with it." if others else first.message,
         holders=tuple(dict.fromkeys(holder for each in group for holder in each.holders)),
-        related=tuple(related[: len(first.related) + MAX_RELATED]),
+        related=tuple(related),
         facts={**first.facts, "places": len(lines)},
         members=tuple(group),
     )

@@ -8,7 +8,6 @@ from cudascope.analysis.semantics.shims import native_mask
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import File, Symbol
 from cudascope.rules.framework.check import check
-from cudascope.rules.framework.repeats import MAX_RELATED
 
 BFLOAT16 = Rule(
     id="bfloat16",
@@ -33,7 +32,7 @@ def bfloat16_types(context: Context) -> Iterator[Hazard]:
         for symbol in context.symbols([word, f"{word}2"]):
             by_file[symbol.file].append(symbol)
         for symbols in by_file.values():
-            frames = map(context.resolver.frame, symbols[:MAX_RELATED])
+            frames = map(context.resolver.frame, symbols)
             uses = [
                 (name, frame, mask)
                 for frame in frames

@@ -249,4 +249,4 @@ def _uses(name: ir.Name, frame: Frame) -> list[ir.Name]:
     parents = frame.body.parents
     written = parents.get(name)
     declared = parents.get(written) if written else None
-    return frame.body.uses(declared)[:MAX_RELATED] if isinstance(declared, ir.Decl) else []
+    return frame.body.uses(declared) if isinstance(declared, ir.Decl) else []

@@ -127,7 +127,7 @@ def _hazard(
         site.call,
         f"`{spelled(without_address(site.call.args[at]))}` is {_IS[rule.id]}.",
         mask=site.mask,
-        related=[*related[:8], *spelled_through(context, site.frame.symbol, site.aliases)],
+        related=[*related, *spelled_through(context, site.frame.symbol, site.aliases)],
     )
 
 
