@@ -145,8 +145,15 @@ def test_names_stay_text(demo, text):
         assert not re.search("[\x00\x1b\x9b\u202e\udcff]", page)
 
 
+def test_no_sentence_is_cut(demo):
+    sentence = "A port exists, and it covers most of the code" + ", and some more" * 20
+    assert as_markdown(with_text(write_memo(demo, answers("amd")), sentence)).count(sentence) == 11
+
+
 def test_the_fullest_memo_prints_on_one_page(demo):
-    memo = with_text(write_memo(demo, answers("nvidia,amd,intel,apple")), "Wide_Name " * 100)
+    name = "Wide_Name" * 100
+    memo = with_text(write_memo(demo, answers("nvidia,amd,intel,apple")), name)
+    memo = replace(memo, notes=(f"{name} stands in a note{', which runs on' * 12}",) * 4)
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=tool("chromium")).new_page()
         page.set_content(as_html(memo))

@@ -1,5 +1,6 @@
 """The memo's words, as plain text that both Markdown and HTML lay out."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,8 +8,9 @@ from cudascope.model.decision_memo import STAY, Choice, Memo
 from cudascope.model.version import __version__
 from cudascope.render import overview, words
 
-#: Names from the source are cut to these lengths, so that the memo stays on one page.
-_NAME, _SENTENCE = 60, 230
+#: A longer name or path is shortened, so that the memo stays on one page.
+_NAME = 60
+_LONG_NAME = re.compile(rf"\S{{{_NAME + 1},}}")
 
 
 class Table(NamedTuple):
@@ -36,19 +38,19 @@ class Content(NamedTuple):
 def content(memo: Memo) -> Content:
     first, second = memo.recommendation, memo.runner_up
     return Content(
-        title=f"Decision memo: {_cut(memo.name, _NAME)}",
+        title=f"Decision memo: {_plain(memo.name)}",
         verdict=_action(first),
         reason=words.sentence(first.reason),
         runner_up=f"{_action(second)}. {words.sentence(second.reason)}",
         numbers=_numbers(memo),
         tables=list(_tables(memo)),
         facts=list(_facts(memo)),
-        notes=[words.sentence(_cut(note, _SENTENCE)) for note in memo.notes],
+        notes=[words.sentence(_plain(note)) for note in memo.notes],
         assumptions=Table(
             "What would overturn this", ("It assumes", "Think again if"), [*memo.assumptions], False
         ),
         footer=(
-            f"cudascope {__version__}, counting {_cut(memo.scope, _NAME)}. Figures are likely "
+            f"cudascope {__version__}, counting {_plain(memo.scope)}. Figures are likely "
             "values with 80% ranges. The choice and the ceiling follow published rules of thumb, "
             "and are not measurements of this code. Tuning, training and upkeep rates are assumed."
         ),
@@ -69,7 +71,7 @@ def _numbers(memo: Memo) -> list[tuple[str, str]]:
             f"tied to NVIDIA's memory model, {bound.count:,} of {summary.kernel_count:,}: "
             f"{overview.share(summary.transfer_heavy)} transfer-heavy, "
             f"{overview.share(summary.readback)} readback, "
-            f"{overview.share(summary.hand_tuned_shared)} hand-tuned",
+            f"{overview.share(summary.hand_tuned_shared)} hand-tuned shared memory",
         ),
         (
             words.weeks(port.tuned.likely),
@@ -102,11 +104,11 @@ def _tables(memo: Memo) -> Iterator[Table]:
 def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
     port, spread = memo.way_out, memo.spread
     low, high = words.weeks(memo.lock_in.low), words.weeks(memo.lock_in.high)
-    side = "Under two months is cheap" if memo.lock_in_is_cheap else "Over two months is dear"
+    side = "low: under" if memo.lock_in_is_cheap else "high: over"
     yield (
         "Lock-in",
         f"Leaving CUDA for {_short(port)} takes {words.weeks(memo.lock_in.likely)} "
-        f"engineer-months ({low} to {high}). {side}.",
+        f"engineer-months ({low} to {high}). That is {side} two months.",
     )
     yield (
         "Spread",
@@ -114,7 +116,7 @@ def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
         f"streams or warp primitives are used directly in {spread.direct_files:,}.",
     )
     if memo.drivers:
-        yield "Largest costs", "; ".join(_cut(item, 90) for item in memo.drivers) + "."
+        yield "Largest costs", "; ".join(map(_plain, memo.drivers)) + "."
     yield (
         "Training",
         f"{port.training:g} week{'s' * (port.training != 1)} for each engineer to learn "
@@ -122,10 +124,10 @@ def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
     )
     yield f"Ceiling on {_short(port)}", words.sentence(port.ceiling)
     if kernel := memo.trial_kernel:
-        where = _cut(str(kernel.location), _NAME)
+        where = _plain(str(kernel.location))
         yield (
             "Trial kernel",
-            f"Port {_cut(kernel.name, _NAME)} ({where}, {words.count(kernel.lines, 'line')}) "
+            f"Port {_plain(kernel.name)} ({where}, {words.count(kernel.lines, 'line')}) "
             f"first: its share is {_days(memo.trial_weeks)}, tuned, after set-up.",
         )
 
@@ -139,7 +141,7 @@ def _short(choice: Choice) -> str:
     return choice.title.partition(" (")[0]
 
 
-def _cut(text: str, most: int) -> str:
-    """Keeps both ends, since a path's end says more than its middle."""
-    text = text.replace("`", "")
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) + 1 :]}"
+def _plain(text: str) -> str:
+    """Every word stays. A long name keeps both ends, since its end says more than its middle."""
+    half = _NAME // 2
+    return _LONG_NAME.sub(lambda name: f"{name[0][:half]}…{name[0][-half:]}", text.replace("`", ""))
