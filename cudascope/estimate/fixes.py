@@ -38,7 +38,7 @@ def _price(
     rule: Rule, causes: Sequence[Cause], rates: Rates, effects: Sequence[Effect]
 ) -> list[Charge]:
     weight = rates.weight(rule.id, rule.category)
-    prices = {effect: rates.values[_RATES[effect]] for effect in effects}
+    prices = {effect: rates.shipped(_RATES[effect]) for effect in effects}
     item = literal(rule.title) + ": {n} more root cause{s}"
     is_tuning = Effect.SLOW in effects
     shared = {e: Heading(item, _RATES[e], "tune" if is_tuning else "device") for e in effects}

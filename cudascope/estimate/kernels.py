@@ -11,7 +11,7 @@ from cudascope.estimate.memory import unified_memory_notes
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import BELIEF, Cause, Work
 from cudascope.model.assessment import Kernel
-from cudascope.model.estimate import KernelEstimate
+from cudascope.model.estimate import KernelEstimate, Quantities
 from cudascope.model.hazard import Confidence, Effect
 
 _TRANSLATE, _ADAPT, _REWRITE = range(3)
@@ -51,7 +51,7 @@ class Judge:
             reasons = ((key, self._misfit(kernel)) for key, kernel in work.kernels.items())
             self.misfits = {key: reason for key, reason in reasons if reason}
 
-    def verdicts(self, weeks: Mapping[str, float], left: float) -> dict[str, KernelEstimate]:
+    def verdicts(self, shares: Mapping[str, Quantities], left: float) -> dict[str, KernelEstimate]:
         """`left` is the share of the work that an existing port leaves."""
         found = {}
         nothing = _Reached({})
@@ -66,8 +66,10 @@ class Judge:
                 level = max(level, _ADAPT)
             if left < 0.5:
                 notes = ("The existing port probably covers it already", *notes)
+            share = dict(shares.get(key, {}))
             found[key] = KernelEstimate(
-                weeks=weeks.get(key, 0.0),
+                weeks=self._rates.weeks(share),
+                quantities=share,
                 risk=risk.kernel_risk(kernel, reached.rules.values(), misfit, left),
                 verdict=_VERDICTS[level],
                 notes=notes,

@@ -1,13 +1,13 @@
 """Adds charges up: into ledger rows, and into each kernel's share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
 from cudascope.estimate.charges import Charge, Heading
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import Work
-from cudascope.model.estimate import LedgerRow
+from cudascope.model.estimate import LedgerRow, Quantities
 
 #: A row points at this many places, the dearest first.
 _MAX_LOCATIONS = 50
@@ -19,7 +19,7 @@ def absorb_stray_options(charges: Sequence[Charge], rates: Rates) -> None:
     optional = [charge for charge in charges if charge.option]
     weeks: dict[str, float] = defaultdict(float)
     for charge in optional:
-        weeks[charge.option] += charge.quantity * rates.values[charge.heading.rate]
+        weeks[charge.option] += charge.quantity * rates.shipped(charge.heading.rate)
     with_causes = {charge.option for charge in optional if charge.cause}
     for charge in optional:
         if weeks[charge.option] < _STRAY and charge.option not in with_causes:
@@ -67,18 +67,23 @@ def _row(
     )
 
 
-def kernel_weeks(charges: Sequence[Charge], rates: Rates) -> dict[str, float]:
+def quantities(charges: Iterable[Charge], rates: Rates) -> Quantities:
+    totals: dict[str, float] = defaultdict(float)
+    for charge in charges:
+        totals[charge.heading.rate] += charge.quantity
+    return {f"{rates.family}.{key}": total for key, total in totals.items()}
+
+
+def kernel_quantities(charges: Sequence[Charge], rates: Rates) -> Mapping[str, Quantities]:
     """Set-up and host code belong to no kernel, so these add up to less than the total."""
-    values = rates.values
-    totals: dict[int, float] = defaultdict(float)
-    groups = {}
+    groups: dict[int, list[Charge]] = defaultdict(list)
     for charge in charges:
         if charge.kernels:
-            groups[id(charge.kernels)] = charge.kernels
-            totals[id(charge.kernels)] += charge.quantity * values[charge.heading.rate]
-    weeks: dict[str, float] = defaultdict(float)
-    for key, kernels in groups.items():
-        share = totals[key] / len(kernels)
-        for kernel in kernels:
-            weeks[kernel] += share
-    return weeks
+            groups[id(charge.kernels)].append(charge)
+    shares: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for group in groups.values():
+        kernels = group[0].kernels
+        for key, total in quantities(group, rates).items():
+            for kernel in kernels:
+                shares[kernel][key] += total / len(kernels)
+    return shares

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from math import sqrt
 
 from cudascope.estimate.charges import Charge
+from cudascope.estimate.ledger import quantities
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import Work
 from cudascope.model.assessment import Kernel
@@ -29,13 +30,14 @@ _PER_KERNEL = ("device", "debug")
 _Key = tuple[int, int, str]
 
 
-def trial_kernel(work: Work, verdicts: Mapping[str, KernelEstimate]) -> str:
+def trial_kernel(work: Work, verdicts: Mapping[str, KernelEstimate], rates: Rates) -> str:
     """The one that meets the most of the port's difficulties for its size, short of a rewrite."""
 
     def merit(kernel: Kernel) -> tuple[bool, bool, bool, float]:
         priced = verdicts[kernel.id]
         # A short kernel may be a shell round much more, and its weeks show that.
-        size = sqrt(max(kernel.lines, _TRIAL_LINES) * (1 + priced.weeks))
+        weeks = rates.weeks(priced.quantities, shipped=True)
+        size = sqrt(max(kernel.lines, _TRIAL_LINES) * (1 + weeks))
         lessons = 10 + min(priced.risk, 70) + 5 * (kernel.shared_memory + kernel.warp_intrinsics)
         return bool(kernel.launches), not kernel.option, priced.verdict != "rewrite", lessons / size
 
@@ -44,11 +46,11 @@ def trial_kernel(work: Work, verdicts: Mapping[str, KernelEstimate]) -> str:
 
 def plan(work: Work, charges: Sequence[Charge], rates: Rates, trial: str) -> tuple[PlanStep, ...]:
     steps = _kernel_steps(work, trial, {charge.option for charge in charges} - {""})
-    weeks: dict[_Key, float] = defaultdict(float)
+    charged: dict[_Key, list[Charge]] = defaultdict(list)
     causes: dict[_Key, dict[str, None]] = defaultdict(dict)
     kernels: dict[_Key, list[str]] = defaultdict(list)
     for kernel, step in steps.items():
-        weeks[step] = 0.0
+        charged[step] = []
         kernels[step].append(kernel)
     for charge in charges:
         phase = charge.heading.phase
@@ -58,12 +60,19 @@ def plan(work: Work, charges: Sequence[Charge], rates: Rates, trial: str) -> tup
             key = steps[charge.kernels[0]]
         else:
             key = _BY_PHASE[phase]
-        weeks[key] += charge.quantity * rates.values[charge.heading.rate]
+        charged[key].append(charge)
         if charge.cause:
             causes[key][charge.cause] = None
+    totals = {key: quantities(charged[key], rates) for key in sorted(charged)}
     return tuple(
-        PlanStep(title=key[2], weeks=total, kernels=tuple(kernels[key]), causes=tuple(causes[key]))
-        for key, total in sorted(weeks.items())
+        PlanStep(
+            title=key[2],
+            weeks=rates.weeks(total),
+            quantities=total,
+            kernels=tuple(kernels[key]),
+            causes=tuple(causes[key]),
+        )
+        for key, total in totals.items()
     )
 
 

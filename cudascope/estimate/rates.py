@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from cudascope.model.estimate import Basis, Rate
+from cudascope.model.estimate import Basis, Quantities, Rate
 from cudascope.targets.schema import DATA
 
 FOLDER = DATA / "rates"
@@ -17,7 +17,8 @@ FOLDER = DATA / "rates"
 class Rates(Struct, frozen=True, kw_only=True):
     """`values` is keyed as in a cost-model file, less the target's name.
 
-    `bases` has the keys that aren't assumed, and `changed` those that the user set.
+    `bases` has the keys that aren't assumed. `changed` has those that the user set, each with the
+    value that it had before, if it had one.
     `largest` is the GPU lines of the largest port with a known duration.
     """
 
@@ -27,11 +28,19 @@ class Rates(Struct, frozen=True, kw_only=True):
     ceiling: str
     values: Mapping[str, float]
     bases: Mapping[str, Basis] = {}
-    changed: frozenset[str] = frozenset()
+    changed: Mapping[str, float] = {}
     largest: int = 0
 
     def basis(self, key: str) -> Basis:
         return self.bases.get(key, "assumed")
+
+    def shipped(self, key: str) -> float:
+        """A rate without the cost model. Ranking by this keeps quantities independent of rates."""
+        return self.changed.get(key, self.values[key])
+
+    def weeks(self, quantities: Quantities, *, shipped: bool = False) -> float:
+        value = self.shipped if shipped else self.values.__getitem__
+        return sum((value(key.partition(".")[2]) * n for key, n in quantities.items()), 0.0)
 
     def weight(self, *names: str) -> float:
         """That of the first rule, category or library that has one."""
@@ -77,7 +86,8 @@ def load_rates(family: str, overrides: Mapping[str, float]) -> Rates:
     prefix = f"{family}."
     given = {k.removeprefix(prefix): v for k, v in overrides.items() if k.startswith(prefix)}
     changed = {key: value for key, value in given.items() if value != rates.values.get(key)}
-    return replace(rates.with_values(changed, "assumed"), changed=frozenset(changed))
+    before = {key: rates.values.get(key, value) for key, value in changed.items()}
+    return replace(rates.with_values(changed, "assumed"), changed=before)
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

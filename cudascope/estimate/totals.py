@@ -6,7 +6,7 @@ from cudascope.estimate import notes, risk
 from cudascope.estimate.charges import Charge, Heading
 from cudascope.estimate.fixes import fixes
 from cudascope.estimate.kernels import Judge
-from cudascope.estimate.ledger import absorb_stray_options, kernel_weeks, ledger
+from cudascope.estimate.ledger import absorb_stray_options, kernel_quantities, ledger
 from cudascope.estimate.libraries import libraries
 from cudascope.estimate.lines import writing
 from cudascope.estimate.plan import plan, trial_kernel
@@ -57,8 +57,8 @@ def estimate(work: Work, target: Target, rates: Rates) -> Estimate:
     charges = [charge for charge in (*_setup(work, causes, port), *charges) if charge.quantity > 0]
     absorb_stray_options(charges, rates)
     rows = ledger(work, charges, rates)
-    verdicts = judge.verdicts(kernel_weeks(charges, rates), left)
-    trial = trial_kernel(work, verdicts)
+    verdicts = judge.verdicts(kernel_quantities(charges, rates), left)
+    trial = trial_kernel(work, verdicts, rates)
     spread, used = rates.values["spread"], {row.rate for row in rows}
 
     def span(likely: float) -> Range:

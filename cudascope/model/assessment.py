@@ -269,6 +269,8 @@ class Assessment(Struct, frozen=True, kw_only=True):
     rules: Mapping[str, Rule]
     evidence: Evidence
     estimates: Mapping[str, Estimate] = {}
+    #: All that the user's cost model sets, by dotted key, also for other targets.
+    cost_model: Mapping[str, float] = {}
     #: What the estimate prices: the code, and every finding, unfolded and whether shown or not.
     pieces: tuple[Piece, ...] = ()
     priced: tuple[Finding, ...] = ()

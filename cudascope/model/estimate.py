@@ -1,4 +1,9 @@
-"""What a port costs."""
+"""What a port costs.
+
+Every figure in weeks is a sum of quantities times the ledger's rates, and no quantity depends on
+those rates. The report relies on that to reprice a port in the browser, so a figure that it shows
+comes with its `Quantities`.
+"""
 
 from collections.abc import Mapping
 from typing import Literal, TypeAlias
@@ -9,6 +14,8 @@ from cudascope.model.location import Location
 
 Basis: TypeAlias = Literal["fitted", "anchored", "assumed"]
 Stage: TypeAlias = Literal["correct", "tuned"]
+#: How much of each rate a figure is made of, by the rate's key.
+Quantities: TypeAlias = Mapping[str, float]
 
 
 class Range(Struct, frozen=True):
@@ -58,6 +65,7 @@ class KernelEstimate(Struct, frozen=True, kw_only=True):
     risk: int
     verdict: Literal["translate", "adapt", "rewrite"]
     notes: tuple[str, ...] = ()
+    quantities: Quantities = {}
 
 
 class PlanStep(Struct, frozen=True, kw_only=True):
@@ -67,6 +75,7 @@ class PlanStep(Struct, frozen=True, kw_only=True):
     weeks: float
     kernels: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
+    quantities: Quantities = {}
 
 
 class Estimate(Struct, frozen=True, kw_only=True):

@@ -85,7 +85,8 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             ci_prefix=tree.ci_prefix,
             warnings=tuple(warnings),
         )
-        return replace(assessment, estimates=estimates(assessment, targets, cost_model))
+        priced = estimates(assessment, targets, cost_model)
+        return replace(assessment, estimates=priced, cost_model=cost_model)
 
 
 def _assess(

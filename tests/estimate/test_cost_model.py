@@ -3,6 +3,8 @@
 import pytest
 from commandline import DEMO, run, scan_json
 
+import cudascope
+
 
 def priced(tmp_path, text):
     (tmp_path / "rates.toml").write_text(text)
@@ -37,6 +39,33 @@ def test_weights_lines_and_the_spread_are_rates_too(tmp_path, shipped):
     assert found["sycl"]["changed_lines"] > shipped["sycl"]["changed_lines"] + 500
     assert "fitted" not in {row["basis"] for row in found["sycl"]["ledger"]}
     assert len(set(found["metal"]["weeks"]["tuned"].values())) == 1
+
+
+@pytest.mark.parametrize("factor", [0.01, 30])
+def test_no_quantity_depends_on_a_rate(tmp_path, factor):
+    """The report reprices a port from these quantities, and has to agree with a rescan."""
+
+    def scan(**options):
+        return cudascope.scan(DEMO, targets=["all"], cache=False, jobs=1, **options).estimates
+
+    def quantities(estimate):
+        rows = sorted((row.item, row.option, row.rate, row.quantity) for row in estimate.ledger)
+        return rows, [part.quantities for part in (*estimate.plan, *estimate.kernels.values())]
+
+    before = scan()
+    lines = (
+        f"{rate.key} = {rate.value * (factor if number % 2 else 1)}"
+        for estimate in before.values()
+        for number, rate in enumerate(estimate.rates)
+    )
+    (tmp_path / "rates.toml").write_text("\n".join(lines))
+    for target, after in scan(cost_model=tmp_path / "rates.toml").items():
+        assert quantities(after) == quantities(before[target])
+        rates = {rate.key: rate.value for rate in after.rates}
+        for part in (*after.plan, *after.kernels.values()):
+            assert part.weeks == pytest.approx(
+                sum(rates[k] * n for k, n in part.quantities.items())
+            )
 
 
 def test_every_rate_may_be_zero(tmp_path, shipped):
