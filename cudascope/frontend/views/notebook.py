@@ -16,7 +16,7 @@ _DATA = grammar("python")["notebook"]
 _TOKEN = re.compile(r'"(?>[^"\\]++|\\.)*+"(\s*+:)?|[{}]', re.DOTALL)
 _CELL_MAGIC = re.compile(r"\s*+%%(\w++)([^\n]*+)")
 _LINE_MAGIC = re.compile(r"([ \t]*+)(?:[\w, ]++= *+)?(?:![^=]|%[a-z])")
-_TIMED = re.compile(r"([ \t]*+)%time(?:it)?[ \t]++(?:-\w[ \t]*+\d*+[ \t]++)*+")
+_TIMED = re.compile(r"([ \t]*+)%time(?:it)?[ \t]++(?>-\w[ \t]*+\d*+[ \t]++)*+")
 _CPP_FILE = re.compile(r"\.(?:cuh?|cc?|cpp|cxx|h|hpp)\b")
 #: In a JSON string, what ends one line of the cell.
 _SPELLED_LINE = re.compile(r"(?>[^\\]++|\\[^n])*+\\n|.++", re.DOTALL)
