@@ -4,6 +4,8 @@ from enum import IntEnum
 
 from msgspec import Struct
 
+from cudascope.model.build import Step
+
 
 class Kind(IntEnum):
     FUNCTION = 0
@@ -91,6 +93,7 @@ class Unit(Struct, frozen=True, array_like=True):
     `notes` has the kinds `comment` (one that addresses cudascope), `gap` (text that couldn't be
     indexed, and why) and `undef`; the Python and build front ends add their own.
     `opens` has the last name of each namespace that a using-directive opens, in any scope.
+    `steps` is a build file's IR.
     """
 
     language: str
@@ -102,3 +105,4 @@ class Unit(Struct, frozen=True, array_like=True):
     branches: tuple[Branch, ...] = ()
     notes: tuple[Note, ...] = ()
     opens: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()

@@ -15,6 +15,7 @@ from cudascope.model.index import Include, Unit
 from cudascope.pipeline.cache import Cache
 from cudascope.pipeline.workers.index_pool import index_files
 from cudascope.pipeline.workers.index_worker import Job
+from cudascope.program.builds.facts import read_builds
 from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.sources import Source, Sources
 from cudascope.sources.decode import decode
@@ -61,7 +62,15 @@ class Indexer:
             seen.update(pending)
         self._cache.prune()
         files = [sources[file] for file in sorted(sources)]
-        return Sources(files, tree.other_files, tree.single_file), sorted(skipped)
+        units = {source.path: source.unit for source in files if source.is_inside}
+        builds = read_builds(units, tree.other_files, tree.prefix, self._outside)
+        return Sources(files, tree.other_files, tree.single_file, builds=builds), sorted(skipped)
+
+    def _outside(self, path: str) -> Unit | None:
+        """A build file of the repository that lies beyond the scanned path."""
+        found = self._tree.locate(path)
+        units = [unit for _, unit in self._units([found])] if found else []
+        return next((unit for unit in units if isinstance(unit, Unit)), None)
 
     def text(self, file: str) -> str:
         """A file's text, read again. Should it have changed since, `is_disturbed` is set."""

@@ -9,6 +9,7 @@ from cudascope.analysis.context import Context
 from cudascope.assess.coverage import coverage
 from cudascope.assess.evidence import ScanEvidence
 from cudascope.assess.existing_ports.support import existing_ports
+from cudascope.assess.existing_ports.unported import mark_unported
 from cudascope.assess.findings import judge, merge_hazards, root_causes, selected, unfolded
 from cudascope.assess.inventory import libraries
 from cudascope.assess.metrics.pieces import pieces, sizes
@@ -100,7 +101,7 @@ def _assess(
 ) -> Assessment:
     kernels = profiles(context, hazards)
     judged = judge(context, hazards, targets)
-    findings = selected(judged, context.program.settings)
+    findings = selected(mark_unported(judged, context.program, targets), context.program.settings)
     evidence = ScanEvidence(context, text, kernels, findings)
     statements = statements_of(context, findings, evidence.text)
     measured = sizes(files)

@@ -1,6 +1,5 @@
 """The linked program."""
 
-import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -11,6 +10,7 @@ from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
+from cudascope.program.builds.unbuilt import unbuilt_files
 from cudascope.program.existing_ports import port_sources, set_apart
 from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol
 from cudascope.program.ir_cache import IrCache
@@ -19,6 +19,7 @@ from cudascope.program.preprocessor.conditions import LENIENT, STRICT, Condition
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.macro_expansion import expand_writers, find_writers
 from cudascope.program.preprocessor.macros import Macros
+from cudascope.program.preprocessor.options import Options
 from cudascope.program.preprocessor.specifiers import Specifiers
 from cudascope.program.resolve.lookup import Names, Symbols
 from cudascope.program.scope import mark_counted
@@ -35,6 +36,7 @@ class Program:
         self.settings = settings
         #: Files in no language that is read, such as the sources of an existing port.
         self.other_files = sources.other_files
+        self.builds = sources.builds
         self.blind_spots: list[BlindSpot] = []
         self.trace = Trace()
         scopes = Scopes(settings)
@@ -51,14 +53,13 @@ class Program:
         self._add_written()
         self.names = Names(self.files, self.includes, macros)
         self.specifiers = Specifiers(macros)
-        self.conditions = Conditions(macros, self.includes, targets, settings.defines)
+        self.conditions = Conditions(macros, self.includes, targets, settings.defines, self.builds)
         #: The functions that may hold a device lambda.
         self.lambda_hosts = {s for s in self.mentions.among(["__device__"]) if s.kind is FUNCTION}
         self._bodies: dict[Symbol, Body] = {}
         self.lowered = IrCache(sources.lowered)
         self._meanings: dict[tuple[str, str], list[Symbols]] = {}
         self._modes: dict[Symbol, int] = {}
-        self._options: dict[File, str] = {}
         every = find_kernels(
             (symbol for file in self.files for symbol in file.symbols),
             self.specifiers,
@@ -82,9 +83,9 @@ class Program:
         )
         self.kernels = KernelList((k for k in every if k.symbol.file.counted), self.trace)
         self.left_out = [kernel for kernel in every if not kernel.symbol.file.counted]
-        # In a fixed order, since files may include one another.
-        for file in self.files:
-            self.file_option(file)
+        self.options = Options(self.conditions, self.includes, self.builds)
+        #: The files that the project's HIP build leaves out.
+        self.unbuilt = unbuilt_files(set(self.builds.unbuilt), self.includes, self.conditions)
         #: The macros that replace a built-in in some builds only, as a debug build's do.
         self.stand_ins = {m for m in macros.all if m.name.startswith("__") and self.option(m)}
 
@@ -212,30 +213,4 @@ class Program:
     def option(self, symbol: Symbol, at: int | None = None) -> str:
         """The build switch that turns on a symbol, or an offset in its IR; "" if none does."""
         offset = symbol.at if at is None or symbol.expansion else at
-        return self.file_option(symbol.file) or self.conditions.option(symbol.file, offset)
-
-    def file_option(self, file: File) -> str:
-        """A header is optional if every include of it is; a source file, if its header is."""
-        if file not in self._options:
-            self._options[file] = ""
-            stem = _stem(file)
-            users = self.includes.includers[file] or [
-                use
-                for header in self.includes.direct[file]
-                if _stem(header) == stem
-                for use in self.includes.includers[header]
-            ]
-            options = []
-            for user, include in users:
-                if user.counted and _stem(user) != stem:
-                    options.append(
-                        self.conditions.option(user, include.at) or self.file_option(user)
-                    )
-                    if not options[-1]:
-                        break
-            self._options[file] = min(options, default="")
-        return self._options[file]
-
-
-def _stem(file: File) -> str:
-    return posixpath.basename(file.path).partition(".")[0]
+        return self.options.at(symbol.file, offset)

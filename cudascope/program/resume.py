@@ -88,4 +88,6 @@ def _layout(program: Program, far_reaching: set[str]) -> bytes:
         )
         for use, definitions, expansion in program.written
     ]
-    return digest((files, program.includes.resolved, classes, sorted(far_reaching), written))
+    preprocessor = sorted(far_reaching), written, program.builds, program.conditions.switches
+    options = [program.options.of_file(file) for file in program.files]
+    return digest((files, program.includes.resolved, classes, preprocessor, options))

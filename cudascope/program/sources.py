@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from cudascope.model.index import Unit
+from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.ir_cache import Codes
 
 
@@ -22,3 +23,4 @@ class Sources(Struct, frozen=True):
     other_files: list[str]
     single_file: bool
     lowered: Codes = {}
+    builds: BuildFacts = BuildFacts()

@@ -30,7 +30,7 @@ def hipified(program: Program, tree: Tree, cuda: Sequence[File]) -> Hipified:
     found = Hipified(set(), [], set())
     for script in (*(f for f in program.files if f.counted), *_scripts_above(tree)):
         notes = [note for note in script.unit.notes if note.kind == "hipify"]
-        built = _built_by(script, program, cuda) if notes else set()
+        built = _built_by(script, program, cuda) - program.unbuilt if notes else set()
         if built:
             found.files.update(built)
             found.locations.append(script.locate(notes[0].at, notes[0].end))

@@ -133,6 +133,8 @@ def _in_place(
     # A build for the target takes in the files that needed no branch, too.
     built = renamed if signs.builds or len(adapted) > 1 else set()
     covered = {file for file in weights if around[file] & mask} | built
+    if target.family == "hip":
+        covered = _in_hip_build(context.program, covered)
     if not covered:
         return
     coverage = _share(covered, weights) * _usable_share(context, target, signs, covered, renamed)
@@ -146,6 +148,15 @@ def _in_place(
     listed = " and ".join(filter(None, (", ".join(parts[:-1]), parts[-1])))
     reason = f"The CUDA sources have {listed}."
     yield from _port(target.family, "in-place", reason, places, coverage)
+
+
+def _in_hip_build(program: Program, files: set[File]) -> set[File]:
+    """Where the HIP build is seen to leave sources out, a port covers only what that compiles."""
+    if not program.unbuilt:
+        return files
+    built = set(program.builds.built)
+    read = program.includes.closure(file for file in program.files if file.path in built)
+    return {file for file in files if read & file.bit} - program.unbuilt
 
 
 def _usable_share(

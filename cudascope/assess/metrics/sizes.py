@@ -129,7 +129,7 @@ def _host_code(
     firsts: dict[str, int] = {}
     for line in lines:
         offset = file.line_starts[line - 1]
-        option = program.file_option(file) or program.conditions.option(file, offset)
+        option = program.options.at(file, offset)
         firsts.setdefault(option, line)
         counts[option]["host-line"] += 1
     for symbol in filter(calls.__contains__, file.symbols):

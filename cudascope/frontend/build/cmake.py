@@ -9,6 +9,7 @@ import tree_sitter_cmake
 from tree_sitter import Language, Node, Parser
 
 from cudascope.frontend.build.choices import Clause, choice_notes
+from cudascope.frontend.build.cmake_steps import cmake_steps
 from cudascope.frontend.build.words import (
     MENTIONS,
     build_notes,
@@ -27,6 +28,7 @@ _COMMENTS = ("line_comment", "bracket_comment")
 _ARGUMENT = re.compile(r'"(?>[^"\\]|\\.)*+"|[^\s()"]++', re.DOTALL)
 _IMPORTED = re.compile(r"\b(?:CUDA|NCCL|CUDNN|nvidia|CCCL)::[\w:-]+|\$\{\w+_(?i:librar(?:y|ies))\}")
 _NAMED_ARCHITECTURES = re.compile(r"(?i)\w*(?:cuda|nvcc)_arch\w*")
+_NAMES_SOURCES = re.compile(r"(?i)\.c(?:u|c|pp|xx)?\b|add_subdirectory|include\b|definitions")
 _IS_ON = re.compile(r"(?i)on|true|yes|1")
 _ONLY_READ = re.compile(r"\$\{\w*(?:CUDA_ARCHITECTURES|TORCH_CUDA_ARCH_LIST)\}")
 
@@ -52,11 +54,16 @@ def _parser() -> Parser:
 def index_cmake(source: str, language: str) -> Unit:
     # Both patterns are slow, and match within a word, so they need only see each word once.
     words = " ".join(set(source.split()))
-    if not MENTIONS.search(words) and not _IMPORTED.search(words):
+    names_cuda = MENTIONS.search(words) or _IMPORTED.search(words)
+    if not names_cuda and not _NAMES_SOURCES.search(words):
         return build_unit(source, language, ())
     if len(source) > limits.DEFINITION_CHARS:
-        return build_unit(source, language, [Note("gap", "it is over the size limit", 0, 1)])
+        gaps = [Note("gap", "it is over the size limit", 0, 1)] if names_cuda else []
+        return build_unit(source, language, gaps)
     commands, notes = _read(source)
+    steps = cmake_steps((command.name, command.text) for command in commands)
+    if not names_cuda:
+        return build_unit(source, language, (), steps)
     code = list(" " * len(source))
     for command in commands:
         if command.name not in _DATA["prose"]:
@@ -64,7 +71,7 @@ def index_cmake(source: str, language: str) -> Unit:
             code[command.start : command.at] = source[command.start : command.at]
             code[command.at : command.end] = command.text
     notes += (*_choices(commands), *build_notes("".join(code)))
-    return build_unit(source, language, notes)
+    return build_unit(source, language, notes, steps)
 
 
 def _read(source: str) -> tuple[list[_Command], list[Note]]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from cudascope.frontend.build.choices import Clause, choice_notes, inherited_notes
+from cudascope.frontend.build.make_steps import CONDITION, make_steps
 from cudascope.frontend.build.words import (
     MENTIONS,
     build_notes,
@@ -14,11 +15,11 @@ from cudascope.frontend.build.words import (
     link_note,
     option_notes,
 )
+from cudascope.model import limits
 from cudascope.model.index import Note, Unit
 
 _COMMENT = re.compile(r"(?<![\\$])#(?>[^\n\\]++|\\.|\\\Z)*+", re.DOTALL)
 _STATEMENT = re.compile(r"(?>[^\n\\]++|\\.)++", re.DOTALL)
-_CONDITION = re.compile(r"\s*+(else\b\s*+)?(?:(if(?:n?eq|n?def)\b.*)|(endif\b)|$)", re.DOTALL)
 _PROSE = re.compile(
     r"""\$[({](?:info|warning|error)\s(?>[^\n\\]|\\.)*+"""
     r"""|(?<![\w(])(?:echo|printf)\s(?>"[^"\n]*+"|'[^'\n]*+'|[^;&|\n])*+""",
@@ -31,23 +32,24 @@ _NAME = re.compile(r"(?<!\S)[\w-]++(?!\S)")
 
 
 def index_make(source: str, language: str) -> Unit:
-    if not MENTIONS.search(source):
-        return build_unit(source, language, ())
-    comments = [m for m in _COMMENT.finditer(source) if "cudascope:" in m[0]]
     code = _COMMENT.sub(_blank, source)
+    steps = make_steps(_STATEMENT.findall(code)) if len(code) <= limits.DEFINITION_CHARS else ()
+    if not MENTIONS.search(source):
+        return build_unit(source, language, (), steps)
+    comments = [m for m in _COMMENT.finditer(source) if "cudascope:" in m[0]]
     text = _PROSE.sub(_blank, code)
     notes = [Note("comment", match[0], *match.span()) for match in comments]
     guards = list(_choices(code))
     parts: dict[str, list[tuple[int, int]]] = defaultdict(list)
     uses_nvcc = any(compiler_notes(text, 0))
     for statement in _STATEMENT.finditer(text):
-        if not _CONDITION.match(statement[0]):
+        if not CONDITION.match(statement[0]):
             found = list(_statement(statement[0], statement.start(), uses_nvcc))
             notes += found
             if found and (assigned := _ASSIGNMENT.match(statement[0])):
                 parts[assigned[1]].append(statement.span())
     notes += (*guards, *inherited_notes(text, parts, guards), *build_notes(text))
-    return build_unit(source, language, notes)
+    return build_unit(source, language, notes, steps)
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -73,7 +75,7 @@ def _statement(text: str, at: int, uses_nvcc: bool) -> Iterator[Note]:
 def _choices(code: str) -> Iterator[Note]:
     open_ifs: list[list[Clause]] = []
     for statement in _STATEMENT.finditer(code):
-        line = _CONDITION.match(statement[0])
+        line = CONDITION.match(statement[0])
         if not line or not any(line.groups()):
             continue
         otherwise, test, closes = line.groups()

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from cudascope.frontend import lines
+from cudascope.model.build import Step
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Note, Unit
 
@@ -71,10 +72,12 @@ def build_notes(text: str) -> Iterator[Note]:
             yield Note("builds", family, *match.span())
 
 
-def build_unit(source: str, language: str, notes: Iterable[Note]) -> Unit:
+def build_unit(
+    source: str, language: str, notes: Iterable[Note], steps: tuple[Step, ...] = ()
+) -> Unit:
     """Only the lines that concern CUDA are code to be moved."""
     starts, found = lines.line_starts(source), tuple(notes)
     noted = {bisect_right(starts, note.at) for note in found if note.kind in _FINDINGS}
     # A gap is reported only in a file that has to do with CUDA, as any that was read may.
     gaps = lines.pack(bisect_right(starts, note.at) for note in found if note.kind == "gap")
-    return Unit(language, starts.tobytes(), len(noted), gaps, notes=found)
+    return Unit(language, starts.tobytes(), len(noted), gaps, notes=found, steps=steps)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 
 from cudascope.frontend import lines
+from cudascope.frontend.build.setup_steps import setup_steps
 from cudascope.frontend.python.guards import guard_notes
 from cudascope.frontend.python.languages import assembly, kernel_notes, may_hold_kernels
 from cudascope.frontend.python.lexer import Lexed
@@ -44,6 +45,7 @@ def index_python(source: str, language: str) -> Unit:
         unit.includes,
         unit.branches,
         (*unit.notes, *notes),
+        steps=setup_steps(source) if "build" in wanted and "Extension(" in lexed.masked else (),
     )
 
 

@@ -13,10 +13,12 @@ from cudascope.model import limits
 from cudascope.model.arithmetic import Value
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Branch
+from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.files import File, Symbol
 from cudascope.program.preprocessor.branch_index import Edges
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.macros import Macros
+from cudascope.program.preprocessor.own_switches import own_switches
 from cudascope.targets import CUDA, Platform
 
 #: How the project's own macros are read: as defined, as switches that could be set either way,
@@ -37,6 +39,7 @@ class _Macro(NamedTuple):
 
 
 _CUDA_SWITCH = re.compile(grammar("cuda")["patterns"]["cuda_switch"])
+NOT_OPTION = re.compile(grammar("cuda")["patterns"]["not_option"])
 _UNKNOWN = _Macro(None, None)
 _UNDEFINED = _Macro(False, 0)
 
@@ -48,6 +51,7 @@ class Conditions:
         includes: Includes,
         targets: Sequence[Platform],
         defines: Mapping[str, str | None],
+        builds: BuildFacts,
     ) -> None:
         self._includes = includes
         self._files: dict[tuple[File, int], Truth] = {}
@@ -59,6 +63,13 @@ class Conditions:
         self.host = self.everywhere // 3
         self.device = self.host << 1
         self.cuda = 0b11
+        is_hip = [compiler.macro("__HIP__", False).defined for compiler in self.compilers]
+        self.hip = sum(0b11 << 2 * i for i, found in enumerate(is_hip) if found)
+        tests = {branch.test for file in includes.direct for branch in file.unit.branches}
+        #: The names that some `#if` asks about.
+        self.tested = {name for test in tests for name in macro_names(test)}
+        self.switches = own_switches(includes, self.tested, builds.hip_macros)
+        self._always_defined = frozenset(builds.always)
         self._edges: dict[File, Edges] = {}
         self._truths: dict[tuple[File, int, int], tuple[Truth, Truth]] = {}
         self._macros: dict[tuple[File, str, int], list[_Macro]] = {}
@@ -72,8 +83,7 @@ class Conditions:
         self._settle()
 
     def _find_deciding(self) -> set[str]:
-        tested = {b.test for file in self._includes.direct for b in file.unit.branches}
-        pending = [name for test in tested for name in macro_names(test)]
+        pending = list(self.tested)
         found: set[str] = set()
         while pending:
             name = pending.pop()
@@ -223,12 +233,15 @@ class Conditions:
             states = [_UNKNOWN if state.defined else state for state in states]
         for i in range(count):
             built_in = self.compilers[i // 2].macro(name, bool(i % 2))
+            if built_in.defined is None and not in_force and (switch := self.switches.get(name)):
+                built_in = switch.on_hip if self.hip >> i & 1 else switch.elsewhere
             if built_in.defined or (built_in.defined is False and states[i].defined is not True):
                 states[i] = _Macro(True, built_in.value) if built_in.defined else _UNDEFINED
             elif mode == DEFAULT and _CUDA_SWITCH.fullmatch(name):
                 states[i] = _UNKNOWN
-            elif states[i].defined is None and mode == DEFAULT and not name.startswith("_"):
-                states[i] = states[i] if in_force else _UNDEFINED
+            elif states[i].defined is None and mode == DEFAULT and not in_force:
+                is_given = name in self._always_defined or NOT_OPTION.fullmatch(name)
+                states[i] = _UNKNOWN if is_given else _UNDEFINED
         if len(in_force) == len(every):
             known[key] = states
         return states
@@ -276,20 +289,17 @@ class Conditions:
             f"({p})" if wrap and "||" in p and p[:2] != "!(" else p for p in parts[::-1]
         )
 
-    def option(self, file: File, at: int) -> str:
-        """The switch that code needs, if a build that sets none leaves it out."""
-        index = self.branch_at(file, at)
-        if self.truth(file, index, DEFAULT).may or not self.truth(file, index, LENIENT).may:
-            return ""
-        branches = file.unit.branches
-        while not self.truth(file, branches[index].parent, DEFAULT).may:
-            index = branches[index].parent
-        while not branches[index].test and branches[index].previous >= 0:
-            index = branches[index].previous
-        names = [
-            n for n in macro_names(branches[index].test) if CUDA.macro(n, True).defined is None
-        ]
-        return names[0] if names else ""
+    def by_default(self, file: File, index: int, switch: str) -> bool | None:
+        """A branch's own test under nvcc, in a build that sets only one switch, or none."""
+        branch = file.unit.branches[index]
+        states = {
+            name: [_Macro(True, 1)] * 2
+            if name == switch
+            else self._macro(name, file, branch.at, DEFAULT)
+            for name in macro_names(branch.test)
+        }
+        results = {_evaluate(branch.test, states, config) for config in (0, 1)}
+        return False if results == {0} else True if all(results) else None
 
 
 def _inner_names(macro: Symbol) -> list[str]:

@@ -139,7 +139,7 @@ def _hazard(
         context.held_by(hazard, inside),
         related=tuple(related),
         condition=context.conditions.text(file, group.at - 1),
-        option=context.program.file_option(file) or context.conditions.option(file, group.at - 1),
+        option=context.program.options.at(file, group.at - 1),
         symbol=group.function.qualified if group.function else "",
     )
 
