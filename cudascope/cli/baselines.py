@@ -45,9 +45,10 @@ def baseline_to_update(file: Path, scanned: Path, configured: Path | None) -> Ba
 def write_baseline_file(assessment: Assessment, old: Baseline | None, file: Path) -> None:
     baseline, kept = updated(old, assessment, is_usual_scope=not _has_any())
     write(format_baseline(baseline), file)
-    written = words.count(len(baseline.findings), "entry", "entries")
+    # Findings, which the next scan counts as known, and not entries: one entry can hold several.
+    accepted = len(assessment.findings) + len(assessment.hidden) - assessment.triage.suppressed
     aside = f", keeping {kept:,} that this scan doesn't cover" if kept else ""
-    warn(f"Wrote {written} to {file}{aside}.", label="")
+    warn(f"Wrote {words.count(accepted, 'finding')} to {file}{aside}.", label="")
 
 
 def _has_any(*others: str) -> bool:

@@ -6,6 +6,7 @@ from cudascope.model.assessment import Assessment, Kernel
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import CATEGORIES, Rule
 from cudascope.model.suggestions import suggest
+from cudascope.render.glossary import TERMS
 from cudascope.render.rule_help import Advice
 
 
@@ -33,7 +34,7 @@ def find_rules(query: str) -> list[Rule]:
         return [RULES[query]]
     if found := [rule for _, rule in sorted(RULES.items()) if rule.category == query]:
         return found
-    hint = suggest(query, (*RULES, *CATEGORIES), "`cudascope rules` lists them.")
+    hint = suggest(query, (*RULES, *CATEGORIES, *TERMS), "`cudascope rules` lists them.")
     if holding := [f"`{name}`" for name in sorted(RULES) if query.lower() in name.split("-")]:
         hint = f"Did you mean {' or '.join(holding)}?"
     raise CudascopeError(f"`{query}` is no rule or category", hint)

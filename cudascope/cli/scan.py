@@ -20,11 +20,10 @@ from cudascope.cli.output import ExitCode, choose_format, screen_for, warn, writ
 from cudascope.model.hazard import Confidence, Effect
 
 if TYPE_CHECKING:
-    from cudascope.model.assessment import Assessment, Finding
+    from cudascope.model.assessment import Assessment
     from cudascope.render.ci.alerts import Alert
 
 _BY_SUFFIX = {".json": "json", ".sarif": "sarif"}
-_NAMED_FAILURES = 20
 
 
 @click.command(short_help="Count the kernels, price a port, and list what will break.")
@@ -106,7 +105,7 @@ def scan(
     if format_ in ("github", "gitlab") and assessment.coverage.blind_spots:
         warn(f"blind spots: {overview.blind_spot_counts(assessment)}")
     if failures or unjudged:
-        warn(verdict, *_name(failures), *name_unjudged(unjudged), label="error")
+        warn(verdict, *overview.failing_places(failures), *name_unjudged(unjudged), label="error")
         raise click.exceptions.Exit(ExitCode.GATE_FAILED)
 
 
@@ -151,15 +150,3 @@ def _verdict(assessment: Assessment, threshold: Effect, failures: int) -> str:
     if assessment.coverage.unjudged:
         return "The gate failed: some of the counted code couldn't be judged."
     return f"The gate passed: no {noun} has the effect {effect}."
-
-
-def _name(failures: Sequence[Finding]) -> list[str]:
-    from cudascope.render import words
-
-    lines = [
-        f"{finding.location}: {finding.rule} ({words.effects(finding.effects)})"
-        for finding in failures[:_NAMED_FAILURES]
-    ]
-    if len(failures) > len(lines):
-        lines.append(f"and {len(failures) - len(lines):,} more")
-    return lines

@@ -1,11 +1,13 @@
 """Sentences about a scan's coverage and its baseline, for the text and Markdown summaries."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
-from cudascope.model.assessment import Assessment, BlindSpot, Share
+from cudascope.model.assessment import Assessment, BlindSpot, Finding, Share
 from cudascope.model.triage import Changes
 from cudascope.render import words
 
+_NAMED_FAILURES = 20
 _LEFT_OUT = {
     "test": "tests",
     "example": "examples",
@@ -81,6 +83,21 @@ def change_counts(changes: Changes, new: int, minor: int) -> str:
     unseen = f", {changes.unseen:,} not covered by this scan" if changes.unseen else ""
     counts = f"{fixed:,} fixed, {changes.known:,} known{unseen}"
     return f"{words.count(new, 'new finding')}{aside}, {counts}"
+
+
+def failing_places(failures: Sequence[Finding]) -> list[str]:
+    """A line for each place, however many of the findings are there."""
+    places: dict[str, Counter[str]] = defaultdict(Counter)
+    for finding in failures:
+        places[str(finding.location)][f"{finding.rule} ({words.effects(finding.effects)})"] += 1
+    lines = [
+        f"{at}: "
+        + "; ".join(what + (f", {n} findings" if n > 1 else "") for what, n in said.items())
+        for at, said in list(places.items())[:_NAMED_FAILURES]
+    ]
+    if rest := len(places) - len(lines):
+        lines.append(f"and {words.count(rest, 'more place')}")
+    return lines
 
 
 def week_moves(assessment: Assessment, changes: Changes) -> str:

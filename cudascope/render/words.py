@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from cudascope.model.assessment import Finding
-from cudascope.model.estimate import Range
+from cudascope.model.estimate import Estimate, Range
 from cudascope.model.hazard import Effect
 from cudascope.model.location import Location
 
 EFFECT_MEANINGS = {
     Effect.WRONG: "builds, then gives wrong results or hangs",
-    Effect.BLOCKED: "doesn't build or launch, or has no equivalent",
+    Effect.BLOCKED: "doesn't build or launch, or has no counterpart",
     Effect.SLOW: "works, and needs retuning",
     Effect.MANUAL: "takes a routine edit or a library swap",
 }
@@ -37,6 +37,11 @@ def weeks(value: float) -> str:
 def week_range(span: Range) -> str:
     low, high = weeks(span.low), weeks(span.high)
     return weeks(span.likely) + ("" if low == high else f" ({low} to {high})")
+
+
+def tied_weeks(estimate: Estimate) -> str:
+    """The part of the tuned weeks that goes to the kernels tied to NVIDIA's memory model."""
+    return f"{weeks(estimate.memory_model_bound.likely)} of {weeks(estimate.tuned.likely)} weeks"
 
 
 def some(names: Sequence[str], most: int) -> str:

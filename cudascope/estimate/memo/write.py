@@ -122,7 +122,7 @@ def _assumptions(
     is_peak = answers.performance == "peak"
     yield (
         said("performance", "It must run near peak" if is_peak else "Adequate speed will do"),
-        "The dearest workload needs more than the ceiling",
+        "The heaviest workload needs more than the ceiling",
     )
     yield (
         said("interop", f"The results feed {_INTEROP[answers.interop]}"),

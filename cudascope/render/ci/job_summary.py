@@ -46,12 +46,15 @@ def _numbers(assessment: Assessment) -> Iterator[str]:
     rows = [
         [
             markdown(target),
-            *(markdown(words.week_range(r)) for r in (e.correct, e.tuned, e.memory_model_bound)),
+            *(markdown(words.week_range(span)) for span in (e.correct, e.tuned)),
+            markdown(words.tied_weeks(e)),
             str(e.risk),
         ]
         for target, e in assessment.estimates.items()
     ]
-    yield table(("Engineer-weeks", "Runs correctly", "Tuned", "For tied kernels", "Risk"), rows)
+    yield table(
+        ("Engineer-weeks", "Runs correctly", "Tuned", "For tied kernels", "Risk of 100"), rows
+    )
 
 
 def _changes(assessment: Assessment, changes: Changes, alerts: Sequence[Alert]) -> Iterator[str]:

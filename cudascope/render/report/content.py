@@ -47,10 +47,10 @@ _SPOT_ADVICE = {
     "unread": "Their kernels are neither counted nor priced. Estimate them separately.",
     "check": "Findings and their weeks are missing.",
     "skipped": "Nothing there is counted or priced.",
-    "submodule": "Kernels or hazards may lie there. Check the code out, and scan again.",
-    "unparsed": "Hazards there may be missed.",
+    "submodule": "Kernels or findings may lie there. Check the code out, and scan again.",
+    "unparsed": "Findings there may be missed.",
     "launch": "A kernel may lack its launcher and copies. The config can name a wrapper.",
-    "include": "Hazards there are missed. Generate or add what is absent, and scan again.",
+    "include": "Findings there are missed. Generate or add what is absent, and scan again.",
     "template-call": "A kernel may reach more than its profile shows.",
 }
 

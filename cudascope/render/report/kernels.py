@@ -47,10 +47,10 @@ class Row(NamedTuple):
 TRAITS = (
     Trait("staged", "transfer-heavy"),
     Trait("readback", "readback"),
-    Trait("tuned", "hand-tuned shared"),
+    Trait("tuned", "hand-tuned shared memory"),
     Trait("shared", "shared memory"),
     Trait("warp", "warp intrinsics"),
-    Trait("width", "fixed 32"),
+    Trait("width", "hardcoded warp size"),
     Trait("unlaunched", "no launch found"),
 )
 

@@ -18,7 +18,8 @@ _CSV_COLUMNS = (
 )  # fmt: skip
 _CSV_TARGET_COLUMNS = ("verdict", "risk", "weeks")
 _LEGEND = (
-    "W warp intrinsics, 32 fixed warp size, S shared memory (S+ tuned), T transfers, R readback",
+    "W warp intrinsics, 32 hardcoded warp size, S shared memory, S+ hand-tuned shared memory,",
+    "T transfer-heavy, R readback",
     "Under each target: the verdict, and the kernel's share of the tuned weeks",
 )
 

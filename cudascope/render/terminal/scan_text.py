@@ -17,6 +17,7 @@ _EXAMPLES = 3
 _BAR = 20
 #: Where a root cause's text starts, after its effect.
 _MARGIN = 11
+_LEGEND = "Risk runs from 0 to 100 (`cudascope explain risk`). {} and {} count root causes."
 
 
 def render(
@@ -58,7 +59,7 @@ def _headline(page: Page, assessment: Assessment) -> None:
 def _targets(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbose: bool) -> None:
     if not assessment.estimates:
         return
-    page.heading("Engineer-weeks", "likely (80% range); tuned includes the other two")
+    page.heading("Engineer-weeks", "likely (80% range), each counted from the start of the port")
     tally = Counter(pair for alert in alerts for pair in alert.effects.items())
     rows: list[list[Cell]] = []
     notes: dict[str, list[str]] = defaultdict(list)
@@ -71,14 +72,17 @@ def _targets(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbos
             Span(target, "bold"),
             words.week_range(estimate.correct),
             Span(words.week_range(estimate.tuned), "accent"),
-            words.weeks(estimate.memory_model_bound.likely),
+            words.tied_weeks(estimate),
             str(estimate.risk),
             *causes,
         ])  # fmt: skip
         for note in estimate.notes if verbose else estimate.notes[:3]:
             notes[note].append(target)
-    header = ("Target", "Runs correctly", "Tuned", "Tied kernels", "Risk", "Wrong", "Blocked")
+    only_new = assessment.triage.changes is not None
+    counted = ("New wrong", "New blocked") if only_new else ("Wrong", "Blocked")
+    header = ("Target", "Runs correctly", "Tuned", "For tied kernels", "Risk", *counted)
     page.table(rows, header=header, right=range(3, 7))
+    page.paragraph(Span(_LEGEND.format(*counted), "dim"), 2)
     order = list(assessment.estimates)
     # Shared notes come first, so that each target's own stand together.
     for note, targets in sorted(notes.items(), key=lambda n: (-len(n[1]), order.index(n[1][0]))):
@@ -115,16 +119,19 @@ def _causes(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbose
     tally = Counter(alert.effect for alert in alerts)
     counts = ", ".join(f"{tally[effect]:,} {effect}" for effect in Effect if tally[effect])
     partial = len(shown) < len(alerts)
-    title = "New" if against_baseline else "Worst root causes" if partial else "Root causes"
+    title = (
+        "New root causes" if against_baseline else "Worst root causes" if partial else "Root causes"
+    )
     page.heading(title, f"{len(shown)} of {len(alerts):,}: {counts}" if partial else counts)
     for alert in shown:
         _cause(page, alert, verbose)
 
 
 def _varied(alerts: Sequence[Alert], most: int) -> list[Alert]:
-    """The worst alerts. Among those of one effect, each rule has a turn before any has two.
+    """The worst alerts, chosen so that one rule doesn't fill the screen.
 
-    A rule that only asks for tuning or an edit gives way to the others after its second turn.
+    Within an effect, the first alert of every rule comes before the second of any. From its third
+    on, the alerts of a `slow` or `manual` rule come after all others.
     """
     seen: Counter[tuple[Effect, str]] = Counter()
     keyed = []

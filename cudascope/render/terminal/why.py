@@ -13,6 +13,7 @@ from cudascope.render.terminal.page import Page, Screen, Span
 _LISTED = 8
 _LEDGER_ROWS = 4
 _MARGIN = 11
+_TRANSFERS = {"staged": "transfer-heavy", "readback": "readback", "none": "none"}
 
 
 def render(assessment: Assessment, kernels: Sequence[Kernel], screen: Screen) -> str:
@@ -43,13 +44,13 @@ def _profile(page: Page, assessment: Assessment, kernel: Kernel, findings: list[
         ("Warp intrinsics", trait(kernel.warp_intrinsics, "warp-intrinsic")),
         ("Hardcoded warp size", trait(kernel.hardcoded_warp_size, "warp-size")),
         ("Shared memory", trait(kernel.shared_memory, "shared-memory", shared)),
-        ("Transfers", kernel.transfer),
+        ("Transfers", _TRANSFERS[kernel.transfer]),
     ]
     for copy in kernel.copies:
         direction = "to the device" if copy.to_device else "to the host"
         scalar = " (one scalar)" if copy.scalar else ""
         rows.append(("", f"{copy.location}: `{copy.buffer}` {direction}{scalar}"))
-    rows.append(("Memory-model-bound", "yes" if kernel.memory_model_bound else "no"))
+    rows.append(("Tied to NVIDIA's memory model", "yes" if kernel.memory_model_bound else "no"))
     rows.append(("Launched at", _places(kernel.launches) or "no launch was found"))
     uses = Counter(other.name for other in assessment.kernels)
     names = {k.id: k.name if uses[k.name] == 1 else k.id for k in assessment.kernels}
@@ -70,7 +71,7 @@ def _cost(page: Page, assessment: Assessment, kernel: Kernel) -> None:
     for target, estimate in assessment.estimates.items():
         if not (priced := estimate.kernels.get(kernel.id)):
             continue
-        cost = f"{priced.verdict}, {words.weeks(priced.weeks)} weeks, risk {priced.risk}"
+        cost = f"{priced.verdict}, {words.weeks(priced.weeks)} weeks, risk {priced.risk} of 100"
         page.line(Span(f"{target:<7}", "bold"), cost, indent=2)
         for note in priced.notes:
             page.paragraph(words.sentence(note), _MARGIN)

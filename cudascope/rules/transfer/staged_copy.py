@@ -19,7 +19,7 @@ STAGED_COPY = Rule(
     explanation=(
         "The program keeps two copies of its data and moves it across by hand. On a discrete GPU "
         "that carries over. Where memory is unified, as on Apple silicon, the copy is waste, and "
-        "removing it also removes the ordering that it gave. A copy is tied to the kernels that "
+        "removing it also removes the ordering that it gave. A copy is linked to the kernels that "
         "are launched with its buffer."
     ),
     confidence=Confidence.HIGH,
