@@ -31,12 +31,12 @@ class Group:
 
     @cached_property
     def names(self) -> list[str]:
-        """The macros that it tests."""
+        """The macros that the group tests."""
         return [name for branch in self.branches for name in macro_names(branch.test)]
 
     @cached_property
     def function(self) -> Symbol | None:
-        """The function that it is in."""
+        """The function that the group is in."""
         functions = self.conditionals.functions
         before = bisect_right(functions, self.at, key=_start)
         found = functions[before - 1] if before else None

@@ -100,7 +100,7 @@ class Context(KernelContext):
         return Hazard(rule.id, location, span, message, targets, (), subject, cause, facts or {})
 
     def held_by(self, hazard: Hazard, holders: Iterable[Symbol]) -> Hazard:
-        """The hazard, concerning only the kernels that reach these."""
+        """A copy of the hazard that concerns only the kernels that reach the `holders`."""
         return replace(hazard, holders=tuple(dict.fromkeys(each.stored_id for each in holders)))
 
     def effects(self, rule: Rule | str, facts: Facts) -> tuple[Effect | None, ...]:

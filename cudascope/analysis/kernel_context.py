@@ -90,7 +90,7 @@ class KernelContext(SemanticContext):
         return [self.resolver.frame(symbol) for symbol in self.symbols(words)]
 
     def device_frames(self, words: Iterable[str]) -> list[Frame]:
-        """As `frames`, for device code. In a host function only a lambda is: see `on_device`."""
+        """As `frames`, for device code. In a host function, test each node with `on_device`."""
         return self.device_code(self.symbols(words))
 
     def device_code(self, symbols: Iterable[Symbol]) -> list[Frame]:
@@ -102,7 +102,7 @@ class KernelContext(SemanticContext):
         return [s for s in found if self.is_device(s) or s in self.program.lambda_hosts]
 
     def is_device(self, symbol: Symbol, depth: int = 0) -> bool:
-        """Whether it is device code, or a macro, type or value that device code uses."""
+        """Whether a symbol is device code, or a macro, type or value that device code uses."""
         if symbol not in self._device:
             program = self.program
             found = program.specifiers.space(symbol) != HOST or self.reach.has(symbol)
@@ -118,7 +118,7 @@ class KernelContext(SemanticContext):
         return self._device[symbol]
 
     def is_gpu_code(self, symbol: Symbol) -> bool:
-        """Whether it has to do with CUDA at all. A repository may hold other back ends too."""
+        """Whether a symbol has to do with CUDA at all. A repository may hold other back ends."""
         return symbol.file.has_cuda or self.is_device(symbol)
 
     def on_device(self, node: ir.Node, frame: Frame) -> bool:

@@ -79,7 +79,7 @@ def _unparsed(context: Context) -> Iterator[BlindSpot]:
 
 
 def _absent_includes(context: Context) -> Iterator[BlindSpot]:
-    """Each header once. One in angle brackets is taken for an installed one, unless it is CUDA."""
+    """A blind spot for each missing header. `<name>` is taken as installed, unless a `.cuh`."""
     seen = set()
     conditions = context.conditions
     compiled = {file for file in context.program.files if file.unit.language == "cuda"}

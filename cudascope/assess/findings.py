@@ -18,7 +18,7 @@ _LOST = Verdict(Effect.SLOW)
 
 
 def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
-    """One per rule, place and message. A macro's or a twin's code is seen more than once."""
+    """One hazard per rule, place and message. Code in macros and twins is seen repeatedly."""
     merged: dict[object, Hazard] = {}
     for hazard in hazards:
         key = (hazard.location, hazard.rule, hazard.message)
@@ -105,7 +105,7 @@ def selected(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
 
 
 def root_causes(findings: Iterable[Finding]) -> tuple[RootCause, ...]:
-    """Worst effect first; among equals, the surest and the one that most kernels reach."""
+    """Groups findings by cause: worst effect first, then the surest, then the most reached."""
     groups: dict[str, list[Finding]] = defaultdict(list)
     for finding in findings:
         groups[finding.cause].append(finding)

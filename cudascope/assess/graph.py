@@ -61,7 +61,7 @@ class GraphBuilder:
         return self._graph
 
     def near(self, number: int) -> tuple[nx.DiGraph[str], int]:
-        """In a template library, one kernel's whole graph can have millions of edges."""
+        """The part of the graph around one kernel. All of it may have millions of edges."""
         import networkx as nx
 
         self._graph, self._drawn_copies = nx.DiGraph(), set()
@@ -106,7 +106,7 @@ class GraphBuilder:
         return self._node(key, kind, symbol.name, where, self._rules.get(symbol.id, ()))
 
     def _is_drawn(self, symbol: Symbol) -> bool:
-        """Plain fields and specifier macros would only crowd the picture."""
+        """Whether a symbol gets a node. Plain fields and specifier macros would only crowd it."""
         program = self._context.program
         if symbol.id in self._rules:
             return True

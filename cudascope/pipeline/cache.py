@@ -38,7 +38,7 @@ _MARKS = {
 
 
 class Cache:
-    """With no folder, it keeps nothing."""
+    """Checksummed entries in a folder. Given no folder, it keeps nothing."""
 
     def __init__(self, folder: Path | None, size: int = limits.CACHE_BYTES) -> None:
         self._folder = folder / "units" if folder else None
@@ -56,7 +56,7 @@ class Cache:
         return digest.hexdigest()
 
     def record_key(self, subject: str) -> str:
-        """For work that all of cudascope's code has a part in."""
+        """The key of a scan's snapshot, which changes with any of the analysis's code."""
         digest = sha256(self._salt + _package_fingerprint() if self._folder else b"")
         digest.update(subject.encode())
         return digest.hexdigest()
@@ -178,7 +178,7 @@ def _package_fingerprint() -> bytes:
 
 
 def _version(library: str) -> str:
-    """Read from a folder's name if possible: importlib.metadata is slow to import."""
+    """A library's version, from a folder's name if possible: importlib.metadata is slow."""
     spec = find_spec(library)
     if spec is None or spec.origin is None:
         return ""

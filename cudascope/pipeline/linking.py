@@ -35,14 +35,18 @@ def link(
 
 
 def _compute_shared_facts(context: Context) -> None:
-    """Whatever isn't known before the rules are shared out, each process works out for itself."""
+    """Computes the costly facts before the rules fork, or each process would repeat the work."""
     find_copiers.submit_whole(context)
     passed_to.map(context, context.program.kernels)
     _ = context.reach, context.warps, context.apis, context.copies, context.transfers
 
 
 def _with_wide_warps(targets: Sequence[Target]) -> list[Target]:
-    """Whether a 32 is harmless is judged on 64 lanes, so that a rule's id holds for any targets."""
+    """The targets, with one of 64 lanes added if they have none.
+
+    Whether a 32 is harmless is judged on 64 lanes, so that a finding has the same rule for any
+    targets.
+    """
     if any(target.limits.simd_width > 32 for target in targets):
         return list(targets)
     (wide,) = load_targets(["hip"])

@@ -11,7 +11,10 @@ _RECURSION_LIMIT = 20_000
 
 @contextmanager
 def analysis_runtime() -> Iterator[None]:
-    """A scan builds millions of objects that all stay alive, so collecting would only cost time."""
+    """Raises the recursion limit, and stops the garbage collector.
+
+    A scan builds millions of objects that all stay alive, so collecting would only cost time.
+    """
     limit, was_collecting = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     gc.disable()

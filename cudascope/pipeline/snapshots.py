@@ -10,9 +10,9 @@ from cudascope.program.sources import Sources
 
 
 class Snapshots:
-    """A project is known by its top-level names, which outlast a fresh checkout and most commits.
+    """Keys a project by its top-level names, which outlast a fresh checkout and most commits.
 
-    Should two have the same, each finds a snapshot that doesn't fit.
+    If two projects have the same names, each finds a snapshot that doesn't fit, and ignores it.
     """
 
     def __init__(self, cache: Cache, sources: Sources, settings: Settings) -> None:

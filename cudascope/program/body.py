@@ -157,7 +157,7 @@ class Body:
 
     @cached_property
     def stores(self) -> dict[str, list[ir.Assign]]:
-        """Assignments, by the name at the root of their target. Out-parameters count as such."""
+        """Assignments, by the name at the root of their target. An out-parameter is one too."""
         table = defaultdict(list)
         found = list(self.all(ir.Assign))
         for call in self.all(ir.Call):
@@ -178,7 +178,7 @@ class Body:
         return dict(table)
 
     def assignments(self, local: Local) -> list[ir.Assign]:
-        """The assignments to the local itself, not to what it points at."""
+        """The assignments to a local itself, not to what it points at."""
         return [
             store
             for store in self.stores.get(local.name, ())
@@ -209,7 +209,7 @@ class Body:
 
 
 def _collect(nodes: tuple[ir.Node | None, ...], found: list[ir.Node]) -> None:
-    """`ir.walk`, made for speed: most nodes are plain names."""
+    """A faster `ir.walk`, which makes use of most nodes being plain names."""
     for node in nodes:
         if node is not None:
             found.append(node)

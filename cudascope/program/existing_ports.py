@@ -101,7 +101,7 @@ def _has_kernel(file: File) -> bool:
 
 
 def _calls_cuda(file: File) -> bool:
-    """Whether it calls CUDA's APIs more than HIP's: a port may keep a few, under an `#if`."""
+    """Whether a file calls CUDA's APIs more than HIP's. A port may keep a few, under an `#if`."""
     if not file.unit.cuda_lines:
         return False
     words = " ".join(symbol.definition.mentions for symbol in file.symbols)
@@ -111,7 +111,7 @@ def _calls_cuda(file: File) -> bool:
 
 
 def _add_users(found: dict[File, str], includes: Includes, conditions: Conditions) -> None:
-    """A source that always includes a port's header, and calls no CUDA, is the port's too."""
+    """Adds to a port each source that always includes one of its headers, and calls no CUDA."""
     pending = [file for file, family in found.items() if family == "hip"]
     while pending:
         for user, include in includes.includers[pending.pop()]:
@@ -122,7 +122,7 @@ def _add_users(found: dict[File, str], includes: Includes, conditions: Condition
 
 
 def _drop_shared(found: dict[File, str], includes: Includes) -> None:
-    """What CUDA code includes is part of it, as a shim is."""
+    """Takes out of a port the files that CUDA code includes, such as a shim."""
     pending = [f for f in includes.direct if f not in found and f.unit.language == _CUDA]
     seen = set(pending)
     while pending:

@@ -17,7 +17,7 @@ DEVICE = "device"
 HOST_DEVICE = "host-device"
 HOST = "host"
 
-#: Between the ids of two files' symbols. A power of two would make their hashes collide.
+#: The gap between the ids of two files' symbols. A power of two would make their hashes collide.
 ID_STRIDE = 2_654_435_761
 
 
@@ -35,7 +35,7 @@ class File:
         self.scope = scope
         self.counted = False
         self.trace = trace
-        #: By id. One that a macro's expansion replaced is still here, but not in `symbols`.
+        #: The symbols in order of id, with the macro uses that expansion took out of `symbols`.
         self.numbered: list[Symbol] = []
         self._symbols = self.add(unit.definitions)
 
@@ -54,7 +54,7 @@ class File:
         self._symbols = symbols
 
     def add(self, definitions: Sequence[Definition], made: Expansion | None = None) -> list[Symbol]:
-        """Gives them ids that no change to another file moves."""
+        """Makes symbols of definitions, with ids that no change to another file moves."""
         first = self.id * ID_STRIDE + len(self.numbered)
         symbols = [Symbol(i, self, each, made) for i, each in enumerate(definitions, first)]
         self.numbered += symbols
@@ -65,7 +65,7 @@ class File:
 
     @cached_property
     def bit(self) -> int:
-        """Sets of files are bit masks."""
+        """The file's bit in a set of files."""
         return 1 << self.id
 
     @cached_property
@@ -137,9 +137,9 @@ class Symbol:
         self.kind: Kind = definition.kind
         self.name = definition.name
         self.scope = definition.scope
-        #: The class that it is a member of, if that is in the same file.
+        #: The class that the symbol is a member of, if that is in the same file.
         self.owner: Symbol | None = None
-        #: The scope around its outermost owner.
+        #: The scope around the symbol's outermost class.
         self.outside = definition.scope
 
     def __repr__(self) -> str:
@@ -153,7 +153,7 @@ class Symbol:
 
     @property
     def stored_id(self) -> int:
-        """Its id, for a result that is kept: an edit to its file may give that to another."""
+        """The id, for a cached result. It reads the file, since an edit may renumber that."""
         self.file.note_read()
         return self.id
 
@@ -163,12 +163,12 @@ class Symbol:
 
     @property
     def title(self) -> str:
-        """Its name for a reader, with its class: `run` or `operator()` alone says little."""
+        """The name for a reader, with the class: `run` or `operator()` alone says little."""
         return f"{self.owner.name}::{self.name}" if self.owner else self.name
 
     @property
     def at(self) -> int:
-        """Its offset in its own file."""
+        """The symbol's offset in its own file or, if a macro wrote it, that of the macro's use."""
         at = self.definition.at
         return self.expansion.use if self.expansion else at
 

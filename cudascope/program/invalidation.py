@@ -1,6 +1,6 @@
 """Works out what an edit can change besides its own file, by comparing the file's two units.
 
-Names are resolved without leaving a trace. So a changed declaration marks every file that names
+Name lookups are not recorded as reads. So a changed declaration invalidates every file that names
 it, or that names an alias, a variable or a class that leads to it.
 """
 
@@ -29,13 +29,13 @@ _MAX_USERS = 20_000
 
 
 class _Declaration(NamedTuple):
-    """All that resolving a name reads of a definition. `top` is its name, or its class's."""
+    """The parts of a definition that name lookup reads. `top` is its outermost class, or itself."""
 
     top: str
     kind: Kind
     name: str
     scope: str
-    #: Which of the file's classes of that scope it is in.
+    #: Tells apart the members of a file's several specialisations of one class.
     form: int
     header: str
     template: str
@@ -43,9 +43,9 @@ class _Declaration(NamedTuple):
 
 
 class _Change(NamedTuple):
-    """A name that may mean something else to the files that are compiled with `file`.
+    """A name whose meaning may have changed, in the files that are compiled with `file`.
 
-    With no file, it may to all.
+    If `file` is None, the meaning may have changed in every file.
     """
 
     name: str
@@ -54,7 +54,7 @@ class _Change(NamedTuple):
 
 
 def far_reaching_macros(program: Program) -> set[str]:
-    """The names whose `#define`s act on code that the index doesn't show to mention them."""
+    """The macros that can change code which doesn't mention them, as through an `#if`."""
     keywords = grammar("cuda")["words"]["keywords"]
     return program.conditions.deciding.union(program.specifiers.spellers(), keywords)
 
@@ -62,7 +62,7 @@ def far_reaching_macros(program: Program) -> set[str]:
 def find_edits(
     program: Program, before: Mapping[File, Unit], far_reaching: set[str]
 ) -> Edits | None:
-    """None if they may change anything at all."""
+    """What the change from each file's old unit invalidates, or None if that may be anything."""
     edits, changes = Edits(), []
     for file, old in before.items():
         new = file.unit
@@ -80,7 +80,7 @@ def find_edits(
             edits.words.update(_words([each.name, *each.mentions.split()]))
         for name, kinds in _differences(was, now):
             if name.startswith("operator"):
-                # It is used without being named.
+                # An operator is used without being named, so its users can't be listed.
                 return None
             changes.append(_Change(name, file, not kinds.isdisjoint(_TYPES)))
         # A word in capitals that is defined nowhere, not even as a member, passes for a specifier.
@@ -159,7 +159,7 @@ def _differences(
 
 
 def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
-    """Marks the users of each change. Returns whether they can be named, and are few enough."""
+    """Invalidates the users of each change. Returns False if they are too many, or unknown."""
     seen, budget = set(pending), _MAX_USERS
     marked: set[Symbol] = set()
     while pending:
@@ -191,7 +191,7 @@ def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
 
 
 def _with_members(program: Program, user: Symbol, seen: set[Symbol]) -> Iterator[Symbol]:
-    """The names in a class's members mean what its bases make them mean."""
+    """A user and, if it is a class, its members, whose names are looked up through its bases."""
     pending = [user]
     while pending:
         if (symbol := pending.pop()) not in seen:
@@ -202,7 +202,7 @@ def _with_members(program: Program, user: Symbol, seen: set[Symbol]) -> Iterator
 
 
 def _hands_on(user: Symbol, name: str, is_type: bool) -> bool:
-    """Whether its own meaning, its class or where it runs may rest on a name that it mentions."""
+    """Whether a change to `name` also invalidates the users of `user`."""
     if user.kind in _FUNCTIONS:
         return (is_type or name.isupper()) and name in user.untracked_definition.header.split()
     return bool(user.name) and (is_type or user.kind is Kind.ALIAS)

@@ -12,9 +12,9 @@ Codes = dict[str, dict[bytes, bytes]]
 class IrCache:
     def __init__(self, earlier: Codes) -> None:
         self._earlier = earlier
-        #: All that this scan has used.
+        #: The IR that this scan has used.
         self.used: Codes = {}
-        #: What it had to parse, until that is taken.
+        #: The IR that was parsed since the last `take_new`.
         self._new: Codes = {}
 
     def code(self, symbol: Symbol) -> bytes:
@@ -38,6 +38,6 @@ class IrCache:
             self.used.setdefault(path, {}).update(found)
 
     def to_keep(self, unchanged: set[str]) -> Codes:
-        """Work that was recalled used no IR, but may need it next time."""
+        """The IR for the next scan: all that was used, and the earlier IR of unchanged files."""
         kept = {path: codes for path, codes in self._earlier.items() if path in unchanged}
         return kept | {path: kept.get(path, {}) | codes for path, codes in self.used.items()}

@@ -14,7 +14,7 @@ KERNEL_LIST = "all kernels"
 
 
 class KernelDefinition:
-    """`symbols` holds more than one where the branches of an `#if` define twins."""
+    """One kernel. It has several `symbols` where the branches of an `#if` each define it."""
 
     __slots__ = ("id", "symbols")
 
@@ -28,7 +28,7 @@ class KernelDefinition:
 
 
 class KernelList(list[KernelDefinition]):
-    """Going through it makes the running query depend on which kernels there are."""
+    """A list of kernels. A query that iterates over it depends on which kernels there are."""
 
     def __init__(self, kernels: Iterable[KernelDefinition], trace: Trace) -> None:
         super().__init__(kernels)
@@ -54,7 +54,7 @@ def find_kernels(
     taken: Counter[str] = Counter()
     for (file, name), found in namesakes.items():
         for twins in _twins(found, conditions):
-            # One that only a port compiles is no CUDA to be moved.
+            # A kernel that only a port compiles is not CUDA code, and isn't counted.
             twins.sort(key=lambda s: not conditions.at(file, s.at, LENIENT) & conditions.cuda)
             if conditions.at(file, twins[0].at, LENIENT) & conditions.cuda:
                 base = f"{file.path}::{name}"
@@ -84,7 +84,7 @@ def _twins(namesakes: list[Symbol], conditions: Conditions) -> list[list[Symbol]
 
 
 def _exclusive(one: Symbol, other: Symbol, conditions: Conditions) -> bool:
-    """Whether they lie in different branches of one `#if`, or under opposite tests."""
+    """Whether two symbols lie in different branches of one `#if`, or under opposite tests."""
     branches = one.file.unit.branches
 
     def choices(symbol: Symbol) -> dict[int | str, int]:

@@ -7,22 +7,22 @@ from cudascope.program.files import File, Symbol
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.scc import bits
 
-#: Up to this many are simply tried in turn.
+#: Up to this many symbols are searched in turn, without an index.
 _FEW = 12
 
 
 class Namesakes:
-    """A collection of a thousand programs has a thousand `main`s, so they are indexed by file."""
+    """The symbols of one name, indexed by file: a thousand programs have a thousand `main`s."""
 
     def __init__(self, symbols: Iterable[Symbol] = ()) -> None:
         self.symbols = list(symbols)
 
     def seen_from(self, file: File, includes: Includes) -> tuple[Symbol, ...]:
-        """Those that a file includes, or else those that it is compiled with."""
+        """The symbols that a file includes or, failing that, those that it is compiled with."""
         return self.within(includes.below[file]) or self.within(includes.around[file])
 
     def within(self, files: int) -> tuple[Symbol, ...]:
-        """Those in a set of files."""
+        """The symbols in a set of files."""
         if len(self.symbols) <= _FEW:
             return tuple([symbol for symbol in self.symbols if files & symbol.file.bit])
         own, by_file, known = self._index

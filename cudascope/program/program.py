@@ -113,11 +113,11 @@ class Program:
         return self.names.by_name.get(name, ())
 
     def note_pasted(self, name: str) -> None:
-        """No definition mentions a pasted name, so no file is invalidated when it changes."""
+        """Records a read of a name made by `##`, which no definition is indexed as mentioning."""
         self.trace.reads.words.add(name)
 
     def body(self, symbol: Symbol) -> Body:
-        """The IR of a definition that is to be judged, so a gap in it is a blind spot."""
+        """A definition's IR. Unlike with `peek`, a part that didn't parse is a blind spot."""
         body = self.peek(symbol)
         if body.code.unparsed:
             self.trace.reads.damaged.add(symbol.id)
@@ -199,7 +199,7 @@ class Program:
         return mask
 
     def may_run_on_device(self, symbol: Symbol) -> bool:
-        """Whether a kernel that names it is made of it."""
+        """Whether a symbol becomes part of a kernel that names it."""
         if symbol.kind is not FUNCTION:
             return symbol.kind is not PROTOTYPE and symbol not in self.stand_ins
         space = self.specifiers.space(symbol)

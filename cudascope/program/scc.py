@@ -46,7 +46,7 @@ def components(roots: Iterable[Node], edges: Callable[[Node], Iterable[Node]]) -
 
 
 def spread(seeds: dict[Node, int], edges: Callable[[Node], Iterable[Node]]) -> dict[Node, int]:
-    """For each node that the seeds lead to, the union of the bits of those that do."""
+    """For each node that the seeds lead to, the union of the bits of the seeds that lead to it."""
     masks = dict(seeds)
     for group in reversed(components(seeds, edges)):
         mask = masks.get(group[0], 0)

@@ -1,4 +1,4 @@
-"""All that a program is linked from, as plain data that a worker can be sent."""
+"""All that a program is linked from, as plain data."""
 
 from msgspec import Struct
 
@@ -8,7 +8,10 @@ from cudascope.program.ir_cache import Codes
 
 
 class Source(Struct, frozen=True, array_like=True):
-    """`is_inside` the scanned path or not. `includes` holds the file behind each, or ""."""
+    """One file. `is_inside` says that it lies under the scanned path.
+
+    `includes` holds the path behind each of its includes, or "" where none was found.
+    """
 
     path: str
     unit: Unit

@@ -27,7 +27,7 @@ class WordIndex:
             self._users[mention] = sorted(kept + added.get(mention, []), key=BY_ID)
 
     def of(self, words: Iterable[str]) -> list[Symbol]:
-        """Those that mention any of the words: alone, as a member or in a qualified name."""
+        """The symbols that mention any of the words: alone, as a member or in a qualified name."""
         return sorted(self.among(words), key=BY_ID)
 
     def among(self, words: Iterable[str]) -> set[Symbol]:
@@ -40,12 +40,12 @@ class WordIndex:
         return found
 
     def spelled(self, word: str) -> Iterator[tuple[str, list[Symbol]]]:
-        """Each way in which a word is mentioned, with those that mention it so."""
+        """Each way in which a word is mentioned, with the symbols that mention it so."""
         self._trace.reads.words.add(word)
         return ((mention, self._users[mention]) for mention in self._spellings.get(word, ()))
 
     def exactly(self, mention: str) -> Sequence[Symbol]:
-        """Those with a mention as the index spells it, such as `.size` or `run(`."""
+        """The symbols with a mention as the index spells it, such as `.size` or `run(`."""
         self._trace.reads.words.update(words_in(mention))
         return self._users.get(mention, ())
 

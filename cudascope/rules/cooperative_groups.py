@@ -75,7 +75,11 @@ def cooperative_groups(context: Context) -> Iterator[Hazard]:
 
 
 def _grid_barriers(context: Context, grid_users: dict[Symbol, int]) -> Iterator[Hazard]:
-    """The grid is often handed to a helper, so all that shares a kernel with it is searched."""
+    """The barriers over the whole grid.
+
+    The grid is often handed to a helper, so all the code of the kernels that use a grid is
+    searched.
+    """
     kernels = context.reach.mask(grid_users)
     for symbol in context.symbols(_SYNCS):
         if symbol in grid_users or context.reach.mask([symbol]) & kernels:

@@ -78,12 +78,12 @@ def classify(instruction: Instruction) -> tuple[Rule, str, Facts]:
 def inline_ptx(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     if not context.is_gpu_code(symbol):
         return
-    # Wrappers of one instruction come in thousands, with long parameter lists that don't matter.
+    # Read only the assembly: wrappers come in thousands, with long parameter lists.
     for asm in assembly_of(symbol.definition, symbol.file.unit.language):
         instruction = instruction_of(context.resolver, asm, symbol)
         if instruction and _may_run_on_device(context, asm, symbol):
             related = macro_uses(context, symbol)
-            # An instruction of a feature needs that feature's replacement, and is assembly too.
+            # An instruction that belongs to a feature is reported for it, and as inline PTX too.
             for each in dict.fromkeys([instruction, instruction._replace(family="")]):
                 rule, message, facts = classify(each)
                 hazard = context.hazard(rule, symbol, asm, message, facts=facts, related=related)
@@ -92,7 +92,7 @@ def inline_ptx(context: Context, symbol: Symbol) -> Iterator[Hazard]:
 
 
 def _may_run_on_device(context: Context, asm: ir.Asm, symbol: Symbol) -> bool:
-    """A specifier macro from outside the repository may well mean `__device__`."""
+    """Whether assembly may be device code. An unknown specifier macro may mean `__device__`."""
     if symbol.kind is Kind.MACRO or context.is_device(symbol):
         return True
     has_macro = any(word.isupper() and len(word) > 3 for word in symbol.definition.header.split())
@@ -103,6 +103,6 @@ def _may_run_on_device(context: Context, asm: ir.Asm, symbol: Symbol) -> bool:
 
 
 def _kind(hazard: Hazard) -> tuple[object, ...]:
-    """A feature's instructions are rewritten together, and others opcode by opcode."""
+    """The key to fold by. A feature's instructions are rewritten together, and others by opcode."""
     facts = hazard.facts
     return (facts["opcode"], facts.get("register")) if hazard.rule == INLINE_PTX.id else ()

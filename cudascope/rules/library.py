@@ -50,26 +50,26 @@ def library_calls(context: Context) -> Iterator[Hazard]:
 
 
 def _is_library(api: ApiName) -> bool:
-    """A name with a topic has a rule of its own."""
+    """Whether an API is a library's and has no topic, which would give it a rule of its own."""
     return api.library not in CORE_LIBRARIES and not api.topic
 
 
 def _does_work(use: ApiUse) -> bool:
-    """Handles and enumerators come with every call, and matter only where a target lacks one."""
+    """Whether a use is more than a handle or an enumerator, which come with every call."""
     is_class = "::" in use.api.name and bool(use.name.args)
     is_passed = use.api.listed and use.api.kind == "function"
     return bool(use.call) or is_class or is_passed
 
 
 def _role(use: ApiUse) -> str:
-    """A reader wants to see the library's work first, not its set-up."""
+    """What a use is for, so that a report can show the library's work before its set-up."""
     if not _does_work(use) and use.api.kind in ("type", "constant"):
         return "declaration"
     return "set-up" if _SET_UP.search(use.api.name) else "work"
 
 
 def _is_lacked(context: Context, api: ApiName) -> bool:
-    """An enumerator in a namespace shares the fate of the calls there."""
+    """Whether a target lacks a plain name. A name in a namespace is judged with the calls there."""
     return "::" not in api.name and context.is_lacked(api)
 
 

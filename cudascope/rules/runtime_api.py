@@ -75,7 +75,7 @@ _MESSAGES = {
     "event": "`{name}` is a feature of CUDA's events.",
     "graph": "`{name}` belongs to CUDA graphs.",
 }
-#: Other rules report these, and one fix is charged once.
+#: Names that other rules report, left out here so that one fix is charged once.
 _REPORTED = frozenset(
     {name for name, kind in ALLOCATORS.items() if kind != "device"}
     | {"cudaLaunchDevice", "cudaFuncAttributeMaxDynamicSharedMemorySize"}
@@ -95,7 +95,7 @@ def _facts(api: ApiName) -> Facts:
 
 
 def _is_minded(context: Context, api: ApiName) -> bool:
-    """Types and constants follow the calls that take them, unless a target has no such thing."""
+    """Whether any target minds an API. A type or constant counts only where it is blocked."""
     if api.library not in CORE_LIBRARIES or api.topic not in _BY_TOPIC or api.name in _REPORTED:
         return False
     effects = context.effects(_BY_TOPIC[api.topic], _facts(api))

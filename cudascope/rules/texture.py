@@ -56,7 +56,7 @@ SURFACE = Rule(
 
 #: By topic, which is also the name of the old reference template.
 _BY_TOPIC = {rule.id: rule for rule in (TEXTURE, SURFACE)}
-#: These go when the texture goes.
+#: Calls with these words are removed along with the texture, and need no finding.
 _TEARDOWN = ("Destroy", "Unbind")
 
 

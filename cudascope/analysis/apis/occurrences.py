@@ -10,7 +10,7 @@ _STRING = re.compile(rf'"{STRING_BODY}"', re.DOTALL)
 
 
 def offsets(word: str, symbol: Symbol) -> list[int]:
-    """Where a word that a definition mentions stands. One from Python may have no text."""
+    """The offsets of a word in a definition. A Python definition has no text, so gives its own."""
     definition = symbol.definition
     found = _pattern(word).finditer(_without_strings(definition.text))
     return [definition.start + match.start() for match in found] or [definition.at]
@@ -23,5 +23,5 @@ def _without_strings(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _pattern(word: str) -> re.Pattern[str]:
-    # Looking behind last lets the engine search for the literal.
+    # The look-behind comes last, so that the regex engine can search for the literal.
     return re.compile(rf"{word}\b(?<!\w{word})")

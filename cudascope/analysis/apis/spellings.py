@@ -17,12 +17,15 @@ from cudascope.program.program import Program
 from cudascope.targets import CORE_LIBRARIES, ApiName, lookup
 
 CALLS_NOTHING = (Kind.OTHER, Kind.PROTOTYPE, Kind.TYPE)
-#: Fewer definitions than this in a namespace only extend a library.
+#: A namespace with fewer definitions than this extends a library, and isn't its source.
 _LIBRARY_SYMBOLS = 500
 
 
 class Spelled(NamedTuple):
-    """A plain name has `places`: each offset, with the configurations that compile it."""
+    """An API's name in a definition.
+
+    For a plain name, `places` holds each of its offsets, with the configurations that compile it.
+    """
 
     name: str
     spelling: str
@@ -93,7 +96,7 @@ class _Vocabulary:
         return api, mask
 
     def _meaning(self, spelling: str, user: Symbol) -> tuple[ApiName | None, int]:
-        """The API that a spelling stands for in a definition, and where it does."""
+        """The API that a spelling means in a definition, and in which configurations."""
         found, mask = None, 0
         for each in self._imports.in_force(spelling, user):
             api = lookup(each.applied(spelling))
@@ -103,7 +106,7 @@ class _Vocabulary:
             found, mask = lookup(spelling), self._program.conditions.everywhere
         namespace, separator, _ = spelling.partition("::")
         for shim in self._program.names.lookup(namespace, user) if separator else ():
-            # As `namespace cub = hipcub;` does for one target.
+            # An alias such as `namespace cub = hipcub;` takes the name away on one target.
             where = self._program.branch_mask(shim)
             mask &= -1 if where & self._program.conditions.cuda else ~where
         return found, mask
@@ -132,7 +135,7 @@ def api_spellings(context: KernelContext) -> Mapping[str, list[Spelled]]:
 
 
 def _libraries(program: Program) -> Iterator[frozenset[str]]:
-    """The libraries whose source this is, and those of which it holds a vendored copy."""
+    """The namespaces of the libraries that the project is, then of those that it vendors."""
     for is_vendored in (False, True):
         files = (file for file in program.files if (file.scope == "vendored") is is_vendored)
         sizes: Counter[str] = Counter()
@@ -147,5 +150,5 @@ def is_plain(api: ApiName) -> bool:
 
 
 def _is_import(symbol: Symbol) -> bool:
-    """`using cub::BlockScan;` brings a name in, and doesn't define it."""
+    """Whether a symbol is like `using cub::BlockScan;`, which imports a name and defines none."""
     return symbol.kind is Kind.ALIAS and symbol.definition.header.startswith("using")

@@ -1,4 +1,4 @@
-"""Finds each use of the runtime, the driver and the libraries. A project's own name is none."""
+"""Finds each use of the runtime, the driver and the libraries, leaving out the project's names."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
@@ -60,7 +60,7 @@ class ApiCall(NamedTuple):
 
 
 class ApiUses:
-    """Reading IR costs time, so callers say which names they want."""
+    """The uses of API names. Reading IR costs time, so callers say which names they want."""
 
     def __init__(self, context: KernelContext) -> None:
         self._resolver = context.resolver
@@ -81,7 +81,7 @@ class ApiUses:
 
     @cached_property
     def places(self) -> list[ApiPlace]:
-        """Every use. CUDA's plain names are in nearly all functions, and need no parsing."""
+        """Every use. Plain CUDA names are in nearly all functions, so are found without parsing."""
         compiled = self._program.compiled
         return [
             ApiPlace(api, f.symbol, name.at, name.end, mask & compiled(f.symbol, name.at))
@@ -95,7 +95,8 @@ class ApiUses:
     def calls(self, names: Collection[str], *, overloaded: bool = False) -> list[ApiCall]:
         """The calls of some plain functions, also through `#define gpuFree cudaFree`.
 
-        With `overloaded`, the project's functions of the same name are for the caller to weigh.
+        With `overloaded`, calls that may go to the project's own function of that name are kept
+        too.
         """
         found: list[ApiCall] = []
         for symbol in self._code_with(names):
@@ -143,7 +144,7 @@ def _call_of(name: ir.Name, frame: Frame) -> ir.Call | None:
 
 
 def _is_plausible(api: ApiName, name: ir.Name, frame: Frame) -> bool:
-    """An import uses nothing, and a name known only by its prefix may be somebody's variable."""
+    """Whether a name is a use: not an import, nor a variable that merely has an API's prefix."""
     parent = frame.body.parents.get(name)
     holder = frame.body.parents.get(parent) if isinstance(parent, ir.Type) else None
     if isinstance(holder, ir.Alias) and not name.args and holder.name in ("", name.id):

@@ -18,7 +18,7 @@ _CUSTOMARY = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
 
 
 class Import(NamedTuple):
-    """Where `mask` holds, `short` stands for `full`. It is "" for `using namespace`."""
+    """Under `mask`, `short` stands for `full`. For `using namespace`, `short` is empty."""
 
     short: str
     full: str
@@ -62,7 +62,7 @@ class Imports:
                 yield Import(alias.name, full, self._program.branch_mask(symbol, alias.at))
 
     def at_file_level(self) -> list[tuple[int, Import]]:
-        """Those that hold in other files too, each with its file's id."""
+        """The imports that apply in other files too, each with its file's id."""
         return [(file.id, each) for found in self._global.values() for file, each in found]
 
     def may_shorten(self, name: str) -> bool:

@@ -19,7 +19,7 @@ _FUNCTIONS = {f"atomic{op}{end}": (op.lower(), s) for op in _OPS for end, s in _
 _METHODS = {f"fetch_{op}": op for op in ("add", "sub", "min", "max", "and", "or", "xor")} | {
     "exchange": "exch", "compare_exchange_weak": "cas", "compare_exchange_strong": "cas",
 }  # fmt: skip
-#: nvcc's own, which follow `__nv_atomic_`.
+#: nvcc's built-in atomics, by the part of their name after `__nv_atomic_`.
 _BUILT_INS = (
     {name: op for name, op in _METHODS.items() if op != "cas"}
     | {op: op for op in ("add", "sub", "min", "max", "and", "or", "xor")}
@@ -82,7 +82,7 @@ def _held_type(holder: ir.Node, frame: Frame) -> list[ir.Node]:
 
 
 def _operand_types(context: Context, call: ir.Call, frame: Frame) -> list[TypeInfo]:
-    """What the pointer points at. Failing that, a value wider than 32 bits gives it away."""
+    """The types that an atomic's pointer points at or, if unknown, those of its value."""
     pointers = context.types.of(call.args[0], frame, merge_callers=True)
     if found := [each._replace(pointers=0) for each in pointers if each.pointers == 1]:
         return found
@@ -102,9 +102,10 @@ def kind_of(operand: TypeInfo) -> str:
 
 
 def _without_overload(context: Context, call: ir.Call, frame: Frame, operand: TypeInfo) -> int:
-    """Where the call is NVIDIA's own. The project's overload is judged by what it is built on.
+    """The configurations in which a call goes to NVIDIA's atomic, not the project's overload.
 
-    One that stands in for old GPUs only, under `#if __CUDA_ARCH__ < 600`, leaves the call as it is.
+    An overload is judged by the atomics that it calls. One for old GPUs only, under `#if
+    __CUDA_ARCH__ < 600`, doesn't take the call.
     """
     program, mask = context.program, context.conditions.everywhere
     for overload in context.resolver.callees(call, frame):

@@ -23,7 +23,7 @@ MAX_CYCLE = 12
 
 
 def possible_cycles(context: Context) -> list[tuple[Symbol, ...]]:
-    """Each group once, although one that spans files is found from each of them."""
+    """The groups of functions that may call one another, each once."""
     # Built here, so that the processes which share the files don't each build it.
     _declared_ahead(context)
     found = _cycles_from.map(context, context.program.files)
@@ -83,7 +83,7 @@ def _has_test(function: Symbol) -> bool:
 
 
 def _repeats_name(function: Symbol) -> bool:
-    """Whether its name is called in it, besides standing in its head."""
+    """Whether a function calls something of its own name."""
     name, text = function.name, function.definition.text
     if not name.isidentifier() or text.count(name) < 2:
         return False

@@ -12,7 +12,7 @@ _OPERATIONS = frozenset({ir.Call, ir.Launch, ir.Unary})
 
 
 def is_run_on_device(context: Context, symbol: Symbol) -> bool:
-    """A `__host__ __device__` function counts only if a kernel reaches it."""
+    """Whether a function or macro runs on the GPU. `__host__ __device__` does only if reached."""
     if symbol.kind is MACRO:
         return context.reach.has(symbol) or any(
             context.program.specifiers.space(user) in (KERNEL, DEVICE)

@@ -42,7 +42,7 @@ class Instruction(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def principal(template: str) -> Instruction | None:
-    """The instruction that a statement is about, or None if it holds no PTX."""
+    """The main instruction of an assembly statement, or None if the statement holds no PTX."""
     return min(
         _instructions(template),
         key=lambda each: (not each.family, not each.register and each.opcode in _GLUE),

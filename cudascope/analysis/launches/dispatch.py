@@ -9,9 +9,9 @@ from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
 
-#: Which kernels run; whether the program goes on at all; or only a number, a flag or a message.
+#: What a test decides: which kernels run, whether the program goes on, or only a value.
 KERNELS, REFUSAL, VALUE = "kernels", "refusal", "value"
-#: The answer goes to code that isn't in the scan, or that isn't followed.
+#: The test's result goes to code that isn't in the scan, or that isn't followed.
 UNSEEN = "unseen"
 
 _CALL_DEPTH = 3
@@ -19,7 +19,7 @@ _EXITS = frozenset({"exit", "_exit", "abort", "quick_exit", "terminate"})
 
 
 def picked_by(context: Context, test: ExprInFrame) -> str:
-    """The weightiest thing that a test decides, wherever its answer is stored or returned to."""
+    """The most important thing that a test decides, wherever its result is stored or returned."""
     places = def_use.spread(test, partial(_next, context))
     found = {_decides(context, place) for place in places}
     return next((kind for kind in (KERNELS, REFUSAL, UNSEEN) if kind in found), VALUE)
@@ -75,6 +75,6 @@ def _runs_kernels(context: Context, nodes: Iterable[ir.Node], frame: Frame, dept
 
 
 def _is_defined_elsewhere(context: Context, call: ir.Call) -> bool:
-    """A function that is only declared may well be the other kernel's launcher."""
+    """Whether a callee is only declared here, and so may launch a kernel out of sight."""
     named = context.program.named(call.name)
     return bool(named) and all(each.kind is Kind.PROTOTYPE for each in named)

@@ -44,7 +44,7 @@ class KernelLaunch:
     frame: Frame
     named: ExprInFrame
     args: Sequence[ExprInFrame]
-    #: Those of `grid`, `block` and `shared` that are given.
+    #: The launch's `grid`, `block` and `shared` expressions, where it gives them.
     config: dict[str, ExprInFrame] = field(default_factory=dict)
 
     @property
@@ -58,7 +58,7 @@ class LaunchFinder:
     def __init__(
         self, resolver: Resolver, hosts: Mapping[Symbol, bool], host_names: Mapping[str, bool]
     ) -> None:
-        """Both map what launches to whether it is a wrapper."""
+        """`hosts` and `host_names` map the code that launches to whether it is a wrapper."""
         self._resolver = resolver
         self._finder = KernelFinder(resolver)
         self._hosts = hosts

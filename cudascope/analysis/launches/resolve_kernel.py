@@ -150,7 +150,7 @@ class KernelFinder:
             self._result.kernels.append((kernel, named, chosen))
 
     def _anywhere(self, name: str, user: Symbol) -> list[Symbol]:
-        """Kernels of this name that no include leads to: the nearest."""
+        """The nearest kernels of a name, for a launch whose includes lead to none."""
         named = self._program.named(name.rpartition("::")[2].partition("<")[0])
         places = {s: distance(user.file.path, s.file.path)[:2] for s in named if s in self._kernels}
         own = [symbol for symbol in places if symbol.file is user.file]

@@ -4,8 +4,8 @@ from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 
-#: From the outermost frame inwards: each symbol, and the position among its nodes of the call
-#: that leads on, or at last of the expression.
+#: The frames from the outermost inwards. Each is a symbol and a position among its nodes: that of
+#: the call into the next frame or, in the last, that of the expression.
 Address = tuple[tuple[Symbol, int], ...]
 
 

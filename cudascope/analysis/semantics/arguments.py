@@ -8,7 +8,7 @@ from cudascope.program.body import root_name
 def arguments_at(
     resolver: Resolver, call: ir.Call, frame: Frame, position: str | None
 ) -> list[ExprInFrame]:
-    """`2` is one argument, `2...` all from it on, and `2.func` what its field was set to."""
+    """The arguments at a position: `2` is one, `2...` all from it on, and `2.func` its field."""
     if position is None:
         return []
     number, _, field = position.partition(".")

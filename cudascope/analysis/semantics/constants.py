@@ -9,13 +9,13 @@ from cudascope.model.arithmetic import Value, binary, unary
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 
-#: Each value's configurations. None is a value that isn't known.
+#: The configurations in which an expression has each value. None is an unknown value.
 Possible: TypeAlias = dict[Value, int]
 
 _MAX_VALUES = 12
 _MAX_DEPTH = 120
 _MAX_CALL_DEPTH = 6
-#: Steps for one question, since calls and macros can branch exponentially.
+#: The most evaluations for one question, since calls and macros can branch exponentially.
 _MAX_STEPS = 20_000
 
 
@@ -58,12 +58,12 @@ class Values:
         return self._known[key]
 
     def on_cuda(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> set[Value]:
-        """The values that it may have when NVIDIA compiles it."""
+        """The values that an expression may have when NVIDIA compiles it."""
         cuda = self._program.conditions.cuda
         return {value for value, mask in self.of(node, frame, merge_callers).items() if mask & cuda}
 
     def exact(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> Value:
-        """Its only value on CUDA, or None."""
+        """An expression's only value on CUDA, or None."""
         found = self.on_cuda(node, frame, merge_callers)
         return found.pop() if len(found) == 1 else None
 

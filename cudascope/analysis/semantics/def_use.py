@@ -6,7 +6,7 @@ from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver, 
 from cudascope.model import ir
 from cudascope.model.index import Kind
 
-#: Places for one value, which bounds the work on a name that is used everywhere.
+#: The most places that one value is followed to, which bounds the work on a common name.
 _MAX_PLACES = 2000
 _MAX_USERS = 200
 

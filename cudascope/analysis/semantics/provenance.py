@@ -55,7 +55,7 @@ def definitions_behind(resolver: Resolver, node: ir.Node, frame: Frame) -> list[
 
 
 def expanded(resolver: Resolver, node: ir.Node, frame: Frame) -> str:
-    """An expression as text. A variable that is set once gives way to what it was set to."""
+    """An expression as text, with each variable that is set once replaced by its value."""
     for _ in range(_MAX_PLACES):
         if isinstance(node, ir.Cast):
             node = node.value

@@ -20,7 +20,7 @@ from cudascope.program.program import Program
 CALL_OPERATOR = "operator()"
 Site = ir.Call | ir.Launch | ir.Name
 
-#: Callers that are consulted about one parameter.
+#: The most callers that are consulted about one parameter.
 _MAX_CALLERS = 48
 
 
@@ -94,7 +94,7 @@ class Resolver:
         while not name.owner:
             if found := scope.body.visible(word, at):
                 return Resolution(scope, found)
-            # A macro's free names are its user's.
+            # A macro's free names are looked up where the macro is used.
             site = scope.site
             if scope.symbol.kind is not MACRO or not scope.caller or not site:
                 break
@@ -338,19 +338,19 @@ class Resolver:
 
 
 def _has_pack(frame: Frame) -> bool:
-    """Whether it takes a pack whose contents are known."""
+    """Whether a frame's function takes a parameter pack whose contents are known."""
     params = frame.body.code.params
     return bool(frame.site and params and "..." in params[-1].type.words)
 
 
 def named_by(function: Symbol) -> Symbol:
-    """What its callers mention: for a constructor or a call operator, that is the class."""
+    """The symbol that a function's callers name: for a constructor or `operator()`, its class."""
     owner = function.owner
     return owner if owner and function.name in (CALL_OPERATOR, owner.name) else function
 
 
 def is_value(symbol: Symbol) -> bool:
-    """Whether its name stands for an expression."""
+    """Whether a symbol's name stands for an expression."""
     if symbol.kind is MACRO:
         return not symbol.untracked_definition.header
     return symbol.kind in (CONSTANT, VARIABLE)

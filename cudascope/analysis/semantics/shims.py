@@ -17,10 +17,11 @@ def native_mask(resolver: Resolver, name: ir.Name, frame: Frame) -> int:
 
 
 def unshimmed(program: Program, name: str, definitions: Iterable[Symbol]) -> int:
-    """The configurations that are left with NVIDIA's name, given the project's definitions of it.
+    """The configurations in which a name is NVIDIA's, given the project's definitions of it.
 
-    A shim for one target leaves it on the others. A definition that nvcc may see makes the name
-    the project's own, unless it can only be a fallback for old toolkits or a build without CUDA.
+    A shim for one target leaves the name to NVIDIA on the others. A definition that nvcc may see
+    makes the name the project's own, unless it can only be a fallback for old toolkits or a build
+    without CUDA.
     """
     conditions = program.conditions
     left = conditions.everywhere

@@ -66,7 +66,7 @@ def built_in_size(name: str) -> int | None:
 
 
 class Types:
-    """Every question may have several answers, or none where the type isn't known."""
+    """Infers types. A question may have several answers, or none where the type isn't known."""
 
     def __init__(self, resolver: Resolver, values: Values) -> None:
         self._resolver = resolver
@@ -270,7 +270,7 @@ class Types:
         return self._sizes.get(key)
 
     def _class_bytes(self, instance: Frame, merge_callers: bool) -> int | None:
-        """The sum of its fields, without padding; a union's largest."""
+        """A class's size: the sum of its fields without padding or, in a union, the largest."""
         kind, site = instance.symbol, instance.site
         words = kind.definition.text.split()
         if "enum" in words:
@@ -322,7 +322,7 @@ def _literal_type(number: ir.Number) -> str:
 
 
 def _promoted(one: list[TypeInfo], other: list[TypeInfo]) -> list[TypeInfo]:
-    """The wider side. Where one side isn't known, only a pointer or a double is sure to win."""
+    """The wider operand's type. If one is unknown, only a pointer or a double is sure to win."""
 
     def rank(info: TypeInfo) -> tuple[int, int, int]:
         return info.pointers, FLOATS.get(info.name, 0), INTEGERS.get(info.name, 0)

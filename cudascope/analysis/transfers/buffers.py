@@ -41,12 +41,12 @@ class Path(NamedTuple):
     fields: Fields = ()
 
     def overlaps(self, other: "Path") -> bool:
-        """Whether they are the same, or one holds the other."""
+        """Whether two paths are the same, or one holds the other."""
         if self[:2] != other[:2]:
             return False
         mine, theirs = list(self.fields), list(other.fields)
         while mine and theirs:
-            # A constant subscript tells buffers apart only from another one.
+            # A constant subscript is compared only with another constant subscript.
             if _is_subscript(mine[0]) != _is_subscript(theirs[0]):
                 (mine if _is_subscript(mine[0]) else theirs).pop(0)
             elif mine.pop(0) != theirs.pop(0):
@@ -97,7 +97,7 @@ class Buffers:
         return self._known[key]
 
     def _applied(self, path: Path, frame: Frame) -> Iterator[Path]:
-        """A path of a function on its own, as one call of it sees it."""
+        """A path inside a function, rewritten in terms of one call's arguments."""
         root, _, fields = path
         if isinstance(root, Symbol):
             yield from self._this(frame, fields) if root.kind is TYPE else (path,)
@@ -234,7 +234,8 @@ class Buffers:
             inner = resolver.enter(callee, call, frame)
             for result in inner.body.results:
                 found = self.paths(result, inner, fields)
-                # What an allocator returns is new, though it is cut from the allocator's own.
+                # An allocator returns a new buffer, even if it is cut from the allocator's own
+                # pool.
                 is_allocator = "alloc" in callee.name.lower()
                 yield from (path for path in found if path.frame is inner or not is_allocator)
         if isinstance(call.callee, ir.Member):
@@ -255,7 +256,7 @@ def _may_give_pointer(callee: Symbol) -> bool:
 
 
 def _is_wrapped(field: str) -> bool:
-    """Whether it is a container's private pointer, or the smart pointer that holds it."""
+    """Whether a field is a container's private pointer, or the smart pointer that holds that."""
     return field.endswith("_") and bool(_ANY_BUFFER.fullmatch(field))
 
 
@@ -268,7 +269,7 @@ def _named(fields: Fields) -> Fields:
 
 
 def _is_step(value: ir.Node, frame: Frame) -> bool:
-    """Whether it is the right side of `p += n`."""
+    """Whether a node is the right side of `p += n`."""
     parent = frame.body.parents.get(value)
     return isinstance(parent, ir.Assign) and parent.op != "="
 

@@ -110,7 +110,11 @@ class Copies:
         return self._copiers.get(symbol, False)
 
     def only_copies(self, symbol: Symbol) -> bool:
-        """A macro that copies, or a function that copies what it is given, holds or returns."""
+        """Whether a symbol only wraps a copy.
+
+        Any macro that copies does, and so does a function that copies a buffer which it is given,
+        holds or returns.
+        """
         if symbol.definition.lines > _MAX_WRAPPER_LINES or symbol in self._launches.hosts:
             return False
         if symbol.kind is Kind.MACRO:
@@ -221,7 +225,7 @@ class Copies:
                     yield from self._kinds(value, scope, depth + 1)
 
     def _is_on_device(self, paths: list[Path], frame: Frame) -> bool:
-        """Where no kind is given: whether the function allocates it there, or launches with it."""
+        """Whether a buffer is on the device, judging by its allocation, launches or name."""
         memory = self.memory_of(paths, frame)
         if memory:
             return memory == "device"

@@ -26,7 +26,7 @@ class Home(Struct, frozen=True, array_like=True, gc=False):
 
 
 class CopySite(Struct, frozen=True, array_like=True):
-    """A `HostCopy`, between two offsets in a symbol. One that is asynchronous has its `frame`."""
+    """A `HostCopy` as plain data. Only an asynchronous copy has a `frame`."""
 
     symbol: Symbol
     at: int
@@ -75,7 +75,7 @@ class HostReader:
         )
 
     def home(self, paths: list[Path]) -> Home:
-        """One buffer for all spellings: a member or global if it is one, else its first home."""
+        """The buffer that some paths spell: a member or global, or else its first variable."""
         outer = [path for path in paths if path.frame is None or path.frame.site is None]
         path = (outer or paths)[-1]
         found = filter(None, map(self._buffers.lasting, outer))

@@ -21,7 +21,7 @@ _MAX_SIZE_STEPS = 200
 
 
 class View(Struct, array_like=True):
-    """Kernels stand as their symbols."""
+    """What one host function does with copies and launches. Kernels stand as their symbols."""
 
     #: The functions that it calls and that may launch or copy.
     called: list[Symbol] = []
@@ -88,7 +88,7 @@ class _Viewer(HostReader):
                     yield copy, launch, False
 
     def _memory_arguments(self, launch: KernelLaunch) -> Sequence[ExprInFrame]:
-        """Leaves out those that the kernel takes as plain numbers."""
+        """A launch's arguments, without those that the kernel takes as plain numbers."""
         params = self._program.body(launch.kernel.symbol).code.params
         if len(params) != len(launch.args):
             return launch.args

@@ -47,7 +47,7 @@ def pytorch_include(cuda: Sequence[File]) -> Location | None:
 
 
 def _scripts_above(tree: Tree) -> Iterator[File]:
-    """A scan of `csrc/` alone doesn't list the setup.py that builds it."""
+    """The build scripts above the scanned folder: a scan of `csrc/` doesn't list its setup.py."""
     for depth in range(0 if tree.single_file else 1, tree.prefix.count("/") + 1):
         if path := tree.locate("../" * depth + "setup.py"):
             try:

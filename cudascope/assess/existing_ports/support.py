@@ -16,10 +16,10 @@ from cudascope.program.program import Program
 from cudascope.sources.tree import Tree
 from cudascope.targets import CUDA, Target
 
-#: Fewer `#if`s for a target than this, or than one in so many lines of CUDA, are strays.
+#: A port needs at least this many `#if`s for its target, and one in so many lines of CUDA.
 _LEAST_BRANCHES = 3
 _LINES_PER_BRANCH = 1000
-#: Macros that stand for HIP's names, in a file that is a shim.
+#: A file with this many macros that stand for HIP's names is a shim.
 _LEAST_RENAMES = 3
 _LEAST_COVERAGE = 0.15
 _MOST_LOCATIONS = 5
@@ -75,7 +75,7 @@ def _port(
 
 
 def _written_for(program: Program, weights: Mapping[File, int]) -> Iterator[ExistingPort]:
-    """A scan of a port's own sources."""
+    """The port that a scan consists of, where the scanned sources are a port's own."""
     own = [f for f, family in program.ported.items() if family == "hip" and f in weights]
     places = sorted(Location(file.path, 1) for file in own)
     return _port("hip", "in-place", "The code is written in HIP.", places, _share({*own}, weights))

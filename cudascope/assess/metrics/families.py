@@ -9,7 +9,7 @@ from cudascope.program.program import Program
 
 _SIMILARITY = 0.75
 _MIN_NODES = 30
-#: Families that a kernel is compared with, so that thousands of kernels stay linear.
+#: The most families that a kernel is compared with, so that the work stays linear.
 _MAX_COMPARISONS = 24
 
 

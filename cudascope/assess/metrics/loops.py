@@ -31,7 +31,7 @@ def _is_irregular(loop: ir.Loop, body: Body) -> bool:
 
 
 def _comes_from_data(test: ir.Node, body: Body) -> bool:
-    """Whether it holds a load, itself or through the locals that it is computed from."""
+    """Whether an expression holds a load, itself or through the locals that it is computed from."""
     pending, seen = [test], set()
     while pending:
         for node in ir.walk(pending.pop()):
@@ -45,5 +45,5 @@ def _comes_from_data(test: ir.Node, body: Body) -> bool:
 
 
 def _is_load(node: ir.Node) -> bool:
-    """`shape[0]` is a size, where `rows[i]` is data."""
+    """Whether a node reads data, as `rows[i]` does. `shape[0]` reads a size."""
     return isinstance(node, ir.Index) and not isinstance(node.index, ir.Number)

@@ -10,7 +10,7 @@ _BY_TOPIC = {
     "warp": "warp-call", "atomic": "atomic", "cooperative-group": "group-call",
     "stream": "stream-call", "event": "stream-call", "graph": "stream-call",
 }  # fmt: skip
-#: Their calls stand in for loops, where those of other libraries come with handles and options.
+#: Libraries whose calls stand in for loops. Other libraries' come with handles and options.
 _TEMPLATE_LIBRARIES = frozenset({"thrust", "cub", "libcudacxx"})
 #: A helper that mentions one of these needs its thread's position passed in, on most targets.
 _THREAD_WORDS = ("threadIdx", "blockIdx", "blockDim", "gridDim", "__syncthreads", "__shfl")
@@ -31,7 +31,7 @@ def api_counts(context: Context) -> dict[Symbol, Counter[str]]:
         elif measure:
             counts[symbol][measure] += symbol.definition.text.count(spelling) or 1
     for symbols in users.values():
-        # A name is learnt once, and by required code if any uses it.
+        # Learning a name is charged once: to code that no build switch turns off, if possible.
         counts[min(symbols, key=context.program.option)]["library-name"] += 1
     return counts
 

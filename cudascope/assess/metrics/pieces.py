@@ -14,7 +14,7 @@ from cudascope.program.scc import bits
 
 
 def sizes(files: Sequence[Measured]) -> tuple[FileSize, ...]:
-    """Counted files, and the device code that counted kernels reach in others."""
+    """The sizes of the counted files, and of the reached device code in other files."""
     return tuple(found.size for found in files if found.size)
 
 
@@ -31,7 +31,7 @@ def _kernels(context: Context, measured: Mapping[Symbol, Counts]) -> Iterator[Pi
     program = context.program
     for kernel in program.kernels:
         body = program.body(kernel.symbol)
-        # One that is launched out of sight, as from Python, still has a launch to port.
+        # A kernel that is launched out of sight, as from Python, still has a launch to port.
         launches = len(context.launches.locations(kernel)) or 1
         counts = {"kernel": 1, "parameter": len(body.code.params), "launch": launches}
         for symbol in kernel.symbols:

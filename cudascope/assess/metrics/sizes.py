@@ -78,14 +78,14 @@ def add(total: Counts, counts: Mapping[str, int]) -> None:
 
 
 def _is_own(file: File) -> bool:
-    """A port doesn't rewrite a library, which plain C++ outside the scanned folder usually is."""
+    """Whether a port rewrites a file. Plain C++ outside the scanned folder is a library's."""
     if file.scope == OUTSIDE:
         return file.unit.language == "cuda"
     return file.scope not in ("vendored", EXCLUDED)
 
 
 def _device_code(context: Context, file: File, left: set[int]) -> Iterator[tuple[Symbol, Counts]]:
-    """Takes the lines of each device function out of `left`."""
+    """The counts of each device function. Its lines are taken out of `left`."""
     space, marked, done = context.program.specifiers.space, file.cuda_lines, -1
     for symbol in file.symbols:
         is_device = symbol.kind is FUNCTION and space(symbol) != HOST
@@ -123,7 +123,7 @@ def _helpers(context: Context, device: Mapping[Symbol, Counts]) -> Iterator[Help
 def _host_code(
     context: Context, file: File, lines: list[int], calls: Mapping[Symbol, Counts]
 ) -> Iterator[Piece]:
-    """One piece for each build switch. It stands at its first line."""
+    """One piece of host code for each build switch, placed at its first line."""
     program = context.program
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     firsts: dict[str, int] = {}

@@ -111,7 +111,7 @@ class _Pool:
         return batch
 
     def _exchange(self, worker: Process, batch: deque[tuple[str, Job]]) -> bool:
-        """Whether the worker survived. If not, the file that it was on is lost, and no other."""
+        """Sends a worker some files. Returns False if it died, which loses only one file."""
         started = time.monotonic()
         try:
             send(worker.requests, [job for _, job in batch])

@@ -41,7 +41,7 @@ def can_fork() -> bool:
 
 @contextmanager
 def handlers_held() -> Iterator[None]:
-    """Signals that Python handles wait. A process that starts meanwhile never gets them."""
+    """Blocks the signals that Python handles. A process that starts meanwhile never gets them."""
     if sys.platform == "win32":
         yield
         return
@@ -55,7 +55,7 @@ def handlers_held() -> Iterator[None]:
 
 
 def survive_broken_pipes() -> None:
-    """For a thread that writes to a process: our caller may have made SIGPIPE fatal."""
+    """Blocks SIGPIPE in a thread that writes to a process, in case the caller made it fatal."""
     if sys.platform != "win32":
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
 
@@ -73,7 +73,7 @@ class Process:
         self.requests, self.replies = self._process.stdin, self._process.stdout
 
     def is_ready(self) -> bool:
-        """Start-up scripts may have printed something before the process could stop them."""
+        """Waits for the greeting, skipping whatever start-up scripts printed before it."""
         greeting, seen = pack(_READY), b""
         while not seen.endswith(len(greeting).to_bytes(_LENGTH_BYTES) + greeting):
             if not (byte := self.replies.read(1)):
@@ -125,7 +125,7 @@ def _pipe() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def greet() -> IO[bytes]:
-    """The first thing that `serve` does. Returns the stream for its replies."""
+    """Tells the parent that this worker is ready, and returns the stream for its replies."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     # Nothing that a library prints may get among the replies.

@@ -1,4 +1,4 @@
-"""Follows the links from each kernel to all that it reaches."""
+"""Builds the call graph, by following the edges from each kernel to all that it reaches."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,11 +10,12 @@ from cudascope.program.scc import spread
 
 
 class CallGraph:
-    """A method is reached when it is called on a class that the caller names.
+    """What each kernel reaches. A method is reached by a call on a class that the caller names.
 
     Where the class isn't known, as with a template parameter, the method's name is *open*: every
     class that a kernel reaches then leads to its member of that name. Which of a template's many
-    specialisations a use means can't be told, so each of those is reached whole.
+    specialisations a use means can't be told, so each specialisation is reached with all its
+    members.
     """
 
     def __init__(
@@ -23,7 +24,7 @@ class CallGraph:
         finder: EdgeFinder,
         passed: Sequence[Iterable[Symbol]],
     ) -> None:
-        """`passed` holds, per kernel, what its launches hand it as types or functions."""
+        """`passed` holds, for each kernel, the types and functions that its launches give it."""
         self._program = program
         self._finder = finder
         self._edges: dict[int, list[int]] = {}
@@ -51,7 +52,7 @@ class CallGraph:
                 masks[member] = mask if known is None else known | mask
 
     def successors(self, symbol: Symbol) -> Iterator[Symbol]:
-        """What a reached symbol leads to directly."""
+        """The symbols that a reached symbol refers to directly."""
         for node in self._next(symbol.id):
             yield from map(self._program.symbol, (node,) if node >= 0 else self._edges[node])
 

@@ -1,4 +1,4 @@
-"""What device code in each definition leads to, by id, so that the next scan can reuse it."""
+"""Finds each definition's edges in the call graph, as ids, so that a rescan can reuse them."""
 
 import re
 from collections import defaultdict
@@ -18,10 +18,11 @@ from cudascope.program.resolve.lookup import Symbols
 
 
 class Links(Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
-    """A node is a symbol's id or, if negative, that of the many symbols of one name.
+    """The edges that leave one symbol.
 
-    `open` is `References.open`, joined by spaces. `members` has a class's, each with the name that
-    has to be open for it, or "". `whole` has those of a class that is reached whole.
+    A node is a symbol's id or, if negative, the id of an overload set. `open` is `References.open`,
+    joined by spaces. `members` holds a class's members, each with the name that must be open for it
+    to be reached, or "". `whole` holds the members of a class that is reached with all of them.
     """
 
     nodes: tuple[int, ...]
@@ -31,7 +32,7 @@ class Links(Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
 
 
 class _OfFile(Struct, array_like=True, gc=False):
-    """The links of one file's symbols, the files that were read for them, and those they name."""
+    """The edges of one file's symbols, the files read to find them, and the files they lead to."""
 
     links: dict[int, Links] = {}
     overloads: dict[int, tuple[int, ...]] = {}
@@ -51,7 +52,7 @@ class EdgeFinder:
                     self._files[file] = known
         self._new: dict[int, list[Links]] = defaultdict(list)
         self._node = cache(self.node)
-        #: The ids behind each negative node.
+        #: The symbols' ids in each overload set, by the set's negative id.
         self.overloads = {n: ids for f in self._files.values() for n, ids in f.overloads.items()}
 
     def encoded(self) -> bytes:
@@ -118,7 +119,7 @@ class EdgeFinder:
 
     @cached_property
     def _free_operators(self) -> dict[str, list[Symbol]]:
-        """By each name among their parameters."""
+        """The operators outside any class, by each word in their heads."""
         table = defaultdict(list)
         for name, found in self._names.free.items():
             for operator in found if name.startswith("operator") else ():

@@ -45,7 +45,11 @@ class Reach:
         reached: Mapping[int, Collection[int]],
         reaching: Mapping[int, FileReach],
     ) -> None:
-        """Both are by file. A new kernel changes `reaching` far more often than `reached`."""
+        """Both tables are by file id.
+
+        They are kept apart because a new kernel changes who reaches a symbol far more often than
+        whether anything does.
+        """
         self._program = program
         self._reached = reached
         self._reaching = reaching

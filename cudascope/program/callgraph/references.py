@@ -10,7 +10,7 @@ from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.program import Program
 from cudascope.program.resolve.lookup import Symbols
 
-#: Classes that a member's name is looked for in, before it is left open.
+#: How many classes a member's name is looked for in, before it is left open.
 _MAX_CONTEXT = 12
 _WHOLE_WORD = re.compile(r"\W*")
 _JOINED = re.compile(r"[\w.>]")
@@ -43,7 +43,7 @@ def of_definition(program: Program, symbol: Symbol) -> References:
             elif name not in own:
                 found = names.outside_classes(name, symbol)
                 if found and _is_local(program, word, found, symbol):
-                    # It may be a functor, which is then mentioned as called too.
+                    # The local may be a functor, so skip its mention as a callee too.
                     own.append(name)
                     continue
         elif name[0] in ".:":
@@ -78,7 +78,7 @@ def of_whole_class(program: Program, kind: Symbol, members: Iterable[Symbol]) ->
             continue
         if name in free:
             found = names.outside_classes(name, kind)
-            # A library's class takes no name from a program that includes it.
+            # A library's class can't refer to a name in a file that includes the library.
             if found and not program.includes.below[kind.file] & found[0].file.bit:
                 continue
             # With no IR to say otherwise, a bare name is a local rather than a function.
@@ -106,7 +106,7 @@ def _with_members(
 ) -> References:
     """Looks for each member in the classes that the definition names, or is in."""
     names = program.names
-    # Another file's edit may yet define one of these.
+    # Undefined names are left open too, since an edit to another file may define them.
     open_names = [name for name in members if name not in names.by_name]
     if len(open_names) < len(members):
         named = [symbol for group in groups for symbol in group[:2]]
@@ -122,7 +122,7 @@ def _with_members(
 
 
 def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
-    """Every definition mentions its own name; only some use it."""
+    """What a definition refers to by its own name, which it mentions even if it never uses it."""
     if user.kind is ALIAS and is_called:
         return program.names.shadowed(user)
     if user.kind is not FUNCTION or program.specifiers.space(user) == KERNEL:
@@ -145,8 +145,8 @@ def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool
         user.definition.template or user.owner
     )
     if is_generic or name != word:
-        # A local is declared where it first appears. Reading a template library's IR costs too
-        # much, so there that has to be enough.
+        # A local is declared where its name first appears. Parsing all of a template library costs
+        # too much, so for generic code that test decides alone.
         declared = _AFTER_TYPE.search(_before_first(name, user.definition.text))
         # `n * WIDTH` and `n * f(x)` look like declarations too.
         is_pointer = kind is FUNCTION and name == word

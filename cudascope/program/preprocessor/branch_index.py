@@ -8,7 +8,7 @@ from cudascope.model.index import Branch
 
 class Edges:
     def __init__(self, branches: Sequence[Branch]) -> None:
-        # Of the edges at one offset, ends come first and inner ends before outer ones.
+        # At one offset, the ends of branches sort before their starts, and inner ends first.
         edges = [(b.at, 1, i, i) for i, b in enumerate(branches)]
         edges += [(b.end, 0, -i, b.parent) for i, b in enumerate(branches)]
         edges.sort()
@@ -16,5 +16,5 @@ class Edges:
         self._inside = [-1, *(edge[3] for edge in edges)]
 
     def branch_at(self, at: int) -> int:
-        """The index of the innermost one, or -1."""
+        """The index of the innermost branch around an offset, or -1."""
         return self._inside[bisect_right(self._offsets, at)]

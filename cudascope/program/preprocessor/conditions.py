@@ -27,7 +27,7 @@ STRICT, LENIENT, DEFAULT = range(3)
 
 
 class Truth(NamedTuple):
-    """Where something may hold, and where it surely does."""
+    """The configurations in which a condition may hold, and those in which it surely does."""
 
     may: int
     sure: int
@@ -76,7 +76,7 @@ class Conditions:
         self._tests: dict[tuple[str, tuple[tuple[_Macro, ...], ...]], Truth] = {}
         self._target_sets: dict[int, frozenset[str]] = {}
         self._depth = 0
-        #: The states of macros that were met inside another's, until that one is known.
+        #: Provisional states of the macros met while working out another macro's.
         self._inner: dict[tuple[File, str, int], list[_Macro]] = {}
         #: The project's macros that some `#if` depends on.
         self.deciding = self._find_deciding()
@@ -93,9 +93,10 @@ class Conditions:
         return found
 
     def _settle(self) -> None:
-        """Includes and macros can make branches depend on one another in a circle.
+        """Evaluates includes and deciding macros in a fixed order.
 
-        Judging those in a fixed order leaves no answer to the order of the later questions.
+        They can depend on one another in a cycle, and the result would otherwise vary with the
+        order of later questions.
         """
         for mode in (STRICT, LENIENT):
             for file in self._includes.direct:
@@ -134,11 +135,11 @@ class Conditions:
         return self.truth(file, self.branch_at(file, at), mode).may
 
     def truth(self, file: File, index: int, mode: int = STRICT) -> Truth:
-        """Where a branch is compiled."""
+        """The configurations that compile a branch."""
         return self._judged(file, index, mode)[0]
 
     def _judged(self, file: File, index: int, mode: int) -> tuple[Truth, Truth]:
-        """Where a branch is compiled, and where its `#if` goes on to the next one."""
+        """The configurations that compile a branch, and those that go on to the next branch."""
         always = self._always
         if index < 0:
             return (always if mode == DEFAULT else self._included(file, mode)), always
@@ -166,7 +167,7 @@ class Conditions:
         return self._truths[file, index, mode]
 
     def _included(self, file: File, mode: int) -> Truth:
-        """Where a file is compiled. A shim for one target is often included for it alone."""
+        """The configurations that compile a file. A shim is often included for one target only."""
         if (file, mode) not in self._files:
             self._files[file, mode] = self._always
             # A shim may include the system's header of its own name.
@@ -184,7 +185,7 @@ class Conditions:
         return self._files[file, mode]
 
     def passes(self, file: File, branch: Branch, config: int, values: Mapping[str, int]) -> Value:
-        """A branch's own test in the configuration of one bit, given values for some macros."""
+        """The value of a branch's own test in one configuration, given values for some macros."""
         count = 2 * len(self.compilers)
         states = {
             name: [_Macro(True, values[name])] * count
@@ -195,7 +196,7 @@ class Conditions:
         return _evaluate(branch.test, states, config.bit_length() - 1) if branch.test else 1
 
     def is_undefined(self, name: str, file: File, at: int, config: int) -> bool:
-        """Whether a macro surely is undefined in the configuration of one bit."""
+        """Whether a macro is surely undefined in one configuration."""
         return self._macro(name, file, at, STRICT)[config.bit_length() - 1].defined is False
 
     def _test(self, file: File, branch: Branch, mode: int) -> Truth:
@@ -318,7 +319,7 @@ def _evaluate(text: str, states: Mapping[str, Sequence[_Macro]], i: int) -> Valu
 
 
 def in_force_at(macros: Sequence[Symbol], file: File, at: int) -> Sequence[Symbol]:
-    """Leaves out the definitions that come later in the same file, or were undefined since."""
+    """The `#define`s in force at an offset: not later in the same file, nor undefined since."""
     if all(macro.file is not file for macro in macros):
         return macros
     name = macros[0].name

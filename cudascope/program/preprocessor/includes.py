@@ -80,7 +80,7 @@ def distance(origin: str, path: str) -> tuple[int, int, int, str]:
 
 
 class Includes:
-    """Who sees whom. Sets of files are bit masks over their ids."""
+    """The include graph. Sets of files are bit masks over their ids."""
 
     def __init__(self, files: Sequence[File], resolved: Iterable[Sequence[str]]) -> None:
         """`resolved` holds, for each file, the path behind each of its includes."""
@@ -97,12 +97,12 @@ class Includes:
                 elif not _is_system(include.path):
                     self.missing.append((file, include))
         upward = {file: [user for user, _ in users] for file, users in self.includers.items()}
-        #: A file, and all that it includes.
+        #: For each file, itself and all that it includes.
         self.below = spread({file: 1 << file.id for file in files}, upward.__getitem__)
 
     @cached_property
     def around(self) -> dict[File, int]:
-        """All that is ever compiled together with a file: a header may lean on its includer."""
+        """For each file, all that is compiled with it: a header may use its includer's names."""
         return spread(self.below, self.direct.__getitem__)
 
     def closure(self, roots: Iterable[File]) -> int:

@@ -36,7 +36,7 @@ def expand_writers(writers: frozenset[str], macros: Macros, mentions: WordIndex)
 
 
 def writers_in(definition: Definition, writers: frozenset[str]) -> frozenset[str]:
-    """Those that stand where they would write a definition."""
+    """The writer macros that a definition uses at a place where they would write a definition."""
     if definition.kind not in _DECLARATIONS:
         return frozenset()
     used = writers.intersection(definition.mentions.replace("(", "").split())
@@ -47,7 +47,7 @@ def writers_in(definition: Definition, writers: frozenset[str]) -> frozenset[str
 
 
 def find_writers(macros: list[Symbol]) -> frozenset[str]:
-    """The macros that bring GPU code a name or a body, and those that pass such code around."""
+    """The *writers*: macros that give GPU code its name or body, or pass such code around."""
     users: dict[str, list[Symbol]] = {}
     for macro in macros:
         for word in macro.definition.mentions.replace("(", "").split():
@@ -76,7 +76,7 @@ def _expand(use: Symbol, writers: frozenset[str], macros: Macros) -> Written:
         before = [m for m in wanted if m.file is not use.file or m.at < use.definition.end]
         if not before:
             return None
-        # Of several, take the CUDA one, and of those the latest.
+        # Of several definitions, take the last that CUDA compiles.
         best = max(
             before, key=lambda m: ("__global__" in m.definition.mentions, m.file is use.file, m.at)
         )
@@ -96,7 +96,7 @@ def _expand(use: Symbol, writers: frozenset[str], macros: Macros) -> Written:
 
 
 def _shapes_text(macro: Symbol, macros: Macros) -> bool:
-    """Whether it pastes names, directly or through another, or calls its own parameter."""
+    """Whether a macro pastes names, directly or through another, or calls its own parameter."""
     definition = macro.definition
     if not definition.header:
         return False

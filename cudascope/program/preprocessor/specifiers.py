@@ -87,7 +87,7 @@ class Specifiers:
 
 
 def _inner_words(macro: Symbol) -> list[str]:
-    """One that holds whole definitions or statements is not a specifier."""
+    """The words in a macro's body. A macro that holds definitions or statements has none."""
     definition = macro.untracked_definition
     is_code = ";" in definition.text or "{" in definition.text
     return [] if is_code else definition.mentions.replace("(", "").split()

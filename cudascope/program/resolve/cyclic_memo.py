@@ -11,19 +11,19 @@ Value = TypeVar("Value")
 
 
 class CycleState:
-    """What the memos that ask one another share."""
+    """The state shared by memos whose computations ask one another."""
 
     def __init__(self) -> None:
         self.depth = 0
-        #: Counts the uses of an answer that is still open, or that rests on one.
+        #: Counts the reads of an answer that is still being computed, or that depends on one.
         self.provisional_reads = 0
         self.provisional: dict[tuple[int, Hashable], Any] = {}
 
 
 class CyclicMemo(dict[Key, Value]):
-    """Works out a missing answer. Should that lead back to it, it is taken to be `meanwhile`.
+    """Computes a missing answer. A computation that needs its own answer gets `initial_value`.
 
-    What is found inside such a circle holds only for the question that entered it, so it is
+    Answers found inside such a cycle hold only for the question that entered it, so they are
     forgotten once that is answered.
     """
 

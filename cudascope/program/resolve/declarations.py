@@ -29,7 +29,7 @@ class Linker:
         if any(symbol.kind is not MACRO and not symbol.owner for symbol in defined):
             return defined
         every, exported = self._candidates(declared)
-        # The right one is compiled with the declaration; failing that, it is any that is exported.
+        # Prefer a definition that is compiled with the declaration, then any exported one.
         header = declared[0].file
         views = (self._includes.below[header], self._includes.around[header])
         view = next((view for view in views if every.within(view)), None)
@@ -70,12 +70,12 @@ class Linker:
 
 
 def _inner_scope(symbol: Symbol) -> str:
-    """A definition may leave out the namespaces that a using-directive supplies."""
+    """A scope's last name, since a definition may omit what a using-directive supplies."""
     return symbol.scope.rpartition("::")[2]
 
 
 def is_declaration(symbol: Symbol) -> bool:
-    """Whether it stands for a definition that the linker has to find."""
+    """Whether a symbol only declares a definition that the linker has to find."""
     if symbol.kind is VARIABLE:
         header = symbol.untracked_definition.header
         return "extern" in header and "__shared__" not in header

@@ -34,7 +34,7 @@ class Names:
         self._includes = includes
         self.macros = macros.visible
         self.by_name: dict[str, list[Symbol]] = {}
-        #: Those that stand outside any class's body.
+        #: By name, the symbols outside any class's body.
         self.free: dict[str, list[Symbol]] = {}
         self._classes: dict[str, Namesakes] = defaultdict(Namesakes)
         self._members: dict[Symbol, list[Symbol]] = {}
@@ -80,7 +80,7 @@ class Names:
         return symbol.scope in self._classes
 
     def owners(self, member: Symbol) -> Symbols:
-        """The class that a member is in; it has to be looked for if that is in another file."""
+        """The class that a member is in, which is looked up if the two are in different files."""
         if member.owner:
             return (member.owner,)
         return self._visible(self._classes.get(member.scope), member.file)[:1]
@@ -130,7 +130,7 @@ class Names:
         return self._in_siblings[owner, name]
 
     def all_members(self, owner: Symbol) -> Sequence[Symbol]:
-        """As the class declares them: a method that is defined elsewhere is its prototype."""
+        """A class's members as it declares them: a method defined elsewhere is a prototype."""
         return self._members[owner]
 
     def lineage(self, owner: Symbol) -> Symbols:
@@ -138,7 +138,7 @@ class Names:
         return self._bases[owner]
 
     def classes(self, symbols: Iterable[Symbol]) -> Symbols:
-        """The classes that these are, stand for, hold or return; specialisations are one."""
+        """The classes that the symbols are, alias, hold or return. Specialisations count once."""
         found: dict[tuple[str, str], Symbol] = {}
         for symbol in symbols:
             for kind in (symbol,) if symbol.kind is TYPE else self._types[symbol]:
@@ -277,7 +277,7 @@ class Names:
         return opened or (included if len(included) <= 2 else ())
 
     def _through_using(self, found: Symbols) -> Symbols:
-        """`using ns::f;` stands for what it names."""
+        """Replaces each `using ns::f;` among the symbols by what it names."""
         if not any(symbol.kind is ALIAS for symbol in found):
             return found
         named: list[Symbol] = []

@@ -72,7 +72,7 @@ _MESSAGE = "This test takes the device's version for an NVIDIA compute capabilit
 
 @check(CAPABILITY_TEST)
 def capability_tests(context: Context) -> Iterator[Hazard]:
-    # A range is two tests on one line. The bound that still tells GPUs apart stands for both.
+    # A range is two tests on one line. Keep the one that still tells current GPUs apart.
     found = (*_in_python(context), *_in_cpp(context))
     return first_on_each_line(sorted(found, key=lambda each: bool(each.facts["dated"])))
 
@@ -189,15 +189,15 @@ def _bounds(
         return None
     other = test.right if test.left is node else test.left
     if ExprInFrame(other, frame) in reached or getattr(other, "field", "") == "major":
-        # One device against another, as in a search for the newest.
+        # The test compares two devices, as in a search for the newest.
         return None
     values = context.values.on_cuda(other, frame, merge_callers=True)
     known = [value for value in values if value is not None]
     if test.op == "!=" and None in values:
-        # A check that two places agree on it.
+        # The test only checks that two places agree on the capability.
         return None
     if known and min(known) > _EMULATOR:
-        # The project's own code for another vendor.
+        # Such a bound is the project's own number for another vendor.
         return None
     return [] if None in values else known
 
@@ -213,6 +213,6 @@ def _tells_vendors_apart(context: Context, place: ExprInFrame) -> bool:
 
 
 def _is_dated(bound: float) -> bool:
-    """A bound is written as 6, 60 or 600."""
+    """Whether every current NVIDIA GPU is past a bound, which may be written as 6, 60 or 600."""
     major = bound if bound < 13 else bound / 10 if bound < 130 else bound / 100
     return major < _FIRST_RECENT or bound == _EMULATOR

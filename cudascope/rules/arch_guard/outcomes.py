@@ -11,7 +11,7 @@ from cudascope.program.files import HOST, Symbol
 from cudascope.rules.arch_guard import work
 
 LOST, ERROR, FALLBACK = "lost", "error", "fallback"
-#: A branch that is longer does real work.
+#: A branch with more characters than this does real work.
 _STUB_CHARS = 400
 
 
@@ -25,7 +25,7 @@ class Split(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """`kind` is "" where nothing changes. `through` is the test of a macro that shows it."""
+    """What a split does: "" for nothing. `through` is the test of a lost macro where that shows."""
 
     kind: str
     through: Group | None = None
@@ -58,7 +58,7 @@ class Outcomes:
             return FALLBACK
         gives_value = any(isinstance(n, ir.Jump) and n.value for n in instead)
         if gives_value and "constexpr" in function.definition.text.partition("(")[0]:
-            # It picks a setting, for which 0 is as real a value as any.
+            # A constexpr function picks a setting, for which 0 is as real a value as any.
             return FALLBACK
         if not any(work.actions(body, lost)):
             if self._is_device(function) and work.returns_early(body, instead):
@@ -67,7 +67,7 @@ class Outcomes:
         if any(isinstance(node, ir.Jump) for node in instead) and not self._is_device(function):
             # The host tells its caller that the feature is missing.
             return FALLBACK
-        # Its last `else` may lead to the code after the `#endif`.
+        # The lost branch may end in an `else` that leads to the code after the `#endif`.
         is_open = any(isinstance(node, ir.If) and node.end > group.end for node in lost)
         if is_open or self._has_stand_in(split, function):
             return FALLBACK
@@ -147,7 +147,10 @@ class Outcomes:
 def find_split(
     context: Context, group: Group, native: int, config: int, trials: Sequence[dict[str, int]]
 ) -> Split | None:
-    """Where `config` parts from `native`, which is tried with each set of macro values."""
+    """The branches that `config` and `native` take, if they differ.
+
+    `native` is tried with each set of macro values in `trials`, until it takes a branch.
+    """
     passes, file = context.conditions.passes, group.file
 
     def candidates(where: int, values: dict[str, int]) -> list[Branch | None]:

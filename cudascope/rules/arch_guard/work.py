@@ -28,7 +28,7 @@ def _start(node: ir.Node) -> int:
 
 
 def refuses(nodes: list[ir.Node]) -> bool:
-    """Whether they do nothing but stop the program."""
+    """Whether the nodes do nothing but stop the program."""
     return any(map(_is_refusal, nodes)) and not any(isinstance(n, ir.If) for n in nodes)
 
 
@@ -45,13 +45,13 @@ def _is_refusal(node: ir.Node) -> bool:
 
 
 def returns_early(body: Body, nodes: list[ir.Node]) -> bool:
-    """Whether they leave the function, with its work still to come."""
+    """Whether the nodes leave the function, with its work still to come."""
     jumps = [n for n in nodes if isinstance(n, ir.Jump) and body.parents.get(n) is body.code.body]
     return bool(jumps) and any(each.at > jumps[0].end for each in actions(body, body.nodes))
 
 
 def results(body: Body, nodes: list[ir.Node]) -> Iterator[ir.Node]:
-    """Those that surely leave a result behind: stores to memory, atomics and launches."""
+    """The nodes that surely have an effect: stores to memory, atomics and launches."""
     for node in nodes:
         if isinstance(node, ir.Assign):
             if _is_outside(body, node.target):
@@ -66,7 +66,7 @@ def results(body: Body, nodes: list[ir.Node]) -> Iterator[ir.Node]:
 
 
 def actions(body: Body, nodes: list[ir.Node]) -> Iterator[ir.Node]:
-    """Those that may: also other calls, assignments, and returns of more than a constant."""
+    """The nodes that may have an effect: `results`, other calls, assignments and real returns."""
     yield from results(body, nodes)
     for node in nodes:
         is_statement = isinstance(body.parents.get(node), ir.Block | ir.If | ir.Loop)
@@ -83,7 +83,7 @@ def actions(body: Body, nodes: list[ir.Node]) -> Iterator[ir.Node]:
 
 
 def _is_placeholder(body: Body, value: ir.Node) -> bool:
-    """As in `return 0` or `return result`, which do no work of their own."""
+    """Whether a returned value does no work of its own, as in `return 0` or `return result`."""
     if isinstance(value, ir.Name):
         locals_ = body.binding(value)
         return bool(locals_) and all(
@@ -102,7 +102,7 @@ def _is_placeholder_value(value: ir.Node) -> bool:
 
 
 def _is_outside(body: Body, target: ir.Node) -> bool:
-    """Whether a store to it outlives the function."""
+    """Whether a store to a target outlives the function."""
     root = root_name(target)
     for local in body.binding(root) if root else ():
         if isinstance(local, ir.Decl):

@@ -80,7 +80,7 @@ def _callee(context: Context, call: ir.Call, frame: Frame, group: list[Symbol]) 
 
 
 def _is_global(call: ir.Call, caller: Symbol) -> bool:
-    """Whether it is `::f()` in a scope. The IR shows that only by the name's length."""
+    """Whether a call is `::f()` inside a scope. The IR shows that only by the name's length."""
     name = call.callee
     is_plain = isinstance(name, ir.Name) and not name.owner and not name.args
     return is_plain and bool(caller.scope) and name.end - name.at > len(call.name)
@@ -111,7 +111,7 @@ def _converts(given: TypeInfo, taken: TypeInfo, arg: ir.Node) -> bool:
 
 
 def _is_same_instance(call: ir.Call, frame: Frame, callee: Symbol) -> bool:
-    """A template that is given other types or numbers is another function."""
+    """Whether a call stays in one instance. Other template arguments make another function."""
     template = callee.definition.template.split()
     named = call.callee
     if (
@@ -138,7 +138,7 @@ def _is_same_instance(call: ir.Call, frame: Frame, callee: Symbol) -> bool:
 
 
 def _keeps_type(arg: ir.Node, param: ir.Decl, frame: Frame) -> bool:
-    """Whether it is arithmetic on something declared like the parameter, or a link from it."""
+    """Whether an argument has the parameter's type, as `n - 1` and `node->next` do."""
     while isinstance(arg, ir.Binary):
         arg = arg.left
     name = root_name(arg) if param.type.pointers else arg
@@ -171,6 +171,6 @@ def _hazard(context: Context, cycle: list[Symbol], calls: list[Site]) -> Hazard:
         mask=context.conditions.device,
         related=[RelatedLocation(symbol.location, "the function"), *related[:MAX_CYCLE]],
         holders=cycle,
-        # It may only ever be evaluated while compiling.
+        # A constexpr function may only ever be evaluated while compiling.
         confidence=Confidence.LOW if "constexpr" in context.program.specifiers.of(symbol) else None,
     )

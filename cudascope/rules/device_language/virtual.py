@@ -48,7 +48,7 @@ def virtual_functions(context: Context) -> Iterator[Hazard]:
         found.sort(key=lambda each: (each[0], each[1].name.startswith("~"), each[1].id))
         methods = [method for _, method in found]
         calls = list(_virtual_calls(context, base, {method.name for method in methods}))
-        # Pure functions alone are a way to keep a template from being instantiated.
+        # Skip pure virtual functions that nobody calls: they only block instantiation.
         if calls or any(method.kind is Kind.FUNCTION for method in methods):
             yield _hierarchy(context, base, methods, calls)
 

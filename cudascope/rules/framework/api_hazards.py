@@ -45,7 +45,7 @@ def at_use(
 
 
 def calls_first(uses: Iterable[ApiUse], *leading: str) -> list[ApiUse]:
-    """So that a call, best one with a `leading` word, stands for the types that go with it."""
+    """Sorts calls first, led by those with a `leading` word, to stand for a folded group."""
     return sorted(uses, key=lambda use: (not use.call, not any(w in use.api.name for w in leading)))
 
 

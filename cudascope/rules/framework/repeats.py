@@ -1,4 +1,4 @@
-"""Keeps one thing from being said many times: like hazards become one, with related locations."""
+"""Folds similar hazards into one, with related locations, so that nothing is said many times."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -9,7 +9,7 @@ from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
 from cudascope.model.location import Location, RelatedLocation
 
-#: With more like findings than this in one file, the file gets a single one.
+#: If more definitions than this in one file have similar hazards, the file gets a single one.
 _CROWD = 6
 #: For places that are only evidence. Lines that have to change are never cut.
 MAX_RELATED = 24
@@ -43,7 +43,7 @@ def fold(
 
 
 def one_per_line(steps: Iterable[RelatedLocation], own: Location) -> list[RelatedLocation]:
-    """The first step on each line but the hazard's own."""
+    """The first related location on each line but the hazard's own."""
     by_line: dict[tuple[str, int], RelatedLocation] = {}
     for each in steps:
         by_line.setdefault((each.location.file, each.location.line), each)
@@ -52,7 +52,7 @@ def one_per_line(steps: Iterable[RelatedLocation], own: Location) -> list[Relate
 
 
 def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
-    """Like places on one line take one edit."""
+    """The first of the equal hazards on each line, since one edit fixes them all."""
     seen = set()
     for each in hazards:
         key = (each.location.file, each.location.line, each.message, each.targets, each.holders)

@@ -40,7 +40,7 @@ _NAMING = (Kind.ALIAS, Kind.MACRO)
 
 
 def double_mask(types: list[TypeInfo]) -> int:
-    """The configurations in which it is a double, a vector of them or a pointer to either."""
+    """The configurations in which a type is a double, a vector of them or a pointer to one."""
     found = 0
     for each in types:
         element, _ = vector_of(each.name) or (each.name, 1)
@@ -95,7 +95,7 @@ class _Doubles:
         return bool(double_mask(context.types.named(written, frame)))
 
     def frames(self) -> list[Frame]:
-        """The device code that spells a double, or can see a name for one that it mentions."""
+        """The device code that spells `double`, or mentions a visible name that stands for one."""
         context = self._context
         mentions, around = context.program.mentions, context.program.includes.around
         intrinsics = mentions.words(_INTRINSIC_STEMS, _INTRINSIC.fullmatch)
@@ -158,7 +158,7 @@ class _Doubles:
             self._add_own(name, frame, places)
 
     def _add_own(self, node: ir.Node, frame: Frame, places: list[ir.Node]) -> None:
-        """A function's doubles are one hazard, at the first that the same targets compile."""
+        """Adds a function's doubles as one hazard, at the first that the same targets compile."""
         symbol, program = frame.symbol, self._context.program
         mask = program.compiled(symbol, node.at)
         first = self._first.get(symbol)

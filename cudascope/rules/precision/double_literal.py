@@ -114,7 +114,7 @@ def _is_constant(context: Context, node: ir.Node, frame: Frame) -> bool:
 
 
 def _widens(context: Context, node: ir.Node, frame: Frame) -> bool:
-    """Whether it meets a run-time value that isn't a double already."""
+    """Whether a double constant meets a run-time value that isn't a double already."""
     for parent in frame.body.ancestors(node):
         others: list[ir.Node] = []
         if isinstance(parent, ir.Binary) and parent.op in _OPERATORS:
@@ -135,7 +135,7 @@ def _widens(context: Context, node: ir.Node, frame: Frame) -> bool:
 
 
 def _holds_double(context: Context, node: ir.Node, frame: Frame) -> bool:
-    """Whether a variable in it is a double, so that a suffix on the constant wouldn't help."""
+    """Whether an expression has a double variable, so that a suffix on a constant wouldn't help."""
     if isinstance(node, ir.Binary | ir.Choice) or (isinstance(node, ir.Unary) and node.op == "-"):
         return any(_holds_double(context, child, frame) for child in node.children() if child)
     if _is_constant(context, node, frame):

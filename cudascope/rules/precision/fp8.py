@@ -40,7 +40,7 @@ _DECODERS = re.compile(r"__nv_cvt_fp8\w*_to_")
 
 @check(FP8)
 def fp8_encodings(context: Context) -> Iterator[Hazard]:
-    """One for each definition, and for each set of targets that compiles a part of it."""
+    """One hazard for each definition, and for each set of targets that compiles a part of it."""
     uses: dict[tuple[Symbol, int], list[ApiUse]] = defaultdict(list)
     for use in context.apis.where(lambda api: api.topic == "fp8"):
         symbol = use.frame.symbol
@@ -71,10 +71,10 @@ def _with_limit(context: Context) -> set[Symbol]:
 
 
 def _shows_bytes(context: Context, frame: Frame) -> bool:
-    """Whether raw bytes show that they meet a second encoding.
+    """Whether code handles raw FP8 bytes that another encoding may have made, or may read.
 
-    Bytes that the file only reads were made elsewhere. Those that it only makes count if a kernel
-    puts them out, or if the file has a conversion of its own too.
+    Bytes that a file only reads were made elsewhere. Bytes that it only makes count if a kernel
+    writes them out, or if the file has a conversion of its own too.
     """
     body, symbols = frame.body, frame.symbol.file.symbols
     stored = {store.target for store in body.all(ir.Assign)}

@@ -17,11 +17,11 @@ _CHANGERS = re.compile(
 
 
 class Use(IntEnum):
-    """In rising order of the harm to a copy that is still running."""
+    """What the host does with a buffer, in rising order of harm to a copy that is still running."""
 
     NONE = 0
     READ = 1
-    #: It goes to code that may change it.
+    #: The buffer goes to code that may change it.
     LENT = 2
     CHANGED = 3
 
@@ -40,7 +40,7 @@ class Timeline:
         return sorted(c.at for c in (*blocking, *(c for c in calls if _WAIT.search(c.name))))
 
     def until_wait(self, after: int, name: str) -> Use:
-        """The worst use of a variable before the next wait. With none, the host is free to."""
+        """The worst use of a variable before the next wait. If none follows, it may be changed."""
         return self.seen_until_wait(after, name) if self.waits_after(after) else Use.CHANGED
 
     def waits_after(self, offset: int) -> bool:
@@ -60,7 +60,7 @@ class Timeline:
         return Use.NONE
 
     def _use(self, name: ir.Name) -> Use:
-        """Another copy doesn't touch the buffer, nor does taking its address or its size."""
+        """One use of a buffer. Another copy doesn't count, nor does taking its address or size."""
         body = self._body
         parent = body.parents.get(name)
         if isinstance(parent, ir.Unary) and parent.op in ("&", "sizeof"):

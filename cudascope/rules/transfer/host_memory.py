@@ -64,7 +64,7 @@ _IS = {
     MANAGED_MEMORY.id: "managed memory",
 }
 _MAPPERS = ("cudaHostGetDevicePointer", "cuMemHostGetDevicePointer")
-#: These take a pointer to managed memory first.
+#: The calls that place managed pages. Each takes the pointer first.
 _HINTS = (
     "cudaMemPrefetchAsync", "cudaMemPrefetchAsync_v2", "cudaMemAdvise", "cudaMemAdvise_v2",
     "cuMemPrefetchAsync", "cuMemPrefetchAsync_v2", "cuMemAdvise", "cuMemAdvise_v2",
@@ -120,7 +120,7 @@ def _asks_for_mapping(context: Context, site: ApiCall) -> bool:
 def _hazard(
     context: Context, rule: Rule, site: ApiCall, at: int, related: list[RelatedLocation]
 ) -> Hazard:
-    """The argument `at` names the buffer."""
+    """A hazard at a call whose argument number `at` names the buffer."""
     return context.hazard(
         rule,
         site.frame,

@@ -148,7 +148,7 @@ def _pageable(context: Context, path: Path, paths: list[Path]) -> ExprInFrame | 
         is_number = any(
             built_in_size(t.name) and not t.pointers for t in context.types.of(decl, frame)
         )
-        # A number is only a buffer by its address. Otherwise it is a size that travels with one.
+        # A number is a buffer only if its address is taken. Otherwise it is a size.
         holders = (p for p in paths if p is path or "&" in _words(p))
         is_buffer = bool(decl.dims) or (is_number and any(map(_is_addressed, holders)))
         is_pageable = not is_lent and is_buffer
