@@ -15,7 +15,7 @@ from cudascope.program.files import File, Symbol
 MAX_TESTS = 6
 
 
-class Group:
+class IfGroup:
     """The branches from an `#if` to its `#endif`. `parent` indexes the branch around them."""
 
     def __init__(self, conditionals: "Conditionals", first: Branch) -> None:
@@ -48,10 +48,10 @@ class Conditionals:
 
     def __init__(self, file: File) -> None:
         self.file = file
-        by_branch: list[Group] = []
+        by_branch: list[IfGroup] = []
         for branch in file.unit.branches:
             if branch.previous < 0:
-                by_branch.append(Group(self, branch))
+                by_branch.append(IfGroup(self, branch))
             else:
                 by_branch.append(by_branch[branch.previous])
                 by_branch[-1].branches.append(branch)
@@ -71,7 +71,7 @@ class Conditionals:
         first, last = (bisect_left(self._symbols, at, key=_start) for at in (branch.at, branch.end))
         return self._symbols[first:last]
 
-    def groups_in(self, function: Symbol) -> list[Group]:
+    def groups_in(self, function: Symbol) -> list[IfGroup]:
         span = (function.definition.start, function.definition.end)
         first, last = (bisect_left(self.groups, at, key=lambda group: group.at) for at in span)
         return self.groups[first:last]
@@ -87,7 +87,7 @@ def conditionals_of(context: KernelContext, file: File) -> Conditionals:
     return Conditionals(file)
 
 
-def groups_testing(context: KernelContext, macro: str) -> list[Group]:
+def groups_testing(context: KernelContext, macro: str) -> list[IfGroup]:
     """The first few groups of the program that test a macro."""
     places = _tests(context).get(macro, ())
     return [conditionals_of(context, file).groups[position] for file, position in places]

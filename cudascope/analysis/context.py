@@ -14,6 +14,7 @@ from cudascope.analysis.transfers.copies import Copies
 from cudascope.analysis.transfers.copy_wrappers import copies_of
 from cudascope.analysis.transfers.linking import Transfers, transfers
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.hazard import Confidence, Effect, Facts, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import File, Symbol
@@ -50,7 +51,7 @@ class Context(KernelContext):
         node: ir.Node,
         message: str,
         *,
-        mask: int = -1,
+        mask: ConfigSet = -1,
         subject: str = "",
         cause: str = "",
         facts: Facts | None = None,

@@ -10,6 +10,7 @@ from itertools import chain
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.incremental.query import query, table_query
 from cudascope.program.files import File, Symbol
+from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_ID
 
 _POINTER_DECLARATOR = re.compile(r"\*[\w\s\[\]]*+\)\s*+\(")
@@ -53,4 +54,4 @@ def double_literal_holders(context: KernelContext) -> Mapping[Symbol, None]:
 @query
 def _bare_dots_in(context: KernelContext, file: File) -> list[Symbol]:
     dotted = (s for s in file.symbols if "." in s.untracked_definition.text)
-    return [s for s in dotted if context.reach.has(s) and _BARE_DOT.search(s.definition.text)]
+    return [s for s in dotted if context.reach.has(s) and _BARE_DOT.search(text_of(s))]

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.model.assessment import Finding, RootCause, worst_effects
-from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard, Verdict
+from cudascope.model.bitsets import KernelSet
+from cudascope.model.hazard import HEADLINE_CATEGORIES, Effect, Hazard, Rule, Verdict
 from cudascope.model.settings import Settings
 from cudascope.program.scc import bits
 from cudascope.rules.registry import RULES
@@ -30,7 +31,7 @@ def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
     return sorted(merged.values(), key=lambda h: (h.location, h.rule, h.message))
 
 
-def kernel_mask(context: Context, hazard: Hazard) -> int:
+def kernel_mask(context: Context, hazard: Hazard) -> KernelSet:
     return context.reach.mask_of_ids(hazard.holders)
 
 
@@ -99,9 +100,13 @@ def _is_fast_path(hazard: Hazard) -> bool:
 
 
 def selected(findings: Iterable[Finding], settings: Settings) -> list[Finding]:
-    select, ignore = set(settings.select), set(settings.ignore)
-    named = (({finding.rule, finding.category}, finding) for finding in findings)
-    return [f for names, f in named if not names & ignore and (not select or names & select)]
+    return [finding for finding in findings if is_reported(RULES[finding.rule], settings)]
+
+
+def is_reported(rule: Rule, settings: Settings) -> bool:
+    names = {rule.id, rule.category}
+    is_selected = not settings.select or not names.isdisjoint(settings.select)
+    return is_selected and names.isdisjoint(settings.ignore)
 
 
 def root_causes(findings: Iterable[Finding]) -> tuple[RootCause, ...]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cudascope.analysis.apis.uses import ApiUse
+from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
 from cudascope.analysis.transfers.linking import Buffer
 from cudascope.model.assessment import Kernel
@@ -15,6 +15,7 @@ from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
+from cudascope.program.source_text import text_of
 from cudascope.targets import CORE_LIBRARIES
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ class GraphBuilder:
         for buffer in context.transfers.buffers:
             for kernel in buffer.kernels:
                 self._buffers[kernel].append(buffer)
-        self._library_calls: dict[Symbol, list[ApiUse]] = defaultdict(list)
+        self._library_calls: dict[Symbol, list[ApiReference]] = defaultdict(list)
         for use in context.apis.where(lambda api: api.library not in CORE_LIBRARIES):
             if use.call or use.name.args:
                 self._library_calls[use.frame.symbol].append(use)
@@ -111,7 +112,7 @@ class GraphBuilder:
         if symbol.id in self._rules:
             return True
         if symbol.kind is Kind.MACRO:
-            return bool(symbol.definition.text) and not program.specifiers.among(
+            return bool(text_of(symbol)) and not program.specifiers.among(
                 [symbol.name], symbol.file
             )
         return symbol.kind is not Kind.VARIABLE or not program.names.is_member(symbol)

@@ -75,7 +75,10 @@ def scan(
     old = None
     if write_baseline:
         old = baseline_to_update(write_baseline, request.path, config.settings.baseline)
-    assessment = request.run(baseline=baseline)
+    format_ = choose_format(format_, output, _BY_SUFFIX, "text")
+    # Weeks and kernel profiles take in every rule, whichever are reported.
+    shows_weeks = format_ in ("text", "json") or summary_file or write_baseline
+    assessment = request.run(baseline=baseline, findings_only=not shows_weeks)
     if (changes := assessment.triage.changes) and changes.targets:
         _warn_of_new_targets(changes.targets, assessment)
     found = alerts(assessment, Confidence(min_confidence or config.min_confidence))
@@ -87,7 +90,6 @@ def scan(
     unjudged = assessment.coverage.unjudged if threshold else ()
     verdict = _verdict(assessment, threshold, len(failures)) if threshold else ""
 
-    format_ = choose_format(format_, output, _BY_SUFFIX, "text")
     sarif = ""
     if sarif_file or format_ == "sarif":
         sarif = _sarif(assessment, found, config.settings.targets)

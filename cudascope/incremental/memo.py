@@ -12,7 +12,7 @@ from cudascope.incremental.trace import Reads, Trace
 TABLES: dict[str, tuple[Callable[[Any], Mapping[Any, Any]], Summary]] = {}
 
 
-class Memo:
+class QueryMemo:
     """Each query runs in a new context, so no answer depends on what was asked before it."""
 
     def __init__(self, trace: Trace, codec: Codec, new_context: Callable[[], Any]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from cudascope.incremental.memo import Memo
+from cudascope.incremental.memo import QueryMemo
 from cudascope.incremental.snapshot import CachedResult, IncrementalState, digest
 from cudascope.incremental.trace import Reads
 from cudascope.model.serialization import pack, unpack
@@ -46,7 +46,7 @@ class _Batch:
 
 
 class Runner:
-    def __init__(self, memo: Memo, state: IncrementalState, pool: Pool) -> None:
+    def __init__(self, memo: QueryMemo, state: IncrementalState, pool: Pool) -> None:
         self.memo = memo
         self.state = state
         self._codec = memo.codec

@@ -1,6 +1,7 @@
 """The index: what exists in one file, whatever the other files hold."""
 
 from enum import IntEnum
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -48,6 +49,25 @@ class Definition(Struct, frozen=True, eq=False, array_like=True, gc=False):
     text: str = ""
     code: bytes = b""
     lines: int = 1
+
+
+class DefinitionFacts(Protocol):
+    """The fields of a `Definition` that rules may read: not its text, nor its encoded IR."""
+
+    @property
+    def at(self) -> int: ...
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+    @property
+    def header(self) -> str: ...
+    @property
+    def template(self) -> str: ...
+    @property
+    def mentions(self) -> str: ...
+    @property
+    def lines(self) -> int: ...
 
 
 class Include(Struct, frozen=True, array_like=True, gc=False):

@@ -42,6 +42,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     #: Rule ids or categories to report (all, if empty), and to leave out.
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    #: Set where only findings are shown. Rules that aren't reported are then skipped, which leaves
+    #: the estimates and the kernels' profiles incomplete.
+    findings_only: bool = False
     launch_wrappers: tuple[Wrapper, ...] = ()
     copy_wrappers: tuple[Wrapper, ...] = ()
     compile_commands: Path | None = None

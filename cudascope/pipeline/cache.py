@@ -21,7 +21,7 @@ from cudascope.sources.read import UnreadableError, read_bytes
 
 #: The packages whose code decides what a unit holds.
 FRONT_END = ("frontend", "model", "sources")
-_AFTER_THE_RECORD = {"cli", "render", "estimate", "__pycache__"}
+_AFTER_THE_SNAPSHOT = {"cli", "render", "estimate", "__pycache__"}
 _LIBRARIES = ("libcst", "msgspec", "tree_sitter", "tree_sitter_cmake", "tree_sitter_cpp",
               "tree_sitter_cuda")  # fmt: skip
 #: A key's first digit names its folder. Each is pruned alone, so a small scan lists little.
@@ -55,7 +55,7 @@ class Cache:
         digest.update(data)
         return digest.hexdigest()
 
-    def record_key(self, subject: str) -> str:
+    def snapshot_key(self, subject: str) -> str:
         """The key of a scan's snapshot, which changes with any of the analysis's code."""
         digest = sha256(self._salt + _package_fingerprint() if self._folder else b"")
         digest.update(subject.encode())
@@ -171,7 +171,7 @@ def _fingerprint() -> bytes:
 def _package_fingerprint() -> bytes:
     digest = sha256()
     for folder, folders, names in os.walk(Path(__file__).resolve().parents[1]):
-        folders[:] = sorted(set(folders) - _AFTER_THE_RECORD)
+        folders[:] = sorted(set(folders) - _AFTER_THE_SNAPSHOT)
         for name in sorted(name for name in names if name.endswith((".py", ".toml"))):
             digest.update(sha256(Path(folder, name).read_bytes()).digest())
     return digest.digest()

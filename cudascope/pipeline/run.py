@@ -10,7 +10,14 @@ from cudascope.assess.coverage import coverage
 from cudascope.assess.evidence import ScanEvidence
 from cudascope.assess.existing_ports.support import existing_ports
 from cudascope.assess.existing_ports.unported import mark_unported
-from cudascope.assess.findings import judge, merge_hazards, root_causes, selected, unfolded
+from cudascope.assess.findings import (
+    is_reported,
+    judge,
+    merge_hazards,
+    root_causes,
+    selected,
+    unfolded,
+)
 from cudascope.assess.inventory import libraries
 from cudascope.assess.metrics.pieces import pieces, sizes
 from cudascope.assess.metrics.sizes import Measured, measure_files
@@ -39,6 +46,7 @@ from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.program import Program
 from cudascope.program.resume import next_snapshot
 from cudascope.rules import RULES
+from cudascope.rules.framework.check import Check
 from cudascope.rules.framework.run import find_hazards
 from cudascope.rules.registry import CHECKS
 from cudascope.sources.nesting import outer_prefix
@@ -73,7 +81,7 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         context.program.blind_spots += (*tree.absent_submodules(), *database.blind_spots, *unread)
         report("Checking", 1, 3)
         measured = measure_files(context)
-        hazards = merge_hazards(find_hazards(context, CHECKS))
+        hazards = merge_hazards(find_hazards(context, _needed_checks(context.program)))
         report("Estimating", 2, 3)
         assessment = _assess(context, hazards, measured(), targets, tree, indexer.text, baseline)
         state = context.runner.state
@@ -135,6 +143,19 @@ def _assess(
         other_kernels=other_kernels(context.program),
         ports=existing_ports(context, tree, targets, measured),
     )
+
+
+def _needed_checks(program: Program) -> Sequence[Check]:
+    """A rule that a comment suppresses runs even if unreported, to tell if the comment is stale."""
+    if not program.settings.findings_only:
+        return CHECKS
+    comments = " ".join(text for _, text in _comments(program))
+    needed = {
+        id
+        for id, rule in RULES.items()
+        if is_reported(rule, program.settings) or id in comments or rule.category in comments
+    }
+    return [check for check in CHECKS if any(rule.id in needed for rule in check.rules)]
 
 
 def _comments(program: Program) -> list[tuple[Location, str]]:

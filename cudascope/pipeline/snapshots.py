@@ -18,7 +18,7 @@ class Snapshots:
     def __init__(self, cache: Cache, sources: Sources, settings: Settings) -> None:
         self._cache = cache
         names = sorted({source.path.partition("/")[0] for source in sources.files})
-        self._key = cache.record_key(ascii((_for_analysis(settings), names)))
+        self._key = cache.snapshot_key(ascii((_for_analysis(settings), names)))
 
     def last(self) -> ScanSnapshot:
         try:
@@ -37,6 +37,7 @@ def _for_analysis(settings: Settings) -> Settings:
         settings,
         select=(),
         ignore=(),
+        findings_only=False,
         compile_commands=None,
         cost_model=None,
         baseline=None,

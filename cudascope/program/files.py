@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cudascope.frontend import lines
 from cudascope.incremental.trace import Trace
-from cudascope.model.index import Definition, Kind, Unit
+from cudascope.model.index import Definition, DefinitionFacts, Kind, Unit
 from cudascope.model.location import Location, Span
 
 KERNEL = "kernel"
@@ -97,7 +97,7 @@ class File:
         )
 
     def span(self, at: int, end: int) -> Span:
-        """Offsets in a Python file may stand for text that its strings only put together."""
+        """A range of this file. In Python, the analysed code may be joined from several strings."""
         return Span(at, max(at, end), at < end and self.unit.language != "python")
 
 
@@ -146,7 +146,8 @@ class Symbol:
         return f"<{self.kind.name.lower()} {self.qualified} at {self.location}>"
 
     @property
-    def definition(self) -> Definition:
+    def definition(self) -> DefinitionFacts:
+        """Code below the rules that needs the text too calls `source_text.text_of`."""
         file = self.file
         file.trace.reads.files.add(file.id)
         return self.untracked_definition

@@ -14,7 +14,7 @@ from cudascope.incremental.snapshot import Edits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, Kind, Unit
 from cudascope.program.files import File, Symbol
-from cudascope.program.preprocessor.branch_index import Edges
+from cudascope.program.preprocessor.branch_index import BranchIndex
 from cudascope.program.preprocessor.macro_expansion import writers_in
 from cudascope.program.program import Program
 from cudascope.program.resolve.declarations import is_declaration
@@ -87,7 +87,7 @@ def find_edits(
         for name in {each.name for each in was} ^ {each.name for each in now}:
             if name.isupper() and all(each.file in before for each in program.named(name)):
                 changes.append(_Change(name, None, False))
-    return edits if _spread(program, changes, edits) else None
+    return edits if _invalidate_users(program, changes, edits) else None
 
 
 def _between_common_ends(
@@ -103,7 +103,7 @@ def _between_common_ends(
 
 def _directives(unit: Unit, far_reaching: set[str], writers: frozenset[str]) -> object:
     """What a file does to the preprocessor and to the lookup of any name, without offsets."""
-    edges, branches = Edges(unit.branches), unit.branches
+    edges, branches = BranchIndex(unit.branches), unit.branches
     found: list[tuple[int, object]] = [(i.at, (i.path, i.quoted)) for i in unit.includes]
     found += [(n.at, n.value) for n in unit.notes if n.kind == "undef" and n.value in far_reaching]
     for each in unit.definitions:
@@ -158,7 +158,7 @@ def _differences(
             yield name, {each.kind for each in (*one, *other)}
 
 
-def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
+def _invalidate_users(program: Program, pending: list[_Change], edits: Edits) -> bool:
     """Invalidates the users of each change. Returns False if they are too many, or unknown."""
     seen, budget = set(pending), _MAX_USERS
     marked: set[Symbol] = set()
@@ -178,7 +178,7 @@ def _spread(program: Program, pending: list[_Change], edits: Edits) -> bool:
             edits.files.add(user.file.id)
             for each in _with_members(program, user, marked):
                 edits.words.update(_words(each.untracked_definition.mentions.split()))
-            if is_linked or _hands_on(user, name, is_type):
+            if is_linked or _propagates(user, name, is_type):
                 top = user
                 while top.owner:
                     top = top.owner
@@ -201,7 +201,7 @@ def _with_members(program: Program, user: Symbol, seen: set[Symbol]) -> Iterator
                 pending += program.names.all_members(symbol)
 
 
-def _hands_on(user: Symbol, name: str, is_type: bool) -> bool:
+def _propagates(user: Symbol, name: str, is_type: bool) -> bool:
     """Whether a change to `name` also invalidates the users of `user`."""
     if user.kind in _FUNCTIONS:
         return (is_type or name.isupper()) and name in user.untracked_definition.header.split()

@@ -7,6 +7,7 @@ from itertools import islice
 from cudascope.frontend.units import decoded
 from cudascope.incremental.trace import Trace
 from cudascope.model.assessment import BlindSpot
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
@@ -172,7 +173,7 @@ class Program:
     def kernel_numbers(self) -> dict[Symbol, int]:
         return {s: number for number, kernel in enumerate(self.kernels) for s in kernel.symbols}
 
-    def branch_mask(self, symbol: Symbol, at: int | None = None) -> int:
+    def branch_mask(self, symbol: Symbol, at: int | None = None) -> ConfigSet:
         """The configurations whose preprocessor keeps a symbol, or an offset in its IR.
 
         A function that the project's own switches turn off still has to be ported, so inside it
@@ -187,7 +188,7 @@ class Program:
         offset = symbol.at if at is None or symbol.expansion else at
         return conditions.at(file, offset, self._modes[symbol])
 
-    def compiled(self, symbol: Symbol, at: int | None = None) -> int:
+    def compiled(self, symbol: Symbol, at: int | None = None) -> ConfigSet:
         """As `branch_mask`, but a function counts only in the pass that runs it."""
         conditions, mask = self.conditions, self.branch_mask(symbol, at)
         if symbol.kind is FUNCTION:

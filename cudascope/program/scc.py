@@ -45,7 +45,7 @@ def components(roots: Iterable[Node], edges: Callable[[Node], Iterable[Node]]) -
     return found
 
 
-def spread(seeds: dict[Node, int], edges: Callable[[Node], Iterable[Node]]) -> dict[Node, int]:
+def propagate(seeds: dict[Node, int], edges: Callable[[Node], Iterable[Node]]) -> dict[Node, int]:
     """For each node that the seeds lead to, the union of the bits of the seeds that lead to it."""
     masks = dict(seeds)
     for group in reversed(components(seeds, edges)):

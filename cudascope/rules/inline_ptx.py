@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.gpu.ptx import ASM_WORDS, Instruction, instruction_of
-from cudascope.frontend.units import assembly_of
+from cudascope.analysis.gpu.ptx import ASM_WORDS, Instruction, assembly_in, instruction_of
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
@@ -79,7 +78,7 @@ def inline_ptx(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     if not context.is_gpu_code(symbol):
         return
     # Read only the assembly: wrappers come in thousands, with long parameter lists.
-    for asm in assembly_of(symbol.definition, symbol.file.unit.language):
+    for asm in assembly_in(symbol):
         instruction = instruction_of(context.resolver, asm, symbol)
         if instruction and _may_run_on_device(context, asm, symbol):
             related = macro_uses(context, symbol)

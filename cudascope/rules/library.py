@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cudascope.analysis.apis.uses import ApiUse
+from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use
@@ -54,14 +54,14 @@ def _is_library(api: ApiName) -> bool:
     return api.library not in CORE_LIBRARIES and not api.topic
 
 
-def _does_work(use: ApiUse) -> bool:
+def _does_work(use: ApiReference) -> bool:
     """Whether a use is more than a handle or an enumerator, which come with every call."""
     is_class = "::" in use.api.name and bool(use.name.args)
     is_passed = use.api.listed and use.api.kind == "function"
     return bool(use.call) or is_class or is_passed
 
 
-def _role(use: ApiUse) -> str:
+def _role(use: ApiReference) -> str:
     """What a use is for, so that a report can show the library's work before its set-up."""
     if not _does_work(use) and use.api.kind in ("type", "constant"):
         return "declaration"
@@ -73,7 +73,7 @@ def _is_lacked(context: Context, api: ApiName) -> bool:
     return "::" not in api.name and context.is_lacked(api)
 
 
-def _hazard(context: Context, use: ApiUse) -> Hazard:
+def _hazard(context: Context, use: ApiReference) -> Hazard:
     library = use.api.library
     title = LIBRARIES[library]
     role = _role(use)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.apis.uses import ApiUse
+from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
 from cudascope.analysis.transfers.copies import ALLOCATORS
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
@@ -102,7 +102,7 @@ def _is_minded(context: Context, api: ApiName) -> bool:
     return any(effects) if api.kind == "function" else Effect.BLOCKED in effects
 
 
-def _hazard(context: Context, use: ApiUse) -> Hazard:
+def _hazard(context: Context, use: ApiReference) -> Hazard:
     api = use.api
     rule, facts = _BY_TOPIC[api.topic], _facts(api)
     is_lacked = Effect.BLOCKED in context.effects(rule, facts)

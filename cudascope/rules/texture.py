@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.apis.uses import ApiUse
+from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -71,12 +71,12 @@ def textures(context: Context) -> Iterator[Hazard]:
     return fold(context, (*hazards, *_references(context)), lambda hazard: hazard.facts["side"])
 
 
-def _does_work(use: ApiUse) -> bool:
+def _does_work(use: ApiReference) -> bool:
     is_function = use.api.kind == "function"
     return is_function and not any(word in use.api.name for word in _TEARDOWN)
 
 
-def _use(context: Context, use: ApiUse) -> Hazard:
+def _use(context: Context, use: ApiReference) -> Hazard:
     rule, name = _BY_TOPIC[use.api.topic], use.api.name
     if use.api.library == "device":
         message = f"`{name}` {'writes' if 'write' in name else 'reads'} a {rule.id}."

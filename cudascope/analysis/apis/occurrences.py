@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from cudascope.frontend.cpp.literals import STRING_BODY
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 
 _STRING = re.compile(rf'"{STRING_BODY}"', re.DOTALL)
 
@@ -12,7 +13,7 @@ _STRING = re.compile(rf'"{STRING_BODY}"', re.DOTALL)
 def offsets(word: str, symbol: Symbol) -> list[int]:
     """The offsets of a word in a definition. A Python definition has no text, so gives its own."""
     definition = symbol.definition
-    found = _pattern(word).finditer(_without_strings(definition.text))
+    found = _pattern(word).finditer(_without_strings(text_of(symbol)))
     return [definition.start + match.start() for match in found] or [definition.at]
 
 

@@ -11,6 +11,7 @@ from cudascope.analysis.apis.using import Imports
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.incremental.query import query, table_query
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
 from cudascope.program.program import Program
@@ -30,7 +31,7 @@ class Spelled(NamedTuple):
     name: str
     spelling: str
     symbol: Symbol
-    mask: int
+    mask: ConfigSet
     places: list[tuple[int, int]]
 
 

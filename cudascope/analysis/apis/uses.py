@@ -9,6 +9,7 @@ from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.resolver import Frame, is_value
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.targets import ApiName, lookup
@@ -22,17 +23,17 @@ class Mention(NamedTuple):
     api: ApiName
     spelling: str
     symbol: Symbol
-    mask: int
+    mask: ConfigSet
     places: list[tuple[int, int]]
 
 
-class ApiUse(NamedTuple):
+class ApiReference(NamedTuple):
     """`mask` holds the configurations in which the project doesn't redefine the name."""
 
     api: ApiName
     name: ir.Name
     frame: Frame
-    mask: int
+    mask: ConfigSet
 
     @property
     def call(self) -> ir.Call | None:
@@ -40,13 +41,13 @@ class ApiUse(NamedTuple):
 
 
 class ApiPlace(NamedTuple):
-    """As `ApiUse`, with offsets in place of IR, and a `mask` of those that also compile it."""
+    """As `ApiReference`, with offsets in place of IR. `mask` holds only where it is compiled."""
 
     api: ApiName
     symbol: Symbol
     at: int
     end: int
-    mask: int
+    mask: ConfigSet
 
 
 class ApiCall(NamedTuple):
@@ -55,7 +56,7 @@ class ApiCall(NamedTuple):
     name: str
     call: ir.Call
     frame: Frame
-    mask: int
+    mask: ConfigSet
     aliases: tuple[Symbol, ...] = ()
 
 
@@ -74,7 +75,7 @@ class ApiUses:
         found = [Mention(api, *each[1:]) for api in apis for each in self._spellings[api.name]]
         return sorted(found, key=lambda each: (each.symbol.id, each.spelling))
 
-    def where(self, wanted: Callable[[ApiName], bool]) -> list[ApiUse]:
+    def where(self, wanted: Callable[[ApiName], bool]) -> list[ApiReference]:
         """The uses of the names that pass a test, in source order."""
         found = [use for each in self.mentions(wanted) for use in self._uses(each)]
         return sorted(found, key=lambda use: (use.frame.symbol.id, use.name.at))
@@ -110,7 +111,7 @@ class ApiUses:
         return sorted(found, key=lambda each: (each.frame.symbol.id, each.call.at))
 
     def _calls_at(
-        self, api: str, name: ir.Name, frame: Frame, mask: int, aliases: tuple[Symbol, ...]
+        self, api: str, name: ir.Name, frame: Frame, mask: ConfigSet, aliases: tuple[Symbol, ...]
     ) -> Iterator[ApiCall]:
         macro = frame.symbol
         if call := _call_of(name, frame):
@@ -127,7 +128,7 @@ class ApiUses:
         found = self._program.mentions.of(words)
         return [s for s in found if s.kind not in CALLS_NOTHING and self._is_analysed(s)]
 
-    def _uses(self, mention: Mention) -> Iterator[ApiUse]:
+    def _uses(self, mention: Mention) -> Iterator[ApiReference]:
         frame = self._resolver.frame(mention.symbol)
         body = frame.body
         first, *rest = mention.spelling.split("::")
@@ -135,7 +136,7 @@ class ApiUses:
             is_hidden = any(isinstance(each, ir.Decl) for each in body.visible(first, name.at))
             is_spelled = name.qualified == mention.spelling and not is_hidden
             if is_spelled and _is_plausible(mention.api, name, frame):
-                yield ApiUse(mention.api, name, frame, mention.mask)
+                yield ApiReference(mention.api, name, frame, mention.mask)
 
 
 def _call_of(name: ir.Name, frame: Frame) -> ir.Call | None:

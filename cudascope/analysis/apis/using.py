@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
 from cudascope.program.program import Program
+from cudascope.program.source_text import text_of
 from cudascope.targets import members_of
 
 #: The namespaces whose imports are followed.
@@ -22,7 +24,7 @@ class Import(NamedTuple):
 
     short: str
     full: str
-    mask: int
+    mask: ConfigSet
 
     def applied(self, name: str) -> str:
         return f"{self.full}{name[len(self.short) :]}" if self.short else f"{self.full}::{name}"
@@ -50,7 +52,7 @@ class Imports:
         self._opened = {name for full in self._full.get("", ()) for name in members_of(full)}
 
     def _declared_in(self, symbol: Symbol) -> Iterator[Import]:
-        text = symbol.definition.text
+        text = text_of(symbol)
         is_code = symbol.kind in (Kind.ALIAS, Kind.FUNCTION, Kind.MACRO)
         if not is_code or not ("namespace" in text or any(f"using {r}::" in text for r in _ROOTS)):
             return

@@ -8,6 +8,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo, vector_of
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 
@@ -101,7 +102,9 @@ def kind_of(operand: TypeInfo) -> str:
     return integer or _FLOAT_KINDS.get(FLOATS.get(operand.name, 0), "unknown")
 
 
-def _without_overload(context: Context, call: ir.Call, frame: Frame, operand: TypeInfo) -> int:
+def _without_overload(
+    context: Context, call: ir.Call, frame: Frame, operand: TypeInfo
+) -> ConfigSet:
     """The configurations in which a call goes to NVIDIA's atomic, not the project's overload.
 
     An overload is judged by the atomics that it calls. One for old GPUs only, under `#if

@@ -11,6 +11,7 @@ from cudascope.incremental.query import query, table_query
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.program.files import File, Symbol
 from cudascope.program.scc import components
+from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_ID
 
 _WORD_END = re.compile(r"\w")
@@ -78,13 +79,13 @@ def _device_functions(context: Context, symbols: Iterable[Symbol]) -> dict[str, 
 
 
 def _has_test(function: Symbol) -> bool:
-    text = function.definition.text
+    text = text_of(function)
     return any(map(text.__contains__, _TEST_SIGNS)) or bool(_TEST_HEAD.search(text))
 
 
 def _repeats_name(function: Symbol) -> bool:
     """Whether a function calls something of its own name."""
-    name, text = function.name, function.definition.text
+    name, text = function.name, text_of(function)
     if not name.isidentifier() or text.count(name) < 2:
         return False
     pieces = text.split(name)

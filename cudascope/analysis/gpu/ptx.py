@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.frontend.cpp.literals import STRING_BODY
+from cudascope.frontend.units import assembly_of
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 
 ASM_WORDS = ("asm", "__asm__", "__asm")
 
@@ -63,12 +65,17 @@ def _instructions(template: str) -> Iterator[Instruction]:
             yield Instruction(name.rstrip("."), register, next(families, ""))
 
 
+def assembly_in(symbol: Symbol) -> list[ir.Asm]:
+    """A definition's assembly statements, at a small part of the cost of its IR."""
+    return assembly_of(symbol.untracked_definition, symbol.file.unit.language)
+
+
 def instruction_of(resolver: Resolver, asm: ir.Asm, symbol: Symbol) -> Instruction | None:
     """As `principal`, also where macros or their arguments supply the text."""
     if found := principal(asm.template):
         return found
     definition = symbol.definition
-    head = _HEAD.search(definition.text, asm.at - definition.start, asm.end - definition.start)
+    head = _HEAD.search(text_of(symbol), asm.at - definition.start, asm.end - definition.start)
     return principal(_joined(resolver, head[1], symbol, 0)) if head else None
 
 
@@ -91,4 +98,4 @@ def _value(resolver: Resolver, word: str, symbol: Symbol, depth: int) -> str:
                 return given.value if isinstance(given, ir.Text) else given.id
     macros = resolver.program.names.macros(word, symbol.file)
     # One level of a macro's text is enough to find the opcode, and keeps the work linear.
-    return _joined(resolver, macros[0].definition.text, macros[0], depth + 2) if macros else ""
+    return _joined(resolver, text_of(macros[0]), macros[0], depth + 2) if macros else ""

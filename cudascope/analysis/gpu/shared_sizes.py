@@ -14,6 +14,7 @@ from cudascope.analysis.semantics.constants import Possible
 from cudascope.analysis.semantics.provenance import names_behind, spelled
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.program.body import without_casts
 from cudascope.program.kernels import KernelDefinition
 
@@ -38,7 +39,7 @@ class OptIn(NamedTuple):
     place: ExprInFrame
     api: ExprInFrame
     #: The configurations that compile the call and all of its wrappers.
-    mask: int
+    mask: ConfigSet
 
 
 def arrays_by_kernel(context: Context) -> dict[KernelDefinition, list[SharedArray]]:

@@ -12,6 +12,7 @@ from cudascope.incremental.query import table_query
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_ID
 
 _DATA = grammar("warp")
@@ -57,7 +58,7 @@ def _has_opcode(text: str) -> bool:
 def _candidates(context: SemanticContext) -> Mapping[Symbol, bool]:
     mentions = context.program.mentions
     distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
-    ptx = [s for s in mentions.among(ASM_WORDS) if _has_opcode(s.definition.text)]
+    ptx = [s for s in mentions.among(ASM_WORDS) if _has_opcode(text_of(s))]
     with_tiles = mentions.among([*TILES, "thread_group"])
     words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
     collectives = (

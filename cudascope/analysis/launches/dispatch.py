@@ -20,7 +20,7 @@ _EXITS = frozenset({"exit", "_exit", "abort", "quick_exit", "terminate"})
 
 def picked_by(context: Context, test: ExprInFrame) -> str:
     """The most important thing that a test decides, wherever its result is stored or returned."""
-    places = def_use.spread(test, partial(_next, context))
+    places = def_use.closure(test, partial(_next, context))
     found = {_decides(context, place) for place in places}
     return next((kind for kind in (KERNELS, REFUSAL, UNSEEN) if kind in found), VALUE)
 

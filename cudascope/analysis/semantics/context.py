@@ -8,9 +8,10 @@ from cudascope.analysis.semantics.constants import Values
 from cudascope.analysis.semantics.resolver import FramePool, Resolver
 from cudascope.analysis.semantics.thread_dependence import Threads
 from cudascope.analysis.semantics.types import Types
-from cudascope.incremental.memo import Memo
+from cudascope.incremental.memo import QueryMemo
 from cudascope.incremental.runner import Pool, Runner
 from cudascope.incremental.snapshot import IncrementalState
+from cudascope.model.bitsets import ConfigSet
 from cudascope.program.codec import ProgramCodec
 from cudascope.program.program import Program
 from cudascope.targets import Target
@@ -47,7 +48,7 @@ class SemanticContext:
         def new_context() -> Any:
             return cls(program, targets, runner, frames)
 
-        runner = Runner(Memo(program.trace, ProgramCodec(program), new_context), state, pool)
+        runner = Runner(QueryMemo(program.trace, ProgramCodec(program), new_context), state, pool)
         return cls(program, targets, runner, frames)
 
     def close(self) -> None:
@@ -66,7 +67,7 @@ class SemanticContext:
         return Threads(self.resolver)
 
     @cached_property
-    def wide(self) -> int:
+    def wide(self) -> ConfigSet:
         """The configurations whose warps are wider than 32 lanes. There always are some."""
         wide = (target for target in self.targets if target.limits.simd_width > 32)
         return sum(self.conditions.of_target(target.name) for target in wide)

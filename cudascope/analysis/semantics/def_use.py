@@ -11,7 +11,7 @@ _MAX_PLACES = 2000
 _MAX_USERS = 200
 
 
-def spread(
+def closure(
     start: ExprInFrame, successors: Callable[[ExprInFrame], Iterable[ExprInFrame]]
 ) -> list[ExprInFrame]:
     """Every place that `successors` leads to, nearest first."""

@@ -4,19 +4,20 @@ from collections.abc import Iterable
 
 from cudascope.analysis.semantics.resolver import Frame, Resolver
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.program import Program
 from cudascope.targets import lookup
 
 
-def native_mask(resolver: Resolver, name: ir.Name, frame: Frame) -> int:
+def native_mask(resolver: Resolver, name: ir.Name, frame: Frame) -> ConfigSet:
     """The configurations in which a name is not the project's own."""
     meaning = resolver.resolve(name, frame)
     return 0 if meaning.locals else unshimmed(resolver.program, name.id, meaning.symbols)
 
 
-def unshimmed(program: Program, name: str, definitions: Iterable[Symbol]) -> int:
+def unshimmed(program: Program, name: str, definitions: Iterable[Symbol]) -> ConfigSet:
     """The configurations in which a name is NVIDIA's, given the project's definitions of it.
 
     A shim for one target leaves the name to NVIDIA on the others. A definition that nvcc may see

@@ -9,9 +9,11 @@ from cudascope.analysis.semantics.constants import Possible, Values, merge
 from cudascope.analysis.semantics.resolver import Frame, Resolver
 from cudascope.model import ir
 from cudascope.model.arithmetic import Value, binary
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 
 _DATA = grammar("types")
 INTEGERS: dict[str, int] = {
@@ -34,7 +36,7 @@ class TypeInfo(NamedTuple):
 
     name: str
     pointers: int
-    mask: int
+    mask: ConfigSet
     symbol: Symbol | None = None
     instance: Frame | None = None
 
@@ -272,7 +274,7 @@ class Types:
     def _class_bytes(self, instance: Frame, merge_callers: bool) -> int | None:
         """A class's size: the sum of its fields without padding or, in a union, the largest."""
         kind, site = instance.symbol, instance.site
-        words = kind.definition.text.split()
+        words = text_of(kind).split()
         if "enum" in words:
             return INTEGERS["int"]
         if kind.definition.header or (kind.definition.template and not self._is_sole(instance)):
@@ -306,7 +308,7 @@ def _deeper(found: Iterable[TypeInfo], levels: int) -> list[TypeInfo]:
     return [t._replace(pointers=t.pointers + levels) if levels else t for t in found]
 
 
-def _under(found: Iterable[TypeInfo], mask: int) -> list[TypeInfo]:
+def _under(found: Iterable[TypeInfo], mask: ConfigSet) -> list[TypeInfo]:
     return [t._replace(mask=t.mask & mask) for t in found]
 
 

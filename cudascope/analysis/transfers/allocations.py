@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cudascope.analysis.apis.uses import ApiCall, ApiUses
 from cudascope.analysis.launches.index import Launches
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
-from cudascope.analysis.transfers.buffers import Buffers, Lasting, Path
+from cudascope.analysis.transfers.buffers import AccessPath, Buffers, GlobalOrMember
 from cudascope.analysis.transfers.copies import ALLOCATORS
 from cudascope.model import ir
 from cudascope.program.files import Symbol
@@ -31,12 +31,12 @@ class Memory:
         self._resolver = resolver
         self._buffers = buffers
         self._launches = launches
-        self._given: dict[tuple[ir.Decl, tuple[str, ...]], list[Path]] = {}
+        self._given: dict[tuple[ir.Decl, tuple[str, ...]], list[AccessPath]] = {}
         calls = apis.calls([name for name, kind in ALLOCATORS.items() if kind != "device"])
         #: The memory that host and device share.
         self.allocations = [Allocation(ALLOCATORS[c.name], c) for c in calls if c.call.args]
 
-    def origins(self, node: ir.Node, frame: Frame) -> list[Path]:
+    def origins(self, node: ir.Node, frame: Frame) -> list[AccessPath]:
         """The paths of an expression, and for a parameter those that callers and launches give."""
         found = list(self._buffers.paths(node, frame))
         seen = set(found)
@@ -46,7 +46,7 @@ class Memory:
                 seen.update(found)
         return found
 
-    def space_of(self, paths: list[Path]) -> str:
+    def space_of(self, paths: list[AccessPath]) -> str:
         """`shared` if it may be shared memory, else `global` if it surely isn't, else `unknown`."""
         program, space = self._resolver.program, "unknown"
         for root, frame, _ in paths:
@@ -64,7 +64,7 @@ class Memory:
             space = "global" if is_global else space
         return space
 
-    def allocations_of(self, paths: list[Path]) -> list[Allocation]:
+    def allocations_of(self, paths: list[AccessPath]) -> list[Allocation]:
         found: dict[Allocation, None] = {}
         by_root, by_lasting = self._index
         for path in paths if self.allocations else ():
@@ -81,8 +81,8 @@ class Memory:
     def _index(
         self,
     ) -> tuple[
-        dict[ir.Decl | Symbol, list[tuple[Path, Allocation]]],
-        dict[tuple[Lasting, tuple[str, ...]], list[Allocation]],
+        dict[ir.Decl | Symbol, list[tuple[AccessPath, Allocation]]],
+        dict[tuple[GlobalOrMember, tuple[str, ...]], list[Allocation]],
     ]:
         by_root, by_lasting = defaultdict(list), defaultdict(list)
         for allocation in self.allocations:
@@ -93,7 +93,7 @@ class Memory:
                     by_lasting[lasting, path.fields[-1:]].append(allocation)
         return by_root, by_lasting
 
-    def _arguments(self, path: Path) -> list[Path]:
+    def _arguments(self, path: AccessPath) -> list[AccessPath]:
         root, frame, fields = path
         if not isinstance(root, ir.Decl) or not frame or root not in frame.body.code.params:
             return []

@@ -13,6 +13,7 @@ from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO, TYPE, VARIABLE
 from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 
 Fields = tuple[str, ...]
 
@@ -33,14 +34,14 @@ _MAX_FIELDS = 6
 _MAX_PATHS = 200
 
 
-class Path(NamedTuple):
+class AccessPath(NamedTuple):
     """A local of `frame`, a global, or a class (standing for `this`), and fields within it."""
 
     root: ir.Decl | Symbol
     frame: Frame | None
     fields: Fields = ()
 
-    def overlaps(self, other: "Path") -> bool:
+    def overlaps(self, other: "AccessPath") -> bool:
         """Whether two paths are the same, or one holds the other."""
         if self[:2] != other[:2]:
             return False
@@ -62,7 +63,7 @@ class Path(NamedTuple):
         return ".".join(parts).replace(".[", "[")
 
 
-class Lasting(NamedTuple):
+class GlobalOrMember(NamedTuple):
     """A global or a member. `holder` is the object's name, where the member alone says nothing."""
 
     symbol: Symbol
@@ -74,18 +75,18 @@ class Buffers:
         self._resolver = resolver
         self._types = types
         self._names = resolver.program.names
-        self._known: dict[tuple[ir.Node, Frame, Fields], list[Path]] = {}
+        self._known: dict[tuple[ir.Node, Frame, Fields], list[AccessPath]] = {}
         self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
         #: Where each local root is declared. A path that a function returns has its caller's frame.
         self.declarers: dict[ir.Decl, Symbol] = {}
 
-    def paths(self, node: ir.Node, frame: Frame, fields: Fields = ()) -> list[Path]:
+    def paths(self, node: ir.Node, frame: Frame, fields: Fields = ()) -> list[AccessPath]:
         """The path as written comes first, then those that it is an alias of."""
         key = (node, frame, fields)
         if key not in self._known:
             self._known[key] = []
             outer, self._seen = self._seen, set()
-            found: Iterator[Path]
+            found: Iterator[AccessPath]
             if frame.site and frame.symbol.kind is FUNCTION:
                 # Work inside a function is done once, and then applied to each call's arguments.
                 alone = self.paths(node, self._resolver.frame(frame.symbol), fields)
@@ -96,7 +97,7 @@ class Buffers:
             self._seen = outer
         return self._known[key]
 
-    def _applied(self, path: Path, frame: Frame) -> Iterator[Path]:
+    def _applied(self, path: AccessPath, frame: Frame) -> Iterator[AccessPath]:
         """A path inside a function, rewritten in terms of one call's arguments."""
         root, _, fields = path
         if isinstance(root, Symbol):
@@ -105,9 +106,9 @@ class Buffers:
             for given, caller in self._resolver.arguments(root, frame):
                 yield from self.paths(given, caller, fields)
         else:
-            yield Path(root, frame, fields)
+            yield AccessPath(root, frame, fields)
 
-    def with_escapes(self, paths: list[Path]) -> list[Path]:
+    def with_escapes(self, paths: list[AccessPath]) -> list[AccessPath]:
         """Adds where a local pointer is then kept: a member, a global, or an out-parameter."""
         found = list(paths)
         for root, frame, fields in paths:
@@ -122,11 +123,11 @@ class Buffers:
                         found += [] if is_local else kept
         return list(dict.fromkeys(found))
 
-    def lasting(self, path: Path) -> Lasting | None:
+    def lasting(self, path: AccessPath) -> GlobalOrMember | None:
         """The global or the member that a path spells, which other functions can spell too."""
         root = path.root
         is_global = isinstance(root, Symbol) and root.kind is not TYPE
-        found = Lasting(root) if isinstance(root, Symbol) and is_global else None
+        found = GlobalOrMember(root) if isinstance(root, Symbol) and is_global else None
         if not path.fields:
             return found
         if isinstance(root, Symbol):
@@ -146,11 +147,13 @@ class Buffers:
                 holder = f"{path.frame.symbol.file.path}:{root.name}" if path.frame else root.name
                 # So are `inputs[0]->data` and `inputs[1]->data`.
                 element = "".join(filter(_is_subscript, path.fields)) if path.frame else ""
-                return found._replace(holder=element) if found else Lasting(members[0], holder)
-            found, owners = Lasting(members[0]), self._names.classes(members)
+                return (
+                    found._replace(holder=element) if found else GlobalOrMember(members[0], holder)
+                )
+            found, owners = GlobalOrMember(members[0]), self._names.classes(members)
         return found
 
-    def _paths(self, node: ir.Node, frame: Frame, fields: Fields) -> Iterator[Path]:
+    def _paths(self, node: ir.Node, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
         key = (node, frame, fields)
         if key in self._seen or len(self._seen) > _MAX_STEPS or len(fields) > _MAX_FIELDS:
             return
@@ -182,16 +185,18 @@ class Buffers:
             case ir.Call():
                 yield from self._call(node, frame, fields)
 
-    def _this(self, frame: Frame, fields: Fields) -> Iterator[Path]:
+    def _this(self, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
         site, caller = frame.site, frame.caller
         if caller and isinstance(site, ir.Call) and isinstance(site.callee, ir.Member):
             yield from self.paths(site.callee.base, caller, fields)
         elif caller and (frame.symbol.kind is MACRO or caller.symbol.scope == frame.symbol.scope):
             yield from self._this(caller, fields)
         else:
-            yield from (Path(kind, None, fields) for kind in self._names.owners(frame.symbol)[:1])
+            yield from (
+                AccessPath(kind, None, fields) for kind in self._names.owners(frame.symbol)[:1]
+            )
 
-    def _name(self, name: ir.Name, frame: Frame, fields: Fields) -> Iterator[Path]:
+    def _name(self, name: ir.Name, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
         resolver = self._resolver
         meaning = resolver.resolve(name, frame)
         scope = meaning.frame
@@ -199,12 +204,12 @@ class Buffers:
             is_given = scope.site is not None and resolver.is_parameter(local, scope)
             if isinstance(local, ir.Decl) and not is_given:
                 self.declarers[local] = scope.symbol
-                yield Path(local, scope, fields)
+                yield AccessPath(local, scope, fields)
         for symbol in meaning.symbols[:4]:
             if symbol.kind is VARIABLE and self._names.is_member(symbol):
                 yield from self._this(scope, (symbol.name, *fields))
             elif symbol.kind is VARIABLE:
-                yield Path(symbol, None, fields)
+                yield AccessPath(symbol, None, fields)
         if meaning.locals or any(symbol.kind is MACRO for symbol in meaning.symbols):
             for value, outer in resolver.definitions(name, frame):
                 if not _is_step(value, outer):
@@ -227,7 +232,7 @@ class Buffers:
         is_loaded = isinstance(without_casts(store.value), ir.Index | ir.Binary)
         return isinstance(store.target, ir.Member) or not is_loaded
 
-    def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[Path]:
+    def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
         resolver = self._resolver
         callees = resolver.callees(call, frame)[:4] if frame.depth < 8 else []
         for callee in filter(_may_give_pointer, callees):
@@ -251,7 +256,7 @@ class Buffers:
 
 def _may_give_pointer(callee: Symbol) -> bool:
     definition = callee.definition
-    result = definition.text[: definition.at - definition.start].rstrip()
+    result = text_of(callee)[: definition.at - definition.start].rstrip()
     return definition.lines <= 40 and not _PLAIN_RESULT.search(result[-40:])
 
 

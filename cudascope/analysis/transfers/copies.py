@@ -7,7 +7,7 @@ from enum import IntEnum
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.arguments import arguments_at
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
-from cudascope.analysis.transfers.buffers import Path
+from cudascope.analysis.transfers.buffers import AccessPath
 from cudascope.analysis.transfers.scalars import Scalars
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -57,9 +57,9 @@ class HostCopy:
     api: ExprInFrame
     to_device: bool
     scalar: bool
-    device: list[Path]
+    device: list[AccessPath]
     #: Where a scalar that is read back goes.
-    result: list[Path]
+    result: list[AccessPath]
 
     @property
     def location(self) -> Location:
@@ -178,7 +178,7 @@ class Copies:
                     return value.id
         return ""
 
-    def _side(self, call: ir.Call, frame: Frame, side: str) -> list[Path]:
+    def _side(self, call: ir.Call, frame: Frame, side: str) -> list[AccessPath]:
         """The paths of the `destination` or the `source`."""
         name = self._api_behind(call, frame)
         given = arguments_at(self._resolver, call, frame, self._apis[name][side])
@@ -224,7 +224,7 @@ class Copies:
                 ):
                     yield from self._kinds(value, scope, depth + 1)
 
-    def _is_on_device(self, paths: list[Path], frame: Frame) -> bool:
+    def _is_on_device(self, paths: list[AccessPath], frame: Frame) -> bool:
         """Whether a buffer is on the device, judging by its allocation, launches or name."""
         memory = self.memory_of(paths, frame)
         if memory:
@@ -236,7 +236,7 @@ class Copies:
             return True
         return any(str(path).rpartition(".")[2].startswith(("d_", "dev")) for path in paths)
 
-    def memory_of(self, paths: list[Path], frame: Frame) -> str:
+    def memory_of(self, paths: list[AccessPath], frame: Frame) -> str:
         """`device`, `managed` or `pinned` if this function or a caller in view allocates it so."""
         scope: Frame | None = frame
         while scope:

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.addresses import Address, address_of
-from cudascope.analysis.transfers.buffers import Lasting, Path
+from cudascope.analysis.transfers.buffers import AccessPath, GlobalOrMember
 from cudascope.analysis.transfers.copies import HostCopy
 from cudascope.analysis.transfers.copy_wrappers import copies_of
 from cudascope.incremental.query import query
@@ -17,7 +17,7 @@ from cudascope.program.files import HOST, Symbol
 from cudascope.program.word_index import BY_ID
 
 
-class Home(Struct, frozen=True, array_like=True, gc=False):
+class BufferIdentity(Struct, frozen=True, array_like=True, gc=False):
     """A buffer. `key` is the same for all of its spellings."""
 
     key: str
@@ -35,7 +35,7 @@ class CopySite(Struct, frozen=True, array_like=True):
     buffer: str
     to_device: bool
     scalar: bool
-    home: Home | None
+    home: BufferIdentity | None
     frame: Address | None
     #: The offset of the copy itself, which tells apart those that one wrapper makes.
     api_at: int
@@ -74,28 +74,28 @@ class HostReader:
             call.at,
         )
 
-    def home(self, paths: list[Path]) -> Home:
+    def home(self, paths: list[AccessPath]) -> BufferIdentity:
         """The buffer that some paths spell: a member or global, or else its first variable."""
         outer = [path for path in paths if path.frame is None or path.frame.site is None]
         path = (outer or paths)[-1]
         found = filter(None, map(self._buffers.lasting, outer))
         if lasting := next((each.symbol for each in found if not each.holder), None):
-            return Home(str(lasting.id), lasting.name, lasting.location)
+            return BufferIdentity(str(lasting.id), lasting.name, lasting.location)
         root, fields = path.root, " ".join(path.fields)
         if isinstance(root, Symbol):
-            return Home(f"{root.id} {fields}", str(path), root.location)
+            return BufferIdentity(f"{root.id} {fields}", str(path), root.location)
         symbol = self._buffers.declarers[root]
         key = f"{symbol.id}:{root.at}:{root.name} {fields}"
-        return Home(key, str(path), symbol.locate(root.at, root.end))
+        return BufferIdentity(key, str(path), symbol.locate(root.at, root.end))
 
 
 #: For each path of a copy's buffer, the member or global that it spells, and its variable.
-Spellings = list[tuple[Lasting | None, Symbol | None]]
+Spellings = list[tuple[GlobalOrMember | None, Symbol | None]]
 
 
 @query
 def own_copies(context: KernelContext, function: Symbol) -> list[tuple[CopySite, Spellings]]:
-    def spelling(path: Path) -> tuple[Lasting | None, Symbol | None]:
+    def spelling(path: AccessPath) -> tuple[GlobalOrMember | None, Symbol | None]:
         root = path.root
         variable = root if isinstance(root, Symbol) and root.kind is Kind.VARIABLE else None
         return context.buffers.lasting(path), variable

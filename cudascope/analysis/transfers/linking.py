@@ -12,17 +12,17 @@ from functools import cache
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.addresses import expr_at
-from cudascope.analysis.transfers.buffers import Lasting
+from cudascope.analysis.transfers.buffers import GlobalOrMember
 from cudascope.analysis.transfers.copies import HostCopy
 from cudascope.analysis.transfers.copy_sites import (
+    BufferIdentity,
     CopySite,
-    Home,
     Spellings,
     host_functions,
     own_copies,
 )
 from cudascope.analysis.transfers.copy_wrappers import copies_of, direct_copiers
-from cudascope.analysis.transfers.per_function import View, function_view
+from cudascope.analysis.transfers.per_function import FunctionTransfers, function_transfers
 from cudascope.incremental.query import query
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
@@ -54,10 +54,10 @@ class Transfers:
         self._ties: list[tuple[list[CopySite], dict[KernelDefinition, None]]] = []
         self._by_spellings: dict[tuple[_Spelling, ...], list[CopySite]] = defaultdict(list)
         self._named: dict[str, Buffer] = {}
-        self._spelled: dict[Lasting, dict[KernelDefinition, None]] = defaultdict(dict)
+        self._spelled: dict[GlobalOrMember, dict[KernelDefinition, None]] = defaultdict(dict)
         hosts = list(context.launches.hosts)
         functions = host_functions(context, {*hosts, *context.program.users(hosts)})
-        views = dict(zip(functions, function_view.map(context, functions), strict=True))
+        views = dict(zip(functions, function_transfers.map(context, functions), strict=True))
         self._merge(views)
         users = context.program.mentions.among({each.symbol.name for each in self._spelled})
         users.update(
@@ -84,7 +84,7 @@ class Transfers:
                 found += same[:1]
         return found
 
-    def _merge(self, views: dict[Symbol, View]) -> None:
+    def _merge(self, views: dict[Symbol, FunctionTransfers]) -> None:
         for view in views.values():
             for copies, kernels in view.ties:
                 self._tie(copies, [(self._kernel_of[kernel], passes) for kernel, passes in kernels])
@@ -132,7 +132,7 @@ class Transfers:
                 found[copy.location] = copy
         return found
 
-    def _buffer(self, home: Home) -> Buffer:
+    def _buffer(self, home: BufferIdentity) -> Buffer:
         if home.key not in self._named:
             self._named[home.key] = Buffer(home.name, home.location)
         return self._named[home.key]

@@ -9,9 +9,9 @@ from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.find import KernelLaunch
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.analysis.semantics.types import built_in_size, plain_spelling
-from cudascope.analysis.transfers.buffers import Lasting, Path
+from cudascope.analysis.transfers.buffers import AccessPath, GlobalOrMember
 from cudascope.analysis.transfers.copies import HostCopy
-from cudascope.analysis.transfers.copy_sites import CopySite, Home, HostReader
+from cudascope.analysis.transfers.copy_sites import BufferIdentity, CopySite, HostReader
 from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.index import Kind
@@ -20,7 +20,7 @@ from cudascope.program.files import Symbol
 _MAX_SIZE_STEPS = 200
 
 
-class View(Struct, array_like=True):
+class FunctionTransfers(Struct, array_like=True):
     """What one host function does with copies and launches. Kernels stand as their symbols."""
 
     #: The functions that it calls and that may launch or copy.
@@ -29,19 +29,19 @@ class View(Struct, array_like=True):
     #: Like copies with their kernels, and whether those get the buffer, or only a size from it.
     ties: list[tuple[list[CopySite], list[tuple[Symbol, bool]]]] = []
     #: The members and globals that its own launches spell.
-    spelled: list[tuple[Lasting, Symbol]] = []
+    spelled: list[tuple[GlobalOrMember, Symbol]] = []
     #: The buffers that launches pass, and whether each is a parameter of the function.
-    passed: list[tuple[Home, Symbol, bool]] = []
+    passed: list[tuple[BufferIdentity, Symbol, bool]] = []
 
 
 @query
-def function_view(context: KernelContext, function: Symbol) -> View:
+def function_transfers(context: KernelContext, function: Symbol) -> FunctionTransfers:
     return context.analysis(_Viewer).view(function)
 
 
 class _Viewer(HostReader):
-    def view(self, function: Symbol) -> View:
-        view, frame = View(), self._resolver.frame(function)
+    def view(self, function: Symbol) -> FunctionTransfers:
+        view, frame = FunctionTransfers(), self._resolver.frame(function)
         frames = [frame, *self._callees(frame, view.called)]
         launches = [launch for each in frames for launch in self._launches.within(each)]
         if launches:
@@ -71,7 +71,7 @@ class _Viewer(HostReader):
     def _ties(
         self, copies: list[HostCopy], launches: list[KernelLaunch]
     ) -> Iterator[tuple[HostCopy, KernelLaunch, bool]]:
-        by_root: dict[object, list[tuple[Path, HostCopy]]] = defaultdict(list)
+        by_root: dict[object, list[tuple[AccessPath, HostCopy]]] = defaultdict(list)
         for copy in copies:
             for path in copy.device:
                 by_root[path[:2]].append((path, copy))
@@ -98,7 +98,7 @@ class _Viewer(HostReader):
             if param.type.pointers or param.dims or not _is_number(param.type.name.qualified)
         ]
 
-    def _size_paths(self, launch: KernelLaunch) -> list[Path]:
+    def _size_paths(self, launch: KernelLaunch) -> list[AccessPath]:
         """The variables that a launch's grid and block are computed from."""
         pending = list(launch.config.values())
         seen, found = set(pending), []
@@ -116,7 +116,7 @@ class _Viewer(HostReader):
                     seen.update(steps)
         return found
 
-    def _share(self, view: View, own: Frame, launches: list[KernelLaunch]) -> None:
+    def _share(self, view: FunctionTransfers, own: Frame, launches: list[KernelLaunch]) -> None:
         for launch in launches:
             kernel = launch.kernel.symbol
             params = self._program.body(kernel).code.params

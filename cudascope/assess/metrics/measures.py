@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from cudascope.analysis.context import Context
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 from cudascope.targets import CORE_LIBRARIES, ApiName
 
 _BY_TOPIC = {
@@ -29,7 +30,7 @@ def api_counts(context: Context) -> dict[Symbol, Counter[str]]:
         if measure == "library-name":
             users[api.name].append(symbol)
         elif measure:
-            counts[symbol][measure] += symbol.definition.text.count(spelling) or 1
+            counts[symbol][measure] += text_of(symbol).count(spelling) or 1
     for symbols in users.values():
         # Learning a name is charged once: to code that no build switch turns off, if possible.
         counts[min(symbols, key=context.program.option)]["library-name"] += 1
@@ -49,11 +50,11 @@ def _measure(api: ApiName) -> str:
 
 
 def device_counts(symbol: Symbol) -> dict[str, int]:
-    definition = symbol.definition
+    definition, text = symbol.definition, text_of(symbol)
     members = filter(definition.mentions.__contains__, _GROUP_MEMBERS)
     return {
-        "group-call": sum(map(definition.text.count, members)),
+        "group-call": sum(map(text.count, members)),
         "device-line": definition.lines,
-        "shared-array": definition.text.count("__shared__"),
+        "shared-array": text.count("__shared__"),
         "thread-helper": int(any(map(definition.mentions.__contains__, _THREAD_WORDS))),
     }

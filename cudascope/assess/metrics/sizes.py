@@ -15,6 +15,7 @@ from cudascope.model.index import FUNCTION
 from cudascope.model.location import Location
 from cudascope.model.pieces import Piece
 from cudascope.program.files import HOST, File, Symbol
+from cudascope.program.source_text import text_of
 from cudascope.sources.kinds import EXCLUDED, OUTSIDE
 
 Counts = dict[str, int]
@@ -115,7 +116,7 @@ def _helpers(context: Context, device: Mapping[Symbol, Counts]) -> Iterator[Help
         for symbol in symbols:
             add(counts, device[symbol])
         # Lowering every helper would be slow, and a `for` in one is rarely irregular.
-        looping = (s for s in symbols if mask and "while" in s.definition.text)
+        looping = (s for s in symbols if mask and "while" in text_of(s))
         irregular = next(filter(None, (irregular_loop(program.body(s)) for s in looping)), None)
         yield HelperGroup(max(symbols, key=lambda s: s.definition.lines), option, counts, irregular)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from cudascope.program.callgraph.edges import EdgeFinder
 from cudascope.program.files import Symbol
 from cudascope.program.program import Program
-from cudascope.program.scc import spread
+from cudascope.program.scc import propagate
 
 
 class CallGraph:
@@ -42,7 +42,7 @@ class CallGraph:
                 self._link(symbol.id, [node for node in nodes if node is not None])
         while self._pending:
             self._explore(self._pending.pop())
-        found = spread(seeds, self._edges.__getitem__)
+        found = propagate(seeds, self._edges.__getitem__)
         #: By each reached symbol's id, the kernels that reach it.
         self.masks = masks = {node: mask for node, mask in found.items() if node >= 0}
         for kind, members in self._whole.items():
@@ -97,17 +97,17 @@ class CallGraph:
                 self._add(node)
 
     def _explore(self, id: int) -> None:
-        links, opened = self._finder.of(id), self._open
-        if links.nodes:
-            self._link(id, links.nodes)
-        if links.whole:
-            self._whole[id] = links.whole
-        if links.members:
-            self._link(id, [node for name, node in links.members if name in opened])
-            for name, node in links.members:
+        out, opened = self._finder.of(id), self._open
+        if out.nodes:
+            self._link(id, out.nodes)
+        if out.whole:
+            self._whole[id] = out.whole
+        if out.members:
+            self._link(id, [node for name, node in out.members if name in opened])
+            for name, node in out.members:
                 if name not in opened:
                     self._waiting[name].append((id, node))
-        for name in links.open.split():
+        for name in out.open.split():
             if name not in opened:
                 opened.add(name)
                 for owner, node in self._waiting.pop(name, ()):

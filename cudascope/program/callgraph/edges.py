@@ -17,7 +17,7 @@ from cudascope.program.program import Program
 from cudascope.program.resolve.lookup import Symbols
 
 
-class Links(Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
+class OutEdges(Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
     """The edges that leave one symbol.
 
     A node is a symbol's id or, if negative, the id of an overload set. `open` is `References.open`,
@@ -34,7 +34,7 @@ class Links(Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
 class _OfFile(Struct, array_like=True, gc=False):
     """The edges of one file's symbols, the files read to find them, and the files they lead to."""
 
-    links: dict[int, Links] = {}
+    edges: dict[int, OutEdges] = {}
     overloads: dict[int, tuple[int, ...]] = {}
     read: set[int] = set()
     named: set[int] = set()
@@ -50,7 +50,7 @@ class EdgeFinder:
             for file, known in unpack(state.before.edges, dict[int, _OfFile]).items():
                 if edits.files.isdisjoint(known.read) and edits.renumbered.isdisjoint(known.named):
                     self._files[file] = known
-        self._new: dict[int, list[Links]] = defaultdict(list)
+        self._new: dict[int, list[OutEdges]] = defaultdict(list)
         self._node = cache(self.node)
         #: The symbols' ids in each overload set, by the set's negative id.
         self.overloads = {n: ids for f in self._files.values() for n, ids in f.overloads.items()}
@@ -59,8 +59,8 @@ class EdgeFinder:
         while self._new:
             file, new = self._new.popitem()
             known = self._files[file]
-            nodes = {node for links in new for node in links.nodes + links.whole}
-            nodes.update([node for links in new for _, node in links.members])
+            nodes = {node for edges in new for node in edges.nodes + edges.whole}
+            nodes.update([node for edges in new for _, node in edges.members])
             overloads = {node: self.overloads[node] for node in nodes if node < 0}
             known.overloads |= overloads
             known.named.update(
@@ -68,15 +68,15 @@ class EdgeFinder:
             )
         return pack(dict(self._files))
 
-    def of(self, id: int) -> Links:
+    def of(self, id: int) -> OutEdges:
         known = self._files[id // ID_STRIDE]
-        links = known.links.get(id)
-        if links is None:
+        edges = known.edges.get(id)
+        if edges is None:
             with self._program.trace.recording() as reads:
-                links = known.links[id] = self._find(self._program.symbol(id))
-            self._new[id // ID_STRIDE].append(links)
+                edges = known.edges[id] = self._find(self._program.symbol(id))
+            self._new[id // ID_STRIDE].append(edges)
             known.read |= reads.files
-        return links
+        return edges
 
     def node(self, group: Symbols) -> int | None:
         """One node for all that a name may mean on the device, so that each use adds one edge."""
@@ -87,7 +87,7 @@ class EdgeFinder:
         self.overloads[node] = live
         return node
 
-    def _find(self, symbol: Symbol) -> Links:
+    def _find(self, symbol: Symbol) -> OutEdges:
         names = self._names
         whole: list[Symbol] = []
         members: list[tuple[str, Symbols]] = []
@@ -98,7 +98,7 @@ class EdgeFinder:
         else:
             found = references.of_definition(self._program, symbol)
             members = list(self._members(symbol)) if is_class else []
-        return Links(
+        return OutEdges(
             tuple([n for n in dict.fromkeys(map(self._node, found.groups)) if n is not None]),
             " ".join(dict.fromkeys(found.open)),
             tuple([(name, n) for name, group in members if (n := self._node(group)) is not None]),

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cudascope.incremental.snapshot import digest
+from cudascope.model.bitsets import KernelSet
 from cudascope.program.callgraph import references
 from cudascope.program.files import ID_STRIDE, File, Symbol
 from cudascope.program.program import Program
@@ -15,11 +16,11 @@ from cudascope.program.scc import bits
 class FileReach(NamedTuple):
     """The kernels that reach each symbol of a file, by its id, and a digest of that."""
 
-    masks: dict[int, int]
+    masks: dict[int, KernelSet]
     fingerprint: bytes
 
 
-def reach_by_file(program: Program, masks: Mapping[int, int]) -> dict[int, FileReach]:
+def reach_by_file(program: Program, masks: Mapping[int, KernelSet]) -> dict[int, FileReach]:
     by_file: dict[int, dict[int, int]] = defaultdict(dict)
     for id in sorted(masks):
         by_file[id // ID_STRIDE][id] = masks[id]
@@ -64,10 +65,10 @@ class Reach:
     def all(self) -> list[Symbol]:
         return [self._program.symbol(id) for ids in self._reached.values() for id in ids]
 
-    def mask(self, symbols: Iterable[Symbol]) -> int:
+    def mask(self, symbols: Iterable[Symbol]) -> KernelSet:
         return self.mask_of_ids(symbol.id for symbol in symbols)
 
-    def mask_of_ids(self, ids: Iterable[int]) -> int:
+    def mask_of_ids(self, ids: Iterable[int]) -> KernelSet:
         found = 0
         for id in ids:
             if of_file := self._reaching.get(id // ID_STRIDE):

@@ -9,6 +9,7 @@ from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.program import Program
 from cudascope.program.resolve.lookup import Symbols
+from cudascope.program.source_text import text_of
 
 #: How many classes a member's name is looked for in, before it is left open.
 _MAX_CONTEXT = 12
@@ -48,7 +49,7 @@ def of_definition(program: Program, symbol: Symbol) -> References:
                     continue
         elif name[0] in ".:":
             members += name.lstrip(".:").split("::")
-            if name[0] == ":" and name != word and f">{name}" not in definition.text:
+            if name[0] == ":" and name != word and f">{name}" not in text_of(symbol):
                 found = names.lookup(name[2:], symbol)
         elif "::" in name:
             first, *rest = name.split("::")
@@ -127,11 +128,11 @@ def _by_own_name(program: Program, user: Symbol, is_called: bool) -> Symbols:
         return program.names.shadowed(user)
     if user.kind is not FUNCTION or program.specifiers.space(user) == KERNEL:
         return ()
-    is_repeated = user.definition.text.count(user.name) > 1
+    is_repeated = text_of(user).count(user.name) > 1
     if not is_repeated or user.name.startswith("operator"):
         return ()
     found = program.names.lookup(user.name, user)
-    pieces = pairwise(user.definition.text.split(user.name)) if len(found) > 1 else ()
+    pieces = pairwise(text_of(user).split(user.name)) if len(found) > 1 else ()
     calls = sum(not _JOINED.match(a[-1:]) and b.lstrip()[:1] in ("(", "<") for a, b in pieces)
     return found if calls > 1 else ()
 
@@ -147,7 +148,7 @@ def _is_local(program: Program, word: str, found: Symbols, user: Symbol) -> bool
     if is_generic or name != word:
         # A local is declared where its name first appears. Parsing all of a template library costs
         # too much, so for generic code that test decides alone.
-        declared = _AFTER_TYPE.search(_before_first(name, user.definition.text))
+        declared = _AFTER_TYPE.search(_before_first(name, text_of(user)))
         # `n * WIDTH` and `n * f(x)` look like declarations too.
         is_pointer = kind is FUNCTION and name == word
         if declared is None or not (is_pointer or declared[0].isspace()):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cudascope.model.index import Branch
 
 
-class Edges:
+class BranchIndex:
     def __init__(self, branches: Sequence[Branch]) -> None:
         # At one offset, the ends of branches sort before their starts, and inner ends first.
         edges = [(b.at, 1, i, i) for i, b in enumerate(branches)]

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from cudascope.frontend.cpp.conditions import evaluate, macro_names
 from cudascope.model import limits
 from cudascope.model.arithmetic import Value
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Branch
 from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.files import File, Symbol
-from cudascope.program.preprocessor.branch_index import Edges
+from cudascope.program.preprocessor.branch_index import BranchIndex
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.macros import Macros
 from cudascope.program.preprocessor.own_switches import own_switches
@@ -70,7 +71,7 @@ class Conditions:
         self.tested = {name for test in tests for name in macro_names(test)}
         self.switches = own_switches(includes, self.tested, builds.hip_macros)
         self._always_defined = frozenset(builds.always)
-        self._edges: dict[File, Edges] = {}
+        self._edges: dict[File, BranchIndex] = {}
         self._truths: dict[tuple[File, int, int], tuple[Truth, Truth]] = {}
         self._macros: dict[tuple[File, str, int], list[_Macro]] = {}
         self._tests: dict[tuple[str, tuple[tuple[_Macro, ...], ...]], Truth] = {}
@@ -106,16 +107,16 @@ class Conditions:
                 if macro.name in self.deciding:
                     self.truth(macro.file, self.branch_at(macro.file, macro.at), mode)
 
-    def of_target(self, name: str) -> int:
+    def of_target(self, name: str) -> ConfigSet:
         return sum(0b11 << 2 * i for i, each in enumerate(self.compilers) if each.name == name)
 
-    def targets(self, mask: int) -> frozenset[str]:
+    def targets(self, mask: ConfigSet) -> frozenset[str]:
         if mask not in self._target_sets:
             names = (c.name for i, c in enumerate(self.compilers) if mask >> 2 * i & 0b11)
             self._target_sets[mask] = frozenset(names)
         return self._target_sets[mask]
 
-    def both_passes(self, mask: int) -> int:
+    def both_passes(self, mask: ConfigSet) -> ConfigSet:
         """The host and the device pass of every target that has either in a mask."""
         return mask | (mask & self.host) << 1 | (mask & self.device) >> 1
 
@@ -128,10 +129,10 @@ class Conditions:
         if not file.unit.branches:
             return -1
         if file not in self._edges:
-            self._edges[file] = Edges(file.unit.branches)
+            self._edges[file] = BranchIndex(file.unit.branches)
         return self._edges[file].branch_at(at)
 
-    def at(self, file: File, at: int, mode: int = STRICT) -> int:
+    def at(self, file: File, at: int, mode: int = STRICT) -> ConfigSet:
         return self.truth(file, self.branch_at(file, at), mode).may
 
     def truth(self, file: File, index: int, mode: int = STRICT) -> Truth:

@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Include
 from cudascope.program.files import File
-from cudascope.program.scc import spread
+from cudascope.program.scc import propagate
 from cudascope.sources.tree import Tree
 
 _SYSTEM = frozenset(grammar("files")["headers"]["system"])
@@ -98,12 +98,12 @@ class Includes:
                     self.missing.append((file, include))
         upward = {file: [user for user, _ in users] for file, users in self.includers.items()}
         #: For each file, itself and all that it includes.
-        self.below = spread({file: 1 << file.id for file in files}, upward.__getitem__)
+        self.below = propagate({file: 1 << file.id for file in files}, upward.__getitem__)
 
     @cached_property
     def around(self) -> dict[File, int]:
         """For each file, all that is compiled with it: a header may use its includer's names."""
-        return spread(self.below, self.direct.__getitem__)
+        return propagate(self.below, self.direct.__getitem__)
 
     def closure(self, roots: Iterable[File]) -> int:
         mask = 0

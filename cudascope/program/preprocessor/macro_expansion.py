@@ -10,6 +10,7 @@ from cudascope.frontend.cpp.outline import Outline
 from cudascope.model.index import Definition, Kind
 from cudascope.program.files import Expansion, File, Place, Symbol
 from cudascope.program.preprocessor.macros import Macros
+from cudascope.program.source_text import text_of
 from cudascope.program.word_index import WordIndex
 
 _NAME = re.compile(r"\w+")
@@ -60,7 +61,7 @@ def find_writers(macros: list[Symbol]) -> frozenset[str]:
                 seen.add(macro)
                 pending.append(macro.name)
     for macro in seen:
-        if macro.definition.header or "(" in macro.definition.text:
+        if macro.definition.header or "(" in text_of(macro):
             found.add(macro.name)
     # An X-macro takes a writer as its argument, or is defined as one.
     found.update(m.name for m in seen if found.intersection(_NAME.findall(m.definition.mentions)))
@@ -80,14 +81,12 @@ def _expand(use: Symbol, writers: frozenset[str], macros: Macros) -> Written:
         best = max(
             before, key=lambda m: ("__global__" in m.definition.mentions, m.file is use.file, m.at)
         )
-        return best.definition, best.file
+        return best.untracked_definition, best.file
 
     definition = use.definition
     ending = "" if use.kind is Kind.FUNCTION else ";"
     try:
-        tokens = Expander(find).expand(
-            tokenize(definition.text + ending, use.file, definition.start)
-        )
+        tokens = Expander(find).expand(tokenize(text_of(use) + ending, use.file, definition.start))
     except ExpansionError:
         return Written(use, None, Expansion(use.at, [], []))
     text, expansion = _join(tokens, use.at)
@@ -103,9 +102,9 @@ def _shapes_text(macro: Symbol, macros: Macros) -> bool:
     called = [word[:-1] for word in definition.mentions.split() if word.endswith("(")]
     inner = (other for name in called for other in macros.visible(name, macro.file))
     return (
-        "##" in definition.text
+        "##" in text_of(macro)
         or bool(set(called) & set(_NAME.findall(definition.header)))
-        or any("##" in other.definition.text for other in inner)
+        or any("##" in text_of(other) for other in inner)
     )
 
 

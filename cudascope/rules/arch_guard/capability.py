@@ -87,7 +87,7 @@ def _in_cpp(context: Context) -> Iterator[Hazard]:
             # A port's own code, which knows what the number means there.
             continue
         reached = dict.fromkeys(
-            each for place in places for each in def_use.spread(place, partial(_next, context))
+            each for place in places for each in def_use.closure(place, partial(_next, context))
         )
         is_ported = any(_tells_vendors_apart(context, place) for place in reached)
         for node, frame in reached:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from cudascope.analysis.conditionals import Group, conditionals_of, files_with_conditionals
+from cudascope.analysis.conditionals import IfGroup, conditionals_of, files_with_conditionals
 from cudascope.analysis.context import Context
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -85,7 +85,7 @@ def macro_guards(context: Context, file: File) -> Iterator[Hazard]:
                 yield from _hazard(context, rule, macro, outcome, splits)
 
 
-def _splits(context: Context, group: Group, macro: str) -> Iterator[Split]:
+def _splits(context: Context, group: IfGroup, macro: str) -> Iterator[Split]:
     conditions, file, function = context.conditions, group.file, group.function
     if function and not context.program.compiled(function) & conditions.device:
         passes, trials = conditions.host, [_TOOLKIT]
@@ -144,5 +144,5 @@ def _hazard(
     )
 
 
-def _locate(group: Group) -> Location:
+def _locate(group: IfGroup) -> Location:
     return group.file.locate(group.at, group.branches[0].body)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cudascope.analysis.conditionals import MAX_TESTS, Group, groups_testing
+from cudascope.analysis.conditionals import MAX_TESTS, IfGroup, groups_testing
 from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.index import Branch, Kind
@@ -18,7 +18,7 @@ _STUB_CHARS = 400
 class Split(NamedTuple):
     """NVIDIA compiles `native` and the target of `config` compiles `taken`; either may be none."""
 
-    group: Group
+    group: IfGroup
     native: Branch | None
     taken: Branch | None
     config: int
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     """What a split does: "" for nothing. `through` is the test of a lost macro where that shows."""
 
     kind: str
-    through: Group | None = None
+    through: IfGroup | None = None
 
 
 class Outcomes:
@@ -57,7 +57,7 @@ class Outcomes:
         if any(work.actions(body, instead)) or any(isinstance(n, ir.Decl) for n in instead):
             return FALLBACK
         gives_value = any(isinstance(n, ir.Jump) and n.value for n in instead)
-        if gives_value and "constexpr" in function.definition.text.partition("(")[0]:
+        if gives_value and "constexpr" in self._context.program.specifiers.of(function):
             # A constexpr function picks a setting, for which 0 is as real a value as any.
             return FALLBACK
         if not any(work.actions(body, lost)):
@@ -145,7 +145,7 @@ class Outcomes:
 
 
 def find_split(
-    context: Context, group: Group, native: int, config: int, trials: Sequence[dict[str, int]]
+    context: Context, group: IfGroup, native: int, config: int, trials: Sequence[dict[str, int]]
 ) -> Split | None:
     """The branches that `config` and `native` take, if they differ.
 

@@ -39,7 +39,7 @@ RECURSION = Rule(
     ),
 )
 
-Site = tuple[ir.Call, Frame]
+CallInFrame = tuple[ir.Call, Frame]
 
 _MAX_EXITS = 16
 
@@ -50,7 +50,7 @@ def recursion(context: Context, functions: tuple[Symbol, ...]) -> Iterator[Hazar
     sites = list(_sites(context, group))
     if not any(_may_be_skipped(*site) for site in sites):
         return
-    calls: dict[Symbol, list[tuple[Symbol, Site]]] = {symbol: [] for symbol in group}
+    calls: dict[Symbol, list[tuple[Symbol, CallInFrame]]] = {symbol: [] for symbol in group}
     for call, frame in sites:
         if callee := _callee(context, call, frame, group):
             calls[frame.symbol].append((callee, (call, frame)))
@@ -62,7 +62,7 @@ def recursion(context: Context, functions: tuple[Symbol, ...]) -> Iterator[Hazar
             yield _hazard(context, cycle, inner)
 
 
-def _sites(context: Context, group: list[Symbol]) -> Iterator[Site]:
+def _sites(context: Context, group: list[Symbol]) -> Iterator[CallInFrame]:
     names = {symbol.name for symbol in group}
     for symbol in group:
         frame = context.resolver.frame(symbol)
@@ -158,7 +158,7 @@ def _may_be_skipped(call: ir.Call, frame: Frame) -> bool:
     return any(isinstance(node, ir.If) and node.keyword != "constexpr" for node in around)
 
 
-def _hazard(context: Context, cycle: list[Symbol], calls: list[Site]) -> Hazard:
+def _hazard(context: Context, cycle: list[Symbol], calls: list[CallInFrame]) -> Hazard:
     (call, frame), *others = calls
     symbol = frame.symbol
     through = ", ".join(f"`{each.name}`" for each in cycle if each is not symbol)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cudascope.analysis.apis.uses import ApiUse
+from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
@@ -17,7 +17,7 @@ _MAX_USERS = 4
 def at_use(
     context: Context,
     rule: Rule,
-    use: ApiUse,
+    use: ApiReference,
     message: str,
     *,
     facts: Facts | None = None,
@@ -44,7 +44,7 @@ def at_use(
     )
 
 
-def calls_first(uses: Iterable[ApiUse], *leading: str) -> list[ApiUse]:
+def calls_first(uses: Iterable[ApiReference], *leading: str) -> list[ApiReference]:
     """Sorts calls first, led by those with a `leading` word, to stand for a folded group."""
     return sorted(uses, key=lambda use: (not use.call, not any(w in use.api.name for w in leading)))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from cudascope.analysis.context import Context
 from cudascope.analysis.semantics.resolver import ExprInFrame, is_value
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.hazard import Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
@@ -18,7 +19,7 @@ class _Entry:
     place: ExprInFrame
     name: str
     message: str
-    mask: int = 0
+    mask: ConfigSet = 0
     holders: list[Symbol] = field(default_factory=list)
     related: list[RelatedLocation] = field(default_factory=list)
 
@@ -35,7 +36,7 @@ class Gathered:
         place: ExprInFrame,
         name: str,
         message: str,
-        mask: int,
+        mask: ConfigSet,
         user: Symbol,
         *related: RelatedLocation,
     ) -> None:

@@ -7,6 +7,7 @@ from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.analysis.semantics.types import TypeInfo, vector_of
 from cudascope.model import ir
+from cudascope.model.bitsets import ConfigSet
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
@@ -39,7 +40,7 @@ _INTRINSIC_STEMS = ("dadd", "dsub", "dmul", "ddiv", "drcp", "dsqrt", "double")
 _NAMING = (Kind.ALIAS, Kind.MACRO)
 
 
-def double_mask(types: list[TypeInfo]) -> int:
+def double_mask(types: list[TypeInfo]) -> ConfigSet:
     """The configurations in which a type is a double, a vector of them or a pointer to one."""
     found = 0
     for each in types:

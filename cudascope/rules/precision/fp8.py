@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cudascope.analysis.apis.uses import ApiUse
+from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
@@ -41,7 +41,7 @@ _DECODERS = re.compile(r"__nv_cvt_fp8\w*_to_")
 @check(FP8)
 def fp8_encodings(context: Context) -> Iterator[Hazard]:
     """One hazard for each definition, and for each set of targets that compiles a part of it."""
-    uses: dict[tuple[Symbol, int], list[ApiUse]] = defaultdict(list)
+    uses: dict[tuple[Symbol, int], list[ApiReference]] = defaultdict(list)
     for use in context.apis.where(lambda api: api.topic == "fp8"):
         symbol = use.frame.symbol
         uses[symbol, use.mask & context.program.compiled(symbol, use.name.at)].append(use)
@@ -84,9 +84,12 @@ def _shows_bytes(context: Context, frame: Frame) -> bool:
     reads = raw == {True} or bool(_DECODERS.search(own) and not any(map(_ENCODERS.search, texts)))
     makes = raw == {False} or bool(_ENCODERS.search(own) and not any(map(_DECODERS.search, texts)))
     is_kernel = frame.symbol in context.program.kernel_numbers
-    return reads or (makes and (is_kernel or any(map(_converts_by_hand, symbols))))
+    return reads or (makes and (is_kernel or any(_converts_by_hand(context, s) for s in symbols)))
 
 
-def _converts_by_hand(symbol: Symbol) -> bool:
-    text = symbol.definition.text
-    return bool(_FP8_NAME.search(symbol.name)) and ">>" in text and "__nv_" not in text
+def _converts_by_hand(context: Context, symbol: Symbol) -> bool:
+    """Whether code that is named for FP8 shifts bits itself, without NVIDIA's conversions."""
+    if not _FP8_NAME.search(symbol.name) or "__nv_" in symbol.definition.mentions:
+        return False
+    nodes = context.program.peek(symbol).nodes
+    return any(isinstance(n, ir.Binary | ir.Assign) and n.op in (">>", ">>=") for n in nodes)

@@ -16,7 +16,7 @@ _CHANGERS = re.compile(
 )
 
 
-class Use(IntEnum):
+class BufferUse(IntEnum):
     """What the host does with a buffer, in rising order of harm to a copy that is still running."""
 
     NONE = 0
@@ -31,7 +31,7 @@ class Timeline:
 
     def __init__(self, body: Body) -> None:
         self._body = body
-        self._uses: dict[tuple[str, Use], list[int]] = {}
+        self._uses: dict[tuple[str, BufferUse], list[int]] = {}
 
     @cached_property
     def _waits(self) -> list[int]:
@@ -39,42 +39,42 @@ class Timeline:
         blocking = (c for c in calls if c.name in COPY_APIS and "Async" not in c.name)
         return sorted(c.at for c in (*blocking, *(c for c in calls if _WAIT.search(c.name))))
 
-    def until_wait(self, after: int, name: str) -> Use:
+    def until_wait(self, after: int, name: str) -> BufferUse:
         """The worst use of a variable before the next wait. If none follows, it may be changed."""
-        return self.seen_until_wait(after, name) if self.waits_after(after) else Use.CHANGED
+        return self.seen_until_wait(after, name) if self.waits_after(after) else BufferUse.CHANGED
 
     def waits_after(self, offset: int) -> bool:
         return bisect_left(self._waits, offset) < len(self._waits)
 
-    def seen_until_wait(self, after: int, name: str) -> Use:
+    def seen_until_wait(self, after: int, name: str) -> BufferUse:
         """The worst use that the function itself shows, before the next wait or its end."""
         wait = self._waits[bisect_left(self._waits, after) :][:1] or [self._body.code.body.end]
-        if (name, Use.NONE) not in self._uses:
-            self._uses.update({(name, use): [] for use in Use})
+        if (name, BufferUse.NONE) not in self._uses:
+            self._uses.update({(name, use): [] for use in BufferUse})
             for node in sorted(self._body.named(name), key=lambda each: each.at):
                 self._uses[name, self._use(node)].append(node.at)
-        for use in reversed(Use):
+        for use in reversed(BufferUse):
             offsets = self._uses[name, use]
             if bisect_left(offsets, after) < bisect_left(offsets, wait[0]):
                 return use
-        return Use.NONE
+        return BufferUse.NONE
 
-    def _use(self, name: ir.Name) -> Use:
+    def _use(self, name: ir.Name) -> BufferUse:
         """One use of a buffer. Another copy doesn't count, nor does taking its address or size."""
         body = self._body
         parent = body.parents.get(name)
         if isinstance(parent, ir.Unary) and parent.op in ("&", "sizeof"):
-            return Use.NONE
+            return BufferUse.NONE
         calls = [node for node in body.ancestors(name) if isinstance(node, ir.Call)]
         if any(call.name in COPY_APIS or call.name == "size" for call in calls):
-            return Use.NONE
+            return BufferUse.NONE
         if any(root_name(store.target) is name for store in body.stores.get(name.id, ())):
-            return Use.CHANGED
+            return BufferUse.CHANGED
         unary = (node for node in body.ancestors(name) if isinstance(node, ir.Unary))
         operators = {node.op for node in unary if root_name(node) is name}
         if any(op.startswith("delete") or "++" in op or "--" in op for op in operators):
-            return Use.CHANGED
+            return BufferUse.CHANGED
         if isinstance(parent, ir.Index) and "&" not in operators:
-            return Use.READ
+            return BufferUse.READ
         is_changed = any(_CHANGERS.fullmatch(call.name) for call in calls)
-        return Use.CHANGED if is_changed else Use.LENT
+        return BufferUse.CHANGED if is_changed else BufferUse.LENT

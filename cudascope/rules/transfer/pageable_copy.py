@@ -6,7 +6,7 @@ from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.arguments import arguments_at
 from cudascope.analysis.semantics.resolver import ExprInFrame
 from cudascope.analysis.semantics.types import built_in_size
-from cudascope.analysis.transfers.buffers import Path
+from cudascope.analysis.transfers.buffers import AccessPath
 from cudascope.analysis.transfers.copies import COPY_APIS, HostCopy
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -14,7 +14,7 @@ from cudascope.program.body import without_casts
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
-from cudascope.rules.transfer.buffer_reuse import Timeline, Use
+from cudascope.rules.transfer.buffer_reuse import BufferUse, Timeline
 
 ASYNC_PAGEABLE_COPY = Rule(
     id="async-pageable-copy",
@@ -68,8 +68,8 @@ def pageable_copies(context: Context) -> Iterator[Hazard]:
             names = {path.root.name for path in paths}
             use = min(_until_wait(timelines, place, names) for place in places)
             # Reading a buffer does no harm to a copy that reads it too.
-            if use > (Use.READ if copy.to_device else Use.NONE):
-                harm = Use.CHANGED if copy.to_device else Use.READ
+            if use > (BufferUse.READ if copy.to_device else BufferUse.NONE):
+                harm = BufferUse.CHANGED if copy.to_device else BufferUse.READ
                 is_reused = any(
                     _is_lost(timelines[place.frame.symbol], place, home, names, harm)
                     for place in places
@@ -84,14 +84,16 @@ def _handovers(context: Context, home: ExprInFrame, copy: HostCopy) -> list[Expr
     return [ExprInFrame(f.site, home.frame) for f in entered if f.site and f.caller is home.frame]
 
 
-def _until_wait(timelines: dict[Symbol, Timeline], place: ExprInFrame, names: set[str]) -> Use:
+def _until_wait(
+    timelines: dict[Symbol, Timeline], place: ExprInFrame, names: set[str]
+) -> BufferUse:
     node, frame = place
     timeline = timelines.setdefault(frame.symbol, Timeline(frame.body))
     return max(timeline.until_wait(node.end, name) for name in names)
 
 
 def _is_lost(
-    timeline: Timeline, place: ExprInFrame, home: ExprInFrame, names: set[str], harm: Use
+    timeline: Timeline, place: ExprInFrame, home: ExprInFrame, names: set[str], harm: BufferUse
 ) -> bool:
     """Whether the code shows the buffer's use, or its end, while the copy may be running."""
     node, frame = place
@@ -104,7 +106,7 @@ def _is_lost(
     return is_local and not (outlives or _is_reference(home) or timeline.waits_after(node.end))
 
 
-def _home(context: Context, paths: list[Path]) -> ExprInFrame | None:
+def _home(context: Context, paths: list[AccessPath]) -> ExprInFrame | None:
     """The pageable buffer behind a copy: its owner if that shows, or else a reference to it."""
     homes = filter(None, (_pageable(context, path, paths) for path in paths))
     return min(homes, key=_is_reference, default=None)
@@ -114,7 +116,7 @@ def _is_reference(home: ExprInFrame) -> bool:
     return isinstance(home.node, ir.Decl) and "&" in home.node.type.words
 
 
-def _is_addressed(path: Path) -> bool:
+def _is_addressed(path: AccessPath) -> bool:
     root, frame, _ = path
     if not frame or isinstance(root, Symbol):
         return True
@@ -127,7 +129,7 @@ def _is_addressed(path: Path) -> bool:
     )
 
 
-def _pageable(context: Context, path: Path, paths: list[Path]) -> ExprInFrame | None:
+def _pageable(context: Context, path: AccessPath, paths: list[AccessPath]) -> ExprInFrame | None:
     """The declaration that shows a buffer to be on the stack, in a container or on the heap."""
     root, frame, fields = path
     if isinstance(root, Symbol):
@@ -157,7 +159,7 @@ def _pageable(context: Context, path: Path, paths: list[Path]) -> ExprInFrame | 
     )
 
 
-def _words(path: Path) -> tuple[str, ...]:
+def _words(path: AccessPath) -> tuple[str, ...]:
     return path.root.type.words if isinstance(path.root, ir.Decl) else ()
 
 

@@ -37,7 +37,7 @@ class Ballots:
     def _follow(self, ballot: WarpOperation, frame: Frame) -> None:
         context = self._context
         start = ExprInFrame(ballot.node, frame)
-        self.places.update(node for node, _ in def_use.spread(start, self._next))
+        self.places.update(node for node, _ in def_use.closure(start, self._next))
         whole = {start: ballot.native & context.program.compiled(frame.symbol, ballot.node.at)}
 
         def while_whole(place: ExprInFrame) -> Iterator[ExprInFrame]:
@@ -50,7 +50,7 @@ class Ballots:
                 whole.setdefault(each, mask)
                 yield each
 
-        def_use.spread(start, while_whole)
+        def_use.closure(start, while_whole)
 
     def _report(
         self,
@@ -62,7 +62,7 @@ class Ballots:
         mask: int,
     ) -> None:
         symbol = cut.frame.symbol
-        later = def_use.spread(place, self._next)
+        later = def_use.closure(place, self._next)
         # One that only serves as a mask doesn't build, which `mask-32-bit` reports.
         if all(map(self._loses_nothing, later)) or is_single_warp(self._context, symbol):
             return

@@ -96,4 +96,6 @@ def _meets_ballot(context: Context, shift: ir.Node, frame: Frame, ballots: set[i
         else:
             yield from def_use.carried(context.resolver, *place)
 
-    return any(node in ballots for node, _ in def_use.spread(ExprInFrame(shift, frame), successors))
+    return any(
+        node in ballots for node, _ in def_use.closure(ExprInFrame(shift, frame), successors)
+    )

@@ -12,6 +12,7 @@ from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import root_name, without_casts
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 
 #: A volatile pointer. The word alone would also bring in every `asm volatile`.
 _VOLATILE_POINTER = re.compile(r"volatile\b[\w\s:<>]{0,60}\*")
@@ -40,7 +41,7 @@ def shared_variables(context: Context) -> dict[Symbol, dict[ir.Decl, None]]:
                 if user is symbol or symbol in context.reach.uses(user):
                     found.setdefault(user, {})[array.decl] = None
     for symbol in context.symbols(["volatile"]):
-        if _VOLATILE_POINTER.search(symbol.definition.text) and context.is_device(symbol):
+        if _VOLATILE_POINTER.search(text_of(symbol)) and context.is_device(symbol):
             for decl in context.program.body(symbol).all(ir.Decl):
                 is_pointer = decl.type.pointers or decl.dims
                 if "volatile" in decl.type.words and is_pointer:

@@ -104,7 +104,7 @@ def _is_retried(context: Context, loop: ir.Loop, site: ExprInFrame) -> bool:
             found = def_use.carried(context.resolver, *place)
             yield from (each for each in found if each.frame is place.frame)
 
-    results = {node for node, _ in def_use.spread(site, successors)}
+    results = {node for node, _ in def_use.closure(site, successors)}
     flags = {n.id for n in ir.walk(loop.test) if isinstance(n, ir.Name)}
     exits = (
         node

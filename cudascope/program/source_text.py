@@ -1,0 +1,9 @@
+"""A definition's text, for quick filters in front of the IR. No rule may import this module."""
+
+from cudascope.program.files import Symbol
+
+
+def text_of(symbol: Symbol) -> str:
+    """The repaired source from `definition.start` on. A definition in Python has none."""
+    symbol.file.note_read()
+    return symbol.untracked_definition.text
