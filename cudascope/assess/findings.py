@@ -26,7 +26,8 @@ def merge_hazards(hazards: Iterable[Hazard]) -> list[Hazard]:
         if first := merged.get(key):
             holders = tuple(dict.fromkeys(first.holders + hazard.holders))
             targets, members = first.targets | hazard.targets, first.members + hazard.members
-            hazard = replace(first, holders=holders, targets=targets, members=members)
+            span = first.span if hazard.span.is_literal else hazard.span
+            hazard = replace(first, holders=holders, targets=targets, members=members, span=span)
         merged[key] = hazard
     return sorted(merged.values(), key=lambda h: (h.location, h.rule, h.message))
 

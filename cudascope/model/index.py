@@ -34,7 +34,8 @@ class Definition(Struct, frozen=True, eq=False, array_like=True, gc=False):
     and with a final `(` where called. All three are joined by spaces, which loads quickly.
     `text` is the repaired source from `start` on, kept so that it can be lowered on demand, and
     `code` is the encoded `Code` where that has been done ahead.
-    `lines` counts its lines of code.
+    `lines` counts its lines of code. `is_verbatim` is False if it was read from a text that only
+    stands for the file's, as where a string's quotes or a template's placeholders were replaced.
     """
 
     kind: Kind
@@ -49,6 +50,7 @@ class Definition(Struct, frozen=True, eq=False, array_like=True, gc=False):
     text: str = ""
     code: bytes = b""
     lines: int = 1
+    is_verbatim: bool = True
 
 
 class DefinitionFacts(Protocol):

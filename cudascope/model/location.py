@@ -24,7 +24,8 @@ class Span(Struct, frozen=True, array_like=True, gc=False):
     """A range of offsets in a file's decoded text, with line ends made LF. `end` is one past it.
 
     `is_literal` says that the text there is the code as it was analysed, so that an edit may
-    replace it. It isn't for what a macro's expansion wrote, nor in a Python file.
+    replace it. It is False for what a macro's expansion wrote, for code that was pieced together
+    from strings or a template, and anywhere in Python.
     """
 
     start: int

@@ -194,7 +194,9 @@ class Symbol:
         """Where a range of its IR is spelled. In text that a macro wrote, that is a guess."""
         file, start = self.place(at)
         if self.expansion is None:
-            return file, file.span(at, end)
+            definition = self.untracked_definition
+            is_source = definition.is_verbatim and bool(definition.text)
+            return file, file.span(at, end) if is_source else Span(at, max(at, end), False)
         other, last = self.place(end - 1)
         is_contiguous = other is file and 0 <= last - start < 2 * (end - at) + 80
         return file, Span(start, last + 1 if is_contiguous else start + 1, False)

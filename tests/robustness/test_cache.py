@@ -85,10 +85,10 @@ def test_a_change_to_cudascope_changes_every_key(tmp_path, monkeypatch):
     assert len(set(keys)) == 4
 
 
-def test_a_change_to_a_rule_or_a_target_changes_the_records_key(tmp_path, monkeypatch):
+def test_a_change_to_a_rule_or_a_target_changes_the_snapshots_key(tmp_path, monkeypatch):
     def key():
         caching._package_fingerprint.cache_clear()
-        return cache.record_key("project")
+        return cache.snapshot_key("project")
 
     cache = Cache(tmp_path)
     monkeypatch.setattr(caching, "__file__", str(tmp_path / "package/pipeline/cache.py"))

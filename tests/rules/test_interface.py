@@ -9,6 +9,7 @@ from commandline import DEMO, HAZARD, output, project, run
 
 import cudascope
 from cudascope import rules
+from cudascope.assess.findings import merge_hazards
 from cudascope.pipeline import run as pipeline
 
 #: The ways around the import contracts: to the machinery, and to a definition's text.
@@ -60,12 +61,15 @@ VOTE = "__global__ void NAME(int *p) { /* é */ *p = __any_sync(~0u, *p); }"
     [
         ("a.cu", VOTE, True),
         ("a.cu", f"#define MAKE(NAME) {VOTE}\nMAKE(k)", False),
+        ("a.cpp", 'auto source = "' + VOTE.replace("{", '{" "') + '";', False),
         ("a.py", f"import cupy\nk = cupy.RawKernel('{VOTE}', 'NAME')", False),
     ],
 )
 def test_a_span_says_whether_it_is_literal_source(scan, scans, name, text, is_literal):
     scan({name: text})
-    (span,) = {hazard.span for hazard in scans[0][1] if hazard.rule == "warp-intrinsic"}
+    (span,) = {
+        hazard.span for hazard in merge_hazards(scans[0][1]) if hazard.rule == "warp-intrinsic"
+    }
     assert span.is_literal is is_literal
     assert text[span.start : span.end] == "__any_sync(~0u, *p)"
 
@@ -84,7 +88,7 @@ def test_a_selection_changes_no_weeks(tmp_path, scans):
         json.loads(output("scan", DEMO, "--format=json", *more))
         for more in ([], ["--select=atomic"])
     )
-    assert part["estimates"] == whole["estimates"] and part["kernels"] == whole["kernels"]
+    assert part["targets"] == whole["targets"] and part["kernels"] == whole["kernels"]
     for flag in ("--summary-file", "--write-baseline"):
         output("scan", DEMO, "--select=atomic", "--format=sarif", flag, tmp_path / flag[2:])
     assert all(ids == rules.RULES.keys() for ids, _ in scans)

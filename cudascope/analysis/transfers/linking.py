@@ -28,7 +28,7 @@ from cudascope.model.location import Location
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
 
-_Spelling = tuple[Lasting | None, Symbol | None]
+_Spelling = tuple[GlobalOrMember | None, Symbol | None]
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cudascope.frontend import lines
-from cudascope.model.index import Branch, Kind, Note, Unit
+from cudascope.model.index import Branch, Definition, Kind, Note, Unit
 
 _CODE = re.compile(r"\S|\Z")
 
@@ -36,10 +36,7 @@ def merged(source: str, language: str, views: Iterable[View]) -> Unit:
     code_lines = 0
     for view in views:
         at, unit = view.at, view.unit
-        own = [
-            replace(each, at=at + each.at, start=at + each.start, end=at + each.end)
-            for each in unit.definitions
-        ]
+        own = [_placed(each, view, source) for each in unit.definitions]
         defined = {each.name for each in own if each.kind is Kind.MACRO}
         # Each view is compiled alone, so its own macro replaces an earlier view's.
         notes += [Note("undef", name, at, at) for name in sorted(defined & macros)]
@@ -59,6 +56,14 @@ def merged(source: str, language: str, views: Iterable[View]) -> Unit:
         includes=tuple(includes),
         branches=tuple(branches),
         notes=tuple(notes),
+    )
+
+
+def _placed(definition: Definition, view: View, source: str) -> Definition:
+    start, end = view.at + definition.start, view.at + definition.end
+    is_verbatim = source[start:end] == view.text[definition.start : definition.end]
+    return replace(
+        definition, at=view.at + definition.at, start=start, end=end, is_verbatim=is_verbatim
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cudascope.model.index import Branch
 from cudascope.program.builds.switches import HIP, platform_switched, platforms_named
 from cudascope.program.files import File
-from cudascope.program.preprocessor.branch_index import Edges
+from cudascope.program.preprocessor.branch_index import BranchIndex
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.targets.macros import MacroState
 
@@ -70,7 +70,7 @@ def _including(file: File, includes: Includes, headers: tuple[str, ...]) -> set[
     for header in includes.direct[file]:
         if _always_includes(header, headers):
             places += [each.at for user, each in includes.includers[header] if user is file]
-    return set(map(Edges(file.unit.branches).branch_at, places)) if places else set()
+    return set(map(BranchIndex(file.unit.branches).branch_at, places)) if places else set()
 
 
 def _always_includes(file: File, headers: tuple[str, ...]) -> bool:
