@@ -70,7 +70,11 @@ def with_unjudged(
             return _stopped_wanted_rule(spot, settings)
         return spot in lost and is_counted(spot)
 
-    return replace(coverage, unjudged=tuple(filter(hides_fault, coverage.blind_spots)))
+    unjudged = tuple(filter(hides_fault, coverage.blind_spots))
+    missed = sorted({spot.file for spot in unjudged if spot in lost})
+    more = f" and {len(missed) - 1:,} more" if missed[1:] else ""
+    notes = [f"These numbers leave out GPU code that wasn't read: {f}{more}." for f in missed[:1]]
+    return replace(coverage, unjudged=unjudged, notes=(*notes, *coverage.notes))
 
 
 def _stopped_wanted_rule(spot: BlindSpot, settings: Settings) -> bool:

@@ -19,12 +19,10 @@ from cudascope.model.suggestions import suggest
 from cudascope.pipeline.config_files import SHARED, candidates, confined
 from cudascope.sources.checkout import repository_root
 from cudascope.sources.decode import decode
-from cudascope.sources.globs import from_folder, tidy
+from cudascope.sources.globs import NO_FILE, from_folder, tidy
 
 VERSION = 1
 MACRO_NAME = re.compile(r"[A-Za-z_]\w*")
-#: A glob that matches no file, since this folder is never listed.
-_NOTHING = "/.git/"
 _FILE_KEYS = ("compile-commands", "cost-model", "baseline")
 #: The heading of a table in pyproject.toml that is meant for cudascope, however it is spelled.
 _OWN_TABLE = re.compile(
@@ -162,16 +160,16 @@ def _build(table: dict[str, Any], file: Path, below: Sequence[str]) -> Config:
     def globs(patterns: Iterable[str]) -> tuple[str, ...]:
         return tuple(_rebase(pattern, below, file.parent) for pattern in patterns)
 
-    entries = (PurePosixPath(entry.replace("\\", "/")) for entry in raw.entries)
+    entries = (PurePosixPath(_from_config(entry, file.parent).lstrip("/")) for entry in raw.entries)
     scanned = PurePosixPath(*below)
     settings = Settings(
         targets=raw.targets,
         all=raw.all,
         entries=tuple(
-            str(entry.relative_to(scanned) if below else entry)
-            for entry in entries
-            if not below or entry.is_relative_to(scanned)
-        ),
+            str(entry.relative_to(scanned)) for entry in entries if entry.is_relative_to(scanned)
+        )
+        if below
+        else raw.entries,
         include=globs(raw.include),
         exclude=globs(raw.exclude),
         scopes={scope: globs(value) for scope, value in asdict(raw.scope).items() if value},
@@ -239,13 +237,18 @@ def _macro_value(value: str | float | bool) -> str | None:
     return None if value is False else "1" if value is True else str(value)
 
 
+def _from_config(glob: str, top: Path) -> str:
+    """A glob or a path in its plain form, from the config's folder."""
+    return (from_folder(glob, top) if Path(glob).is_absolute() else None) or tidy(glob)
+
+
 def _rebase(pattern: str, below: Sequence[str], top: Path) -> str:
     """A gitignore-style glob, as seen from a subfolder of `top`."""
     if not below:
         return pattern
     if pattern.startswith("!"):
         return "!" + _rebase(pattern[1:], below, top)
-    pattern = (from_folder(pattern, top) if Path(pattern).is_absolute() else None) or tidy(pattern)
+    pattern = _from_config(pattern, top)
     slash = "/" if pattern.endswith("/") else ""
     parts = pattern.strip("/").split("/")
     if "/" not in pattern.rstrip("/"):
@@ -255,5 +258,5 @@ def _rebase(pattern: str, below: Sequence[str], top: Path) -> str:
             break
         if not fnmatchcase(folder, parts.pop(0)):
             # It matches nothing here. Dropping it could empty `include`, which means everything.
-            return _NOTHING
+            return NO_FILE
     return "/" + "/".join(parts) + slash if parts else "**"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from cudascope.model.errors import CudascopeError
 from cudascope.model.settings import Settings
-from cudascope.sources.globs import from_folder, matcher, meanings, tidy
+from cudascope.sources.globs import NO_FILE, from_folder, matcher, meanings, tidy
 from cudascope.sources.tree import Tree
 
 _HINT = "Globs are written as in .gitignore, from the scanned folder."
@@ -22,7 +22,9 @@ def settle_selection(
     warnings = []
 
     def settle(globs: Sequence[str], key: str, files: Sequence[str]) -> tuple[str, ...]:
-        found = {glob: _meaning(glob, tree, files) for glob in globs}
+        found = {
+            glob: _meaning(glob, tree, files, glob not in settings.config_globs) for glob in globs
+        }
         for glob in (glob for glob in globs if found[glob] is None):
             is_configured = glob in settings.config_globs
             if is_configured and settings.config_is_wider:
@@ -32,9 +34,10 @@ def settle_selection(
             if key == "include" and not is_spare:
                 raise CudascopeError(f"the include glob `{glob}` matches no source file", _HINT)
             # A glob for a folder that git ignores does no harm.
-            if key == "include" or not os.path.lexists(tree.path(tidy(glob).strip("!/"))):
+            path = tidy(glob).strip("!/")
+            if key == "include" or not (path and os.path.lexists(tree.path(path))):
                 warnings.append(f"the {key} glob `{glob}` matches no file")
-        return tuple(found[glob] or tidy(glob) for glob in globs)
+        return tuple(found[glob] or NO_FILE for glob in globs)
 
     settled = replace(
         settings,
@@ -48,10 +51,10 @@ def settle_selection(
     return settled, warnings
 
 
-def _meaning(glob: str, tree: Tree, files: Sequence[str]) -> str | None:
+def _meaning(glob: str, tree: Tree, files: Sequence[str], is_typed: bool) -> str | None:
     """The likeliest that matches a file."""
     sign = "!" if glob.startswith("!") else ""
-    for meant in meanings(glob.removeprefix(sign), tree.folder):
+    for meant in meanings(glob.removeprefix(sign), tree.folder, is_typed):
         if (matches := matcher([meant])) and any(map(matches, files)):
             return sign + meant
     return None

@@ -1,6 +1,8 @@
 """What the product launches, or calls on the device, is product, wherever it lies."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import cache
 
 from cudascope.model.grammars import grammar
 from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
@@ -33,7 +35,7 @@ class SideCode:
         self._specifiers = specifiers
         self._launchers = mentions.among(["<<<", *grammar("cuda")["launch_apis"]])
         self._used: set[Symbol] = set()
-        self._may_link: dict[File, bool] = {}
+        self._may_link = cache(lambda file: not uses_test_framework(file) and not has_main(file))
 
     def promote(self) -> bool:
         """Makes product of each file whose GPU code is used. Returns whether a kernel is."""
@@ -56,14 +58,17 @@ class SideCode:
         # Starting from the names that side code defines spares a look at most of the product.
         wanted = {s.name for index in bits(seen) if self._files[index] in side
                   for s in self._files[index].symbols}  # fmt: skip
-        wanted.update(
-            symbol.name
-            for file in side
-            if file.is_compiled_alone
-            for symbol in file.symbols
-            if symbol.kind is FUNCTION and self._is_declared(symbol, seen)
-            for symbol in (symbol, *self._names.owners(symbol))
-        )
+        linked: dict[str, list[Symbol]] = defaultdict(list)
+        for file in side:
+            for symbol in file.symbols if file.is_compiled_alone else ():
+                if symbol.kind is FUNCTION:
+                    linked[symbol.name].append(symbol)
+        for name, functions in linked.items():
+            if self._is_declared(name, seen) and (
+                fitting := [function for function in functions if self._may_link(function.file)]
+            ):
+                wanted.add(name)
+                wanted.update(owner.name for f in fitting for owner in self._names.owners(f))
         pending = [s for s in self._mentions.among(wanted - {""}) if s.file.scope == PRODUCT]
         used: set[Symbol] = set()
         while pending:
@@ -110,17 +115,11 @@ class SideCode:
                 for name in (*words, kind.name, "operator()"):
                     yield from self._names.members(kind, name)
 
-    def _is_declared(self, function: Symbol, view: int) -> bool:
-        return any(
-            other.kind is PROTOTYPE and view & other.file.bit
-            for other in self._names.by_name.get(function.name, ())
-        )
+    def _is_declared(self, name: str, view: int) -> bool:
+        named = self._names.by_name.get(name, ())
+        return any(symbol.kind is PROTOTYPE and view & symbol.file.bit for symbol in named)
 
     def _links(self, target: Symbol, view: int) -> bool:
         """Whether a definition that isn't included may be the one behind a declaration."""
-        file = target.file
-        if target.kind is not FUNCTION or not self._is_declared(target, view):
-            return False
-        if file not in self._may_link:
-            self._may_link[file] = not has_main(file) and not uses_test_framework(file)
-        return self._may_link[file]
+        is_function = target.kind is FUNCTION
+        return is_function and self._may_link(target.file) and self._is_declared(target.name, view)

@@ -1,5 +1,6 @@
 """Bytes to text, however the file was saved."""
 
+import codecs
 import math
 
 #: In Shift-JIS, GBK and Big5 the byte of a backslash may be half of a character.
@@ -19,7 +20,7 @@ def decode(data: bytes) -> str:
     # Code is not prose: no text is too messy to accept, and the language of its words (English,
     # whatever its comments are in) says nothing of its encoding. Nor does an encoding's name in it.
     matches = from_bytes(
-        data,
+        data.removeprefix(codecs.BOM_UTF8),  # an editor may have added other bytes behind one
         cp_isolation=_ENCODINGS,
         threshold=math.inf,
         language_threshold=math.inf,

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from cudascope.model.errors import CudascopeError
 
+#: A glob that matches no file, since this folder is never listed.
+NO_FILE = "/.git/"
 #: A backslash parts folders, unless it escapes what can't start a name or a wildcard there.
 _SEPARATOR = re.compile(r"\\(?![\[\] ])(?<!^\\(?=[#!]))")
 
@@ -30,7 +32,7 @@ def tidy(glob: str) -> str:
     """The glob with forward slashes, and with no `.` or `..` that can be resolved."""
     glob = _SEPARATOR.sub("/", glob)
     if not glob.strip("/"):
-        return glob and "**"
+        return glob
     path = posixpath.normpath(glob)
     if path == ".":
         return "**"
@@ -38,10 +40,18 @@ def tidy(glob: str) -> str:
     return anchor + path + ("/" if glob.endswith("/") else "")
 
 
-def meanings(glob: str, folder: Path) -> Iterator[str]:
-    """What a glob may mean in a scan of `folder`, the likeliest first."""
+def meanings(glob: str, folder: Path, is_typed: bool) -> Iterator[str]:
+    """What a glob may mean in a scan of `folder`, the likeliest first.
+
+    One that `is_typed`, and not a config's, may start at the current folder.
+    """
+    if not glob.strip("/\\ "):
+        return
     yield tidy(glob)
-    if (inside := from_folder(glob, folder)) is not None:
+    is_absolute = _is_absolute(glob)
+    inside = from_folder(glob, folder) if is_absolute or is_typed else None
+    # `--exclude lib` in a scan of lib is meant for a folder inside it, not for all of it.
+    if inside is not None and (is_absolute or inside != "**"):
         yield inside
     if "\\" in glob.rstrip("\\") and not glob.endswith("\\"):
         yield glob
@@ -49,7 +59,7 @@ def meanings(glob: str, folder: Path) -> Iterator[str]:
 
 def from_folder(glob: str, folder: Path) -> str | None:
     """A glob that is absolute or from the current folder, anchored at `folder` if inside it."""
-    spelled = tidy(glob) if os.path.isabs(_SEPARATOR.sub("/", glob)) else tidy(glob).lstrip("/")  # noqa: PTH117
+    spelled = tidy(glob) if _is_absolute(glob) else tidy(glob).lstrip("/")
     with suppress(OSError, ValueError):
         whole = Path(os.path.abspath(spelled))  # noqa: PTH100  links inside must stay as spelled
         for start in (*reversed(whole.parents), whole):
@@ -57,3 +67,7 @@ def from_folder(glob: str, folder: Path) -> str | None:
                 rest = whole.relative_to(start).as_posix()
                 return "**" if rest == "." else f"/{rest}" + ("/" if spelled.endswith("/") else "")
     return None
+
+
+def _is_absolute(glob: str) -> bool:
+    return Path(_SEPARATOR.sub("/", glob)).is_absolute()

@@ -82,9 +82,10 @@ class _Lister:
         def is_real_folder(folder: str) -> bool:
             """The index may name `..`, or a folder that has since become a link."""
             if folder not in is_real:
-                whole = os.path.normpath(start + folder)
-                is_plain = ".." not in folder.split("/") and not folder.startswith("/")
-                is_real[folder] = is_plain and os.path.realpath(whole) == whole
+                above, _, name = folder.rpartition("/")
+                is_plain = name not in ("", ".", "..") and not folder.startswith("/")
+                is_link = os.path.islink(start + folder)  # noqa: PTH114
+                is_real[folder] = is_plain and not is_link and is_real_folder(above)
             return is_real[folder]
 
         for path in own | paths.tracked:

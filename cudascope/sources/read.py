@@ -44,8 +44,8 @@ def read_bytes(path: Path | str, limit: int = limits.FILE_BYTES) -> bytes:
 
 def read_pieces(path: Path | str, size: int) -> Generator[bytes]:
     """A file of any length, `size` bytes at a time, for a look at what it is."""
-    with _opened(path) as (file, _):
-        while piece := file.read(size):
+    with _opened(path) as (file, status):
+        while piece := file.read(min(size, status.st_size)):
             yield piece
 
 

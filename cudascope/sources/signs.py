@@ -20,7 +20,8 @@ _OVERLAP = 64
 def unread_kernels(tree: Tree, file: str) -> str | None:
     """What a file in no language that is read holds, such as "PTX"; None if it has no GPU code."""
     extension = posixpath.splitext(file)[1].lower()
-    if extension in _not_searched() or file.endswith("~"):
+    is_cuda_as_text = file.lower().endswith(tuple(grammar("files")["signs"]["searched"]))
+    if (extension in _not_searched() and not is_cuda_as_text) or file.endswith("~"):
         return None
     holds, sign = _kinds().get(extension) or _kinds()[""]
     size = limits.FILE_BYTES if extension and extension in _kinds() else _UNKNOWN_BYTES

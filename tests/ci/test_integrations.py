@@ -133,6 +133,7 @@ def test_the_hook_runs_for_every_kind_of_file_that_is_read():
     (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     kinds = grammar("files")
     names = [f"k{suffix}" for suffixes in kinds["extensions"].values() for suffix in suffixes]
+    names += [f"k{suffix}" for kind in kinds["unread"] for suffix in kind["extensions"]]
     names += [name for listed in kinds["names"].values() for name in listed]
     names += ["Makefile.am", "k.cu.in", ".gitignore", "compile_commands.json", "cudascope.toml"]
     paths = [path for name in names for path in (name, f"src/{name.upper()}")]

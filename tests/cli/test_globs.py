@@ -67,3 +67,20 @@ def test_a_configs_globs_that_match_nothing(root):
     assert run("scan", root / "src").stderr == run("scan", root / "src/a.cu").stderr == ""
     project(root, {"cudascope.toml": 'include = ["lib/"]'})
     assert run("scan", root).exit_code == 2
+
+
+@pytest.mark.parametrize("glob", ["", "/", "app"])
+def test_a_slip_does_not_exclude_everything(root, glob):
+    result = run("scan", root, "--fail-on=wrong", "--exclude", glob)
+    assert (result.exit_code, "matches no file" in result.stderr) == (1, True)
+
+
+def test_a_configs_globs_do_not_depend_on_the_current_folder(root):
+    project(root, {"cudascope.toml": 'exclude = ["app/src/gen"]'})
+    assert len(counted(root)) == 2
+
+
+def test_an_absolute_entry_in_a_config_above_the_scan(root):
+    project(root, {"cudascope.toml": f"entries = ['{root}/src/a.cu']"})
+    assert counted(root) == ["src/a.cu"]
+    assert counted(root / "src") == ["a.cu"]

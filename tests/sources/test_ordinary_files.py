@@ -95,6 +95,11 @@ def test_a_few_odd_characters_in_a_long_file(form, clean, tmp_path):
     assert len(report["findings"]) == len(clean["findings"])
 
 
+def test_a_byte_order_mark_before_text_that_is_not_utf_8(scan):
+    text = b"#define KERNEL __global__\n// caf\xe9\nKERNEL void k() {}\n"
+    assert scan({"a.cu": codecs.BOM_UTF8 + text}).summary.kernel_count == 1
+
+
 def test_an_encoding_that_a_comment_names_is_not_believed(scan):
     result = scan("// coding: latin-1\n__global__ void größe() {}\n")
     assert [kernel.name for kernel in result.kernels] == ["größe"]

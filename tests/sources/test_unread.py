@@ -18,6 +18,7 @@ UNREAD = {
     "add.rs": "#[kernel]\npub unsafe fn add(a: *mut f32) {}\n",
     "nvptx.rs": 'pub unsafe extern "ptx-kernel" fn add() {}\n',
     "k.cpp.Cuda": HAZARD,
+    "k.cu.txt": HAZARD,
     "kernels": "__global__ void\n__launch_bounds__(64) k(int *p)\n{\n}\n",
 }
 HARMLESS = {
@@ -45,7 +46,9 @@ def test_a_gpu_source_that_is_not_read_is_named(tmp_path, name):
     project(tmp_path, {name: UNREAD[name]})
     assert spots(scan_json(tmp_path)) == spots(scan_json(tmp_path / name)) == [("unread", name)]
     project(tmp_path, {"a.cu": CLEAN})
-    assert gate(tmp_path).exit_code == 1
+    result = gate(tmp_path)
+    assert result.exit_code == 1
+    assert f"These numbers leave out GPU code that wasn't read: {name}" in result.stdout
     assert gate(tmp_path, "--exclude", name).exit_code == 0
 
 
