@@ -58,19 +58,21 @@ class GraphBuilder:
         ):
             self._device_code(symbol)
         for number in numbers:
-            self._host_side(self._context.program.kernels[number], self._kernels[number])
+            definition, kernel = context.program.kernels[number], self._kernels[number]
+            self._launchers(definition, kernel)
+            self._data(definition, kernel)
         return self._graph
 
     def near(self, number: int) -> tuple[nx.DiGraph[str], int]:
         """The part of the graph around one kernel. All of it may have millions of edges."""
         import networkx as nx
 
-        self._graph, self._drawn_copies = nx.DiGraph(), set()
+        self._graph = nx.DiGraph()
         self._kernel(number)
         definition = self._context.program.kernels[number]
         for symbol in definition.symbols:
             self._device_code(symbol)
-        self._host_side(definition, self._kernels[number])
+        self._launchers(definition, self._kernels[number])
         reached = self._drawn.intersection(self._context.call_graph.trail(number))
         return self._graph, len(reached) - len(definition.symbols)
 
@@ -145,7 +147,7 @@ class GraphBuilder:
                 "calls",
             )
 
-    def _host_side(self, definition: KernelDefinition, kernel: Kernel) -> None:
+    def _launchers(self, definition: KernelDefinition, kernel: Kernel) -> None:
         context = self._context
         for launch in context.launches.of(definition):
             frame = launch.frame
@@ -155,6 +157,8 @@ class GraphBuilder:
                 launcher = self._symbol(frame.symbol, "launcher")
                 self._edge(launcher, kernel.id, "launches")
                 self._libraries(launcher, frame.symbol)
+
+    def _data(self, definition: KernelDefinition, kernel: Kernel) -> None:
         for buffer in self._buffers.get(definition, ()):
             self._edge(self._buffer(buffer), kernel.id, "passes")
         self._copies(definition, kernel)

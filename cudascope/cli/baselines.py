@@ -13,7 +13,7 @@ from cudascope.render import words
 from cudascope.sources.checkout import repository_root
 
 #: Flags that make one run differ from the project's usual scan, which its config describes.
-_SCOPE_FLAGS = ("all_", "entries", "include", "exclude", "define", "undefine")
+_SCOPE_FLAGS = ("all_", "entries", "include", "exclude", "define", "undefine", "compile_commands")
 _SELECTION_FLAGS = ("targets", "select", "ignore")
 
 

@@ -27,9 +27,10 @@ def check_kind(output: Path) -> None:
     if not _is_replaced(output):
         return
     real = _real(output)
-    if language_of(real.name):
+    names = (output.name.lower(), real.name.lower())
+    if any(map(language_of, names)):
         raise CudascopeError(f"the output {output} would replace a source file", _HINT)
-    if real.name.lower() in _PROJECT_FILES or _is_version_control(real):
+    if any(name in _PROJECT_FILES for name in names) or _is_version_control(real):
         raise CudascopeError(f"the output {output} would replace one of the project's files", _HINT)
 
 

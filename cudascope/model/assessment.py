@@ -239,7 +239,7 @@ class Evidence(Protocol):
         """
 
     def near(self, kernel: str) -> tuple[nx.DiGraph[str], int]:
-        """A kernel's graph down to what it uses directly, and how many symbols it reaches."""
+        """A kernel's launchers and what it uses directly, and how many symbols it reaches."""
 
     def chain(self, kernel: str, finding: Finding) -> tuple[RelatedLocation, ...]:
         """The shortest way from a kernel to a finding, both included."""

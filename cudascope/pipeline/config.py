@@ -20,6 +20,7 @@ from cudascope.pipeline.config_files import SHARED, candidates, confined
 from cudascope.sources.checkout import repository_root
 from cudascope.sources.decode import decode
 from cudascope.sources.globs import NO_FILE, from_folder, tidy
+from cudascope.sources.read import check_refused
 
 VERSION = 1
 MACRO_NAME = re.compile(r"[A-Za-z_]\w*")
@@ -108,6 +109,7 @@ def load_config(path: Path, explicit: Path | None = None) -> Config:
     root = repository_root(folder)
     for file in candidates(folder, root):
         if (table := _read(file)) is not None:
+            check_refused(file)
             config = _build(table, file, below=folder.relative_to(file.parent).parts)
             settings = config.settings
             for key in _FILE_KEYS:

@@ -49,7 +49,6 @@ from cudascope.rules import RULES
 from cudascope.rules.framework.check import Check
 from cudascope.rules.framework.run import find_hazards
 from cudascope.rules.registry import CHECKS
-from cudascope.sources.nesting import outer_prefix
 from cudascope.sources.tree import Tree
 from cudascope.targets import Target, load_targets
 
@@ -126,7 +125,7 @@ def _assess(
     )
     return Assessment(
         name=tree.name,
-        prefix=outer_prefix(tree.root) + tree.prefix,
+        prefix=tree.prefix,
         summary=summarise(kernels),
         kernels=kernels,
         findings=shown,

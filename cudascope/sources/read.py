@@ -50,7 +50,7 @@ def read_pieces(path: Path | str, size: int) -> Generator[bytes]:
 
 
 def check_refused(path: Path) -> None:
-    """For a file that `read_pieces` has shown to be a source: see `refusing`."""
+    """For an input that was read some other way than by `read_bytes`: see `refusing`."""
     with _opened(path) as (_, status):
         _refuse(status)
 

@@ -81,6 +81,21 @@ def test_another_name_for_an_input_is_no_way_round(root, link, file):
     assert "would replace" in refused(root, "scan", "-o", "out.json")
 
 
+@pytest.mark.parametrize("path", ["cudascope.toml", "shared/settings.toml"])
+def test_a_config_behind_a_link_is_kept(root, path):
+    (root / "cudascope.toml").rename(root / "shared" / "settings.toml")
+    (root / "cudascope.toml").symlink_to("shared/settings.toml")
+    assert "would replace" in refused(root, "scan", "-o", path)
+
+
+def test_a_named_compile_database_and_its_response_file_are_kept(root):
+    command = {"directory": str(root), "file": "src/a.cu", "command": "nvcc @a.rsp -c src/a.cu"}
+    project(root, {"database.json": json.dumps([command]), "a.rsp": "-DA\n"})
+    for path in ("database.json", "a.rsp"):
+        flags = ("--compile-commands=database.json", "-o", path)
+        assert "would replace" in refused(root, "scan", *flags)
+
+
 def test_two_names_for_one_output(root):
     (root / "same").symlink_to("out")
     assert "same file" in refused(root, "scan", "-o", "src/../out", "--sarif-file=same")

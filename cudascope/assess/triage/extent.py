@@ -61,6 +61,8 @@ def _with_hardware(target: Target) -> str:
 def _scope_digest(settings: Settings, file: str) -> str:
     """Empty for a folder under the default settings."""
     chosen = {name: value for name in _SCOPE_SETTINGS if (value := getattr(settings, name))}
+    if settings.compile_commands:
+        chosen["compile_commands"] = settings.compile_commands.name
     if not chosen and not file:
         return ""
     text = ascii((file, msgspec.to_builtins(chosen, order="sorted")))
