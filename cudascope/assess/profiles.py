@@ -40,11 +40,11 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
         kernels.append(
             Kernel(
                 id=kernel.id,
-                name=symbol.name,
-                location=symbol.location,
+                name=kernel.name,
+                location=kernel.location,
                 lines=symbol.definition.lines,
                 language="numba" if "numba" in symbol.definition.header.split() else "cuda",
-                template=bool(symbol.definition.template),
+                template=bool((kernel.functor or symbol).definition.template),
                 condition=program.conditions.text(symbol.file, symbol.at)
                 if len(kernel.symbols) == 1
                 else "",

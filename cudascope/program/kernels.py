@@ -1,10 +1,11 @@
-"""Lists the kernels: each `__global__` definition once, with an id that stays put."""
+"""Lists the kernels: each `__global__` definition or functor once, with an id that stays put."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from cudascope.incremental.trace import Trace
 from cudascope.model.index import FUNCTION
+from cudascope.model.location import Location
 from cudascope.program.files import KERNEL, File, Symbol
 from cudascope.program.preprocessor.conditions import LENIENT, Conditions
 from cudascope.program.preprocessor.specifiers import Specifiers
@@ -14,17 +15,29 @@ KERNEL_LIST = "all kernels"
 
 
 class KernelDefinition:
-    """One kernel. It has several `symbols` where the branches of an `#if` each define it."""
+    """One kernel. It has several `symbols` where the branches of an `#if` each define it.
 
-    __slots__ = ("id", "symbols")
+    For a functor they are its entry methods, and `functor` is its class.
+    """
 
-    def __init__(self, id: str, symbols: tuple[Symbol, ...]) -> None:
+    __slots__ = ("functor", "id", "symbols")
+
+    def __init__(self, id: str, symbols: tuple[Symbol, ...], functor: Symbol | None) -> None:
         self.id = id
         self.symbols = symbols
+        self.functor = functor
 
     @property
     def symbol(self) -> Symbol:
         return self.symbols[0]
+
+    @property
+    def name(self) -> str:
+        return (self.functor or self.symbol).name
+
+    @property
+    def location(self) -> Location:
+        return (self.functor or self.symbol).location
 
 
 class KernelList(list[KernelDefinition]):
@@ -44,23 +57,31 @@ class KernelList(list[KernelDefinition]):
 
 
 def find_kernels(
-    symbols: Iterable[Symbol], specifiers: Specifiers, conditions: Conditions
+    symbols: Iterable[Symbol],
+    specifiers: Specifiers,
+    conditions: Conditions,
+    functors: Mapping[Symbol, Symbol],
 ) -> list[KernelDefinition]:
+    """`functors` maps each functor's entry method to its class."""
     namesakes: dict[tuple[File, str], list[Symbol]] = defaultdict(list)
     for symbol in symbols:
         if symbol.kind is FUNCTION and specifiers.space(symbol) == KERNEL:
             namesakes[symbol.file, symbol.qualified].append(symbol)
+    for method, functor in functors.items():
+        namesakes[functor.file, functor.qualified].append(method)
     kernels = []
     taken: Counter[str] = Counter()
     for (file, name), found in namesakes.items():
         for twins in _twins(found, conditions):
             # A kernel that only a port compiles is not CUDA code, and isn't counted.
-            twins.sort(key=lambda s: not conditions.at(file, s.at, LENIENT) & conditions.cuda)
-            if conditions.at(file, twins[0].at, LENIENT) & conditions.cuda:
+            twins.sort(key=lambda s: not conditions.at(s.file, s.at, LENIENT) & conditions.cuda)
+            if conditions.at(twins[0].file, twins[0].at, LENIENT) & conditions.cuda:
                 base = f"{file.path}::{name}"
                 taken[base] += 1
                 suffix = f"#{taken[base]}" if taken[base] > 1 else ""
-                kernels.append(KernelDefinition(base + suffix, tuple(twins)))
+                kernels.append(
+                    KernelDefinition(base + suffix, tuple(twins), functors.get(twins[0]))
+                )
     return sorted(kernels, key=lambda kernel: (kernel.symbol.file.path, kernel.symbol.at))
 
 

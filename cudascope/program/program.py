@@ -14,6 +14,7 @@ from cudascope.program.body import Body
 from cudascope.program.builds.unbuilt import unbuilt_files
 from cudascope.program.existing_ports import port_sources, set_apart
 from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol
+from cudascope.program.functors import Functors
 from cudascope.program.ir_cache import IrCache
 from cudascope.program.kernels import KernelDefinition, KernelList, find_kernels
 from cudascope.program.preprocessor.conditions import LENIENT, STRICT, Conditions
@@ -23,6 +24,7 @@ from cudascope.program.preprocessor.macros import Macros
 from cudascope.program.preprocessor.options import Options
 from cudascope.program.preprocessor.specifiers import Specifiers
 from cudascope.program.resolve.lookup import Names, Symbols
+from cudascope.program.resolve.redeclarations import device_declarations
 from cudascope.program.scope import mark_counted
 from cudascope.program.sources import Sources
 from cudascope.program.word_index import BY_ID, WordIndex
@@ -55,16 +57,23 @@ class Program:
         self.names = Names(self.files, self.includes, macros)
         self.specifiers = Specifiers(macros)
         self.conditions = Conditions(macros, self.includes, targets, settings.defines, self.builds)
+        self.specifiers.declarations = device_declarations(
+            self.files, self.names, self.specifiers, self.includes, self.conditions
+        )
         #: The functions that may hold a device lambda.
         self.lambda_hosts = {s for s in self.mentions.among(["__device__"]) if s.kind is FUNCTION}
         self._bodies: dict[Symbol, Body] = {}
         self.lowered = IrCache(sources.lowered)
         self._meanings: dict[tuple[str, str], list[Symbols]] = {}
         self._modes: dict[Symbol, int] = {}
+        functors = Functors(
+            self.files, self.includes, self.names, self.mentions, self.specifiers, self.peek
+        )
         every = find_kernels(
             (symbol for file in self.files for symbol in file.symbols),
             self.specifiers,
             self.conditions,
+            functors.entries,
         )
         #: Any kernel, counted or not, by each of its symbols.
         self.kernel_of = {symbol: kernel for kernel in every for symbol in kernel.symbols}

@@ -90,4 +90,6 @@ def _layout(program: Program, far_reaching: set[str]) -> bytes:
     ]
     preprocessor = sorted(far_reaching), written, program.builds, program.conditions.switches
     options = [program.options.of_file(file) for file in program.files]
-    return digest((files, program.includes.resolved, classes, preprocessor, options))
+    specifiers = program.specifiers
+    declared = [(s.id, specifiers.space(s)) for s in specifiers.declarations]
+    return digest((declared, files, program.includes.resolved, classes, preprocessor, options))

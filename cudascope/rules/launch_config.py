@@ -103,7 +103,7 @@ def occupancy_hints(context: Context) -> Iterator[Hazard]:
 def _sizes(context: Context, launch: KernelLaunch) -> Iterator[Hazard]:
     if "block" not in launch.config or "grid" not in launch.config:
         return
-    name = launch.kernel.symbol.name
+    name = launch.kernel.name
     blocks = shapes(context, *launch.config["block"])
     for block, mask in blocks.items():
         if threads := _count(block):
@@ -159,7 +159,7 @@ def _hazard(
             facts=facts,
             related=[
                 *definitions_behind(context.resolver, *launch.config[part]),
-                RelatedLocation(launch.kernel.symbol.location, "the kernel"),
+                RelatedLocation(launch.kernel.location, "the kernel"),
             ],
             holders=launch.kernel.symbols,
             confidence=Confidence.LOW if is_doubtful else None,

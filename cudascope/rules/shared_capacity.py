@@ -196,7 +196,7 @@ def _too_much(
         related += definitions_behind(context.resolver, *size)
     else:
         place = ExprInFrame(need.arrays[0][1].decl, need.arrays[0][1].frame)
-        related = [*related[1:], RelatedLocation(kernel.symbol.location, "the kernel")]
+        related = [*related[1:], RelatedLocation(kernel.location, "the kernel")]
     static = need.bytes - need.dynamic
     parts = f": {static:,} static and {need.dynamic:,} dynamic" if static and need.dynamic else ""
     bound = "" if need.exact else "up to "
@@ -204,9 +204,9 @@ def _too_much(
         SHARED_CAPACITY,
         place.frame,
         place.node,
-        f"`{kernel.symbol.name}` needs {bound}{need.bytes:,} bytes of shared memory{parts}.",
+        f"`{kernel.name}` needs {bound}{need.bytes:,} bytes of shared memory{parts}.",
         mask=mask,
-        subject=kernel.symbol.name,
+        subject=kernel.name,
         cause=kernel.id,
         facts=facts,
         related=related,
@@ -231,8 +231,8 @@ def _open_size(
                 SHARED_CAPACITY,
                 place.frame,
                 place.node,
-                f"`{kernel.symbol.name}` is launched with `{expression}` bytes of shared memory.",
-                subject=kernel.symbol.name,
+                f"`{kernel.name}` is launched with `{expression}` bytes of shared memory.",
+                subject=kernel.name,
                 cause=kernel.id,
                 facts={"expression": expression},
                 related=definitions_behind(context.resolver, *size),

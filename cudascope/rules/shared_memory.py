@@ -64,7 +64,8 @@ _STORAGE = re.compile(r"storage|smem|shared", re.IGNORECASE)
 
 
 def _declarers(context: Context) -> list[Symbol]:
-    return context.symbols(shared_words(context.resolver))
+    functors = [s for kernel in context.program.kernels if kernel.functor for s in kernel.symbols]
+    return list(dict.fromkeys([*context.symbols(shared_words(context.resolver)), *functors]))
 
 
 @check(SHARED_MEMORY, BANK_LAYOUT, over=_declarers)

@@ -27,6 +27,11 @@ def shared_words(resolver: Resolver) -> list[str]:
 
 def shared_in(resolver: Resolver, symbol: Symbol) -> Iterator[SharedArray]:
     frame = resolver.frame(symbol)
+    kernel = resolver.program.kernel_of.get(symbol)
+    # A launcher hands a functor the block's dynamic shared memory.
+    for param in frame.body.code.params[1:2] if kernel and kernel.functor else ():
+        if frame.body.uses(param):
+            yield SharedArray(param, frame, True)
     for decl in frame.body.all(ir.Decl):
         words = resolver.program.specifiers.among(decl.type.words, symbol.file)
         if "__shared__" in words and decl.name not in ("", "_"):

@@ -21,8 +21,10 @@ from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
+from cudascope.program.functors import is_launcher
 from cudascope.program.kernels import KernelDefinition
 
+FUNCTOR_CALLS: dict[str, dict[str, str]] = grammar("cuda")["functors"]["calls"]
 _MAX_WRAPPERS = 8
 _MAX_SITES = 20_000
 
@@ -104,6 +106,9 @@ class LaunchFinder:
             if isinstance(use, ir.Call) and name in self.apis:
                 if self._is_launch(use, frame, self.apis[name]):
                     yield self._api_site(use, frame, self.apis[name])
+            elif isinstance(use, ir.Call) and self._launches_functor(use, frame):
+                site = self._api_site(use, frame, FUNCTOR_CALLS[name])
+                yield site._replace(kernel=[ExprInFrame(use.callee, frame)])
             elif is_wrapper and depth < _MAX_WRAPPERS and self._budget > 0:
                 for callee in self._targets(use, frame):
                     if self._hosts.get(callee) and not frame.is_inside(callee):
@@ -114,6 +119,13 @@ class LaunchFinder:
             return self._resolver.callees(use, frame)
         symbols = self._resolver.resolve(use, frame).symbols
         return [s for s in symbols if s.kind is Kind.MACRO and not s.definition.header]
+
+    def _launches_functor(self, call: ir.Call, frame: Frame) -> bool:
+        """Where the library is in the repository, its function is a wrapper like any other."""
+        callee = call.callee
+        if call.name not in FUNCTOR_CALLS or not isinstance(callee, ir.Name):
+            return False
+        return is_launcher(callee) and not self._resolver.resolve(callee, frame).symbols
 
     def _is_launch(self, call: ir.Call, frame: Frame, api: dict[str, str]) -> bool:
         position, _, wanted = api.get("only_if", "").partition("=")

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cudascope.analysis.launches.find import (
+    FUNCTOR_CALLS,
     KernelLaunch,
     LaunchFinder,
     launches_at,
@@ -81,7 +82,7 @@ def _search(context: SemanticContext) -> _Found:
     found = _Found({}, {}, defaultdict(list), [])
     finder = LaunchFinder(context.resolver, found.hosts, found.host_names)
     seen = program.includes.closure(file for file in program.files if file.counted)
-    pending = deque(program.mentions.of(["<<<", *finder.apis]))
+    pending = deque(program.mentions.of(["<<<", *finder.apis, *FUNCTOR_CALLS]))
     while pending:
         symbol = pending.popleft()
         is_code = symbol.kind in (Kind.FUNCTION, Kind.MACRO)

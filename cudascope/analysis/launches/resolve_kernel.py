@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from cudascope.analysis.launches.functors import launched_functors
 from cudascope.analysis.semantics.arguments import field_values
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import Local
 from cudascope.program.files import KERNEL, Symbol
+from cudascope.program.functors import is_launcher
 from cudascope.program.kernels import KernelDefinition
 from cudascope.program.preprocessor.includes import distance
 
@@ -100,11 +102,16 @@ class KernelFinder:
     def _name(self, name: ir.Name, frame: Frame, chosen: int) -> list[ExprInFrame]:
         resolver, result = self._resolver, self._result
         meaning = resolver.resolve(name, frame)
+        has_functor = is_launcher(name) and self._functors(name, frame, chosen)
+        # The launcher's own kernel counts as launched only in a scan of its library.
+        if has_functor and not any(symbol.file.counted for symbol in meaning.symbols):
+            return []
         if meaning.frame in self._chain and meaning.locals:
             chosen = min(chosen, meaning.frame.depth)
-        if "#" in name.id:
-            # A pasted name is chosen by the macro's user.
-            chosen = min(chosen, max(frame.depth - 1, 0))
+        word = resolver.spelling(name, frame)
+        if word != name.id or "#" in word:
+            # A pasted or substituted name is chosen by the macro's user.
+            chosen = min(chosen, self._speller(name, frame).depth)
         steps = list(resolver.definitions(name, frame))
         for local in meaning.locals:
             if resolver.is_parameter(local, meaning.frame) and meaning.frame.site is None:
@@ -122,12 +129,34 @@ class KernelFinder:
         if not (kernels or steps or meaning.locals):
             declared = (self._program.specifiers.space(s) == KERNEL for s in meaning.symbols)
             if not meaning.symbols or any(declared):
-                kernels = self._anywhere(name.id, frame.symbol)
+                kernels = self._anywhere(word, frame.symbol)
                 if not result.unknown:
                     result.problem = "is defined nowhere in the repository"
         self._add(kernels, ExprInFrame(name, frame), chosen)
         result.unknown = result.unknown or name.qualified
         return steps
+
+    def _speller(self, name: ir.Name, frame: Frame) -> Frame:
+        """The outermost frame that gives a macro a part of the name."""
+        words = name.id.split("##")
+        while frame.caller and frame.symbol.kind is Kind.MACRO:
+            params = [param for param in frame.body.code.params if param.name in words]
+            given = [arg for param in params for arg, _ in self._resolver.arguments(param, frame)]
+            if not given:
+                break
+            words = [w for arg in given if isinstance(arg, ir.Name) for w in arg.id.split("##")]
+            frame = frame.caller
+        return frame
+
+    def _functors(self, launcher: ir.Name, frame: Frame, chosen: int) -> bool:
+        """Adds the functors that a launcher is given. Returns whether there are any."""
+        entries, frames, open_in = launched_functors(self._resolver, launcher, frame)
+        is_own = any(s.file.counted for s in self._resolver.resolve(launcher, frame).symbols)
+        self._result.is_open |= not is_own and not self._chain.isdisjoint(open_in)
+        chosen = min([chosen, *(each.depth for each in self._chain.intersection(frames))])
+        for kernel in dict.fromkeys(self._kernels[entry] for entry in entries):
+            self._result.kernels.append((kernel, ExprInFrame(launcher, frame), chosen))
+        return bool(entries)
 
     def _set_by_callees(self, local: Local, frame: Frame) -> Iterator[ExprInFrame]:
         """What functions that are handed a local, as in `load(&kernel)`, store through it."""

@@ -22,7 +22,7 @@ def passed_to(context: SemanticContext, kernel: KernelDefinition) -> list[Symbol
     resolver = context.resolver
     found: dict[Symbol, None] = {}
     for launch in context.analysis(Launches).of(kernel):
-        if not launch.kernel.symbol.definition.template:
+        if not launch.kernel.symbol.definition.template and not launch.kernel.functor:
             continue
         node, frame = launch.named
         written = node.args if isinstance(node, ir.Name) else ()

@@ -88,8 +88,13 @@ class Resolver:
             found = self._resolutions[name, frame] = self._resolve(name, frame)
         return found
 
+    def spelling(self, name: ir.Name, frame: Frame) -> str:
+        """A name's last part, once a macro's arguments are put in `a##B` or in `ns::B`."""
+        is_parameter = name.owner and frame.symbol.kind is MACRO and frame.body.declares(name.id)
+        return self._pasted(name.id, frame) if is_parameter or "#" in name.id else name.id
+
     def _resolve(self, name: ir.Name, frame: Frame) -> Resolution:
-        word = self._pasted(name.id, frame) if "#" in name.id else name.id
+        word = self.spelling(name, frame)
         scope, at = frame, name.at
         while not name.owner:
             if found := scope.body.visible(word, at):
@@ -122,8 +127,13 @@ class Resolver:
         while root.owner:
             root = root.owner
         if not self.resolve(root, frame).locals:
-            return names.lookup(f"{owner.qualified}::{word}", frame.symbol)
-        return [m for kind in self.classes(owner, frame) for m in names.members(kind, word)]
+            user = frame.caller if word != name.id and frame.caller else frame
+            return names.lookup(f"{owner.qualified}::{word}", user.symbol)
+        found = [m for kind in self.classes(owner, frame) for m in names.members(kind, word)]
+        if found or frame.symbol.kind is not MACRO or owner.owner or not frame.caller:
+            return found
+        # A macro's parameter may name a namespace.
+        return names.lookup(f"{self._pasted(owner.id, frame)}::{word}", frame.caller.symbol)
 
     def classes(self, name: ir.Name, frame: Frame, depth: int = 0) -> Sequence[Symbol]:
         """The project's classes that a type's name stands for."""

@@ -115,10 +115,10 @@ class Copies:
         Any macro that copies does, and so does a function that copies a buffer which it is given,
         holds or returns.
         """
-        if symbol.definition.lines > _MAX_WRAPPER_LINES or symbol in self._launches.hosts:
+        if symbol.definition.lines > _MAX_WRAPPER_LINES:
             return False
-        if symbol.kind is Kind.MACRO:
-            return True
+        if symbol.kind is Kind.MACRO or symbol in self._launches.hosts:
+            return symbol.kind is Kind.MACRO
         frame = self._resolver.frame(symbol)
         is_lent = any(self._is_lent(*site, frame) for site in self._sites(frame))
         return is_lent and not self._calls_launcher(frame)
@@ -206,12 +206,14 @@ class Copies:
         size = arguments_at(self._resolver, call, scope, api.get("size"))
         node: ir.Node = call
         outer = scope
-        while outer is not frame and outer.caller and outer.site:
+        # A macro that also launches is more than a wrapper, so its copies stay on their own lines.
+        hosts = self._launches.hosts
+        while outer is not frame and outer.caller and outer.site and outer.symbol not in hosts:
             node, outer = outer.site, outer.caller
         device = self._side(call, scope, "destination" if to_device else "source")
         is_scalar = bool(size) and self._scalars.is_one(*size[0])
         result = self._side(call, scope, "destination") if is_scalar and not to_device else []
-        return HostCopy(node, frame, ExprInFrame(call, scope), to_device, is_scalar, device, result)
+        return HostCopy(node, outer, ExprInFrame(call, scope), to_device, is_scalar, device, result)
 
     def _kinds(self, node: ir.Node, frame: Frame, depth: int = 0) -> Iterator[str]:
         """The copy kinds that an expression may be; `cudaMemcpyDefault` is none."""

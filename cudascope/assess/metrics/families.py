@@ -21,7 +21,7 @@ def families(program: Program) -> dict[KernelDefinition, str]:
         nodes = program.body(kernel.symbol).nodes
         shape = set(pairwise(map(_label, nodes)))
         # Variants share a file, or a name in another file.
-        keys = (kernel.symbol.file.path, kernel.symbol.name)
+        keys = (kernel.symbol.file.path, kernel.name)
         near = (leader for key in keys for leader in leaders[key][-_MAX_COMPARISONS:])
         alike = (
             name for name, other in near if len(shape & other) >= _SIMILARITY * len(shape | other)

@@ -39,7 +39,7 @@ def _kernels(context: Context, measured: Mapping[Symbol, Counts]) -> Iterator[Pi
         del counts["thread-helper"]
         yield Piece(
             kind="kernel",
-            location=kernel.symbol.location,
+            location=kernel.location,
             counts=_without_zeros(counts),
             kernels=(kernel.id,),
             option=min(program.option(twin) for twin in kernel.symbols),

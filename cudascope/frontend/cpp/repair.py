@@ -30,6 +30,8 @@ _LAUNCH_END = re.compile(r"[();]|>\s*+>\s*+>(?=\s*+\()")
 #: Spellings of the same length that the grammar accepts. The IR takes names from the source.
 _RESPELLINGS = (
     (re.compile(r"unsigned(?=\s*+\()"), "uint32_t"),
+    # In a template's arguments, the grammar would take this `>` for their end.
+    (re.compile(r">=(?<=\s>=)"), "<="),
     (re.compile(r"typeid\b"), "sizeof"),
     (re.compile(r"operator(?:\+\+|--|\(\)|\[\])(?=\()"), "operator__"),
 )

@@ -27,6 +27,8 @@ class Specifiers:
         self._macros = macros
         self._expansions: dict[tuple[File, str], frozenset[str]] = {}
         self._spaces: dict[tuple[File, str], str] = {}
+        #: The definitions that take their specifiers from a declaration.
+        self.declarations: dict[Symbol, Symbol] = {}
 
     def among(self, words: Iterable[str], file: File) -> frozenset[str]:
         """The specifiers that these words are, or expand to under any condition."""
@@ -42,11 +44,13 @@ class Specifiers:
         return found
 
     def of(self, symbol: Symbol) -> frozenset[str]:
+        symbol = self.declarations.get(symbol, symbol)
         return self.among(symbol.untracked_definition.header.split(), symbol.file)
 
     def space(self, function: Symbol) -> str:
         if function.kind not in _FUNCTIONS:
             return HOST
+        function = self.declarations.get(function, function)
         key = (function.file, function.untracked_definition.header)
         space = self._spaces.get(key)
         if space is None:

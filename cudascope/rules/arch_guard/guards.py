@@ -16,6 +16,7 @@ from cudascope.rules.arch_guard.outcomes import (
     ERROR,
     FALLBACK,
     LOST,
+    SERIAL,
     Outcome,
     Outcomes,
     Split,
@@ -63,6 +64,7 @@ _TRIALS = [_TOOLKIT | {_ARCH: each} for each in grammar("guards")["architectures
 _THEN = {
     LOST: "the work under this test is left out, and nothing replaces it",
     ERROR: "this test leads to code that refuses to build or run",
+    SERIAL: "the device gets the host's branch, which was written for one thread",
     FALLBACK: "this test picks other code than it does for a current NVIDIA GPU",
 }
 

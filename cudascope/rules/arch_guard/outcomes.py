@@ -9,8 +9,9 @@ from cudascope.model import ir
 from cudascope.model.index import Branch, Kind
 from cudascope.program.files import HOST, Symbol
 from cudascope.rules.arch_guard import work
+from cudascope.rules.arch_guard.host_branch import takes_serial_branch
 
-LOST, ERROR, FALLBACK = "lost", "error", "fallback"
+LOST, ERROR, FALLBACK, SERIAL = "lost", "error", "fallback", "serial"
 #: A branch with more characters than this does real work.
 _STUB_CHARS = 400
 
@@ -39,8 +40,11 @@ class Outcomes:
         if split.taken and split.taken.error:
             return Outcome(ERROR)
         if function := split.group.function:
-            return Outcome(self._in_function(split, function))
-        return self._at_file_level(split, depth)
+            outcome = Outcome(self._in_function(split, function))
+        else:
+            outcome = self._at_file_level(split, depth)
+        is_serial = outcome.kind == FALLBACK and takes_serial_branch(self._context, *split)
+        return Outcome(SERIAL) if is_serial else outcome
 
     def _in_function(self, split: Split, function: Symbol) -> str:
         group, native, taken, _ = split
@@ -104,7 +108,7 @@ class Outcomes:
         lost = [each for each in conditionals.symbols_in(split.native) if each.name not in gained]
         flags = [each for each in lost if each.kind is Kind.MACRO]
         found = [(self.of(t, depth + 1), t.group) for t in self._tests(flags, split.config, depth)]
-        for kind in (LOST, ERROR, FALLBACK):
+        for kind in (LOST, SERIAL, ERROR, FALLBACK):
             for outcome, test in found:
                 if outcome.kind == kind:
                     return Outcome(kind, outcome.through or test)
