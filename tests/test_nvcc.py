@@ -7,7 +7,11 @@ import pytest
 from ptx_entries import compare
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-CASES = sorted(path for path in (FIXTURES / "cases").iterdir() if any(path.glob("*.cu")))
+CASES = sorted(
+    path
+    for path in (FIXTURES / "cases").iterdir()
+    if any(b"__global__" in source.read_bytes() for source in path.glob("*.cu"))
+)
 #: A toolkit may come without cuBLAS, and no kernel depends on it.
 STAND_INS = {
     "cublas_v2.h": """
@@ -33,7 +37,7 @@ def flags(tmp_path_factory):
     headers = tmp_path_factory.mktemp("headers")
     for name, text in STAND_INS.items():
         (headers / name).write_text(text)
-    return ["-arch=sm_80", f"-I{headers}"]
+    return ["-arch=sm_90", f"-I{headers}"]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

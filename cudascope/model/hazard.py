@@ -14,7 +14,7 @@ CATEGORIES = (
     "warp-intrinsic", "warp-size", "warp-mask", "warp-sync", "shared-memory", "shared-capacity",
     "transfer", "library", "inline-ptx", "tensor-core", "async-copy", "cooperative-groups",
     "dynamic-parallelism", "texture", "atomic", "precision", "arch-guard", "launch-config",
-    "device-language", "runtime-api", "build",
+    "device-language", "runtime-api", "dialect", "build",
 )  # fmt: skip
 
 #: These are reported even where no chosen target minds them.

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
 from cudascope.analysis.semantics.provenance import names_behind
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
-from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.api_hazards import at_use, calls_first, macro_uses
@@ -67,11 +68,18 @@ def cooperative_groups(context: Context) -> Iterator[Hazard]:
         name = use.api.name
         op = next((op for word, op in _OPERATIONS.items() if word in name), "block")
         message = f"`{name}` {_DOES[op]}."
-        hazards.append(at_use(context, COOPERATIVE_GROUP, use, message, facts={"op": op}))
+        facts: Facts = {"op": op, "size": _tile_size(context, use) if op == "tile" else 0}
+        hazards.append(at_use(context, COOPERATIVE_GROUP, use, message, facts=facts))
         if use.name.id in _GRIDS:
             grid_users[use.frame.symbol] = use.mask
     hazards += _grid_barriers(context, grid_users) if grid_users else ()
     return fold(context, hazards, lambda hazard: hazard.facts["op"])
+
+
+def _tile_size(context: Context, use: ApiReference) -> int:
+    """The threads in a tile, or 0 unless every configuration gives it the same number."""
+    sizes = [*context.values.of(use.name.args[0], use.frame)] if use.name.args else []
+    return sizes[0] if len(sizes) == 1 and isinstance(sizes[0], int) else 0
 
 
 def _grid_barriers(context: Context, grid_users: dict[Symbol, int]) -> Iterator[Hazard]:

@@ -11,6 +11,25 @@ from cudascope.rules.device_language.function_pointer import function_pointers
 from cudascope.rules.device_language.heap_and_printf import heap_and_printf
 from cudascope.rules.device_language.recursion import recursion
 from cudascope.rules.device_language.virtual import virtual_functions
+from cudascope.rules.dialect.collisions import merged_types, redefinitions
+from cudascope.rules.dialect.headers import headers
+from cudascope.rules.dialect.host_api import device_pointers, device_runtime_calls
+from cudascope.rules.dialect.initializers import (
+    braced_values,
+    index_conversions,
+    shared_constructors,
+)
+from cudascope.rules.dialect.macros import guard_macros, macros_in_code
+from cudascope.rules.dialect.maths import host_maths, rewritten_minima
+from cudascope.rules.dialect.operators import vector_operators
+from cudascope.rules.dialect.overloads import missing_overloads
+from cudascope.rules.dialect.syntax import (
+    late_alignments,
+    nvidia_attributes,
+    register_keywords,
+    spaced_chevrons,
+)
+from cudascope.rules.dialect.templates import dependent_names
 from cudascope.rules.dynamic_parallelism import device_launches
 from cudascope.rules.inline_ptx import inline_ptx
 from cudascope.rules.launch_config import launch_sizes, occupancy_hints
@@ -59,6 +78,25 @@ CHECKS = (
     bfloat16_types,
     fast_math,
     runtime_apis,
+    device_runtime_calls,
+    headers,
+    guard_macros,
+    macros_in_code,
+    register_keywords,
+    spaced_chevrons,
+    late_alignments,
+    nvidia_attributes,
+    dependent_names,
+    shared_constructors,
+    braced_values,
+    index_conversions,
+    rewritten_minima,
+    host_maths,
+    redefinitions,
+    vector_operators,
+    merged_types,
+    missing_overloads,
+    device_pointers,
     shared_capacity,
     shared_memory,
     textures,

@@ -10,6 +10,7 @@ from cudascope.targets.schema import DATA, Bound, read_layers
 from cudascope.targets.target import LIBRARY_FACTS, NAME_FACTS
 
 DEVICE_FACTS = {*Limits.__struct_fields__, "hardware", "target"}
+TRANSLATORS = "hipify pytorch own"
 OPS = "add sub min max exch cas inc dec and or xor"
 
 #: The facts of each rule that has any, with the values of those that are a choice.
@@ -34,6 +35,7 @@ FACTS = {
     "cooperative-group": {
         "name": "",
         "op": "block tile reduce scan coalesced partition grid-sync multi-grid",
+        "size": "",
     },
     "atomic-operation": {
         "name": "",
@@ -46,6 +48,16 @@ FACTS = {
     "block-size": {"threads": "", "z": ""},
     "grid-size": {"x": "", "y": "", "z": "", "threads": "", "threads_x": ""},
     "nvcc-flag": {"flag": ""},
+    "unmapped-header": {"header": "", "library": " ".join(LIBRARIES), "translator": TRANSLATORS},
+    "replaced-header": {"header": "", "translator": TRANSLATORS},
+    "header-guard-macro": {"macro": ""},
+    "toolkit-macro-in-code": {"macro": "", "translator": TRANSLATORS},
+    "nvidia-attribute": {"attribute": "", "arguments": ""},
+    "dependent-name": {"keyword": "typename template"},
+    "braced-initializer": {"form": "narrowing partial"},
+    "overload-collision": {"name": "", "operand": "", "fallback": ""},
+    "vector-operator": {"operator": ""},
+    "missing-overload": {"name": "", "operand": "", "arguments": ""},
     "cuda-link": {"library": " ".join(LIBRARIES)},
 }
 for rule in ("cuda-arch-guard", "toolkit-version-guard"):
@@ -57,6 +69,7 @@ for rule in ("library-call", "unsupported-api", "graph-api"):
 for rule in (
     *("cub-default-width", "mask-32-bit", "wmma", "async-copy", "tensor-memory-accelerator"),
     *("thread-block-cluster", "bfloat16", "stream-api", "event-api"),
+    *("host-math", "device-runtime-call"),
 ):
     FACTS[rule] = {"name": ""}
 

@@ -59,7 +59,10 @@ class _Vocabulary:
 
     def _if_possible(self, mention: str) -> str:
         spelling = mention.rstrip("(").lstrip(":")
-        if self._may_be_api(spelling):
+        # Without a call, a word such as `umax` is some variable.
+        is_plain_word = spelling.isalnum() and spelling.islower() and not mention.endswith("(")
+        api = lookup(spelling) if is_plain_word else None
+        if self._may_be_api(spelling) and not (api and api.kind == "function"):
             return spelling
         self._ordinary.add(mention)
         return ""

@@ -8,13 +8,14 @@ from cudascope.assess.existing_ports.back_ends import back_ends
 from cudascope.assess.existing_ports.extensions import Hipified, hipified, pytorch_include
 from cudascope.frontend.cpp.conditions import macro_names
 from cudascope.model.assessment import ExistingPort, FileSize
+from cudascope.model.grammars import grammar
 from cudascope.model.index import MACRO
 from cudascope.model.location import Location
 from cudascope.program.existing_ports import PORTS
 from cudascope.program.files import File, Symbol
 from cudascope.program.program import Program
 from cudascope.sources.tree import Tree
-from cudascope.targets import CUDA, Target
+from cudascope.targets import CUDA, LIBRARIES, Target
 
 #: A port needs at least this many `#if`s for its target, and one in so many lines of CUDA.
 _LEAST_BRANCHES = 3
@@ -23,6 +24,7 @@ _LINES_PER_BRANCH = 1000
 _LEAST_RENAMES = 3
 _LEAST_COVERAGE = 0.15
 _MOST_LOCATIONS = 5
+_UNTRANSLATED = frozenset(grammar("ports")["words"]["pytorch_untranslated"])
 
 
 class _Signs(NamedTuple):
@@ -53,7 +55,7 @@ def existing_ports(
         if not any(port.target == family and port.kind == "in-place" for port in found):
             renamed = translated.files if family == "hip" else set()
             found += _in_place(context, target, signs, weights, renamed)
-    found += _hipified(translated, weights)
+    found += _hipified(context, translated, weights)
     return tuple(sorted(found, key=lambda port: (port.target, -port.coverage, port.kind)))
 
 
@@ -81,13 +83,21 @@ def _written_for(program: Program, weights: Mapping[File, int]) -> Iterator[Exis
     return _port("hip", "in-place", "The code is written in HIP.", places, _share({*own}, weights))
 
 
-def _hipified(found: Hipified, weights: Mapping[File, int]) -> Iterator[ExistingPort]:
+def _hipified(
+    context: Context, found: Hipified, weights: Mapping[File, int]
+) -> Iterator[ExistingPort]:
     builders = " and ".join(f"`{name}`" for name in sorted(found.builders)) or "PyTorch's build"
     reason = (
         f"With {builders} the sources are hipified at build time, "
         "which does the renames and fixes no hazard."
     )
-    return _port("hip", "hipified", reason, found.locations, _share(found.files, weights))
+    uses = [use.api.library for use in context.apis.places if use.symbol.file in found.files]
+    left = [library for library in uses if library in _UNTRANSLATED]
+    if left:
+        titles = " and ".join(LIBRARIES[library] for library in sorted(set(left)))
+        reason += f" It leaves the calls to {titles} as they are."
+    coverage = _share(found.files, weights) * (1 - len(left) / max(len(uses), 1))
+    return _port("hip", "hipified", reason, found.locations, coverage)
 
 
 def _signs(program: Program, target: Target) -> _Signs:

@@ -37,7 +37,7 @@ def lower(definition: Definition) -> ir.Code:
 def _function(definition: Definition) -> ir.Code:
     text, base = definition.text, definition.start
     bare = mask(text).text if '"' in text else text
-    opening = _body_start(bare) if definition.kind is Kind.FUNCTION else len(text)
+    opening = body_start(bare) if definition.kind is Kind.FUNCTION else len(text)
     flat = heads.flatten_braced(bare[:opening])
     found = heads.signature(flat, bare[:opening])
     if found is None:
@@ -74,7 +74,7 @@ def _function(definition: Definition) -> ir.Code:
     )
 
 
-def _body_start(bare: str) -> int:
+def body_start(bare: str) -> int:
     """The `{` that the last `}` closes, or the first if the body is unclosed."""
     if bare.endswith("}") and bare.count("{") == bare.count("}"):
         at = bare.find("{")

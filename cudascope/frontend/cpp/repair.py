@@ -8,6 +8,7 @@ The engine skips ahead to such a start, which it can't do for `\\b`.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cudascope.frontend.cpp.assembly import ASM
@@ -109,7 +110,9 @@ def repair(code: str, *, is_macro: bool = False) -> Repaired:
     buffer = bytearray(text, "ascii")
     _blank_groups(text, buffer, result)
     text = buffer.decode()
-    _close_launches(text, buffer)
+    for opening, closer in launch_chevrons(text):
+        put(buffer, *opening.span(), "<<<")
+        put(buffer, *closer.span(), ">>>")
     for pattern, spelling in _RESPELLINGS:
         for match in pattern.finditer(text):
             put(buffer, *match.span(), spelling)
@@ -152,16 +155,15 @@ def _blank_groups(text: str, buffer: bytearray, result: Repaired) -> None:
             result.asm[start] = end
 
 
-def _close_launches(text: str, buffer: bytearray) -> None:
-    """nvcc accepts `<< <` and `>> >`."""
+def launch_chevrons(text: str) -> Iterator[tuple[re.Match[str], re.Match[str]]]:
+    """The opening and closing chevrons of each launch. nvcc accepts `<< <` and `>> >`."""
     at = 0
     while opening := _LAUNCH.search(text, at):
         at, depth = len(text), 0
         for match in _LAUNCH_END.finditer(text, opening.end()):
             depth += {"(": 1, ")": -1}.get(match[0], 0)
             if match[0][0] == ">" and not depth:
-                put(buffer, *opening.span(), "<<<")
-                put(buffer, *match.span(), ">>>")
+                yield opening, match
             if not depth and match[0] != ")":
                 at = match.end()
                 break

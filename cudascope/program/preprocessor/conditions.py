@@ -185,11 +185,16 @@ class Conditions:
                 self._files[file, mode] = Truth(may, sure)
         return self._files[file, mode]
 
-    def passes(self, file: File, branch: Branch, config: int, values: Mapping[str, int]) -> Value:
-        """The value of a branch's own test in one configuration, given values for some macros."""
+    def passes(
+        self, file: File, branch: Branch, config: int, values: Mapping[str, int | None]
+    ) -> Value:
+        """The value of a branch's own test in one configuration, given values for some macros.
+
+        A macro whose value is None is undefined.
+        """
         count = 2 * len(self.compilers)
         states = {
-            name: [_Macro(True, values[name])] * count
+            name: [_UNDEFINED if values[name] is None else _Macro(True, values[name])] * count
             if name in values
             else self._macro(name, file, branch.at, STRICT)
             for name in macro_names(branch.test)

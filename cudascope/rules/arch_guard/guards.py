@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.conditionals import IfGroup, conditionals_of, files_with_conditionals
 from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.translators import translator_of
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
@@ -140,10 +141,21 @@ def _hazard(
     yield replace(
         context.held_by(hazard, inside),
         related=tuple(related),
+        confidence=Confidence.LOW if _may_be_defined(context, group, macro) else None,
         condition=context.conditions.text(file, group.at - 1),
         option=context.program.options.at(file, group.at - 1),
         symbol=group.function.qualified if group.function else "",
     )
+
+
+def _may_be_defined(context: Context, group: IfGroup, macro: str) -> bool:
+    """PyTorch's translator may turn `CUDA_VERSION` into a macro that its build defines.
+
+    That macro's value is far below any toolkit's, so comparisons come out as for an undefined one.
+    """
+    is_compared = any(op in branch.test for branch in group.branches for op in "<>")
+    is_renamed = macro == "CUDA_VERSION" and translator_of(context, group.file) == "pytorch"
+    return is_renamed and not is_compared
 
 
 def _locate(group: IfGroup) -> Location:

@@ -1,0 +1,97 @@
+"""Whether making an object of a class runs any code, and whether a value is a constant."""
+
+from cudascope.analysis.dialect.operands import canonical
+from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.types import BUILT_IN_INDICES, INTEGERS, TypeInfo, vector_of
+from cudascope.frontend.cpp.dialect import BracedValue
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.index import FUNCTION, MACRO, VARIABLE
+from cudascope.program.files import Symbol
+
+_INITIALIZED = frozenset(grammar("dialect")["initialized_types"])
+_MAX_NESTING = 4
+
+
+def initializer_of(context: KernelContext, made: TypeInfo, depth: int = 0) -> Symbol | str | None:
+    """The member that runs code when an object is made, or the library's type that does."""
+    if made.symbol is None:
+        return made.name if made.name in _INITIALIZED else None
+    names = context.program.names
+    # Which specialisation is meant isn't known.
+    if depth > _MAX_NESTING or len(names.specialisations(made.symbol)) > 1:
+        return None
+    for kind in names.lineage(made.symbol):
+        for member in names.all_members(kind):
+            if member.kind is FUNCTION and member.name.lstrip("~") == kind.name:
+                if _runs_by_default(context.program.peek(member).code):
+                    return member
+            elif member.kind is VARIABLE and (found := _of_field(context, member, depth)):
+                return found
+    return None
+
+
+def _runs_by_default(code: ir.Code) -> bool:
+    """Whether a constructor or destructor needs no argument, and isn't empty."""
+    has_statement = any(not isinstance(node, ir.Block) for node in ir.walk(code.body))
+    return all(param.value for param in code.params) and (has_statement or bool(code.params))
+
+
+def _of_field(context: KernelContext, field: Symbol, depth: int) -> Symbol | str | None:
+    frame = context.resolver.frame(field)
+    declared = frame.body.declaration
+    if declared is None or "static" in declared.type.words:
+        return None
+    if declared.value:
+        return field
+    found = (t for t in context.types.named(declared.type, frame) if not t.pointers)
+    return next(filter(None, (initializer_of(context, t, depth + 1) for t in found)), None)
+
+
+def narrows_to_unsigned(context: KernelContext, value: ir.Node, frame: Frame) -> bool:
+    """Whether a value surely is no constant, and has a type that `unsigned` can't hold."""
+    leaves = _operands(value)
+    types = [context.types.of(leaf, frame) for leaf in leaves]
+    if not all(len(found) == 1 and found[0].name in INTEGERS for found in types):
+        return False
+    names = [found[0].name for found in types]
+    is_wide = any(INTEGERS[name] == 8 for name in names)
+    is_signed = all(name in ("int", "int32_t") for name in names)
+    return (is_wide or is_signed) and any(_varies(context, leaf, frame) for leaf in leaves)
+
+
+def _operands(value: ir.Node) -> list[ir.Node]:
+    if isinstance(value, ir.Binary) and value.op in ("+", "-", "*", "/", "%"):
+        return _operands(value.left) + _operands(value.right)
+    return [value]
+
+
+def _varies(context: KernelContext, value: ir.Node, frame: Frame, depth: int = 0) -> bool:
+    """Whether it reads a parameter or a variable that isn't a constant."""
+    if isinstance(value, ir.Cast):
+        value = value.value
+    root = value.base if isinstance(value, ir.Member | ir.Index) else value
+    if not isinstance(root, ir.Name) or frame.symbol.kind is MACRO or depth > _MAX_NESTING:
+        return False
+    for local in frame.body.binding(root):
+        if not isinstance(local, ir.Decl) or local in frame.body.code.template:
+            continue
+        if local in frame.body.code.params or not {"const", "constexpr"} & {*local.type.words}:
+            return value is root or isinstance(value, ir.Index) or not local.type.name.args
+        sources = _operands(local.value) if local.value else []
+        return any(_varies(context, source, frame, depth + 1) for source in sources)
+    return root.id in BUILT_IN_INDICES
+
+
+def is_partial(found: BracedValue) -> bool:
+    """Whether a list leaves out some of a vector, names its members, or runs on through an array.
+
+    Only numbers are counted: a name may be a whole vector, or a macro for several values.
+    """
+    if found.items[0].startswith(".") and "=" in found.items[0]:
+        return True
+    are_numbers = all(item.lstrip("-.")[:1].isdigit() for item in found.items)
+    _, count = vector_of(canonical(found.type)) or ("", 0)
+    is_short = len(found.items) < count and (found.has_equals or len(found.items) > 1)
+    return are_numbers and (found.is_array or is_short)

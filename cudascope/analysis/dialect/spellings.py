@@ -1,0 +1,47 @@
+"""The front end's record of how a definition is spelled, for what the IR leaves out."""
+
+from collections.abc import Iterable
+
+from cudascope.frontend.cpp import dialect
+from cudascope.frontend.cpp.dialect import BracedValue, Spelling
+from cudascope.model import ir
+from cudascope.model.index import Definition
+from cudascope.program.files import Symbol
+
+
+def register_keywords(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.register_keywords(_written(symbol))
+
+
+def late_alignments(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.late_alignments(_written(symbol))
+
+
+def spaced_chevrons(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.spaced_chevrons(_written(symbol))
+
+
+def attribute_uses(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.attribute_uses(_written(symbol))
+
+
+def braced_values(symbol: Symbol, types: frozenset[str]) -> Iterable[BracedValue]:
+    return dialect.braced_values(_written(symbol), types)
+
+
+def calls_without_typename(symbol: Symbol, members: set[str]) -> Iterable[Spelling]:
+    return dialect.calls_without_typename(_written(symbol), members)
+
+
+def members_without_template(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.members_without_template(_written(symbol))
+
+
+def node_at(found: Spelling | BracedValue) -> ir.Node:
+    """A node that only marks the place, for a hazard."""
+    return ir.Items(found.at, found.end, ())
+
+
+def _written(symbol: Symbol) -> Definition:
+    symbol.file.note_read()
+    return symbol.untracked_definition

@@ -1,0 +1,1 @@
+"""What nvcc builds, and a compiler for another target refuses once the names are translated."""

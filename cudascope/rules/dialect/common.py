@@ -1,0 +1,66 @@
+"""What the rules of this package share: their items, and hazards at directives."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.translators import is_gpu_source
+from cudascope.model import ir
+from cudascope.model.hazard import Facts, Hazard, Rule
+from cudascope.model.index import ALIAS, FUNCTION, VARIABLE
+from cudascope.program.files import File, Symbol
+from cudascope.rules.framework.check import Hazards, Items
+from cudascope.rules.framework.repeats import fold
+
+
+def counted_files(context: Context) -> Sequence[File]:
+    return [file for file in context.program.files if file.counted]
+
+
+def gpu_files(context: Context) -> Sequence[File]:
+    """The counted files that nvcc compiles."""
+    return [file for file in counted_files(context) if is_gpu_source(context, file)]
+
+
+def gpu_definitions(*words: str) -> Items[Symbol]:
+    """The analysed definitions and declarations that nvcc compiles and that mention a word."""
+    return lambda context: [
+        symbol
+        for symbol in context.program.mentions.of(words)
+        if context.is_analysed(symbol) and is_gpu_source(context, symbol.file)
+    ]
+
+
+def functions_with_type(context: Context, *names: str) -> list[Symbol]:
+    """The analysed functions that name a type, or an alias, field or global of that type."""
+    direct = context.program.mentions.of(names)
+    holders = [symbol for symbol in direct if symbol.kind in (ALIAS, VARIABLE)]
+    found = dict.fromkeys([*direct, *context.program.users(holders)])
+    return [symbol for symbol in found if symbol.kind is FUNCTION and context.is_analysed(symbol)]
+
+
+def fold_by_cause(context: Context, hazards: list[Hazard]) -> Hazards:
+    return fold(context, hazards, lambda hazard: hazard.cause, crowd=3)
+
+
+def in_directive(
+    context: Context, rule: Rule, file: File, at: int, end: int, message: str, subject: str,
+    facts: Facts,
+) -> Hazard:  # fmt: skip
+    """A hazard at a directive, for the targets that read it. One fix serves its `subject`."""
+    conditions = context.conditions
+    # An `#if` stands outside its own branch.
+    inside = at - 1 if any(branch.at == at for branch in file.unit.branches) else at
+    targets = conditions.targets(conditions.at(file, inside))
+    hazard = context.hazard_in_file(
+        rule, file, at, end, message, targets=targets, subject=subject, cause=subject, facts=facts
+    )
+    option = context.program.options.at(file, inside)
+    return replace(hazard, condition=conditions.text(file, inside), option=option)
+
+
+def name_of(symbol: Symbol) -> ir.Node:
+    """A node for the name in a definition, to point a hazard at."""
+    at = symbol.definition.at
+    return ir.Name(at, at + len(symbol.name), symbol.name)

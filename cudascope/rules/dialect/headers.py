@@ -1,0 +1,133 @@
+"""Includes that a translator leaves pointing at NVIDIA's headers, or rewrites by mistake."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.translators import translator_of
+from cudascope.model.grammars import grammar
+from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
+from cudascope.model.index import Include
+from cudascope.model.location import RelatedLocation
+from cudascope.program.existing_ports import port_folder
+from cudascope.program.files import File, Symbol
+from cudascope.rules.dialect.common import counted_files, in_directive
+from cudascope.rules.framework.check import check
+from cudascope.targets import LIBRARIES, library_of_header, lookup
+
+UNMAPPED_HEADER = Rule(
+    id="unmapped-header",
+    category="dialect",
+    title="NVIDIA header that a translator leaves",
+    explanation=(
+        "A translator rewrites only the includes in its table. Any other header of the toolkit is "
+        "not found, whether or not the file uses anything from it. PyTorch's translator, which "
+        "builds extensions, knows some headers that HIPIFY doesn't, and the other way round."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example("#include <cooperative_groups/reduce.h>\n__global__ void idle() {}\n"),
+        Example("#include <cub/block/block_scan.cuh>\n__global__ void idle() {}\n"),
+    ),
+    quiet=(
+        Example("#include <cuda_runtime.h>\n#include <cub/cub.cuh>\n__global__ void idle() {}\n"),
+        Example(
+            "#ifndef USE_ROCM\n#include <cuda_bf16.h>\n#endif\n__global__ void idle() {}\n",
+        ),
+    ),
+)
+REPLACED_HEADER = Rule(
+    id="replaced-header",
+    category="dialect",
+    title="Own header that HIPIFY replaces",
+    explanation=(
+        "HIPIFY goes by a header's name. It swaps `helper_cuda.h` and `helper_math.h` for HIP "
+        "headers that lack their contents, and it rewrites the end of a path such as "
+        "`util/cuda.h`. The confidence is low where nothing was seen to need the contents."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(Example("#include <helper_math.h>\n__global__ void idle() {}\n"),),
+    quiet=(Example('#include "vector_helpers.h"\n__global__ void idle() {}\n'),),
+)
+
+_SAMPLE_MATHS: list[str] = grammar("dialect")["sample_maths"]
+#: Names that a vector header overloads or repeats, and that HIP's headers have for scalars.
+_IN_HIP = re.compile(r"f?(?:min|max|abs)f?|fmodf|floorf|rsqrtf|uint|ushort|[A-Z_]+_H_*")
+_MAX_USERS = 3
+_SAMPLE_HEADERS = frozenset(grammar("dialect")["sample_headers"])
+
+
+@check(UNMAPPED_HEADER, REPLACED_HEADER, over=counted_files)
+def headers(context: Context, file: File) -> Iterator[Hazard]:
+    resolved = context.program.includes.resolved[file.id]
+    for include, path in zip(file.unit.includes, resolved, strict=True):
+        name = posixpath.basename(include.path)
+        library = library_of_header(include.path)
+        if not (library or name in _SAMPLE_HEADERS or library_of_header(name)):
+            continue
+        own = next((f for f in context.program.includes.direct[file] if f.path == path), None)
+        if library and (own is None or (own.scope == "vendored" and library == "cub")):
+            yield from _unmapped(context, file, include, library)
+        elif name in _SAMPLE_HEADERS or (own and "/" in include.path):
+            yield from _replaced(context, file, include, own)
+
+
+def _unmapped(context: Context, file: File, include: Include, library: str) -> Iterator[Hazard]:
+    header = include.path.rpartition("include/")[2]
+    facts = {"header": header, "library": library, "translator": translator_of(context, file)}
+    is_tested = "__has_include" in context.conditions.text(file, include.at)
+    if any(context.effects(UNMAPPED_HEADER, facts)) and not (
+        is_tested or _has_shim(context, header)
+    ):
+        message = f"`{header}` is a header of NVIDIA's ({LIBRARIES[library]})."
+        # One pattern rewrites all of CUB's includes.
+        subject = posixpath.join(header.partition("/")[0], "*") if library == "cub" else header
+        yield from _hazard(context, UNMAPPED_HEADER, file, include, message, subject, facts)
+
+
+def _has_shim(context: Context, header: str) -> bool:
+    """Whether a file of the same name, which a port puts on the search path, leads to HIP's."""
+    namesakes = (file for file in context.program.files if file.path.endswith(f"/{header}"))
+    return any(
+        port_folder(posixpath.dirname(file.path))[1] == "hip"
+        or any(each.path.startswith("hip") for each in file.unit.includes)
+        for file in namesakes
+    )
+
+
+def _replaced(context: Context, file: File, include: Include, own: File | None) -> Iterator[Hazard]:
+    name = posixpath.basename(include.path)
+    facts = {"header": name, "translator": translator_of(context, file)}
+    message = f"`{include.path}` is not the toolkit's, but has a name that HIPIFY rewrites."
+    for hazard in _hazard(context, REPLACED_HEADER, file, include, message, name, facts):
+        users = _dependents(context, file, name, own)[:_MAX_USERS]
+        related = tuple(RelatedLocation(user.location, "this needs the header") for user in users)
+        yield replace(hazard, related=related, confidence=None if users else Confidence.LOW)
+
+
+def _dependents(context: Context, file: File, name: str, own: File | None) -> list[Symbol]:
+    """The definitions that use something from a header which HIP doesn't have anyway."""
+    program = context.program
+    if own and own.counted:
+        words = {s.name for s in own.symbols if s.name.isidentifier() and not s.owner}
+        words = {word for word in words if not (_IN_HIP.fullmatch(word) or lookup(word))}
+        users = program.users(symbol for symbol in own.symbols if symbol.name in words)
+    elif name == "helper_math.h":
+        called = (word for word in _SAMPLE_MATHS if all(s.file is own for s in program.named(word)))
+        users = [user for word in called for user in program.mentions.exactly(f"{word}(")]
+    else:
+        return []
+    around = program.includes.around[file]
+    return [user for user in users if user.file is not own and around & user.file.bit]
+
+
+def _hazard(
+    context: Context, rule: Rule, file: File, include: Include, message: str, subject: str,
+    facts: Facts,
+) -> Iterator[Hazard]:  # fmt: skip
+    if any(context.effects(rule, facts)):
+        end = include.at + len("#include")
+        yield in_directive(context, rule, file, include.at, end, message, subject, facts)

@@ -1,0 +1,154 @@
+"""Macros that only NVIDIA's compiler and headers define, outside the tests of a version."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from cudascope.analysis.conditionals import IfGroup, conditionals_of
+from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.translators import translator_of
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.index import MACRO, PROTOTYPE
+from cudascope.model.location import RelatedLocation
+from cudascope.program.files import File, Symbol
+from cudascope.program.scc import bits
+from cudascope.rules.dialect.common import counted_files, fold_by_cause, in_directive
+from cudascope.rules.framework.check import check, definitions
+
+GUARD_MACRO = Rule(
+    id="header-guard-macro",
+    category="dialect",
+    title="Code behind the guard macro of an NVIDIA header",
+    explanation=(
+        "Helper headers test a macro such as `__DRIVER_TYPES_H__` to learn whether one of NVIDIA's "
+        "headers was included. No other toolkit defines it, so the definitions under the test "
+        "vanish, and the code that uses them doesn't build."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example(
+            "#ifdef __CUDA_RUNTIME_H__\n"
+            "inline void wait() { cudaDeviceSynchronize(); }\n"
+            "#endif\n"
+            "void finish() { wait(); }\n"
+        ),
+    ),
+    quiet=(
+        Example(
+            "#if defined(__CUDA_RUNTIME_H__) || defined(__HIP_PLATFORM_AMD__)\n"
+            "inline void wait() { cudaDeviceSynchronize(); }\n"
+            "#endif\n"
+            "void finish() { wait(); }\n"
+        ),
+    ),
+)
+MACRO_IN_CODE = Rule(
+    id="toolkit-macro-in-code",
+    category="dialect",
+    title="Toolkit macro used as a value",
+    explanation=(
+        "In an `#if`, a macro that isn't defined counts as 0. In ordinary code, such as a line "
+        "that prints `CUDART_VERSION`, it is an undeclared name."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(Example("int major() { return CUDART_VERSION / 1000; }\n"),),
+    quiet=(
+        Example("#ifdef CUDART_VERSION\nint major() { return CUDART_VERSION / 1000; }\n#endif\n"),
+    ),
+)
+
+_GUARDS: dict[str, str] = grammar("dialect")["guard_macros"]
+_VALUES: list[str] = grammar("dialect")["value_macros"]
+_MAX_USERS = 4
+_MAX_MACROS = 4
+
+
+@check(GUARD_MACRO, over=counted_files)
+def guard_macros(context: Context, file: File) -> Iterator[Hazard]:
+    conditionals = conditionals_of(context, file)
+    guarded = {group: mask for group in conditionals.groups if (mask := _lost_in(context, group))}
+    lost = {s for group in guarded for s in conditionals.symbols_in(group.branches[0])}
+    for group, mask in guarded.items():
+        first = group.branches[0]
+        # A definition elsewhere, such as in the `#else`, takes the place of a lost one.
+        inside = (s for s in conditionals.symbols_in(first) if s.name and not s.owner)
+        sole = [s for s in inside if _is_sole(context, s, lost)]
+        users = [u for u in context.program.users(sole) if u not in lost and context.is_analysed(u)]
+        users = [user for user in users if context.program.compiled(user) & mask]
+        if users:
+            macro = next(name for name in group.names if name in _GUARDS)
+            message = f"Only NVIDIA's `{_GUARDS[macro]}` defines `{macro}`, which this code needs."
+            facts = {"macro": macro}
+            hazard = in_directive(
+                context, GUARD_MACRO, file, first.at, first.body, message, macro, facts
+            )
+            related = [RelatedLocation(u.location, "it uses what is defined there") for u in users]
+            targets = hazard.targets & context.conditions.targets(mask)
+            yield replace(hazard, targets=targets, related=tuple(related[:_MAX_USERS]))
+
+
+def _lost_in(context: Context, group: IfGroup) -> int:
+    """The configurations that take a group's first branch only if a guard macro is defined."""
+    first, conditions = group.branches[0], context.conditions
+    guards = [name for name in group.names if name in _GUARDS]
+    # A port may define the macro itself.
+    if not guards or any(map(context.program.named, guards)):
+        return 0
+    defined = dict.fromkeys(guards, 1)
+    undefined: dict[str, None] = dict.fromkeys(guards)
+    return sum(
+        config
+        for config in (1 << bit for bit in bits(conditions.everywhere))
+        if conditions.passes(group.file, first, config, undefined) == 0
+        and conditions.passes(group.file, first, config, defined) != 0
+    )
+
+
+def _is_sole(context: Context, symbol: Symbol, lost: set[Symbol]) -> bool:
+    around = context.program.includes.around[symbol.file]
+    rivals = (s for s in context.program.named(symbol.name) if around & s.file.bit)
+    return all(rival in lost or rival.kind is PROTOTYPE for rival in rivals)
+
+
+@check(MACRO_IN_CODE, over=definitions(*_VALUES), merge=fold_by_cause)
+def macros_in_code(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    frame, conditions = context.resolver.frame(symbol), context.conditions
+    used = conditions.both_passes(_expanded_in(context, symbol))
+    for name in (name for macro in _VALUES for name in frame.body.named(macro)):
+        if frame.body.binding(name) or _may_be_quoted(context, name, symbol):
+            continue
+        file, at = symbol.place(name.at)
+        # nvcc's host pass lacks `__CUDA_ARCH__` too, so only the device pass reaches such a use.
+        configs = (1 << bit for bit in bits(used & conditions.device))
+        mask = sum(each for each in configs if conditions.is_undefined(name.id, file, at, each))
+        facts = {"macro": name.id, "translator": translator_of(context, file)}
+        yield context.hazard(
+            MACRO_IN_CODE,
+            frame,
+            name,
+            f"`{name.id}` is used as a value, and not every compiler defines it.",
+            mask=conditions.both_passes(mask),
+            subject=name.id,
+            cause=name.id,
+            facts=facts,
+        )
+
+
+def _expanded_in(context: Context, symbol: Symbol, depth: int = 0) -> int:
+    """The configurations in which a definition becomes code. A macro may serve only `#if`s."""
+    if symbol.kind is not MACRO:
+        return context.conditions.everywhere
+    mask = 0
+    for user in context.program.users([symbol], _MAX_USERS) if depth < _MAX_MACROS else ():
+        for name in context.program.body(user).named(symbol.name):
+            compiled = context.program.compiled(user, name.at)
+            mask |= compiled & _expanded_in(context, user, depth + 1)
+    return mask
+
+
+def _may_be_quoted(context: Context, name: ir.Name, symbol: Symbol) -> bool:
+    """Whether it is all that a macro is given, as in `STRINGIFY(CUDA_VERSION)`."""
+    call = context.program.body(symbol).parents.get(name)
+    return isinstance(call, ir.Call) and call.args == (name,) and "STR" in call.name.upper()[:12]

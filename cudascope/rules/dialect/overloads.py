@@ -1,0 +1,147 @@
+"""Calls whose name a translator maps, but whose arguments fit none of the target's overloads."""
+
+from collections.abc import Iterator
+
+from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.dialect.operands import BRACES, UNKNOWN, operand_types, parameter_type
+from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.types import vector_of
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
+from cudascope.model.index import FUNCTION, VARIABLE
+from cudascope.model.location import RelatedLocation
+from cudascope.program.files import Symbol
+from cudascope.rules.dialect.common import fold_by_cause
+from cudascope.rules.framework.api_hazards import spelled_through
+from cudascope.rules.framework.check import check
+
+MISSING_OVERLOAD = Rule(
+    id="missing-overload",
+    category="dialect",
+    title="Call that fits none of the target's overloads",
+    explanation=(
+        "A translator maps names, not signatures. HIP has the cache-hint loads for halves only, "
+        "lacks some operations for one of the two 16-bit floats, can't choose a `__ffsll` for "
+        "`uint64_t`, shuffles only scalars in a tile, and has one form of calls for which CUDA or "
+        "cuBLAS has several."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example("__global__ void copy(const float *in, float *out) { *out = __ldcs(in); }\n"),
+        Example(
+            "void ready(cudaGraphExec_t *e, cudaGraph_t g) { cudaGraphInstantiate(e, g, 0); }\n"
+        ),
+    ),
+    quiet=(Example("__global__ void copy(const float *in, float *out) { *out = __ldg(in); }\n"),),
+)
+
+_POSITIONS = {
+    name: int(position)
+    for position, names in grammar("dialect")["overloaded"].items()
+    for name in names
+}
+_SHUFFLES = ("shfl", "shfl_up", "shfl_down", "shfl_xor")
+_GROUP_SHUFFLE = "cooperative_groups::thread_block_tile::shfl"
+
+
+@check(MISSING_OVERLOAD)
+def missing_overloads(context: Context) -> Iterator[Hazard]:
+    return iter(fold_by_cause(context, [*_calls(context), *_group_shuffles(context)]))
+
+
+def _calls(context: Context) -> Iterator[Hazard]:
+    for name, call, frame, mask, aliases in context.apis.calls(_POSITIONS, overloaded=True):
+        position, count = _POSITIONS[name], len(call.args)
+        if not -count <= position < count or not context.is_gpu_code(frame.symbol):
+            continue
+        for operand, where in operand_types(context, call.args[position], frame).items():
+            facts: Facts = {"name": name, "operand": operand, "arguments": count}
+            if not any(context.effects(MISSING_OVERLOAD, facts)):
+                continue
+            if _decides(context, facts, "arguments"):
+                how, confidence = f"with {count} arguments", Confidence.HIGH
+            elif operand == UNKNOWN:
+                how, confidence = "on a value whose type isn't known", Confidence.MEDIUM
+            else:
+                how = "with a braced list" if operand == BRACES else f"on `{operand}`"
+                confidence = Confidence.HIGH
+            yield context.hazard(
+                MISSING_OVERLOAD,
+                frame,
+                call,
+                f"`{name}` is called {how}.",
+                mask=mask & where & ~_own_overloads(context, call, frame, operand),
+                subject=name,
+                cause=name,
+                facts=facts,
+                related=[
+                    *_declaration(context, call.args[position], frame, operand),
+                    *spelled_through(context, frame.symbol, aliases),
+                ],
+                confidence=confidence,
+            )
+
+
+def _declaration(
+    context: Context, argument: ir.Node, frame: Frame, operand: str
+) -> list[RelatedLocation]:
+    """Where a data type that stands for a compute type is declared, since that has to change."""
+    if operand != "cudaDataType" or not isinstance(argument, ir.Name):
+        return []
+    meaning, label = context.resolver.resolve(argument, frame), f"`{argument.id}` is declared here"
+    found = [related_at(meaning.frame, local, label) for local in meaning.locals]
+    return found + [RelatedLocation(symbol.location, label) for symbol in meaning.symbols]
+
+
+def _decides(context: Context, facts: Facts, key: str) -> bool:
+    """Whether the targets would judge otherwise without one of the facts."""
+    rest = {name: value for name, value in facts.items() if name != key}
+    return context.effects(MISSING_OVERLOAD, rest) != context.effects(MISSING_OVERLOAD, facts)
+
+
+def _own_overloads(context: Context, call: ir.Call, frame: Frame, operand: str) -> int:
+    """The configurations in which a function of the project's may take the call."""
+    mask = 0
+    for overload in context.resolver.callees(call, frame):
+        if overload.kind is FUNCTION and _may_take(context, overload, operand):
+            mask |= context.program.branch_mask(overload)
+    return mask
+
+
+def _may_take(context: Context, overload: Symbol, operand: str) -> bool:
+    frame = context.resolver.frame(overload)
+    params = frame.body.code.params
+    if _POSITIONS[overload.name] or operand == UNKNOWN or not params:
+        return True
+    taken = parameter_type(context, params[0], frame)
+    return taken is None or taken.name == operand or len(params) > 3
+
+
+def _group_shuffles(context: Context) -> Iterator[Hazard]:
+    """A group's `shfl` takes any small type, where the intrinsics take only scalars."""
+    for frame in context.device_frames(_SHUFFLES):
+        for call in frame.body.all(ir.Call):
+            is_method = isinstance(call.callee, ir.Member) and call.name in _SHUFFLES
+            if not is_method or not call.args or context.resolver.callees(call, frame):
+                continue
+            for found in context.types.of(call.args[0], frame, merge_callers=True):
+                if _is_aggregate(context, found.name, found.symbol) or found.pointers:
+                    written = found.name + "*" * found.pointers
+                    yield context.hazard(
+                        MISSING_OVERLOAD,
+                        frame,
+                        call,
+                        f"A group's `{call.name}` is called on `{written}`.",
+                        mask=found.mask,
+                        subject="a group's shuffles",
+                        cause="shfl",
+                        facts={"name": _GROUP_SHUFFLE, "operand": "aggregate", "arguments": 2},
+                    )
+
+
+def _is_aggregate(context: Context, name: str, kind: Symbol | None) -> bool:
+    if kind is None:
+        return vector_of(name) is not None and "half" not in name and "bfloat" not in name
+    members = context.program.names.all_members(kind)
+    return any(member.kind is VARIABLE for member in members)
