@@ -17,5 +17,7 @@
     |\.(in|j2|jinja2?|mako|tmpl|tpl|template)$
     |(^|/)(
         CMakeLists\.txt|GNUmakefile|Makefile(\.[^/]*)?|compile_commands\.json
-        |\.gitignore|\.gitmodules|pyproject\.toml|[^/]*cudascope[^/]*|[^/]*baseline[^/]*\.json
+        |\.gitignore|\.gitmodules|pyproject\.toml|setup\.cfg|Pipfile
+        |[^/]*requirements/?[^/]*\.txt|[^/]*environment[^/]*\.ya?ml
+        |[^/]*cudascope[^/]*|[^/]*baseline[^/]*\.json
     )$

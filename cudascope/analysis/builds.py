@@ -10,7 +10,7 @@ from cudascope.program.files import File
 from cudascope.program.program import Program
 from cudascope.targets import Target
 
-_LANGUAGES = ("python", "cmake", "make")
+_LANGUAGES = ("python", "cmake", "make", "requirements", "manifest")
 
 
 class Builds:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 import msgspec
 
 from cudascope.frontend import lines
+from cudascope.frontend.build.requirements import index_manifest, index_requirements
 from cudascope.frontend.cpp import assembly
 from cudascope.frontend.text_cache import Memo
 from cudascope.frontend.views.cpp import index_source, index_template
@@ -61,6 +62,8 @@ _INDEXERS: dict[str, Callable[[str, str], Unit]] = {
     "notebook": _index_notebook,
     "cython": _index_cython,
     "cython template": lambda text, _: _index_cython(template_view(text, is_cpp=False), "cython"),
+    "requirements": index_requirements,
+    "manifest": index_manifest,
     "cmake": _index_cmake,
     "make": _index_make,
 }

@@ -3,7 +3,6 @@
 A unit depends only on its file's content and language, so that is all that the cache goes by.
 """
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
@@ -126,4 +125,4 @@ def _with_includes(unit: Unit, headers: Sequence[str]) -> Unit:
 
 def _language(file: str) -> str:
     """What a source file includes is C++, whatever it is called."""
-    return language_of(posixpath.basename(file)) or "cpp"
+    return language_of(file) or "cpp"

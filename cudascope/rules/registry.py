@@ -34,6 +34,7 @@ from cudascope.rules.dynamic_parallelism import device_launches
 from cudascope.rules.inline_ptx import inline_ptx
 from cudascope.rules.launch_config import launch_sizes, occupancy_hints
 from cudascope.rules.library import library_calls
+from cudascope.rules.packages import python_packages
 from cudascope.rules.precision.bfloat16 import bfloat16_types
 from cudascope.rules.precision.double_arithmetic import double_arithmetic
 from cudascope.rules.precision.double_literal import double_literals
@@ -72,6 +73,7 @@ CHECKS = (
     occupancy_hints,
     launch_sizes,
     library_calls,
+    python_packages,
     double_arithmetic,
     double_literals,
     fp8_encodings,

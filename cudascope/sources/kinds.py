@@ -23,9 +23,11 @@ def _inverted(table: str) -> dict[str, str]:
     return {word: key for key, words in grammar("files")[table].items() for word in words}
 
 
-def language_of(name: str) -> str | None:
-    """The language of a file with this name, or None for one that isn't read."""
-    name = name.lower()
+def language_of(path: str) -> str | None:
+    """The language of the file at a path, or None for one that isn't read."""
+    name = path.rpartition("/")[2].lower()
+    if re.search(grammar("files")["paths"]["requirements"], path.lower()):
+        return "requirements"
     extension, templates = name[name.rfind(".") :], grammar("files")["templates"]
     language = _inverted("names").get(name) or _inverted("extensions").get(extension)
     if extension in templates["suffixes"]:

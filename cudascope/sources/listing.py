@@ -103,7 +103,7 @@ class _Lister:
             if stat.S_ISLNK(mode):
                 self._add_link(base + path)
             elif not stat.S_ISDIR(mode):
-                listed = self.listing.files if language_of(name) else self.listing.others
+                listed = self.listing.files if language_of(path) else self.listing.others
                 listed.append(base + path)
             elif is_checkout(Path(start + path)) or not _holds_listed(path, own):
                 self.add_repository(f"{base}{path}/")

@@ -12,6 +12,7 @@ from cudascope.targets.advice import Advice, describe
 from cudascope.targets.cases import edges_of, fill, keys_of, matches
 from cudascope.targets.catalog import LIBRARIES, ApiName, lookup
 from cudascope.targets.macros import Platform
+from cudascope.targets.packages import PACKAGE_FACTS, package_facts
 from cudascope.targets.replacements import Replacements
 from cudascope.targets.schema import Case, Limits, Macros, TargetFile
 
@@ -101,6 +102,7 @@ class Target(Platform):
         return {
             rule: {key for case in cases for key in (*keys_of(case), *edges_of(case))}
             | ({"name", "library"} if rule in self._ask_catalog else set())
+            | ({"package"} if any(keys_of(case) & PACKAGE_FACTS for case in cases) else set())
             for rule, cases in self._rules.items()
         }
 
@@ -115,6 +117,8 @@ class Target(Platform):
         unverified = set(self.limits.unverified)
         if rule_id in self._ask_catalog:
             unverified |= self._add_catalog_facts(known)
+        if "package" in facts:
+            known |= package_facts(str(facts["package"]), self.family)
         for case in cases:
             if matches(case, known):
                 verified = case.verified and not keys_of(case) & unverified

@@ -47,6 +47,12 @@ FACTS = {
     "atomic-on-host-memory": {"name": "", "op": OPS},
     "block-size": {"threads": "", "z": ""},
     "grid-size": {"x": "", "y": "", "z": "", "threads": "", "threads_x": ""},
+    "nvidia-package": {
+        "package": "",
+        "optional": "",
+        "package_status": "available similar optional none",
+        "package_advice": "",
+    },
     "nvcc-flag": {"flag": ""},
     "unmapped-header": {"header": "", "library": " ".join(LIBRARIES), "translator": TRANSLATORS},
     "replaced-header": {"header": "", "translator": TRANSLATORS},
@@ -61,7 +67,7 @@ FACTS = {
     "cuda-link": {"library": " ".join(LIBRARIES)},
 }
 for rule in ("cuda-arch-guard", "toolkit-version-guard"):
-    FACTS[rule] = {"outcome": "lost fallback error"}
+    FACTS[rule] = {"outcome": "lost serial fallback error"}
 for rule in ("texture", "surface"):
     FACTS[rule] = {"name": "", "side": "device host"}
 for rule in ("library-call", "unsupported-api", "graph-api"):

@@ -25,7 +25,7 @@ _ARCHIVE = re.compile(r"\blib\w+\.(?:so|a)\b")
 _NAMES_CUDA = re.compile(r"(?i)cuda|nvcc|nvflags|cuflags")
 
 MENTIONS = re.compile(_DATA["patterns"]["mentions"])
-_FINDINGS = ("flag", "architectures", "toolchain", "link")
+_FINDINGS = ("flag", "architectures", "toolchain", "link", "package")
 
 
 def is_for_nvcc(statement: str) -> bool:

@@ -9,6 +9,7 @@ from cudascope.frontend.python.guards import guard_notes
 from cudascope.frontend.python.languages import assembly, kernel_notes, may_hold_kernels
 from cudascope.frontend.python.lexer import Lexed
 from cudascope.frontend.python.options import option_notes_of
+from cudascope.frontend.python.packages import may_import_packages, package_notes
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Note, Unit
 
@@ -21,7 +22,8 @@ def index_python(source: str, language: str) -> Unit:
     starts = lines.line_starts(source)
     wanted = {name for name, words in _FILTERS.items() if any(word in source for word in words)}
     has_kernels = may_hold_kernels(source)
-    if not wanted and not has_kernels:
+    has_packages = "build" in wanted or may_import_packages(source)
+    if not wanted and not has_kernels and not has_packages:
         return Unit(language, starts.tobytes())
     lexed = Lexed(source)
     notes: list[Note] = []
@@ -31,6 +33,7 @@ def index_python(source: str, language: str) -> Unit:
         from cudascope.frontend.python.capability import capability_notes
 
         notes += capability_notes(lexed)
+    notes += package_notes(lexed) if has_packages else ()
     edits = [note.at for note in notes if note.kind not in ("hipify", "source", "builds")]
     notes += guard_notes(lexed, edits) if edits else ()
     notes += (*lexed.comments, *(kernel_notes(lexed) if has_kernels else ()))

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cudascope.frontend import lines
+from cudascope.frontend.build.requirements import install_notes
 from cudascope.frontend.python.index import index_python
 from cudascope.frontend.views.cpp import cpp_view
 from cudascope.frontend.views.merge import View, merged
@@ -37,6 +40,7 @@ def index_notebook(source: str, language: str) -> Unit:
         gap = Note("gap", "this notebook is not valid JSON, which hides the rest of the file", 0, 1)
         return Unit("python", lines.line_starts(source).tobytes(), notes=(gap,))
     python: list[_Line] = []
+    installs: list[Note] = []
     views = []
     for cell in _code_cells(source):
         first = next((i for i, line in enumerate(cell) if line.text.strip()), 0)
@@ -45,10 +49,14 @@ def index_notebook(source: str, language: str) -> Unit:
         kind = _cell_language(magic[1], magic[2]) if magic else "python"
         if kind == "python":
             python += map(_without_magic, body)
+            commands = (line for line in body if _LINE_MAGIC.match(line.text))
+            installs += (note for line in commands for note in install_notes(line.text, line.at))
         elif kind == "cpp" and body:
             views.append(cpp_view(body[0].at, _laid_out(body, body[0].at)))
     text = _laid_out(python, 0)
-    return merged(source, "python", [View(0, text, index_python(text, "python")), *views])
+    unit = index_python(text, "python")
+    unit = replace(unit, notes=(*unit.notes, *installs))
+    return merged(source, "python", [View(0, text, unit), *views])
 
 
 def _code_cells(source: str) -> Iterator[list[_Line]]:
@@ -80,7 +88,7 @@ def _cell_language(magic: str, arguments: str) -> str:
 
 
 def _without_magic(line: _Line) -> _Line:
-    """A shell command or a line magic becomes a comment, in which packages are still looked for."""
+    """A shell command or a line magic becomes a comment."""
     if timed := _TIMED.match(line.text):
         return line._replace(text=timed[1] + line.text[timed.end() :])
     if magic := _LINE_MAGIC.match(line.text):
