@@ -37,6 +37,7 @@ from cudascope.rules.library import library_calls
 from cudascope.rules.packages import python_packages
 from cudascope.rules.precision.bfloat16 import bfloat16_types
 from cudascope.rules.precision.double_arithmetic import double_arithmetic
+from cudascope.rules.precision.double_instances import double_instances
 from cudascope.rules.precision.double_literal import double_literals
 from cudascope.rules.precision.fast_math import fast_math
 from cudascope.rules.precision.fp8 import fp8_encodings
@@ -75,6 +76,7 @@ CHECKS = (
     library_calls,
     python_packages,
     double_arithmetic,
+    double_instances,
     double_literals,
     fp8_encodings,
     bfloat16_types,

@@ -108,8 +108,8 @@ def shared_capacity(context: Context) -> Iterator[Hazard]:
         if not opt_in.kernels or None in context.values.on_cuda(*opt_in.size, merge_callers=True):
             unbounded.append(_opt_in(context, opt_in))
     yield from fold(context, unbounded, lambda hazard: hazard.message)
-    for kernel in context.program.kernels:
-        if kernel in arrays or kernel in raised:
+    for kernel in sorted({*arrays, *raised}, key=lambda kernel: kernel.symbol.id):
+        if kernel.symbol in context.program.kernel_numbers:
             requests = _requests(context, kernel, arrays.get(kernel, []), raised.get(kernel, []))
             yield from _sums(context, kernel, requests, raised.get(kernel, []))
             if kernel not in raised and any(array.dynamic for array in arrays[kernel]):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.doubles import double_mask
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, is_value
 from cudascope.analysis.text_filters import double_literal_holders
 from cudascope.model import ir
@@ -12,7 +13,6 @@ from cudascope.program.files import Symbol
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.places import Gathered
 from cudascope.rules.framework.repeats import first_on_each_line
-from cudascope.rules.precision.double_arithmetic import double_mask
 
 DOUBLE_LITERAL = Rule(
     id="double-literal",
