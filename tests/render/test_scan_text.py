@@ -28,7 +28,7 @@ def test_a_fix_for_one_of_several_targets_names_it(tmp_path):
 
 def test_a_scope_that_leaves_out_every_kernel_is_warned_of(tmp_path):
     project(tmp_path, {"src/a.cu": CLEAN})
-    assert "every kernel" in run("scan", tmp_path, "--include=scr/").stderr
+    assert "every kernel" in run("scan", tmp_path, "--exclude=*.cu").stderr
     assert not run("scan", tmp_path, "--include=src/").stderr
 
 
@@ -43,7 +43,7 @@ def said(*args):
 def test_code_outside_the_scope_is_not_called_nothing_to_port(tmp_path):
     project(tmp_path, {"src/a.cu": CLEAN})
     for command in ("scan", "memo"):
-        text = said(command, tmp_path, "--include=scr/")
+        text = said(command, tmp_path, "--exclude=*.cu")
         assert "outside the scope" in text
         assert "nothing to port" not in text
 
