@@ -1,7 +1,7 @@
 """Which names belong to CUDA's runtime, driver and libraries."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from typing import Literal, TypeAlias
 
@@ -67,6 +67,11 @@ def _listed() -> dict[str, tuple[str, Kind]]:
         for kind, names in kinds.items():
             rows.update(dict.fromkeys(names.split(), (library, kind)))
     return rows
+
+
+def listed_names() -> Iterable[str]:
+    """Every name that the catalog spells out."""
+    return _listed().keys()
 
 
 @lru_cache(maxsize=1 << 16)

@@ -66,7 +66,7 @@ void run() { f<Defaulted><<<1, 1>>>(); }
 __global__ void g() { __shared__ Empty s; __shared__ Pointing p; __shared__ Zeroed *z; }
 __global__ void h() { extern __shared__ Zeroed dynamic[]; }
 __device__ void i() { float4 v = {0}; }  // braced-initializer
-__device__ void j() { float3 v{1, 2}; }  // braced-initializer
+__device__ void j(float x) { float3 v{x, x}; }  // braced-initializer
 __device__ void k() { float2 v = {.x = 1, .y = 2}; }  // braced-initializer
 __device__ void l() { float2 v[2] = {0}; }  // braced-initializer
 __device__ void m(float2 w) { float2 a = {w}, b = {}; float4 c{0}; float2 d[2] = {{1, 2}, {3, 4}}; }
@@ -230,6 +230,25 @@ def test_a_replaced_header_matters_if_it_is_needed(scan, path, use, confidence):
 def test_a_port_with_its_own_headers_runs_no_hipify(scan):
     main = '#ifdef USE_HIP\n#include <hip/hip_runtime.h>\n#endif\n#include "helper_math.h"\n'
     assert not blocked(scan({"main.cu": main + IDLE, "helper_math.h": "int lerp();\n"}))
+
+
+def test_a_port_keeps_nvccs_code_from_hip(scan):
+    guarded = f"#ifdef __CUDACC__\n#include <cuda_bf16.h>\n#endif\n{IDLE}"
+    assert blocked(scan(guarded))
+    assert not blocked(scan(f"#ifdef __HIPCC__\n#include <hip/hip_bf16.h>\n#endif\n{guarded}"))
+
+
+def test_a_library_generates_its_own_header(scan):
+    assert not blocked(scan({"main.cu": f"#include <nccl.h>\n{IDLE}", "src/nccl.h.in": "int a;\n"}))
+
+
+def test_overloads_for_another_setting_are_not_judged_by_this_ones_types(scan):
+    assert not blocked(
+        scan(
+            "#define RUNS 1\n#if RUNS == 1\ntypedef float field;\n#else\ntypedef float2 field;\n"
+            f"__device__ void atomicAdd(field *at, field v) {{}}\n#endif\n{IDLE}"
+        )
+    )
 
 
 def test_the_hosts_compiler_keeps_its_files(scan):

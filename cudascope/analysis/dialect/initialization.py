@@ -87,11 +87,13 @@ def _varies(context: KernelContext, value: ir.Node, frame: Frame, depth: int = 0
 def is_partial(found: BracedValue) -> bool:
     """Whether a list leaves out some of a vector, names its members, or runs on through an array.
 
-    Only numbers are counted: a name may be a whole vector, or a macro for several values.
+    A name may be a whole vector, and one in capitals a macro for several values.
     """
     if found.items[0].startswith(".") and "=" in found.items[0]:
         return True
     are_numbers = all(item.lstrip("-.")[:1].isdigit() for item in found.items)
+    if found.is_array or len(found.items) == 1:
+        return are_numbers and (found.is_array or found.has_equals)
     _, count = vector_of(canonical(found.type)) or ("", 0)
-    is_short = len(found.items) < count and (found.has_equals or len(found.items) > 1)
-    return are_numbers and (found.is_array or is_short)
+    has_macro = any(item.partition("(")[0].isupper() for item in found.items)
+    return len(found.items) < count and (are_numbers or not has_macro)

@@ -1,6 +1,7 @@
 """Which tool would turn a file into HIP, and whether the GPU's compiler sees the file at all."""
 
 import posixpath
+import re
 from collections.abc import Mapping
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,7 @@ from cudascope.program.files import File
 #: `pytorch` is the translator that builds an extension. `own` is a port with headers of its own.
 Translator: TypeAlias = Literal["hipify", "pytorch", "own"]
 
+_UNDER_NVCC = re.compile(r"(?:^|&& )(?:defined\W*+)?__CUDACC__")
 _PYTORCH_HEADERS = tuple(grammar("ports")["words"]["pytorch_headers"])
 
 
@@ -22,6 +24,13 @@ def translator_of(context: KernelContext, file: File) -> Translator:
 def is_gpu_source(context: KernelContext, file: File) -> bool:
     """Whether nvcc compiles it. Other files go to the host's compiler, which a port keeps."""
     return file.id in _gpu_sources(context)
+
+
+def is_for_nvcc_alone(context: KernelContext, file: File, at: int) -> bool:
+    """Whether a port keeps code under `__CUDACC__`, which only a translator would make HIP's."""
+    condition = context.conditions.text(file, at)
+    is_guarded = bool(_UNDER_NVCC.search(condition)) and "HIP" not in condition
+    return is_guarded and translator_of(context, file) == "own"
 
 
 @table_query()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.operands import canonical, parameter_type
+from cudascope.analysis.dialect.translators import is_for_nvcc_alone
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import FUNCTION, TYPE
@@ -71,6 +72,8 @@ def redefinitions(context: Context, file: File) -> Iterator[Hazard]:
         is_atomic = api.topic == "atomic"
         if is_atomic and (others != {operand.name} or operand.pointers != 1):
             continue
+        if is_for_nvcc_alone(context, file, symbol.at):
+            continue
         condition = context.conditions.text(file, symbol.at)
         is_fallback = bool(_FOR_OLD_CUDA.search(condition))
         facts: Facts = {"name": api.name, "operand": operand.name, "fallback": is_fallback}
@@ -79,6 +82,8 @@ def redefinitions(context: Context, file: File) -> Iterator[Hazard]:
             frame,
             name_of(symbol),
             f"The project defines `{api.name}` for `{operand.name}`.",
+            # Under a switch that is known to be off, the types would be those of another build.
+            mask=context.conditions.at(file, symbol.at),
             subject=api.name,
             cause=file.path,
             facts=facts,

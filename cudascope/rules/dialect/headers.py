@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dialect.translators import translator_of
+from cudascope.analysis.dialect.translators import is_for_nvcc_alone, translator_of
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import Include
@@ -78,24 +78,29 @@ def headers(context: Context, file: File) -> Iterator[Hazard]:
 def _unmapped(context: Context, file: File, include: Include, library: str) -> Iterator[Hazard]:
     header = include.path.rpartition("include/")[2]
     facts = {"header": header, "library": library, "translator": translator_of(context, file)}
-    is_tested = "__has_include" in context.conditions.text(file, include.at)
-    if any(context.effects(UNMAPPED_HEADER, facts)) and not (
-        is_tested or _has_shim(context, header)
-    ):
+    if any(context.effects(UNMAPPED_HEADER, facts)) and not _is_handled(context, file, include):
         message = f"`{header}` is a header of NVIDIA's ({LIBRARIES[library]})."
         # One pattern rewrites all of CUB's includes.
         subject = posixpath.join(header.partition("/")[0], "*") if library == "cub" else header
         yield from _hazard(context, UNMAPPED_HEADER, file, include, message, subject, facts)
 
 
-def _has_shim(context: Context, header: str) -> bool:
-    """Whether a file of the same name, which a port puts on the search path, leads to HIP's."""
-    namesakes = (file for file in context.program.files if file.path.endswith(f"/{header}"))
-    return any(
-        port_folder(posixpath.dirname(file.path))[1] == "hip"
-        or any(each.path.startswith("hip") for each in file.unit.includes)
-        for file in namesakes
+def _is_handled(context: Context, file: File, include: Include) -> bool:
+    """Whether the code tests for a header, generates it, or has a file that stands in for it."""
+    if "__has_include" in context.conditions.text(file, include.at):
+        return True
+    program, ending = context.program, f"/{include.path}"
+    paths = (*program.other_files, *(each.path for each in program.files))
+    return (
+        is_for_nvcc_alone(context, file, include.at)
+        or any(f"/{path}".endswith(f"{ending}.in") for path in paths)
+        or any(_is_shim(each) for each in program.files if each.path.endswith(ending))
     )
+
+
+def _is_shim(file: File) -> bool:
+    leads_to_hip = any(include.path.startswith("hip") for include in file.unit.includes)
+    return leads_to_hip or port_folder(posixpath.dirname(file.path))[1] == "hip"
 
 
 def _replaced(context: Context, file: File, include: Include, own: File | None) -> Iterator[Hazard]:
@@ -114,7 +119,7 @@ def _dependents(context: Context, file: File, name: str, own: File | None) -> li
     if own and own.counted:
         words = {s.name for s in own.symbols if s.name.isidentifier() and not s.owner}
         words = {word for word in words if not (_IN_HIP.fullmatch(word) or lookup(word))}
-        users = program.users(symbol for symbol in own.symbols if symbol.name in words)
+        users = program.mentions.of(words)
     elif name == "helper_math.h":
         called = (word for word in _SAMPLE_MATHS if all(s.file is own for s in program.named(word)))
         users = [user for word in called for user in program.mentions.exactly(f"{word}(")]

@@ -124,6 +124,8 @@ def macros_in_code(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         configs = (1 << bit for bit in bits(used & conditions.device))
         mask = sum(each for each in configs if conditions.is_undefined(name.id, file, at, each))
         facts = {"macro": name.id, "translator": translator_of(context, file)}
+        # A port that builds at all sets CUDA's macros itself, in a way that wasn't seen.
+        may_be_set = facts["translator"] == "own" and "CUDA" in name.id
         yield context.hazard(
             MACRO_IN_CODE,
             frame,
@@ -133,6 +135,7 @@ def macros_in_code(context: Context, symbol: Symbol) -> Iterator[Hazard]:
             subject=name.id,
             cause=name.id,
             facts=facts,
+            confidence=Confidence.LOW if may_be_set else None,
         )
 
 

@@ -126,13 +126,12 @@ def _group_shuffles(context: Context) -> Iterator[Hazard]:
             if not is_method or not call.args or context.resolver.callees(call, frame):
                 continue
             for found in context.types.of(call.args[0], frame, merge_callers=True):
-                if _is_aggregate(context, found.name, found.symbol) or found.pointers:
-                    written = found.name + "*" * found.pointers
+                if not found.pointers and _is_aggregate(context, found.name, found.symbol):
                     yield context.hazard(
                         MISSING_OVERLOAD,
                         frame,
                         call,
-                        f"A group's `{call.name}` is called on `{written}`.",
+                        f"A group's `{call.name}` is called on `{found.name}`.",
                         mask=found.mask,
                         subject="a group's shuffles",
                         cause="shfl",
