@@ -49,6 +49,12 @@ class ScanEvidence:
                 rules[holder][finding.rule] = None
         return GraphBuilder(self._context, self._kernels, rules)
 
+    def launches(self, kernel: str) -> list[RelatedLocation]:
+        definition = self._context.program.kernels[self._numbers[kernel]]
+        launches = self._context.launches.of(definition)
+        names = {launch.location: launch.frame.symbol.name for launch in launches}
+        return [RelatedLocation(*pair) for pair in sorted(names.items())]
+
     def chain(self, kernel: str, finding: Finding) -> tuple[RelatedLocation, ...]:
         context = self._context
         number = self._numbers[kernel]

@@ -124,13 +124,19 @@ class Replacement(Struct, frozen=True):
 
 
 class ApiUse(Struct, frozen=True, kw_only=True):
-    """One name of the runtime, the driver or a library; `location` is its first use."""
+    """One name of the runtime, the driver or a library; `location` is its first use.
+
+    `priced_on` has the targets whose ledger counts it, and `gap_on` those that compile it and have
+    no counterpart for it, though they have one for its library.
+    """
 
     name: str
     library: str
     count: int
     location: Location
     replacements: Mapping[str, Replacement]
+    priced_on: frozenset[str] = frozenset()
+    gap_on: frozenset[str] = frozenset()
 
 
 class Library(Struct, frozen=True, kw_only=True):
@@ -240,6 +246,9 @@ class Evidence(Protocol):
 
     def near(self, kernel: str) -> tuple[nx.DiGraph[str], int]:
         """A kernel's launchers and what it uses directly, and how many symbols it reaches."""
+
+    def launches(self, kernel: str) -> list[RelatedLocation]:
+        """A kernel's launches, each labelled with the function or macro that it is in."""
 
     def chain(self, kernel: str, finding: Finding) -> tuple[RelatedLocation, ...]:
         """The shortest way from a kernel to a finding, both included."""

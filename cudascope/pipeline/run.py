@@ -113,6 +113,7 @@ def _assess(
     statements = statements_of(context, findings, evidence.text)
     measured = sizes(files)
     covered = coverage(context)
+    priced = unfolded(context, hazards, judged, targets)
     shown, hidden, triaged = triage(
         findings,
         statements,
@@ -130,13 +131,13 @@ def _assess(
         kernels=kernels,
         findings=shown,
         causes=root_causes(shown),
-        libraries=libraries(context, targets),
+        libraries=libraries(context, targets, priced),
         sizes=measured,
         coverage=covered,
         rules=RULES,
         evidence=evidence,
         pieces=pieces(context, files),
-        priced=unfolded(context, hazards, judged, targets),
+        priced=priced,
         hidden=hidden,
         triage=triaged,
         other_kernels=other_kernels(context.program),

@@ -49,9 +49,13 @@ def some(names: Sequence[str], most: int) -> str:
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
+def distinct_lines(locations: Iterable[Location]) -> list[Location]:
+    return list({(location.file, location.line): location for location in locations}.values())
+
+
 def places(locations: Iterable[Location], most: int) -> str:
     """`a.cu:3, 8; b.cu:1`, for the first `most` lines."""
-    distinct = list(dict.fromkeys((location.file, location.line) for location in locations))
+    distinct = [(location.file, location.line) for location in distinct_lines(locations)]
     listed = "; ".join(
         f"{file}:{', '.join(str(line) for _, line in group)}"
         for file, group in groupby(sorted(distinct[:most]), key=lambda place: place[0])

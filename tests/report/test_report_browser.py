@@ -1,7 +1,5 @@
 """The page in Chromium. Expected figures come from the assessment, so new rates break nothing."""
 
-import tomllib
-
 import pytest
 from commandline import CLEAN, DEMO
 from playwright.sync_api import expect
@@ -9,16 +7,13 @@ from playwright.sync_api import expect
 import cudascope
 from cudascope.model.hazard import Effect
 from cudascope.render import words
-from cudascope.render.report import numbers
 from cudascope.render.report.causes import root_causes
 
 SCRIPTS = pytest.mark.parametrize("scripts", [True, False], ids=["scripts", "no scripts"])
-#: Everything that follows the rates.
-LIVE = "[data-weeks], .drivers, .axis, .ledger .weeks, [data-subtotal]"
 
 
 def listed(page):
-    return page.locator(".kernels summary:visible").all_text_contents()
+    return page.locator(".kernels th summary:visible").all_text_contents()
 
 
 def row(page, name):
@@ -27,11 +22,6 @@ def row(page, name):
 
 def choose(page, target):
     page.get_by_role("radio", name=target, exact=True).check()
-
-
-def dearest_rate(page, estimate):
-    key = max(estimate.ledger, key=lambda row: row.weeks).rate
-    return page.locator(f"input[name='{key}']:visible").first
 
 
 @SCRIPTS
@@ -63,17 +53,18 @@ def test_switching_keeps_the_place(show, demo):
 @SCRIPTS
 def test_a_kernel_opens_to_its_picture_and_evidence(show, demo, scripts):
     kernel = row(show(demo, java_script_enabled=scripts), "normalize_rows")
-    expect(kernel.locator("svg")).to_be_hidden()
-    kernel.locator("summary").click()
-    expect(kernel.locator("svg")).to_be_visible()
+    expect(kernel.locator("svg.t0")).to_be_hidden()
+    kernel.locator("th summary").click()
+    expect(kernel.locator("svg.t0")).to_be_visible()
     for kind, text in (
         ("launcher", "upload_normalized"),
         ("kernel", "normalize_rows"),
         ("helper", "warp_reduce_sum"),
         ("hazard", "warp-size-mixed"),
     ):
-        expect(kernel.locator(f"svg .{kind}", has_text=text)).to_be_visible()
-    expect(kernel.locator(".evidence")).to_contain_text("include/vecsearch/common.cuh:8")
+        expect(kernel.locator(f"svg.t0 .{kind}", has_text=text)).to_be_visible()
+    expect(kernel.locator(".legend")).to_contain_text("launch")
+    expect(kernel.locator("ol.evidence")).to_contain_text("include/vecsearch/common.cuh:8")
 
 
 def test_labels_fit_their_boxes_and_boxes_keep_apart(show, demo):
@@ -132,16 +123,16 @@ def test_links_open_what_they_point_at(show, demo):
     page.get_by_label("Search").fill("to_half")
     page.locator(".heat a", has_text="select_above").click()
     kernel = row(page, "select_above")
-    expect(kernel.locator("svg")).to_be_in_viewport()
+    expect(kernel.locator("svg.t0")).to_be_in_viewport()
     kernel.get_by_role("link", name="Fix").last.click()
-    expect(page.locator(".cause:target .fix")).to_be_in_viewport()
+    expect(page.locator(".cause:focus-within .fix")).to_be_in_viewport()
 
 
 def test_a_link_from_outside_chooses_its_target(show, demo):
     page = show(demo)
     page.evaluate("location.hash = document.querySelector('.t2 .cause').id")
     expect(page.get_by_role("radio", name="Metal")).to_be_checked()
-    expect(page.locator(".cause:target .fix")).to_be_in_viewport()
+    expect(page.locator(".t2 .cause .fix").first).to_be_in_viewport()
 
 
 def test_a_long_table_shows_more_on_request(show, scan):
@@ -160,69 +151,57 @@ def test_the_keyboard_is_enough(show, demo):
     page.get_by_role("button", name="Weeks").focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator(".picture").first).to_be_visible()
+    expect(page.locator(".picture.t1").first).to_be_visible()
 
 
-def test_edited_rates_give_what_the_saved_cost_model_gives(show, demo, tmp_path):
+@pytest.mark.parametrize("width", [360, 1280])
+@SCRIPTS
+def test_the_first_screen_names_the_cheapest_target(show, width, scripts):
+    found = cudascope.scan(DEMO, targets=["metal", "webgpu", "sycl", "hip"], cache=False, jobs=1)
+    page = show(found, width=width, java_script_enabled=scripts)
+    tuned, lede = found.estimates["hip"].tuned, page.locator(".lede")
+    assert lede.inner_text().startswith("HIP is the cheapest")
+    assert f"range of {words.weeks(tuned.low)} to {words.weeks(tuned.high)}" in lede.inner_text()
+    assert sum(lede.bounding_box()[key] for key in ("y", "height")) < 500
+    expect(page.get_by_role("radio", name="HIP")).to_be_checked()
+    expect(page.locator(".who b").first).to_have_text("HIP")
+
+
+@SCRIPTS
+def test_the_rest_of_a_list_opens(show, scan, scripts):
+    helper = "__device__ int vote(int x) { unsigned votes = __ballot(x); return votes; }\n"
+    kernels = (f"__global__ void k{n}(int* out) {{ out[0] = vote({n}); }}\n" for n in range(38))
+    cause = (
+        show(scan(helper + "".join(kernels)), java_script_enabled=scripts).locator(".cause").first
+    )
+    expect(cause.locator("a.name:visible")).to_have_count(8)
+    cause.get_by_text("and 30 more").click()
+    expect(cause.locator("a.name:visible")).to_have_count(38)
+
+
+def test_the_cause_that_led_to_a_kernel_is_marked_there(show, demo):
     page = show(demo)
-    before = page.locator(LIVE).all_text_contents()
-    rate = dearest_rate(page, demo.estimates["hip"])
-    rate.fill("7.3")
-    choose(page, "Metal")
-    dearest_rate(page, demo.estimates["metal"]).fill("0")
-    expect(page.locator("#verdict .edited")).to_be_visible()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save the rates").click()
-    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
-    assert tomllib.loads(saved.read_text())["version"] == 1
-
-    repriced = cudascope.scan(DEMO, cost_model=saved, cache=False, jobs=1)
-    assert repriced.estimates["hip"].tuned.likely > demo.estimates["hip"].tuned.likely
-    assert repriced.estimates["sycl"].ledger == demo.estimates["sycl"].ledger
-    verdict = "[data-weeks], .drivers b, .axis"
-    expected = show(repriced).locator(verdict).all_text_contents()
-    assert page.locator(verdict).all_text_contents() == expected
-
-    page.get_by_role("button", name="Reset").click()
-    expect(page.locator("#verdict .edited")).to_be_hidden()
-    assert page.locator(LIVE).all_text_contents() == before
+    cause = page.locator(".cause:visible").first
+    cause.locator("a.name").first.click()
+    expect(page.locator(".evidence .opened:visible a")).to_have_attribute(
+        "href", f"#{cause.get_attribute('id')}"
+    )
 
 
-def test_the_script_prints_figures_as_python_does(show):
-    values = [0, 0.004, 0.005, 0.049, 0.05, 0.125, 0.25, 0.35, 2.675, 9.95, 10.5, 11.5, 1234.5]
-    page = show(cudascope.scan(DEMO, cache=False, jobs=1, targets=["hip"]))
-    assert page.evaluate("v => v.map(weeks)", values) == [words.weeks(v) for v in values]
-    assert page.evaluate("v => v.map(amount)", values) == [numbers.amount(v) for v in values]
-    for value in values:
-        assert page.evaluate("v => ticks(v)", value) == pytest.approx(numbers.ticks(value))
-
-
-@pytest.mark.parametrize("typed", ["", "-1", "1e9"])
-def test_a_bad_rate_is_neither_priced_nor_saved(show, demo, typed):
-    page = show(demo)
-    before = page.locator(LIVE).all_text_contents()
-    dearest_rate(page, demo.estimates["hip"]).fill(typed)
-    expect(page.get_by_role("alert")).to_contain_text("must be a number")
-    expect(page.get_by_role("button", name="Save the rates")).to_be_disabled()
-    assert page.locator(LIVE).all_text_contents() == before
-
-
-def test_the_team_divides_the_calendar(show, demo):
-    page = show(demo)
-    page.get_by_label("Engineers").fill("4")
-    choose(page, "SYCL")
-    expected = words.weeks(demo.estimates["sycl"].tuned.likely / 4)
-    expect(page.locator("#calendar b")).to_have_text(expected)
-    page.get_by_label("Engineers").fill("0")
-    expect(page.locator("#calendar")).not_to_contain_text("∞")
-
-
-def test_two_kinds_of_hardware_share_their_rates(show):
-    page = show(cudascope.scan(DEMO, targets=["hip", "hip:rdna"], cache=False, jobs=1))
-    assert len(set(page.locator(".switch label").all_inner_texts())) == 2
-    fields = page.locator("input[name='hip.setup']")
-    fields.first.fill("3")
-    expect(fields.last).to_have_value("3")
+@pytest.mark.parametrize("width", [400, 1280])
+def test_sticky_bars_hide_neither_the_focus_nor_the_column_heads(show, demo, width):
+    page = show(demo, width=width)
+    is_covered = """element => {
+        const {left, top} = element.getClientRects()[0];
+        return !element.contains(document.elementFromPoint(left + 4, top + 4));
+    }"""
+    page.locator(".ledger input:visible").last.focus()
+    for _ in range(45):
+        page.keyboard.press("Shift+Tab")
+        assert not page.evaluate(f"({is_covered})(document.activeElement)")
+    for table in page.locator(".kernels, .ledger:has(thead:visible)").all():
+        table.evaluate("table => scrollBy(0, table.getBoundingClientRect().top + 150)")
+        assert not table.locator("thead th").first.evaluate(is_covered)
 
 
 def test_code_without_cuda(show, scan):

@@ -14,7 +14,7 @@ from cudascope.model.location import Location
 from cudascope.render.report import html, markdown, numbers
 from cudascope.render.report.causes import root_causes
 from cudascope.render.report.excerpt import excerpt
-from cudascope.render.report.kernels import kernel_rows
+from cudascope.render.report.kernels import Limits, kernel_rows
 
 FLAGS = ("--no-cache", "--jobs=1")
 VOTE = "__device__ unsigned h0(int x) {\n unsigned votes = __ballot(x);\n return votes;\n}\n"
@@ -24,9 +24,9 @@ def calling(helper, name):
     return f"__global__ void {name}(unsigned* out) {{ out[0] = {helper}(threadIdx.x); }}\n"
 
 
-def only_detail(found):
-    (row,) = kernel_rows(found, 10, 1000)
-    return row.detail
+def only_row(found, target="hip"):
+    (row,) = kernel_rows(found, [[target]], Limits(10, 10, 1000), {})
+    return row
 
 
 class Lines:
@@ -70,12 +70,13 @@ def test_every_link_has_its_anchor(demo):
 def test_markdown_has_the_same_substance(demo):
     page = markdown.render(demo)
     assert re.findall("^## (.*)", page, re.MULTILINE) == [
-        "Verdict", "What was counted", "Root causes", "Libraries and APIs", "Kernels",
+        "Verdict", "Targets", "Scope", "Root causes", "Libraries and APIs", "Kernels",
         "A plan for the port", "The ledger", "Assumptions",
     ]  # fmt: skip
     assert page.count("```mermaid") == len(demo.kernels)
     assert "#define WARP_SIZE 32" in page
     assert "hipBLAS" in page
+    assert "Worst root causes on HIP" in page
     for estimate in demo.estimates.values():
         assert f"**{numbers.amount(estimate.tuned.likely)}**" in page
         assert all(f"`{row.rate}`" in page for row in estimate.ledger)
@@ -99,7 +100,7 @@ def test_the_verdict_says_what_its_numbers_leave_out(demo, module):
     other = OtherKernel("triton", "add", Location("add.py", 1))
     coverage = replace(demo.coverage, notes=("The framework owns the transfers",))
     page = module.render(replace(demo, other_kernels=(other,), coverage=coverage))
-    verdict = page.partition("Top drivers")[0]
+    verdict = page.partition("Largest costs")[0]
     assert "Not in this count: 1 Triton kernel." in verdict
     assert "The framework owns the transfers." in verdict
 
@@ -114,11 +115,18 @@ def test_a_long_way_to_a_hazard_is_shortened(scan):
     helpers = "".join(
         f"__device__ unsigned h{n + 1}(int x) {{ return h{n}(x); }}\n" for n in range(5)
     )
-    detail = only_detail(scan(VOTE + helpers + calling("h5", "deep")))
-    drawn = [(n.label, n.skipped) for n in detail.picture.nodes if n.kind == "helper"]
+    row = only_row(scan(VOTE + helpers + calling("h5", "deep")))
+    drawn = [(n.label, n.skipped) for n in row.pictures[0].nodes if n.kind == "helper"]
     assert drawn == [("h5", 0), ("h0", 4)]
-    assert detail.picture.left_out == "4 other symbols that it reaches"
-    assert [step.label for step in detail.hazards[0].way] == ["h5", "h4", "h3", "h2", "h1", "h0"]
+    assert row.pictures[0].left_out == "4 other symbols that it reaches"
+    assert [step.label for step in row.evidence.entries[0].way] == [
+        "h5",
+        "h4",
+        "h3",
+        "h2",
+        "h1",
+        "h0",
+    ]
 
 
 def test_copies_are_drawn_with_their_direction(scan):
@@ -127,10 +135,43 @@ def test_copies_are_drawn_with_their_direction(scan):
         fill<<<1, 1024>>>(dev);
         cudaMemcpy(host, dev, 4096, cudaMemcpyDeviceToHost);
     }"""
-    nodes = only_detail(scan(CLEAN + host)).picture.host
+    nodes = only_row(scan(CLEAN + host)).pictures[0].host
     assert [(n.kind, n.label, n.inward) for n in nodes] == [
         ("launcher", "run", True), ("copy", "dev", True), ("copy", "dev", False),
     ]  # fmt: skip
+    assert nodes[0].note == "launch · main.cu:4"
+
+
+def test_evidence_has_effects_first_and_draws_only_those(scan):
+    shuffle = "__device__ int s(int x) { return __shfl_down(x, 1); }\n"
+    found = scan(shuffle + HAZARD.replace("= 1;", "= s(1);"))
+    on_hip, on_metal = only_row(found), only_row(found, "metal")
+    assert on_hip.evidence.entries[0].effect is Effect.WRONG
+    assert on_hip.evidence.entries[-1].effect is None
+    assert on_metal.evidence.entries[0].effect is Effect.MANUAL
+    drawn = [node.hazard.entry for node in on_hip.pictures[0].nodes if node.hazard]
+    assert drawn == [entry for entry in on_hip.evidence.entries if entry.effect]
+
+
+@pytest.mark.parametrize("limit", ["_EVIDENCE", "_KERNEL_PARTS"])
+def test_evidence_holds_every_cause_that_links_to_the_kernel(demo, monkeypatch, limit):
+    monkeypatch.setattr(html, limit, 1)
+    page = html.render(demo)
+    kernels = dict(re.findall(r'<tbody id="(k-[^"]*)"(.*?)</tbody>', page, re.DOTALL))
+    causes = re.findall(r'class="cause" id="([^"]*)"(.*?)<dt>Rule', page, re.DOTALL)
+    links = [(c, k) for c, text in causes for k in re.findall(r'href="#(k-[^"]*)"', text)]
+    assert len(links) > 30
+    assert all(f'href="#{cause}"' in kernels[kernel] for cause, kernel in links)
+
+
+def test_markdown_opens_with_one_page_whatever_the_size(scan):
+    code = "".join(HAZARD.replace("mark_warps", f"k{n}") for n in range(60))
+    first, _, rest = markdown.render(scan(code, targets=["all"])).partition("\n---\n")
+    assert len(first.splitlines()) < 50
+    assert len(first.split()) < 650
+    for said in ("is the cheapest of 10", "60 kernels", "Largest costs", "First step"):
+        assert said in first
+    assert rest.count("<details>") == rest.count("\n## ")
 
 
 def test_what_is_cut_is_counted(scan, monkeypatch):
@@ -140,7 +181,8 @@ def test_what_is_cut_is_counted(scan, monkeypatch):
     monkeypatch.setattr(html, "_CAUSES", 15)
     page = html.render(found)
     assert "The 4 cheapest kernels are priced but not listed" in page
-    assert (page.count("<svg"), page.count("Left out to keep this file small")) == (1, 7)
+    assert page.count("<figure") == 1
+    assert "left out to keep this file small" in page
     causes = root_causes(found, ["hip"], 5)
     assert len(causes.listed) == 5
     assert causes.omitted + 5 == causes.tally.total() + causes.doubtful_count

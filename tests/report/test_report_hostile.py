@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from cudascope.model.assessment import ApiUse, ExistingPort, Library, Replacement
 from cudascope.model.estimate import PlanStep, Rate
+from cudascope.model.location import Location, RelatedLocation
 from cudascope.render.escape import printable
 from cudascope.render.report import html, markdown
 
@@ -33,10 +34,10 @@ class _Evidence:
         self.lines = inner.lines
 
     def near(self, kernel):
-        graph = self._inner.graph(kernel)
-        graph.add_node("host", kind="launcher", label=kernel, file=kernel, line=1)
-        graph.add_edge("host", kernel)
-        return graph, 9
+        return self._inner.graph(kernel), 9
+
+    def launches(self, kernel):
+        return [RelatedLocation(Location(kernel, 1), kernel)]
 
     def chain(self, kernel, finding):
         first, last = self._inner.chain(kernel, finding)
@@ -60,11 +61,12 @@ def assessment(text):
         assumptions=((text, text),),
     )
     gap = {"hip": Replacement("none", text, text)}
-    use = ApiUse(name=text, library=text, count=1, location=at, replacements=gap)
+    use = ApiUse(name=text, library=text, count=1, location=at, replacements=gap, gap_on={"hip"})
     similar = {"hip": Replacement("similar", text)}
     return replace(
         found,
         estimates={"hip": estimate},
+        cost_model={text: 1.0},
         evidence=_Evidence(found.evidence),
         libraries=(Library(id=text, title=text, replacements=similar, names=(use,), option=text),),
         ports=(ExistingPort(target=text, kind="in-place", reason=text, locations=(at,)),),
@@ -116,7 +118,7 @@ def test_a_browser_shows_it_as_text(show):
     page = show(assessment(text))
     page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
     page.locator(".ledger input").fill("2")  # the script redraws the drivers
-    for selector in ("h1", ".kernels summary"):
+    for selector in ("h1", ".kernels th summary"):
         assert page.locator(selector).text_content() == printable(text)
     assert page.locator("script").count() == 1
     assert page.locator("img, .drivers span :not(code)").count() == 0

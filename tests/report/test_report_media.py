@@ -58,6 +58,21 @@ def test_text_stands_out_in_light_and_dark(show, demo):
     assert len(papers) == 2
 
 
+def test_paper_keeps_the_team_and_whole_numbers(show, demo, tmp_path):
+    page = show(demo)
+    page.get_by_label("Engineers").fill("12.5")
+    page.locator("input[name='hip.line']").fill("0.000123456789")
+    text = " ".join(printed(page, tmp_path))
+    assert re.search(r"Engineers.*12\.5", text)
+    assert "0.000123456789" in text
+    page.set_viewport_size({"width": 680, "height": 900})
+    page.emulate_media(media="print")
+    page.evaluate(OPEN_ALL)
+    clipped = """() => [...document.querySelectorAll('main :is(input, .num, .place, figure, td)')]
+        .filter(e => e.clientWidth && e.scrollWidth > e.clientWidth + 1).map(e => e.outerHTML)"""
+    assert page.evaluate(clipped) == []
+
+
 def test_no_dead_control_shows_without_scripts(show, demo):
     page = show(demo, java_script_enabled=False)
     assert page.locator("main :is(button, select, input:enabled):visible").count() == 0
@@ -67,7 +82,7 @@ def test_paper_has_the_verdict_first_and_every_fix(show, demo, tmp_path):
     page = show(demo, color_scheme="dark")
     causes = page.locator("#causes .t0 > .cause").count()
     first, *rest = printed(page, tmp_path)
-    assert "Top drivers" in first
+    assert "Largest costs" in first
     text = " ".join([first, *rest])
     assert text.count("Fix on HIP") == causes > 3
     assert "Fix on SYCL" not in text

@@ -8,10 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause, worst_effects
+from cudascope.model.estimate import LedgerRow
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location
 from cudascope.render.ci.alerts import prominence
 from cudascope.render.report.excerpt import Line, excerpt
+from cudascope.render.report.figures import Figure, of_rows
 
 #: Causes of one rule and effect that stay in view. The rest are folded.
 _UNFOLDED = 3
@@ -29,7 +31,7 @@ class Cause(Struct, frozen=True, kw_only=True):
     elsewhere: tuple[Location, ...]
     kernels: tuple[Kernel, ...]
     option: str
-    weeks: Mapping[str, float]
+    weeks: Mapping[str, Figure]
     excerpt: Sequence[Line] = ()
 
 
@@ -53,6 +55,10 @@ class Causes(NamedTuple):
     def among(self, ids: Iterable[str]) -> list[Cause]:
         """Those that are listed, worst first."""
         return sorted((self.listed[key] for key in ids if key in self.listed), key=_badness)
+
+    def worst(self, most: int) -> list[Cause]:
+        """The first cause of each of the worst groups, so that one rule doesn't fill the list."""
+        return [group.shown[0] for group in self.sure[:most]]
 
     @property
     def omitted(self) -> int:
@@ -89,7 +95,7 @@ def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Ca
     return Causes(groups[False], groups[True], tally, listed, len(assessment.causes) - len(found))
 
 
-def severity(finding: Finding) -> tuple[bool, int, int, int]:
+def _severity(finding: Finding) -> tuple[bool, int, int, int]:
     """A doubtful finding never outranks a sure one."""
     worst = finding.worst
     is_minor = worst is None or finding.confidence is Confidence.LOW
@@ -117,15 +123,15 @@ def _felt(findings: Iterable[Finding], targets: Sequence[str]) -> list[Finding]:
         replace(finding, verdicts={t: v for t, v in finding.verdicts.items() if t in targets})
         for finding in findings
     )
-    return sorted((finding for finding in narrowed if finding.effects), key=severity)
+    return sorted((finding for finding in narrowed if finding.effects), key=_severity)
 
 
-def _weeks(assessment: Assessment, targets: Sequence[str]) -> dict[str, dict[str, float]]:
-    weeks: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+def _weeks(assessment: Assessment, targets: Sequence[str]) -> dict[str, dict[str, Figure]]:
+    rows: dict[str, dict[str, list[LedgerRow]]] = defaultdict(lambda: defaultdict(list))
     for target in targets:
         for row in assessment.estimates[target].ledger:
-            weeks[row.cause][target] += row.weeks
-    return {cause: dict(by_target) for cause, by_target in weeks.items()}
+            rows[row.cause][target].append(row)
+    return {cause: {t: of_rows(own) for t, own in found.items()} for cause, found in rows.items()}
 
 
 def _cause(
@@ -133,14 +139,14 @@ def _cause(
     cause: RootCause,
     findings: list[Finding],
     kernels: Mapping[str, Kernel],
-    weeks: Mapping[str, float],
+    weeks: Mapping[str, Figure],
 ) -> Cause:
     lead = findings[0]
     assert lead.worst
     reached = tuple(kernels[k] for k in dict.fromkeys(k for f in findings for k in f.kernels))
     places = {str(finding.location): finding.location for finding in findings}
     del places[str(lead.location)]
-    alike = (finding for finding in findings if severity(finding)[0] == severity(lead)[0])
+    alike = (finding for finding in findings if _severity(finding)[0] == _severity(lead)[0])
     return Cause(
         id=cause.id,
         title=assessment.rules[cause.rule].title,

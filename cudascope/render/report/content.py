@@ -1,15 +1,15 @@
 """What the report says, as plain data that the HTML and Markdown templates share."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from cudascope.model.assessment import Assessment, BlindSpot, Kernel
 from cudascope.model.estimate import Estimate, LedgerRow
 from cudascope.model.hazard import Effect
 from cudascope.model.version import __version__
-from cudascope.render import overview, words
-from cudascope.render.report import ledger, libraries, numbers
+from cudascope.render import glossary, overview, words
+from cudascope.render.report import figures, ledger, libraries, numbers
 
 _DRIVERS = 3
 _Said = TypeVar("_Said")
@@ -29,6 +29,8 @@ class Target(NamedTuple):
     charges: list[ledger.Charge]
     trial: Kernel | None
     ports: set[str]
+    spans: Mapping[str, figures.Span]
+    shares: Mapping[str, str]
 
     @property
     def drivers(self) -> list[LedgerRow]:
@@ -60,14 +62,17 @@ def common(assessment: Assessment) -> dict[str, Any]:
     kernels = {kernel.id: kernel for kernel in assessment.kernels}
     coverage = assessment.coverage
     targets = _targets(assessment, kernels)
+    by_key = {target.key: target for target in targets}
     return {
         "assessment": assessment,
         "summary": assessment.summary,
         "coverage": coverage,
         "kernels": kernels,
         "targets": targets,
-        "notes": _merged(targets, lambda e: map(words.sentence, e.notes)),
-        "assumptions": _merged(targets, lambda estimate: estimate.assumptions),
+        "by_key": by_key,
+        "by_cost": [by_key[key] for key in ledger.cheapest_first(assessment.estimates)],
+        "notes": _merged(targets, lambda t: (figures.sentence(n, t.key) for n in t.estimate.notes)),
+        "assumptions": _merged(targets, lambda target: target.estimate.assumptions),
         "suppressed": {finding.fingerprint for finding in assessment.hidden},
         "uncounted": sum(part.kernels for part in coverage.left_out),
         "left_out": overview.left_out(assessment),
@@ -80,8 +85,8 @@ def common(assessment: Assessment) -> dict[str, Any]:
         "overview": overview,
         "ledger": ledger,
         "numbers": numbers,
-        "replacement": libraries.replacement,
-        "statuses": libraries.STATUS_WORDS,
+        "figures": figures,
+        "glossary": glossary,
     }
 
 
@@ -98,17 +103,18 @@ def _targets(assessment: Assessment, kernels: dict[str, Kernel]) -> list[Target]
         own = (key, key.partition(":")[0])
         ports = {port.kind for port in assessment.ports if port.target in own} - {"hipified"}
         charges = ledger.charges(estimate)
-        found.append(Target(number, key, name, hardware, estimate, charges, trial, ports))
+        priced = figures.spans(estimate), figures.shares(estimate)
+        found.append(Target(number, key, name, hardware, estimate, charges, trial, ports, *priced))
     return found
 
 
 def _merged(
-    targets: list[Target], said: Callable[[Estimate], Iterable[_Said]]
+    targets: list[Target], said: Callable[[Target], Iterable[_Said]]
 ) -> dict[str, list[_Said]]:
     """Each thing once, under the names of its targets. What holds for the most comes first."""
     names: dict[_Said, list[str]] = {}
     for target in targets:
-        for thing in said(target.estimate):
+        for thing in said(target):
             names.setdefault(thing, []).append(target.name)
     merged: dict[str, list[_Said]] = {}
     for thing, on in sorted(names.items(), key=lambda pair: -len(pair[1])):

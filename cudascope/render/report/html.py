@@ -2,21 +2,24 @@
 
 import base64
 import hashlib
+import json
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cudascope.model.assessment import Assessment
-from cudascope.model.hazard import Effect
 from cudascope.render.report import assets, content, markup
 from cudascope.render.report.causes import root_causes
-from cudascope.render.report.kernels import TRAITS, kernel_rows
+from cudascope.render.report.kernels import TRAITS, Limits, kernel_rows
 from cudascope.render.report.layout import BOX_HEIGHT, lay_out
 
 _STYLES = ("base", "page", "verdict", "causes", "kernels", "ledger")
-_SCRIPTS = ("page", "kernels", "ledger")
+_SCRIPTS = ("page", "address", "place", "kernels", "figures", "fields", "rates")
+_Value = TypeVar("_Value")
 
 _SWITCH = """\
 .bar:has(#t{n}:checked) + main .t:not(.t{n}) {{ display: none; }}
@@ -29,7 +32,13 @@ _BYTES = 10_000_000
 # These keep the file under that. The page says where one has cut something.
 _KERNELS = 2000
 #: Nodes in all the kernels' pictures, and steps in their evidence.
-_KERNEL_PARTS = 10_000
+_KERNEL_PARTS = 20_000
+#: Root causes in one kernel's evidence, besides those that link to it.
+_EVIDENCE = 60
+#: Links from root causes to kernels. However many causes there are, each has the shortest list.
+_LINKS, _SHORTEST_LIST = 20_000, 8
+#: Places in one list.
+_PLACES = 200
 #: The targets share these.
 _CAUSES = 1200
 _API_NAMES = 6000
@@ -46,31 +55,50 @@ def render(assessment: Assessment) -> str:
 
 def _page(assessment: Assessment, thrift: int) -> str:
     """`thrift` divides the limits."""
-    variables = content.common(assessment)
     targets = list(assessment.estimates)
     share = len(targets) * thrift
-    rows = kernel_rows(assessment, _KERNELS * 3 // max(share, 3 * thrift), _KERNEL_PARTS // thrift)
     causes = {target: root_causes(assessment, [target], _CAUSES // share) for target in targets}
+    listed = [cause for found in causes.values() for cause in found.listed.values()]
+    most_links = _longest_list([len(cause.kernels) for cause in listed], _LINKS // thrift)
+    linked: dict[str, set[str]] = defaultdict(set)
+    for cause in listed:
+        for kernel in cause.kernels[:most_links]:
+            linked[kernel.id].add(cause.id)
+    limits = Limits(_KERNELS * 3 // max(share, 3 * thrift), _EVIDENCE, _KERNEL_PARTS // thrift)
+    rows = kernel_rows(assessment, [[target] for target in targets], limits, linked)
+    rates = sorted({row.rate for e in assessment.estimates.values() for row in e.ledger})
     script = assets.script(*_SCRIPTS)
     return (
         _environment()
         .get_template("page.html")
         .render(
-            variables,
+            content.common(assessment),
             style=Markup(assets.stylesheet(*_STYLES) + _switch_rules(len(targets))),
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             rows=rows,
             traits=TRAITS,
             causes=causes,
-            kernel_anchors=_anchors("k", (row.kernel.id for row in rows)),
-            cause_anchors={t: _anchors(f"c{n}-", causes[t].listed) for n, t in enumerate(targets)},
+            kernel_anchors={r.kernel.id: _anchor("k", r.kernel.name, r.kernel.id) for r in rows},
+            cause_anchors={c.id: _anchor("c", c.lead.rule, c.id) for c in listed},
+            rate_numbers={key: number for number, key in enumerate(rates)},
+            cost_model=json.dumps(dict(assessment.cost_model), sort_keys=True),
+            most_links=most_links,
+            most_places=_PLACES // thrift,
             most_names=_API_NAMES // share // max(len(assessment.libraries), 4),
-            by_effect=lambda effects: _by_effect(effects, targets),
+            grouped=_grouped,
             lay_out=lay_out,
             box_height=BOX_HEIGHT,
         )
     )
+
+
+def _longest_list(lengths: Sequence[int], room: int) -> int:
+    """The length to cut lists to, so that together they fit the room."""
+    most = max(lengths, default=0)
+    while most > _SHORTEST_LIST and sum(min(length, most) for length in lengths) > room:
+        most //= 2
+    return max(most, _SHORTEST_LIST)
 
 
 def _environment() -> Environment:
@@ -90,21 +118,29 @@ def _environment() -> Environment:
         shorten=markup.shorten,
         short=markup.short_place,
         comma="{:,}".format,
+        classes=_classes,
+        numbered=enumerate,
     )
     return environment
 
 
-def _anchors(prefix: str, ids: Iterable[str]) -> dict[str, str]:
-    """Ids hold paths and source text, so elements get plain ones."""
-    return {key: f"{prefix}{number}" for number, key in enumerate(ids)}
+def _anchor(kind: str, name: str, key: str) -> str:
+    """Not a position, so that a link also holds in a later report of the same code."""
+    digest = hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
+    return f"{kind}-{re.sub(r'[^0-9A-Za-z_]+', '-', name)[:32]}-{digest[:8]}"
 
 
-def _by_effect(effects: Mapping[str, Effect], targets: Sequence[str]) -> list[tuple[str, str]]:
-    """Each effect, or `none`, with the classes that show it for its targets."""
-    classes: dict[str, str] = defaultdict(lambda: "t")
-    for number, target in enumerate(targets):
-        classes[effects.get(target, "none")] += f" t{number}"
-    return list(classes.items())
+def _classes(numbers: Iterable[int]) -> str:
+    """Those that show an element only while one of these targets is chosen."""
+    return "t" + "".join(f" t{number}" for number in numbers)
+
+
+def _grouped(values: Iterable[tuple[int, _Value]]) -> list[tuple[_Value, str]]:
+    """Each distinct value of the numbered targets, with the classes that show it for them."""
+    numbers: dict[_Value, list[int]] = defaultdict(list)
+    for number, value in values:
+        numbers[value].append(number)
+    return [(value, _classes(own)) for value, own in numbers.items()]
 
 
 def _switch_rules(count: int) -> str:

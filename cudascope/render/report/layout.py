@@ -19,7 +19,7 @@ _LABEL_LENGTHS = (56, 40, 32, 26, 22)
 _PAGE_WIDTH = 1120
 #: Room for a hazard's number, and characters for its effect.
 _HAZARD_INDENT = 20
-_EFFECT_LENGTH = len("no effect · ")
+_EFFECT_LENGTH = len("blocked · ")
 #: After the host, the kernel and two helpers.
 _HAZARD_COLUMN = 4
 

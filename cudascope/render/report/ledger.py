@@ -1,7 +1,7 @@
 """A target's ledger, grouped by the rate that prices each row, and its plan on a time line."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from cudascope.model.estimate import Basis, Estimate, LedgerRow, PlanStep, Rate, Stage
@@ -37,6 +37,10 @@ class Phase(NamedTuple):
     start: float
 
 
+def cheapest_first(estimates: Mapping[str, Estimate]) -> list[str]:
+    return sorted(estimates, key=lambda target: round(estimates[target].tuned.likely, 6))
+
+
 def largest_first(rows: Sequence[LedgerRow]) -> list[LedgerRow]:
     # Rounded, so that a last-digit difference between machines can't change the order.
     return sorted(rows, key=lambda row: -round(row.weeks, 6))
@@ -53,15 +57,6 @@ def charges(estimate: Estimate) -> list[Charge]:
         for (stage, key), rows in grouped.items()
     ]
     return sorted(found, key=lambda charge: -round(charge.weeks, 6))
-
-
-def basis_shares(estimate: Estimate) -> dict[Basis, float]:
-    """How much of the weeks rests on each kind of rate."""
-    weeks = dict.fromkeys(BASIS_MEANINGS, 0.0)
-    for row in estimate.ledger:
-        weeks[row.basis] += row.weeks
-    total = sum(weeks.values())
-    return {basis: part / total if total else 0.0 for basis, part in weeks.items()}
 
 
 def phases(plan: Sequence[PlanStep]) -> list[Phase]:

@@ -1,13 +1,14 @@
-"""Libraries and API names, with what replaces them on each target."""
+"""Libraries and API names, with what replaces them and the effect of their findings per target."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from cudascope.model.assessment import ApiUse, Assessment, Library, Replacement
+from cudascope.model.assessment import ApiUse, Assessment, Finding, Library, Replacement
+from cudascope.model.hazard import Confidence, Effect
 
-#: Worst first.
-STATUS_WORDS = {
-    "none": "no known equivalent",
+_STATUS_WORDS = {
+    "none": "no known counterpart",
     "similar": "different API",
     "unknown": "not checked",
     "available": "available",
@@ -16,43 +17,80 @@ _UNKNOWN = Replacement("unknown")
 
 
 class Cell(NamedTuple):
-    """A library on one target. `gaps` are the used names that have no equivalent there."""
+    """A library, or one of its names, on one target.
+
+    `effect` is the worst among its sure findings, and `cause` the root cause of that finding.
+    `status` is empty where `available` would deny the effect or the gaps.
+    """
 
     replacement: Replacement
-    gaps: list[ApiUse]
+    status: str
+    effect: Effect | None
+    cause: str
+
+    @property
+    def words(self) -> str:
+        is_unverified = not self.replacement.verified and self.status not in ("none", "unknown")
+        said = (_STATUS_WORDS.get(self.status), "unverified" if is_unverified else "")
+        return ", ".join(filter(None, said))
+
+
+class Name(NamedTuple):
+    use: ApiUse
+    cells: Mapping[str, Cell]
 
 
 class Row(NamedTuple):
-    """`names` has the gaps first, then the most used."""
+    """`names` has the gaps first, then the most used. `gaps` has them per target."""
 
     library: Library
     uses: int
     cells: Mapping[str, Cell]
-    names: list[ApiUse]
+    gaps: Mapping[str, list[str]]
+    names: list[Name]
+
+    def priced(self, target: str) -> int:
+        """The names that the ledger counts. Handles and constants come along with the calls."""
+        return sum(target in use.priced_on for use in self.library.names)
 
 
 def library_rows(assessment: Assessment) -> list[Row]:
-    targets = list(assessment.estimates)
-    return [
-        Row(
-            library,
-            sum(name.count for name in library.names),
-            {target: _cell(library, target) for target in targets},
-            sorted(library.names, key=lambda name: (-_gap_count(name, targets), -name.count)),
-        )
-        for library in assessment.libraries
+    findings: dict[object, list[Finding]] = defaultdict(list)
+    for finding in assessment.findings:
+        if finding.confidence is not Confidence.LOW:
+            findings[finding.facts.get("name")].append(finding)
+    return [_row(library, list(assessment.estimates), findings) for library in assessment.libraries]
+
+
+def _row(library: Library, targets: Sequence[str], findings: Mapping[object, list[Finding]]) -> Row:
+    uses = sorted(library.names, key=lambda use: (-len(use.gap_on), -use.count))
+    gaps = {target: [use.name for use in uses if target in use.gap_on] for target in targets}
+    found = [finding for use in uses for finding in findings[use.name]]
+    cells = {}
+    for target in targets:
+        new = library.replacements.get(target, _UNKNOWN)
+        # The rules and the ledger treat a library that no table lists as having no counterpart.
+        status = "none" if new.status == "unknown" else new.status
+        cells[target] = _cell(new, status, found, target, has_gaps=bool(gaps[target]))
+    names = [
+        Name(use, {t: _name_cell(use, t, cells[t], findings[use.name]) for t in targets})
+        for use in uses
     ]
+    return Row(library, sum(use.count for use in uses), cells, gaps, names)
 
 
-def replacement(used: ApiUse | Library, target: str) -> Replacement:
-    return used.replacements.get(target, _UNKNOWN)
+def _name_cell(use: ApiUse, target: str, library: Cell, findings: Iterable[Finding]) -> Cell:
+    new = use.replacements.get(target, _UNKNOWN)
+    is_lacked = target in use.gap_on or (new.status == "unknown" and library.status == "none")
+    return _cell(new, "none" if is_lacked else new.status, findings, target)
 
 
-def _gap_count(name: ApiUse, targets: Sequence[str]) -> int:
-    return sum(replacement(name, target).status == "none" for target in targets)
-
-
-def _cell(library: Library, target: str) -> Cell:
-    gaps = [name for name in library.names if replacement(name, target).status == "none"]
-    gaps.sort(key=lambda name: -name.count)
-    return Cell(replacement(library, target), gaps)
+def _cell(
+    new: Replacement, status: str, found: Iterable[Finding], target: str, *, has_gaps: bool = False
+) -> Cell:
+    felt = ((v.effect, f.cause) for f in found if (v := f.verdicts.get(target)) and v.effect)
+    effect, cause = min(felt, key=lambda pair: pair[0].rank, default=(None, ""))
+    is_broken = has_gaps or effect in (Effect.WRONG, Effect.BLOCKED)
+    return Cell(
+        new, "" if is_broken and status in ("available", "unknown") else status, effect, cause
+    )

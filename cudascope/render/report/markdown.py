@@ -9,14 +9,23 @@ from cudascope.render import escape, words
 from cudascope.render.report import content, numbers
 from cudascope.render.report.causes import root_causes
 from cudascope.render.report.excerpt import Line
-from cudascope.render.report.kernels import kernel_rows
+from cudascope.render.report.kernels import Limits, kernel_rows
 from cudascope.render.report.picture import Node, Picture
 
 # GitHub shows no more than 512 KB of a file. The text says where one of these has cut something.
 _CAUSES = 60
-_KERNELS = 400
-#: Nodes in all the graphs, and steps in their evidence.
-_KERNEL_PARTS = 400
+_KERNELS = Limits(kernels=400, causes=10, parts=400)
+#: What follows the first page, folded: each template, and what its fold says.
+_SECTIONS = {
+    "targets": "Each target's range, largest costs and notes",
+    "scope": "What was counted and left out, and the blind spots",
+    "causes": "Root causes, with their source lines and fixes",
+    "libraries": "Libraries and APIs, with their counterparts",
+    "kernels": "Each kernel, with its graph and evidence",
+    "plan": "The steps of a port to each target",
+    "ledger": "The ledger: where every week comes from",
+    "assumptions": "Assumptions, and what would overturn them",
+}
 _CHART_WIDTH = 50
 _SHAPES = {"kernel": "[[%s]]", "launcher": "([%s])", "copy": "[/%s/]", "hazard": "{{%s}}"}
 
@@ -26,13 +35,16 @@ class _Marked(str):
 
 
 def render(assessment: Assessment) -> str:
+    targets = list(assessment.estimates)
     return (
         _environment()
         .get_template("page.md")
         .render(
             content.common(assessment),
-            causes=root_causes(assessment, list(assessment.estimates), _CAUSES),
-            rows=kernel_rows(assessment, _KERNELS, _KERNEL_PARTS),
+            sections=_SECTIONS.items(),
+            causes=root_causes(assessment, targets, _CAUSES),
+            on_target={target: root_causes(assessment, [target], 0) for target in targets},
+            rows=kernel_rows(assessment, [targets], _KERNELS, {}),
         )
     )
 
@@ -107,5 +119,5 @@ def _mermaid(picture: Picture) -> str:
 def _label(node: Node) -> tuple[str, str]:
     if node.hazard:
         label = f"{node.label}: {node.note}" if node.note else node.label
-        return label, words.effects(node.hazard.effects) or "no effect"
+        return label, words.effects(node.hazard.entry.effects)
     return node.label, node.note

@@ -6,14 +6,15 @@ from it to hazards.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from cudascope.model.assessment import Finding, Kernel
+from cudascope.model.assessment import Assessment, Kernel
 from cudascope.model.hazard import Effect
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.render import words
+from cudascope.render.report.evidence import Entry, Evidence
 from cudascope.render.report.markup import short_place
 
 if TYPE_CHECKING:
@@ -21,17 +22,17 @@ if TYPE_CHECKING:
 
 _LAUNCHERS = 3
 _COPIES = 4
+_HAZARDS = 6
 #: Helpers that lead to no hazard are drawn only while the kernel has fewer branches than this.
 _BRANCHES = 4
 
 
 class Hazard(NamedTuple):
-    """A root cause that a kernel reaches. `way` names the helpers between the two."""
+    """An entry of the evidence, with its number there, and its effect in each of some views."""
 
     number: int
-    finding: Finding
-    effects: Mapping[str, Effect]
-    way: Sequence[RelatedLocation]
+    entry: Entry
+    effects: dict[int, Effect]
 
 
 @dataclass(eq=False)
@@ -57,40 +58,61 @@ class Picture(NamedTuple):
     host: list[Node]
     kernel: Node
     left_out: str
+    views: list[int]
 
     @property
     def nodes(self) -> list[Node]:
         return [*self.host, *self.kernel.walk()]
 
 
-def draw(
-    kernel: Kernel, graph: nx.DiGraph[str], reached: int, hazards: Sequence[Hazard]
+def pictures(assessment: Assessment, kernel: Kernel, found: Evidence) -> list[Picture]:
+    """Each view has the worst causes with an effect in it. Views that agree share a picture."""
+    shared: dict[tuple[int, ...], tuple[list[Hazard], list[int]]] = {}
+    for view in range(len(found.omitted)):
+        felt = [(entry, entry.effect) for entry in found.of(view)[:_HAZARDS] if entry.effect]
+        fresh = [Hazard(number, entry, {}) for number, (entry, _) in enumerate(felt, 1)]
+        hazards, views = shared.setdefault(tuple(id(e.finding) for e, _ in felt), (fresh, []))
+        views.append(view)
+        for hazard, (_, effect) in zip(hazards, felt, strict=True):
+            hazard.effects[view] = effect
+    graph, reached = assessment.evidence.near(kernel.id)
+    launches = assessment.evidence.launches(kernel.id)
+    return [_draw(kernel, graph, reached, launches, *each) for each in shared.values()]
+
+
+def _draw(
+    kernel: Kernel,
+    graph: nx.DiGraph[str],
+    reached: int,
+    launches: Sequence[RelatedLocation],
+    hazards: Sequence[Hazard],
+    views: list[int],
 ) -> Picture:
     """`reached` counts the symbols that the kernel reaches."""
     root = Node("kernel", kernel.name, "kernel", str(kernel.location))
     for hazard in hazards:
         # A copy is drawn on the host's side.
-        if hazard.finding.category != "transfer":
+        if hazard.entry.finding.category != "transfer":
             _add_hazard(root, hazard)
     _add_plain_helpers(root, kernel, graph)
-    launchers, copies = _launchers(kernel, graph), _copies(kernel)
+    launchers, copies = _launchers(launches), _copies(kernel)
     drawn = {(node.label, node.place) for node in root.walk() if node.kind == "helper"}
     omitted = (
-        (len(launchers) - _LAUNCHERS, "launcher", ""),
+        (len(launchers) - _LAUNCHERS, "launch", "launches"),
         (len(copies) - _COPIES, "copy", "copies"),
         (reached - len(drawn), "other symbol that it reaches", "other symbols that it reaches"),
     )
     left_out = ", ".join(words.count(*part) for part in omitted if part[0] > 0)
-    return Picture(launchers[:_LAUNCHERS] + copies[:_COPIES], root, left_out)
+    return Picture(launchers[:_LAUNCHERS] + copies[:_COPIES], root, left_out, views)
 
 
 def _add_hazard(root: Node, hazard: Hazard) -> None:
     """Of a long way, only the first helper and the last are drawn."""
-    way, parent = hazard.way, root
+    way, parent = hazard.entry.way, root
     ends = [(step, 0) for step in way] if len(way) <= 2 else [(way[0], 0), (way[-1], len(way) - 2)]
     for step, skipped in ends:
         parent = _helper(parent, step.label, step.location, skipped)
-    finding = hazard.finding
+    finding = hazard.entry.finding
     # A constant or a macro that is the hazard itself has no node of its own.
     subject = "" if finding.subject == parent.label else finding.subject
     parent.children.append(Node("hazard", finding.rule, subject, str(finding.location), hazard))
@@ -114,17 +136,16 @@ def _add_plain_helpers(root: Node, kernel: Kernel, graph: nx.DiGraph[str]) -> No
             _helper(root, data["label"], Location(data["file"], data["line"]))
 
 
-def _launchers(kernel: Kernel, graph: nx.DiGraph[str]) -> list[Node]:
-    callers = (graph.nodes[key] for key in sorted(graph.predecessors(kernel.id)))
-    found = [
-        (data["label"], Location(data["file"], data["line"]))
-        for data in callers
-        if data["kind"] == "launcher"
-    ]
+def _launchers(launches: Sequence[RelatedLocation]) -> list[Node]:
     return [
-        Node("launcher", name, f"launch · {short_place(at)}", str(at), inward=True)
-        # A launch in a macro has no function to name.
-        for name, at in found or [("<<<>>>", at) for at in kernel.launches]
+        Node(
+            "launcher",
+            at.label,
+            f"launch · {short_place(at.location)}",
+            str(at.location),
+            inward=True,
+        )
+        for at in launches
     ]
 
 
