@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cudascope.frontend import lines
 from cudascope.incremental.trace import Trace
+from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, DefinitionFacts, Kind, Unit
 from cudascope.model.location import Location, Span
 
@@ -16,6 +17,8 @@ KERNEL = "kernel"
 DEVICE = "device"
 HOST_DEVICE = "host-device"
 HOST = "host"
+
+TEMPLATE_SUFFIXES = tuple(grammar("files")["templates"]["suffixes"])
 
 #: The gap between the ids of two files' symbols. A power of two would make their hashes collide.
 ID_STRIDE = 2_654_435_761
@@ -78,7 +81,9 @@ class File:
 
     @property
     def is_compiled_alone(self) -> bool:
-        return self.path.lower().endswith((".cu", ".cpp", ".cc", ".cxx", ".c"))
+        path = self.path.lower()
+        made = path.rpartition(".")[0] if path.endswith(TEMPLATE_SUFFIXES) else path
+        return made.endswith((".cu", ".cpp", ".cc", ".cxx", ".c"))
 
     def count_cuda_lines(self, first: int, last: int) -> int:
         self.note_read()

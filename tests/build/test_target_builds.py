@@ -251,8 +251,17 @@ def test_a_macro_that_the_build_always_sets_is_no_option(scan):
     [("WITH_FAST", "OFF", "WITH_FAST"), ("WITH_FAST", "ON", ""), ("WITH_CUDA", "OFF", "")],
 )
 def test_a_source_that_is_built_on_request_names_the_builds_option(scan, name, default, option):
-    build = f'option({name} "" {default})\nif({name})\nadd_library(a k.cu)\nendif()'
-    assert option_of(scan, {"k.cu": guarded("1"), "CMakeLists.txt": build}) == option
+    build = f'option({name} "" {default})\nif({name})\nadd_library(a k.cu)\nendif()\n'
+    files = {"k.cu": guarded("1"), "main.cu": ""}
+    assert option_of(scan, files | {"CMakeLists.txt": build + "add_library(b main.cu)"}) == option
+    # With no other GPU code, the option is the switch for CUDA itself.
+    assert option_of(scan, files | {"CMakeLists.txt": build}) == ""
+
+
+def test_one_programs_build_says_nothing_of_another(scan):
+    make = "a: k.cu\n\tnvcc $^\nb: k.cu\n\thipcc -DRED $^\n"
+    files = {"one/Makefile": make, "one/k.cu": guarded("!RED"), "two/j.cu": guarded("!RED")}
+    assert blocked(scan(files)) == {"j.cu"}
 
 
 def test_a_source_takes_the_macro_that_the_build_sets_with_it(scan):

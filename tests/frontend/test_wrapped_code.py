@@ -81,6 +81,21 @@ def test_a_strings_kernel_is_launched_by_its_name_and_uses_the_files_headers(sca
     }
 
 
+def test_jitify_launches_the_latest_kernel_of_a_name(scan):
+    def run(name):
+        return f"""
+        void {name}(float *d, float *h) {{
+          auto program = cache.program("p\\n__global__ void k(float *v) {{ *v = 1; }}");
+          cudaMemcpy(d, h, 256, cudaMemcpyHostToDevice);
+          auto instance = program.kernel("k").instantiate();
+          instance.configure(1, 64).launch(d);
+        }}"""
+
+    kernels = scan({"jit.cpp": run("one") + run("two")}).kernels
+    assert [[at.line for at in kernel.launches] for kernel in kernels] == [[6], [12]]
+    assert {kernel.transfer for kernel in kernels} == {"staged"}
+
+
 def test_a_string_stands_under_its_files_conditions_and_its_own(scan):
     ptx = 'asm("exit;");'
     text = f"""
@@ -152,6 +167,15 @@ def test_a_kernel_in_a_template(scan, name, text):
 def test_a_templates_placeholder_is_part_of_a_name(scan):
     text = "__global__ void fill_@T@_rows(@T@ *p) { *p = 1; }"
     assert Case(scan, {"fill.cu.in": text}).names == ["fill_T_rows"]
+
+
+def test_a_template_stands_for_the_header_that_it_makes(scan):
+    files = {
+        "lanes.cuh.in": "__device__ @T@ first(@T@ v) { return __shfl_sync(~0u, v, 0); }",
+        "k.cu": '#include "lanes.cuh"\n__global__ void k(int *p) { *p = first(*p); }',
+    }
+    case = Case(scan, files)
+    assert (case.kernels["k"].warp_intrinsics, case.blind_spots) == (True, [])
 
 
 def notebook(*cells, indent=1, split=True):

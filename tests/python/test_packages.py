@@ -104,6 +104,7 @@ def test_each_target_has_its_replacement_and_its_weeks(scan):
     [
         ("a.py", "try:\n    import tensorrt\nexcept ImportError:\n    pass", "manual", ""),
         ("a.py", "try:\n    import tensorrt\nexcept ImportError:\n    raise X()", "blocked", ""),
+        ("a.py", "if __name__ == '__main__':\n    import tensorrt", "blocked", ""),
         ("a.py", "if is_trt_available():\n    import tensorrt", "manual", ""),
         ("a.py", "if torch.version.hip is None:\n    import tensorrt", None, ""),
         (

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cudascope.analysis.launches.jitify import configuration, kernel_name
 from cudascope.analysis.launches.resolve_kernel import FoundKernels, KernelFinder
 from cudascope.analysis.semantics.arguments import arguments_at
 from cudascope.analysis.semantics.resolver import (
@@ -25,6 +26,7 @@ from cudascope.program.functors import is_launcher
 from cudascope.program.kernels import KernelDefinition
 
 FUNCTOR_CALLS: dict[str, dict[str, str]] = grammar("cuda")["functors"]["calls"]
+_CONFIG = ("grid", "block", "shared")
 _MAX_WRAPPERS = 8
 _MAX_SITES = 20_000
 
@@ -81,9 +83,7 @@ class LaunchFinder:
     def _sites(self, frame: Frame, depth: int) -> Iterator[LaunchSite]:
         resolver, body = self._resolver, frame.body
         for node in body.all(ir.Launch):
-            config = dict(
-                zip(("grid", "block", "shared"), resolver.spread(node.config, frame), strict=False)
-            )
+            config = dict(zip(_CONFIG, resolver.spread(node.config, frame), strict=False))
             yield LaunchSite(
                 node,
                 frame,
@@ -109,6 +109,10 @@ class LaunchFinder:
             elif isinstance(use, ir.Call) and self._launches_functor(use, frame):
                 site = self._api_site(use, frame, FUNCTOR_CALLS[name])
                 yield site._replace(kernel=[ExprInFrame(use.callee, frame)])
+            elif isinstance(use, ir.Call) and (configure := configuration(use)):
+                sizes = zip(_CONFIG, resolver.spread(configure.args, frame), strict=False)
+                kernel = [kernel_name(resolver, configure, frame)]
+                yield LaunchSite(use, frame, kernel, resolver.spread(use.args, frame), dict(sizes))
             elif is_wrapper and depth < _MAX_WRAPPERS and self._budget > 0:
                 for callee in self._targets(use, frame):
                     if self._hosts.get(callee) and not frame.is_inside(callee):
@@ -136,7 +140,7 @@ class LaunchFinder:
         def at(key: str) -> list[ExprInFrame]:
             return arguments_at(self._resolver, call, frame, api.get(key))
 
-        config = {key: found[0] for key in ("grid", "block", "shared") if (found := at(key))}
+        config = {key: found[0] for key in _CONFIG if (found := at(key))}
         return LaunchSite(call, frame, at("kernel"), at("arguments"), config)
 
 

@@ -12,6 +12,7 @@ from cudascope.analysis.launches.find import (
     outermost,
     places,
 )
+from cudascope.analysis.launches.jitify import JITIFY
 from cudascope.analysis.semantics.context import SemanticContext
 from cudascope.analysis.semantics.resolver import Frame, named_by
 from cudascope.incremental.query import query, table_query
@@ -83,6 +84,8 @@ def _search(context: SemanticContext) -> _Found:
     finder = LaunchFinder(context.resolver, found.hosts, found.host_names)
     seen = program.includes.closure(file for file in program.files if file.counted)
     pending = deque(program.mentions.of(["<<<", *finder.apis, *FUNCTOR_CALLS]))
+    chained = program.mentions.among(JITIFY["launches"])
+    pending += filter(chained.__contains__, program.mentions.of([JITIFY["configure"]]))
     while pending:
         symbol = pending.popleft()
         is_code = symbol.kind in (Kind.FUNCTION, Kind.MACRO)

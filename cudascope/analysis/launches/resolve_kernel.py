@@ -72,7 +72,8 @@ class KernelFinder:
             case ir.Name():
                 return self._name(node, frame, chosen)
             case ir.Text(value=name):
-                self._add(self._anywhere(name, frame.symbol), ExprInFrame(node, frame), chosen)
+                named = _latest_namesake(self._anywhere(name, frame.symbol), frame.symbol, node.at)
+                self._add(named, ExprInFrame(node, frame), chosen)
             case ir.Member(base=base, field=name):
                 stored = field_values(resolver, base, frame, name) or self._stored(
                     name, frame.symbol
@@ -198,3 +199,10 @@ class KernelFinder:
                 if getattr(target, "id" if is_global else "field", None) == name:
                     found.append(ExprInFrame(store.value, frame))
         return found
+
+
+def _latest_namesake(kernels: list[Symbol], user: Symbol, at: int) -> list[Symbol]:
+    """Where several of a file's strings define a kernel alike, its name means the last so far."""
+    is_alike = len({(kernel.file, kernel.scope) for kernel in kernels}) == 1
+    earlier = [kernel for kernel in kernels if kernel.file is user.file and kernel.at < at]
+    return earlier[-1:] if is_alike and earlier and user.file.unit.language != "python" else kernels

@@ -19,9 +19,7 @@ _IMPORTED = re.compile(r"(?:import|from) ([\w., ]++)")
 _STATEMENT = re.compile(r"(?:from\s++([\w.]++)\s++)?import\b(.*)", re.DOTALL)
 _NAME = re.compile(r"([\w.]++)(?:\s++as\s++\w++)?")
 _TOLERATES = re.compile(r"except\s*+(?::|[^:]*\b(?:ImportError|ModuleNotFoundError|Exception)\b)")
-_ASKS_FIRST = re.compile(
-    r"(?i)(?:el)?if\b[^:]*(?:available|find_spec|\bhas_|\bhave_|TYPE_CHECKING)"
-)
+_BRANCH = re.compile(r"(?:if|elif|else|except|case)\b(?!\s*+__name__)")
 _REQUIREMENTS = re.compile(
     r"(?i)(?:require(?:s|ments)?|extras|deps|dependencies)(?:\[[^\]\n]*+\])?"
     r"(?:\s*+\+?=\s*+(?=[\[({])|\.(?:append|extend)(?=\())"
@@ -53,12 +51,12 @@ def _package(module: str) -> str:
 
 
 def _is_optional(lexed: Lexed, index: int) -> bool:
-    """Whether the program goes on without the import: it catches the failure, or asks first."""
+    """Whether the program goes on without the import: it catches the failure, or may skip it."""
     lines, indent = lexed.lines, lexed.lines[index].indent
     for above in range(index - 1, max(index - 200, -1), -1):
         if lines[above].indent < indent:
             indent, head = lines[above].indent, lexed.text(lines[above])
-            if _ASKS_FIRST.match(head):
+            if _BRANCH.match(head):
                 return True
             handler = lexed.block_end(above) if head.startswith("try") else len(lines)
             if handler < len(lines) and _TOLERATES.match(lexed.text(lines[handler])):

@@ -7,32 +7,39 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from cudascope.model.build import Step, Test
+from cudascope.model.build import Test
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Unit
+from cudascope.program.builds.files import BuildFiles
 from cudascope.program.builds.paths import SourcePaths
 from cudascope.program.builds.run import Run
 from cudascope.program.builds.switches import CUDA, HIP, platform_switched, platforms_named
 from cudascope.program.builds.variables import OutOfBudgetError
 
-_TOP_FILES = grammar("build")["top_files"]["names"]
 _CUDA_SWITCH = re.compile(grammar("cuda")["patterns"]["cuda_switch"])
+
+
+class BuiltMacro(Struct, frozen=True):
+    """`value` is None if the macro is undefined. It holds for paths that start with a folder."""
+
+    value: str | None
+    folders: tuple[str, ...]
 
 
 class BuildFacts(Struct, frozen=True):
     """Paths are the scan's.
 
     `built` has the sources that a HIP build compiles, and `unbuilt` those that it leaves to CUDA's.
-    `hip_macros` has the macros on which the two differ: HIP's value, or None if it has none.
-    `always` has the macros that the CUDA build defines whatever its options.
+    `hip_macros` has the macros on which the two differ, and `always` those that the CUDA build
+    defines whatever its options.
     `options` has, for a source that the build compiles only on request, the switch to set.
     `partners` has, for a source, a macro that the build defines exactly when it compiles that.
     """
 
     built: tuple[str, ...] = ()
     unbuilt: tuple[str, ...] = ()
-    hip_macros: dict[str, str | None] = {}
-    always: tuple[str, ...] = ()
+    hip_macros: dict[str, BuiltMacro] = {}
+    always: dict[str, BuiltMacro] = {}
     options: dict[str, str] = {}
     partners: dict[str, str] = {}
 
@@ -44,13 +51,14 @@ def read_builds(
     outside: Callable[[str], Unit | None],
 ) -> BuildFacts:
     """`prefix` is the scanned folder in its repository, and `outside` indexes a file beyond it."""
-    files = _Files(units, prefix, outside)
+    files = BuildFiles(units, prefix, outside)
     paths = SourcePaths(map(files.rooted, (*units, *other_files)))
     cuda_runs: list[Run] = []
     pairs: list[tuple[Run, Run]] = []
     entered: set[str] = set()
     for tops in files.tops():
-        if not (tops := [path for path in tops if path not in entered]):
+        tops = [path for path in tops if path not in entered]
+        if not any(map(files.may_build_cuda, tops)):
             continue
         had_hip, own = files.has_hip, [path for path in tops if not _is_for_hip(path)]
         cuda = _run(CUDA, own, files, paths, set())
@@ -63,7 +71,7 @@ def read_builds(
         hip = _run(HIP, builders, files, paths, cuda.shared)
         entered |= hip.entered
         # A HIP build that compiles none of the scanned GPU code was misread, or is another's.
-        if hip.gpu_sources and any(map(files.builds_hip, hip.entered)):
+        if cuda.gpu_sources and hip.gpu_sources and any(map(files.builds_hip, hip.entered)):
             pairs.append((cuda, hip))
     built = {path for _, hip in pairs for path in hip.sources}
     unbuilt = {path for cuda, _ in pairs for path in cuda.sources} - built
@@ -71,71 +79,17 @@ def read_builds(
     unlike = [hip for cuda, hip in pairs if _compiled(cuda) != _compiled(hip)]
     ported = {path for hip in unlike for path in hip.sources}
     options, partners = _switches(cuda_runs)
-    always = (n for run in cuda_runs for n, given in run.macros.items() if _is_sure(given))
+    differing = ((*each, cuda) for cuda, hip in pairs for each in _hip_macros(cuda, hip))
+    macros = ((name, given, run) for run in cuda_runs for name, given in run.macros.items())
+    always = ((name, "", run) for name, given, run in macros if _is_sure(given))
     return BuildFacts(
         tuple(sorted(map(files.relative, ported))),
         tuple(sorted(map(files.relative, unbuilt))),
-        dict(sorted(_hip_macros(pairs))),
-        tuple(sorted(set(always))),
+        _by_folder(differing, files),
+        _by_folder(always, files),
         {files.relative(path): name for path, name in sorted(options.items())},
         {files.relative(path): name for path, name in sorted(partners.items())},
     )
-
-
-class _Files:
-    """The build files, by their paths from the repository's top."""
-
-    def __init__(
-        self, units: Mapping[str, Unit], prefix: str, outside: Callable[[str], Unit | None]
-    ) -> None:
-        self._top = posixpath.normpath(f"/{prefix}")
-        self._outside = outside
-        self._units: dict[str, Unit | None] = {
-            self.rooted(path): unit for path, unit in units.items() if unit.steps
-        }
-        self._inside = list(self._units)
-        self.has_hip = any(map(self.builds_hip, self._inside))
-
-    def rooted(self, path: str) -> str:
-        return posixpath.normpath(posixpath.join(self._top, path))
-
-    def relative(self, path: str) -> str:
-        return posixpath.relpath(path, self._top)
-
-    def tops(self) -> Iterator[list[str]]:
-        """The files that a build may start at, a folder at a time, outermost first."""
-        parts = self._top.strip("/").split("/")
-        above = ["/" + "/".join(parts[:depth]) for depth in range(len(parts)) if parts[0]]
-        found = [posixpath.join(folder, name) for folder in above for name in _TOP_FILES]
-        folders = defaultdict(list)
-        for path in (*filter(self.steps, found), *self._inside):
-            if not path.endswith((".cmake", ".mk", ".mak")):
-                folders[posixpath.dirname(path)].append(path)
-        return (folders[f] for f in sorted(folders, key=lambda f: (f.rstrip("/").count("/"), f)))
-
-    def steps(self, path: str) -> Sequence[Step]:
-        if path not in self._units:
-            folder, name = posixpath.split(path)
-            is_inside = f"{folder}/".startswith(self._top.rstrip("/") + "/")
-            is_above = f"{self._top}/".startswith(folder.rstrip("/") + "/")
-            # The folders beside the scanned one may be thousands, and build sources of their own.
-            is_wanted = not is_inside and (is_above or name != "CMakeLists.txt") and "*" not in path
-            self._load(path, self._outside(self.relative(path)) if is_wanted else None)
-        unit = self._units[path]
-        return unit.steps if unit else ()
-
-    def builds_hip(self, path: str) -> bool:
-        unit = self._units.get(path)
-        return bool(unit and any(n.kind == "builds" and n.value == HIP for n in unit.notes))
-
-    def _load(self, path: str, unit: Unit | None) -> None:
-        self._units[path] = unit
-        self.has_hip |= self.builds_hip(path)
-
-    def may_build_hip(self, path: str, entered: set[str]) -> bool:
-        """A CMake build may turn to HIP in any of its files, and a lone Makefile only in itself."""
-        has_parts = path.endswith(".txt") or any(each.endswith(".mk") for each in entered)
-        return self.builds_hip(path) or (has_parts and self.has_hip)
 
 
 def _is_for_hip(path: str) -> bool:
@@ -143,7 +97,7 @@ def _is_for_hip(path: str) -> bool:
 
 
 def _run(
-    platform: str, tops: list[str], files: _Files, paths: SourcePaths, shared: set[str]
+    platform: str, tops: list[str], files: BuildFiles, paths: SourcePaths, shared: set[str]
 ) -> Run:
     """A build that can't be read to its end is taken to say nothing."""
     # Following functions takes most of the time, and matters only in comparing two builds.
@@ -165,14 +119,28 @@ def _is_sure(given: Iterable[tuple[str, tuple[Test, ...]]]) -> bool:
     return any(not needs for _, needs in given)
 
 
-def _hip_macros(pairs: Sequence[tuple[Run, Run]]) -> Iterator[tuple[str, str | None]]:
-    on_cuda = {name for cuda, _ in pairs for name in cuda.macros}
-    on_hip = {name: given for _, hip in pairs for name, given in hip.macros.items()}
-    yield from ((name, None) for name in on_cuda - on_hip.keys() if not name.startswith("_"))
-    for name, given in on_hip.items():
-        if name not in on_cuda and _is_sure(given):
+def _hip_macros(cuda: Run, hip: Run) -> Iterator[tuple[str, str | None]]:
+    yield from ((name, None) for name in cuda.macros if name not in hip.macros and name[0] != "_")
+    for name, given in hip.macros.items():
+        if name not in cuda.macros and _is_sure(given):
             values = {value for value, _ in given}
             yield name, values.pop() if len(values) == 1 else ""
+
+
+def _by_folder(
+    macros: Iterable[tuple[str, str | None, Run]], files: BuildFiles
+) -> dict[str, BuiltMacro]:
+    """A repository may hold many builds. A macro on which they disagree stays unknown."""
+    values: dict[str, set[str | None]] = defaultdict(set)
+    folders: dict[str, set[str]] = defaultdict(set)
+    for name, value, run in macros:
+        values[name].add(value)
+        folders[name].add(files.prefix_of([*run.entered, *run.sources]))
+    return {
+        name: BuiltMacro(values[name].pop(), tuple(sorted(folders[name])))
+        for name in sorted(values)
+        if len(values[name]) == 1
+    }
 
 
 def _switches(runs: Sequence[Run]) -> tuple[dict[str, str], dict[str, str]]:
@@ -183,11 +151,11 @@ def _switches(runs: Sequence[Run]) -> tuple[dict[str, str], dict[str, str]]:
             given[0].needs: name for name, given in sorted(run.macros.items(), reverse=True)
             if given[0].needs and len(set(given)) == 1
         }  # fmt: skip
+        needed = {path: _options_needed(uses, run) for path, uses in run.sources.items()}
+        # An option that all of the GPU code needs is the switch for CUDA itself.
+        for_all = run.options.intersection(*(needed[path] for path in run.gpu_sources))
         for path, uses in run.sources.items():
-            needed = [
-                {n for test in needs for n in _required(test)} & run.options for needs in uses
-            ]
-            option = min(filter(_is_option, set.intersection(*needed)), default="")
+            option = min(needed[path] - for_all, default="")
             options[path] = min(options.get(path, option), option)
             partner = beside.get(uses[0], "") if len(set(uses)) == 1 else ""
             partners[path] = min(partners.get(path, partner), partner)
@@ -195,6 +163,11 @@ def _switches(runs: Sequence[Run]) -> tuple[dict[str, str], dict[str, str]]:
         {path: name for path, name in options.items() if name},
         {path: name for path, name in partners.items() if name},
     )
+
+
+def _options_needed(uses: Sequence[tuple[Test, ...]], run: Run) -> set[str]:
+    required = ({name for test in needs for name in _required(test)} for needs in uses)
+    return set(filter(_is_option, run.options.intersection(*required)))
 
 
 def _required(test: Test) -> Iterator[str]:

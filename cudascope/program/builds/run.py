@@ -13,6 +13,9 @@ from cudascope.program.builds.truths import OFF, Truths
 from cudascope.program.builds.variables import UNKNOWN_TEXT, Item, Value, Variables, distinct
 
 _DATA = grammar("build")
+_SCOPES = _DATA["cmake"]["scopes"]
+_OBJECTS = (".o", ".obj")
+_GPU_SOURCES = (".cu", ".hip")
 _BUDGET = 400_000
 _MAX_DEPTH = 16
 
@@ -190,50 +193,40 @@ class Run:
 
     def _finish_rules(self) -> None:
         """An object that only the other platform's compiler has a rule for is not built."""
+        own: list[Item] = []
         foreign: set[str] = set()
         for rule, needs in self._rules:
-            if self._is_foreign(rule):
-                foreign.update(path for _, path in self._named(rule, needs, spelled_as=".c"))
-        for rule, needs in self._rules:
-            self._compile(rule, needs, foreign)
+            items = self._expanded(rule.words, needs)
+            if self._is_foreign(rule.tools):
+                sources = (item.word for item in items if not item.word.endswith(_OBJECTS))
+                foreign.update(p for word in sources for p in self._paths.named(word, self._folder))
+            else:
+                own += items
+        self._rules.clear()
+        self._take(own, foreign)
 
-    def _is_foreign(self, step: Compile) -> bool:
-        named: set[str] = set()
-        for tool in step.tools:
+    def _is_foreign(self, tools: Sequence[str]) -> bool:
+        """Whether the first of a command's words that names a compiler names the other one."""
+        for tool in tools:
             words = [item.word for item in self._expanded((tool,))]
-            for word in words if set(words) - {UNKNOWN_TEXT} else [tool]:
-                named.update(p for p, names in _DATA["tools"].items() if _has(word, names))
-            if named:
+            names = " ".join(word.rpartition("/")[2] for word in words if word != UNKNOWN_TEXT)
+            spelled = (names or tool).lower()
+            if named := [p for p, own in _DATA["tools"].items() if any(n in spelled for n in own)]:
                 return self.platform not in named
         return False
 
-    def _named(
-        self, step: Compile, needs: tuple[Test, ...], spelled_as: str = ""
-    ) -> Iterator[tuple[Item, str]]:
-        for item in self._expanded(step.words, needs):
-            if spelled_as in posixpath.splitext(item.word)[1]:
-                yield from ((item, path) for path in self._paths.named(item.word, self._folder))
+    def _compile(self, step: Compile, needs: tuple[Test, ...]) -> None:
+        if not self._is_foreign(step.tools):
+            prefix, items = step.prefix, self._expanded(step.words, needs)
+            self._take([Item(prefix + word.removeprefix(prefix), on) for word, on in items], set())
 
-    def _compile(
-        self, step: Compile, needs: tuple[Test, ...], foreign: set[str] | None = None
-    ) -> None:
-        if self._is_foreign(step):
-            return
-        for item in self._expanded(step.words, needs):
-            word = step.prefix + item.word.removeprefix(step.prefix)
+    def _take(self, items: Sequence[Item], foreign: set[str]) -> None:
+        for word, needs in items:
             name, _, value = word[2:].partition("=")
-            if (
-                word.startswith("-D")
-                and name.isidentifier()
-                and name not in _DATA["cmake"]["scopes"]
-            ):
-                self.macros.setdefault(name, []).append(Item(value or "1", item.needs))
-        for item, path in () if step.prefix else self._named(step, needs):
-            if not (foreign and path in foreign and item.word.endswith((".o", ".obj"))):
-                self.sources.setdefault(path, []).append(item.needs)
-                if item.word.endswith((".cu", ".hip")) or path.endswith((".cu", ".hip")):
-                    self.gpu_sources.add(path)
-
-
-def _has(word: str, names: Sequence[str]) -> bool:
-    return any(name in posixpath.basename(word).lower() for name in names)
+            if word.startswith("-D") and name.isidentifier() and name not in _SCOPES:
+                self.macros.setdefault(name, []).append(Item(value or "1", needs))
+            for path in self._paths.named(word, self._folder):
+                if path not in foreign or not word.endswith(_OBJECTS):
+                    self.sources.setdefault(path, []).append(needs)
+                    if word.endswith(_GPU_SOURCES) or path.endswith(_GPU_SOURCES):
+                        self.gpu_sources.add(path)

@@ -70,7 +70,7 @@ class Conditions:
         #: The names that some `#if` asks about.
         self.tested = {name for test in tests for name in macro_names(test)}
         self.switches = own_switches(includes, self.tested, builds.hip_macros)
-        self._always_defined = frozenset(builds.always)
+        self._always_defined = builds.always
         self._edges: dict[File, BranchIndex] = {}
         self._truths: dict[tuple[File, int, int], tuple[Truth, Truth]] = {}
         self._macros: dict[tuple[File, str, int], list[_Macro]] = {}
@@ -238,17 +238,19 @@ class Conditions:
         states = self._own(in_force, mode, known=bool(every))
         if is_borrowed and len(self._includes.includers[file]) > 1:
             states = [_UNKNOWN if state.defined else state for state in states]
+        switch = None if in_force else self.switches.get(name)
+        always = self._always_defined.get(name)
         for i in range(count):
             built_in = self.compilers[i // 2].macro(name, bool(i % 2))
-            if built_in.defined is None and not in_force and (switch := self.switches.get(name)):
+            if built_in.defined is None and switch and file.path.startswith(switch.folders):
                 built_in = switch.on_hip if self.hip >> i & 1 else switch.elsewhere
             if built_in.defined or (built_in.defined is False and states[i].defined is not True):
                 states[i] = _Macro(True, built_in.value) if built_in.defined else _UNDEFINED
             elif mode == DEFAULT and _CUDA_SWITCH.fullmatch(name):
                 states[i] = _UNKNOWN
             elif states[i].defined is None and mode == DEFAULT and not in_force:
-                is_given = name in self._always_defined or NOT_OPTION.fullmatch(name)
-                states[i] = _UNKNOWN if is_given else _UNDEFINED
+                is_given = always and file.path.startswith(always.folders)
+                states[i] = _UNKNOWN if is_given or NOT_OPTION.fullmatch(name) else _UNDEFINED
         if len(in_force) == len(every):
             known[key] = states
         return states

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Include
-from cudascope.program.files import File
+from cudascope.program.files import TEMPLATE_SUFFIXES, File
 from cudascope.program.scc import propagate
 from cudascope.sources.tree import Tree
 
@@ -26,7 +26,7 @@ class IncludeResolver:
     def resolve(self, include: Include, includer: str) -> str | None:
         key = (includer.rpartition("/")[0], include.path, include.quoted)
         if key not in self._known:
-            self._known[key] = self._search(*key)
+            self._known[key] = self._search(*key) or self._template(key[0], include.path)
         return self._known[key]
 
     def _search(self, folder: str, path: str, quoted: bool) -> str | None:
@@ -52,6 +52,19 @@ class IncludeResolver:
         origin = f"{folder}/" if folder else ""
         best = min(matches, key=partial(distance, origin)) if matches[1:] else matches[0]
         return best if best in self._listed else self._tree.locate(best)
+
+    def _template(self, folder: str, path: str) -> str | None:
+        """The template that the build makes a header from, as `config.h.in` for `config.h`."""
+        named = () if _is_system(path) else self._templates.get(posixpath.basename(path), ())
+        return min(named, key=partial(distance, f"{folder}/"), default=None)
+
+    @cached_property
+    def _templates(self) -> dict[str, list[str]]:
+        table = defaultdict(list)
+        for file in self._tree.files:
+            if file.endswith(TEMPLATE_SUFFIXES):
+                table[posixpath.basename(file).rpartition(".")[0]].append(file)
+        return table
 
     def _ending_in(self, path: str) -> list[str]:
         if path not in self._endings:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cudascope.model.index import Branch
+from cudascope.program.builds.facts import BuiltMacro
 from cudascope.program.builds.switches import HIP, platform_switched, platforms_named
 from cudascope.program.files import File
 from cudascope.program.preprocessor.branch_index import BranchIndex
@@ -19,12 +20,15 @@ _ON, _OFF, _UNKNOWN = MacroState(True, 1), MacroState(False), MacroState(None)
 
 
 class Switch(NamedTuple):
+    """It holds in the files whose paths start with one of the `folders`."""
+
     on_hip: MacroState
     elsewhere: MacroState
+    folders: tuple[str, ...] = ("",)
 
 
 def own_switches(
-    includes: Includes, tested: set[str], built: Mapping[str, str | None]
+    includes: Includes, tested: set[str], built: Mapping[str, BuiltMacro]
 ) -> dict[str, Switch]:
     """`built` has what the HIP build's own options say of the macros on which it differs."""
     found = {
@@ -35,13 +39,12 @@ def own_switches(
     for file in includes.direct:
         found.update(_by_headers(file, includes))
     for name in sorted(tested.intersection(built)):
-        value = built[name]
+        value, folders = built[name].value, built[name].folders
         if value is None:
-            found[name] = Switch(_OFF, _UNKNOWN)
-        else:
+            found[name] = Switch(_OFF, _UNKNOWN, folders)
+        elif name not in found:
             state = MacroState(True, int(value) if re.fullmatch("[0-9]{1,9}", value) else None)
-            is_own = name in found or HIP in platforms_named(name)
-            found[name] = Switch(state, _OFF if is_own else _UNKNOWN)
+            found[name] = Switch(state, _OFF if HIP in platforms_named(name) else _UNKNOWN, folders)
     return dict(sorted(found.items()))
 
 
