@@ -26,12 +26,16 @@ def root(tmp_path, monkeypatch):
 
 def test_the_baseline_still_matches(root):
     flags = ("--no-config", "--baseline=baseline.json")
-    changes = scan_json(*flags)["baseline"]
+    result = scan_json(*flags)
+    changes = result["baseline"]
     assert changes["fixed"] == []
     assert changes["known"] >= len(BASELINE["findings"])
     assert changes["weeks_before"] == BASELINE["weeks"]
-    assert run("scan", *flags, "--fail-on=blocked").exit_code == 0
-    assert run("scan", "--no-config", "--fail-on=blocked").exit_code == 1
+    # Only a rule that found nothing in that file then, such as a later rule, may add a finding.
+    accepted = {(entry["file"], entry["rule"]) for entry in BASELINE["findings"]}
+    assert accepted.isdisjoint((new["file"], new["rule"]) for new in result["findings"])
+    assert run("scan", *flags, "--fail-on=wrong").exit_code == 0
+    assert run("scan", "--no-config", "--fail-on=wrong").exit_code == 1
 
 
 def test_the_baseline_is_kept_whole_by_a_partial_update(root):
