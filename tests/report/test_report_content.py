@@ -75,7 +75,7 @@ def test_markdown_has_the_same_substance(demo):
     ]  # fmt: skip
     assert page.count("```mermaid") == len(demo.kernels)
     assert "#define WARP_SIZE 32" in page
-    assert "hipBLAS" in page
+    assert "hipBLAS, available" in page
     assert "Worst root causes on HIP" in page
     for estimate in demo.estimates.values():
         assert f"**{numbers.amount(estimate.tuned.likely)}**" in page

@@ -26,7 +26,7 @@ class Entry(NamedTuple):
     views: list[int]
 
 
-class Evidence(NamedTuple):
+class KernelEvidence(NamedTuple):
     """`entries` is worst first in every view. `omitted` counts the other causes, view by view."""
 
     entries: list[Entry]
@@ -57,7 +57,7 @@ def evidence(
     views: Sequence[View],
     most: int,
     required: Container[str],
-) -> Evidence:
+) -> KernelEvidence:
     """Each view has its `most` worst causes, and those of the `required` that have an effect."""
     causes: dict[str, list[int]] = defaultdict(list)
     for position, finding in enumerate(findings):
@@ -78,7 +78,7 @@ def evidence(
         finding = findings[position]
         effects = worst_effects(findings[at] for at in causes[finding.cause])
         entries.append(Entry(finding, effect, effects, ways[position], numbers))
-    return Evidence(entries, omitted)
+    return KernelEvidence(entries, omitted)
 
 
 def _lead(finding: Finding, position: int, view: View) -> _Lead:

@@ -18,7 +18,7 @@ from cudascope.render.report.kernels import TRAITS, Limits, kernel_rows
 from cudascope.render.report.layout import BOX_HEIGHT, lay_out
 
 _STYLES = ("base", "page", "verdict", "causes", "kernels", "ledger")
-_SCRIPTS = ("page", "address", "place", "kernels", "figures", "fields", "rates")
+_SCRIPTS = ("page", "address", "place", "links", "kernels", "figures", "fields", "rates")
 _Value = TypeVar("_Value")
 
 _SWITCH = """\
@@ -116,7 +116,6 @@ def _environment() -> Environment:
         path=markup.path,
         name=markup.name,
         shorten=markup.shorten,
-        short=markup.short_place,
         comma="{:,}".format,
         classes=_classes,
         numbered=enumerate,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cudascope.model.assessment import Assessment, Finding, Kernel, worst_effects
 from cudascope.model.estimate import KernelEstimate
 from cudascope.model.hazard import Confidence, Effect
-from cudascope.render.report.evidence import Evidence, View, evidence
+from cudascope.render.report.evidence import KernelEvidence, View, evidence
 from cudascope.render.report.ledger import cheapest_first
 from cudascope.render.report.picture import Picture, pictures
 
@@ -34,7 +34,7 @@ class Row(NamedTuple):
     traits: list[Trait]
     costs: Mapping[str, KernelEstimate]
     effects: Mapping[str, Effect]
-    evidence: Evidence
+    evidence: KernelEvidence
     pictures: list[Picture]
 
     @property

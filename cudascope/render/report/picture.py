@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from cudascope.model.assessment import Assessment, Kernel
-from cudascope.model.hazard import Effect
+from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.render import words
-from cudascope.render.report.evidence import Entry, Evidence
+from cudascope.render.report.evidence import Entry, KernelEvidence
 from cudascope.render.report.markup import short_place
 
 if TYPE_CHECKING:
@@ -65,11 +65,12 @@ class Picture(NamedTuple):
         return [*self.host, *self.kernel.walk()]
 
 
-def pictures(assessment: Assessment, kernel: Kernel, found: Evidence) -> list[Picture]:
-    """Each view has the worst causes with an effect in it. Views that agree share a picture."""
+def pictures(assessment: Assessment, kernel: Kernel, found: KernelEvidence) -> list[Picture]:
+    """Each view has its worst sure causes that have an effect. Views that agree share one."""
     shared: dict[tuple[int, ...], tuple[list[Hazard], list[int]]] = {}
     for view in range(len(found.omitted)):
-        felt = [(entry, entry.effect) for entry in found.of(view)[:_HAZARDS] if entry.effect]
+        sure = [e for e in found.of(view) if e.finding.confidence is not Confidence.LOW]
+        felt = [(entry, entry.effect) for entry in sure[:_HAZARDS] if entry.effect]
         fresh = [Hazard(number, entry, {}) for number, (entry, _) in enumerate(felt, 1)]
         hazards, views = shared.setdefault(tuple(id(e.finding) for e, _ in felt), (fresh, []))
         views.append(view)

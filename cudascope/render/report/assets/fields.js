@@ -43,7 +43,10 @@ class NumberField {
     this.error?.remove();
     this.error = null;
     if (!message) return;
-    this.error = Object.assign(document.createElement("span"), { className: "error", textContent: message });
+    this.error = Object.assign(document.createElement("span"), {
+      className: "error",
+      textContent: message,
+    });
     this.error.setAttribute("role", "alert");
     input.closest("td, dd").append(this.error);
   }

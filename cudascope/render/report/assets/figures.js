@@ -13,7 +13,11 @@ const amount = (value) => (value > 0 && value < 0.005 ? "<0.01" : fixed(value, 2
 const weeks = (value) =>
   value >= 0.05 ? fixed(value, value < 9.95 ? 1 : 0) : value > 0 ? "<0.1" : "0";
 const percent = (share) =>
-  share > 0 && share < 0.01 ? "<1%" : share > 0.99 && share < 1 ? ">99%" : `${fixed(100 * share, 0)}%`;
+  share > 0 && share < 0.01
+    ? "<1%"
+    : share > 0.99 && share < 1
+      ? ">99%"
+      : `${fixed(100 * share, 0)}%`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 function ticks(largest) {
@@ -51,8 +55,12 @@ function drawShares() {
   for (const entry of ledgers.flat()) one(".basis", entry.row).textContent = basis(entry);
   for (const element of all("[data-share]")) {
     const [target, kind] = element.dataset.share.split(" ");
-    const own = ledgers[target].filter((entry) => (kind === "optional" ? entry.isOptional : basis(entry) === kind));
-    const [part, whole] = [own, ledgers[target]].map((rows) => sum(rows.map((row) => weeksOf(row.figure))));
+    const own = ledgers[target].filter((entry) =>
+      kind === "optional" ? entry.isOptional : basis(entry) === kind,
+    );
+    const [part, whole] = [own, ledgers[target]].map((rows) =>
+      sum(rows.map((row) => weeksOf(row.figure))),
+    );
     element.textContent = percent(whole && part / whole);
   }
 }
@@ -72,13 +80,19 @@ function drawChart() {
     row.style.setProperty("--steps", axis.length - 1);
     for (const stage of ["correct", "tuned"]) {
       for (const [bound, value] of Object.entries(range(target, stage))) {
-        one(`.range.${stage}`, row).style.setProperty(`--${bound}`, `${(100 * value) / axis.at(-1)}%`);
+        one(`.range.${stage}`, row).style.setProperty(
+          `--${bound}`,
+          `${(100 * value) / axis.at(-1)}%`,
+        );
       }
     }
     const largest = [...ledgers[target]].sort((a, b) => weeksOf(b.figure) - weeksOf(a.figure));
     all(".drivers li", row).forEach((driver, i) => {
       const item = one(".item", largest[i].row).cloneNode(true);
-      one("span", driver).replaceChildren(...item.childNodes, largest[i].isOptional ? " (optional)" : "");
+      one("span", driver).replaceChildren(
+        ...item.childNodes,
+        largest[i].isOptional ? " (optional)" : "",
+      );
       one("b", driver).textContent = weeks(weeksOf(largest[i].figure));
     });
   });

@@ -17,7 +17,13 @@ function setUpKernels(table) {
       traits: element.dataset.traits.split(" "),
       costs: element.dataset.costs.split(",").map((cost, target) => {
         const [effect, verdict, risk] = cost.split(" ");
-        return { effect, verdict, risk: +risk, lines: +element.dataset.lines, share: shares[target] };
+        return {
+          effect,
+          verdict,
+          risk: +risk,
+          lines: +element.dataset.lines,
+          share: shares[target],
+        };
       }),
     };
   });
@@ -28,7 +34,10 @@ function setUpKernels(table) {
   function matches(kernel) {
     const cost = kernel.costs[chosenTarget()];
     return (
-      search.value.toLowerCase().split(/\s+/).every((word) => kernel.text.includes(word)) &&
+      search.value
+        .toLowerCase()
+        .split(/\s+/)
+        .every((word) => kernel.text.includes(word)) &&
       (!trait.value || kernel.traits.includes(trait.value)) &&
       (!effect.value || cost.effect === effect.value) &&
       (!verdict.value || cost.verdict === verdict.value)
@@ -37,7 +46,9 @@ function setUpKernels(table) {
 
   function compare(a, b, key, target) {
     if (key === "name") return a.name.localeCompare(b.name, "en", { numeric: true });
-    const [x, y] = [a, b].map(({ costs }) => (key === "weeks" ? weeksOf(costs[target].share) : costs[target][key]));
+    const [x, y] = [a, b].map(({ costs }) =>
+      key === "weeks" ? weeksOf(costs[target].share) : costs[target][key],
+    );
     return typeof x === "number" ? x - y : SEVERITY.indexOf(x) - SEVERITY.indexOf(y);
   }
 
@@ -121,7 +132,8 @@ function setUpKernels(table) {
   });
   table.addEventListener("click", ({ target: element }) => {
     const row = element.closest("tbody > tr:first-child");
-    if (row && !element.closest("summary") && getSelection().isCollapsed) toggle(one("details", row));
+    if (row && !element.closest("summary") && getSelection().isCollapsed)
+      toggle(one("details", row));
   });
 }
 

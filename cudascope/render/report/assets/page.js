@@ -10,8 +10,12 @@ document.documentElement.classList.add("scripts");
 for (const element of all(".scripted")) element.hidden = false;
 
 // The bars wrap on a narrow screen or with many targets, and what scrolls must clear them.
-for (const [bar, property] of [[one(".bar"), "--bar"], [one(".totals"), "--totals-height"]]) {
-  const measure = () => document.documentElement.style.setProperty(property, `${bar.offsetHeight}px`);
+for (const [bar, property] of [
+  [one(".bar"), "--bar"],
+  [one(".totals"), "--totals-height"],
+]) {
+  const measure = () =>
+    document.documentElement.style.setProperty(property, `${bar.offsetHeight}px`);
   new ResizeObserver(measure).observe(bar);
   measure();
 }
@@ -23,5 +27,6 @@ const cover = (element) => parseFloat(getComputedStyle(element).scrollMarginTop)
 one("main").addEventListener("focusin", ({ target: element }) => {
   const isSticky = element.closest("thead, .totals");
   const top = element.getBoundingClientRect().top;
-  if (!isSticky && element.matches(":focus-visible") && top < cover(element)) element.scrollIntoView();
+  if (!isSticky && element.matches(":focus-visible") && top < cover(element))
+    element.scrollIntoView();
 });

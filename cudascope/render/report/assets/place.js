@@ -14,7 +14,6 @@ let place = {};
 const nameOf = (item) => (item.matches(".cause") ? item.id.replace(/-\d+$/, "") : item.id);
 const detailsOf = (item) => (item.matches("details") ? item : one("details", item));
 const byId = (id) => document.getElementById(id);
-const radioFor = (element) => radios[element.matches(".cause") ? element.id.split("-").at(-1) : chosenTarget()];
 
 function itemNamed(name, target = chosenTarget()) {
   return [byId(name), byId(`${name}-${target}`)].find((element) => element?.matches(ITEM));
@@ -27,7 +26,8 @@ function setOpen(name, isOpen) {
     details.open = isOpen;
     while (isOpen && (details = details.parentElement.closest("details"))) details.open = true;
   }
-  for (const entry of all(`[data-cause="${CSS.escape(name)}"]`)) entry.classList.toggle("opened", isOpen);
+  for (const entry of all(`[data-cause="${CSS.escape(name)}"]`))
+    entry.classList.toggle("opened", isOpen);
 }
 
 // Everything that opens, under a key that also holds in a later report of the same code.
@@ -67,24 +67,6 @@ function returnToPlace() {
   track();
 }
 
-// Follows a link to a section, or to an item that may be closed, folded or on another target.
-function goTo(element) {
-  if (element?.matches(ITEM)) {
-    radioFor(element).checked = true;
-    section = "";
-    setOpen(nameOf(element), true);
-    element.dispatchEvent(new Event("reveal", { bubbles: true }));
-    place = { item: { name: nameOf(element) } };
-  } else if (sections.includes(element)) {
-    section = element.id;
-    place = { section };
-    element.tabIndex = -1;
-  }
-  dispatchEvent(new Event("viewchange"));
-  returnToPlace();
-  (element?.matches(ITEM) ? one("summary", element) : element)?.focus({ preventScroll: true });
-}
-
 function toggle(details) {
   const item = details.closest(ITEM);
   if (item && detailsOf(item) === details) {
@@ -103,10 +85,13 @@ viewParts.push({
     if (opened.length) parameters.set("open", opened.join(","));
     if (section) parameters.set("at", section);
     state.place = place;
-    state.toggled = folds.filter((fold) => fold.details.open !== fold.wasOpen).map((fold) => fold.key);
+    state.toggled = folds
+      .filter((fold) => fold.details.open !== fold.wasOpen)
+      .map((fold) => fold.key);
   },
   restore(parameters, state) {
-    (radios.find((radio) => radio.value === parameters.get("target")) ?? firstTarget).checked = true;
+    (radios.find((radio) => radio.value === parameters.get("target")) ?? firstTarget).checked =
+      true;
     for (const name of opened) setOpen(name, false);
     const toggled = new Set(state.toggled);
     for (const { details, key, wasOpen } of folds) details.open = wasOpen !== toggled.has(key);
@@ -117,44 +102,21 @@ viewParts.push({
   },
 });
 
-// A link's own address has the whole view too, for whoever copies it or opens it in a new tab.
-const destinations = new WeakMap();
-function destination(link) {
-  if (!destinations.has(link)) destinations.set(link, byId(link.hash.slice(1)));
-  const element = destinations.get(link);
-  const { parameters } = snapshot();
-  parameters.delete("at");
-  parameters.set("target", radioFor(element).value);
-  if (element.matches(ITEM)) parameters.set("open", nameOf(element));
-  else parameters.set("at", element.id);
-  link.href = toHash(parameters);
-  return element;
-}
+// The browser's own toggle event comes late, and also for what a script opens.
+one("main").addEventListener("click", (event) => {
+  const summary = event.target.closest("summary");
+  if (!summary) return;
+  event.preventDefault();
+  toggle(summary.parentElement);
+});
 
+// By the time that the switch reports a change, the place to return to is gone.
 for (const type of ["pointerdown", "keydown"]) {
-  addEventListener(type, ({ target: element }) => {
-    track();
-    if (element.closest("a")) destination(element.closest("a"));
-    // The switch has changed by the time that it says so.
-    if (element.closest(".switch")) remember();
-  });
-}
-
-addEventListener("click", (event) => {
-  const [link, summary] = ["a[href^='#']", "summary"].map((selector) => event.target.closest(selector));
-  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
-    event.preventDefault();
-    // The cause that leads to a kernel is marked in the kernel's evidence.
-    if (link.closest(".cause")) setOpen(nameOf(link.closest(".cause")), true);
+  one(".switch").addEventListener(type, () => {
     track();
     remember();
-    goTo(destination(link));
-    advance();
-  } else if (summary) {
-    event.preventDefault();
-    toggle(summary.parentElement);
-  }
-});
+  });
+}
 
 addEventListener("scroll", () => {
   track();
@@ -169,7 +131,8 @@ one(".switch").addEventListener("change", () => {
 
 one("#open-causes").addEventListener("click", ({ target: button }) => {
   const open = button.textContent === "Open all";
-  if (!open) for (const name of opened.filter((each) => each.startsWith("c-"))) setOpen(name, false);
+  if (!open)
+    for (const name of opened.filter((each) => each.startsWith("c-"))) setOpen(name, false);
   for (const details of all("#causes :is(.cause, .fold)")) details.open = open;
   button.textContent = open ? "Close all" : "Open all";
   remember();

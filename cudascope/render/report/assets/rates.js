@@ -21,7 +21,8 @@ for (const input of all("[data-rate]")) {
   const field = new NumberField(input, {
     least: 0,
     most: 1e6,
-    step: (value, direction) => (value ? proportionalStep(value, direction) : direction * (+rate.rounded || 0.01)),
+    step: (value, direction) =>
+      value ? proportionalStep(value, direction) : direction * (+rate.rounded || 0.01),
     onEdit: (text) => setRates((each) => (each === rate ? text : each.text)),
   });
   rate.fields.push(field);
@@ -31,7 +32,8 @@ for (const rate of rates) rate.set(rate.rounded);
 const team = new NumberField(one("#team"), {
   least: 0.1,
   most: 1000,
-  step: (value, direction) => (value + direction / 20 < 1 ? value + direction / 10 : Math.round(value + direction)),
+  step: (value, direction) =>
+    value + direction / 20 < 1 ? value + direction / 10 : Math.round(value + direction),
   onEdit: setTeam,
 });
 
@@ -64,7 +66,9 @@ function costModel() {
     values.set(key, isEdited ? `${value}  # was ${rounded}` : value);
   }
   const quoted = (part) => (/^[\w-]+$/.test(part) ? part : JSON.stringify(part));
-  const lines = [...values].map(([key, value]) => `${key.split(".").map(quoted).join(".")} = ${value}`);
+  const lines = [...values].map(
+    ([key, value]) => `${key.split(".").map(quoted).join(".")} = ${value}`,
+  );
   const head = ["# Rates in engineer-weeks, for `cudascope --cost-model`.", "version = 1", ""];
   return [...head, ...lines.sort(), ""].join("\n");
 }
