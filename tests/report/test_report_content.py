@@ -156,6 +156,7 @@ def test_evidence_has_effects_first_and_draws_only_those(scan):
 @pytest.mark.parametrize("limit", ["_EVIDENCE", "_KERNEL_PARTS"])
 def test_evidence_holds_every_cause_that_links_to_the_kernel(demo, monkeypatch, limit):
     monkeypatch.setattr(html, limit, 1)
+    monkeypatch.setattr(html, "_SHORTEST_LIST", 1)
     page = html.render(demo)
     kernels = dict(re.findall(r'<tbody id="(k-[^"]*)"(.*?)</tbody>', page, re.DOTALL))
     causes = re.findall(r'class="cause" id="([^"]*)"(.*?)<dt>Rule', page, re.DOTALL)

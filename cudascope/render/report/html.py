@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
@@ -32,11 +32,13 @@ _BYTES = 10_000_000
 # These keep the file under that. The page says where one has cut something.
 _KERNELS = 2000
 #: Nodes in all the kernels' pictures, and steps in their evidence.
-_KERNEL_PARTS = 20_000
-#: Root causes in one kernel's evidence, besides those that link to it.
-_EVIDENCE = 60
-#: Links from root causes to kernels. However many causes there are, each has the shortest list.
-_LINKS, _SHORTEST_LIST = 20_000, 8
+_KERNEL_PARTS = 16_000
+#: Root causes in all the kernels' evidence, besides those that link to the kernel.
+_EVIDENCE = 3000
+#: Links from root causes to kernels.
+_LINKS = 10_000
+#: Neither of those two cuts a list to less than this.
+_SHORTEST_LIST = 8
 #: Places in one list.
 _PLACES = 200
 #: The targets share these.
@@ -64,7 +66,12 @@ def _page(assessment: Assessment, thrift: int) -> str:
     for cause in listed:
         for kernel in cause.kernels[:most_links]:
             linked[kernel.id].add(cause.id)
-    limits = Limits(_KERNELS * 3 // max(share, 3 * thrift), _EVIDENCE, _KERNEL_PARTS // thrift)
+    reached = Counter(kernel for cause in assessment.causes for kernel in cause.kernels)
+    limits = Limits(
+        kernels=_KERNELS * 3 // max(share, 3 * thrift),
+        causes=_longest_list(list(reached.values()), _EVIDENCE // thrift),
+        parts=_KERNEL_PARTS // thrift,
+    )
     rows = kernel_rows(assessment, [[target] for target in targets], limits, linked)
     rates = sorted({row.rate for e in assessment.estimates.values() for row in e.ledger})
     script = assets.script(*_SCRIPTS)

@@ -87,10 +87,11 @@ def kernel_rows(
     rows, room = [], limits.parts
     for kernel in ranked[: limits.kernels]:
         findings, most = reached[kernel.id], limits.causes if room > 0 else 0
-        found = evidence(assessment, kernel, findings, views, most, linked.get(kernel.id, ()))
+        required = linked.get(kernel.id, ())
+        found = evidence(assessment, kernel, findings, views, most, required)
         drawn = pictures(assessment, kernel, found) if room > 0 else []
         room -= sum(len(picture.nodes) for picture in drawn)
-        room -= sum(len(entry.way) + 2 for entry in found.entries)
+        room -= sum(len(e.way) + 2 for e in found.entries if e.finding.cause not in required)
         effects = worst_effects(f for f in findings if f.confidence is not Confidence.LOW)
         rows.append(Row(kernel, _traits(kernel), costs[kernel.id], effects, found, drawn))
     return rows
