@@ -14,6 +14,8 @@ import cudascope
 from benchmarks import growth
 from cudascope.frontend.python import strings
 from cudascope.render.caps import cap_for
+from cudascope.render.report.causes import root_causes
+from cudascope.render.report.kernels import Limits, kernel_rows
 
 APPENDS = {
     "+=": 'source += "{kernel}"',
@@ -52,6 +54,20 @@ def test_work_on_rounds(tmp_path, make):
         return pstats.Stats(profile).total_calls
 
     small, large = pair(tmp_path, make, 20)
+    calls(small)  # loads the modules and the data
+    assert calls(large) <= 12 * calls(small)
+
+
+def test_work_on_the_reports_lists(tmp_path):
+    def calls(folder):
+        result = cudascope.scan(folder, cache=False, jobs=1)
+        with cProfile.Profile() as profile:
+            root_causes(result, ["hip"], 0)
+            rows = kernel_rows(result, [["hip"]], Limits(kernels=1000, causes=5, parts=20), {})
+        assert rows[-1].evidence.omitted == [len(result.causes)]
+        return pstats.Stats(profile).total_calls
+
+    small, large = pair(tmp_path, growth.shared_hazards, 20)
     calls(small)  # loads the modules and the data
     assert calls(large) <= 12 * calls(small)
 

@@ -72,8 +72,17 @@ class Causes(NamedTuple):
 def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Causes:
     kernels = {kernel.id: kernel for kernel in assessment.kernels}
     weeks = _weeks(assessment, targets)
+    # Causes that reach the same kernels share one tuple of them.
+    lists: dict[tuple[int, ...], tuple[Kernel, ...]] = {}
+
+    def reached(findings: Sequence[Finding]) -> tuple[Kernel, ...]:
+        distinct = {id(finding.kernels): finding.kernels for finding in findings}
+        if (key := tuple(distinct)) not in lists:
+            lists[key] = tuple({k: kernels[k] for ids in distinct.values() for k in ids}.values())
+        return lists[key]
+
     found = [
-        _cause(assessment, cause, findings, kernels, weeks.get(cause.id, {}))
+        _cause(assessment, cause, findings, reached(findings), weeks.get(cause.id, {}))
         for cause in assessment.causes
         if (findings := _felt(cause.findings, targets))
     ]
@@ -138,12 +147,11 @@ def _cause(
     assessment: Assessment,
     cause: RootCause,
     findings: list[Finding],
-    kernels: Mapping[str, Kernel],
+    reached: tuple[Kernel, ...],
     weeks: Mapping[str, Figure],
 ) -> Cause:
     lead = findings[0]
     assert lead.worst
-    reached = tuple(kernels[k] for k in dict.fromkeys(k for f in findings for k in f.kernels))
     places = {str(finding.location): finding.location for finding in findings}
     del places[str(lead.location)]
     alike = (finding for finding in findings if _severity(finding)[0] == _severity(lead)[0])

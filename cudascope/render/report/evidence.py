@@ -1,7 +1,8 @@
 """The root causes that a kernel reaches, in the order that matters to each target."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import islice
 from typing import NamedTuple
 
 from cudascope.model.assessment import Assessment, Finding, Kernel, worst_effects
@@ -50,35 +51,97 @@ class _Lead(NamedTuple):
     effect: Effect | None
 
 
-def evidence(
-    assessment: Assessment,
-    kernel: Kernel,
-    findings: Sequence[Finding],
-    views: Sequence[View],
-    most: int,
-    required: Container[str],
-) -> KernelEvidence:
-    """Each view has its `most` worst causes, and those of the `required` that have an effect."""
-    causes: dict[str, list[int]] = defaultdict(list)
-    for position, finding in enumerate(findings):
-        causes[finding.cause].append(position)
-    wanted = [group for cause, group in causes.items() if most or cause in required]
-    shown: dict[_Lead, list[int]] = defaultdict(list)
-    omitted = []
-    for number, view in enumerate(views):
-        leads = sorted(min(_lead(findings[at], at, view) for at in group) for group in wanted)
-        kept = leads[:most]
-        kept += [x for x in leads[most:] if x.effect and findings[x.position].cause in required]
-        for lead in kept:
-            shown[lead].append(number)
-        omitted.append(len(causes) - len(kept))
-    ways = {at: _way(assessment, kernel, findings[at]) for at in {lead.position for lead in shown}}
-    entries = []
-    for (_, position, effect), numbers in sorted(shown.items()):
-        finding = findings[position]
-        effects = worst_effects(findings[at] for at in causes[finding.cause])
-        entries.append(Entry(finding, effect, effects, ways[position], numbers))
-    return KernelEvidence(entries, omitted)
+class _Group:
+    """Findings that reach the same kernels, ranked once for all of them.
+
+    Findings go by their positions. `leads` has, view by view, each cause's lead, worst first.
+    """
+
+    def __init__(self, findings: Mapping[int, Finding], views: Sequence[View]) -> None:
+        causes: dict[str, dict[int, Finding]] = defaultdict(dict)
+        for at, finding in findings.items():
+            causes[finding.cause][at] = finding
+        self.causes = {cause: _one_per_effect(own.items()) for cause, own in causes.items()}
+        self.sure = _one_per_effect(
+            (at, f) for at, f in findings.items() if f.confidence is not Confidence.LOW
+        )
+        self.leads: list[dict[str, _Lead]] = []
+        for view in views:
+            leads = (min(_lead(f, at, view) for at, f in own.items()) for own in causes.values())
+            self.leads.append({findings[lead.position].cause: lead for lead in sorted(leads)})
+
+
+class ReachedFindings:
+    """The findings that each kernel reaches."""
+
+    def __init__(self, assessment: Assessment, views: Sequence[View]) -> None:
+        self._assessment = assessment
+        self._views = range(len(views))
+        # Suppressed findings still shape the profile and the weeks, so they are evidence too.
+        self._findings = (*assessment.findings, *assessment.hidden)
+        # Findings that reach the same kernels share one tuple of them.
+        alike: dict[int, dict[int, Finding]] = defaultdict(dict)
+        for at, finding in enumerate(self._findings):
+            alike[id(finding.kernels)][at] = finding
+        self._groups: dict[str, list[_Group]] = defaultdict(list)
+        for findings in alike.values():
+            group = _Group(findings, views)
+            for kernel_id in self._findings[min(findings)].kernels:
+                self._groups[kernel_id].append(group)
+
+    def sure_effects(self, kernel: Kernel) -> dict[str, Effect]:
+        return self._worst(at for group in self._groups[kernel.id] for at in group.sure)
+
+    def evidence(self, kernel: Kernel, most: int, required: Set[str]) -> KernelEvidence:
+        """Each view has its `most` worst causes, and the `required` ones that have an effect."""
+        groups, findings = self._groups[kernel.id], self._findings
+        kept = [self._kept(groups, view, most, required) for view in self._views]
+        shown: dict[_Lead, list[int]] = defaultdict(list)
+        for view, leads in enumerate(kept):
+            for lead in leads:
+                shown[lead].append(view)
+        positions = {lead.position for lead in shown}
+        ways = {at: _way(self._assessment, kernel, findings[at]) for at in positions}
+        members: dict[str, list[int]] = {findings[at].cause: [] for at in positions}
+        for group in groups:
+            for cause in group.causes.keys() & members.keys():
+                members[cause] += group.causes[cause]
+        entries = [
+            Entry(findings[at], effect, self._worst(members[findings[at].cause]), ways[at], views)
+            for (_, at, effect), views in sorted(shown.items())
+        ]
+        total = _count_causes(groups)
+        return KernelEvidence(entries, [total - len(leads) for leads in kept])
+
+    def _kept(self, groups: list[_Group], view: int, most: int, required: Set[str]) -> list[_Lead]:
+        candidates: list[_Lead] = []
+        for leads in (group.leads[view] for group in groups):
+            candidates += islice(leads.values(), most)
+            candidates += (leads[cause] for cause in leads.keys() & required)
+        worst: dict[str, _Lead] = {}
+        for lead in sorted(candidates):
+            worst.setdefault(self._findings[lead.position].cause, lead)
+        ranked = enumerate(worst.items())
+        return [x for n, (cause, x) in ranked if n < most or (x.effect and cause in required)]
+
+    def _worst(self, positions: Iterable[int]) -> dict[str, Effect]:
+        return worst_effects(self._findings[at] for at in sorted(positions))
+
+
+def _one_per_effect(findings: Iterable[tuple[int, Finding]]) -> set[int]:
+    """The first finding with each effect on each target. The rest can't change the worst ones."""
+    first: dict[tuple[str, Effect], int] = {}
+    for at, finding in findings:
+        for pair in finding.effects.items():
+            first.setdefault(pair, at)
+    return set(first.values())
+
+
+def _count_causes(groups: Sequence[_Group]) -> int:
+    """Without a walk through the largest group, which thousands of kernels may share."""
+    largest = max((group.causes for group in groups), key=len, default={})
+    others = {cause for group in groups if group.causes is not largest for cause in group.causes}
+    return len(largest) + sum(cause not in largest for cause in others)
 
 
 def _lead(finding: Finding, position: int, view: View) -> _Lead:

@@ -1,13 +1,12 @@
 """Each kernel's row in the table, and the evidence that the row opens to."""
 
-from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
-from cudascope.model.assessment import Assessment, Finding, Kernel, worst_effects
+from cudascope.model.assessment import Assessment, Kernel
 from cudascope.model.estimate import KernelEstimate
-from cudascope.model.hazard import Confidence, Effect
-from cudascope.render.report.evidence import KernelEvidence, View, evidence
+from cudascope.model.hazard import Effect
+from cudascope.render.report.evidence import KernelEvidence, ReachedFindings, View
 from cudascope.render.report.ledger import cheapest_first
 from cudascope.render.report.picture import Picture, pictures
 
@@ -63,17 +62,13 @@ def kernel_rows(
     assessment: Assessment,
     views: Sequence[View],
     limits: Limits,
-    linked: Mapping[str, Container[str]],
+    linked: Mapping[str, Set[str]],
 ) -> list[Row]:
     """The costliest kernels. `linked` has the root causes that link to each, by its id.
 
     Once the room is used up, a kernel has no picture, and only those causes as its evidence.
     """
-    reached: dict[str, list[Finding]] = defaultdict(list)
-    # Suppressed findings still shape the profile and the weeks, so they are evidence too.
-    for finding in (*assessment.findings, *assessment.hidden):
-        for kernel_id in finding.kernels:
-            reached[kernel_id].append(finding)
+    reached = ReachedFindings(assessment, views)
     estimates = assessment.estimates
     costs = {
         kernel.id: {t: e.kernels.get(kernel.id, _UNPRICED) for t, e in estimates.items()}
@@ -86,13 +81,12 @@ def kernel_rows(
     )
     rows, room = [], limits.parts
     for kernel in ranked[: limits.kernels]:
-        findings, most = reached[kernel.id], limits.causes if room > 0 else 0
-        required = linked.get(kernel.id, ())
-        found = evidence(assessment, kernel, findings, views, most, required)
+        required = linked.get(kernel.id, frozenset())
+        found = reached.evidence(kernel, limits.causes if room > 0 else 0, required)
         drawn = pictures(assessment, kernel, found) if room > 0 else []
         room -= sum(len(picture.nodes) for picture in drawn)
         room -= sum(len(e.way) + 2 for e in found.entries if e.finding.cause not in required)
-        effects = worst_effects(f for f in findings if f.confidence is not Confidence.LOW)
+        effects = reached.sure_effects(kernel)
         rows.append(Row(kernel, _traits(kernel), costs[kernel.id], effects, found, drawn))
     return rows
 
