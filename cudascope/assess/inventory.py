@@ -75,6 +75,5 @@ def _name(
         count=len(places),
         location=first.symbol.locate(first.at, first.end),
         replacements={target.name: target.replacement(first.api) for target in targets},
-        priced_on=frozenset(name for call in calls for name in call.verdicts),
         gap_on=frozenset(target.name for target in gaps),
     )

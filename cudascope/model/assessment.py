@@ -126,8 +126,7 @@ class Replacement(Struct, frozen=True):
 class ApiUse(Struct, frozen=True, kw_only=True):
     """One name of the runtime, the driver or a library; `location` is its first use.
 
-    `priced_on` has the targets whose ledger counts it, and `gap_on` those that compile it and have
-    no counterpart for it, though they have one for its library.
+    `gap_on` has the targets that compile it and have a counterpart for its library, but not for it.
     """
 
     name: str
@@ -135,7 +134,6 @@ class ApiUse(Struct, frozen=True, kw_only=True):
     count: int
     location: Location
     replacements: Mapping[str, Replacement]
-    priced_on: frozenset[str] = frozenset()
     gap_on: frozenset[str] = frozenset()
 
 

@@ -7,8 +7,10 @@ from commandline import DEMO
 from playwright.sync_api import expect
 
 import cudascope
+from cudascope.model.estimate import Rate
 from cudascope.render import words
 from cudascope.render.report import numbers
+from cudascope.render.report.figures import Figure, Terms
 
 #: The text of each part of the page. A rescan sorts the ledger's rows again, so those are apart.
 TEXTS = """() => {
@@ -74,6 +76,11 @@ def test_the_edited_page_is_the_page_of_a_rescan(show, tmp_path, earlier):
     expect(page.locator("#verdict .edited")).to_be_hidden()
     page.locator(".switch [checked]").check()
     assert_same(page, before)
+
+
+def test_weeks_at_a_rate_that_has_no_field_stay_fixed():
+    terms = Terms([Rate("hip.line", 0.5, "line", "fitted")])
+    assert terms.of(Figure(5.0, {"hip.line": 4.0, "hip.setup": 1.0})) == "0:4 3"
 
 
 def test_the_script_prints_figures_as_python_does(show, demo):

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
-from cudascope.model.estimate import Estimate, LedgerRow, Quantities, Range
+from cudascope.model.estimate import Estimate, LedgerRow, Quantities, Range, Rate
 from cudascope.render import words
+from cudascope.render.report import numbers
 
 #: A sentence of the estimate's that quotes a share of the weeks. Each group names a kind of row.
 _SHARE = re.compile(r"\d+%(?= of the tuned weeks (?:go to (optional)|rest on (assumed)))")
@@ -40,6 +41,23 @@ class Sentence(NamedTuple):
     text: str
     share: str = ""
     target: str = ""
+
+
+class Terms:
+    """Writes a figure for figures.js: `3:0.25` is 0.25 times the rate with the number 3."""
+
+    def __init__(self, rates: Iterable[Rate]) -> None:
+        self._values = {rate.key: rate.value for rate in rates}
+        self.numbers = {key: number for number, key in enumerate(sorted(self._values))}
+
+    def of(self, figure: Priced) -> str:
+        """The weeks at rates that no ledger has, and so no reader can edit, stand alone."""
+        editable = {key: n for key, n in figure.quantities.items() if key in self.numbers}
+        terms = [f"{self.numbers[key]}:{numbers.exact(n)}" for key, n in editable.items()]
+        if len(editable) < len(figure.quantities):
+            rest = figure.weeks - sum(self._values[key] * n for key, n in editable.items())
+            terms.append(numbers.exact(max(rest, 0.0)))
+        return " ".join(terms)
 
 
 def total(parts: Iterable[Priced]) -> Figure:

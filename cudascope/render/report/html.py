@@ -12,8 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from cudascope.model.assessment import Assessment
-from cudascope.render.report import assets, content, markup
+from cudascope.render.report import assets, content, ledger, markup
 from cudascope.render.report.causes import root_causes
+from cudascope.render.report.figures import Terms
 from cudascope.render.report.kernels import TRAITS, Limits, kernel_rows
 from cudascope.render.report.layout import BOX_HEIGHT, lay_out
 
@@ -73,7 +74,7 @@ def _page(assessment: Assessment, thrift: int) -> str:
         parts=_KERNEL_PARTS // thrift,
     )
     rows = kernel_rows(assessment, [[target] for target in targets], limits, linked)
-    rates = sorted({row.rate for e in assessment.estimates.values() for row in e.ledger})
+    rates = (c.rate for e in assessment.estimates.values() for c in ledger.charges(e))
     script = assets.script(*_SCRIPTS)
     return (
         _environment()
@@ -88,7 +89,7 @@ def _page(assessment: Assessment, thrift: int) -> str:
             causes=causes,
             kernel_anchors={r.kernel.id: _anchor("k", r.kernel.name, r.kernel.id) for r in rows},
             cause_anchors={c.id: _anchor("c", c.lead.rule, c.id) for c in listed},
-            rate_numbers={key: number for number, key in enumerate(rates)},
+            terms=Terms(rates),
             cost_model=json.dumps(dict(assessment.cost_model), sort_keys=True),
             most_links=most_links,
             most_places=_PLACES // thrift,

@@ -1,10 +1,11 @@
 """Libraries and API names, with what replaces them and the effect of their findings per target."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from cudascope.model.assessment import ApiUse, Assessment, Finding, Library, Replacement
+from cudascope.model.estimate import Estimate
 from cudascope.model.hazard import Confidence, Effect
 
 _STATUS_WORDS = {
@@ -14,6 +15,7 @@ _STATUS_WORDS = {
     "available": "available",
 }
 _UNKNOWN = Replacement("unknown")
+_MOVING_RATES = (".library.swap", ".library.adapt", ".library.replace")
 
 
 class Cell(NamedTuple):
@@ -41,17 +43,17 @@ class Name(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`names` has the gaps first, then the most used. `gaps` has them per target."""
+    """`names` has the gaps first, then the most used. `gaps` has them per target.
+
+    `priced` counts the names in each target's ledger. Handles and constants come with the calls.
+    """
 
     library: Library
     uses: int
     cells: Mapping[str, Cell]
     gaps: Mapping[str, list[str]]
+    priced: Mapping[str, int]
     names: list[Name]
-
-    def priced(self, target: str) -> int:
-        """The names that the ledger counts. Handles and constants come along with the calls."""
-        return sum(target in use.priced_on for use in self.library.names)
 
 
 def library_rows(assessment: Assessment) -> list[Row]:
@@ -59,10 +61,12 @@ def library_rows(assessment: Assessment) -> list[Row]:
     for finding in assessment.findings:
         if finding.confidence is not Confidence.LOW:
             findings[finding.facts.get("name")].append(finding)
-    return [_row(library, list(assessment.estimates), findings) for library in assessment.libraries]
+    return [_row(library, assessment.estimates, findings) for library in assessment.libraries]
 
 
-def _row(library: Library, targets: Sequence[str], findings: Mapping[object, list[Finding]]) -> Row:
+def _row(
+    library: Library, targets: Mapping[str, Estimate], findings: Mapping[object, list[Finding]]
+) -> Row:
     uses = sorted(library.names, key=lambda use: (-len(use.gap_on), -use.count))
     gaps = {target: [use.name for use in uses if target in use.gap_on] for target in targets}
     found = [finding for use in uses for finding in findings[use.name]]
@@ -76,7 +80,13 @@ def _row(library: Library, targets: Sequence[str], findings: Mapping[object, lis
         Name(use, {t: _name_cell(use, t, cells[t], findings[use.name]) for t in targets})
         for use in uses
     ]
-    return Row(library, sum(use.count for use in uses), cells, gaps, names)
+    priced = {target: _priced(library, estimate) for target, estimate in targets.items()}
+    return Row(library, sum(use.count for use in uses), cells, gaps, priced, names)
+
+
+def _priced(library: Library, estimate: Estimate) -> int:
+    rows = (row for row in estimate.ledger if row.cause == f"library-call:{library.id}")
+    return sum(row.count for row in rows if row.rate.endswith(_MOVING_RATES))
 
 
 def _name_cell(use: ApiUse, target: str, library: Cell, findings: Iterable[Finding]) -> Cell:

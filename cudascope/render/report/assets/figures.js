@@ -27,14 +27,15 @@ function ticks(largest) {
   return Array.from({ length: Math.ceil(largest / step - 1e-6) + 1 }, (_, i) => i * step);
 }
 
-// Each figure's terms, as pairs of a rate's number and a quantity.
+// Each figure's terms, as pairs of a rate's number and a quantity, or as fixed weeks alone.
 const figures = new Map(
   all("[data-weeks], [data-amount]").map((element) => {
     const terms = (element.dataset.weeks ?? element.dataset.amount).split(" ").filter(Boolean);
     return [element, terms.map((term) => term.split(":").map(Number))];
   }),
 );
-const weeksOf = (element) => sum(figures.get(element).map(([rate, n]) => rates[rate].value * n));
+const priceOf = (term) => (term.length > 1 ? rates[term[0]].value * term[1] : term[0]);
+const weeksOf = (element) => sum(figures.get(element).map(priceOf));
 
 const ledgers = all(".ledger").map((table) =>
   all("[data-basis]", table).map((row) => {
