@@ -1,28 +1,42 @@
 """The GPU code that a scan couldn't read, and the counted part of it, which fails a gate."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 
 from msgspec.structs import replace
 
 from cudascope.model.assessment import BlindSpot, Coverage
+from cudascope.model.grammars import grammar
+from cudascope.model.index import PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.program import Program
 from cudascope.program.scope import ALL_FILES
 from cudascope.program.sources import Sources
 from cudascope.rules import RULES
 from cudascope.sources.kinds import EXCLUDED, PRODUCT, Scopes, language_of, tested_stem
-from cudascope.sources.signs import may_hold_cuda, unread_kernels
+from cudascope.sources.signs import may_hold, unread_kernels
 from cudascope.sources.tree import Tree
 
 #: Gaps that hide whole definitions. After a syntax error, by contrast, most is recovered.
 _UNREAD_TEXT = re.compile("rest of the file|size limit")
+_CUDA_WORDS = grammar("files")["signs"]["cuda"]
+_HIDDEN = ".gitignore hides it, and only a git checkout can tell whether it is tracked"
 
 
 def unread_sources(tree: Tree) -> Iterator[BlindSpot]:
     for file in tree.other_files:
         if holds := unread_kernels(tree, file):
             yield BlindSpot("unread", file, 0, f"it holds {holds}, which cudascope doesn't read")
+    for file in tree.hidden_files:
+        if language_of(file) == "cuda" or unread_kernels(tree, file):
+            yield BlindSpot("unread", file, 0, _HIDDEN)
+
+
+def path_for_globs(spot: BlindSpot) -> str:
+    """An absent submodule has no files for a glob to match, so a made-up one stands for them."""
+    return f"{spot.file}/_.cu" if spot.kind == "submodule" else spot.file
 
 
 def still_unread(
@@ -43,7 +57,7 @@ def with_unjudged(
     """`unread` are those of the blind spots that stand for a whole source file or folder."""
     settings, scopes = program.settings, Scopes(program.settings)
     counted = {file.path for file in program.files if file.counted}
-    # A file that isn't read can't be reached by its names, so being included has to do.
+    # A file that isn't read has no symbols. It counts if it is included, or names a missing kernel.
     seen = program.includes.closure(file for file in program.files if file.counted)
     included = {
         path
@@ -51,17 +65,23 @@ def with_unjudged(
         if seen & file.bit
         for path in paths
     }
-    lost = {spot for spot in unread if spot.kind == "unread" or _may_hold_cuda(tree, spot.file)}
-    has_kernels = program.kernels or any(scopes.of(spot.file) == PRODUCT for spot in lost)
+    lost = {spot for spot in unread if _may_hide_kernels(tree, spot)}
+
+    has_kernels = program.kernels or any(
+        scopes.of(path_for_globs(spot)) == PRODUCT for spot in lost
+    )
     everything = program.scope == ALL_FILES or not (has_kernels or settings.entries)
+    undefined = cache(partial(_undefined_kernels, program))
 
     def is_counted(spot: BlindSpot) -> bool:
-        file, scope = spot.file, scopes.of(spot.file)
-        if scope == EXCLUDED or (spot.kind == "unread" and settings.entries):
+        file, scope = spot.file, scopes.of(path_for_globs(spot))
+        if scope == EXCLUDED or (spot.kind != "skipped" and settings.entries):
             return False
         is_named = tree.single_file or file in settings.entries
         may_be_product = scope == PRODUCT or (tested_stem(file) and not scopes.is_assigned(file))
-        return bool(everything or is_named or may_be_product or file in included)
+        if everything or is_named or may_be_product or file in included:
+            return True
+        return bool(undefined() and tree.locate(file) and may_hold(tree.path(file), undefined()))
 
     def hides_fault(spot: BlindSpot) -> bool:
         if spot.kind == "unparsed" and _UNREAD_TEXT.search(spot.reason):
@@ -71,10 +91,17 @@ def with_unjudged(
         return spot in lost and is_counted(spot)
 
     unjudged = tuple(filter(hides_fault, coverage.blind_spots))
-    missed = sorted({spot.file for spot in unjudged if spot in lost})
+    missed = sorted({s.file for s in unjudged if s in lost and s.kind != "submodule"})
     more = f" and {len(missed) - 1:,} more" if missed[1:] else ""
     notes = [f"These numbers leave out GPU code that wasn't read: {f}{more}." for f in missed[:1]]
     return replace(coverage, unjudged=unjudged, notes=(*notes, *coverage.notes))
+
+
+def _undefined_kernels(program: Program) -> set[str]:
+    """The kernels that counted code declares and no file that was read defines."""
+    kernels = program.mentions.of(["__global__"])
+    declared = {s.name for s in kernels if s.kind is PROTOTYPE and s.file.counted}
+    return declared - {s.name for s in kernels if s.kind is not PROTOTYPE}
 
 
 def _stopped_wanted_rule(spot: BlindSpot, settings: Settings) -> bool:
@@ -88,9 +115,16 @@ def _stopped_wanted_rule(spot: BlindSpot, settings: Settings) -> bool:
     )
 
 
+def _may_hide_kernels(tree: Tree, spot: BlindSpot) -> bool:
+    if spot.kind == "submodule":
+        # Git leaves an empty folder for one. With no folder, the entry in .gitmodules is stale.
+        return os.path.isdir(tree.path(spot.file))  # noqa: PTH112  it never raises
+    return spot.kind == "unread" or _may_hold_cuda(tree, spot.file)
+
+
 def _may_hold_cuda(tree: Tree, file: str) -> bool:
     language = language_of(file.rpartition("/")[2])
     if language == "cuda" or file.endswith("/"):
         return True
     # What lies outside the repository isn't opened. A link to a folder there is mostly for data.
-    return may_hold_cuda(tree.path(file)) if tree.locate(file) else bool(language)
+    return may_hold(tree.path(file), _CUDA_WORDS) if tree.locate(file) else bool(language)

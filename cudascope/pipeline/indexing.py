@@ -43,7 +43,7 @@ class Indexer:
         tree = self._tree
         sources: dict[str, Source] = {}
         skipped: list[BlindSpot] = []
-        inside, seen = {*tree.files, *tree.other_files}, {"", *tree.files}
+        inside, seen = {*tree.files, *tree.other_files, *tree.hidden_files}, {"", *tree.files}
         pending = tree.files
         while pending:
             found: set[str] = set()
@@ -67,7 +67,7 @@ class Indexer:
 
     def _outside(self, path: str) -> Unit | None:
         """A build file of the repository that lies beyond the scanned path."""
-        found = self._tree.locate(path)
+        found = self._tree.locate_own(path)
         units = [unit for _, unit in self._units([found])] if found else []
         return next((unit for unit in units if isinstance(unit, Unit)), None)
 

@@ -27,7 +27,7 @@ from cudascope.assess.triage.baseline import read_baseline
 from cudascope.assess.triage.extent import extent_of
 from cudascope.assess.triage.sorting import triage
 from cudascope.assess.triage.statements import statements_of
-from cudascope.assess.unjudged import still_unread, unread_sources, with_unjudged
+from cudascope.assess.unjudged import path_for_globs, still_unread, unread_sources, with_unjudged
 from cudascope.estimate import estimates, read_cost_model
 from cudascope.model.assessment import Assessment, BlindSpot
 from cudascope.model.errors import CudascopeError
@@ -60,24 +60,26 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
     baseline = read_baseline(settings.baseline) if settings.baseline else None
     cost_model = read_cost_model(settings.cost_model) if settings.cost_model else {}
     tree = Tree(path)
-    unread = [*tree.skipped(), *unread_sources(tree)]
+    unread = [*tree.absent_submodules(), *tree.skipped(), *unread_sources(tree)]
     if not tree.files and all(spot.kind != "unread" for spot in unread):
-        raise _no_sources(path, [*unread, *tree.absent_submodules()])
-    settings, warnings = settle_selection(settings, tree, [*tree.files, *(s.file for s in unread)])
+        raise _no_sources(path, unread)
+    settings, warnings = settle_selection(
+        settings, tree, [*tree.files, *map(path_for_globs, unread)]
+    )
     with analysis_runtime():
         database = read_database(tree, settings.compile_commands)
         settings = replace(settings, defines={**database.defines, **settings.defines})
         cache = Cache(cache_folder(settings, tree.folder))
         indexer = Indexer(tree, cache, settings.jobs)
-        resolver = IncludeResolver(tree, database.search_path)
+        resolver = IncludeResolver(tree, database.search_path, bool(settings.compile_commands))
         sources, skipped = indexer.index(resolver, database.forced_includes, report)
         unread = still_unread([*unread, *skipped], sources, settings)
         report("Linking", 0, 3)
         snapshots = Snapshots(cache, sources, settings)
         last = snapshots.last()
         context = link(replace(sources, lowered=last.lowered), settings, targets, last, indexer)
-        context.program.notes += (*tree.notes(), *database.notes)
-        context.program.blind_spots += (*tree.absent_submodules(), *database.blind_spots, *unread)
+        context.program.notes += database.notes
+        context.program.blind_spots += (*database.blind_spots, *unread)
         report("Checking", 1, 3)
         measured = measure_files(context)
         hazards = merge_hazards(find_hazards(context, _needed_checks(context.program)))

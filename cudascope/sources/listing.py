@@ -12,7 +12,8 @@ from cudascope.sources.ignore import Ignores
 from cudascope.sources.kinds import language_of, skipped_folders
 
 _VIRTUAL_ENVIRONMENT = "pyvenv.cfg"
-_BUILD_FOLDER = "CMakeCache.txt"
+#: A folder with one of these was made by a build or an installer, so it was never tracked.
+_MADE_FOLDER_MARKS = frozenset({_VIRTUAL_ENVIRONMENT, "conda-meta", "CMakeCache.txt", "CMakeFiles"})
 
 
 @dataclass
@@ -28,8 +29,8 @@ class Listing:
     skipped: list[tuple[str, str]] = field(default_factory=list)
     #: The listed files that a checkout doesn't track.
     untracked: set[str] = field(default_factory=set)
-    #: CUDA files that a pattern hides where nothing says whether they are tracked.
-    doubtful: list[str] = field(default_factory=list)
+    #: Sources that a pattern hides where nothing says whether they are tracked.
+    hidden: list[str] = field(default_factory=list)
 
 
 def list_files(root: Path, top: str) -> Listing:
@@ -38,7 +39,7 @@ def list_files(root: Path, top: str) -> Listing:
     lister.add_repository("", top)
     listing = lister.listing
     _list_linked_files(root, listing)
-    for paths in (listing.files, listing.others, listing.links, listing.skipped, listing.doubtful):
+    for paths in (listing.files, listing.others, listing.links, listing.skipped, listing.hidden):
         paths.sort()
     return listing
 
@@ -152,21 +153,21 @@ class _Lister:
                     continue
                 if ignores.hides(path, is_folder):
                     if index is None:
-                        self._add_doubtful(base + path, is_folder)
+                        self._add_hidden(base + path, is_folder)
                 elif is_folder:
                     pending.append((path + "/", ignores))
                 else:
                     found.add(path)
         return found
 
-    def _add_doubtful(self, path: str, is_folder: bool) -> None:
+    def _add_hidden(self, path: str, is_folder: bool) -> None:
         paths = [] if is_folder else [path]
         for folder, folders, names in os.walk(self._root / path) if is_folder else ():
-            is_made = _VIRTUAL_ENVIRONMENT in names or _BUILD_FOLDER in names
+            is_made = not _MADE_FOLDER_MARKS.isdisjoint((*names, *folders))
             folders[:] = [] if is_made else set(folders) - skipped_folders()
             inside = Path(folder).relative_to(self._root).as_posix()
             paths += [] if is_made else [f"{inside}/{name}" for name in names]
-        self.listing.doubtful += (p for p in paths if language_of(posixpath.basename(p)) == "cuda")
+        self.listing.hidden += filter(language_of, paths)
 
 
 def _list_linked_files(root: Path, listing: Listing) -> None:

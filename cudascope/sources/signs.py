@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,9 @@ _OVERLAP = 64
 
 def unread_kernels(tree: Tree, file: str) -> str | None:
     """What a file in no language that is read holds, such as "PTX"; None if it has no GPU code."""
-    extension = posixpath.splitext(file)[1].lower()
+    stem, extension = posixpath.splitext(file.lower())
+    if extension in grammar("files")["templates"]["suffixes"]:
+        extension = posixpath.splitext(stem)[1]
     is_cuda_as_text = file.lower().endswith(tuple(grammar("files")["signs"]["searched"]))
     if (extension in _not_searched() and not is_cuda_as_text) or file.endswith("~"):
         return None
@@ -33,9 +36,9 @@ def unread_kernels(tree: Tree, file: str) -> str | None:
     return None
 
 
-def may_hold_cuda(path: Path) -> bool:
-    """For a source that was skipped. One that can't be searched may hold anything."""
-    words = [word.encode() for word in grammar("files")["signs"]["cuda"]]
+def may_hold(path: Path, wanted: Iterable[str]) -> bool:
+    """Whether a file has one of these words, in any case. One that can't be searched may."""
+    words = [word.encode(errors="replace").lower() for word in wanted]
     window = b""
     try:
         for piece in read_pieces(path, limits.FILE_BYTES):

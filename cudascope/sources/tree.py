@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.errors import CudascopeError
-from cudascope.sources.checkout import outermost_root, repository_root, submodules
+from cudascope.sources.checkout import is_checkout, outermost_root, repository_root, submodules
 from cudascope.sources.decode import decode
 from cudascope.sources.kinds import language_of
 from cudascope.sources.listing import Listing, list_files
@@ -39,6 +39,8 @@ class Tree:
         self.files = [self.relative(file) for file in self._listing.files]
         #: Files in no language that is read, such as the sources of an existing port.
         self.other_files = [self.relative(file) for file in self._listing.others]
+        #: Sources that .gitignore hides where nothing says whether they are tracked.
+        self.hidden_files = [self.relative(file) for file in self._listing.hidden]
 
     def path(self, file: str) -> Path:
         return Path(self._spelled(file))
@@ -84,6 +86,26 @@ class Tree:
             pass
         return None
 
+    def locate_own(self, path: str) -> str | None:
+        """As `locate`, but None for a file that git ignores, which another machine won't have."""
+        found = self.locate(path)
+        # Listing the whole repository is slow, so the scanned folder's own list comes first.
+        if found is None or found in self._scanned or self._own is None:
+            return found
+        return found if found in self._own or posixpath.normpath(path) in self._own else None
+
+    @cached_property
+    def _scanned(self) -> set[str]:
+        return {*self.files, *self.other_files}
+
+    @cached_property
+    def _own(self) -> set[str] | None:
+        """None where any file may be the project's: outside a checkout, or in what git ignores."""
+        if not is_checkout(self.root):
+            return None
+        own = {*self.repository_files, *map(self.relative, self._whole.hidden)}
+        return None if own.isdisjoint(self.files) else own
+
     def text(self, file: str) -> str:
         return decode(self.read(file))
 
@@ -100,16 +122,6 @@ class Tree:
             BlindSpot("submodule", self.relative(path), 0, reason)
             for path in (() if self.single_file else submodules(self.root))
             if path.startswith(self._top) and not _has_entries(self.root / path)
-        ]
-
-    def notes(self) -> list[str]:
-        hidden = self._listing.doubtful
-        if not hidden:
-            return []
-        more = f" and {len(hidden) - 1:,} more CUDA files" if hidden[1:] else ""
-        return [
-            f"Not counted: {self.relative(hidden[0])}{more}, which .gitignore hides. "
-            "In a git checkout, tracked files count whatever it says."
         ]
 
 

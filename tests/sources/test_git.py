@@ -1,5 +1,6 @@
 """In a checkout, git says which files are the project's, and so does the scan without git."""
 
+import json
 import os
 
 import pytest
@@ -109,10 +110,65 @@ def test_a_sparse_checkout_does_not_pass_the_gate(tmp_path):
     assert "b/k.cu: the sparse checkout" in result.stderr
 
 
-def test_hidden_cuda_is_named_where_nothing_says_whether_it_is_tracked(tmp_path):
-    project(tmp_path, {"a.cu": CLEAN, "src/core/k.cu": HAZARD, ".gitignore": "core\n"})
-    (note,) = scan_json(tmp_path)["coverage"]["notes"]
-    assert "src/core/k.cu" in note
+@pytest.mark.parametrize("name", ["src/core/k.cu", "src/core/k.h"])
+def test_hidden_cuda_fails_the_gate_where_nothing_says_whether_it_is_tracked(tmp_path, name):
+    files = {"a.cu": CLEAN, name: HAZARD, "core/plain.h": "int x;", ".gitignore": "core\nbuild\n"}
+    project(tmp_path, {**files, "build/CMakeCache.txt": "", "build/id.cu": CLEAN})
+    assert [spot["file"] for spot in scan_json(tmp_path)["coverage"]["blind_spots"]] == [name]
+    result = run("scan", tmp_path, "--fail-on=wrong")
+    assert result.exit_code == 1
+    assert f"{name}: .gitignore hides it" in result.stderr
+    assert run("scan", tmp_path, "--fail-on=wrong", "--exclude=src/core").exit_code == 0
+
+
+def test_outside_a_checkout_a_hidden_header_counts_once_it_is_included(tmp_path):
+    files = {"a.cu": '#include "core/k.cuh"\n' + CLEAN, "core/k.cuh": HAZARD, ".gitignore": "core"}
+    report = scan_json(project(tmp_path, files))
+    assert [kernel["file"] for kernel in report["kernels"]] == ["a.cu", "core/k.cuh"]
+    assert not report["coverage"]["blind_spots"]
+
+
+CONFIGURED = '#include "config.h"\n' + HAZARD.replace("32", "LANES")
+CONFIG = "#define LANES 32\n"
+
+
+@pytest.mark.parametrize("scanned", ["", "src", "src/a.cu"])
+def test_an_ignored_header_does_not_change_the_verdict(tmp_path, scanned):
+    commit(project(tmp_path, {"src/a.cu": CONFIGURED, ".gitignore": "config.h\n"}))
+    fresh = scan_json(tmp_path / scanned)
+    assert [spot["kind"] for spot in fresh["coverage"]["blind_spots"]] == ["include"]
+    project(tmp_path, {"src/config.h": CONFIG})
+    assert scan_json(tmp_path / scanned) == fresh
+    git(tmp_path, "add", "--force", "src/config.h")
+    assert run("scan", tmp_path / scanned, "--fail-on=wrong").exit_code == 1
+
+
+@pytest.mark.parametrize("scanned", ["made", "made/a.cu"])
+def test_ignored_code_that_is_named_has_its_ignored_headers(tmp_path, scanned):
+    files = {"made/a.cu": CONFIGURED, "made/config.h": CONFIG, ".gitignore": "made\n"}
+    commit(project(tmp_path, {"b.cu": CLEAN, **files}))
+    assert run("scan", tmp_path / scanned, "--fail-on=wrong").exit_code == 1
+
+
+def test_a_named_build_has_its_ignored_headers(tmp_path):
+    entry = {"directory": str(tmp_path), "file": "a.cu", "command": "nvcc -c a.cu"}
+    files = {"a.cu": CONFIGURED, "config.h": CONFIG, "db.json": json.dumps([entry])}
+    commit(project(tmp_path, {**files, ".gitignore": "config.h\n"}))
+    named = f"--compile-commands={tmp_path / 'db.json'}"
+    assert run("scan", tmp_path, "--fail-on=wrong", named).exit_code == 1
+
+
+@pytest.mark.parametrize(("path", "code"), [("libs/k", 1), ("third_party/k", 0), ("tests", 0)])
+def test_a_counted_submodule_that_is_absent_fails_the_gate(tmp_path, path, code):
+    library = commit(project(tmp_path / "library", {"k.cu": HAZARD}))
+    root = commit(project(tmp_path / "root", {"a.cu": CLEAN}))
+    add_submodule(root, library, path)
+    git(tmp_path, "clone", commit(root), "clone")
+    for checkout in (root, tmp_path / "clone"):
+        assert run("scan", checkout, "--fail-on=wrong").exit_code == code
+        for glob in (f"./{path}", f"{path}/", f"{path}/**"):
+            result = run("scan", checkout, "--fail-on=wrong", "--exclude", glob)
+            assert (result.exit_code, result.stderr) == (0, "")
 
 
 def test_nothing_that_the_repository_configures_is_run(tmp_path, monkeypatch):

@@ -17,6 +17,12 @@ UNREAD = {
     "add.jl": "using CUDA\nadd!(a) = a[threadIdx().x] += 1\n@cuda threads=4 add!(a)\n",
     "add.rs": "#[kernel]\npub unsafe fn add(a: *mut f32) {}\n",
     "nvptx.rs": 'pub unsafe extern "ptx-kernel" fn add() {}\n',
+    "grid.f90": "attributes(grid_global) subroutine grid(x)\n",
+    "old.f77": "      attributes(global) subroutine old(x)\n",
+    "saxpy.cuf.in": "attributes(global) subroutine saxpy(x)\n",
+    "add.ptx.in": ".visible .entry add(.param .u64 p) { ret; }\n",
+    "call.jl": "@cuda(threads=4, add!(a))\n",
+    "script": "#!/usr/bin/env python\nfrom numba import cuda\n@cuda.jit\ndef k(a):\n    a[0] = 1\n",
     "k.cpp.Cuda": HAZARD,
     "k.cu.txt": HAZARD,
     "kernels": "__global__ void\n__launch_bounds__(64) k(int *p)\n{\n}\n",
@@ -132,3 +138,17 @@ def test_the_gate_fails_on_a_check_that_crashed(tmp_path, monkeypatch):
     assert "stopped texture early" in result.stderr and "--ignore" in result.stderr
     assert gate(tmp_path, "--ignore=texture").exit_code == 0
     assert gate(tmp_path, "--select=warp-size").exit_code == 0
+
+
+def test_a_git_lfs_pointer_is_not_taken_for_the_source(tmp_path):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 90\n"
+    result = gate(project(tmp_path, {"a.cu": CLEAN, "k.cu": pointer}))
+    assert result.exit_code == 1
+    assert "k.cu: it is only a Git LFS pointer" in result.stderr
+
+
+@pytest.mark.parametrize(("declared", "code"), [("mark_warps", 1), ("elsewhere", 0)])
+def test_a_skipped_example_counts_if_the_product_links_its_kernel(tmp_path, declared, code):
+    host = f"__global__ void {declared}(int*);\nvoid f(int* p) {{ {declared}<<<1, 64>>>(p); }}\n"
+    project(tmp_path, {"a.cu": host + CLEAN, "dev/k.cu": "\0" + HAZARD})
+    assert gate(tmp_path).exit_code == code

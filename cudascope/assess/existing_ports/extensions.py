@@ -49,7 +49,7 @@ def pytorch_include(cuda: Sequence[File]) -> Location | None:
 def _scripts_above(tree: Tree) -> Iterator[File]:
     """The build scripts above the scanned folder: a scan of `csrc/` doesn't list its setup.py."""
     for depth in range(0 if tree.single_file else 1, tree.prefix.count("/") + 1):
-        if path := tree.locate("../" * depth + "setup.py"):
+        if path := tree.locate_own("../" * depth + "setup.py"):
             try:
                 yield File(-1, path, index_text(tree.text(path), "python"), PRODUCT, Trace())
             except UnreadableError:

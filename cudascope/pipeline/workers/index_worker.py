@@ -16,12 +16,16 @@ Job: TypeAlias = tuple[bytes, str]
 #: The encoded unit, or why there is none.
 Outcome: TypeAlias = bytes | str
 
+_LFS_POINTER = "version https://git-lfs.github.com/spec/"
+
 
 def index_file(data: bytes, language: str) -> Outcome:
     try:
         text = decode(data)
         if line := first_nul_line(text):
             return f"it has a NUL byte on line {line}, so it is taken for binary"
+        if text.startswith(_LFS_POINTER):
+            return "it is only a Git LFS pointer; run `git lfs pull`"
         return msgspec.msgpack.encode(index_text(text, language))
     except MemoryError:
         return "there wasn't enough memory to read it"

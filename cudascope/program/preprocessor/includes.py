@@ -16,8 +16,12 @@ _SYSTEM = frozenset(grammar("files")["headers"]["system"])
 
 
 class IncludeResolver:
-    def __init__(self, tree: Tree, search_path: Sequence[str] = ()) -> None:
+    def __init__(
+        self, tree: Tree, search_path: Sequence[str] = (), is_local_build: bool = False
+    ) -> None:
+        """Only for a build that the user named, `is_local_build`, are git-ignored headers read."""
         self._tree = tree
+        self._locate = tree.locate if is_local_build else tree.locate_own
         self._search_path = search_path
         self._listed = frozenset(tree.files)
         self._known: dict[tuple[str, str, bool], str | None] = {}
@@ -39,8 +43,7 @@ class IncludeResolver:
                 return candidate
         if posixpath.isabs(path):
             return None
-        # Listing the whole repository is slow, and a scan of part of it seldom needs that.
-        if quoted and (beside := self._tree.locate(direct[0])):
+        if quoted and (beside := self._locate(direct[0])):
             return beside
         named = self._by_name.get(posixpath.basename(path).lower(), [])
         matches = [f for f in direct if f in named] or self._ending_in(path)
