@@ -249,9 +249,18 @@ class Jump(_Node, frozen=True, tag=21):
         return (self.value,)
 
 
+class Case(_Node, frozen=True, tag=22):
+    """A label in a `switch`. `default` has no value."""
+
+    value: Node | None = None
+
+    def children(self) -> tuple[Node | None, ...]:
+        return (self.value,)
+
+
 Node: TypeAlias = (
     Name | Type | Number | Text | Member | Index | Call | Launch | Unary | Binary | Assign | Choice
-    | Cast | Items | Lambda | Asm | Decl | Alias | Block | If | Loop | Jump
+    | Cast | Items | Lambda | Asm | Decl | Alias | Block | If | Loop | Jump | Case
 )  # fmt: skip
 
 
@@ -262,6 +271,8 @@ class Code(Struct, frozen=True, eq=False, array_like=True):
     the only items of `body`. A variable, constant or alias has its `Decl` or `Alias` nodes there.
     `attributes` holds calls from a function's header, such as `__launch_bounds__(128, 4)`.
     `unparsed` holds the offsets of text that didn't parse.
+    `specialised` holds the arguments that a template's specialisation is for, and `bases` the base
+    classes of a class.
     """
 
     body: Block
@@ -270,6 +281,8 @@ class Code(Struct, frozen=True, eq=False, array_like=True):
     attributes: tuple[Call, ...] = ()
     template: tuple[Decl, ...] = ()
     unparsed: tuple[tuple[int, int], ...] = ()
+    specialised: tuple[Node, ...] = ()
+    bases: tuple[Name, ...] = ()
 
     def roots(self) -> tuple[Node, ...]:
         result = (self.result,) if self.result else ()

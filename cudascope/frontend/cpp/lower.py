@@ -19,6 +19,8 @@ _SPECIFIER = re.compile(r"\b(?:__\w+__|inline|static|constexpr|extern|virtual|ex
 _SIMPLE_RESULT = re.compile(r"\s*+(\w++)\s*+")
 _DECLARATION_PREFIX = re.compile(r"\btemplate\s*+<\s*+>|\b[A-Z_]{3,}+\s*+\(\s*+\)(?=\s*+\w)")
 _COLON = re.compile(r"(?<!:):(?!:)")
+_WITH_ARGUMENTS = re.compile(r"\w++\s*+<\s*+>")
+_ACCESS = re.compile(r"(?>\s*+(?:public|protected|private|virtual)\b)++")
 _DECLARES = re.compile(r"__global__|\b(?:template|struct|class|namespace|operator)\b")
 
 
@@ -29,9 +31,39 @@ def lower(definition: Definition) -> ir.Code:
         return _function(definition)
     if definition.kind in (Kind.ALIAS, Kind.CONSTANT, Kind.VARIABLE):
         return _declaration(definition)
+    return _head(definition)
+
+
+def _head(definition: Definition) -> ir.Code:
+    """A class's members are definitions of their own, so only its head is lowered."""
     text, start = definition.text, definition.start
-    template = _template(text, heads.flatten_braced(text), start) if definition.template else ()
-    return ir.Code(ir.Block(start, definition.end, ()), template=template)
+    flat = heads.flatten_braced(text)
+    name = definition.at - start
+    colon = _COLON.search(flat, name) if definition.header else None
+    bases = heads.split_list(text, colon.end(), len(text)) if colon else []
+    return ir.Code(
+        ir.Block(start, definition.end, ()),
+        template=_template(text, flat, start) if definition.template else (),
+        specialised=_specialised(text, flat, name, start) if definition.template else (),
+        bases=tuple(filter(None, (_base(text, *span, start) for span in bases))),
+    )
+
+
+def _base(text: str, start: int, end: int, base: int) -> ir.Name | None:
+    access = _ACCESS.match(text, start, end)
+    return _type_name(text, access.end() if access else start, end, base)
+
+
+def _specialised(text: str, flat: str, name: int, base: int) -> tuple[ir.Node, ...]:
+    """The template arguments that follow the name at an offset of a flattened head."""
+    found = _WITH_ARGUMENTS.match(flat, name)
+    written = _type_name(text, *found.span(), base) if found else None
+    return written.args if written else ()
+
+
+def _type_name(text: str, start: int, end: int, base: int) -> ir.Name | None:
+    items = Parse("void f(){using _ = ", text[start:end], ";}", base + start).body().items
+    return items[0].type.name if items and isinstance(items[0], ir.Alias) else None
 
 
 def _function(definition: Definition) -> ir.Code:
@@ -71,6 +103,7 @@ def _function(definition: Definition) -> ir.Code:
         _attributes(text, flat, found, base),
         _template(text, flat[: found.start], base),
         tuple(parse.errors()),
+        _specialised(text, flat, found.at, base) if definition.template else (),
     )
 
 

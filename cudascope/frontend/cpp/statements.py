@@ -37,10 +37,17 @@ class Statements(Expressions):
             if type(lowered) is ir.Block and child.type in _GROUPS:
                 items += lowered.items
             else:
-                items.append(lowered)
+                items.append(_as_declaration(lowered) if type(lowered) is ir.Binary else lowered)
             while self.deferred and self._depth <= limits.NESTING // 2:
                 items.append(self.lower(self.deferred.popleft()))
         return ir.Block(*self.span(node), tuple(items))
+
+    def case(self, node: Syntax) -> ir.Block:
+        at, end = self.span(node)
+        items = self.block(node).items
+        if node.child_by_field_name("value") is None:
+            return ir.Block(at, end, (ir.Case(at, at + len("default")), *items))
+        return ir.Block(at, end, (ir.Case(at, items[0].end, items[0]), *items[1:]))
 
     def declaration(self, node: Syntax) -> ir.Node:
         made = self.type_of(node)
@@ -204,10 +211,25 @@ class Statements(Expressions):
         return ir.Block(*self.span(node), ())
 
 
+def _as_declaration(statement: ir.Binary) -> ir.Node:
+    """The parser may read `Tile<32> t = x;` as two comparisons, which no one writes alone."""
+    match statement:
+        case ir.Binary(op=">", left=ir.Binary(op="<", left=ir.Name() as name) as head, right=rest):
+            generic = ir.Name(name.at, head.end + 1, name.id, name.owner, (head.right,))
+            made = ir.Type(generic.at, generic.end, generic)
+            match rest:
+                case ir.Name(owner=None):
+                    return ir.Decl(rest.at, rest.end, rest.id, made)
+                case ir.Assign(op="=", target=ir.Name(owner=None) as target):
+                    return ir.Decl(target.at, target.end, target.id, made, (), rest.value)
+    return statement
+
+
 register(
     Statements.handlers,
     {
-        Statements.block: "compound_statement translation_unit case_statement",
+        Statements.block: "compound_statement translation_unit",
+        Statements.case: "case_statement",
         Statements.declaration: "declaration field_declaration type_definition "
         "parameter_declaration optional_parameter_declaration variadic_parameter_declaration",
         Statements.type_parameter: "type_parameter_declaration optional_type_parameter_declaration "
