@@ -86,6 +86,11 @@ class KernelContext(SemanticContext):
         found = self.program.mentions.of(words)
         return [s for s in found if s.kind not in _NO_CODE and self.is_analysed(s)]
 
+    def users_of(self, value: Symbol) -> list[Symbol]:
+        """The analysed GPU code that names a constant or a macro."""
+        users = self.program.users([value])
+        return [s for s in users if s is not value and self.is_analysed(s) and self.is_gpu_code(s)]
+
     def frames(self, words: Iterable[str]) -> list[Frame]:
         return [self.resolver.frame(symbol) for symbol in self.symbols(words)]
 

@@ -12,7 +12,18 @@ from cudascope.model.version import __version__
 
 #: In the order of `--help`. Each is a module of this package, holding a command of the same name.
 #: `--help` imports them all, so they import the analyzer and the renderers only when they run.
-COMMANDS = ("scan", "kernels", "why", "graph", "report", "memo", "rules", "explain", "completion")
+COMMANDS = (
+    "scan",
+    "kernels",
+    "why",
+    "graph",
+    "report",
+    "memo",
+    "rules",
+    "explain",
+    "inspect",
+    "completion",
+)
 
 
 class _Commands(click.Group):

@@ -150,8 +150,8 @@ class Library(Struct, frozen=True, kw_only=True):
 class BlindSpot(Struct, frozen=True, order=True):
     """Something that the scan couldn't see. `line` is 0 where it concerns the whole file.
 
-    `kind` is `skipped`, `unread`, `unparsed`, `launch`, `template-call`, `include`, `submodule` or
-    `check`.
+    `kind` is `skipped`, `unread`, `unparsed`, `launch`, `template-call`, `include`, `submodule`,
+    `budget` or `check`.
     """
 
     kind: str

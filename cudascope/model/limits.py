@@ -17,6 +17,14 @@ EXPANSION_DEPTH = 64
 #: and those of them that may go to recovering from errors.
 PARSER_STEPS = 2_500_000
 RECOVERY_STEPS = 20_000
+#: Nodes that the interpreter evaluates in one run. No further instance of a kernel is begun once
+#: its instances have taken a quarter of this.
+INTERPRETER_STEPS = 40_000
+#: Nodes for a call that is followed only for its result, and has an argument that isn't known.
+RESULT_STEPS = 1_500
+#: Callers of one host function, and levels of them, that are read for a launch's arguments.
+CALLERS = 48
+CALLER_LEVELS = 4
 #: Declarations in one file.
 DEFINITIONS = 200_000
 #: Bits in a computed constant.

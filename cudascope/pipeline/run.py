@@ -99,6 +99,20 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         return replace(assessment, estimates=priced, cost_model=cost_model)
 
 
+def linked(path: Path, settings: Settings) -> Context:
+    """The first stages alone, with no cache: a context to ask about the program."""
+    tree = Tree(path)
+    settings, _ = settle_selection(replace(settings, cache=False), tree, tree.files)
+    database = read_database(tree, settings.compile_commands)
+    settings = replace(settings, defines={**database.defines, **settings.defines})
+    cache = Cache(cache_folder(settings, tree.folder))
+    indexer = Indexer(tree, cache, settings.jobs)
+    resolver = IncludeResolver(tree, database.search_path)
+    sources, _ = indexer.index(resolver, database.forced_includes, lambda *progress: None)
+    last = Snapshots(cache, sources, settings).last()
+    return link(sources, settings, load_targets(settings.targets), last, indexer)
+
+
 def _assess(
     context: Context,
     hazards: Sequence[Hazard],

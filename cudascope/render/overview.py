@@ -25,6 +25,7 @@ _BLIND_SPOTS = {
     "unparsed": ("region that didn't parse", "regions that didn't parse"),
     "launch": ("unresolved launch", "unresolved launches"),
     "include": ("absent include", ""),
+    "budget": ("kernel too large to follow", "kernels too large to follow"),
     "template-call": ("call through a template parameter", "calls through template parameters"),
 }
 

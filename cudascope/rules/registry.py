@@ -50,12 +50,16 @@ from cudascope.rules.transfer.host_memory import host_memory
 from cudascope.rules.transfer.pageable_copy import pageable_copies
 from cudascope.rules.transfer.staged_copy import staged_copies
 from cudascope.rules.warp_intrinsic import warp_operations
-from cudascope.rules.warp_mask import warp_masks
-from cudascope.rules.warp_size.check import fixed_widths
-from cudascope.rules.warp_size.hardware import constant_uses
-from cudascope.rules.warp_sync.divergence import divergent_barriers
+from cudascope.rules.warp_mask.arguments import mask_arguments
+from cudascope.rules.warp_mask.ballots import truncated_ballots
+from cudascope.rules.warp_mask.shifts import narrow_shifts
+from cudascope.rules.warp_size.constexpr import constant_uses
+from cudascope.rules.warp_size.cub_default import cub_defaults
+from cudascope.rules.warp_size.passes import split_widths
+from cudascope.rules.warp_size.widths import fixed_widths, named_widths
+from cudascope.rules.warp_sync.divergent_barrier import divergent_barriers
 from cudascope.rules.warp_sync.exchanges import unsynced_exchanges
-from cudascope.rules.warp_sync.locks import spin_locks
+from cudascope.rules.warp_sync.spin_lock import spin_locks
 
 CHECKS = (
     macro_guards,
@@ -108,9 +112,14 @@ CHECKS = (
     pageable_copies,
     staged_copies,
     warp_operations,
-    warp_masks,
+    mask_arguments,
+    truncated_ballots,
+    narrow_shifts,
     fixed_widths,
+    named_widths,
     constant_uses,
+    split_widths,
+    cub_defaults,
     unsynced_exchanges,
     spin_locks,
     divergent_barriers,

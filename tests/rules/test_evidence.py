@@ -5,7 +5,6 @@ from marked import only
 
 UP = "8, cudaMemcpyHostToDevice, 0"
 SEND = f"void send(int *d, const std::vector<int> &v) {{ cudaMemcpyAsync(d, v.data(), {UP}); }}\n"
-LONG = "__device__ bool work(int t, int n) {\n" + "  use(t);\n" * 14 + "  return n > 0;\n}\n"
 
 
 def test_a_predicate_with_no_caller_needs_a_look(scan):
@@ -41,13 +40,13 @@ def test_a_size_beside_a_pointer_is_no_buffer(scan):
         ("for (int i = threadIdx.x; i < n; i += m)", "wrong"),
         ("int end = roundDown(n, m); for (int i = threadIdx.x; i < end; i += m)", "manual"),
         ("for (int i = threadIdx.x; i < ceil_div(n, m) * m; i += m)", "manual"),
-        ("if (work(threadIdx.x, n))", "manual"),
-        ("if (work(threadIdx.x, n) && threadIdx.x < n)", "wrong"),
+        ("if (library::work(threadIdx.x, n))", "manual"),
+        ("if (library::work(threadIdx.x, n) && threadIdx.x < n)", "wrong"),
         ("if (blockIdx.z * blockDim.z + threadIdx.z < n)", "manual"),
     ],
 )
 def test_a_barrier_that_all_threads_may_agree_on_needs_a_look(scan, head, effect):
-    result = scan(f"{LONG}__global__ void k(int n, int m) {{ {head} {{ __syncthreads(); }} }}\n")
+    result = scan(f"__global__ void k(int n, int m) {{ {head} {{ __syncthreads(); }} }}\n")
     effects = only(result, "divergent-barrier").effects
     assert (effects["sycl"], effects["metal"]) == (effect, effect)
 

@@ -55,7 +55,10 @@ __device__ int peer(int v, int d, int width = warpSize) {
 __global__ void k(int *v) { v[0] = peer(v[1], 1, 32); } // warp-size-fixed""",
     "one of several group sizes": """
 template <int N> __device__ int first(int v) { return __shfl_sync(~0ull, v, 0, N); }
-__global__ void k(int *v) { v[0] = first<8>(v[1]) + first<32>(v[2]); }""",
+__global__ void k(int *v) {
+  v[0] = first<8>(v[1]);
+  v[1] = first<32>(v[2]); // warp-size-fixed
+}""",
 }
 
 

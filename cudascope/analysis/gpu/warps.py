@@ -1,36 +1,26 @@
 """Finds the operations that act on a whole warp, however they are spelled."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from cudascope.analysis.gpu.ptx import ASM_WORDS
+from cudascope.analysis.gpu.warp_names import (
+    COLLECTIVES,
+    CUB_CLASSES,
+    CUB_FUNCTIONS,
+    INTRINSICS,
+    TILE_METHODS,
+    TILES,
+    ptx_operation,
+)
 from cudascope.analysis.semantics.context import SemanticContext
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.shims import native_mask
 from cudascope.incremental.query import table_query
 from cudascope.model import ir
-from cudascope.model.grammars import grammar
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_ID
-
-_DATA = grammar("warp")
-
-
-def _ops(table: str) -> dict[str, str]:
-    return {name: op for op, names in _DATA[table].items() for name in names}
-
-
-INTRINSICS = _ops("intrinsics") | {f"{name}_sync": op for name, op in _ops("intrinsics").items()}
-CUB_CLASSES: dict[str, int] = _DATA["cub_classes"]
-TILES = frozenset(_DATA["collectives"]["tiles"])
-_TILE_METHODS = _ops("tile_methods")
-_CUB_FUNCTIONS = _ops("cub_functions")
-_PTX = _ops("ptx")
-_COLLECTIVES = frozenset(_DATA["collectives"]["cooperative_groups"])
-_PTX_OPCODE = re.compile(rf"(?<![\w.%])({'|'.join(_PTX)})\.[\w.]+")
-_PTX_STARTS = [f"{opcode}." for opcode in _PTX]
 
 
 class WarpOperation(NamedTuple):
@@ -49,21 +39,16 @@ class WarpOperation(NamedTuple):
     width: ir.Node | None = None
 
 
-def _has_opcode(text: str) -> bool:
-    # The pattern has no fixed start, which makes it slow on the thousands that have none.
-    return any(map(text.__contains__, _PTX_STARTS)) and bool(_PTX_OPCODE.search(text))
-
-
 @table_query()
 def _candidates(context: SemanticContext) -> Mapping[Symbol, bool]:
     mentions = context.program.mentions
-    distinct = [name for name in _TILE_METHODS if name not in ("any", "all")]
-    ptx = [s for s in mentions.among(ASM_WORDS) if _has_opcode(text_of(s))]
+    distinct = [name for name in TILE_METHODS if name not in ("any", "all")]
+    ptx = [s for s in mentions.among(ASM_WORDS) if ptx_operation(text_of(s))]
     with_tiles = mentions.among([*TILES, "thread_group"])
-    words = [*INTRINSICS, *CUB_CLASSES, *_CUB_FUNCTIONS, *distinct]
+    words = [*INTRINSICS, *CUB_CLASSES, *CUB_FUNCTIONS, *distinct]
     collectives = (
         user
-        for word in _COLLECTIVES
+        for word in COLLECTIVES
         for mention, users in mentions.spelled(word)
         if mention.rstrip("(").rpartition("::")[2] == word and mention.startswith(("cg::", "coop"))
         for user in users
@@ -107,14 +92,14 @@ class Warps:
                     width=next(iter(width), None),
                 )
         for asm in frame.body.all(ir.Asm):
-            for match in list(_PTX_OPCODE.finditer(asm.template))[:1]:
-                yield WarpOperation(asm, match[0], _PTX[match[1]], "ptx", self._everywhere)
+            if instruction := ptx_operation(asm.template):
+                yield WarpOperation(asm, *instruction, "ptx", self._everywhere)
 
     def _call(self, call: ir.Call, frame: Frame) -> WarpOperation | None:
         name, callee, args = call.name, call.callee, call.args
         if isinstance(callee, ir.Member):
             is_tile = self.candidates[frame.symbol] and self._is_tile(callee.base, frame)
-            op = _TILE_METHODS.get(name, "sync" if name == "sync" else "")
+            op = TILE_METHODS.get(name, "sync" if name == "sync" else "")
             is_distinct = op not in ("vote", "sync") and not self._resolver.callees(call, frame)
             if op and (is_tile or is_distinct):
                 lane = args[1] if op == "shuffle" and len(args) > 1 else None
@@ -128,11 +113,9 @@ class Warps:
             return WarpOperation(
                 call, name, INTRINSICS[name], "intrinsic", native, parts[0], lane, width
             )
-        elif name in _CUB_FUNCTIONS and self._is_library(callee, frame, "cub"):
-            return WarpOperation(
-                call, f"cub::{name}", _CUB_FUNCTIONS[name], "cub", self._everywhere
-            )
-        elif name in _COLLECTIVES and args and not self._resolver.resolve(callee, frame).symbols:
+        elif name in CUB_FUNCTIONS and self._is_library(callee, frame, "cub"):
+            return WarpOperation(call, f"cub::{name}", CUB_FUNCTIONS[name], "cub", self._everywhere)
+        elif name in COLLECTIVES and args and not self._resolver.resolve(callee, frame).symbols:
             is_qualified = callee.qualified.startswith(("cg::", "cooperative_groups::"))
             if is_qualified or self._is_tile(args[0], frame):
                 spelled = f"cooperative_groups::{name}"

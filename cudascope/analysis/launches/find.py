@@ -52,6 +52,14 @@ class KernelLaunch:
     config: dict[str, ExprInFrame] = field(default_factory=dict)
 
     @property
+    def host(self) -> Symbol:
+        """The function or macro that it was found in, which may launch through a wrapper."""
+        frame = self.frame
+        while frame.caller:
+            frame = frame.caller
+        return frame.symbol
+
+    @property
     def location(self) -> Location:
         return self.frame.symbol.locate(self.node.at, self.node.end)
 

@@ -6,7 +6,6 @@ from typing import Any, Self, TypeVar
 
 from cudascope.analysis.semantics.constants import Values
 from cudascope.analysis.semantics.resolver import FramePool, Resolver
-from cudascope.analysis.semantics.thread_dependence import Threads
 from cudascope.analysis.semantics.types import Types
 from cudascope.incremental.memo import QueryMemo
 from cudascope.incremental.runner import Pool, Runner
@@ -61,10 +60,6 @@ class SemanticContext:
         if kind not in self._analyses:
             self._analyses[kind] = kind(self)
         return self._analyses[kind]  # type: ignore[no-any-return]
-
-    @cached_property
-    def threads(self) -> Threads:
-        return Threads(self.resolver)
 
     @cached_property
     def wide(self) -> ConfigSet:

@@ -129,6 +129,10 @@ class Names:
             self._in_siblings[owner, name] = tuple(member for found in taken for member in found)
         return self._in_siblings[owner, name]
 
+    def own_members(self, owner: Symbol, name: str) -> Symbols:
+        """What `name` means in a class itself."""
+        return self._table(owner).get(name, ())
+
     def all_members(self, owner: Symbol) -> Sequence[Symbol]:
         """A class's members as it declares them: a method defined elsewhere is a prototype."""
         return self._members[owner]

@@ -53,6 +53,7 @@ _SPOT_ADVICE = {
     "unparsed": "Findings there may be missed.",
     "launch": "A kernel may lack its launcher and copies. The config can name a wrapper.",
     "include": "Findings there are missed. Generate or add what is absent, and scan again.",
+    "budget": "Findings that depend on its arguments may be missed.",
     "template-call": "A kernel may reach more than its profile shows.",
 }
 

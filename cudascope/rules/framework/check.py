@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, overload
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.events import Evaluation
 from cudascope.model.hazard import Hazard, Rule
 from cudascope.program.files import File, Symbol
 from cudascope.program.kernels import KernelDefinition
+from cudascope.rules.framework.merging import by_place
 
 Item = TypeVar("Item")
 Hazards = Iterable[Hazard]
@@ -21,14 +23,14 @@ Merge = Callable[[Context, list[Hazard]], Hazards]
 class Check:
     """A function that yields the hazards of some rules. `registry.CHECKS` lists those that run.
 
-    A coordinator's function is neither cached nor sent to another process.
+    The hazards of all the checks that have one `merge` function are merged together.
     """
 
     rules: tuple[Rule, ...]
     function: Callable[..., Hazards]
     over: Items[Any] | None = None
     merge: Merge | None = None
-    is_coordinator: bool = False
+    is_per_instance: bool = False
 
 
 @overload
@@ -52,9 +54,14 @@ def check(
     return lambda function: Check(rules, function, over, merge)
 
 
-def coordinator(*rules: Rule) -> Callable[[Callable[[Context], Hazards]], Check]:
-    """For framework code that maps queries itself, and builds hazards from their results."""
-    return lambda function: Check(rules, function, is_coordinator=True)
+def instance_check(
+    *rules: Rule, merge: Merge = by_place
+) -> Callable[[Callable[[Context, Evaluation], Hazards]], Check]:
+    """Declares a function that is called on what the interpreter knows of each kernel instance.
+
+    Device code that no instance runs is evaluated on its own, with unknown arguments.
+    """
+    return lambda function: Check(rules, function, merge=merge, is_per_instance=True)
 
 
 def definitions(*words: str) -> Items[Symbol]:

@@ -11,7 +11,7 @@ from cudascope.model.hazard import Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
-from cudascope.rules.framework.repeats import one_per_line
+from cudascope.rules.framework.merging import one_per_line
 
 
 @dataclass

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard
-from cudascope.model.location import Location, RelatedLocation
+from cudascope.model.location import RelatedLocation
 
 #: If more definitions than this in one file have similar hazards, the file gets a single one.
 _CROWD = 6
@@ -40,15 +40,6 @@ def fold(
             for group in definitions.values():
                 name = group[0].symbol.rpartition("::")[2]
                 yield _joined(group, f"`{name}`" if name else "this file")
-
-
-def one_per_line(steps: Iterable[RelatedLocation], own: Location) -> list[RelatedLocation]:
-    """The first related location on each line but the hazard's own."""
-    by_line: dict[tuple[str, int], RelatedLocation] = {}
-    for each in steps:
-        by_line.setdefault((each.location.file, each.location.line), each)
-    by_line.pop((own.file, own.line), None)
-    return list(by_line.values())
 
 
 def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:

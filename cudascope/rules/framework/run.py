@@ -11,47 +11,54 @@ from cudascope.incremental.query import task_of
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.hazard import Hazard
 from cudascope.rules.framework.check import Check, Hazards
+from cudascope.rules.framework.instances import InstanceChecks
 
 
 def find_hazards(context: Context, checks: Sequence[Check]) -> list[Hazard]:
     """Every check is queued before any runs, so that one set of processes serves them all."""
+    instances = InstanceChecks(context, [check for check in checks if check.is_per_instance])
     queued: dict[Check, Callable[[], Hazards]] = {}
     # The checks of the whole program take longest, so they start first.
     for check in sorted(checks, key=lambda check: check.over is not None):
-        with _as_blind_spot(context, check):
-            queued[check] = _submit(context, check)
-    hazards: list[Hazard] = []
+        with _as_blind_spot(context, [check]):
+            is_own = not check.is_per_instance
+            queued[check] = _submit(context, check) if is_own else partial(instances.hazards, check)
+    with _as_blind_spot(context, instances.checks):
+        instances.run()
+    groups: dict[object, list[Check]] = {}
     for check in filter(queued.__contains__, checks):
-        with _as_blind_spot(context, check):
-            found = list(queued[check]())
-            if undeclared := {each.rule for each in found} - {rule.id for rule in check.rules}:
-                raise ValueError(f"its check doesn't declare {min(undeclared)}")
-            hazards += found
+        groups.setdefault(check.merge or check, []).append(check)
+    hazards: list[Hazard] = []
+    for group in groups.values():
+        with _as_blind_spot(context, group):
+            found = [each for check in group for each in _declared(check, queued[check]())]
+            found = [each for each in found if not instances.is_discarded(each)]
+            hazards += merge(context, found) if (merge := group[0].merge) else found
     return hazards
 
 
 def _submit(context: Context, check: Check) -> Callable[[], Hazards]:
-    if check.is_coordinator:
-        return partial(check.function, context)
     task = task_of(check.function, list[Hazard])
     listing = replace(task, function=lambda context, item: list(task.function(context, item)))
     results = context.runner.submit(listing, check.over(context) if check.over else [None])
+    return lambda: chain.from_iterable(results())
 
-    def hazards() -> Hazards:
-        found = list(chain.from_iterable(results()))
-        return check.merge(context, found) if check.merge else found
 
-    return hazards
+def _declared(check: Check, hazards: Hazards) -> list[Hazard]:
+    found = list(hazards)
+    if undeclared := {each.rule for each in found} - {rule.id for rule in check.rules}:
+        raise ValueError(f"its check doesn't declare {min(undeclared)}")
+    return found
 
 
 @contextmanager
-def _as_blind_spot(context: Context, check: Check) -> Iterator[None]:
+def _as_blind_spot(context: Context, checks: Sequence[Check]) -> Iterator[None]:
     """Code that trips one check must not cost the whole scan, nor pass unnoticed."""
     try:
         yield
     except MemoryError:
         raise
     except Exception as error:
-        ids = ", ".join(rule.id for rule in check.rules)
+        ids = ", ".join(dict.fromkeys(rule.id for check in checks for rule in check.rules))
         reason = f"a bug in cudascope stopped {ids} early ({error!r}); please report it"
         context.program.blind_spots.append(BlindSpot("check", ".", 0, reason))

@@ -11,7 +11,7 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.check import check
-from cudascope.rules.framework.repeats import one_per_line
+from cudascope.rules.framework.merging import one_per_line
 
 FP8 = Rule(
     id="fp8-encoding",

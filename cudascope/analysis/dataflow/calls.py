@@ -1,0 +1,251 @@
+"""Evaluates a call: of a macro, a function, a lambda, a constructor or something external."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from cudascope.analysis.dataflow import (
+    classes,
+    expressions,
+    externals,
+    functions,
+    lattice,
+    launches,
+    memory,
+    names,
+    types,
+    uniformity,
+)
+from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.events import Call, Sync
+from cudascope.analysis.dataflow.functions import Argument
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.values import (
+    A_TYPE,
+    UNTYPED,
+    Cell,
+    Function,
+    Pack,
+    Place,
+    Scope,
+    Site,
+    Type,
+    Value,
+    local,
+    unknown,
+)
+from cudascope.model import ir
+from cudascope.model.index import FUNCTION, MACRO
+from cudascope.program.files import KERNEL, Symbol
+
+#: With more overloads left than this, a call isn't followed.
+_MOST_OVERLOADS = 3
+#: Host functions with such a result compute no size.
+_NO_NUMBER = frozenset({"void", "bool", "float", "double", "cudaError_t", "string", "Status"})
+
+
+def call(m: Machine, node: ir.Call) -> Value:
+    site, callee = m.site(node), node.callee
+    if isinstance(callee, ir.Member):
+        owner, name = expressions.owner(m, callee.base), m.word(callee.field)
+        found = names.member(m, callee, owner, name)
+        if isinstance(found, Place) and not found.declared_at:
+            _note_unresolved(m, owner)
+            return externals.method(m, owner, name, arguments(m, node.args), site)
+    else:
+        found = m.locate(callee)
+    value = memory.load(m, found, site) if isinstance(found, Place) else found
+    if value.sources:
+        m.unresolved.append(value)
+    if isinstance(value.content, tuple):
+        return m.either(site, [partial(_call, m, f, node, site) for f in value.content[:4]])
+    given = arguments(m, node.args)
+    if value.content is A_TYPE:
+        return construct(m, value.type, given, site)
+    owner = found if isinstance(found, Place) else local(value)
+    if owner.type.of_class:
+        symbols, declarer = classes.members(m, owner.type.of_class, "operator()")
+        if symbols:
+            return invoke(m, Function("operator()", symbols, (), declarer, owner), given, site)
+    return externals.method(m, owner, "operator()", given, site)
+
+
+def _note_unresolved(m: Machine, owner: Place) -> None:
+    if not owner.type.name and isinstance(owner.root, Cell):
+        m.unresolved.append(owner.root.value)
+
+
+def _call(m: Machine, function: Function, node: ir.Call, site: Site) -> Value:
+    macros = function.symbols
+    if macros and macros[0].kind is MACRO:
+        given = m.spread(node.args)
+        expansions = [partial(_expand, m, each, given) for each in macros[:_MOST_OVERLOADS]]
+        return m.either(site, expansions)
+    return invoke(m, function, arguments(m, node.args), site)
+
+
+def _expand(m: Machine, macro: Symbol, given: list[tuple[ir.Node, Scope]]) -> Value:
+    bound = {
+        param.name: tuple(given[at:] if "..." in param.type.words else given[at : at + 1])
+        for at, param in enumerate(m.code(macro).params)
+    }
+    return m.expand(macro, bound)
+
+
+def arguments(m: Machine, nodes: Sequence[ir.Node]) -> list[Argument]:
+    found = []
+    for node, scope in m.spread(nodes):
+        site, item = Site(scope.symbol, node), m.within(scope, m.locate, node)
+        is_pack = isinstance(node, ir.Unary) and node.op == "..."
+        if is_pack and isinstance(item, Value) and isinstance(item.content, Pack):
+            found += [Argument(site, each) for each in item.content.items]
+        else:
+            found.append(Argument(site, item))
+    return found
+
+
+def invoke(m: Machine, function: Function, given: list[Argument], site: Site) -> Value:
+    if function.closure:
+        return functions.call_closure(m, function, given, site)
+    if not function.symbols or externals.is_modelled(function.name):
+        return externals.function(m, function, given, site)
+    is_followed = not m.is_host or _is_needed_on_host(m, function, given)
+    scopes = overloads(m, function, given) if is_followed and m.has_budget() else []
+    scopes = [each for each in scopes if _may_enter(m, each.symbol, function, given)]
+    if m.is_host:
+        values = tuple(each.value(m) for each in given)
+        m.events.append(Call(site, m.path, function, values))
+    if 0 < len(scopes) <= _MOST_OVERLOADS:
+        return m.either(site, [partial(functions.enter, m, s, given, site) for s in scopes])
+    if not scopes and function.name.startswith("atomic"):
+        return externals.function(m, function, given, site)
+    values = tuple(each.value(m) for each in given)
+    made = lattice.depending_on((*function.arguments, *values))
+    result = unknown(UNTYPED, uniformity.returned(made.flags), made.sources)
+    externals.escape(m, given, values, result, site, takes_references=not m.is_host)
+    if function.this and not m.is_host:
+        memory.clobber(m, function.this, result)
+    m.events.append(Sync(site, m.path, "unseen"))
+    return result
+
+
+def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list[Scope]:
+    """The definitions that a call may mean, each with its explicit template arguments bound."""
+    defined = [each for each in function.symbols if each.kind is FUNCTION]
+    if not defined or len(defined) > 4 * names.MOST_ALTERNATIVES:
+        return []
+    counted = [each for each in defined if takes(m.code(each).params, len(given))] or defined
+    scopes = classes.choose(m, counted, function.arguments, function.of_class)
+    for scope in scopes:
+        scope.this = function.this
+    if len(scopes) < 2 and not function.name.startswith("atomic"):
+        return scopes
+    scores = [m.within(scope, _fit, m, given) for scope in scopes]
+    return [scope for scope, score in zip(scopes, scores, strict=True) if 0 <= score == max(scores)]
+
+
+def takes(params: Sequence[ir.Decl], count: int) -> bool:
+    needed = sum(not each.value and "..." not in each.type.words for each in params)
+    is_variadic = bool(params) and "..." in params[-1].type.words
+    return needed <= count and (count <= len(params) or is_variadic)
+
+
+def _fit(m: Machine, given: Sequence[Argument]) -> int:
+    """How many arguments have just their parameter's type, or -1 if one can't be passed."""
+    code, score = m.code(m.scope.symbol), 0
+    generic = {each.name for each in code.template}
+    for param, argument in zip(code.params, given, strict=False):
+        if param.type.name.id in generic or param.type.name.args or param.dims:
+            continue
+        wanted, actual = types.written(m, param.type), argument.item.type
+        if wanted.element and actual.element:
+            wanted, actual = wanted.element, actual.element
+            if (
+                actual.size
+                and wanted.size
+                and (actual.size, actual.bits) != (wanted.size, wanted.bits)
+            ):
+                return -1
+        if actual.name and wanted.name:
+            is_number = [bool(each.bits or each.is_float) for each in (wanted, actual)]
+            if is_number[0] != is_number[1] and wanted.size and actual.size:
+                return -1
+            score += wanted.name == actual.name
+    return score
+
+
+def _may_enter(m: Machine, symbol: Symbol, function: Function, given: Sequence[Argument]) -> bool:
+    """Recursion is followed only on constants, which bring it to an end."""
+    if symbol not in m.calls:
+        return m.is_host or m.program.may_run_on_device(symbol)
+    values = function.arguments or [
+        memory.held(m, each.item) if isinstance(each.item, Place) else each.item
+        for each in given
+        if not isinstance(each.item, Place) or isinstance(each.item.root, Cell)
+    ]
+    numbers = [each for each in values if each.content is None]
+    is_constant = bool(numbers) and all(each.constant is not None for each in numbers)
+    is_static = bool(function.arguments or (function.of_class and function.of_class.arguments))
+    return not m.path.dead and (is_constant or is_static) and m.calls.count(symbol) < 16
+
+
+def _is_needed_on_host(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
+    """Whether a host function may compute a launch's sizes, or launch what it is given."""
+    first = function.symbols[0]
+    if _NO_NUMBER.isdisjoint(first.definition.header.split()) and first.name != "main":
+        result = m.code(first).result if first.kind is FUNCTION else None
+        if result is None or not result.pointers:
+            return True
+    values = list(function.arguments)
+    for position, (_, item) in enumerate(given):
+        if isinstance(item, Value):
+            values.append(item)
+        elif isinstance(item.root, Cell):
+            values.append(held := memory.held(m, item))
+            is_known = held.constant is not None or held.content is not None
+            if is_known and not item.type.element and not memory.is_constant(item):
+                params = m.code(first).params[position : position + 1]
+                if params and {"&", "const"}.intersection(params[0].type.words) == {"&"}:
+                    return True
+    this = function.this
+    is_known = this is not None and isinstance(this.root, Cell) and _is_new(m, this)
+    return is_known or any(_leads_to_launch(m, value) for value in values)
+
+
+def _is_new(m: Machine, place: Place) -> bool:
+    return getattr(memory.held(m, place).content, "is_new", False)
+
+
+def _leads_to_launch(m: Machine, value: Value) -> bool:
+    """Whether it is a kernel or a lambda, or points at a local that may size a launch."""
+    content = value.content
+    if isinstance(content, Place):
+        is_size = bool(content.type.bits) or content.type.name == "dim3"
+        return isinstance(content.root, Cell) and is_size
+    if not isinstance(content, tuple):
+        return False
+    first, space = content[0], m.program.specifiers.space
+    return bool(first.closure) or any(space(each) == KERNEL for each in first.symbols[:1])
+
+
+def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Value:
+    """`T(arguments)`, or a variable that is declared so."""
+    if type.symbol and type.of_class:
+        symbols = m.compiled(m.names.own_members(type.symbol, type.symbol.name))
+        is_copy = len(given) == 1 and given[0].item.type == type
+        if not is_copy and any(each.kind is FUNCTION for each in symbols):
+            made = local(memory.new_object(type))
+            invoke(m, Function(type.name, symbols, (), type.of_class, made), given, site)
+            return memory.held(m, made)
+    values = tuple(each.value(m) for each in given)
+    if not type.name and len(values) == 1:
+        return values[0]
+    pack = lattice.depending_on(values)
+    pack.content = Pack(values)
+    return convert(m, pack, type, site) if type.name else unknown(type, pack.flags, pack.sources)
+
+
+def launch(m: Machine, node: ir.Launch) -> Value:
+    kernel = m.evaluate(node.callee)
+    config = [each.value(m) for each in arguments(m, node.config)]
+    given = [each.value(m) for each in arguments(m, node.args)]
+    return launches.report(m, m.site(node), kernel, config, given)

@@ -1,0 +1,231 @@
+"""Instantiates templates, and finds the members of classes."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import types
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.uniformity import PARAMETER
+from cudascope.analysis.dataflow.values import (
+    A_TYPE,
+    UNTYPED,
+    Class,
+    Pack,
+    Place,
+    Scope,
+    Site,
+    Type,
+    Value,
+    key_of,
+    local,
+    unknown,
+)
+from cudascope.model import ir
+from cudascope.model.index import TYPE, VARIABLE
+from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
+
+_NO_FIELD: tuple[Type, Site | None, Class | None] = (UNTYPED, None, None)
+
+
+def scope_of(symbol: Symbol, of_class: Class | None, this: Place | None = None) -> Scope:
+    return Scope(symbol, symbol, dict(of_class.bindings) if of_class else {}, of_class, this)
+
+
+def as_type(of_class: Class) -> Type:
+    return Type(of_class.symbol.name if of_class.symbol else "", of_class=of_class)
+
+
+def bind(m: Machine, params: Sequence[ir.Decl], arguments: Sequence[Value]) -> None:
+    """Declares template parameters in the current scope, as far as there are arguments."""
+    for position, param in enumerate(params[: len(arguments)]):
+        value = arguments[position]
+        if "..." in param.type.words:
+            value = Value(UNTYPED, None, content=Pack(tuple(arguments[position:])))
+        elif param.type.name.id == "typename" and value.content is not A_TYPE:
+            value = Value(
+                types.named(value), None, flags=value.flags, sources=value.sources, content=A_TYPE
+            )
+        m.scope.variables[param.name] = local(value, None, m.site(param))
+
+
+def bind_defaults(m: Machine, params: Sequence[ir.Decl], is_root: bool = False) -> None:
+    """Declares the template parameters that have no argument yet."""
+    for param in params:
+        if param.name not in m.scope.variables:
+            if param.value and is_root:
+                value = m.evaluate(param.value)
+                value = replace(value, flags=value.flags | PARAMETER)
+            elif param.value:
+                value = m.evaluate(param.value)
+            else:
+                value = unknown(UNTYPED, PARAMETER if is_root else 0, name=param.name)
+            bind(m, [param], [value])
+
+
+def instantiate(
+    m: Machine, forms: Sequence[Symbol], arguments: tuple[Value, ...], outer: Class | None
+) -> Type:
+    """The class that some arguments choose among a template and its specialisations."""
+    key = (forms[0], tuple(map(key_of, arguments)), outer)
+
+    def compute() -> Type:
+        chosen = choose(m, forms, arguments, outer)
+        if len(chosen) != 1:
+            return UNTYPED
+        scope = chosen[0]
+        return Type(
+            scope.symbol.name, of_class=Class(scope.symbol, arguments, scope.variables, outer, key)
+        )
+
+    return m.guarded(key, compute, UNTYPED)
+
+
+def choose(
+    m: Machine, forms: Sequence[Symbol], arguments: tuple[Value, ...], outer: Class | None
+) -> list[Scope]:
+    """The forms of a template that the arguments may mean, each with its parameters bound."""
+    sure: list[Scope] = []
+    unsure: list[Scope] = []
+    primary: list[Scope] = []
+    for form in forms:
+        scope = scope_of(form, outer)
+        code = m.code(form)
+        if code.specialised:
+            fits = m.within(scope, _matches, m, code, arguments)
+            (sure if fits else unsure if fits is None else []).append(scope)
+        else:
+            m.within(scope, bind, m, code.template, arguments)
+            primary.append(scope)
+    # Of the specialisations that fit, the one with the fewest parameters left is the most special.
+    chosen = sorted(sure, key=lambda each: len(each.variables))[:1] or primary
+    for scope in chosen if forms[0].kind is TYPE else ():
+        m.within(scope, bind_defaults, m, m.code(scope.symbol).template)
+    return chosen + unsure
+
+
+def _matches(m: Machine, code: ir.Code, arguments: tuple[Value, ...]) -> bool | None:
+    """Whether a specialisation is for these arguments, or None if that can't be told."""
+    params = {param.name: param for param in code.template}
+    fits: bool | None = True if len(arguments) >= len(code.specialised) else None
+    for pattern, argument in zip(code.specialised, arguments, strict=False):
+        names = {node.id for node in ir.walk(pattern) if type(node) is ir.Name}
+        if type(pattern) is ir.Name and pattern.id in params and not pattern.args:
+            bind(m, [params[pattern.id]], [argument])
+            continue
+        is_same = _is_same(m.evaluate(pattern), argument) if names.isdisjoint(params) else None
+        if is_same is False:
+            return False
+        fits = fits and is_same
+    return fits
+
+
+def _is_same(one: Value, other: Value) -> bool | None:
+    if one.constant is not None and other.constant is not None:
+        return one.constant == other.constant
+    first, second = types.named(one), types.named(other)
+    if not first.name or not second.name:
+        return None
+    if first.bits and second.bits:
+        return (first.bits, first.is_signed) == (second.bits, second.is_signed)
+    return first.name.strip("_") == second.name.strip("_")
+
+
+def lineage(m: Machine, start: Class) -> Iterator[Class]:
+    """A class, then its bases."""
+    found = [start]
+    for each in found:
+        yield each
+        if each.symbol and m.code(each.symbol).bases and m.has_budget():
+            found += (base for base in _bases(m, each, each.symbol) if base not in found)
+
+
+def _bases(m: Machine, derived: Class, symbol: Symbol) -> list[Class]:
+    def compute() -> list[Class]:
+        # A base is named from outside the class, whose members it decides.
+        scope = Scope(symbol, symbol, dict(derived.bindings), derived.outer)
+        names = (m.within(scope, m.evaluate, name) for name in m.code(symbol).bases)
+        return [base for name in names if (base := types.named(name).of_class)]
+
+    m.steps += 1
+    return m.guarded(("bases", derived), compute, [])
+
+
+def members(m: Machine, owner: Class, name: str) -> tuple[tuple[Symbol, ...], Class]:
+    """What a name means in a class or its bases, and the class that declares it."""
+    if name in m.names.by_name:
+        for each in lineage(m, owner):
+            if each.symbol and (found := m.compiled(m.names.own_members(each.symbol, name))):
+                return found, each
+    return (), owner
+
+
+def holder(m: Machine, member: Symbol, inside: Class | None) -> Class | None:
+    """The instance of its class that a member belongs to, when it is named inside another."""
+    owners = m.names.owners(member)
+    if not owners:
+        return None
+    while inside:
+        for each in lineage(m, inside):
+            if each.symbol and each.symbol.qualified == member.scope:
+                return each
+        inside = inside.outer
+    return generic(m, owners[0])
+
+
+def generic(m: Machine, symbol: Symbol) -> Class:
+    """A class whose template arguments aren't known."""
+
+    def compute() -> Class:
+        outer = generic(m, symbol.owner) if symbol.owner else None
+        scope = scope_of(symbol, outer)
+        m.within(scope, bind_defaults, m, m.code(symbol).template, True)
+        return Class(symbol, (), scope.variables, outer, symbol)
+
+    return m.guarded(("generic", symbol), compute, Class(symbol, (), {}, None, symbol))
+
+
+def field(m: Machine, owner: Type, name: str) -> tuple[Type, Site | None, Class | None]:
+    """The type of a field, its declaration, and the class that has it."""
+    if owner.of_class is None or owner.of_class.symbol is None:
+        return UNTYPED, None, None
+    of_class = owner.of_class
+
+    def compute() -> tuple[Type, Site | None, Class | None]:
+        found, declarer = members(m, of_class, name)
+        decl = m.program.body(found[0]).declaration if found else None
+        if decl is None:
+            return UNTYPED, None, None
+        type, _ = m.within(scope_of(found[0], declarer), types.declared, m, decl)
+        return type, Site(found[0], decl), declarer
+
+    return m.guarded(("field", of_class, name), compute, _NO_FIELD)
+
+
+def field_names(m: Machine, symbol: Symbol) -> list[str]:
+    """Those that each object of a class has, in order."""
+    variables = [each for each in m.names.all_members(symbol) if each.kind is VARIABLE]
+    return [each.name for each in m.compiled(variables) if "static" not in each.definition.header]
+
+
+def size_of(m: Machine, type: Type) -> int | None:
+    """The bytes in a type. A class has the sum of its fields, without padding."""
+    if type.is_array and type.element:
+        element = size_of(m, type.element)
+        return None if element is None or type.length is None else element * type.length
+    symbol = type.symbol
+    if symbol is None:
+        return type.size or None
+
+    def compute() -> int | None:
+        words = text_of(symbol).split()
+        if "enum" in words:
+            return 4
+        sizes = [size_of(m, field(m, type, name)[0]) for name in field_names(m, symbol)]
+        known = [size for size in sizes if size is not None]
+        if m.code(symbol).bases or not known or len(known) < len(sizes):
+            return None
+        return max(known) if "union" in words else sum(known)
+
+    return m.guarded(("size", type), compute, None)

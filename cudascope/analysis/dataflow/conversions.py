@@ -1,0 +1,131 @@
+"""Converts a value to the type of what takes it: a variable, a parameter, a cast or a result."""
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import classes, lane_masks, lattice, types
+from cudascope.analysis.dataflow.arithmetic import fitted
+from cudascope.analysis.dataflow.events import Narrowing
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.values import (
+    NO_TERMS,
+    ONE,
+    UNSIGNED,
+    ZERO,
+    Pack,
+    Place,
+    Record,
+    Site,
+    Source,
+    Type,
+    Value,
+    unknown,
+)
+
+#: The field that stands for all elements of a local array.
+ELEMENTS = "[]"
+_AXES = ("x", "y", "z")
+
+
+def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
+    content = value.content
+    if not type.name:
+        return value
+    if type.name == "dim3":
+        return as_dim3(value)
+    if isinstance(content, Pack):
+        return _from_list(m, content, type, site)
+    if type.bits:
+        return _to_integer(m, value, type, site)
+    if type.is_float:
+        is_same = value.type is type
+        return value if is_same else Value(type, None, flags=value.flags, sources=value.sources)
+    if type.element and not isinstance(content, tuple):
+        return _to_pointer(value, type, type.element)
+    # An object keeps its own class, which may be derived from this one, or say more.
+    return value if value.type.of_class else replace(value, type=type)
+
+
+def _to_integer(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
+    if value.terms is None:
+        result = unknown(type, value.flags, value.sources)
+    elif type.bits == 1:
+        result = replace(m.math.truth(value))
+    elif type.bits <= 32 and value.sources and site and _is_whole_mask(value):
+        source = Source("narrowing", site)
+        m.events.append(Narrowing(site, m.path, value, source))
+        result = unknown(type, value.flags, value.sources, "narrowing")
+        assert result.term
+        result.term.operands, result.term.source = (value,), source
+    else:
+        result = fitted(value, type)
+        if result is value:
+            result = replace(value)
+        elif type.bits < 32 and value.terms is not NO_TERMS:
+            result = unknown(type, value.flags, value.sources)
+    result.type, result.typed_at = type, site
+    return result
+
+
+def _is_whole_mask(value: Value) -> bool:
+    return any(narrowing is None for _, narrowing in lane_masks.held(value))
+
+
+def _to_pointer(value: Value, type: Type, element: Type) -> Value:
+    place = value.content
+    if not isinstance(place, Place):
+        return unknown(type, value.flags, value.sources)
+    if place.type == element or not (element.name or element.is_volatile):
+        return value
+    # Indices into a view of another type can't be compared with the array's own.
+    is_view = place.type.name not in ("", element.name) and place.type.size != element.size
+    path = (*place.path, f"as {element.name}", ZERO) if is_view else place.path
+    return replace(value, type=type, content=Place(place.root, element, path))
+
+
+def as_dim3(value: Value) -> Value:
+    content = value.content
+    if isinstance(content, Record) or value.type.name in ("dim3", "uint3"):
+        return value
+    given = content.items if isinstance(content, Pack) else (value,)
+    if len(given) == 1 and isinstance(content, Pack):
+        return as_dim3(given[0])
+    type = types.built_in("dim3")
+    assert type
+    if (
+        not value.type.name
+        and value.constant is None
+        and (term := value.term)
+        and not term.operands
+    ):
+        # It may be a number or a `dim3`.
+        return replace(value, type=type)
+    extents = [
+        unknown(UNSIGNED, each.flags) if each.terms is None else each
+        for each in (*given, ONE, ONE, ONE)[:3]
+    ]
+    return Value(type, None, content=Record(dict(zip(_AXES, extents, strict=True))))
+
+
+def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
+    items = pack.items
+    if type.is_array and type.element:
+        elements = [convert(m, each, type.element, site) for each in items]
+        if not elements or len(elements) < (type.length or 0):
+            elements.append(convert(m, ZERO, type.element, site))
+        return Value(type, None, content=Record({ELEMENTS: lattice.join(elements)}))
+    symbol = type.symbol
+    if symbol is None and len(items) < 2 and not type.of_class:
+        return convert(m, items[0] if items else ZERO, type, site)
+    if len(items) == 1 and items[0].type.of_class == type.of_class:
+        return items[0]
+    if not items and (number := types.constant_of(type)):
+        return replace(number, type=type)
+    made = lattice.depending_on(items)
+    value = unknown(type, made.flags, made.sources)
+    if symbol:
+        fields = {}
+        for name, item in zip(pack.names or classes.field_names(m, symbol), items, strict=False):
+            field, declared_at, _ = classes.field(m, type, name)
+            fields[name] = convert(m, item, field, declared_at)
+        value.content = Record(fields, is_new=True)
+    return value

@@ -1,0 +1,64 @@
+"""Declares a variable, and gives it its first value."""
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import calls, classes, memory, types
+from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.events import Declaration
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.uniformity import INPUT
+from cudascope.analysis.dataflow.values import (
+    NOTHING,
+    VOID,
+    Pack,
+    Place,
+    Region,
+    Site,
+    Type,
+    Value,
+    local,
+    unknown,
+)
+from cudascope.model import ir
+
+
+def declare(m: Machine, node: ir.Decl) -> Value:
+    name, site, words = m.word(node.name), m.site(node), node.type.words
+    type, extents = types.declared(m, node)
+    specifiers = m.program.specifiers.among(words, site.symbol.file) if words else ()
+    if "__shared__" in specifiers:
+        place = Place(Region(name, site, 0, True, extents), type, (), site)
+        is_dynamic = "extern" in specifiers or bool(extents and extents[0].content)
+        size = classes.size_of(m, type)
+        m.events.append(Declaration(site, m.path, place, extents, is_dynamic, size))
+    elif "&" in words and node.value and isinstance(found := m.locate(node.value), Place):
+        place = found if found.type.name else replace(found, type=type)
+    elif "&" in words and node.value:
+        place = local(convert(m, found, type, site), None, site)  # type: ignore[arg-type]
+    else:
+        value = _first_value(m, node, type, site)
+        place = local(value, type if type.name else None, site)
+    m.declare(name, place)
+    # A declaration may be the test of a branch.
+    return memory.held(m, place) if place.declared_at is site and not specifiers else VOID
+
+
+def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
+    given, words = node.value, node.type.words
+    if "static" in words and "const" not in words and "constexpr" not in words:
+        # It keeps its value from one call to the next.
+        return unknown(type, INPUT)
+    if type.symbol and (given is None or isinstance(given, ir.Items)):
+        items = given.items if isinstance(given, ir.Items) else ()
+        if not any(isinstance(each, ir.Assign) for each in items):
+            return calls.construct(m, type, calls.arguments(m, items), site)
+    if given is None and not type.name and (named := m.scope.variables.get(node.type.name.id)):
+        # An object of a template's type that isn't known.
+        return unknown(type, 0, memory.held(m, named).sources)
+    if given is None:
+        is_object = type.name == "dim3" or type.of_class
+        return convert(m, replace(VOID, content=Pack(())), type, site) if is_object else NOTHING
+    value = m.evaluate(given)
+    if not type.name and isinstance(value.content, Pack) and len(value.content.items) == 1:
+        return value.content.items[0]
+    return convert(m, value, type, site)

@@ -1,0 +1,201 @@
+"""What the interpreter reports: the things that a function does, in order, with their values.
+
+The events of a callee stand in those of its caller. Each has the place and the path condition.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from msgspec import Struct
+
+from cudascope.analysis.dataflow.paths import Guard, Path
+from cudascope.analysis.dataflow.values import Function, Place, Site, Source, Type, Value
+from cudascope.model import ir
+from cudascope.program.files import Symbol
+
+
+class Event(Struct, eq=False):
+    site: Site
+    path: Path
+
+
+class Operation(Event):
+    """Integer arithmetic or a comparison, on an operand that has literals or sources."""
+
+    op: str
+    left: Value
+    right: Value
+    result: Value
+
+
+class Narrowing(Event):
+    """A value that depends on a collective is converted to 32 bits or fewer."""
+
+    value: Value
+    source: Source
+
+
+class Declaration(Event):
+    """A variable is declared in shared memory. The launch sizes a dynamic one."""
+
+    place: Place
+    extents: tuple[Value, ...]
+    is_dynamic: bool
+    #: Its bytes, where they are known.
+    size: int | None
+
+
+class Access(Event):
+    """A read or a write of memory that isn't a local. `value` is what was read or written."""
+
+    place: Place
+    is_write: bool
+    value: Value
+    statement: ir.Node | None
+
+
+class Collective(Event):
+    """An operation on a whole warp. `family` is `intrinsic`, `tile`, `cub`, `matrix` or `ptx`.
+
+    `lane` is a shuffle's lane or distance. `source.kind` is its `op` in grammars/warp.toml.
+    """
+
+    source: Source
+    family: str
+    mask: Value | None = None
+    data: Value | None = None
+    lane: Value | None = None
+    width: Value | None = None
+
+
+class Sync(Event):
+    """Orders accesses to memory. `kind` is `block`, `warp`, or `unseen` for code that may."""
+
+    kind: str
+
+
+class ExternalCall(Event):
+    """A call with no visible body. For a method, the first argument points at the object."""
+
+    name: str
+    arguments: tuple[Value, ...]
+    result: Value
+
+
+class Call(Event):
+    """A call of the project's `function` in host code, where few calls are followed."""
+
+    function: Function
+    arguments: tuple[Value, ...]
+
+
+class Counter(Struct, eq=False):
+    """An induction variable: each turn does `value op step`, and compares it with `bound`."""
+
+    start: Value
+    op: str
+    step: Value
+    value: Value
+    bound: Value | None = None
+
+
+class Loop(Event):
+    """It comes after the events of its body, whose paths hold `guard`.
+
+    `again` is the loop's test after a turn. Terms from `serial` on may differ between turns.
+    """
+
+    guard: Guard
+    again: Value
+    counters: tuple[Counter, ...]
+    serial: int
+
+
+class Launch(Event):
+    """`block` and `grid` have three extents each."""
+
+    kernels: tuple[Function, ...]
+    grid: tuple[Value, ...]
+    block: tuple[Value, ...]
+    shared_bytes: Value
+    arguments: tuple[Value, ...]
+
+
+class Instantiation(Event):
+    """A library's template is named, with these arguments."""
+
+    type: Type
+    arguments: tuple[Value, ...]
+
+
+class Branch(Event):
+    """A branch of an `if constexpr`, which is compiled or discarded."""
+
+    is_discarded: bool
+
+
+SomeEvent = TypeVar("SomeEvent", bound=Event)
+
+
+@dataclass(eq=False)
+class Evaluation:
+    """One run of the interpreter over a `root`, which holds for the configurations in `configs`.
+
+    `inputs` are its template's and its own arguments, and `block` has the block's extents.
+    `unresolved` has the unknown types and objects that kept a call from being followed. For a
+    kernel instance, `launches` has each launch that gives it, with the host code's evaluation.
+    """
+
+    root: Symbol
+    configs: int
+    inputs: tuple[Value, ...]
+    block: tuple[Value, ...]
+    events: list[Event]
+    result: Value
+    unresolved: list[Value]
+    is_kernel: bool = False
+    launches: Sequence[tuple[Launch, "Evaluation"]] = ()
+
+    def all(self, kind: type[SomeEvent]) -> list[SomeEvent]:
+        """The events of a kind, whether or not any thread gets to them."""
+        return self._by_kind.get(kind, [])  # type: ignore[return-value]
+
+    def live(self, kind: type[SomeEvent]) -> list[SomeEvent]:
+        """Those that a thread may get to."""
+        return [event for event in self.all(kind) if not event.path.dead]
+
+    def operations_on(self, *numbers: int) -> list[Operation]:
+        """Those with one of these constants as an operand, or its complement."""
+        if numbers not in self._with_numbers:
+            wanted = {*numbers, *(~number for number in numbers)}
+            operations = self.all(Operation)
+            found = [e for e in operations if e.right.offset in wanted or e.left.offset in wanted]
+            found = [e for e in found if e.right.constant in wanted or e.left.constant in wanted]
+            self._with_numbers[numbers] = found
+        return self._with_numbers[numbers]
+
+    @cached_property
+    def _with_numbers(self) -> dict[tuple[int, ...], list[Operation]]:
+        return {}
+
+    @cached_property
+    def widths(self) -> frozenset[Source]:
+        """The places where it reads the hardware's width."""
+        values = [each.result for each in self.all(Operation)]
+        values += (each.step for loop in self.all(Loop) for each in loop.counters)
+        return frozenset(s for value in values for s in value.sources if s.kind == "width")
+
+    @property
+    def threads(self) -> float:
+        """The most that a block can have."""
+        x, y, z = (extent.high for extent in self.block)
+        return x * y * z
+
+    @cached_property
+    def _by_kind(self) -> dict[type, list[Event]]:
+        table: dict[type, list[Event]] = {}
+        for event in self.events:
+            table.setdefault(type(event), []).append(event)
+        return table

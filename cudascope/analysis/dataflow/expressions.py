@@ -1,0 +1,215 @@
+"""Evaluates expressions other than calls."""
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import classes, lattice, memory, names, operators, threads, types
+from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.machine import Exit, Machine
+from cudascope.analysis.dataflow.paths import Guard
+from cudascope.analysis.dataflow.uniformity import INPUT
+from cudascope.analysis.dataflow.values import (
+    FLOAT,
+    NO_TERMS,
+    UNSIGNED_LONG,
+    UNTYPED,
+    VOID,
+    ZERO,
+    Cell,
+    Function,
+    Literal,
+    Pack,
+    Place,
+    Region,
+    Value,
+    constant,
+    derived,
+    local,
+    unknown,
+)
+from cudascope.model import ir
+
+_FLOAT = Value(FLOAT, None)
+#: Smaller literals are too common to say anything of a value.
+_LEAST_LITERAL = 3
+#: A longer list of numbers is a table of data.
+_LONGEST_LIST = 256
+
+
+def number(m: Machine, node: ir.Number) -> Value:
+    value: Value | None = m.syntax.get(node)
+    if value is None:
+        value = _FLOAT
+        if isinstance(node.value, int):
+            value = constant(node.value, types.of_literal(node))
+            value.typed_at = site = m.site(node)
+            if node.value >= _LEAST_LITERAL:
+                value.literals = frozenset({Literal(site, node.value)})
+        m.syntax[node] = value
+    return value
+
+
+def stored(m: Machine, node: ir.Node) -> Value:
+    """The value of an expression that may be an lvalue."""
+    found = m.locate(node)
+    return memory.load(m, found, m.site(node)) if isinstance(found, Place) else found
+
+
+def name(m: Machine, node: ir.Name) -> Value:
+    # Most names are plain local variables.
+    scope = m.scope
+    place = scope.variables.get(node.id)
+    if place is not None and not place.path and not scope.arguments and node.owner is None:
+        root = place.root
+        if type(root) is Cell and root.value.content is None and not place.type.is_array:
+            return root.value
+    return stored(m, node)
+
+
+def locate_member(m: Machine, node: ir.Member) -> Place | Value:
+    base, field = node.base, m.word(node.field)
+    if type(base) is ir.Name and base.id in threads.VECTORS and field in threads.AXES:
+        return threads.coordinate(m, base.id, field)
+    place = owner(m, base)
+    if field == "warpSize" and not place.type.symbol:
+        return threads.width(m, m.site(node), field)
+    if field == "value" and (value := types.constant_of(place.type)):
+        return value
+    return names.member(m, node, place, field)
+
+
+def owner(m: Machine, node: ir.Node) -> Place:
+    """The object in `node.field` or `node->field`."""
+    found = m.locate(node)
+    if isinstance(found, Place):
+        if not found.type.element:
+            return found
+        found = memory.load(m, found, m.site(node))
+    return found.content if isinstance(found.content, Place) else local(found)
+
+
+def locate_index(m: Machine, node: ir.Index) -> Place:
+    base = m.locate(node.base)
+    if isinstance(base, Place) and isinstance(base.root, Region) and not base.type.name:
+        # A field of a class that isn't known is taken to be an array.
+        first = Place(base.root, UNTYPED, (*base.path, ZERO))
+    else:
+        value = memory.load(m, base, m.site(node.base)) if isinstance(base, Place) else base
+        first = memory.pointee(value)
+    index = m.evaluate(node.index)
+    if index.terms is None:
+        index = unknown(UNTYPED, index.flags, index.sources)
+    return memory.moved(m, first, "+", index)
+
+
+def locate_unary(m: Machine, node: ir.Unary) -> Place | Value:
+    return memory.pointee(m.evaluate(node.operand)) if node.op == "*" else unary(m, node)
+
+
+def unary(m: Machine, node: ir.Unary) -> Value:
+    op = node.op
+    if op == "*":
+        return stored(m, node)
+    if op == "sizeof":
+        return _size_of(m, node.operand)
+    if op == "&":
+        found = m.locate(node.operand)
+        return memory.address(found) if isinstance(found, Place) else found
+    value = m.evaluate(node.operand)
+    if op == "!":
+        value = operators.condition(m, value)
+    elif op not in ("-", "~", "+"):
+        return value if op == "..." else unknown(UNTYPED, value.flags | INPUT)
+    result = m.math.unary(op, value)
+    result.typed_at = site = m.site(node)
+    if op != "!" and type(node.operand) is ir.Number and result.terms is NO_TERMS:
+        result.literals = value.literals or frozenset({Literal(site, result.offset)})
+    return result
+
+
+def _size_of(m: Machine, operand: ir.Node) -> Value:
+    found = m.locate(operand)
+    is_name = isinstance(found, Value) and isinstance(found.content, tuple)
+    type = types.named(found) if isinstance(found, Value) and is_name else found.type
+    if (size := classes.size_of(m, type)) is not None:
+        return constant(size, UNSIGNED_LONG)
+    return replace(derived(m.math.term("sizeof", (), 0, type), UNSIGNED_LONG), low=1)
+
+
+def binary(m: Machine, node: ir.Binary) -> Value:
+    op, left = node.op, m.evaluate(node.left)
+    if op in ("&&", "||"):
+        left, path = operators.condition(m, left), m.path
+        m.path = path.under(Guard(m.site(node), left, op == "&&"))
+        right = operators.condition(m, m.evaluate(node.right))
+        m.path = path
+        return m.math.binary(op, left, right)
+    # A stream, as in `cin >> n`, writes to its operand.
+    is_stream = op == ">>" and m.is_host and not left.type.bits and left.constant is None
+    if is_stream and isinstance(found := m.locate(node.right), Place):
+        memory.clobber(m, found, left)
+    return operators.apply(m, op, left, m.evaluate(node.right), m.site(node))
+
+
+def assign(m: Machine, node: ir.Assign) -> Value:
+    value = m.evaluate(node.value)
+    place = m.locate(node.target)
+    if not isinstance(place, Place):
+        return value
+    site, target = m.site(node), m.site(node.target)
+    old = VOID
+    if node.op != "=":
+        old = memory.load(m, place, target)
+        value = operators.apply(m, node.op[:-1], old, value, site)
+    value = convert(m, value, place.type, site)
+    if place.declared_at and value.typed_at is site and place.type.bits:
+        value.typed_at = place.declared_at
+    memory.store(m, place, value, target)
+    # The 1 of `i++` has no text, and `++i` starts before its operand.
+    is_postfix = node.value.at == node.value.end and node.at == node.target.at
+    return old if is_postfix and old is not VOID else value
+
+
+def choice(m: Machine, node: ir.Choice) -> Value:
+    test = operators.condition(m, m.evaluate(node.test))
+    mark, site = m.mark(), m.site(node)
+    exits: list[Exit] = []
+    for outcome, side in ((True, node.then), (False, node.otherwise)):
+        m.path = mark.path.under(Guard(site, test, outcome))
+        exits.append(m.exit(mark, m.evaluate(side)))
+        m.rewind(mark)
+    result = m.merge(mark, exits, test)
+    m.path = mark.path
+    widest = max((each.value.type for each in exits), key=lambda type: type.bits)
+    is_promoted = 0 < result.type.bits < widest.bits
+    return convert(m, result, widest, site) if is_promoted else result
+
+
+def cast(m: Machine, node: ir.Cast) -> Value:
+    return convert(m, m.evaluate(node.value), types.written(m, node.type), m.site(node))
+
+
+def items(m: Machine, node: ir.Items) -> Value:
+    if len(node.items) > _LONGEST_LIST and type(node.items[0]) is ir.Number:
+        return Value(UNTYPED, None, content=Pack((unknown(UNTYPED, 0),)))
+    designated = [each for each in node.items if type(each) is ir.Assign]
+    if designated and len(designated) == len(node.items):
+        values = tuple(m.evaluate(each.value) for each in designated)
+        pack = Pack(values, tuple(getattr(each.target, "id", "") for each in designated))
+    else:
+        pack = Pack(
+            tuple(m.within(scope, m.evaluate, each) for each, scope in m.spread(node.items))
+        )
+    made = lattice.depending_on(pack.items)
+    made.content = pack
+    return made
+
+
+def closure(m: Machine, node: ir.Lambda) -> Value:
+    scope = replace(m.scope, variables=dict(m.scope.variables))
+    function = Function("lambda", closure=(node, scope))
+    m.uncalled[function] = None
+    return Value(UNTYPED, None, content=(function,))
+
+
+def text(m: Machine, node: ir.Text) -> Value:
+    return VOID

@@ -1,0 +1,185 @@
+"""Models the calls whose bodies aren't in the project: built-ins, libraries and assembly."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import (
+    collectives,
+    functions,
+    lattice,
+    launches,
+    memory,
+    operators,
+    threads,
+    types,
+    uniformity,
+)
+from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.events import ExternalCall, Sync
+from cudascope.analysis.dataflow.functions import Argument
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.values import (
+    INT,
+    UNSET,
+    UNSIGNED,
+    UNTYPED,
+    VOID,
+    Cell,
+    Function,
+    Pack,
+    Place,
+    Site,
+    Source,
+    Value,
+    unknown,
+)
+from cudascope.analysis.gpu import warp_names
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+
+_DATA = grammar("warp")
+_BARRIERS = frozenset(_DATA["barriers"]["block"])
+_LANES = frozenset(_DATA["hardware"]["lanes"])
+_WIDTHS = frozenset(_DATA["hardware"]["width_functions"])
+#: Functions of an integer's bits, by the bits that they take.
+_BIT_COUNTS = {name: int(bits) for bits, names in _DATA["bit_counts"].items() for name in names}
+#: With no body to read, these are judged by their names.
+_ORDERING = re.compile(_DATA["hints"]["orders_memory"], re.IGNORECASE)
+_ROUNDING = re.compile(_DATA["hints"]["rounds"], re.IGNORECASE)
+_DIVIDING = re.compile(_DATA["hints"]["divides"], re.IGNORECASE)
+_OPERATORS = {"min": "min", "max": "max", "__mul24": "*", "__umul24": "*"}
+_IDENTITIES = frozenset({"forward", "move", "__builtin_expect"})
+_ATOMIC = re.compile(r"atomic[A-Z]|fetch_|exchange$|compare_exchange|test_and_set$")
+_REGISTER = re.compile(r"%(laneid|tid\.([xyz]))")
+
+
+def is_modelled(name: str) -> bool:
+    """Whether a function means the same whoever defines it."""
+    return name in ("min", "max")
+
+
+def function(m: Machine, called: Function, given: Sequence[Argument], site: Site) -> Value:
+    name = called.name.rpartition("::")[2]
+    values = [each.value(m) for each in given]
+    if name in _OPERATORS and len(values) == 2:
+        return operators.apply(m, _OPERATORS[name], values[0], values[1], site)
+    if name in _IDENTITIES and values:
+        return values[0]
+    if name in _BARRIERS:
+        m.events.append(Sync(site, m.path, "block"))
+        return unknown(INT, uniformity.BY_BLOCK | uniformity.INPUT)
+    if name in _LANES:
+        return lane(m, site, name)
+    if called.name in _WIDTHS:
+        return threads.width(m, site, name)
+    if api := launches.APIS.get(name) or m.launch_wrappers.get(name):
+        return launches.report_call(m, site, api, values)
+    if name == "cudaDeviceGetAttribute" and values[1:] and _is_named(values[1], "WarpSize"):
+        memory.store(m, memory.pointee(values[0]), threads.width(m, site, "warpSize"), site)
+        return VOID
+    if (result := collectives.function(m, called, values, site)) is not None:
+        return result
+    if name in _BIT_COUNTS and values:
+        bits = _BIT_COUNTS[name]
+        counted = convert(m, values[0], UNSIGNED, site) if bits == 32 else values[0]
+        result = replace(unknown(INT, counted.flags, counted.sources, name), low=0, high=bits)
+        m.events.append(ExternalCall(site, m.path, name, (counted,), result))
+        return result if "brev" not in name else unknown(counted.type, result.flags, result.sources)
+    type = types.named(Value(UNTYPED, None, content=(called,)))
+    if types.constant_of(type) or name in warp_names.CUB_CLASSES:
+        return convert(m, Value(UNTYPED, None, content=Pack(())), type, site)
+    is_unseen = "::" in called.name and not called.name.startswith("std::")
+    return _unknown(m, name, given, values, site, is_unseen)
+
+
+def method(m: Machine, owner: Place, name: str, given: Sequence[Argument], site: Site) -> Value:
+    values = [each.value(m) for each in given]
+    if (result := collectives.method(m, owner.type, name, values, site)) is not None:
+        escape(m, given[1:], values[1:], result, site, takes_references="Warp" in owner.type.name)
+        return result
+    this = memory.address(owner)
+    if isinstance(owner.root, Cell):
+        held = lattice.depending_on([this, memory.held(m, owner)])
+        this = replace(this, flags=held.flags, sources=held.sources)
+    return _unknown(m, name, given, values, site, True, this)
+
+
+def _unknown(
+    m: Machine,
+    name: str,
+    given: Sequence[Argument],
+    values: Sequence[Value],
+    site: Site,
+    is_unseen: bool,
+    *this: Value,
+) -> Value:
+    """`is_unseen` is set for a library's code, as opposed to a built-in or a C function."""
+    made = lattice.depending_on([*this, *values])
+    if _ATOMIC.match(name):
+        source = Source("atomic", site, name)
+        result = unknown(UNTYPED, uniformity.LEVELS | uniformity.DATA, made.sources | {source})
+    else:
+        flags = (uniformity.returned if is_unseen else uniformity.loaded)(made.flags)
+        result = unknown(UNTYPED, flags, made.sources)
+        if len(values) == 2 and values[1].terms is not None and _ROUNDING.search(name):
+            result = m.math.binary("*", result, values[1])
+        elif len(values) == 2 and _DIVIDING.search(name):
+            rounded_up = m.math.binary("+", values[0], unknown(INT, values[1].flags))
+            result = operators.apply(m, "/", rounded_up, values[1], site)
+    m.events.append(ExternalCall(site, m.path, name, (*this, *values), result))
+    if is_unseen or _ORDERING.search(name):
+        m.events.append(Sync(site, m.path, "unseen"))
+    escape(m, given, values, result, site, takes_references=is_unseen)
+    return result
+
+
+def escape(
+    m: Machine,
+    given: Sequence[Argument],
+    values: Sequence[Value],
+    result: Value,
+    site: Site,
+    *,
+    takes_references: bool,
+) -> None:
+    """What code that isn't followed may do with its arguments: write to them, or call them."""
+    for (_, item), value in zip(given, values, strict=True):
+        content = value.content
+        if isinstance(content, Place):
+            memory.clobber(m, content, result)
+        elif isinstance(content, tuple) and content[0].closure:
+            functions.call_closure(m, content[0], (), site)
+        elif takes_references and isinstance(item, Place) and isinstance(item.root, Cell):
+            # On the device, a variable that is to take a result starts unset, or at 0.
+            is_blank = memory.held(m, item).content is UNSET or value.constant == 0
+            if (is_blank or m.is_host) and value.content is None:
+                memory.clobber(m, item, result)
+
+
+def _is_named(value: Value, ending: str) -> bool:
+    return isinstance(value.content, tuple) and value.content[0].name.endswith(ending)
+
+
+def lane(m: Machine, site: Site, name: str) -> Value:
+    return operators.apply(m, "%", threads.rank(m), threads.width(m, site, name), site)
+
+
+def assembly(m: Machine, node: ir.Asm) -> Value:
+    site = m.site(node)
+    made = lattice.depending_on([m.evaluate(each) for each in node.inputs])
+    result = unknown(UNTYPED, uniformity.returned(made.flags), made.sources)
+    if found := warp_names.ptx_operation(node.template):
+        result = collectives.report(m, site, *found, "ptx", None, result)
+    elif register := _REGISTER.search(node.template):
+        axis = register[2]
+        result = threads.coordinate(m, "threadIdx", axis) if axis else lane(m, site, "%laneid")
+    elif "mma." in node.template or "ldmatrix" in node.template:
+        collectives.report(m, site, "mma", "matrix", "matrix")
+    m.events.append(Sync(site, m.path, "unseen"))
+    for output in node.outputs:
+        if isinstance(place := m.locate(output), Place):
+            value = result if len(node.outputs) == 1 else unknown(UNTYPED, result.flags)
+            memory.store(m, place, convert(m, value, place.type, None), m.site(output))
+    return VOID

@@ -1,0 +1,210 @@
+"""Runs the project's functions, once for each distinct set of abstract arguments."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import classes, lattice, memory, types
+from cudascope.analysis.dataflow.control import converge
+from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.machine import DeadlineError, Machine, Target
+from cudascope.analysis.dataflow.paths import Guard
+from cudascope.analysis.dataflow.statements import run
+from cudascope.analysis.dataflow.uniformity import INPUT, PARAMETER
+from cudascope.analysis.dataflow.values import (
+    NOTHING,
+    UNSET,
+    UNTYPED,
+    VOID,
+    Cell,
+    Function,
+    Pack,
+    Place,
+    Scope,
+    Site,
+    Type,
+    Value,
+    key_of,
+    local,
+    place_key,
+    pointer_to,
+    type_value,
+    unknown,
+)
+from cudascope.model import ir, limits
+from cudascope.program.files import Symbol
+
+
+class Argument(NamedTuple):
+    """An lvalue stays a place until it is known whether a reference takes it."""
+
+    site: Site
+    item: Place | Value
+
+    def value(self, m: Machine) -> Value:
+        item = self.item
+        return memory.load(m, item, self.site) if isinstance(item, Place) else item
+
+
+def enter(
+    m: Machine, scope: Scope, arguments: Sequence[Argument], site: Site, is_root: bool = False
+) -> Value:
+    """Calls `scope.symbol`, whose explicit template arguments are bound in the scope."""
+    symbol = scope.symbol
+    code = m.code(symbol)
+    m.entered.add(symbol)
+    outer, m.scope = m.scope, scope
+    _deduce(m, code, arguments)
+    classes.bind_defaults(m, code.template, is_root)
+    _bind(m, code.params, arguments, is_root)
+    places = [scope.variables[each.name] for each in (*code.template, *code.params)]
+    places += [scope.this] if scope.this else []
+    key = (symbol, scope.of_class, tuple([e.form for e in m.block]), *[_key(m, p) for p in places])
+    # The caller's locals that the callee can change.
+    lent = [scope.this, *(scope.variables[p.name] for p in code.params if "&" in p.type.words)]
+    shared = [place for place in lent if place and isinstance(place.root, Cell)]
+
+    def compute() -> tuple[Value, list[Value]]:
+        m.calls.append(symbol)
+        is_costly = not is_root and _may_give_up(m, symbol, places)
+        result = _try(m, symbol, places) if is_costly else run_body(m, code.body, code.result)
+        m.calls.pop()
+        return result, [memory.held(m, place) for place in shared]
+
+    path, m.path = m.path, m.path.under(Guard(site))
+    (result, outputs), since = m.summarised(key, compute)
+    m.scope, m.path = outer, path
+    if since:
+        result = lattice.renewed(result, since)
+        for place, output in zip(shared, outputs, strict=False):
+            memory.store(m, place, lattice.renewed(output, since), site)
+    return replace(result, typed_at=site) if code.result and result.type.bits else result
+
+
+def _may_give_up(m: Machine, symbol: Symbol, places: Sequence[Place]) -> bool:
+    """Whether a call is followed only for its result, and has an argument that isn't known."""
+    if not m.is_host and "constexpr" not in m.program.specifiers.of(symbol):
+        return False
+    values = [memory.held(m, each) for each in places if isinstance(each.root, Cell)]
+    if any(isinstance(each.content, tuple) and each.content[0].closure for each in values):
+        return False
+    return any((each.terms and not each.content) or each.type.element for each in values)
+
+
+def _try(m: Machine, symbol: Symbol, places: Sequence[Place]) -> Value:
+    code, mark, depth, deadline = m.code(symbol), m.mark(), len(m.calls), m.deadline
+    outer = m.scope, m.targets, m.declared, m.uncalled, m.statement
+    m.deadline = min(deadline, m.steps + (0 if symbol in m.given_up else limits.RESULT_STEPS))
+    try:
+        return run_body(m, code.body, code.result)
+    except DeadlineError:
+        m.scope, m.targets, m.declared, m.uncalled, m.statement = outer
+        m.rewind(mark)
+        del m.calls[depth:]
+        m.given_up.add(symbol)
+    finally:
+        m.deadline = deadline
+    held = [each for each in places if isinstance(each.root, Cell)]
+    given = lattice.depending_on([memory.held(m, each) for each in held])
+    for place in held:
+        memory.clobber(m, place, given)
+    return unknown(UNTYPED, given.flags, given.sources)
+
+
+def _key(m: Machine, place: Place) -> object:
+    return key_of(memory.held(m, place)) if isinstance(place.root, Cell) else place_key(place)
+
+
+def call_closure(
+    m: Machine, function: Function, arguments: Sequence[Argument], site: Site
+) -> Value:
+    assert function.closure
+    node, captured = function.closure
+    m.uncalled.pop(function, None)
+    if node in m.calls or not m.has_budget():
+        return unknown(UNTYPED, INPUT)
+    outer, m.scope = m.scope, replace(captured, variables=dict(captured.variables))
+    path, m.path = m.path, m.path.under(Guard(site))
+    _bind(m, node.params, arguments, False)
+    m.calls.append(node)
+    result = run_body(m, node.body, None)
+    m.calls.pop()
+    m.scope, m.path = outer, path
+    return result
+
+
+def run_body(m: Machine, body: ir.Block, written: ir.Type | None) -> Value:
+    type = types.written(m, written) if written else UNTYPED
+    mark = m.mark()
+    target = Target(mark, [], m.site(written) if written else None, type_value(type))
+    outer = m.targets, m.declared, m.uncalled
+    m.targets, m.declared, m.uncalled = {"return": target}, [], {}
+    run(m, body)
+    last = m.exit(mark, NOTHING)
+    # A lambda that is stored or returned has to be judged too.
+    while m.uncalled:
+        m.rewind(mark)
+        function = next(iter(m.uncalled))
+        assert function.closure
+        call_closure(m, function, (), Site(function.closure[1].symbol, function.closure[0]))
+    m.targets, m.declared, m.uncalled = outer
+    result = converge(m, mark, [*target.exits, last], ("return", "break", "continue"))
+    m.path = mark.path
+    return unknown(type, INPUT) if result.content is UNSET or result is VOID else result
+
+
+def _deduce(m: Machine, code: ir.Code, arguments: Sequence[Argument]) -> None:
+    """Binds the template parameters that the arguments' types give."""
+    variables = m.scope.variables
+    missing = {param.name: param for param in code.template if param.name not in variables}
+    for param, argument in zip(code.params, arguments, strict=False) if missing else ():
+        written, type = param.type, argument.item.type
+        for _ in range(written.pointers):
+            type = type.element or UNTYPED
+        if type.is_array and type.element:
+            type = pointer_to(type.element)
+        given = type.of_class.arguments if type.of_class else ()
+        pairs = [(written.name, type_value(type)), *zip(written.name.args, given, strict=False)]
+        for name, value in pairs:
+            is_known = type is not UNTYPED and "..." not in written.words
+            if is_known and isinstance(name, ir.Name) and name.id in missing:
+                classes.bind(m, [missing.pop(name.id)], [value])
+
+
+def _bind(
+    m: Machine, params: Sequence[ir.Decl], arguments: Sequence[Argument], is_root: bool
+) -> None:
+    for position, param in enumerate(params):
+        site, words = m.site(param), param.type.words
+        type = _parameter_type(m, param)
+        is_deduced = param.type.name.id in m.scope.variables
+        if "..." in words:
+            pack = Pack(tuple(each.value(m) for each in arguments[position:]))
+            value = Value(UNTYPED, None, content=pack)
+        elif position < len(arguments):
+            item = arguments[position].item
+            if "&" in words and isinstance(item, Place) and _is_aliased(item, words):
+                m.scope.variables[param.name] = item if item.type.name else replace(item, type=type)
+                continue
+            value = arguments[position].value(m)
+            is_same = is_deduced and value.type == type
+            value = value if is_same else convert(m, value, type, site)
+        elif param.value:
+            value = convert(m, m.evaluate(param.value), type, site)
+            value = replace(value, flags=value.flags | PARAMETER) if is_root else value
+        else:
+            value = unknown(type, PARAMETER | INPUT if is_root else INPUT, name=param.name)
+            value.typed_at = site
+        m.scope.variables[param.name] = local(value, type if type.name else None, site)
+
+
+def _parameter_type(m: Machine, param: ir.Decl) -> Type:
+    type, _ = types.declared(m, param)
+    return pointer_to(type.element) if type.is_array and type.element else type
+
+
+def _is_aliased(place: Place, words: tuple[str, ...]) -> bool:
+    """A `const` reference to a local or to a number is as good as a copy."""
+    is_number = bool(place.type.bits or place.type.is_float)
+    return "const" not in words or not (is_number or isinstance(place.root, Cell))

@@ -1,0 +1,163 @@
+"""Joins and widens abstract values, where control flow meets."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow.uniformity import COUNTER, DIVERGENT
+from cudascope.analysis.dataflow.values import (
+    A_TYPE,
+    MOST_LITERALS,
+    NONE,
+    UNSET,
+    UNTYPED,
+    VOID,
+    Function,
+    Place,
+    Record,
+    Source,
+    Term,
+    Value,
+    next_serial,
+    unknown,
+)
+
+#: Alternatives that are kept for a function pointer.
+_MOST_FUNCTIONS = 256
+
+
+def join(values: Sequence[Value], decision: Value = VOID) -> Value:
+    """A value that is one of several. If they differ, it also depends on the `decision`."""
+    values = [each for each in dict.fromkeys(values) if each.content is not UNSET] or values[:1]
+    first = values[0]
+    if len(values) == 1:
+        return first
+    flags, sources = 0, first.sources
+    literals = first.literals.union(*[each.literals for each in values[1:MOST_LITERALS]])
+    low, high, is_same = first.low, first.high, True
+    for each in values:
+        flags |= each.flags
+        if not each.sources <= sources:
+            sources |= each.sources
+        low, high = min(low, each.low), max(high, each.high)
+        is_same = is_same and each.terms == first.terms and each.offset == first.offset
+    content = first.content
+    literals = literals if len(literals) <= MOST_LITERALS else first.literals
+    if content is None and is_same and first.terms is not None:
+        return replace(first, low=low, high=high, literals=literals, sources=sources)
+    flags |= decision.flags
+    sources |= decision.sources
+    type = max((each.type for each in values), key=lambda t: (t.is_float, t.bits, t.size))
+    joined = Value(type, None, 0, low, high, flags, literals, sources, None, first.typed_at)
+    if all(each.content is A_TYPE for each in values):
+        joined.content = A_TYPE
+    elif any(each.content is not None for each in values):
+        joined.content = _join_contents(values, decision)
+    if is_same:
+        joined.terms = first.terms
+    elif not type.is_float and not type.element:
+        joined.terms = {Term("join", flags, next_serial(), tuple(values)): 1}
+    return joined
+
+
+def _join_contents(
+    values: Sequence[Value], decision: Value
+) -> Place | Record | tuple[Function, ...] | None:
+    contents = [each.content for each in values]
+    if functions := [f for each in contents if isinstance(each, tuple) for f in each]:
+        return tuple(dict.fromkeys(functions))[:_MOST_FUNCTIONS]
+    if records := [each for each in contents if isinstance(each, Record)]:
+        fields = {}
+        for name in dict.fromkeys(name for each in records for name in each.fields):
+            found = [each.fields[name] for each in records if name in each.fields]
+            if len(found) < len(values) and not all(each.is_new for each in records):
+                found.append(unknown(found[0].type, decision.flags))
+            fields[name] = join(found, decision)
+        return Record(fields, len(records) == len(values) and all(r.is_new for r in records))
+    places = [each for each in contents if isinstance(each, Place)]
+    if not places or any(_shape(each) != _shape(places[0]) for each in places):
+        return None
+    steps = zip(*(each.path for each in places), strict=True)
+    path = [
+        step[0] if isinstance(step[0], str) else join(_indices(step), decision) for step in steps
+    ]
+    return replace(places[0], path=tuple(path))
+
+
+def _indices(steps: Sequence[str | Value]) -> list[Value]:
+    return [each for each in steps if isinstance(each, Value)]
+
+
+def _shape(place: Place) -> object:
+    return place.root, [each if isinstance(each, str) else None for each in place.path]
+
+
+def widen(head: Value, after: Value, loop: int) -> Value:
+    """A value for the head of a loop that covers `after` too, or `head` itself if that does.
+
+    Terms with a serial from `loop` on are the loop's own. A float's flags are left to the join
+    after the loop: running the body again for each accumulator would double the work.
+    """
+    content, other = head.content, after.content
+    if head is after or content is UNSET:
+        return head
+    if isinstance(other, Record):
+        known = content.fields if isinstance(content, Record) else {}
+        is_new = isinstance(content, Record) and content.is_new
+        fields = dict(known)
+        for name, value in other.fields.items():
+            if name in known:
+                fields[name] = widen(known[name], value, loop)
+            elif value.terms is not None and not is_new:
+                fields[name] = varying(value)
+        is_same = all(known.get(name) is value for name, value in fields.items())
+        return head if is_same else replace(head, content=Record(fields, is_new))
+    if isinstance(content, Place) and isinstance(other, Place) and _shape(content) == _shape(other):
+        path = tuple(
+            widen(one, two, loop) if isinstance(one, Value) and isinstance(two, Value) else one
+            for one, two in zip(content.path, other.path, strict=True)
+        )
+        if path == content.path:
+            return head
+        return replace(head, flags=head.flags | after.flags, content=replace(content, path=path))
+    if head.terms is None and not isinstance(content, Place):
+        return head
+    term = head.term
+    if head.terms is None or (term and term.op == "loop" and term.serial >= loop):
+        is_covered = not after.flags & ~head.flags & DIVERGENT and head.flags & COUNTER
+    else:
+        is_covered = head.form == after.form
+    return head if is_covered else varying(head, after.flags, after.sources)
+
+
+def varying(entry: Value, flags: int = 0, sources: frozenset[Source] = NONE) -> Value:
+    """A variable that a loop changes in no known way."""
+    value = unknown(entry.type, entry.flags | flags | COUNTER, entry.sources | sources, "loop")
+    if term := value.term:
+        term.operands = (entry,)
+    value.typed_at = entry.typed_at
+    return value
+
+
+def renewed(value: Value, since: int) -> Value:
+    """A summary's value for another call, in which each unknown that the call made is a new one."""
+    if isinstance(value.content, Record):
+        fields = {name: renewed(each, since) for name, each in value.content.fields.items()}
+        value = replace(value, content=replace(value.content, fields=fields))
+    if not value.terms or all(term.serial < since for term in value.terms):
+        return value
+    terms = {
+        term if term.serial < since else replace(term, serial=next_serial()): factor
+        for term, factor in value.terms.items()
+    }
+    return replace(value, terms=terms)
+
+
+def depending_on(values: Sequence[Value]) -> Value:
+    """A value that stands for all that several depend on."""
+    flags, sources = 0, NONE
+    for each in values:
+        flags |= each.flags
+        if each.sources:
+            sources |= each.sources
+    return Value(UNTYPED, None, flags=flags, sources=sources)

@@ -1,0 +1,54 @@
+"""Reports a launch, whether it is written with chevrons or as a call of the runtime."""
+
+from collections.abc import Sequence
+
+from cudascope.analysis.dataflow import memory, threads
+from cudascope.analysis.dataflow.conversions import as_dim3
+from cudascope.analysis.dataflow.events import Launch
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.uniformity import INPUT
+from cudascope.analysis.dataflow.values import (
+    UNTYPED,
+    VOID,
+    ZERO,
+    Place,
+    Site,
+    Value,
+    local,
+    unknown,
+)
+from cudascope.model.grammars import grammar
+
+APIS: dict[str, dict[str, str]] = grammar("cuda")["launch_apis"]
+
+
+def report(
+    m: Machine, site: Site, kernel: Value, config: Sequence[Value], arguments: Sequence[Value]
+) -> Value:
+    """`config` is the grid, the block and the bytes of shared memory, as far as they are given."""
+    grid, block, shared = (*config, *(unknown(UNTYPED, INPUT),) * (2 - len(config)), ZERO)[:3]
+    kernels = kernel.content if isinstance(kernel.content, tuple) else ()
+    shapes = _extents(m, grid, site), _extents(m, block, site)
+    m.events.append(Launch(site, m.path, kernels, *shapes, shared, tuple(arguments)))
+    return VOID
+
+
+def report_call(m: Machine, site: Site, api: dict[str, str], values: Sequence[Value]) -> Value:
+    def at(key: str) -> Value:
+        number, _, field = api.get(key, "").partition(".")
+        if not number or not -len(values) <= int(number) < len(values):
+            return unknown(UNTYPED, INPUT)
+        value = values[int(number)]
+        owner = value.content if isinstance(value.content, Place) else local(value)
+        return memory.load(m, memory.field(m, owner, field), site) if field else value
+
+    # An array of pointers to the arguments isn't followed.
+    listed = api.get("arguments", "")
+    arguments = values[int(listed[:-3]) :] if listed.endswith("...") else ()
+    shared = at("shared") if "shared" in api else ZERO
+    return report(m, site, at("kernel"), (at("grid"), at("block"), shared), arguments)
+
+
+def _extents(m: Machine, size: Value, site: Site) -> tuple[Value, ...]:
+    place = local(as_dim3(size))
+    return tuple(memory.load(m, memory.field(m, place, axis), site) for axis in threads.AXES)

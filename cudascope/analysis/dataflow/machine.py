@@ -1,0 +1,336 @@
+"""The interpreter's state: variables, the path condition, summaries and the budget.
+
+A run follows one configuration. It notes which others agree with every choice that it makes, and
+holds for them too, so code without an `#if` is evaluated once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from math import inf
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import lattice
+from cudascope.analysis.dataflow.arithmetic import Arithmetic
+from cudascope.analysis.dataflow.events import Event
+from cudascope.analysis.dataflow.paths import Guard, Path
+from cudascope.analysis.dataflow.values import (
+    VOID,
+    Cell,
+    Function,
+    Place,
+    Scope,
+    Site,
+    Value,
+    next_serial,
+)
+from cudascope.model import ir, limits
+from cudascope.program.files import Symbol
+from cudascope.program.program import Program
+
+Result = TypeVar("Result")
+Arguments = Mapping[str, tuple[tuple[ir.Node, Scope], ...]]
+
+
+class Handlers(NamedTuple):
+    """What evaluates each kind of node, and what finds the place of those that can be lvalues."""
+
+    values: Mapping[type, Callable[[Machine, Any], Value]]
+    places: Mapping[type, Callable[[Machine, Any], Place | Value]]
+    #: Runs a block's statements in the scope around it.
+    statements: Callable[[Machine, ir.Node], Value]
+
+
+class DeadlineError(Exception):
+    """Ends a call that is followed only for its result, which is then unknown."""
+
+
+class Mark(NamedTuple):
+    """A point that control flow forks from."""
+
+    writes: int
+    serial: int
+    path: Path
+
+
+class Exit(NamedTuple):
+    """One way to the end of a statement, with the variables that changed since the fork."""
+
+    changes: dict[Cell, Value]
+    path: Path
+    value: Value = VOID
+
+
+class Target(Struct):
+    """Collects the jumps to one place."""
+
+    mark: Mark
+    exits: list[Exit] = []
+    #: In a `switch`, its value, and whether some label surely takes it.
+    subject: Site | None = None
+    value: Value = field(default_factory=lambda: VOID)
+    is_covered: bool = False
+
+
+class Summary(NamedTuple):
+    """What a computation gave and did. It holds for `configs`, and its events start from `path`."""
+
+    result: Any
+    events: list[Event]
+    path: Path
+    configs: int
+    serial: int
+
+
+class Machine:
+    scope: Scope
+    block: tuple[Value, ...]
+
+    def __init__(
+        self, program: Program, wide: int, handlers: Handlers, skipped: Container[ir.Node]
+    ) -> None:
+        self.skipped = skipped
+        self.program = program
+        self.names = program.names
+        #: The configurations whose warps have 64 lanes.
+        self.wide = wide
+        #: The launch functions that the config names, as in grammars/cuda.toml.
+        self.launch_wrappers = {
+            w.name.rpartition("::")[2]: {"kernel": str(w.kernel), "arguments": f"{w.arguments}..."}
+            for w in program.settings.launch_wrappers
+        }
+        self.math = Arithmetic()
+        self.is_exhausted = False
+        self._values, self._places, self._statements = handlers
+        self._summaries: dict[Hashable, list[Summary]] = {}
+        #: For what is worked out from the IR alone, by node.
+        self.syntax: dict[Hashable, Any] = {}
+        #: The functions and macros that any run has entered.
+        self.entered: set[Symbol] = set()
+        #: The functions that ran past their deadline.
+        self.given_up: set[Symbol] = set()
+        self.start(0)
+
+    def start(self, config: int) -> None:
+        """Begins a run for the configuration of one bit."""
+        conditions = self.program.conditions
+        self.config = config
+        self.is_host = bool(config & conditions.host)
+        self._pass = conditions.host if self.is_host else conditions.device
+        self.configs = self._pass
+        self.steps = 0
+        self.deadline = inf
+        self.unresolved: list[Value] = []
+        self.path = Path()
+        self.statement: ir.Node | None = None
+        self.events: list[Event] = []
+        self.calls: list[Hashable] = []
+        self.targets: dict[str, Target] = {}
+        #: Each name that a block declared, with what it hid.
+        self.declared: list[tuple[str, Place | None]] = []
+        self.uncalled: dict[Function, None] = {}
+        self._writes: list[tuple[Cell, Value]] = []
+        self._replayed: set[Hashable] = set()
+
+    def evaluate(self, node: ir.Node) -> Value:
+        self.steps += 1
+        return self._values[type(node)](self, node)
+
+    def locate(self, node: ir.Node) -> Place | Value:
+        """The place of an lvalue, or else the value."""
+        self.steps += 1
+        return (self._places.get(type(node)) or self._values[type(node)])(self, node)
+
+    def run_apart(self, node: ir.Node) -> None:
+        """Runs a declaration that belongs to no block of the current function."""
+        outer, self.declared = self.declared, []
+        self.evaluate(node)
+        self.declared = outer
+
+    def macro_scope(self, macro: Symbol, arguments: Arguments) -> Scope:
+        return replace(self.scope, symbol=macro, arguments=arguments, outer=self.scope)
+
+    def expand(self, macro: Symbol, arguments: Arguments) -> Value:
+        if not self.has_budget():
+            return VOID
+        self.entered.add(macro)
+        self.calls.append(macro)
+        scope = self.macro_scope(macro, arguments)
+        value = self.within(scope, self._statements, self, self.code(macro).body)
+        self.calls.pop()
+        return value
+
+    def spread(self, nodes: Sequence[ir.Node]) -> list[tuple[ir.Node, Scope]]:
+        """Arguments with their scopes, where a macro's parameter gives way to what it was given."""
+        scope = self.scope
+        if not scope.arguments:
+            return [(node, scope) for node in nodes]
+        found: list[tuple[ir.Node, Scope]] = []
+        for node in nodes:
+            is_plain = type(node) is ir.Name and not node.args and not node.owner
+            given = scope.arguments.get(node.id.lstrip("#")) if is_plain else None  # type: ignore[union-attr]
+            found += [(node, scope)] if given is None else given
+        return found
+
+    def built_in_macro(self, name: str) -> int | None:
+        """The value that this configuration's compiler gives a macro."""
+        compilers = self.program.conditions.compilers
+        values = [c.macro(name, bool(side)).value for c in compilers for side in (0, 1)]
+        own = values[self.config.bit_length() - 1]
+        self.holds(sum(1 << bit for bit, value in enumerate(values) if value == own))
+        return own
+
+    def within(self, scope: Scope, action: Callable[..., Result], *arguments: Any) -> Result:
+        outer, self.scope = self.scope, scope
+        result = action(*arguments)
+        self.scope = outer
+        return result
+
+    def site(self, node: ir.Node) -> Site:
+        return Site(self.scope.symbol, node)
+
+    def code(self, symbol: Symbol) -> ir.Code:
+        return self.program.body(symbol).code
+
+    def has_budget(self) -> bool:
+        """Whether a call may be followed, or a loop run again."""
+        if self.steps > limits.INTERPRETER_STEPS or len(self.calls) > limits.EXPANSION_DEPTH:
+            self.is_exhausted = True
+            return False
+        return True
+
+    def holds(self, configs: int) -> bool:
+        """Whether this run's configuration is one of these. Those that differ need another run."""
+        is_in = bool(configs & self.config)
+        self.configs &= configs if is_in else ~configs
+        return is_in
+
+    def compiled(self, symbols: Sequence[Symbol]) -> tuple[Symbol, ...]:
+        """Those of a name's definitions that this configuration compiles."""
+        branch_mask, stand_ins = self.program.branch_mask, self.program.stand_ins
+        return tuple([s for s in symbols if s not in stand_ins and self.holds(branch_mask(s))])
+
+    def word(self, spelling: str, scope: Scope | None = None) -> str:
+        """An identifier, after a macro's arguments are put in and pasted."""
+        scope = scope or self.scope
+        if not scope.arguments:
+            return spelling
+        if "#" in spelling:
+            pasted = "".join(self.word(part, scope) for part in spelling.split("##"))
+            self.program.note_pasted(pasted)
+            return pasted
+        for node, outer in scope.arguments.get(spelling, ())[:1]:
+            if type(node) is ir.Name and not node.owner:
+                return self.word(node.id, outer)
+            if type(node) is ir.Number:
+                return node.text
+        return spelling
+
+    def declare(self, name: str, place: Place) -> None:
+        variables = self.scope.variables
+        self.declared.append((name, variables.get(name)))
+        variables[name] = place
+
+    def forget(self, count: int) -> None:
+        """Ends the scope of all but the first `count` declarations."""
+        variables, declared = self.scope.variables, self.declared
+        while len(declared) > count:
+            name, hidden = declared.pop()
+            if hidden is None:
+                variables.pop(name, None)
+            else:
+                variables[name] = hidden
+
+    def write(self, cell: Cell, value: Value) -> None:
+        self._writes.append((cell, cell.value))
+        cell.value = value
+
+    def mark(self) -> Mark:
+        return Mark(len(self._writes), next_serial(), self.path)
+
+    def exit(self, mark: Mark, value: Value = VOID) -> Exit:
+        writes, serial = self._writes[mark.writes :], mark.serial
+        self.steps += len(writes) >> 4
+        return Exit({c: c.value for c, _ in writes if c.serial < serial}, self.path, value)
+
+    def rewind(self, mark: Mark) -> None:
+        for cell, old in reversed(self._writes[mark.writes :]):
+            if cell.serial < mark.serial:
+                cell.value = old
+        del self._writes[mark.writes :]
+        self.path = mark.path
+
+    def merge(self, mark: Mark, exits: Sequence[Exit], decision: Value = VOID) -> Value:
+        """Joins the exits that a thread can take, back at the mark. Returns their value."""
+        self.rewind(mark)
+        live = [each for each in exits if each.path.dead == mark.path.dead]
+        if not live:
+            self.path = mark.path.ended(next((e.path.jump for e in exits if e.path.jump), None))
+            return VOID
+        for cell in {cell: None for each in live for cell in each.changes}:
+            values = [each.changes.get(cell, cell.value) for each in live]
+            self.write(cell, lattice.join(values, decision))
+        return lattice.join([each.value for each in live], decision)
+
+    def either(self, site: Site, actions: Sequence[Callable[[], Value]]) -> Value:
+        """Joins what several overloads or definitions do, since which one applies isn't known."""
+        if len(actions) == 1:
+            return actions[0]()
+        mark, exits = self.mark(), []
+        for number, action in enumerate(actions):
+            self.path = mark.path.under(self.alternative(site, site, number))
+            exits.append(self.exit(mark, action()))
+            self.rewind(mark)
+        return self.merge(mark, exits)
+
+    def alternative(self, site: Site, group: Hashable, number: int) -> Guard:
+        """A guard for one of a group of alternatives. The first excludes the others."""
+        term = self.math.term("alternative", (), 0, group)
+        return Guard(site, Value(VOID.type, {term: 1}, 0, 0, 1), number == 0)
+
+    def summarised(
+        self, key: Hashable, compute: Callable[[], Result], *, once: bool = False
+    ) -> tuple[Result, int]:
+        """Computes a result once for a key, and after that only repeats its events.
+
+        With `once` they are repeated only in another run. Also returns the serial from which the
+        result's terms were made by an earlier call, or 0.
+        """
+        for summary in self._summaries.get(key, ()):
+            if summary.configs & self.config:
+                self.configs &= summary.configs
+                if summary.events and not (once and key in self._replayed):
+                    self._replay(summary)
+                    self._replayed.add(key)
+                return summary.result, summary.serial
+        outer, self.configs = self.configs, self._pass
+        first, path, serial = len(self.events), self.path, next_serial()
+        try:
+            result = compute()
+            summary = Summary(result, self.events[first:], path, self.configs, serial)
+        finally:
+            self.configs &= outer
+        self._summaries.setdefault(key, []).append(summary)
+        self._replayed.add(key)
+        return result, 0
+
+    def guarded(self, key: Hashable, compute: Callable[[], Result], fallback: Result) -> Result:
+        """Summarises a definition that may lead back to itself, and is then taken as `fallback`."""
+        if key not in self._summaries and not self.has_budget():
+            return fallback
+
+        def inside() -> Result:
+            self.calls.append(key)
+            result = compute()
+            self.calls.pop()
+            return result
+
+        return fallback if key in self.calls else self.summarised(key, inside, once=True)[0]
+
+    def _replay(self, summary: Summary) -> None:
+        self.steps += len(summary.events) >> 1
+        paths = {summary.path: self.path}
+        self.events += [replace(each, path=each.path.moved(paths)) for each in summary.events]

@@ -1,0 +1,185 @@
+"""Loads and stores. Locals and their fields are tracked; other memory only reports its accesses."""
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import classes, lattice, uniformity
+from cudascope.analysis.dataflow.conversions import ELEMENTS, convert
+from cudascope.analysis.dataflow.events import Access
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.values import (
+    NONE,
+    NOTHING,
+    UNSET,
+    UNSIGNED,
+    UNTYPED,
+    ZERO,
+    Cell,
+    Place,
+    Record,
+    Region,
+    Site,
+    Type,
+    Value,
+    derived,
+    pointer_to,
+    unknown,
+)
+from cudascope.model import ir
+
+_CONSTANT_WORDS = frozenset({"const", "constexpr"})
+Steps = tuple[str | Value, ...]
+
+
+def address(place: Place) -> Value:
+    flags, sources = 0 if isinstance(place.root, Cell) else place.root.flags, NONE
+    for step in place.path:
+        if type(step) is Value:
+            flags |= step.flags
+            if step.sources:
+                sources |= step.sources
+    return Value(pointer_to(place.type), None, flags=flags, sources=sources, content=place)
+
+
+def pointee(pointer: Value) -> Place:
+    if isinstance(pointer.content, Place):
+        return pointer.content
+    # Its flags and sources stay with the place, as those of an index do.
+    return Place(Region(), pointer.type.element or UNTYPED, (lattice.depending_on([pointer]), ZERO))
+
+
+def moved(m: Machine, place: Place, op: str, distance: Value) -> Place:
+    """The place some elements further on."""
+    path = place.path
+    if distance.constant == 0:
+        return place
+    if path and type(last := path[-1]) is Value:
+        index = distance if last is ZERO and op == "+" else m.math.binary(op, last, distance)
+        return Place(place.root, place.type, (*path[:-1], index))
+    return Place(place.root, place.type, (*path, distance))
+
+
+def field(m: Machine, place: Place, name: str) -> Place:
+    type, declared_at, _ = classes.field(m, place.type, name)
+    if place.type.name == "dim3":
+        type = UNSIGNED
+    return Place(place.root, type, (*place.path, name), declared_at)
+
+
+def load(m: Machine, place: Place, site: Site) -> Value:
+    root, type = place.root, place.type
+    if type.is_array and type.element:
+        return address(Place(root, type.element, (*place.path, ZERO)))
+    if isinstance(root, Cell):
+        value = held(m, place)
+        return unknown(type, uniformity.INPUT) if value.content is UNSET else value
+    where = address(place)
+    # Each block has shared memory of its own.
+    flags = uniformity.loaded(where.flags) | (uniformity.BY_BLOCK if root.is_shared else 0)
+    value = unknown(replace(type, is_volatile=False) if type.is_volatile else type, flags)
+    value.sources, value.typed_at = where.sources, place.declared_at
+    m.events.append(Access(site, m.path, place, False, value, m.statement))
+    return value
+
+
+def held(m: Machine, place: Place) -> Value:
+    """What a local, or a part of it, holds."""
+    assert isinstance(place.root, Cell)
+    value = place.root.value
+    for step in place.path:
+        value = _part(m, value, step, place)
+    return value
+
+
+def _part(m: Machine, whole: Value, step: str | Value, place: Place) -> Value:
+    record = whole.content if isinstance(whole.content, Record) else None
+    is_last = step is place.path[-1]
+    type = place.type if is_last else UNTYPED
+    if isinstance(step, Value) or step.startswith("as "):
+        element = record.fields.get(ELEMENTS) if record else None
+        index = step if isinstance(step, Value) else ZERO
+        if element is None:
+            return unknown(type, whole.flags | uniformity.loaded(index.flags), whole.sources)
+        if element.terms is None or not is_last or (element.constant is not None and step is index):
+            return element
+        # Two elements are alike, but not equal.
+        value = unknown(type, element.flags | index.flags, element.sources)
+        if type == element.type:
+            value.low, value.high, value.literals = element.low, element.high, element.literals
+        return value
+    if record and step in record.fields:
+        return record.fields[step]
+    if not is_last:
+        type = classes.field(m, whole.type, step)[0]
+    if record and record.is_new:
+        return _initial(m, whole.type, step, type)
+    if whole.terms is None:
+        return unknown(type, whole.flags | uniformity.INPUT, whole.sources)
+    value = derived(m.math.term(f".{step}", (whole,), whole.flags), type, whole.sources)
+    value.typed_at = place.declared_at
+    return value
+
+
+def _initial(m: Machine, owner: Type, name: str, type: Type) -> Value:
+    """A field's value in a new object."""
+    _, declared_at, declarer = classes.field(m, owner, name)
+    if declared_at is None or not isinstance(decl := declared_at.node, ir.Decl):
+        return NOTHING
+    if decl.value is None:
+        return new_object(type) if type.of_class else NOTHING
+    scope, given = classes.scope_of(declared_at.symbol, declarer), decl.value
+    return m.guarded(
+        ("initial", declared_at, declarer),
+        lambda: convert(m, m.within(scope, m.evaluate, given), type, declared_at),
+        NOTHING,
+    )
+
+
+def new_object(type: Type) -> Value:
+    value = unknown(type, 0)
+    value.content = Record({}, is_new=bool(type.symbol))
+    return value
+
+
+def store(m: Machine, place: Place, value: Value, site: Site) -> None:
+    root = place.root
+    if isinstance(root, Cell):
+        m.write(root, _updated(m, root.value, place.path, value) if place.path else value)
+    else:
+        m.events.append(Access(site, m.path, place, True, value, m.statement))
+
+
+def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
+    if not path:
+        return value
+    step, rest = path[0], path[1:]
+    if isinstance(step, str) and step.startswith("as "):
+        return unknown(whole.type, whole.flags | value.flags, whole.sources | value.sources)
+    record = whole.content if isinstance(whole.content, Record) else Record({})
+    name = step if isinstance(step, str) else ELEMENTS
+    old = record.fields.get(name)
+    if old is None and isinstance(step, str) and rest:
+        old = _part(m, whole, step, Place(Cell(whole, 0), UNTYPED, path))
+    elif old is None:
+        is_unset = whole.content is UNSET or isinstance(step, str)
+        old = NOTHING if is_unset else unknown(value.type, whole.flags, whole.sources)
+    new = _updated(m, old, rest, value)
+    if isinstance(step, Value):
+        # A store to one element leaves the others as they were.
+        new = lattice.join([old, new], step)
+    fields = Record({**record.fields, name: new}, record.is_new)
+    return replace(whole, content=fields, flags=whole.flags | value.flags & uniformity.DIVERGENT)
+
+
+def is_constant(place: Place) -> bool:
+    decl = place.declared_at.node if place.declared_at else None
+    return isinstance(decl, ir.Decl) and not _CONSTANT_WORDS.isdisjoint(decl.type.words)
+
+
+def clobber(m: Machine, place: Place, cause: Value) -> None:
+    """Forgets what a local holds, since code that isn't followed may have written to it."""
+    if isinstance(root := place.root, Cell) and not is_constant(place):
+        # What lies in an array isn't told apart, so all of it is forgotten.
+        count = next((i for i, s in enumerate(place.path) if isinstance(s, Value)), len(place.path))
+        type = place.type if count == len(place.path) and not place.type.is_array else UNTYPED
+        value = unknown(type, cause.flags | uniformity.INPUT, cause.sources)
+        m.write(root, _updated(m, root.value, place.path[:count], value))

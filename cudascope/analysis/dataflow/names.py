@@ -1,0 +1,250 @@
+"""What a name stands for: a variable, a constant, a macro, a type or something to call."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import classes, lattice, memory, threads, types
+from cudascope.analysis.dataflow.events import Instantiation
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.uniformity import INPUT
+from cudascope.analysis.dataflow.values import (
+    A_TYPE,
+    UNSIGNED,
+    UNTYPED,
+    VOID,
+    Class,
+    Function,
+    Literal,
+    Pack,
+    Place,
+    Region,
+    Scope,
+    Site,
+    Value,
+    constant,
+    derived,
+    key_of,
+    local,
+    type_value,
+)
+from cudascope.analysis.semantics.shims import unshimmed
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, PROTOTYPE, TYPE, VARIABLE
+from cudascope.program.files import Symbol
+from cudascope.program.preprocessor.conditions import in_force_at
+
+_WIDTHS = frozenset(grammar("warp")["hardware"]["widths"])
+_ALL_ONES = frozenset({"UINT_MAX", "UINT32_MAX"})
+#: With more definitions of one name than this, which one is meant is left unknown.
+MOST_ALTERNATIVES = 8
+
+
+def resolve(m: Machine, node: ir.Name) -> Place | Value:
+    scope, word = m.scope, node.id
+    if node.owner is not None:
+        return _qualified(m, node, node.owner)
+    if scope.arguments:
+        given = scope.arguments.get(word)
+        if given is not None and not node.args:
+            return m.within(given[0][1], m.locate, given[0][0]) if given else VOID
+        word = m.word(word)
+    if (place := scope.variables.get(word)) is not None:
+        return place
+    if word in threads.VECTORS:
+        return threads.vector(m, word)
+    if (type := types.built_in(word)) is not None:
+        return type_value(type)
+    if word == "decltype":
+        return type_value(m.evaluate(node.args[0]).type) if node.args else VOID
+    if word == "this" and scope.this:
+        return memory.address(scope.this)
+    if word in m.program.conditions.defines:
+        number = m.program.conditions.user_value(word)
+        return constant(number) if isinstance(number, int) else _external(m, node, word)
+    symbols = _visible(m, word, node)
+    if not symbols:
+        return _external(m, node, word)
+    return _defined(m, node, symbols, classes.holder(m, symbols[-1], scope.of_class))
+
+
+def _visible(m: Machine, word: str, node: ir.Name) -> tuple[Symbol, ...]:
+    scope = m.scope
+    user = scope.function
+    found = m.names.lookup(word, user)
+    if not found and scope.symbol is not user:
+        found = m.names.lookup(word, scope.symbol)
+    if found and m.is_host and _is_ported_api(m, word, found[0]):
+        return ()
+    if not found or (word[:2] == "__" and m.holds(unshimmed(m.program, word, found))):
+        return ()
+    if found[0].kind is not MACRO:
+        return m.compiled(found)
+    macros: Sequence[Symbol] = [each for each in found if each.kind is MACRO]
+    if len(macros) > 1:
+        at = node.at if scope.symbol is user and not user.expansion else user.at
+        macros = in_force_at(macros, user.file, at) or macros
+    outer: Scope | None = scope
+    while outer:
+        # A macro isn't expanded inside itself.
+        macros = [each for each in macros if each is not outer.symbol]
+        outer = outer.outer
+    return m.compiled(macros) or m.compiled([each for each in found if each.kind is not MACRO])
+
+
+def _is_ported_api(m: Machine, word: str, symbol: Symbol) -> bool:
+    """A port's name for an API computes no size, and following it would take another run."""
+    is_api = symbol.kind is MACRO and word[:2] in ("cu", "CU") and "WarpSize" not in word
+    return is_api and not m.program.branch_mask(symbol) & m.program.conditions.cuda
+
+
+def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
+    word = m.word(node.id)
+    if qualifier.id == "std" and (type := types.built_in(word)):
+        return type_value(type)
+    named = m.evaluate(qualifier) if _may_be_class(m, qualifier) else VOID
+    type = types.named(named)
+    if word == "value" and (number := types.constant_of(type)):
+        return number
+    if type.of_class and type.of_class.symbol:
+        symbols, declarer = classes.members(m, type.of_class, word)
+        if symbols:
+            return _defined(m, node, symbols, declarer)
+    path = f"{qualifier.qualified}::{word}"
+    is_dependent = qualifier.qualified.partition("::")[0] in m.scope.variables
+    found = () if is_dependent else m.compiled(m.names.lookup(path, m.scope.function))
+    if found and (not found[0].owner or found[0].kind is CONSTANT or not qualifier.args):
+        return _defined(m, node, found, classes.holder(m, found[0], m.scope.of_class))
+    value = _external(m, node, path, type.of_class)
+    value.flags |= named.flags
+    value.sources |= named.sources
+    return value
+
+
+def member(m: Machine, node: ir.Member, owner: Place, name: str) -> Place | Value:
+    """What `owner.name` stands for: a field, a method or a static member."""
+    if owner.type.symbol and owner.type.of_class:
+        symbols, declarer = classes.members(m, owner.type.of_class, name)
+        if symbols and symbols[0].kind is not VARIABLE:
+            return _defined(m, node, symbols, declarer, owner)
+    return memory.field(m, owner, name)
+
+
+def _may_be_class(m: Machine, name: ir.Name) -> bool:
+    word = m.word(name.id)
+    return bool(name.args) or word in m.scope.variables or word in m.names.by_name
+
+
+def template_arguments(m: Machine, nodes: Sequence[ir.Node]) -> tuple[Value, ...]:
+    values: list[Value] = []
+    for node, scope in m.spread(nodes):
+        value = m.within(scope, m.evaluate, node)
+        values += value.content.items if isinstance(value.content, Pack) else (value,)
+    return tuple(values)
+
+
+def _external(m: Machine, node: ir.Name, name: str, of_class: Class | None = None) -> Value:
+    """A name that the project doesn't define. It may be a constant, a type or a function."""
+    site = m.site(node)
+    if name in _WIDTHS:
+        return threads.width(m, site, name)
+    if name in threads.ALIASES:
+        return replace(threads.coordinate(m, *threads.ALIASES[name]))
+    if name in _ALL_ONES:
+        ones = (1 << 32) - 1
+        return replace(constant(ones, UNSIGNED, frozenset({Literal(site, ones)})), typed_at=site)
+    if name.startswith("__AMDGCN") and (number := m.built_in_macro(name)) is not None:
+        return constant(number)
+    arguments = template_arguments(m, node.args) if node.args else ()
+    value = derived(m.math.term(name, arguments, 0, of_class), UNTYPED)
+    value.content = (Function(name, (), arguments, of_class),)
+    if arguments:
+        m.events.append(Instantiation(site, m.path, types.named(value), arguments))
+    return value
+
+
+def _defined(
+    m: Machine,
+    node: ir.Name | ir.Member,
+    symbols: tuple[Symbol, ...],
+    of_class: Class | None,
+    this: Place | None = None,
+) -> Place | Value:
+    first = symbols[0]
+    arguments = template_arguments(m, node.args) if node.args else ()
+    if first.kind is TYPE:
+        forms = [each for each in symbols if each.kind is TYPE]
+        own = m.scope.of_class
+        if not node.args and own and own.symbol is first:
+            return type_value(classes.as_type(own))
+        is_few = len(forms) <= MOST_ALTERNATIVES * 4
+        type = classes.instantiate(m, forms, arguments, of_class) if is_few else UNTYPED
+        return replace(lattice.depending_on(arguments), type=type, content=A_TYPE)
+    if first.kind in (FUNCTION, PROTOTYPE) or (first.kind is MACRO and first.definition.header):
+        this = this or (m.scope.this if of_class else None)
+        return Value(
+            UNTYPED, None, content=(Function(first.name, symbols, arguments, of_class, this),)
+        )
+    if first.kind is VARIABLE and of_class and m.scope.this and first.owner:
+        return memory.field(m, m.scope.this, first.name)
+    if len(symbols) > MOST_ALTERNATIVES:
+        return VOID
+    if first.kind is MACRO:
+        found = _expanded(m, symbols, m.site(node))
+        if arguments and isinstance(found, Value) and isinstance(found.content, tuple):
+            functions = tuple(replace(each, arguments=arguments) for each in found.content)
+            return replace(found, content=functions)
+        return found
+    if first.kind is VARIABLE:
+        nowhere: Place | Value = VOID
+        return m.guarded((first, of_class), partial(_variable, m, first, of_class), nowhere)
+    key = tuple(map(key_of, arguments))
+    values = [
+        m.guarded((each, of_class, key), partial(_constant, m, each, of_class, arguments), VOID)
+        for each in symbols
+    ]
+    return lattice.join(values)
+
+
+def _expanded(m: Machine, macros: tuple[Symbol, ...], site: Site) -> Place | Value:
+    value = m.program.body(macros[0]).value
+    if len(macros) == 1 and isinstance(value, ir.Name | ir.Member | ir.Index | ir.Unary):
+        m.entered.add(macros[0])
+        return m.within(m.macro_scope(macros[0], {}), m.locate, value)
+    return m.either(site, [partial(m.expand, macro, {}) for macro in macros])
+
+
+def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Value:
+    """Any thread or the host may have written to a global, so only its type is known."""
+    decl = m.program.body(symbol).declaration
+    if decl is None:
+        return VOID
+    scope = classes.scope_of(symbol, of_class)
+    if "__shared__" in m.program.specifiers.of(symbol):
+        m.entered.add(symbol)
+        m.within(scope, m.run_apart, decl)
+        return scope.variables[decl.name]
+    site = Site(symbol, decl)
+    type, _ = m.within(scope, types.declared, m, decl)
+    return Place(Region(symbol.name, site, INPUT), type, (), site)
+
+
+def _constant(
+    m: Machine, symbol: Symbol, of_class: Class | None, arguments: tuple[Value, ...]
+) -> Value:
+    """The value of a constant, or the type that an alias stands for."""
+    code, scope = m.code(symbol), classes.scope_of(symbol, of_class)
+    item = next(iter(code.body.items), None)
+    # Only the names of such a template's parameters are indexed.
+    for name, argument in zip(symbol.definition.template.split(), arguments, strict=False):
+        scope.variables[name] = local(argument)
+    m.entered.add(symbol)
+    if isinstance(item, ir.Alias) and symbol.kind is ALIAS:
+        value = m.within(scope, types.evaluate_type, m, item.type)
+        return type_value(named) if (named := types.named(value)).name else value
+    if not isinstance(item, ir.Decl) or item.value is None:
+        return derived(m.math.term(symbol.name, (), 0, symbol), UNTYPED)
+    m.within(scope, m.run_apart, item)
+    return memory.load(m, scope.variables[item.name], Site(symbol, item))

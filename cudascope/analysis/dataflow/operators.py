@@ -1,0 +1,62 @@
+"""Applies a binary operator at a place in the code, and reports it."""
+
+from cudascope.analysis.dataflow import memory
+from cudascope.analysis.dataflow.arithmetic import splitting
+from cudascope.analysis.dataflow.events import Operation
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.uniformity import DATA, INPUT, THREAD
+from cudascope.analysis.dataflow.values import (
+    BOOL,
+    LONG,
+    Cell,
+    Place,
+    Site,
+    Source,
+    Value,
+    unknown,
+)
+
+_SPLITS = frozenset({"/", "%", ">>", "&"})
+_WIDTHS = (32, 64)
+
+
+def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
+    if type(left.content) is Place or type(right.content) is Place:
+        return _on_pointer(m, op, left, right)
+    result = m.math.binary(op, left, right)
+    result.typed_at = site
+    if left.terms is None or right.terms is None:
+        return result
+    if op in _SPLITS and (split := splitting(op, left, right)):
+        part, index, size = split
+        if size in _WIDTHS and index.flags & THREAD and not index.flags & DATA:
+            divisor = left if index is right else right
+            kind = "lane" if part == "%" else "warp"
+            result.sources |= {Source(kind, site, "", size, divisor.literals)}
+    if left.literals or right.literals or left.sources or right.sources or op == "<<":
+        m.events.append(Operation(site, m.path, op, left, right, result))
+    return result
+
+
+def _on_pointer(m: Machine, op: str, left: Value, right: Value) -> Value:
+    if not isinstance(left.content, Place):
+        left, right = right, left
+    place = left.content
+    assert isinstance(place, Place)
+    if op in ("+", "-") and right.terms is not None:
+        return memory.address(memory.moved(m, place, op, right))
+    if op in ("==", "!=") and (not isinstance(right.content, Place) or not right.flags):
+        return is_set(left)
+    type = LONG if op == "-" else BOOL
+    return unknown(type, left.flags | right.flags, left.sources | right.sources)
+
+
+def is_set(pointer: Value) -> Value:
+    """A pointer that each thread has offset is null for all of them, or for none."""
+    assert isinstance(pointer.content, Place)
+    root = pointer.content.root
+    return unknown(BOOL, INPUT if isinstance(root, Cell) else root.flags | INPUT)
+
+
+def condition(m: Machine, value: Value) -> Value:
+    return is_set(value) if type(value.content) is Place else m.math.truth(value)

@@ -1,0 +1,228 @@
+"""Runs blocks, branches and jumps."""
+
+from itertools import groupby
+
+from cudascope.analysis.dataflow import lattice, operators, types
+from cudascope.analysis.dataflow.control import converge
+from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.events import Branch, Sync
+from cudascope.analysis.dataflow.machine import DeadlineError, Exit, Machine, Target
+from cudascope.analysis.dataflow.paths import Guard
+from cudascope.analysis.dataflow.values import (
+    BOOL,
+    NOTHING,
+    VOID,
+    Cell,
+    Place,
+    Site,
+    Value,
+    local,
+    type_value,
+    unknown,
+)
+from cudascope.analysis.gpu.warp_names import INTRINSICS
+from cudascope.model import ir
+
+_Group = tuple[int, list[ir.Node]]
+
+
+def block(m: Machine, node: ir.Block) -> Value:
+    count = len(m.declared)
+    value = run(m, node)
+    m.forget(count)
+    return value
+
+
+def run(m: Machine, node: ir.Node) -> Value:
+    """Runs a block's statements in the scope around it. Gives the last one's value."""
+    if type(node) is not ir.Block:
+        return m.evaluate(node)
+    value, first = VOID, len(m.declared)
+    for branch, items in _groups(m, node):
+        if branch < 0:
+            for item in items:
+                value = _statement(m, item)
+        else:
+            value = _conditional(m, branch, items, first) or value
+    return value
+
+
+def _statement(m: Machine, node: ir.Node) -> Value:
+    if node in m.skipped or (m.path.dead and not _matters_if_dead(m, node)):
+        return VOID
+    if m.steps > m.deadline:
+        raise DeadlineError
+    outer, m.statement = m.statement, node
+    value = m.evaluate(node)
+    m.statement = outer
+    if type(node) is ir.Name and type(value.content) is tuple and m.scope.outer is None:
+        # A macro that isn't defined here stands as a statement.
+        m.events.append(Sync(m.site(node), m.path, "unseen"))
+    return value
+
+
+def _matters_if_dead(m: Machine, node: ir.Node) -> bool:
+    """No thread runs it, but it is still compiled. What it calls is then judged on its own."""
+    key = ("compiled", node)
+    if key not in m.syntax:
+        m.syntax[key] = any(map(_is_judged, ir.walk(node)))
+    # A macro in a `switch` may hold its next label.
+    return bool(m.syntax[key]) or ("case" in m.targets and _is_macro(m, node))
+
+
+def _is_judged(node: ir.Node) -> bool:
+    if type(node) is ir.Name:
+        return node.id in INTRINSICS or node.id == "threadIdx" or bool(node.args)
+    if type(node) is ir.Decl:
+        return "__shared__" in node.type.words
+    return type(node) in (ir.Launch, ir.Case) or getattr(node, "keyword", "") == "constexpr"
+
+
+def _is_macro(m: Machine, node: ir.Node) -> bool:
+    name = node.name if isinstance(node, ir.Call) else getattr(node, "id", "")
+    return bool(m.names.macros(name, m.scope.function.file))
+
+
+def _groups(m: Machine, node: ir.Block) -> list[_Group]:
+    """Runs of statements, each with the branch of an `#if` that it is in, or -1."""
+    found: list[_Group] | None = m.syntax.get(node)
+    if found is None:
+        symbol, branch_at = m.scope.symbol, m.program.conditions.branch_at
+        found = [(-1, list(node.items))]
+        if symbol.file.unit.branches and not symbol.expansion:
+            own = branch_at(symbol.file, node.at)
+            runs = groupby(node.items, lambda item: branch_at(symbol.file, item.at))
+            found = [(-1 if branch == own else branch, list(items)) for branch, items in runs]
+        m.syntax[node] = found
+    return found
+
+
+def _conditional(m: Machine, branch: int, items: list[ir.Node], first: int) -> Value | None:
+    """Runs the statements under an `#if`, as a branch if its test isn't known."""
+    symbol, value = m.scope.symbol, None
+    if not m.holds(m.program.branch_mask(symbol, items[0].at)):
+        return None
+    is_sure = m.holds(m.program.conditions.truth(symbol.file, branch).sure)
+    mark, count = m.mark(), len(m.declared)
+    if not is_sure:
+        branches, chain = symbol.file.unit.branches, [branch]
+        while branches[chain[-1]].previous >= 0:
+            chain.append(branches[chain[-1]].previous)
+        group = (symbol.file, chain[-1])
+        m.path = m.path.under(m.alternative(m.site(items[0]), group, len(chain) - 1))
+    for item in items:
+        value = _statement(m, item)
+    if not is_sure:
+        converge(m, mark, [m.exit(mark), Exit({}, mark.path)], ())
+        earlier = {name for name, _ in m.declared[first:count]}
+        for name, twin in m.declared[count:]:
+            if twin and name in earlier:
+                _join_twins(m.scope.variables[name], twin)
+    return value
+
+
+def _join_twins(place: Place, twin: Place) -> None:
+    """Two branches of an `#if` declare one variable."""
+    if isinstance(place.root, Cell) and isinstance(twin.root, Cell):
+        place.root.value = lattice.join([place.root.value, twin.root.value])
+
+
+def alias(m: Machine, node: ir.Alias) -> Value:
+    value = types.evaluate_type(m, node.type)
+    if node.name and value is not VOID:
+        is_import = node.name == node.type.name.id
+        type = types.named(value)
+        is_namespace = not node.type.name.args and not type.symbol and not type.size
+        if is_import or not (is_namespace and isinstance(value.content, tuple)):
+            named = value if is_import or not type.name else type_value(type)
+            m.declare(m.word(node.name), local(named))
+    return VOID
+
+
+def branch(m: Machine, node: ir.If) -> Value:
+    count = len(m.declared)
+    test = run(m, node.test)
+    if node.keyword == "switch":
+        _switch(m, node, test)
+    else:
+        _if(m, node, operators.condition(m, test))
+    m.forget(count)
+    return VOID
+
+
+def _if(m: Machine, node: ir.If, test: Value) -> None:
+    mark, site = m.mark(), m.site(node)
+    guards, exits = [], []
+    for outcome, side in ((True, node.then), (False, node.otherwise)):
+        guards.append(Guard(site, test, outcome))
+        m.path = mark.path.under(guards[-1])
+        is_discarded = node.keyword == "constexpr" and test.truth is (not outcome)
+        if side and node.keyword == "constexpr":
+            m.events.append(Branch(m.site(side), m.path, is_discarded))
+        if side and not is_discarded:
+            _statement(m, side)
+        exits.append(m.exit(mark))
+        m.rewind(mark)
+    jumps = [_jump_from(each, guard) for each, guard in zip(exits, guards, strict=True)]
+    is_split = test.truth is None
+    converge(m, mark, exits, (), test)
+    for guard, own, jump in zip(guards, exits, reversed(jumps), strict=True):
+        if jump and is_split and own.path.dead == mark.path.dead:
+            is_certain = all(each is own or each.path.dead > own.path.dead for each in exits)
+            m.path = m.path.under(Guard(site, test, guard.outcome, jump, is_certain))
+
+
+def _jump_from(exit: Exit, guard: Guard) -> Site | None:
+    """A jump that some threads take on one side of a branch."""
+    if exit.path.jump:
+        return exit.path.jump
+    for each in exit.path.guards():
+        if each is guard or each.jump:
+            return each.jump
+    return None
+
+
+def _switch(m: Machine, node: ir.If, value: Value) -> None:
+    outer, mark = m.targets, m.mark()
+    target = Target(mark, [], m.site(node), value)
+    m.targets = {**outer, "break": target, "case": target}
+    # Only its labels lead into the body. Where unknown macros hide them, all of it counts.
+    items = node.then.items if isinstance(node.then, ir.Block) else ()
+    if items and (type(items[0]) is ir.Case or _is_macro(m, items[0])):
+        m.path = mark.path.ended()
+    m.evaluate(node.then)
+    exits = [*target.exits, m.exit(mark), *([] if target.is_covered else [Exit({}, mark.path)])]
+    m.targets = outer
+    converge(m, mark, exits, ("break",), value)
+
+
+def case(m: Machine, node: ir.Case) -> Value:
+    target = m.targets.get("case")
+    if target is None or target.subject is None:
+        return VOID
+    mark, subject = target.mark, target.value
+    if node.value:
+        test = m.math.binary("==", subject, m.evaluate(node.value))
+    else:
+        test = unknown(BOOL, subject.flags, subject.sources)
+    entry = mark.path.under(Guard(target.subject, test))
+    is_open = not (target.is_covered and subject.constant is not None)
+    falls_through = m.path.dead == mark.path.dead
+    exits = [m.exit(mark), Exit({}, entry if is_open else entry.ended())]
+    m.merge(mark, exits, subject)
+    m.path = mark.path.under(Guard(target.subject, unknown(BOOL, subject.flags)))
+    m.path = m.path if falls_through else exits[1].path
+    target.is_covered |= node.value is None or test.truth is True
+    return VOID
+
+
+def jump(m: Machine, node: ir.Jump) -> Value:
+    value = m.evaluate(node.value) if node.value else NOTHING
+    target = m.targets.get(node.keyword)
+    if target is not None:
+        if node.value:
+            value = convert(m, value, target.value.type, target.subject)
+        if m.path.dead == target.mark.path.dead:
+            target.exits.append(m.exit(target.mark, value))
+        m.path = m.path.ended(m.site(node))
+    return VOID

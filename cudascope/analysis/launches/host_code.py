@@ -1,0 +1,109 @@
+"""Evaluates the host code around a launch: alone, and as each of its callers calls it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cudascope.analysis.dataflow.engine import Engine, Inputs
+from cudascope.analysis.dataflow.events import Call, Evaluation
+from cudascope.analysis.dataflow.uniformity import PARAMETER
+from cudascope.analysis.dataflow.values import Value, key_of
+from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.launches.inputs import is_open
+from cudascope.analysis.launches.slicing import outside_slice
+from cudascope.analysis.semantics.resolver import named_by
+from cudascope.incremental.query import query
+from cudascope.model import limits
+from cudascope.model.index import FUNCTION, MACRO
+from cudascope.program.files import HOST, Symbol
+
+
+class HostRuns(NamedTuple):
+    """They aren't `complete` if the budget ran out, or some callers were left unread."""
+
+    evaluations: list[Evaluation]
+    is_complete: bool = True
+
+
+@query
+def alone(context: KernelContext, function: Symbol) -> HostRuns:
+    engine = Engine(context.program, context.wide, outside_slice(context, function))
+    evaluations = list(engine.run(function, context.conditions.host))
+    return HostRuns(evaluations, not engine.is_exhausted)
+
+
+@query
+def _calls(context: KernelContext, caller: Symbol) -> dict[Symbol, list[tuple[Call, int]]]:
+    return _by_callee(alone(context, caller).evaluations)
+
+
+@query
+def _calls_in_context(
+    context: KernelContext, caller: Symbol, levels: int
+) -> dict[Symbol, list[tuple[Call, int]]]:
+    return _by_callee(as_called(context, caller, levels).evaluations)
+
+
+def _by_callee(evaluations: Sequence[Evaluation]) -> dict[Symbol, list[tuple[Call, int]]]:
+    found: dict[Symbol, list[tuple[Call, int]]] = {}
+    for evaluation in evaluations:
+        for call in evaluation.all(Call):
+            for callee in call.function.symbols:
+                found.setdefault(callee, []).append((call, evaluation.configs))
+    return found
+
+
+@query
+def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns:
+    """An evaluation for each distinct call, with up to `levels` of callers above that.
+
+    Where some call can't be seen, the evaluation with unknown arguments is among them.
+    """
+    callers = list(_callers(context, function))
+    is_complete = len(callers) <= limits.CALLERS
+    is_unseen = not callers or not is_complete
+    distinct: dict[object, tuple[Inputs, int]] = {}
+    for caller in callers[: limits.CALLERS]:
+        calls = _calls(context, caller).get(function, [])
+        if levels and any(_is_open(call) for call, _ in calls):
+            calls = _calls_in_context(context, caller, levels - 1).get(function, [])
+            is_complete &= as_called(context, caller, levels - 1).is_complete
+        is_unseen |= not calls
+        for call, configs in calls:
+            values = (*call.function.arguments, *call.arguments)
+            key = (call.function.of_class, *map(_key, values))
+            inputs, known = distinct.get(key, (Inputs(call.function, call.arguments), 0))
+            distinct[key] = inputs, known | configs
+    engine = Engine(context.program, context.wide, outside_slice(context, function))
+    evaluations: list[Evaluation] = []
+    for inputs, configs in distinct.values():
+        if engine.may_go_on():
+            evaluations += engine.run(function, configs, inputs)
+    if is_unseen or engine.is_spent:
+        evaluations += alone(context, function).evaluations
+    return HostRuns(evaluations, is_complete and not engine.is_spent and not engine.is_exhausted)
+
+
+def _is_open(call: Call) -> bool:
+    template = call.function.arguments
+    return any(is_open(each, True) for each in template) or any(map(is_open, call.arguments))
+
+
+def _key(value: Value) -> object:
+    """Pointers and unknown numbers tell a launch nothing, so they don't set calls apart."""
+    is_number = value.constant is not None or bool(value.literals and value.term)
+    if is_number or (value.content is not None and not value.type.element):
+        return key_of(value)
+    return value.type, value.flags & PARAMETER
+
+
+def _callers(context: KernelContext, function: Symbol) -> Iterator[Symbol]:
+    """The counted host functions that may call it, themselves or through macros."""
+    program, pending, seen = context.program, [named_by(function)], {function}
+    for callee in pending:
+        for user in program.users([callee], 4 * limits.CALLERS):
+            if user not in seen and user.file.counted:
+                seen.add(user)
+                if user.kind is MACRO:
+                    pending.append(user)
+                elif user.kind is FUNCTION and program.specifiers.space(user) == HOST:
+                    yield user

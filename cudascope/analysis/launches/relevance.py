@@ -1,0 +1,82 @@
+"""Tells from one evaluation of a kernel which of its unknown inputs decide anything."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from cudascope.analysis.dataflow.events import (
+    Branch,
+    Collective,
+    Declaration,
+    Evaluation,
+    Loop,
+    Operation,
+    Sync,
+)
+from cudascope.analysis.dataflow.thread_facts import INDEX, LANE, is_index, role_of
+from cudascope.analysis.dataflow.uniformity import BY_WARP
+from cudascope.analysis.dataflow.values import Value
+from cudascope.analysis.launches.inputs import SHARED, TEMPLATE, Position
+
+_SPLITS = frozenset({"/", "%", "&", ">>"})
+
+
+class Relevance(NamedTuple):
+    """`sizes` are those of the `inputs` that set a width or an extent, and so can add a finding.
+
+    The others choose among code that was all evaluated, and so can only take findings away.
+    """
+
+    inputs: set[Position]
+    sizes: set[Position]
+
+
+def relevance(runs: Iterable[Evaluation]) -> Relevance:
+    found = Relevance(set(), set())
+    for run in runs:
+        found.sizes.update(_positions(_sizes(run)))
+        found.inputs.update(_positions(_choices(run)))
+        arrays = run.all(Declaration)
+        if any(each.size is None and not each.is_dynamic for each in arrays):
+            # The size of an element may be a template's to decide.
+            found.inputs.update(at for at in _positions(run.inputs) if at[0] == TEMPLATE)
+        if any(each.is_dynamic for each in arrays):
+            found.inputs.add((SHARED, 0))
+    found.inputs.update(found.sizes)
+    return found
+
+
+def _positions(values: Iterable[Value | None]) -> set[Position]:
+    sources = {source for value in values if value for source in value.sources}
+    return {(each.name, each.lanes) for each in sources if each.kind == "input"}
+
+
+def _sizes(run: Evaluation) -> Iterator[Value | None]:
+    for call in run.all(Collective):
+        is_fixed = call.lane is not None and not call.lane.flags & BY_WARP
+        yield from (call.width, call.mask, call.lane if is_fixed else None)
+    for array in run.all(Declaration):
+        yield from array.extents
+    has_warps = bool(run.all(Collective))
+    for each in run.all(Operation):
+        role = role_of(each.left.term) if each.left.term else ""
+        if (each.op in _SPLITS and (role == INDEX or (has_warps and is_index(each.left)))) or (
+            each.op == "==" and role == LANE
+        ):
+            yield each.right
+    for loop in run.all(Loop):
+        for counter in loop.counters:
+            if counter.start.term and role_of(counter.start.term) == LANE:
+                yield counter.step
+
+
+def _choices(run: Evaluation) -> Iterator[Value]:
+    guards = {each.path.guard for each in run.all(Branch)}
+    waits = [each for each in run.all(Sync) if each.kind == "block"]
+    around = {guard for each in waits for guard in each.path.guards()}
+    if any(guard.test.flags & BY_WARP for guard in around):
+        guards |= around
+        yield from run.block
+    if any(each.source.lanes == 0 and each.source.kind != "sync" for each in run.all(Collective)):
+        yield from run.block
+    yield from (guard.test for guard in guards if guard and guard.test.truth is None)
+    yield from run.unresolved

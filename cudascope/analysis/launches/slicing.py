@@ -1,0 +1,114 @@
+"""A backward slice of a host function: the statements that its launches can depend on."""
+
+from collections.abc import Container, Iterator, Mapping
+
+from cudascope.analysis.dataflow.launches import APIS
+from cudascope.analysis.kernel_context import KernelContext
+from cudascope.incremental.query import query, table_query
+from cudascope.model import ir, limits
+from cudascope.model.index import FUNCTION, MACRO
+from cudascope.program.body import root_name
+from cudascope.program.files import Symbol
+
+#: A statement with one of these numbers may use the warp's width, whatever it goes on to.
+_WIDTHS = (31, 32)
+
+
+@table_query()
+def _launching(context: KernelContext) -> Mapping[str, None]:
+    """The names of the functions and macros that may lead to a launch."""
+    program = context.program
+    configured = (each.name.rpartition("::")[2] for each in program.settings.launch_wrappers)
+    found = level = {*context.launches.host_names, *APIS, *configured}
+    for _ in range(limits.CALLER_LEVELS + 1):
+        users = program.mentions.among(level)
+        level = {each.name for each in users if each.kind in (FUNCTION, MACRO)} - found
+        found = found | level
+    return dict.fromkeys(sorted(found))
+
+
+@query
+def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node]:
+    """The statements that can be skipped. It goes by names, so it may keep too many."""
+    body, goals = context.program.body(function).code.body, _launching(context)
+    statements = list(_statements(body, ()))
+    words = {node: _words(context, function, node) for node, _ in statements}
+    needed: set[str] = set()
+    kept: set[ir.Node] = set()
+    # In a loop a later statement can feed an earlier one, hence the second pass.
+    for node, around in statements[::-1] * 2:
+        if node in kept or not (_is_goal(words[node], goals) or _sets(node, needed)):
+            continue
+        needed |= words[node]
+        for outer in (each for each in around if each not in kept):
+            heads = (getattr(outer, part, None) for part in ("start", "test", "step"))
+            needed.update(n.id for n in ir.walk(*heads) if type(n) is ir.Name)
+        kept.update((node, *around))
+    # A jump decides what runs, but gives no reason to run the branch that it is in.
+    jumps: set[ir.Node] = {node for node, _ in statements if isinstance(node, ir.Jump | ir.Case)}
+    jumps.update(a for node, around in statements if node in jumps for a in around if _is_static(a))
+    every = {each for node, around in statements for each in (node, *around)}
+    return frozenset(every - kept - jumps)
+
+
+def _statements(
+    node: ir.Node | None, around: tuple[ir.Node, ...]
+) -> Iterator[tuple[ir.Node, tuple[ir.Node, ...]]]:
+    """Each simple statement, with the compound ones around it."""
+    parts: tuple[ir.Node | None, ...]
+    if isinstance(node, ir.Block):
+        parts = node.items
+    elif isinstance(node, ir.If):
+        parts = (node.test, node.then, node.otherwise)
+    elif isinstance(node, ir.Loop):
+        parts = (node.step, node.body)
+    else:
+        yield from [(node, around)] if node else ()
+        return
+    for part in parts:
+        yield from _statements(part, (*around, node))
+
+
+def _words(context: KernelContext, function: Symbol, node: ir.Node) -> set[str]:
+    """The names in a statement, and in the macros that it uses. A launch counts as `<<<`."""
+    found = set()
+    for each in ir.walk(node):
+        if type(each) is ir.Name:
+            found.add(each.id)
+        elif type(each) is ir.Member:
+            found.add(each.field)
+        elif type(each) is ir.Launch or (type(each) is ir.Number and each.value in _WIDTHS):
+            found.add("<<<")
+    pending = list(found)
+    for word in pending:
+        for macro in context.program.names.macros(word, function.file):
+            pending += (new := set(macro.definition.mentions.replace("(", "").split()) - found)
+            found |= new
+    return found
+
+
+def _is_goal(words: set[str], goals: Container[str]) -> bool:
+    return "<<<" in words or any(word in goals for word in sorted(words))
+
+
+def _sets(node: ir.Node, needed: set[str]) -> bool:
+    """Whether a statement may declare or change a variable that is needed."""
+    if isinstance(node, ir.Decl | ir.Alias) and node.name in needed:
+        return True
+    for each in ir.walk(node):
+        targets: tuple[ir.Node, ...] = ()
+        if type(each) is ir.Assign:
+            targets = (each.target,)
+        elif type(each) is ir.Binary and each.op == ">>":
+            targets = (each.right,)
+        elif type(each) is ir.Call:
+            targets = (*each.args, each.callee) if each is node else each.args
+            is_lent = (each is node or (type(t) is ir.Unary and t.op == "&") for t in targets)
+            targets = tuple(t for t, lent in zip(targets, is_lent, strict=True) if lent)
+        if any((root := root_name(target)) and root.id in needed for target in targets):
+            return True
+    return False
+
+
+def _is_static(node: ir.Node) -> bool:
+    return isinstance(node, ir.Block) or (isinstance(node, ir.If) and node.keyword == "constexpr")

@@ -1,0 +1,101 @@
+"""Whether the lanes, spans and slots that meet in a kernel instance agree on the warp's width.
+
+Two meet where one store, test or operation depends on both, or where both index one shared array.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.events import (
+    Access,
+    Collective,
+    Evaluation,
+    ExternalCall,
+    Operation,
+)
+from cudascope.analysis.dataflow.uniformity import (
+    BY_WARP,
+    CAUSES,
+)
+from cudascope.analysis.dataflow.values import (
+    NONE,
+    Region,
+    Site,
+    Source,
+    Value,
+)
+from cudascope.rules.warp_size.use import Use
+
+
+class Conflicts:
+    def __init__(self, context: Context, run: Evaluation, uses: Sequence[Use]) -> None:
+        self._context = context
+        self._run = run
+        self._narrow = {use.makes for use in uses if use.makes}
+        self._masks = {s for c in run.all(Collective) if c.mask for s in c.mask.sources}
+        self._wide: dict[Source, Source] = {}
+        if self._narrow:
+            for meeting in dict.fromkeys(self._meetings()):
+                self._meet(meeting)
+
+    def of(self, use: Use) -> Source | None:
+        """What spans the hardware's warp, and meets this use of a 32."""
+        direct = _ordered(filter(self._is_wide, use.against))
+        return direct[0] if direct else self._wide.get(use.makes) if use.makes else None
+
+    def _meetings(self) -> Iterator[frozenset[Source]]:
+        arrays: dict[Site | None, frozenset[Source]] = {}
+        for event in self._run.events:
+            around = event.path.sources
+            if event.path.dead:
+                continue
+            if isinstance(event, Access):
+                steps = (step.sources for step in event.place.path if isinstance(step, Value))
+                indices, root = NONE.union(*steps), event.place.root
+                if isinstance(root, Region) and root.is_shared:
+                    arrays[root.site] = arrays.get(root.site, NONE) | indices
+                yield around | indices | event.value.sources
+                self._meet_at_leader(around, event.value)
+            elif isinstance(event, ExternalCall):
+                yield around | event.result.sources
+                self._meet_at_leader(around, event.result)
+            elif isinstance(event, Collective) and event.source not in self._masks:
+                given = (each.sources for each in (event.data, event.lane) if each)
+                is_idle = event.data and not event.data.flags & BY_WARP
+                yield around.union(*given, () if is_idle and not around else {event.source})
+            elif isinstance(event, Operation) and event.result.flags & CAUSES:
+                yield event.result.sources
+        yield self._run.result.sources
+        yield from arrays.values()
+
+    def _meet(self, sources: frozenset[Source]) -> None:
+        narrow = self._narrow & sources
+        for wide in _ordered(filter(self._is_wide, sources))[:1] if narrow else ():
+            self._wide.update({each: wide for each in narrow if each not in self._wide})
+
+    def _meet_at_leader(self, around: frozenset[Source], value: Value) -> None:
+        """A plain 64 may size a tile. It is a width where one lane of 64 stores a sum over 32."""
+        leaders = _ordered(source for source in around if source.kind == "lane")
+        if leaders and all(each.lanes == 64 for each in leaders):
+            trees = (each for each in self._narrow & value.sources if each.kind == "exchange")
+            self._wide.update({each: leaders[0] for each in trees if each not in self._wide})
+
+    def _is_wide(self, source: Source) -> bool:
+        """Whether it follows the hardware: as `warpSize` does, a vote, or a port's own 64."""
+        if source.kind == "width":
+            return True
+        if source.lanes == 64 and source.literals:
+            branch_mask, cuda = self._context.program.branch_mask, self._context.conditions.cuda
+            sites = (each.site for each in source.literals if each.value in (64, 63, 6))
+            return any(not branch_mask(site.symbol, site.node.at) & cuda for site in sites)
+        # A vote or a broadcast can't reach past a block that is one warp.
+        return source.lanes == 0 and source.kind in _SPANNING and self._run.threads > 32
+
+
+_SPANNING = frozenset({"shuffle", "vote", "ballot", "match", "reduce", "collective"})
+
+
+def _ordered(sources: Iterable[Source]) -> list[Source]:
+    return sorted(
+        sources, key=lambda s: (s.kind != "width", s.site.symbol.id, s.site.node.at, s.kind)
+    )

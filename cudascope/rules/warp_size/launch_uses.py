@@ -1,0 +1,63 @@
+"""Finds the warp's width in the host code that sizes a kernel's launches."""
+
+from collections.abc import Iterator
+
+from cudascope.analysis.dataflow import affine, arithmetic
+from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Operation
+from cudascope.analysis.dataflow.values import NONE, Value
+from cudascope.rules.warp_size.device_uses import DeviceUses
+from cudascope.rules.warp_size.use import Use, width_literals
+
+_GRID = "a grid with a warp for each item"
+
+
+def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
+    spans = {c.source for c in run.live(Collective) if c.lane and c.source.lanes in (0, 64)}
+    by_hardware = frozenset(s for e in run.all(Operation) if e.op == "/" for s in e.right.sources)
+    for launch, host in run.launches:
+        x, y, _ = launch.block
+        if device.has_warps and x.constant == 32 and (y.high > 1 or not device.has_lanes):
+            # Each row of the block is taken for a warp, by shuffles that span the hardware's.
+            is_taken = spans and y.high > 1 and not device.has_lanes
+            against = frozenset({*run.widths, *spans}) if is_taken else NONE
+            role = f"the block width of `{run.root.name}`"
+            yield Use(launch.site, role, width_literals(x), None, against)
+        for operation in host.operations_on(32, 31, 5):
+            width = (
+                operation.right if operation.right.constant in (32, 31, 5, -32) else operation.left
+            )
+            if role := _role(operation, width, launch, device.has_warps):
+                against = by_hardware if role == _GRID and operation.op in ("*", "<<") else NONE
+                yield Use(operation.site, role, width_literals(width), None, against)
+
+
+def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -> str:
+    other = operation.left if width is operation.right else operation.right
+    is_scale = (operation.op, width.constant) in (("*", 32), ("<<", 5))
+    split = arithmetic.splitting(operation.op, operation.left, operation.right)
+    is_split = split is not None and split[2] == 32
+    x = launch.block[0]
+
+    def goes_into(*sizes: Value) -> bool:
+        return any(width.literals & size.literals for size in sizes)
+
+    if (
+        any(each.constant == 32 and goes_into(each) for each in launch.block)
+        and other.constant != 1
+    ):
+        # It is the block's own extent, which is judged as that.
+        return ""
+    if goes_into(*launch.block):
+        # Rounding a block up to whole warps speaks for itself, whatever the kernel does.
+        is_rounded = is_split and any(each.value in (31, 32) for each in other.literals)
+        is_rounded &= affine.is_multiple(x.terms or {}, x.offset, arithmetic.WARP)
+        is_counted = has_warps and (is_scale or is_split)
+        return "the warps in a block" if is_rounded or is_counted else ""
+    if not has_warps:
+        return ""
+    sizes = (size for size in launch.block if size.high > 1 and size.terms == other.terms)
+    if is_split and any(other.terms or other.literals & size.literals for size in sizes):
+        return "the warps in a block"
+    if goes_into(launch.shared_bytes) and width.constant == 32:
+        return "shared memory with a slot per warp"
+    return _GRID if is_scale and goes_into(*launch.grid) else ""

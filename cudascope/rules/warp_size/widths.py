@@ -1,0 +1,186 @@
+"""A fixed 32 that stands for the warp's width: alone, or at odds with the hardware's."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.events import (
+    Evaluation,
+)
+from cudascope.analysis.dataflow.values import (
+    Site,
+)
+from cudascope.model import ir
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.index import FUNCTION
+from cudascope.program.files import Symbol
+from cudascope.rules.framework import merging
+from cudascope.rules.framework.check import check, instance_check
+from cudascope.rules.framework.sites import hazard_at, in_order, named, related, subject_of
+from cudascope.rules.warp_size import hints
+from cudascope.rules.warp_size.conflicts import Conflicts
+from cudascope.rules.warp_size.device_uses import DeviceUses
+from cudascope.rules.warp_size.launch_uses import launch_uses
+from cudascope.rules.warp_size.use import Use
+
+_BITSET = Example(
+    "__global__ void test(const unsigned *bits, int *out) {\n"
+    "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+    "  out[i] = (bits[i >> 5] >> (i & 31)) & 1;\n"
+    "}\n"
+)
+
+_CONSISTENT = Example(
+    "__global__ void total(const float *in, float *out) {\n"
+    "  float v = in[threadIdx.x];\n"
+    "  for (int d = 16; d > 0; d /= 2) v += __shfl_xor_sync(__activemask(), v, d, 32);\n"
+    "  if (threadIdx.x % 32 == 0) atomicAdd(out, v);\n"
+    "}\n"
+)
+
+PORTABLE = Example(
+    "__global__ void total(const float *in, float *out) {\n"
+    "  float v = in[threadIdx.x];\n"
+    "  for (int d = warpSize / 2; d > 0; d /= 2) v += __shfl_xor_sync(__activemask(), v, d);\n"
+    "  if (threadIdx.x % warpSize == 0) atomicAdd(out, v);\n"
+    "}\n"
+)
+
+MIXED = Rule(
+    id="warp-size-mixed",
+    category="warp-size",
+    title="A fixed 32 is mixed with the hardware's warp width",
+    explanation=(
+        "Part of the code takes a warp to be 32 lanes, while another part follows the hardware: "
+        "`warpSize`, a vote, or a shuffle from a numbered lane with no width. On NVIDIA the two "
+        "agree. On 64 lanes they don't, so the code builds and then sums, counts or broadcasts "
+        "over the wrong threads."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example(
+            "__global__ void total(const float *in, float *out) {\n"
+            "  float v = in[threadIdx.x];\n"
+            "  for (int d = 16; d > 0; d /= 2) v += __shfl_down_sync(__activemask(), v, d);\n"
+            "  if (threadIdx.x % warpSize == 0) atomicAdd(out, v);\n"
+            "}\n"
+        ),
+        Example(
+            "constexpr int kCrew = 32;\n"
+            "__global__ void take(int *next, int *out) {\n"
+            "  int job = threadIdx.x % kCrew == 0 ? atomicAdd(next, 1) : 0;\n"
+            "  out[threadIdx.x] = __shfl_sync(__activemask(), job, 0);\n"
+            "}\n"
+        ),
+    ),
+    quiet=(_CONSISTENT, PORTABLE, _BITSET),
+)
+
+FIXED = Rule(
+    id="warp-size-fixed",
+    category="warp-size",
+    title="The warp width is fixed at 32",
+    explanation=(
+        "A 32, or a 31, 16 or shift by 5 that comes from it, stands for the warp's width. Nothing "
+        "near it follows the hardware's width, so on 64 lanes it most likely stays correct, as two "
+        "half-warps, and loses speed. It turns wrong as soon as a port widens only part of it."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        _CONSISTENT,
+        Example(
+            "#define WARP_SIZE 32\n"
+            "__global__ void rows(int *out) {\n"
+            "  if (threadIdx.x % WARP_SIZE == 0) out[threadIdx.x / WARP_SIZE] = 1;\n"
+            "}\n"
+        ),
+    ),
+    quiet=(
+        PORTABLE,
+        _BITSET,
+        Example("__global__ void tiles(int *out) { out[blockIdx.x * 32 + threadIdx.x] = 0; }\n"),
+    ),
+)
+
+
+def _one_rule_a_place(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
+    """The code that a wide target compiles decides whether a number is mixed, if there is any."""
+    wide = context.conditions.targets(context.wide)
+    places: dict[object, list[Hazard]] = {}
+    for hazard in hazards:
+        # The literals of one statement take one edit.
+        statement = (hazard.location.file, hazard.facts["statement"], hazard.cause)
+        places.setdefault(statement, []).append(hazard)
+    for group in places.values():
+        decisive = [each for each in group if each.targets & wide] or group
+        first = min(decisive, key=lambda each: (each.rule != MIXED.id, "named" in each.facts))
+        yield replace(merging.joined([first, *group]), facts={})
+
+
+@instance_check(MIXED, FIXED, merge=_one_rule_a_place)
+def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
+    device = DeviceUses(context, run)
+    every = [*device.uses, *launch_uses(run, device)]
+    conflicts = Conflicts(context, run, every)
+    found: dict[Site, list[Use]] = {}
+    for use in every:
+        for site in in_order(literal.site for literal in use.literals):
+            found.setdefault(site, []).append(use)
+    for site, uses in found.items():
+        yield _hazard(context, run, site, uses, conflicts)
+
+
+def _hazard(
+    context: Context, run: Evaluation, literal: Site, uses: list[Use], conflicts: Conflicts
+) -> Hazard:
+    site, name = named(context, literal)
+    what = f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
+    places = [related(use.site, use.role) for use in uses]
+    message = f"{what} fixes " + (
+        "the warp width at 32." if name else f"{uses[0].role} for 32 lanes."
+    )
+    use, wide = next(((use, wide) for use in uses if (wide := conflicts.of(use))), (None, None))
+    if use and wide:
+        clash = f"{f'`{wide.name}`' if wide.name else 'another width'} spans the hardware's warp"
+        where = f" in `{use.site.symbol.name}`" if use.site.symbol is not site.symbol else ""
+        message = f"{what} fixes {use.role}{where} for 32 lanes, but {clash}."
+        places.insert(0, related(wide.site, clash))
+    holders = [use.site.symbol for use in uses]
+    hazard = hazard_at(
+        context, run, MIXED if wide else FIXED, site, message,
+        subject=subject_of(site, name), related=places, holders=holders,
+        facts={"statement": _statement(context, site)},
+    )  # fmt: skip
+    # A constant that serves as the width here concerns only the kernels that use it so.
+    return hazard if site.symbol.kind is FUNCTION else context.held_by(hazard, holders)
+
+
+def _statement(context: Context, site: Site) -> int:
+    """The offset of the statement, or the head of one, that a site is in."""
+    node = site.node
+    for parent in context.program.body(site.symbol).ancestors(node):
+        if isinstance(parent, ir.Block | ir.If | ir.Loop):
+            break
+        node = parent
+    is_whole = site.symbol.kind is not FUNCTION
+    return site.symbol.place(site.symbol.definition.at if is_whole else node.at).at
+
+
+@check(FIXED, over=hints.candidates, merge=_one_rule_a_place)
+def named_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    """Names add the widths that no device code shows, such as the host's. They prove no fault."""
+    for literal in context.analysis(hints.Hints).of(symbol):
+        site, name = named(context, literal)
+        what = f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
+        message, subject = f"{what} fixes the warp width at 32.", subject_of(site, name)
+        mask = context.conditions.both_passes(context.program.compiled(symbol, site.node.at))
+        yield context.hazard(
+            FIXED,
+            symbol,
+            site.node,
+            message,
+            mask=mask,
+            subject=subject,
+            facts={"named": True, "statement": _statement(context, site)},
+        )

@@ -1,0 +1,127 @@
+"""Loops in which a lane waits for a lock that another lane of its warp may hold."""
+
+from collections.abc import Iterator, Sequence
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.events import (
+    Access,
+    Evaluation,
+    Event,
+    ExternalCall,
+    Loop,
+)
+from cudascope.analysis.dataflow.thread_facts import (
+    has_one_lane,
+)
+from cudascope.analysis.dataflow.uniformity import PARAMETER
+from cudascope.analysis.dataflow.values import Place, Site, Source, Value
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.rules.framework.check import instance_check
+from cudascope.rules.framework.sites import hazard_at, in_order, related
+
+SPIN_LOCK = Rule(
+    id="spin-lock",
+    category="warp-sync",
+    title="Threads of one warp spin on a lock",
+    explanation=(
+        "Since Volta, the lanes of a warp make progress on their own. Where they run in lockstep, "
+        "the lane that takes the lock waits at the end of the loop for the lanes that are still "
+        "spinning on it, and the kernel hangs."
+    ),
+    confidence=Confidence.HIGH,
+    fires=(
+        Example(
+            "__global__ void add(int *lock, float *sum) {\n"
+            "  while (atomicCAS(lock, 0, 1) != 0) {}\n"
+            "  *sum += threadIdx.x;\n"
+            "  atomicExch(lock, 0);\n"
+            "}\n"
+        ),
+    ),
+    quiet=(
+        Example(
+            "__device__ void multiply(int *value, int by) {\n"
+            "  int seen = *value, expected;\n"
+            "  do {\n"
+            "    expected = seen;\n"
+            "    seen = atomicCAS(value, expected, expected * by);\n"
+            "  } while (seen != expected);\n"
+            "}\n"
+        ),
+    ),
+)
+
+_LOCKS = grammar("warp")["locks"]
+_MESSAGE = "Each thread spins here until it gets a lock that another lane of its warp may hold."
+
+
+@instance_check(SPIN_LOCK)
+def spin_locks(context: Context, run: Evaluation) -> Iterator[Hazard]:
+    for loop in run.live(Loop) if run.threads > 1 else ():
+        tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
+        atomics = {source for test in tests for source in test.sources if source.kind == "atomic"}
+        node = loop.site.node
+        if not atomics or not isinstance(node, ir.Loop) or (node.start and node.test):
+            continue
+        if any(each.bound for each in loop.counters) or has_one_lane(loop.path):
+            continue
+        inside = [e for e in run.events if any(g is loop.guard for g in e.path.guards())]
+        inside += [e for e in run.all(ExternalCall) if e.result.sources & loop.guard.test.sources]
+        taken = next((e.site for e in inside if _is_attempt(e, loop, atomics, inside)), None)
+        taken = taken or _ticket(loop, atomics, inside)
+        if taken:
+            head = ir.Block(node.at, node.at + 2 if node.keyword == "do" else node.body.at, ())
+            places = [
+                related(taken, "the lock is taken here"),
+                related(loop.guard.site, "tried again"),
+            ]
+            site = Site(loop.site.symbol, head)
+            yield hazard_at(context, run, SPIN_LOCK, site, _MESSAGE, related=places)
+
+
+def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence[Event]) -> bool:
+    """An attempt expects a fixed value at a fixed address, and isn't undone in the loop."""
+    if not isinstance(event, ExternalCall) or event.name not in _LOCKS["attempts"]:
+        return False
+    source = Source("atomic", event.site, event.name)
+    lock, *values = event.arguments or (event.result,)
+    fixed = values[1:2] if event.name.startswith("compare") else values[:1]
+    if (
+        source not in atomics
+        or has_one_lane(event.path)
+        or any(each.flags & ~PARAMETER for each in fixed)
+    ):
+        return False
+    path = lock.content.path if isinstance(lock.content, Place) else ()
+    terms = (term for step in path if isinstance(step, Value) for term in step.terms or ())
+    if any(term.serial >= loop.serial for term in terms) or source in lock.sources:
+        # It moves on to another address, as in a hash table.
+        return False
+    return not any(_is_release(each, source, loop) for each in inside)
+
+
+def _is_release(event: Event, attempt: Source, loop: Loop) -> bool:
+    """A store that the lane which got the lock makes before the loop's next turn."""
+    is_store = (isinstance(event, Access) and event.is_write) or (
+        isinstance(event, ExternalCall)
+        and Source("atomic", event.site, event.name) in event.result.sources
+    )
+    inner = []
+    for guard in event.path.guards():
+        if guard is loop.guard:
+            break
+        inner.append(guard)
+    return is_store and event.site != attempt.site and any(attempt in g.test.sources for g in inner)
+
+
+def _ticket(loop: Loop, atomics: set[Source], inside: Sequence[Event]) -> Site | None:
+    """Where a thread drew its number, if the loop does nothing but wait for that turn."""
+    term = loop.guard.test.term
+    waits = term and term.op == "!" and getattr(term.operands[0].term, "op", "") == "=="
+    if not waits or any(isinstance(each, Access) and each.is_write for each in inside):
+        return None
+    node = loop.site.node
+    drawn = (s.site for s in atomics if s.name in _LOCKS["tickets"])
+    return next((s for s in in_order(drawn) if not node.at <= s.node.at < node.end), None)
