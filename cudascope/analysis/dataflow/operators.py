@@ -5,16 +5,7 @@ from cudascope.analysis.dataflow.arithmetic import splitting
 from cudascope.analysis.dataflow.events import Operation
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import DATA, INPUT, THREAD
-from cudascope.analysis.dataflow.values import (
-    BOOL,
-    LONG,
-    Cell,
-    Place,
-    Site,
-    Source,
-    Value,
-    unknown,
-)
+from cudascope.analysis.dataflow.values import BOOL, LONG, Cell, Place, Site, Source, Value, unknown
 
 _SPLITS = frozenset({"/", "%", ">>", "&"})
 _WIDTHS = (32, 64)

@@ -12,15 +12,7 @@ from cudascope.analysis.dataflow.uniformity import (
     THREAD_Y,
     THREAD_Z,
 )
-from cudascope.analysis.dataflow.values import (
-    INT,
-    UNSIGNED,
-    Record,
-    Site,
-    Source,
-    Value,
-    constant,
-)
+from cudascope.analysis.dataflow.values import INT, UNSIGNED, Record, Site, Source, Value, constant
 
 AXES = ("x", "y", "z")
 VECTORS = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})

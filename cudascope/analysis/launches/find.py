@@ -11,12 +11,7 @@ from typing import NamedTuple
 from cudascope.analysis.launches.jitify import configuration, kernel_name
 from cudascope.analysis.launches.resolve_kernel import FoundKernels, KernelFinder
 from cudascope.analysis.semantics.arguments import arguments_at
-from cudascope.analysis.semantics.resolver import (
-    CALL_OPERATOR,
-    ExprInFrame,
-    Frame,
-    Resolver,
-)
+from cudascope.analysis.semantics.resolver import CALL_OPERATOR, ExprInFrame, Frame, Resolver
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind

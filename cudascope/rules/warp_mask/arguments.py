@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import (
-    Collective,
-    Evaluation,
-)
+from cudascope.analysis.dataflow.events import Collective, Evaluation
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check
 from cudascope.rules.framework.sites import hazard_at, in_order, named, related, subject_of

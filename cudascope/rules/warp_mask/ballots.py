@@ -13,10 +13,7 @@ from cudascope.analysis.dataflow.events import (
     Narrowing,
     Operation,
 )
-from cudascope.analysis.dataflow.values import (
-    Site,
-    Value,
-)
+from cudascope.analysis.dataflow.values import Site, Value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check

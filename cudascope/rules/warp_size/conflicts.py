@@ -13,17 +13,8 @@ from cudascope.analysis.dataflow.events import (
     ExternalCall,
     Operation,
 )
-from cudascope.analysis.dataflow.uniformity import (
-    BY_WARP,
-    CAUSES,
-)
-from cudascope.analysis.dataflow.values import (
-    NONE,
-    Region,
-    Site,
-    Source,
-    Value,
-)
+from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES
+from cudascope.analysis.dataflow.values import NONE, Region, Site, Source, Value
 from cudascope.rules.warp_size.use import Use
 
 

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import (
-    Evaluation,
-    Instantiation,
-)
+from cudascope.analysis.dataflow.events import Evaluation, Instantiation
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check

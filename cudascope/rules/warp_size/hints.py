@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.values import (
-    Site,
-)
+from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.semantics.resolver import is_value
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -20,21 +18,7 @@ _DATA = grammar("warp")
 _PATTERNS = {key: re.compile(pattern) for key, pattern in _DATA["names"].items()}
 #: The value with which a constant that is named so is about the width.
 _PROMISES = {"half": 16, "shift": 5, "lane_mask": 31, "width": 32}
-_NUMBERS = (
-    "32",
-    "32u",
-    "32U",
-    "31",
-    "31u",
-    "31U",
-    "0x1f",
-    "0x1F",
-    "0x1fu",
-    "0x1FU",
-    "0x20",
-    "5",
-    "16",
-)
+_NUMBERS = ("32", "32u", "32U", "31", "31u", "31U", "0x1f", "0x1F", "0x1fu", "0x1FU", "0x20")
 
 
 def candidates(context: Context) -> list[Symbol]:
@@ -42,7 +26,7 @@ def candidates(context: Context) -> list[Symbol]:
     words = mentions.words(
         _DATA["stems"], lambda word: _promised(word) or _is_count(word) or _is_block_size(word)
     )
-    numbered = mentions.among(_NUMBERS[:-2])
+    numbered = mentions.among(_NUMBERS)
     found = {s for s in mentions.among(words) if s in numbered}
     found.update(
         s for word in words if _promised(word) for s in context.program.named(word) if is_value(s)

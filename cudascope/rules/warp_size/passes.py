@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.values import (
-    Site,
-)
+from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.semantics.resolver import is_value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule

@@ -5,12 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import (
-    Evaluation,
-)
-from cudascope.analysis.dataflow.values import (
-    Site,
-)
+from cudascope.analysis.dataflow.events import Evaluation
+from cudascope.analysis.dataflow.values import Site
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION

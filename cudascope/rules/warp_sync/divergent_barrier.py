@@ -7,28 +7,11 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import affine
-from cudascope.analysis.dataflow.events import (
-    Evaluation,
-    Loop,
-    Sync,
-)
+from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
 from cudascope.analysis.dataflow.paths import Guard, Path
-from cudascope.analysis.dataflow.thread_facts import (
-    INDEX,
-    role_of,
-)
-from cudascope.analysis.dataflow.uniformity import (
-    BY_WARP,
-    CAUSES,
-    DATA,
-    OPAQUE,
-    THREAD,
-    THREAD_X,
-)
-from cudascope.analysis.dataflow.values import (
-    Site,
-    Value,
-)
+from cudascope.analysis.dataflow.thread_facts import INDEX, role_of
+from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES, DATA, OPAQUE, THREAD, THREAD_X
+from cudascope.analysis.dataflow.values import Site, Value
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import MACRO
 from cudascope.rules.framework.check import instance_check

@@ -3,15 +3,9 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import (
-    Access,
-    Evaluation,
-)
+from cudascope.analysis.dataflow.events import Access, Evaluation
 from cudascope.analysis.dataflow.phases import shared_accesses
-from cudascope.analysis.dataflow.values import (
-    Region,
-    Site,
-)
+from cudascope.analysis.dataflow.values import Region, Site
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation

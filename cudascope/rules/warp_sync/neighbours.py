@@ -8,11 +8,7 @@ from collections.abc import Sequence
 
 from cudascope.analysis.dataflow import affine
 from cudascope.analysis.dataflow.events import Access, Evaluation, Loop
-from cudascope.analysis.dataflow.thread_facts import (
-    chosen_indices,
-    comparisons,
-    exclude_each_other,
-)
+from cudascope.analysis.dataflow.thread_facts import chosen_indices, comparisons, exclude_each_other
 from cudascope.analysis.dataflow.uniformity import BY_LANE, CAUSES, COUNTER, DATA, PARAMETER, THREAD
 from cudascope.analysis.dataflow.values import Term, Value
 

@@ -3,16 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import (
-    Access,
-    Evaluation,
-    Event,
-    ExternalCall,
-    Loop,
-)
-from cudascope.analysis.dataflow.thread_facts import (
-    has_one_lane,
-)
+from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
+from cudascope.analysis.dataflow.thread_facts import has_one_lane
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Place, Site, Source, Value
 from cudascope.model import ir
