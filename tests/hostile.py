@@ -14,7 +14,15 @@ from cudascope.model.assessment import (
     Share,
     Summary,
 )
-from cudascope.model.estimate import Estimate, KernelEstimate, LedgerRow, Range
+from cudascope.model.estimate import (
+    Estimate,
+    Folder,
+    FromScratch,
+    KernelEstimate,
+    LedgerRow,
+    Range,
+    Uncertainty,
+)
 from cudascope.model.hazard import Confidence, Effect, Rule, Verdict
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.model.triage import BadSuppression, Changes, Entry, Triage
@@ -110,6 +118,9 @@ def assessment(text, effects=(Effect.WRONG,)):
         correct=weeks,
         tuned=weeks,
         memory_model_bound=weeks,
+        from_scratch=FromScratch(correct=weeks, tuned=weeks),
+        uncertainty=Uncertainty(factor=2.0, from_data=1.0, assumed=2.0),
+        folders=tuple(Folder(folder=f"{n}/{text}", kernels=1, weeks=0.5) for n in "ab"),
         ledger=(replace(row, kernels=(text,)),),
         rates=(),
         kernels={text: KernelEstimate(weeks=1.0, risk=50, verdict="adapt", notes=(text,))},

@@ -29,7 +29,8 @@ def benchmarks(by_target: Mapping[str, Sequence[Row]], anchored: fit_weeks.Value
     rows = []
     for target, ports in by_target.items():
         base = fit_lines.assumed_weights(target)
-        base["application"] = anchored.get(target, {}).get("lines.application", base["application"])
+        term = "application-line"
+        base[term] = anchored.get(target, {}).get(f"lines.{term}", base[term])
         lines = fit_lines.actual(ports)
         predictions = [
             fit_lines.cross_validate(ports, fit_lines.by_size_alone),
@@ -48,7 +49,8 @@ def _held_out(ports: Sequence[Row], base: Weights, *, plain: bool) -> Vector:
     def learn(train: Sequence[Row], test: Sequence[Row]) -> Vector:
         if plain:
             others = {name: 0.0 for name in MEASURES if name not in PLAIN_MEASURES}
-            weights = fit_lines.fit_measures(train, PLAIN_MEASURES) | others | {"application": 1.0}
+            weights = fit_lines.fit_measures(train, PLAIN_MEASURES) | others
+            weights |= fit_lines.NO_APPLICATION
         else:
             weights = fit_lines.fit(train)
         return fit_lines.predict(test, {**base, **weights})
@@ -73,7 +75,26 @@ def project_lines(projects: Sequence[Row], held_out: Sequence[tuple[float, float
         for row, (lines, _) in zip(projects, held_out, strict=True)
         if row["lines_added"] and (actual := float(row["lines_added"])) >= 0
     ]
-    return table(("Project", "Target", "GPU lines", "Predicted lines", "Actual"), rows, 2)
+    errors = line_errors(projects, held_out)
+    header = ("Project", "Target", "GPU lines", "Predicted lines", "Actual")
+    return table(header, rows, 2) + (
+        f"\nThe median error is {np.median(errors):.2f} times and the largest {errors.max():.1f}, "
+        f"with {int((errors > 4).sum())} of {len(errors)} past 4.\n"
+    )
+
+
+def line_errors(projects: Sequence[Row], held_out: Sequence[tuple[float, float]]) -> Vector:
+    """Factors of 1 or more. Both counts get one line more, since a port may change none."""
+    pairs = zip(projects, held_out, strict=True)
+    ratios = [(n + 1) / (float(r["lines_added"]) + 1) for r, (n, _) in pairs if r["lines_added"]]
+    return np.exp(np.abs(np.log(ratios)))
+
+
+def measured_spread(projects: Sequence[Row], held_out: Sequence[tuple[float, float]]) -> float:
+    """The factor within which four in five of the durations are predicted."""
+    pairs = zip(projects, held_out, strict=True)
+    ratios = [weeks / float(row["weeks"]) for row, (_, weeks) in pairs if row["weeks"]]
+    return float(np.exp(np.quantile(np.abs(np.log(ratios)), 0.8)))
 
 
 def project_weeks(projects: Sequence[Row], held_out: Sequence[tuple[float, float]]) -> str:
@@ -113,7 +134,7 @@ def rates(shipped: Sequence[Rates]) -> str:
 
 
 def line_weights(shipped: Sequence[Rates]) -> str:
-    return _values(shipped, [f"lines.{name}" for name in (*MEASURES, "application")])
+    return _values(shipped, [f"lines.{name}" for name in (*MEASURES, *fit_lines.NO_APPLICATION)])
 
 
 def _values(shipped: Sequence[Rates], keys: Sequence[str]) -> str:

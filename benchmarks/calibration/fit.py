@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from benchmarks.calibration import figures, fit_lines, fit_weeks, tables
+from benchmarks.calibration import agents, figures, fit_lines, fit_weeks, tables
 from benchmarks.calibration.fit_lines import Weights
 from benchmarks.calibration.tables import Row
 from cudascope.estimate.rates import FOLDER, load_rates
@@ -24,7 +24,11 @@ def rates_file(
     fitted: Mapping[str, Weights], anchored: fit_weeks.Values, projects: Sequence[Row]
 ) -> str:
     largest = max(tables.gpu_lines(row) for row in projects if row["weeks"])
+    spread = figures.measured_spread(projects, fit_weeks.leave_one_out(projects, fitted))
+    hours = ", ".join(f"{k} = {v}" for k, v in agents.spread(tables.read(tables.AGENTS)).items())
     text = f"# Written by `make fit`. Do not edit.\n\nlargest = {largest:.0f}\n"
+    text += f"spread = {spread:.1f}\nagents = {{ {hours} }}\n"
+    text += f"ports = [\n{''.join(map(_measured_port, projects))}]\n"
     for target in TARGET_NAMES:
         weights = {f"lines.{name}": value for name, value in fitted.get(target, {}).items()}
         for basis, values in (("fitted", weights), ("anchored", anchored.get(target))):
@@ -32,6 +36,17 @@ def rates_file(
                 text += f"\n[{target}.{basis}]\n"
                 text += "".join(f"{key} = {value}\n" for key, value in values.items())
     return text
+
+
+def _measured_port(row: Row) -> str:
+    fields = {
+        "name": f'"{row["name"]}"',
+        "target": f'"{row["target"]}"',
+        "gpu_lines": f"{tables.gpu_lines(row):.0f}",
+        "changed_lines": row["lines_added"],
+        "weeks": row["weeks"],
+    }
+    return f"    {{ {', '.join(f'{key} = {text}' for key, text in fields.items() if text)} }},\n"
 
 
 def fill(manual: str, sections: Mapping[str, str]) -> str:
@@ -55,6 +70,7 @@ def main() -> None:
         "benchmarks": figures.benchmarks(benchmarks, anchored),
         "project-lines": figures.project_lines(projects, held_out),
         "project-weeks": figures.project_weeks(projects, held_out),
+        "agents": agents.figures(tables.read(tables.AGENTS)),
     }
     values = {
         "meanings": figures.rate_meanings(),

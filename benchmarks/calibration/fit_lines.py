@@ -14,6 +14,8 @@ from cudascope.estimate.rates import assumed_rates
 Vector = NDArray[np.float64]
 Weights = Mapping[str, float]
 
+#: The terms for applications are set later, from other data.
+NO_APPLICATION = {"application": 1.0, "application-line": 0.0}
 #: The data can't identify this one's weight.
 _NEVER_FITTED = "rare-feature"
 #: A measure that fewer benchmarks have keeps its assumed weight.
@@ -28,7 +30,7 @@ _FLOOR = 0.01
 
 def assumed_weights(target: str) -> dict[str, float]:
     values = assumed_rates(target).values
-    return {name: values.get(f"lines.{name}", 0.0) for name in (*MEASURES, "application")}
+    return {name: values.get(f"lines.{name}", 0.0) for name in (*MEASURES, *NO_APPLICATION)}
 
 
 def actual(rows: Sequence[Row]) -> Vector:
@@ -42,8 +44,10 @@ def share(row: Row) -> float:
 def predict(rows: Sequence[Row], weights: Weights, prefix: str = "") -> Vector:
     """`changed_lines`, as the product works it out. A prefix picks another set of columns."""
     counts = np.array([[float(row[prefix + name]) for name in MEASURES] for row in rows])
-    scale = np.array([float(row["left"]) * weights["application"] ** share(row) for row in rows])
-    return np.asarray(scale * (counts @ np.array([weights[name] for name in MEASURES])))
+    shares = np.array([share(row) for row in rows])
+    sizes = np.array([total(row, (prefix + "device-line", prefix + "host-line")) for row in rows])
+    lines = weights["application"] ** shares * (counts @ [weights[name] for name in MEASURES])
+    return np.asarray(lines + weights["application-line"] * shares * sizes)
 
 
 def _loss(target: str, predicted: Vector, lines: Vector) -> tuple[float, Vector]:
@@ -73,11 +77,10 @@ def fit_measures(rows: Sequence[Row], measures: Sequence[str]) -> dict[str, floa
         if name != _NEVER_FITTED and sum(float(row[name]) > 0 for row in rows) >= _LEAST_SUPPORT
     ]
     free = [name for name in known if name in measures]
-    # The factor for applications is set later, from other data.
-    nothing = dict.fromkeys(MEASURES, 0.0) | {"application": 1.0}
+    nothing = dict.fromkeys(MEASURES, 0.0) | NO_APPLICATION
     assumed = assumed_weights(target)
     fixed = predict(rows, nothing | {n: assumed[n] for n in MEASURES if n not in known})
-    counts = np.array([[float(row[name]) * float(row["left"]) for name in free] for row in rows])
+    counts = np.array([[float(row[name]) for name in free] for row in rows])
     means = counts.mean(axis=0)
     scaled = counts / means
 
@@ -96,7 +99,7 @@ def fit_measures(rows: Sequence[Row], measures: Sequence[str]) -> dict[str, floa
 def fit(rows: Sequence[Row]) -> dict[str, float]:
     """Uses the measures of the analysis only if they predict these rows better than plain ones."""
     target = rows[0]["target"]
-    base = assumed_weights(target) | {"application": 1.0}
+    base = assumed_weights(target) | NO_APPLICATION
 
     def held_out_loss(measures: Sequence[str]) -> float:
         def learn(train: Sequence[Row], test: Sequence[Row]) -> Vector:

@@ -8,11 +8,13 @@ from scipy.optimize import minimize_scalar
 from benchmarks.calibration import fit_lines
 from benchmarks.calibration.fit_lines import Weights
 from benchmarks.calibration.tables import RATES, Row
+from cudascope.estimate.lines import MEASURES
 from cudascope.estimate.rates import assumed_rates
 
 _ANCHORED = ("setup", "line", "repeated-line", "debug")
 #: Each factor is pulled towards 1 as by this many projects that agree with the assumed values.
 _PRIOR = 1.0
+_TERM_PRIOR = 0.25
 
 Values = dict[str, dict[str, float]]
 
@@ -32,16 +34,19 @@ def anchor(projects: Sequence[Row], fitted: Mapping[str, Weights]) -> Values:
 
 
 def _anchor_lines(rows: Sequence[Row], fitted: Weights) -> dict[str, float]:
-    """With fitted weights this sets the factor for applications; without, it scales the weights."""
+    """With fitted weights this sets what applications add; without, it scales all the weights."""
     weights = {**fit_lines.assumed_weights(rows[0]["target"]), **fitted}
-    errors = np.log((fit_lines.actual(rows) + 1) / (fit_lines.predict(rows, weights) + 1))
-    reach = np.array([fit_lines.share(row) if fitted else 1.0 for row in rows])
-    factor = float(np.exp(reach @ errors / (reach @ reach + _PRIOR)))
-    if fitted:
-        return {"lines.application": max(weights["application"] * factor, 1.0)}
-    return {
-        f"lines.{name}": weights[name] * factor for name in ("device-line", "host-line", "launch")
-    }
+    names = ["application-line"] if fitted else [name for name in MEASURES if weights[name]]
+    actual = fit_lines.actual(rows)
+
+    def loss(logarithm: float) -> float:
+        scaled = {name: weights[name] * np.exp(logarithm) for name in names}
+        errors = np.log((fit_lines.predict(rows, weights | scaled) + 1) / (actual + 1))
+        # One term of a sum moves the total less than a factor on all of it, so its prior is looser.
+        return float(errors @ errors + _PRIOR * (_TERM_PRIOR if fitted else 1) * logarithm**2)
+
+    factor = float(np.exp(minimize_scalar(loss, bounds=(-3, 3), method="bounded").x))
+    return {f"lines.{name}": weights[name] * factor for name in names}
 
 
 def _scaled(target: str, factor: float) -> dict[str, float]:

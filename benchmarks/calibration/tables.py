@@ -1,4 +1,4 @@
-"""The two committed tables. Each row has a port's measured outcome, then cudascope's counts."""
+"""The committed tables. Each row has a port's measured outcome, then cudascope's counts."""
 
 import csv
 from collections.abc import Iterable
@@ -9,19 +9,21 @@ from cudascope.estimate.lines import MEASURES
 FOLDER = Path(__file__).parent
 BENCHMARKS = FOLDER / "benchmarks.csv"
 PROJECTS = FOLDER / "projects.csv"
+AGENTS = FOLDER / "agents.csv"
 
 #: The rates of the `correct` stage, other than those of lines. A project has a quantity of each.
 RATES = (
     "setup", "existing", "debug", "reshape", "fix.wrong", "fix.blocked", "fix.manual",
     "library.swap", "library.adapt", "library.replace", "library.gap",
 )  # fmt: skip
-BENCHMARK_COLUMNS = ("code-line", "left", *MEASURES)
+BENCHMARK_COLUMNS = ("code-line", *MEASURES)
 PROJECT_COLUMNS = (*BENCHMARK_COLUMNS, *(f"repeated.{name}" for name in MEASURES), *RATES)
+AGENT_COLUMNS = ("gpu-line", "fault-cause", "correct-weeks")
 
 #: The columns that say what was ported and how that went. Measuring keeps them.
 KEPT = (
     "name", "family", "target", "repository", "commit", "folder", "include", "exclude",
-    "lines_added", "weeks", "weeks_source", "claimed_weeks",
+    "lines_added", "weeks", "weeks_source", "claimed_weeks", "hours_porting",
 )  # fmt: skip
 
 Row = dict[str, str]

@@ -5,16 +5,12 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.launches.template_arguments import passed_to, unresolved_call
+from cudascope.assess.frameworks import FRAMEWORKS, framework_notes
 from cudascope.model.assessment import BlindSpot, Coverage, LeftOut
-from cudascope.model.index import Kind
-from cudascope.program.files import File, Symbol
+from cudascope.program.files import File
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
 
-_FRAMEWORKS = {
-    "torch/": "PyTorch", "ATen/": "PyTorch", "c10/": "PyTorch", "tensorflow/": "TensorFlow",
-    "paddle/": "PaddlePaddle", "xla/": "JAX", "mxnet/": "MXNet",
-}  # fmt: skip
 #: An unparsed stretch of host code this short is recovered whole, unless it mentions CUDA.
 _HARMLESS_CHARS = 200
 
@@ -44,7 +40,7 @@ def coverage(context: Context) -> Coverage:
             LeftOut(scope, files[scope], kernels[scope]) for scope in sorted(files | kernels)
         ),
         blind_spots=tuple(sorted(spots)),
-        notes=(*program.notes, *_framework_note(counted)),
+        notes=(*program.notes, *framework_notes(context)),
     )
 
 
@@ -91,7 +87,7 @@ def _absent_includes(context: Context) -> Iterator[BlindSpot]:
         is_wanted = file.counted and (
             (include.quoted and file in compiled) or path.endswith(".cuh")
         )
-        is_known = library_of_header(path) or path.startswith(tuple(_FRAMEWORKS))
+        is_known = library_of_header(path) or path.startswith(tuple(FRAMEWORKS))
         if (
             is_wanted
             and not is_known
@@ -101,21 +97,3 @@ def _absent_includes(context: Context) -> Iterator[BlindSpot]:
             seen.add(path)
             reason = f"{path} is not in the repository, so what it defines is unknown"
             yield BlindSpot("include", file.path, file.line(include.at), reason)
-
-
-def _is_kernel(symbol: Symbol) -> bool:
-    return symbol.kind is Kind.FUNCTION and "__global__" in symbol.definition.header
-
-
-def _framework_note(files: list[File]) -> Iterator[str]:
-    paths = {
-        include.path
-        for file in files
-        # A Python generator's templates name headers too.
-        if file.unit.language != "python" or any(map(_is_kernel, file.symbols))
-        for include in file.unit.includes
-    }
-    used = {name for start, name in _FRAMEWORKS.items() for p in paths if p.startswith(start)}
-    if used:
-        names = " and ".join(sorted(used))
-        yield f"{names} owns the transfers of an extension's tensors, so they are not in the share."

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cudascope.analysis.context import Context
 from cudascope.assess.findings import kernel_mask
 from cudascope.assess.metrics.families import families
+from cudascope.assess.metrics.stamps import Stamps
 from cudascope.model.assessment import Copy, Kernel, Share, Summary, Transfer
 from cudascope.model.hazard import Hazard
 from cudascope.program.kernels import KernelDefinition
@@ -21,7 +22,7 @@ _TRAITS = {
 _MAX_CLIQUE = 24
 
 
-def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
+def profiles(context: Context, hazards: Sequence[Hazard], stamped: Stamps) -> tuple[Kernel, ...]:
     program = context.program
     traits: dict[str, int] = defaultdict(int)
     for hazard in hazards:
@@ -31,12 +32,13 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
             traits["hand_tuned_shared"] |= kernel_mask(context, hazard)
     neighbours = _neighbours(context)
     linked = _linked_copies(context)
-    family = families(program)
+    family = families(context, stamped)
     kernels = []
     for number, kernel in enumerate(program.kernels):
         symbol = kernel.symbol
         has = {trait: bool(traits[trait] >> number & 1) for trait in _TRAITS.values()}
         copies = linked.get(kernel, ())
+        first = program.kernel_of.get(stamped.firsts.get(symbol, symbol), kernel)
         kernels.append(
             Kernel(
                 id=kernel.id,
@@ -58,6 +60,7 @@ def profiles(context: Context, hazards: Sequence[Hazard]) -> tuple[Kernel, ...]:
                 copies=copies,
                 neighbours=tuple(sorted(neighbours.get(kernel, ()))),
                 family=family[kernel],
+                definition=first.id,
             )
         )
     return tuple(kernels)
@@ -105,4 +108,5 @@ def summarise(kernels: Sequence[Kernel]) -> Summary:
         share(sum(kernel.transfer == "readback" for kernel in kernels)),
         share(sum(kernel.hand_tuned_shared for kernel in kernels)),
         share(sum(kernel.memory_model_bound for kernel in kernels)),
+        len({kernel.definition or kernel.id for kernel in kernels}),
     )

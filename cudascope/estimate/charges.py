@@ -37,6 +37,12 @@ class Charge(Struct, gc=False):
     option: str = ""
     count: float = 1
     cause: str = ""
+    #: Whether it pays for what is wrong or blocked.
+    is_fault: bool = False
+
+    @property
+    def is_correct(self) -> bool:
+        return self.heading.stage == "correct"
 
 
 def diminish(charges: Iterable[Charge], values: Sequence[float], power: float) -> list[Charge]:

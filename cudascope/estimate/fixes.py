@@ -50,11 +50,14 @@ def _price(
                 dearest, most = effect, belief * prices[effect]
         if dearest is None:
             continue
-        quantity = weight * cause.beliefs[dearest] * len(cause.locations) ** _PLACES
+        left = cause.live if is_tuning else cause.left
+        if not left.share:
+            continue
+        quantity = left.share * weight * cause.beliefs[dearest] * len(cause.locations) ** _PLACES
         key, heading = cause.first.cause, shared[dearest]
-        charges.append(
-            Charge(heading, quantity, cause.locations, cause.kernels, cause.option, 1, key)
-        )
+        charge = Charge(heading, quantity, cause.locations, left.kernels, cause.option, 1, key)
+        charge.is_fault = cause.breaks and not is_tuning
+        charges.append(charge)
         values.append(prices[dearest])
         subjects[key] = cause.first.subject
     charges = diminish(charges, values, LEARNING)

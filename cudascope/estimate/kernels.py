@@ -6,10 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from cudascope.estimate import risk
+from cudascope.estimate.credit import Credit
 from cudascope.estimate.fixes import PIPELINES
 from cudascope.estimate.memory import unified_memory_notes
 from cudascope.estimate.rates import Rates
-from cudascope.estimate.work import BELIEF, Cause, Work
+from cudascope.estimate.work import BELIEF, BREAKS, Cause, Work
 from cudascope.model.assessment import Kernel
 from cudascope.model.estimate import KernelEstimate, Quantities
 from cudascope.model.hazard import Confidence, Effect
@@ -39,20 +40,25 @@ class _Reached(Struct, gc=False):
 
 
 class Judge:
-    def __init__(self, work: Work, causes: Sequence[Cause], rates: Rates) -> None:
+    def __init__(
+        self, work: Work, target: str, causes: Sequence[Cause], rates: Rates, credit: Credit
+    ) -> None:
         self._work = work
         self._rates = rates
         self._reached = _reached(causes, rates)
+        self._target = target
+        self._credit = credit
+        self._broken = work.reaching(target, BREAKS)
+        self._slowed = work.reaching(target, (Effect.SLOW,)) if rates.unified_memory else {}
         self._worst: dict[int, str] = {}
-        self._memory_notes: dict[tuple[int, bool], tuple[str, ...]] = {}
+        self._memory_notes: dict[tuple[int, bool, bool, bool], tuple[str, ...]] = {}
         #: Why, for each kernel whose shape doesn't fit the target.
         self.misfits: dict[str, str] = {}
         if rates.style in ("loops", "tiles"):
             reasons = ((key, self._misfit(kernel)) for key, kernel in work.kernels.items())
             self.misfits = {key: reason for key, reason in reasons if reason}
 
-    def verdicts(self, shares: Mapping[str, Quantities], left: float) -> dict[str, KernelEstimate]:
-        """`left` is the share of the work that an existing port leaves."""
+    def verdicts(self, shares: Mapping[str, Quantities]) -> dict[str, KernelEstimate]:
         found = {}
         nothing = _Reached({})
         for key, kernel in self._work.kernels.items():
@@ -64,15 +70,22 @@ class Judge:
                 self._rates.unified_memory and kernel.transfer != "none"
             ):
                 level = max(level, _ADAPT)
-            if left < 0.5:
-                notes = ("The existing port probably covers it already", *notes)
+            broken = self._broken.get(key)
+            if broken and broken.confidence is not Confidence.LOW:
+                level = max(level, _ADAPT)
+            if is_ported := self._credit.is_ported(key):
+                # A counterpart in other sources leaves nothing to say of the CUDA kernel.
+                is_replaced = not self._credit.faults.of_kernel(key)
+                notes = ("The existing port covers it", *(() if is_replaced else notes))
             share = dict(shares.get(key, {}))
             found[key] = KernelEstimate(
                 weeks=self._rates.weeks(share),
                 quantities=share,
-                risk=risk.kernel_risk(kernel, reached.rules.values(), misfit, left),
+                risk=risk.kernel_risk(kernel, reached.rules.values(), misfit, self._credit),
                 verdict=_VERDICTS[level],
                 notes=notes,
+                fits=not (misfit or broken),
+                ported=is_ported,
             )
         return found
 
@@ -86,13 +99,19 @@ class Judge:
             notes.append(self._worst[id(reached.cause)])
         if self._rates.unified_memory:
             # Many kernels may share one long tuple of copies.
-            key = (id(kernel.copies), kernel.hand_tuned_shared)
+            is_broken, is_slowed = kernel.id in self._broken, kernel.id in self._slowed
+            key = (id(kernel.copies), kernel.hand_tuned_shared, is_broken, is_slowed)
             if key not in self._memory_notes:
-                self._memory_notes[key] = tuple(unified_memory_notes(kernel))
+                self._memory_notes[key] = tuple(unified_memory_notes(kernel, is_broken, is_slowed))
             notes += self._memory_notes[key]
         elif kernel.hand_tuned_shared and self._rates.style != "tiles":
             notes.append("Its shared memory is sized for NVIDIA hardware, and needs retuning")
-        if kernel.id in self._work.repeats:
+        if kernel.definition not in ("", kernel.id):
+            first = self._work.kernels[kernel.definition]
+            notes.append(
+                f"A macro stamps it out as it does `{first.name}`, so it is priced as a use"
+            )
+        elif kernel.id in self._work.repeats:
             first = self._work.kernels[kernel.family]
             notes.append(f"Near-identical to `{first.name}` at {first.location}, so it costs less")
         return tuple(notes)
@@ -114,6 +133,9 @@ class Judge:
         return ""
 
     def _fit(self, kernel: Kernel, reached: _Reached) -> str:
+        if finding := self._broken.get(kernel.id):
+            effect = finding.effects[self._target]
+            return f"Needs changes first: `{finding.rule}` at {finding.location} is {effect}"
         cooperates = kernel.warp_intrinsics or kernel.shared_memory
         if self._rates.style == "loops":
             return f"Fits: a regular loop{', probably with a reduction' * cooperates}"

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import sqrt
+from math import hypot
+from typing import NamedTuple
 
 from cudascope.estimate.charges import Charge, Heading, literal
+from cudascope.estimate.credit import Credit, Left
 from cudascope.estimate.rates import Rates
-from cudascope.estimate.work import Work
+from cudascope.estimate.work import BREAKS, Work
 from cudascope.model.assessment import Finding, Replacement
-from cudascope.model.hazard import Effect
 from cudascope.targets import LIBRARIES, Target
 
 _RATES = {
@@ -23,22 +24,29 @@ _TUNED_FROM = 1.0
 _TUNED_NAMES = 5
 
 
-def libraries(work: Work, target: Target, rates: Rates) -> Iterator[Charge]:
+class _Call(NamedTuple):
+    finding: Finding
+    name: str
+    breaks: bool
+    left: Left
+
+
+def libraries(work: Work, target: Target, rates: Rates, credit: Credit) -> Iterator[Charge]:
     for library, findings in work.library_calls.items():
-        calls = [finding for finding in findings if target.name in finding.verdicts]
+        judged = (_call(f, target.name, credit) for f in findings if target.name in f.verdicts)
+        calls = [call for call in judged if call.left.share]
         if not calls:
             continue
         title, new = LIBRARIES[library], target.library(library)
-        weight, cause = rates.weight(library), calls[0].cause
+        weight, cause = rates.weight(library), calls[0].finding.cause
         heading = Heading(_item(title, new), _RATES[new.status], "library", cause)
         yield from _by_option(work, heading, calls, weight)
         if new.status in ("available", "similar"):
-            lacking = (Effect.WRONG, Effect.BLOCKED)
             gaps = [
                 call
                 for call in calls
-                if call.verdicts[target.name].priced_as in lacking
-                or target.is_gap(str(call.facts["name"]))
+                if call.finding.verdicts[target.name].priced_as in BREAKS
+                or target.is_gap(call.name)
             ]
             item = literal(title) + ": {n} name{s} with no direct counterpart"
             yield from _by_option(
@@ -47,12 +55,23 @@ def libraries(work: Work, target: Target, rates: Rates) -> Iterator[Charge]:
         if weight >= _TUNED_FROM:
             yield Charge(
                 Heading(f"Tune what replaces {literal(title)}", "tune.library", "tune", cause),
-                weight * min(1.0, len({call.facts["name"] for call in calls}) / _TUNED_NAMES),
-                [call.location for call in calls],
-                work.union(call.kernels for call in calls),
-                min(call.option for call in calls),
+                weight * min(1.0, sum(_shares(calls).values()) / _TUNED_NAMES),
+                [call.finding.location for call in calls],
+                work.union(call.left.kernels for call in calls),
+                min(call.finding.option for call in calls),
                 cause=cause,
             )
+
+
+def _call(finding: Finding, target: str, credit: Credit) -> _Call:
+    breaks = finding.verdicts[target].effect in BREAKS
+    left = (credit.faults if breaks else credit.routine).of(finding.kernels, (finding.location,))
+    return _Call(finding, str(finding.facts["name"]), breaks, left)
+
+
+def _shares(calls: Sequence[_Call]) -> dict[str, float]:
+    """For each name, the most that is left of the work on any of its calls."""
+    return {call.name: call.left.share for call in sorted(calls, key=lambda c: c.left.share)}
 
 
 def _item(title: str, new: Replacement) -> str:
@@ -64,22 +83,23 @@ def _item(title: str, new: Replacement) -> str:
 
 
 def _by_option(
-    work: Work, heading: Heading, calls: Sequence[Finding], weight: float
+    work: Work, heading: Heading, calls: Sequence[_Call], weight: float
 ) -> Iterator[Charge]:
     """Optional code pays only for the names that it adds."""
-    groups: dict[str, list[Finding]] = defaultdict(list)
+    groups: dict[str, list[_Call]] = defaultdict(list)
     for call in calls:
-        groups[call.option].append(call)
-    names: set[object] = set()
+        groups[call.finding.option].append(call)
+    names: dict[str, float] = {}
     for option, group in sorted(groups.items()):
-        before = len(names)
-        names.update(call.facts["name"] for call in group)
+        count, size = len(names), hypot(*names.values())
+        names |= {name: max(share, names.get(name, 0)) for name, share in _shares(group).items()}
         yield Charge(
             heading,
-            weight * (sqrt(len(names)) - sqrt(before)),
-            [call.location for call in group],
-            work.union(call.kernels for call in group),
+            weight * (hypot(*names.values()) - size),
+            [call.finding.location for call in group],
+            work.union(call.left.kernels for call in group),
             option,
-            len(names) - before,
+            len(names) - count,
             heading.cause,
+            any(call.breaks for call in group),
         )

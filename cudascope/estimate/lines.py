@@ -5,6 +5,7 @@ from math import log
 from typing import NamedTuple
 
 from cudascope.estimate.charges import Charge, Heading, Phase
+from cudascope.estimate.credit import Credit, Left
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import Cause, Work
 from cudascope.model.hazard import Effect
@@ -14,18 +15,12 @@ from cudascope.model.location import Location
 PLAIN_MEASURES = ("device-line", "device-cuda-line", "host-line", "kernel", "launch")
 MEASURES = (
     *PLAIN_MEASURES, "parameter", "thread-helper", "shared-array", "barrier", "warp-call",
-    "group-call", "atomic", "intrinsic", "stream-call", "library-name", "template-call", "fault",
-    "rare-feature",
+    "group-call", "block-call", "atomic", "intrinsic", "stream-call", "library-name",
+    "template-call", "fault", "rare-feature",
 )  # fmt: skip
 
 #: Too few measured ports use these for a weight to be fitted.
 _RARE = frozenset({"inline-ptx", "tensor-core", "async-copy", "texture", "dynamic-parallelism"})
-_EDITED = {
-    "fault": (Effect.WRONG, Effect.BLOCKED),
-    "rare-feature": (Effect.WRONG, Effect.BLOCKED, Effect.MANUAL),
-}
-#: Counted by other measures, or not source code.
-_NO_FAULT = frozenset({"library", "build"})
 #: Between these numbers of lines that mention CUDA, a benchmark shades into an application.
 _BENCHMARK, _APPLICATION = 80, 320
 
@@ -45,22 +40,27 @@ class Part(NamedTuple):
     kind: str
     counts: Mapping[str, float]
     locations: Sequence[Location]
-    kernels: tuple[str, ...]
+    left: Left
     option: str
 
 
-def parts(work: Work, causes: Sequence[Cause]) -> Iterator[Part]:
+def parts(work: Work, causes: Sequence[Cause], credit: Credit) -> Iterator[Part]:
     for piece in work.pieces:
         is_repeat = piece.kind == "kernel" and piece.kernels[0] in work.repeats
         kind: str = "repeat" if is_repeat else piece.kind
-        yield Part(kind, piece.counts, (piece.location,), piece.kernels, piece.option)
+        places = (piece.location,)
+        yield Part(
+            kind, piece.counts, places, credit.routine.of(piece.kernels, places), piece.option
+        )
     for cause in causes:
         category = cause.first.category
-        kind = "rare-feature" if category in _RARE else "fault"
-        belief = max([cause.beliefs.get(effect, 0.0) for effect in _EDITED[kind]])
-        if belief and category not in _NO_FAULT:
-            counts = {kind: belief * len(cause.locations)}
-            yield Part(kind, counts, cause.locations, cause.kernels, cause.option)
+        if category in _RARE:
+            edited = (belief for effect, belief in cause.beliefs.items() if effect != Effect.SLOW)
+            kind, count = "rare-feature", max(edited, default=0.0) * len(cause.locations)
+        else:
+            kind, count = "fault", cause.broken_lines * (category != "build")
+        if count:
+            yield Part(kind, {kind: count}, cause.locations, cause.left, cause.option)
 
 
 def application_share(cuda_lines: float) -> float:
@@ -69,17 +69,20 @@ def application_share(cuda_lines: float) -> float:
     return min(max(size, 0.0), 1.0)
 
 
-def writing(work: Work, causes: Sequence[Cause], rates: Rates) -> list[Charge]:
+def writing(work: Work, causes: Sequence[Cause], rates: Rates, credit: Credit) -> list[Charge]:
     """Their quantities add up to `changed_lines`."""
-    scale = rates.values["lines.application"] ** application_share(work.cuda_lines)
+    share = application_share(work.cuda_lines)
+    scale = rates.values["lines.application"] ** share
     weights = {name: scale * rates.values.get(f"lines.{name}", 0.0) for name in MEASURES}
+    for name in ("device-line", "host-line"):
+        weights[name] += share * rates.values["lines.application-line"]
     headings = {kind: _heading(kind, rates) for kind in _ITEMS}
     charges = []
-    for kind, counts, locations, kernels, option in parts(work, causes):
+    for kind, counts, locations, left, option in parts(work, causes, credit):
         lines = 0.0
         for measure, count in counts.items():
-            lines += weights[measure] * count
-        charges.append(Charge(headings[kind], lines, locations, kernels, option))
+            lines += left.share * weights[measure] * count
+        charges.append(Charge(headings[kind], lines, locations, left.kernels, option, lines))
     return charges
 
 

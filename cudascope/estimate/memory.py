@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from cudascope.model.assessment import Copy, Kernel
 
+STAYS_FAST = "Unified memory leaves it correct, and fast"
 _NAMED = 3
 
 
-def unified_memory_notes(kernel: Kernel) -> Iterator[str]:
+def unified_memory_notes(kernel: Kernel, is_broken: bool, is_slowed: bool) -> Iterator[str]:
+    """The flags say whether it reaches a finding that is wrong or blocked, and one that is slow."""
     uploads = [copy for copy in kernel.copies if copy.to_device]
     downloads = [copy for copy in kernel.copies if not copy.to_device]
     if kernel.transfer == "readback":
         yield (
-            f"With unified memory it is correct only if the host waits before it reads "
+            f"With unified memory the host must wait before it reads "
             f"{_name(downloads)}, and that wait keeps it from being fast"
         )
     elif downloads:
@@ -20,10 +22,12 @@ def unified_memory_notes(kernel: Kernel) -> Iterator[str]:
             f"With unified memory the copy back of {_name(downloads)} can go, but it was also "
             "the wait: wait for the kernel before the host reads"
         )
-    elif kernel.hand_tuned_shared:
+    elif is_broken:
+        yield "Unified memory adds no work to its wrong or blocked findings"
+    elif kernel.hand_tuned_shared or is_slowed:
         yield "Unified memory leaves it correct"
     else:
-        yield "Unified memory leaves it correct, and fast"
+        yield STAYS_FAST
     if uploads:
         yield (
             f"The staging of {_name(uploads)} can be deleted: fill a shared buffer in place, and "

@@ -1,14 +1,15 @@
-"""What a reader should know about an estimate, and what it assumes."""
+"""What a reader should know about an estimate."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from cudascope.estimate.credit import Credit
+from cudascope.estimate.memory import STAYS_FAST
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import BELIEF, Cause, Work
-from cudascope.model.assessment import Assessment, ExistingPort
-from cudascope.model.estimate import LedgerRow
+from cudascope.model.assessment import Assessment, Kernel
+from cudascope.model.estimate import KernelEstimate, LedgerRow, Uncertainty
 from cudascope.model.hazard import Confidence, Effect
-from cudascope.targets import Target
 
 _NAMED = 3
 #: Optional code that costs less than this share of the total isn't worth a note.
@@ -22,26 +23,29 @@ def notes(
     rates: Rates,
     rows: Sequence[LedgerRow],
     causes: Sequence[Cause],
-    port: ExistingPort | None,
-    misfits: Mapping[str, str],
-    uncovered: int,
+    credit: Credit,
+    verdicts: Mapping[str, KernelEstimate],
+    known: Uncertainty,
+    unknown_items: Sequence[str],
 ) -> Iterator[str]:
     """The most surprising first."""
-    if not rows:
+    if not (rows or known.records):
         yield nothing_counted(work.assessment)
         return
-    if port and port.kind == "hipified":
-        yield f"{port.reason} That saves some set-up"
-    elif port:
-        covered = "all" if port.coverage > 0.995 else f"about {port.coverage:.0%}"
-        apart = (
-            f". It doesn't cover Python and Triton code, whose {uncovered:,} root "
-            f"{'cause is' if uncovered == 1 else 'causes are'} priced in full"
-        )
+    if unknown_items:
         yield (
-            f"A port exists. {port.reason} It appears to cover {covered} of the CUDA "
-            f"code, and that part is priced as a build and a review{apart if uncovered else ''}"
+            f"The plan prices no item {some(unknown_items)}, so its record under `done` is not "
+            "used. Correct its name, or give its `planned` weeks"
         )
+    if known.records:
+        yield (
+            f"{known.records:,} finished item{'s give' if known.records > 1 else ' gives'} a pace "
+            f"of {known.pace:.2f} times the planned weeks, which prices what remains"
+        )
+    if credit.ports:
+        yield _existing_port(work, causes, credit)
+    elif credit.hipified:
+        yield f"{credit.hipified.reason} That saves some set-up"
     yield from _doubles(causes)
     if 0 < rates.largest < work.gpu_lines:
         yield (
@@ -51,15 +55,19 @@ def notes(
         )
     if rates.basis("debug") == "assumed" and "debug" not in rates.changed:
         yield "No timed port is known, so all of the weeks are assumed"
-    total = len(work.kernels)
-    if total and rates.style in ("loops", "tiles"):
+    waiting = [work.kernels[id] for id, verdict in verdicts.items() if not verdict.ported]
+    if waiting and rates.style in ("loops", "tiles"):
         shape = "regular loops" if rates.style == "loops" else "tiles"
-        yield f"Kernels whose shape fits {shape}: {total - len(misfits):,} of {total:,}"
+        fitting = sum(verdicts[kernel.id].fits for kernel in waiting)
+        yield (
+            f"Kernels that fit {shape}, and reach nothing wrong or blocked: "
+            f"{fitting:,} of {len(waiting):,}"
+        )
     yield from _optional(rows)
-    if total and rates.unified_memory:
-        yield _unified_memory(work)
+    if waiting and rates.unified_memory:
+        yield _unified_memory(waiting, verdicts)
     if rates.changed:
-        yield f"The cost model sets {_some([f'{rates.family}.{k}' for k in sorted(rates.changed)])}"
+        yield f"The cost model sets {some([f'{rates.family}.{k}' for k in sorted(rates.changed)])}"
 
 
 def nothing_counted(assessment: Assessment) -> str:
@@ -73,9 +81,28 @@ def nothing_counted(assessment: Assessment) -> str:
     return "No CUDA code was found, so there is nothing to port"
 
 
+def _existing_port(work: Work, causes: Sequence[Cause], credit: Credit) -> str:
+    lacking = [kernel for kernel in work.kernels.values() if not credit.is_ported(kernel.id)]
+    parts = [
+        "Some of the code is ported" if 2 * len(lacking) > len(work.kernels) else "A port exists"
+    ]
+    parts += (port.reason.removesuffix(".") for port in credit.ports)
+    if lacking:
+        lacking.sort(key=lambda kernel: -work.lines[kernel.id])
+        names = some([kernel.name for kernel in lacking])
+        parts.append(f"It lacks {len(lacking):,} of {len(work.kernels):,} kernels: {names}")
+    if any(cause.breaks and cause.live.share for cause in causes):
+        parts.append("What is still wrong or blocked is priced in full")
+    return ". ".join(parts)
+
+
 def _doubles(causes: Sequence[Cause]) -> Iterator[str]:
     sure = BELIEF[Confidence.MEDIUM]
-    blocked = [cause.first for cause in causes if cause.beliefs.get(Effect.BLOCKED, 0) >= sure]
+    blocked = [
+        cause.first
+        for cause in causes
+        if cause.live.share and cause.beliefs.get(Effect.BLOCKED, 0) >= sure
+    ]
     doubles = sum(f.rule == "double-arithmetic" or f.facts.get("type") == "double" for f in blocked)
     # These are the priced causes, which the screen folds, so a count of them would not match it.
     if doubles >= _MANY and 2 * doubles > len(blocked):
@@ -93,21 +120,22 @@ def _optional(rows: Sequence[LedgerRow]) -> Iterator[str]:
     total = sum(weeks.values())
     weeks.pop("", None)
     if (optional := sum(weeks.values())) > max(_NOTABLE * total, 0.05):
-        names = _some(sorted(weeks, key=lambda option: -weeks[option]))
+        names = some(sorted(weeks, key=lambda option: -weeks[option]))
         yield f"{optional / total:.0%} of the tuned weeks go to optional code, behind {names}"
 
 
-def _unified_memory(work: Work) -> str:
-    kernels = work.assessment.kernels
+def _unified_memory(kernels: Sequence[Kernel], verdicts: Mapping[str, KernelEstimate]) -> str:
     distinct = {id(kernel.copies): kernel.copies for kernel in kernels}.values()
     uploads = {copy.location for copies in distinct for copy in copies if copy.to_device}
     waits = {id(copies) for copies in distinct if any(not copy.to_device for copy in copies)}
     waiting = sum(id(kernel.copies) in waits for kernel in kernels)
-    total, free = len(kernels), len(kernels) - len(work.bound)
+    total, broken = len(kernels), sum(not verdicts[kernel.id].fits for kernel in kernels)
+    free = sum(not k.memory_model_bound and STAYS_FAST in verdicts[k.id].notes for k in kernels)
     tiled = sum(kernel.hand_tuned_shared for kernel in kernels)
     parts: list[str] = []
     for number, one, many in (
         (free, "stays correct and fast as it is", "stay correct and fast as they are"),
+        (broken, "is wrong or blocked", "are wrong or blocked"),
         (waiting, "must wait where a copy did", "must wait where a copy did"),
         (tiled, "needs its tiles resized", "need their tiles resized"),
     ):
@@ -120,52 +148,6 @@ def _unified_memory(work: Work) -> str:
     return f"With unified memory, {listed or 'the copies can go'}"
 
 
-def assumptions(
-    work: Work, target: Target, rows: Sequence[LedgerRow], causes: Sequence[Cause], ported: bool
-) -> Iterator[tuple[str, str]]:
-    if ported:
-        yield (
-            "The existing port builds, passes its tests and is tuned",
-            "A failing build on the hardware, or kernels that it leaves out",
-        )
-    yield (
-        f"An engineer who knows this code and {target.short_title} does the work, with the "
-        "hardware and with tests to compare against",
-        "A team new to either, or code without tests: add the time to learn, or to write them",
-    )
-    if others := [f"{target.family}:{n}" for n in target.hardware_names if n != target.hardware]:
-        hardware = target.title.removeprefix(target.short_title).strip(" ()")
-        yield f"The hardware is {hardware}", f"Other hardware: scan with {_some(others)}"
-    if total := sum(row.weeks for row in rows):
-        share = sum(row.weeks for row in rows if row.basis == "assumed") / total
-        yield (
-            f"{share:.0%} of the tuned weeks rest on assumed rates, as all tuning does",
-            "The time that the trial kernel takes; put it in a cost model",
-        )
-    if work.kernels:
-        yield (
-            "Every kernel is ported, and tuned for one kind of hardware",
-            "A profile that shows only a few kernels to matter, or several GPUs to tune for",
-        )
-    if unverified := sorted({cause.first.rule for cause in causes if not cause.verified}):
-        yield (
-            f"Unverified facts about {target.short_title} hold, for {_some(unverified)}",
-            "The vendor's documentation, or a test on the hardware",
-        )
-    seen = sum(size.device_lines for size in work.assessment.sizes)
-    if (others_lines := seen - sum(p.counts.get("device-line", 0) for p in work.pieces)) > 100:
-        yield (
-            f"The {others_lines:,} lines of device code that the kernels reach outside the counted "
-            "files are libraries, to keep or swap and not to rewrite",
-            "One that doesn't support the target: scan a folder that holds it, with `--all`",
-        )
-    if spots := len(work.assessment.coverage.blind_spots):
-        yield (
-            f"What the scan couldn't see hides no work (blind spots: {spots:,})",
-            "Kernels or library calls in those places",
-        )
-
-
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
     return ", ".join(f"`{name}`" for name in names[:_NAMED]) + more

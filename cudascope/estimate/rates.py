@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
-from cudascope.model.estimate import Basis, Quantities, Rate
+from cudascope.model.estimate import Basis, MeasuredPort, Quantities, Rate
 from cudascope.targets.schema import DATA
 
 FOLDER = DATA / "rates"
@@ -19,7 +19,8 @@ class Rates(Struct, frozen=True, kw_only=True):
 
     `bases` has the keys that aren't assumed. `changed` has those that the user set, each with the
     value that it had before, if it had one.
-    `largest` is the GPU lines of the largest port with a known duration.
+    `largest` is the GPU lines of the largest port with a known duration, and
+    `measured_spread` the factor within which four in five of the durations were predicted.
     """
 
     family: str
@@ -30,6 +31,7 @@ class Rates(Struct, frozen=True, kw_only=True):
     bases: Mapping[str, Basis] = {}
     changed: Mapping[str, float] = {}
     largest: int = 0
+    measured_spread: float = 1.0
 
     def basis(self, key: str) -> Basis:
         return self.bases.get(key, "assumed")
@@ -79,7 +81,9 @@ def assumed_rates(family: str) -> Rates:
 def load_rates(family: str, overrides: Mapping[str, float]) -> Rates:
     """`overrides` is a cost model, which may name other targets too."""
     fitted = _read("fitted")
-    rates = replace(assumed_rates(family), largest=fitted.get("largest", 0))
+    rates = replace(
+        assumed_rates(family), largest=fitted["largest"], measured_spread=fitted["spread"]
+    )
     bases: tuple[Basis, ...] = ("fitted", "anchored")
     for basis in bases:
         rates = rates.with_values(dict(flatten(fitted.get(family, {}).get(basis, {}))), basis)
@@ -88,6 +92,16 @@ def load_rates(family: str, overrides: Mapping[str, float]) -> Rates:
     changed = {key: value for key, value in given.items() if value != rates.values.get(key)}
     before = {key: rates.values.get(key, value) for key, value in changed.items()}
     return replace(rates.with_values(changed, "assumed"), changed=before)
+
+
+@cache
+def measured_ports() -> tuple[MeasuredPort, ...]:
+    return convert(_read("fitted")["ports"], tuple[MeasuredPort, ...])
+
+
+def agent_hours() -> Mapping[str, float]:
+    """The spread of the hours that coding agents took for HIP ports."""
+    return dict(_read("fitted")["agents"])
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

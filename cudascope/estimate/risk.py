@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
+from cudascope.estimate.credit import Credit
 from cudascope.estimate.work import Cause
 from cudascope.model.assessment import Kernel
 
@@ -12,35 +13,32 @@ _HAND_TUNED, _TRANSFER, _MISFIT = 2.0, 1.0, 6.0
 _KERNEL_HALF, _TARGET_HALF = 10.0, 50.0
 
 
-def kernel_risk(kernel: Kernel, rules: Iterable[float], misfit: bool, left: float) -> int:
+def kernel_risk(kernel: Kernel, rules: Iterable[float], misfit: bool, credit: Credit) -> int:
     """`rules` has the points of the worst cause of each rule that the kernel reaches."""
-    total = sum(rules) + _MISFIT * misfit
-    total += _HAND_TUNED * kernel.hand_tuned_shared + _TRANSFER * (kernel.transfer != "none")
-    return _score(total * left, _KERNEL_HALF)
+    traits = _HAND_TUNED * kernel.hand_tuned_shared + _TRANSFER * (kernel.transfer != "none")
+    total = sum(rules) * credit.faults.of_kernel(kernel.id)
+    total += (traits + _MISFIT * misfit) * credit.routine.of_kernel(kernel.id)
+    return _score(total, _KERNEL_HALF)
 
 
 def target_risk(
-    causes: Sequence[Cause],
-    uncovered: Sequence[Cause],
-    kernels: Sequence[Kernel],
-    misfits: Mapping[str, str],
-    left: float,
+    causes: Sequence[Cause], kernels: Sequence[Kernel], misfits: Mapping[str, str], credit: Credit
 ) -> int:
-    """An existing port leaves the share `left` of everything but the `uncovered` causes."""
+    left = credit.routine.of_kernel
     series = [
         *_by_rule(causes),
-        [_HAND_TUNED for kernel in kernels if kernel.hand_tuned_shared],
-        [_TRANSFER for kernel in kernels if kernel.transfer != "none"],
-        [_MISFIT] * len(misfits),
+        [_HAND_TUNED * left(kernel.id) for kernel in kernels if kernel.hand_tuned_shared],
+        [_TRANSFER * left(kernel.id) for kernel in kernels if kernel.transfer != "none"],
+        [_MISFIT * left(id) for id in misfits],
     ]
-    return _score(_points(series) * left + _points(_by_rule(uncovered)), _TARGET_HALF)
+    return _score(_points(sorted(each, reverse=True) for each in series), _TARGET_HALF)
 
 
 def _by_rule(causes: Sequence[Cause]) -> list[list[float]]:
     groups: dict[str, list[float]] = defaultdict(list)
     for cause in causes:
-        groups[cause.first.rule].append(cause.points)
-    return [sorted(group, reverse=True) for group in groups.values()]
+        groups[cause.first.rule].append(cause.points * cause.left.share)
+    return list(groups.values())
 
 
 def _points(series: Iterable[Sequence[float]]) -> float:

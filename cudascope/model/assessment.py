@@ -52,6 +52,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     copies: tuple[Copy, ...] = ()
     neighbours: tuple[str, ...] = ()
     family: str = ""
+    #: The id of the first kernel that a macro stamped out from the same text, or its own.
+    definition: str = ""
 
     @property
     def memory_model_bound(self) -> bool:
@@ -196,9 +198,10 @@ class FileSize(Struct, frozen=True, kw_only=True):
 class ExistingPort(Struct, frozen=True, kw_only=True):
     """Support for a target that the code already has.
 
-    `kind` is `in-place` (branches or a shim in the CUDA sources), `hipified` (translated at build
-    time) or `back-end` (sources of its own). `coverage` is the share of the CUDA code that it
-    appears to cover.
+    `kind` is `in-place` (HIP builds the CUDA sources), `hipified` (translated at build time),
+    `back-end` (sources of its own) or `stated` (by the config). `kernels` has the share of the
+    routine work that is done for each kernel's id, and `files` for each file's other code.
+    `coverage` is the share of all kernels. With `replaces`, the code that it covers has no faults.
     """
 
     target: str
@@ -206,6 +209,9 @@ class ExistingPort(Struct, frozen=True, kw_only=True):
     reason: str
     locations: tuple[Location, ...]
     coverage: float = 1.0
+    files: Mapping[str, float] = {}
+    kernels: Mapping[str, float] = {}
+    replaces: bool = False
 
 
 class OtherKernel(Struct, frozen=True):
@@ -227,6 +233,8 @@ class Summary(Struct, frozen=True):
     readback: Share
     hand_tuned_shared: Share
     memory_model_bound: Share
+    #: Fewer than the kernels where a macro stamps out several from one text.
+    definition_count: int = 0
 
 
 class Evidence(Protocol):

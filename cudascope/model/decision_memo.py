@@ -18,8 +18,21 @@ class Answers(Struct, frozen=True, kw_only=True):
     interop: str = ""
 
 
+class Port(Struct, frozen=True, kw_only=True):
+    """One port that a choice needs, or the tuning of one for a further vendor."""
+
+    target: str
+    title: str
+    correct: Range
+    tuned: Range
+    risk: int
+
+
 class Choice(Struct, frozen=True, kw_only=True):
-    """A target, or `cuda`. `training` is in weeks per engineer, and is assumed."""
+    """A target, or `cuda`. Its weeks add up its `ports`, and its risk is their highest.
+
+    `training` is in weeks per engineer, and is assumed.
+    """
 
     target: str
     title: str
@@ -30,6 +43,7 @@ class Choice(Struct, frozen=True, kw_only=True):
     risk: int
     training: float
     ceiling: str
+    ports: tuple[Port, ...] = ()
 
 
 class Strategy(Struct, frozen=True, kw_only=True):

@@ -59,23 +59,74 @@ class LedgerRow(Struct, frozen=True, kw_only=True):
 
 
 class KernelEstimate(Struct, frozen=True, kw_only=True):
-    """One kernel on one target. `weeks` is its share of the likely tuned figure."""
+    """One kernel on one target. `weeks` is its share of the likely tuned figure.
+
+    It `fits` if its shape suits the target and it reaches no wrong or blocked finding there.
+    """
 
     weeks: float
     risk: int
     verdict: Literal["translate", "adapt", "rewrite"]
     notes: tuple[str, ...] = ()
+    fits: bool = False
+    ported: bool = False
     quantities: Quantities = {}
 
 
 class PlanStep(Struct, frozen=True, kw_only=True):
-    """One step of the port, in dependency order. The steps' weeks add up to the ledger's."""
+    """One step of the port, in dependency order. The steps' weeks add up to the ledger's.
+
+    `id` names it in the config, and `planned` is its weeks before any record of what was done.
+    """
 
     title: str
     weeks: float
+    id: str = ""
+    planned: float = 0.0
+    done: bool = False
     kernels: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
     quantities: Quantities = {}
+
+
+class Folder(Struct, frozen=True, kw_only=True):
+    """A folder without its subfolders. The folders' weeks add up to the likely tuned figure."""
+
+    folder: str
+    kernels: int
+    weeks: float
+    quantities: Quantities = {}
+
+
+class FromScratch(Struct, frozen=True, kw_only=True):
+    """The cost with no credit for an existing port or for finished items."""
+
+    correct: Range
+    tuned: Range
+
+
+class Uncertainty(Struct, frozen=True, kw_only=True):
+    """A range is the likely figure divided and multiplied by `factor`.
+
+    Its two parts are factors too, and the squares of their logarithms add up to its own.
+    `from_data` rests on timed ports, or on the team's `records`, which also give its `pace`.
+    """
+
+    factor: float
+    from_data: float
+    assumed: float
+    pace: float = 1.0
+    records: int = 0
+
+
+class MeasuredPort(Struct, frozen=True, kw_only=True):
+    """A real port: the lines that were written by hand, and the weeks until it ran correctly."""
+
+    name: str
+    target: str
+    gpu_lines: int
+    changed_lines: int | None = None
+    weeks: float | None = None
 
 
 class Estimate(Struct, frozen=True, kw_only=True):
@@ -94,13 +145,23 @@ class Estimate(Struct, frozen=True, kw_only=True):
     correct: Range
     tuned: Range
     memory_model_bound: Range
+    from_scratch: FromScratch
+    uncertainty: Uncertainty
     ledger: tuple[LedgerRow, ...]
     rates: tuple[Rate, ...]
     kernels: Mapping[str, KernelEstimate]
     plan: tuple[PlanStep, ...] = ()
+    folders: tuple[Folder, ...] = ()
     trial_kernel: str = ""
+    gpu_lines: int = 0
+    nearest: tuple[MeasuredPort, ...] = ()
     notes: tuple[str, ...] = ()
     assumptions: tuple[tuple[str, str], ...] = ()
     training: Mapping[str, float] = {}
     upkeep: float = 0.0
     ceiling: str = ""
+
+    @property
+    def is_credited(self) -> bool:
+        """Whether an existing port or finished items make it differ from `from_scratch`."""
+        return abs(self.from_scratch.tuned.likely - self.tuned.likely) > 1e-6

@@ -24,6 +24,29 @@ class Wrapper(Struct, frozen=True, forbid_unknown_fields=True):
     direction: str = "to-device"
 
 
+class Ported(Struct, frozen=True, kw_only=True):
+    """What the config says is ported: globs of files, and patterns of kernels' names or ids.
+
+    Without `detect`, the scan's own evidence of a port is set aside.
+    """
+
+    files: tuple[str, ...] = ()
+    kernels: tuple[str, ...] = ()
+    detect: bool = True
+
+
+class Done(Struct, frozen=True, kw_only=True):
+    """A finished plan item, by its id or title, and the engineer-weeks that it took.
+
+    `planned` is its weeks before any pace. Without it, those of today's plan stand in.
+    """
+
+    target: str
+    item: str
+    weeks: float
+    planned: float | None = None
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """Flags and config, merged. Entries and globs are relative to the scanned folder."""
 
@@ -48,6 +71,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     launch_wrappers: tuple[Wrapper, ...] = ()
     copy_wrappers: tuple[Wrapper, ...] = ()
     compile_commands: Path | None = None
+    #: By the target's family.
+    ported: Mapping[str, Ported] = {}
+    done: tuple[Done, ...] = ()
     cost_model: Path | None = None
     baseline: Path | None = None
     #: None uses every core.

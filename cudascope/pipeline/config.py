@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from itertools import chain
@@ -14,7 +15,7 @@ from msgspec.structs import asdict, fields, replace
 
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import CATEGORIES, Confidence, Effect
-from cudascope.model.settings import DEFAULT_TARGETS, Settings, Wrapper
+from cudascope.model.settings import DEFAULT_TARGETS, Done, Ported, Settings, Wrapper
 from cudascope.model.suggestions import suggest
 from cudascope.pipeline.config_files import SHARED, candidates, confined
 from cudascope.sources.checkout import repository_root
@@ -32,6 +33,7 @@ _OWN_TABLE = re.compile(
 
 _Text = Annotated[str, Meta(min_length=1, pattern=r"^[^\x00]*$")]
 _Position = Annotated[int, Meta(ge=0)]
+_Weeks = Annotated[float, Meta(ge=0.001, le=10_000)]
 
 
 class Config(Struct, frozen=True):
@@ -65,6 +67,19 @@ class _CopyWrapper(_Table):
     direction: Literal["to-device", "to-host"] = "to-device"
 
 
+class _Ported(_Table):
+    files: tuple[_Text, ...] = ()
+    kernels: tuple[_Text, ...] = ()
+    detect: bool = True
+
+
+class _Done(_Table):
+    target: _Text
+    item: _Text
+    weeks: _Weeks
+    planned: _Weeks | None = None
+
+
 class _File(_Table):
     version: Annotated[int, Meta(ge=1)] = VERSION
     targets: Annotated[tuple[_Text, ...], Meta(min_length=1)] = DEFAULT_TARGETS
@@ -78,6 +93,8 @@ class _File(_Table):
     ignore: tuple[str, ...] = ()
     launch_wrappers: tuple[_LaunchWrapper, ...] = ()
     copy_wrappers: tuple[_CopyWrapper, ...] = ()
+    ported: dict[str, _Ported] = {}
+    done: tuple[_Done, ...] = ()
     compile_commands: _Text | None = None
     cost_model: _Text | None = None
     baseline: _Text | None = None
@@ -90,6 +107,8 @@ _TABLES: dict[str, type[_Table]] = {
     "scope": _Scope,
     "launch-wrappers": _LaunchWrapper,
     "copy-wrappers": _CopyWrapper,
+    "ported": _Ported,
+    "done": _Done,
 }
 _CHOICES: dict[str, Iterable[str]] = {
     "fail-on": Effect,
@@ -176,6 +195,11 @@ def _build(table: dict[str, Any], file: Path, below: Sequence[str]) -> Config:
         exclude=globs(raw.exclude),
         scopes={scope: globs(value) for scope, value in asdict(raw.scope).items() if value},
         defines={name: _macro_value(value) for name, value in raw.defines.items()},
+        ported={
+            family: Ported(files=globs(each.files), kernels=each.kernels, detect=each.detect)
+            for family, each in raw.ported.items()
+        },
+        done=tuple(Done(**asdict(record)) for record in raw.done),
         select=raw.select,
         ignore=raw.ignore,
         launch_wrappers=tuple(Wrapper(**asdict(wrapper)) for wrapper in raw.launch_wrappers),
@@ -206,6 +230,7 @@ def _validate(table: dict[str, Any], file: Path) -> _File:
             raise CudascopeError(f"{file}: `defines`: `{name}` is not a macro name")
     check_rule_names(raw.select, f"{file}: `select`")
     check_rule_names(raw.ignore, f"{file}: `ignore`")
+    _check_progress(raw, file)
     if "targets" in table:
         from cudascope.targets import load_targets
 
@@ -214,6 +239,22 @@ def _validate(table: dict[str, Any], file: Path) -> _File:
         except CudascopeError as error:
             raise CudascopeError(f"{file}: `targets`: {error}", error.hint) from None
     return raw
+
+
+def _check_progress(raw: _File, file: Path) -> None:
+    if not (raw.ported or raw.done):
+        return
+    from cudascope.targets import TARGET_NAMES
+
+    for key, names in (("ported", raw.ported), ("done", [each.target for each in raw.done])):
+        for name in names:
+            if name not in TARGET_NAMES:
+                hint = suggest(name, TARGET_NAMES, "Name a target without its hardware, as `hip`.")
+                raise CudascopeError(f"{file}: `{key}`: `{name}` is no target", hint)
+    for (target, item), count in Counter((each.target, each.item) for each in raw.done).items():
+        if count > 1:
+            message = f"{file}: `done` has `{item}` twice for {target}"
+            raise CudascopeError(message, "Add its weeks up in one entry.")
 
 
 def _explain(error: str, file: Path) -> CudascopeError:

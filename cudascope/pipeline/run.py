@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.assess.coverage import coverage
+from cudascope.assess.dead_hazards import in_use, live_hazards
 from cudascope.assess.evidence import ScanEvidence
+from cudascope.assess.existing_ports.stated import unmatched
 from cudascope.assess.existing_ports.support import existing_ports
 from cudascope.assess.existing_ports.unported import mark_unported
 from cudascope.assess.findings import (
@@ -21,6 +23,7 @@ from cudascope.assess.findings import (
 from cudascope.assess.inventory import libraries
 from cudascope.assess.metrics.pieces import pieces, sizes
 from cudascope.assess.metrics.sizes import Measured, measure_files
+from cudascope.assess.metrics.stamps import Stamps, stamps
 from cudascope.assess.other_kernels import other_kernels
 from cudascope.assess.profiles import profiles, summarise
 from cudascope.assess.triage.baseline import read_baseline
@@ -81,10 +84,14 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         context.program.notes += database.notes
         context.program.blind_spots += (*database.blind_spots, *unread)
         report("Checking", 1, 3)
-        measured = measure_files(context)
-        hazards = merge_hazards(find_hazards(context, _needed_checks(context.program)))
+        stamped = stamps(context)
+        measured = measure_files(context, stamped)
+        found = find_hazards(context, _needed_checks(context.program))
+        hazards = merge_hazards(live_hazards(context, found))
         report("Estimating", 2, 3)
-        assessment = _assess(context, hazards, measured(), targets, tree, indexer.text, baseline)
+        assessment = _assess(
+            context, hazards, measured(), stamped, targets, tree, indexer.text, baseline
+        )
         state = context.runner.state
         if cache.is_on and state.has_news and not indexer.is_disturbed:
             snapshots.keep(next_snapshot(context.program, state, last))
@@ -93,9 +100,9 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
             assessment,
             coverage=with_unjudged(assessment.coverage, context.program, unread, tree),
             ci_prefix=tree.ci_prefix,
-            warnings=tuple(warnings),
+            warnings=(*warnings, *unmatched(settings, tree.files, assessment.kernels)),
         )
-        priced = estimates(assessment, targets, cost_model)
+        priced = estimates(assessment, targets, cost_model, settings.done)
         return replace(assessment, estimates=priced, cost_model=cost_model)
 
 
@@ -117,12 +124,13 @@ def _assess(
     context: Context,
     hazards: Sequence[Hazard],
     files: Sequence[Measured],
+    stamped: Stamps,
     targets: Sequence[Target],
     tree: Tree,
     text: Callable[[str], str],
     baseline: Baseline | None,
 ) -> Assessment:
-    kernels = profiles(context, hazards)
+    kernels = profiles(context, hazards, stamped)
     judged = judge(context, hazards, targets)
     findings = selected(mark_unported(judged, context.program, targets), context.program.settings)
     evidence = ScanEvidence(context, text, kernels, findings)
@@ -152,12 +160,12 @@ def _assess(
         coverage=covered,
         rules=RULES,
         evidence=evidence,
-        pieces=pieces(context, files),
-        priced=priced,
+        pieces=pieces(context, files, stamped),
+        priced=in_use(context, priced),
         hidden=hidden,
         triage=triaged,
         other_kernels=other_kernels(context.program),
-        ports=existing_ports(context, tree, targets, measured),
+        ports=existing_ports(context, tree, hazards, kernels, measured),
     )
 
 

@@ -39,6 +39,8 @@ def _for_analysis(settings: Settings) -> Settings:
         ignore=(),
         findings_only=False,
         compile_commands=None,
+        ported={},
+        done=(),
         cost_model=None,
         baseline=None,
         jobs=None,

@@ -82,7 +82,19 @@ def find_kernels(
                 kernels.append(
                     KernelDefinition(base + suffix, tuple(twins), functors.get(twins[0]))
                 )
+    kernels = _switched_on(kernels, conditions)
     return sorted(kernels, key=lambda kernel: (kernel.symbol.file.path, kernel.symbol.at))
+
+
+def _switched_on(kernels: list[KernelDefinition], conditions: Conditions) -> list[KernelDefinition]:
+    """A kernel that the project's own `#define`s turn off is dead, unless they turn all off."""
+    on = {
+        kernel
+        for kernel in kernels
+        if any(conditions.at(each.file, each.at) & conditions.cuda for each in kernel.symbols)
+    }
+    scopes = {kernel.symbol.file.scope for kernel in on}
+    return [kernel for kernel in kernels if kernel in on or kernel.symbol.file.scope not in scopes]
 
 
 def _twins(namesakes: list[Symbol], conditions: Conditions) -> list[list[Symbol]]:

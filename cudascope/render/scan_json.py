@@ -43,6 +43,11 @@ def document(assessment: Assessment) -> Json:
                 "kind": port.kind,
                 "reason": port.reason,
                 "coverage": port.coverage,
+                "lacks": [
+                    k.id
+                    for k in assessment.kernels
+                    if k.id not in port.kernels and port.kind != "hipified"
+                ],
                 "locations": [_place(location) for location in port.locations],
             }
             for port in assessment.ports
@@ -68,6 +73,7 @@ def _kernel(kernel: Kernel, estimates: Mapping[str, Estimate], cap: int) -> Json
         "name": kernel.name,
         **_place(kernel.location),
         "lines": kernel.lines,
+        "definition": kernel.definition,
         "language": kernel.language,
         "template": kernel.template,
         "condition": kernel.condition,
@@ -93,6 +99,7 @@ def _kernel(kernel: Kernel, estimates: Mapping[str, Estimate], cap: int) -> Json
         "risk": {target: one.risk for target, one in priced.items()},
         "weeks": {target: round(one.weeks, _DIGITS) for target, one in priced.items()},
         "verdict": {target: one.verdict for target, one in priced.items()},
+        "ported": {target: one.ported for target, one in priced.items()},
         "notes": {target: one.notes for target, one in priced.items() if one.notes},
     }
 
@@ -147,15 +154,30 @@ def _estimate(estimate: Estimate) -> Json:
             "tuned": _range(estimate.tuned),
             "memory_model_bound": _range(estimate.memory_model_bound),
         },
+        "from_scratch": {
+            "correct": _range(estimate.from_scratch.correct),
+            "tuned": _range(estimate.from_scratch.tuned),
+        },
+        "uncertainty": _rounded(estimate.uncertainty),
+        "gpu_lines": estimate.gpu_lines,
+        "nearest_ports": to_builtins(estimate.nearest),
+        "folders": [_rounded(folder) for folder in estimate.folders],
         "ledger": [_ledger_row(row, cap) for row in estimate.ledger],
         "rates": to_builtins(estimate.rates),
-        "plan": [{**to_builtins(s), "weeks": round(s.weeks, _DIGITS)} for s in estimate.plan],
+        "plan": [_rounded(step) for step in estimate.plan],
         "trial_kernel": estimate.trial_kernel,
         "notes": estimate.notes,
         "assumptions": [
             {"assumption": assumption, "overturned_by": overturned_by}
             for assumption, overturned_by in estimate.assumptions
         ],
+    }
+
+
+def _rounded(figures: object) -> Json:
+    items = to_builtins(figures).items()
+    return {
+        k: round(v, _DIGITS) if isinstance(v, float) else v for k, v in items if k != "quantities"
     }
 
 

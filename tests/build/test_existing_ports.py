@@ -47,22 +47,11 @@ def test_cuda_in_a_folder_named_for_a_target_is_still_cuda(scan):
     assert [kernel.location.file for kernel in result.kernels] == ["hip/a.cu"]
 
 
-def test_a_shim_covers_the_files_that_see_it(scan):
-    files = {"shim.h": SHIM, "a.cu": '#include "shim.h"\n' + CUDA}
-    assert ports(scan(files)) == {("hip", "in-place"): 1.0}
-    assert ports(scan({**files, "b.cu": CUDA}))["hip", "in-place"] == pytest.approx(0.5, abs=0.1)
-
-
 def test_an_extension_is_hipified_as_far_as_it_builds(scan):
     files = {"a.cu": CUDA, "b.cu": CUDA}
     assert ports(scan({**files, "setup.py": SETUP.format("'a.cu'")})) == {("hip", "hipified"): 0.5}
     everything = SETUP.format("*glob('**/*.cu')")
     assert ports(scan({**files, "setup.py": everything})) == {("hip", "hipified"): 1.0}
-
-
-def test_an_extension_with_rocm_branches_is_ported_even_without_its_build(scan):
-    result = scan({"a.cu": "#include <torch/extension.h>\n" + BRANCHES + CUDA})
-    assert ports(result) == {("hip", "hipified"): 1.0, ("hip", "in-place"): 1.0}
 
 
 def test_the_setup_script_above_a_scanned_folder_is_seen(tmp_path):
@@ -81,11 +70,26 @@ def test_the_setup_script_above_a_scanned_folder_is_seen(tmp_path):
         {"a.cu": '#include "third_party/shim.h"\n' + CUDA, "third_party/shim.h": SHIM},
         {"a.cu": CUDA, "third_party/lib/hip/a.cu": HIP},
         {"a.cu": CUDA, "examples/sycl/a.cpp": SYCL},
-        {"a.cu": CUDA + "int pad;\n" * 200, "sycl/a.cpp": SYCL},
+        {"a.cu": '#include "shim.h"\n' + CUDA, "shim.h": SHIM},
+        {"a.cu": "#include <torch/extension.h>\n" + BRANCHES + CUDA},
+        {"a.cu": CUDA, "sycl/a.cpp": SYCL.partition("{")[0] + '{ throw Missing("later"); }\n'},
+        {"a.cu": CUDA, "a.metal": "kernel void scale_rows(device float *v) {}\n"},
         {"a.cu": CUDA, "other/a.metal": METAL.replace("scale_rows", "blur")},
         {"a.cu": CUDA, "setup.py": "# CUDAExtension('m', ['a.cu'])\nimport json\njson.load(f)\n"},
     ],
-    ids=["stray", "unmapped", "vendored-shim", "vendored", "demo", "small", "unrelated", "comment"],
+    ids=[
+        "stray",
+        "unmapped",
+        "vendored-shim",
+        "vendored",
+        "demo",
+        "renames",
+        "branches",
+        "refusal",
+        "empty",
+        "unrelated",
+        "comment",
+    ],
 )
 def test_what_is_no_port(scan, files):
     assert not scan(files).ports

@@ -7,7 +7,7 @@ import pytest
 from commandline import DEMO, project
 
 import cudascope
-from benchmarks.calibration import figures, fit, fit_lines, fit_weeks, measure, tables
+from benchmarks.calibration import agents, figures, fit, fit_lines, fit_weeks, measure, tables
 from cudascope.estimate.lines import MEASURES
 from cudascope.estimate.rates import flatten, load_rates
 from cudascope.model.hazard import CATEGORIES
@@ -42,6 +42,23 @@ def test_weeks_are_within_a_factor_of_two_for_projects_left_out(fitted, projects
     held_out = zip(projects, fit_weeks.leave_one_out(projects, fitted), strict=True)
     pairs = [(weeks, float(row["weeks"])) for row, (_, weeks) in held_out if row["weeks"]]
     assert figures.factor_error(*np.array(pairs).T) <= 2
+
+
+def test_lines_are_close_for_projects_left_out(fitted, projects):
+    errors = figures.line_errors(projects, fit_weeks.leave_one_out(projects, fitted))
+    assert np.median(errors) <= 1.6
+    assert errors.max() <= 4
+
+
+def test_faults_raise_the_lines_of_a_hip_port(fitted):
+    assert fitted["hip"]["fault"] > 0.3
+
+
+def test_the_check_on_agents_hours_would_find_a_law_and_keeps_each_port_out():
+    sizes = np.geomspace(100, 100_000, 20)
+    hours = (sizes + 1) ** 0.5
+    assert agents.held_out(sizes, hours) == pytest.approx(hours)
+    assert agents.held_out(sizes, np.append(hours[:-1], 1e6))[-1] == pytest.approx(hours[-1])
 
 
 @pytest.mark.parametrize("target", ["hip", "sycl", "metal", "openmp"])

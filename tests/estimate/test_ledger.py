@@ -6,8 +6,6 @@ from msgspec.structs import replace
 
 import cudascope
 from cudascope.estimate import estimates
-from cudascope.model.assessment import ExistingPort
-from cudascope.model.location import Location
 from cudascope.targets import TARGET_NAMES, load_targets
 
 BALLOT = "__device__ int votes(int p) { unsigned v = __ballot_sync(0xffffffff, p); return v; }\n"
@@ -147,21 +145,6 @@ def test_many_causes_of_one_rule_share_a_row_and_get_cheaper(scan):
     assert 5 * one.weeks < sum(row.weeks for row in many) < 10 * one.weeks
 
 
-@pytest.mark.parametrize(
-    ("kind", "coverage", "least", "most"),
-    [("in-place", 1.0, 0, 0.15), ("back-end", 0.5, 0.3, 0.55), ("hipified", 1.0, 0.7, 0.99)],
-)
-def test_an_existing_port_costs_what_it_leaves(demo, kind, coverage, least, most):
-    places = (Location("shim.h", 1),)
-    port = ExistingPort(
-        target="hip", kind=kind, reason="It has a shim.", locations=places, coverage=coverage
-    )
-    found = estimates(replace(demo, ports=(port,)), load_targets(["hip,sycl"]), {})
-    assert least < found["hip"].tuned.likely / demo.estimates["hip"].tuned.likely < most
-    assert "It has a shim." in found["hip"].notes[0]
-    assert found["sycl"] == demo.estimates["sycl"]
-
-
 def test_code_without_cuda_costs_nothing(scan):
     for estimate in scan({"a.cpp": "int main() { return 0; }\n"}).estimates.values():
         assert (estimate.tuned.high, estimate.risk, estimate.ledger) == (0, 0, ())
@@ -184,9 +167,9 @@ def test_says_when_the_code_is_larger_than_any_fitted_port(demo):
 
 def test_a_port_of_the_cuda_does_not_cover_python_beside_it(scan):
     python = "import torch\nif torch.cuda.get_device_capability()[0] >= 9:\n    fast()\n"
-    port = ExistingPort(target="hip", kind="in-place", reason="", locations=(Location("a.h", 1),))
-    result = scan({"main.cu": CLEAN, "pick.py": python})
-    ported = estimates(replace(result, ports=(port,)), load_targets(["hip"]), {})["hip"]
+    files = {"main.cu": CLEAN, "pick.py": python}
+    result = scan(files)
+    ported = scan({**files, "cudascope.toml": 'ported.hip.files = ["*.cu"]'}).estimates["hip"]
 
     def weeks(estimate):
         return sum(row.weeks for row in estimate.ledger if ".fix." in row.rate)

@@ -3,6 +3,7 @@
 import json
 import re
 from html.parser import HTMLParser
+from itertools import combinations
 
 import hostile
 import pytest
@@ -13,9 +14,9 @@ from playwright.sync_api import sync_playwright
 
 import cudascope
 from cudascope.estimate.memo import write_memo
-from cudascope.model.assessment import ExistingPort
 from cudascope.model.decision_memo import Answers
 from cudascope.model.location import Location
+from cudascope.render import words
 from cudascope.render.memo import as_html, as_markdown
 
 IRREGULAR = """\
@@ -79,8 +80,7 @@ def test_the_answers_decide(scan, given, expected):
 def test_the_code_decides_too(scan, demo):
     irregular = scan(IRREGULAR, targets=["all"])
     assert picks(irregular, "nvidia,amd python") == picks(irregular, "amd hpc") == "hip sycl"
-    port = ExistingPort(target="hip", kind="in-place", reason="A shim.", locations=())
-    ported = replace(scan(CLEAN, targets=["all"]), ports=(port,))
+    ported = scan({"a.cu": CLEAN, "cudascope.toml": 'ported.hip.files = ["*"]'}, targets=["all"])
     assert picks(ported, "nvidia,amd python") == "hip triton"
     assert picks(scan({"a.cpp": "int f() { return 1; }\n"}, targets=["all"]), "amd") == "cuda hip"
 
@@ -92,6 +92,26 @@ def test_apple_beside_nvidia_prices_three_strategies(demo):
     assert back_ends.three_years == pytest.approx(back_ends.port + 3 * back_ends.upkeep)
     assert 0 == family.upkeep < layer.upkeep < back_ends.upkeep
     assert write_memo(demo, answers("nvidia,amd")).strategies == ()
+
+
+@pytest.mark.parametrize("performance", ["peak", "adequate"])
+@pytest.mark.parametrize("interop", ["none", "graphics"])
+def test_the_headline_adds_up_every_port_that_the_hardware_needs(demo, performance, interop):
+    serves = {"metal": {"apple"}, "hip": {"amd"}, "sycl": {"amd", "intel"}}
+    vendors = ("nvidia", "amd", "intel", "apple")
+    for hardware in (each for n in (1, 2, 3, 4) for each in combinations(vendors, n)):
+        memo = write_memo(demo, answers(f"{','.join(hardware)} cpp {performance} {interop}"))
+        way_out = memo.way_out
+        needed = {port.target: demo.estimates[port.target] for port in way_out.ports}
+        again = sum(port.tuned.likely for port in way_out.ports if not port.correct.likely)
+        total = sum(each.tuned.likely for each in needed.values()) + again
+        assert way_out.tuned.likely == pytest.approx(total)
+        assert memo.lock_in.likely == pytest.approx(total * 12 / 52)
+        assert f"**{words.weeks(total)}** engineer-weeks" in as_markdown(memo)
+        assert all(each.title in way_out.title for each in needed.values())
+        assert {"nvidia"}.union(*(serves.get(t, vendors) for t in needed)) >= set(hardware)
+        chosen = [each.port for each in memo.strategies[:2] if each.targets[0] == way_out.target]
+        assert chosen == pytest.approx([total] * bool(memo.strategies))
 
 
 def test_json_names_the_recommendation_and_what_was_assumed(demo):

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 import cudascope
 from cudascope.estimate import estimates
+from cudascope.estimate.rates import load_rates
 from cudascope.model.hazard import Confidence, Effect, Verdict
 from cudascope.model.location import Location
 from cudascope.targets import load_targets
@@ -108,7 +109,7 @@ def demo():
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.data())
-def test_among_the_findings_whatever_the_rates(demo, data):
+def test_among_the_findings_whatever_the_pace(demo, data):
     targets = load_targets([data.draw(st.sampled_from(list(demo.estimates)))])
     name = targets[0].name
     variants = st.builds(
@@ -129,7 +130,9 @@ def test_among_the_findings_whatever_the_rates(demo, data):
     )
     present = [*demo.findings, *data.draw(st.lists(variants, max_size=8))]
     more = data.draw(st.permutations([*present, data.draw(variants)]))
-    rates = {f"{name}.fix.{effect}": data.draw(st.floats(0, 3)) for effect in Effect}
+    # Causes are ranked at the shipped rates, so a cost model must keep their proportions.
+    pace, shipped = data.draw(st.floats(0, 3)), load_rates(name, {}).values
+    rates = {f"{name}.fix.{effect}": pace * shipped[f"fix.{effect}"] for effect in Effect}
     before, after = (
         figures(estimates(replace(demo, priced=each), targets, rates)) for each in (present, more)
     )

@@ -1,7 +1,11 @@
 """Each kernel's verdict, notes and risk."""
 
+import re
+
 import pytest
-from commandline import HAZARD
+from commandline import CLEAN, HAZARD
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 KERNELS = """\
 __global__ void scale(float* v, int n) {
@@ -106,3 +110,51 @@ def test_a_loop_bound_that_is_computed_from_data_is_a_misfit(scan):
         }
     """, targets=["triton"])  # fmt: skip
     assert by_name(found, "triton")["blend"].verdict == "rewrite"
+
+
+STATEMENTS = (
+    "{ double d = p[0]; p[3] = d * d; }",
+    "p[1] = __shfl_down_sync(0xffffffff, p[0], 1);",
+    "p[2] = __popc(__ballot_sync(0xffffffff, p[0] > 0));",
+    "p[4] = tex1Dfetch<float>(n, 0);",
+    'printf("%d", n);',
+    "atomicAdd(p, 1.0f);",
+    "{ nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float> c; }",
+    'asm volatile("mov.u32 %0, %%laneid;" : "=r"(n));',
+    "if (threadIdx.x > n) return; __syncthreads();",
+    "helper(p);",
+    "p[threadIdx.x] = 1.0f;",
+)
+
+
+@settings(
+    max_examples=30,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(st.lists(st.lists(st.sampled_from(STATEMENTS), max_size=2), min_size=1, max_size=4))
+def test_a_kernel_called_correct_or_fitting_reaches_nothing_wrong_or_blocked(scan, bodies):
+    code = "__device__ void helper(float* p) { p[0] = sqrt((double)p[1] * p[2]); }\n"
+    for n, body in enumerate(bodies):
+        code += f"__global__ void k{n}(float* p, int n) {{\n" + "\n".join(body) + "\n}\n"
+    found = scan(code, targets=["all"], jobs=1)
+    for target, estimate in found.estimates.items():
+        bad = (f for f in found.findings if f.effects.get(target) in ("wrong", "blocked"))
+        broken = {kernel for finding in bad for kernel in finding.kernels}
+        for id in broken:
+            assert not estimate.kernels[id].fits
+            assert not re.search("correct|^Fits", "\n".join(estimate.kernels[id].notes), re.M)
+        said = " ".join(estimate.notes)
+        for count in re.findall(r"(\d+)(?: of \d+ kernels?)? stays? correct|blocked: (\d+)", said):
+            assert int("".join(count)) <= len(bodies) - len(broken)
+
+
+def test_a_framework_owns_the_transfers_of_its_own_kernels_alone(scan):
+    binding = "#include <torch/extension.h>\nvoid start(int* p);\nvoid op(int* p) { start(p); }\n"
+    served = CLEAN + "void start(int* p) { fill<<<1, 1>>>(p); }\n"
+    (note,) = scan({"bind.cpp": binding, "a.cu": served}).coverage.notes
+    assert note.startswith("PyTorch owns the transfers of an extension's tensors, so")
+    (note,) = scan({"bind.cpp": binding, "a.cu": served, "b.cu": COPIES}).coverage.notes
+    assert note.startswith("Only 1 of 5 kernels")
+    assert not scan({"bind.cpp": binding, "b.cu": COPIES}).coverage.notes

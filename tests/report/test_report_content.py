@@ -71,7 +71,7 @@ def test_markdown_has_the_same_substance(demo):
     page = markdown.render(demo)
     assert re.findall("^## (.*)", page, re.MULTILINE) == [
         "Verdict", "Targets", "Scope", "Root causes", "Libraries and APIs", "Kernels",
-        "A plan for the port", "The ledger", "Assumptions",
+        "Where the weeks go", "A plan for the port", "The ledger", "Assumptions",
     ]  # fmt: skip
     assert page.count("```mermaid") == len(demo.kernels)
     assert "#define WARP_SIZE 32" in page

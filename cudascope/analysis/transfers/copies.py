@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
+from cudascope.analysis.dead_code import DeadCode
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.arguments import arguments_at
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
@@ -90,6 +91,7 @@ class Copies:
         self._scalars = Scalars(context.resolver, context.values, context.types)
         self._buffers = context.buffers
         self._launches = context.launches
+        self._dead = context.analysis(DeadCode)
         self._apis = copy_apis(context)
         self._known: dict[Frame, list[HostCopy]] = {}
         self._routes: dict[Symbol, list[tuple[ir.Call, _Route]]] = {}
@@ -159,6 +161,8 @@ class Copies:
             frame = self._resolver.frame(symbol)
             for call in (*frame.body.all(ir.Call), *frame.body.constructions):
                 if (name := call.name) not in self._apis and not self.names.get(name):
+                    continue
+                if self._dead.is_dead(symbol, call.at):
                     continue
                 if self._api_behind(call, frame):
                     found.append((call, ()))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from cudascope.analysis.dead_code import DeadCode
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.addresses import Address, address_of
 from cudascope.analysis.transfers.buffers import AccessPath, GlobalOrMember
@@ -57,6 +58,7 @@ class HostReader:
         self._buffers = context.buffers
         self._copies = context.analysis(copies_of)
         self._launches = context.launches
+        self._dead = context.analysis(DeadCode)
 
     def site(self, copy: HostCopy) -> CopySite:
         call, frame = copy.api.node, copy.frame

@@ -44,6 +44,7 @@ class _Viewer(HostReader):
         view, frame = FunctionTransfers(), self._resolver.frame(function)
         frames = [frame, *self._callees(frame, view.called)]
         launches = [launch for each in frames for launch in self._launches.within(each)]
+        launches = [x for x in launches if not self._dead.is_dead(x.frame.symbol, x.node.at)]
         if launches:
             view.launches = True
             copies = _alike(copy for each in frames for copy in self._copies.within(each))
@@ -60,7 +61,8 @@ class _Viewer(HostReader):
     def _callees(self, frame: Frame, called: list[Symbol]) -> Iterator[Frame]:
         launches, copies = self._launches, self._copies
         for call in frame.body.all(ir.Call):
-            if call.name in launches.host_names or call.name in copies.names:
+            is_wanted = call.name in launches.host_names or call.name in copies.names
+            if is_wanted and not self._dead.is_dead(frame.symbol, call.at):
                 for callee in self._resolver.callees(call, frame)[:8]:
                     if callee.kind is Kind.FUNCTION and callee is not frame.symbol:
                         called += () if callee in called else (callee,)

@@ -1,102 +1,110 @@
-"""Measures the back ends that a repository has for other targets, against its CUDA code."""
+"""Credits a back end for another target with the CUDA kernels that it has counterparts of."""
 
 import posixpath
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from math import sqrt
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
+from cudascope.assess.existing_ports.names import Names, stem, words
+from cudascope.assess.existing_ports.sources import BackEnd, gather
 from cudascope.model.assessment import ExistingPort
-from cudascope.model.grammars import grammar
 from cudascope.model.location import Location
-from cudascope.program.existing_ports import PORTS, family_of_extension, port_folder
+from cudascope.program.existing_ports import PORTS
 from cudascope.program.files import File, Symbol
 from cudascope.program.program import Program
-from cudascope.sources.kinds import PRODUCT, Scopes
-from cudascope.sources.read import UnreadableError
 from cudascope.sources.tree import Tree
 
-#: A back end below this share of the CUDA code's size, or of its kernels, is a demo or a start.
-_LEAST_SHARE = 0.15
+#: With counterparts of this share of a folder's kernels, a back end has its host code too.
+_ESTABLISHED = 0.25
+#: A folder with this many kernels holds variants and steps of one operation under several names.
+_LIBRARY = 20
 _MOST_LOCATIONS = 5
-_GENERIC = frozenset(grammar("ports")["words"]["generic"])
-_WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
-_CODE_LINE = re.compile(r"^[ \t]*+(?!//|/?\*)\S", re.MULTILINE)
-
-
-@dataclass
-class _BackEnd:
-    lines: Counter[str] = field(default_factory=Counter)
-    names: set[str] = field(default_factory=set)
-
-    def add(self, path: str, lines: int, text: str) -> None:
-        self.lines[path] = lines
-        self.names.update(re.findall(r"[a-z0-9]+", f"{path} {text}".lower().replace("_", "")))
 
 
 def back_ends(program: Program, tree: Tree, cuda: Sequence[File]) -> Iterator[ExistingPort]:
-    """Coverage is the geometric mean of two shares: of the size, and of the kernels' names.
-
-    Neither will do alone: unrelated code has the size, and a set of stubs has the names.
-    """
-    cuda_lines = sum(file.unit.code_lines for file in cuda)
-    kernels = [kernel.symbol for kernel in program.kernels]
-    for family, found in sorted(_gather(program, tree, cuda).items()) if cuda_lines else ():
-        lines = found.lines.total()
-        size = min(lines / cuda_lines, 1.0)
-        if size < _LEAST_SHARE:
+    kernels = {kernel.id: kernel.functor or kernel.symbol for kernel in program.kernels}
+    sizes = Counter(_folder(symbol.file.path) for symbol in kernels.values())
+    with_kernels = {symbol.file for symbol in kernels.values()}
+    # Python that holds no kernel is Triton code or glue, which a back end doesn't replace.
+    files = [
+        file
+        for file in program.files
+        if file in with_kernels or (file.counted and file.unit.language != "python")
+    ]
+    for family, sources in sorted(gather(program, tree, cuda).items()) if kernels else ():
+        matcher = _Matcher(sources)
+        covered = {id for id, symbol in kernels.items() if matcher.names(symbol)}
+        if not covered:
             continue
-        vocabulary = " ".join(found.names)
-        matched = sum(_has_counterpart(kernel, found.names, vocabulary) for kernel in kernels)
-        named = matched / len(kernels) if kernels else size
-        if named >= _LEAST_SHARE:
-            largest = sorted(found.lines, key=lambda path: (-found.lines[path], path))
-            reason = f"{PORTS[family]['title']} sources of {lines:,} lines stand beside "
-            reason += f"CUDA sources of {cuda_lines:,} (without blanks and comments)"
-            reason += f", and name {matched:,} of {len(kernels):,} kernels." if kernels else "."
-            places = tuple(Location(path, 1) for path in largest[:_MOST_LOCATIONS])
-            yield ExistingPort(
-                target=family,
-                kind="back-end",
-                reason=reason,
-                locations=places,
-                coverage=round(sqrt(size * named), 2),
-            )
+        shares = _shares(kernels, covered)
+        libraries = {f for f, n in sizes.items() if n >= _LIBRARY and shares[f] >= _ESTABLISHED}
+        covered |= {
+            id
+            for id, symbol in kernels.items()
+            if _folder(symbol.file.path) in libraries and matcher.resembles(symbol)
+        }
+        largest = sorted(sources.lines, key=lambda path: (-sources.lines[path], path))
+        yield ExistingPort(
+            target=family,
+            kind="back-end",
+            reason=(
+                f"{PORTS[family]['title']} sources of {sources.lines.total():,} lines have "
+                f"counterparts, by name, of {len(covered):,} of {len(kernels):,} kernels."
+            ),
+            locations=tuple(Location(path, 1) for path in largest[:_MOST_LOCATIONS]),
+            files={file.path: min(_nearest(shares, file.path) / _ESTABLISHED, 1) for file in files},
+            kernels={id: 1.0 for id in kernels if id in covered},
+            replaces=True,
+        )
 
 
-def _gather(program: Program, tree: Tree, cuda: Sequence[File]) -> dict[str, _BackEnd]:
-    """The product's files for each other back end, leaving out examples and vendored code."""
-    scopes = Scopes(program.settings)
-    wanted = {PRODUCT, *(file.scope for file in cuda if file.scope != "vendored")}
-    found: dict[str, _BackEnd] = defaultdict(_BackEnd)
-    for file, family in program.ported.items():
-        if not file.counted and scopes.of(file.path) in wanted:
-            words = " ".join(f"{s.name} {s.definition.mentions}" for s in file.symbols)
-            found[family].add(file.path, file.unit.code_lines, words)
-    for path in program.other_files:
-        family = family_of_extension(path)
-        if family and scopes.of(path) in wanted:
-            try:
-                text = tree.text(path)
-            except UnreadableError:
-                continue
-            sign = PORTS[family]["extensions"][posixpath.splitext(path)[1].lower()]
-            is_compute = sign in text or port_folder(posixpath.dirname(path))[1] == family
-            # Files that a PyTorch build generated are not a maintained back end.
-            if is_compute and "generated by hipify" not in text[:200]:
-                found[family].add(path, len(_CODE_LINE.findall(text)), text)
-    return found
+class _Matcher:
+    def __init__(self, sources: BackEnd) -> None:
+        self._sources = sources
+        self._defined = Names(sources.defined)
+
+    @cached_property
+    def _spelled(self) -> Names:
+        return Names(self._sources.spelled, loose=True)
+
+    @cached_property
+    def _operations(self) -> Names:
+        return Names(self._sources.defined, loose=True)
+
+    def names(self, kernel: Symbol) -> bool:
+        """Whether a function of the back end has all of the kernel's name in its own."""
+        own = words(kernel.name)
+        return kernel.name in self._sources.defined or self._defined.has(own, own)
+
+    def resembles(self, kernel: Symbol) -> bool:
+        """Whether it is a variant or a step of an operation that the back end has."""
+        own, file = words(kernel.name), words(stem(kernel.file.path))
+        runs = [own[:2], file] if set(own) & set(file) else [own[:2]]
+        return any(self._operations.has(run, own) for run in runs) or self._spelled.has(own, own)
 
 
-def _has_counterpart(kernel: Symbol, names: set[str], vocabulary: str) -> bool:
-    """Whether the port spells the kernel's name, or has a name that its file is called by."""
-    own = _key(kernel.name)
-    if own in names or kernel.name.lower().replace("_", "") in names:
-        return True
-    stem = _key(posixpath.basename(kernel.file.path).partition(".")[0])
-    return (len(stem) > 2 and stem in names) or (len(own) > 2 and own in vocabulary)
+def _folder(path: str) -> str:
+    return posixpath.dirname(path)
 
 
-def _key(name: str) -> str:
-    return "".join(word for word in map(str.lower, _WORD.findall(name)) if word not in _GENERIC)
+def _shares(kernels: Mapping[str, Symbol], covered: set[str]) -> dict[str, float]:
+    """The covered share of a folder's own kernels or, if it has none, of all those below it."""
+    own: Counter[tuple[str, bool]] = Counter()
+    below: Counter[tuple[str, bool]] = Counter()
+    for id, symbol in kernels.items():
+        folder = _folder(symbol.file.path)
+        own[folder, id in covered] += 1
+        while folder:
+            folder = _folder(folder)
+            below[folder, id in covered] += 1
+    return {
+        folder: counts[folder, True] / (counts[folder, True] + counts[folder, False])
+        for counts in (below, own)
+        for folder, _ in counts
+    }
+
+
+def _nearest(shares: Mapping[str, float], path: str) -> float:
+    while path and path not in shares:
+        path = _folder(path)
+    return shares[path]

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from cudascope.frontend.units import index_text
 from cudascope.incremental.trace import Trace
-from cudascope.model.grammars import grammar
 from cudascope.model.location import Location
 from cudascope.program.files import File
 from cudascope.program.program import Program
@@ -15,8 +14,6 @@ from cudascope.program.scc import bits
 from cudascope.sources.kinds import PRODUCT
 from cudascope.sources.read import UnreadableError
 from cudascope.sources.tree import Tree
-
-_PYTORCH = tuple(grammar("ports")["words"]["pytorch_headers"])
 
 
 class Hipified(NamedTuple):
@@ -36,14 +33,6 @@ def hipified(program: Program, tree: Tree, cuda: Sequence[File]) -> Hipified:
             found.locations.append(script.locate(notes[0].at, notes[0].end))
             found.builders.update(note.value for note in notes)
     return found
-
-
-def pytorch_include(cuda: Sequence[File]) -> Location | None:
-    for file in cuda:
-        for include in file.unit.includes:
-            if include.path.startswith(_PYTORCH):
-                return Location(file.path, file.line(include.at))
-    return None
 
 
 def _scripts_above(tree: Tree) -> Iterator[File]:

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from itertools import pairwise
 
+from cudascope.analysis.context import Context
+from cudascope.analysis.dead_code import DeadCode
+from cudascope.assess.metrics.stamps import Stamps
 from cudascope.model import ir
 from cudascope.program.kernels import KernelDefinition
-from cudascope.program.program import Program
 
 _SIMILARITY = 0.75
 _MIN_NODES = 30
@@ -13,12 +15,19 @@ _MIN_NODES = 30
 _MAX_COMPARISONS = 24
 
 
-def families(program: Program) -> dict[KernelDefinition, str]:
+def families(context: Context, stamped: Stamps) -> dict[KernelDefinition, str]:
     """Each kernel's family: the id of its first member."""
-    found = {}
+    program, dead = context.program, context.analysis(DeadCode)
+    found: dict[KernelDefinition, str] = {}
     leaders: dict[str, list[tuple[str, set[tuple[str, str]]]]] = defaultdict(list)
     for kernel in program.kernels:
+        first = program.kernel_of.get(stamped.firsts.get(kernel.symbol, kernel.symbol))
+        if first in found:
+            found[kernel] = found[first]
+            continue
         nodes = program.body(kernel.symbol).nodes
+        if spans := dead.spans(kernel.symbol):
+            nodes = [node for node in nodes if not any(at <= node.at < end for at, end in spans)]
         shape = set(pairwise(map(_label, nodes)))
         # Variants share a file, or a name in another file.
         keys = (kernel.symbol.file.path, kernel.name)

@@ -1,14 +1,18 @@
 """Finds loops whose trip count depends on the data, which tiles and directives fit badly."""
 
+from cudascope.analysis.context import Context
+from cudascope.analysis.dead_code import DeadCode
 from cudascope.model import ir
 from cudascope.model.location import Location
 from cudascope.program.body import Body
+from cudascope.program.files import Symbol
 
 
-def irregular_loop(body: Body) -> Location | None:
+def irregular_loop(context: Context, symbol: Symbol) -> Location | None:
+    body = context.program.body(symbol)
     for loop in body.all(ir.Loop):
-        if _is_irregular(loop, body):
-            return body.symbol.locate(loop.at, loop.at + len(loop.keyword))
+        if _is_irregular(loop, body) and not context.analysis(DeadCode).is_dead(symbol, loop.at):
+            return symbol.locate(loop.at, loop.at + len(loop.keyword))
     return None
 
 

@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dead_code import DeadCode
 from cudascope.assess.metrics.loops import irregular_loop
 from cudascope.assess.metrics.measures import device_counts
 from cudascope.assess.metrics.sizes import Counts, HelperGroup, Measured, add
+from cudascope.assess.metrics.stamps import Stamps
 from cudascope.model.assessment import FileSize
+from cudascope.model.location import Location
 from cudascope.model.pieces import Piece
 from cudascope.program.files import Symbol
 from cudascope.program.scc import bits
@@ -18,32 +21,43 @@ def sizes(files: Sequence[Measured]) -> tuple[FileSize, ...]:
     return tuple(found.size for found in files if found.size)
 
 
-def pieces(context: Context, files: Sequence[Measured]) -> tuple[Piece, ...]:
+def pieces(context: Context, files: Sequence[Measured], stamped: Stamps) -> tuple[Piece, ...]:
     """The kernels in their order, then the helpers, then the host code."""
     return (
-        *_kernels(context, dict(each for file in files for each in file.kernels)),
+        *_kernels(context, dict(each for file in files for each in file.kernels), stamped),
         *_helpers(context, (each for file in files for each in file.helpers)),
         *(piece for file in files for piece in file.host),
     )
 
 
-def _kernels(context: Context, measured: Mapping[Symbol, Counts]) -> Iterator[Piece]:
-    program = context.program
+def _kernels(
+    context: Context, measured: Mapping[Symbol, Counts], stamped: Stamps
+) -> Iterator[Piece]:
+    program, dead = context.program, context.analysis(DeadCode)
+    launched: dict[Symbol, set[Location]] = defaultdict(set)
     for kernel in program.kernels:
-        body = program.body(kernel.symbol)
-        # A kernel that is launched out of sight, as from Python, still has a launch to port.
-        launches = len(context.launches.locations(kernel)) or 1
-        counts = {"kernel": 1, "parameter": len(body.code.params), "launch": launches}
-        for symbol in kernel.symbols:
-            add(counts, measured.get(symbol) or device_counts(symbol))
-        del counts["thread-helper"]
+        symbol = kernel.symbol
+        seen = launched[stamped.firsts.get(symbol, symbol)]
+        made = context.launches.of(kernel)
+        launches = {x.location for x in made if not dead.is_dead(x.frame.symbol, x.node.at)} - seen
+        seen |= launches
+        if symbol in stamped.firsts:
+            counts = {"launch": len(launches), "device-line": stamped.own_lines[symbol]}
+        else:
+            # A kernel that is launched out of sight, as from Python, still has a launch to port.
+            counts = {"kernel": 1, "launch": len(launches) or 1}
+            counts["parameter"] = len(program.body(symbol).code.params)
+            twins = [measured[twin] for twin in kernel.symbols if twin in measured]
+            for twin in twins or [device_counts(context, symbol)]:
+                add(counts, twin)
+            counts.pop("thread-helper", None)
         yield Piece(
             kind="kernel",
             location=kernel.location,
             counts=_without_zeros(counts),
             kernels=(kernel.id,),
             option=min(program.option(twin) for twin in kernel.symbols),
-            irregular=irregular_loop(body),
+            irregular=irregular_loop(context, symbol),
         )
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from cudascope.estimate.memo.ports import beside_apple, families, ports
 from cudascope.estimate.notes import nothing_counted
 from cudascope.model.assessment import Assessment
 from cudascope.model.decision_memo import STAY, Answers, Strategy
 from cudascope.model.estimate import Estimate
 
-#: The share of kernels that must need no rewrite, for tiles or directives to be the pick.
+#: The share of kernels that must fit as they are, for tiles or directives to be the pick.
 _FITS = 0.6
 #: An existing port that covers this share beats starting another.
 _PORTED = 0.5
@@ -31,7 +32,7 @@ def choose(
     assessment: Assessment, by_family: Mapping[str, Estimate], answers: Answers
 ) -> tuple[Pick, Pick]:
     hardware = set(answers.hardware)
-    if not by_family["hip"].ledger:
+    if not by_family["hip"].from_scratch.tuned.likely:
         return Pick(STAY, nothing_counted(assessment)), _HIP
     if answers.interop == "browser" or "browser" in hardware:
         return (
@@ -51,7 +52,7 @@ def choose(
         )
     if "apple" in hardware:
         return _with_apple(strategies(by_family, answers), answers)
-    return _among_vendors(assessment, by_family, answers)
+    return _among_vendors(by_family, answers)
 
 
 def _beside_a_renderer(hardware: set[str]) -> Pick:
@@ -74,9 +75,7 @@ def _with_apple(priced: Sequence[Strategy], answers: Answers) -> tuple[Pick, Pic
     return Pick(one_layer.target, one_layer.reason + cheaper), back_ends
 
 
-def _among_vendors(
-    assessment: Assessment, by_family: Mapping[str, Estimate], answers: Answers
-) -> tuple[Pick, Pick]:
+def _among_vendors(by_family: Mapping[str, Estimate], answers: Answers) -> tuple[Pick, Pick]:
     hardware = set(answers.hardware)
     native = _SYCL if "intel" in hardware else _HIP
     family = {"python": "triton", "hpc": "openmp"}.get(answers.team)
@@ -87,8 +86,8 @@ def _among_vendors(
             "warp width, and keep tuning constants in one place"
         )
         return Pick(STAY, reason), _HIP
-    ports = (p for p in assessment.ports if p.target == native.target and p.kind != "hipified")
-    is_ported = any(port.coverage >= _PORTED for port in ports)
+    kernels = by_family[native.target].kernels.values()
+    is_ported = bool(kernels) and sum(each.ported for each in kernels) >= _PORTED * len(kernels)
     if is_ported:
         native = Pick(native.target, f"{native.reason}. The code has such a port already")
     if familiar and fits:
@@ -104,7 +103,9 @@ def _among_vendors(
 def _familiar(family: str, estimate: Estimate) -> tuple[Pick, bool]:
     """The target in the team's own idiom, and whether enough kernels have its shape."""
     total = len(estimate.kernels)
-    fitting = sum(kernel.verdict != "rewrite" for kernel in estimate.kernels.values())
+    fitting = sum(
+        kernel.fits and kernel.verdict != "rewrite" for kernel in estimate.kernels.values()
+    )
     title, team = ("Triton", "a Python") if family == "triton" else ("OpenMP", "an HPC")
     if total and fitting >= _FITS * total:
         reason = f"{title} suits {team} team, and {fitting:,} of {total:,} kernels fit its shape"
@@ -115,30 +116,25 @@ def _familiar(family: str, estimate: Estimate) -> tuple[Pick, bool]:
 
 def strategies(by_family: Mapping[str, Estimate], answers: Answers) -> tuple[Strategy, ...]:
     """For Apple with another vendor: one layer, a back end for each, or one hardware family."""
-    hardware = set(answers.hardware)
-    others = hardware & {"nvidia", "amd", "intel"}
-    if "apple" not in hardware or not others:
+    if not (others := beside_apple(answers)):
         return ()
-    layer = by_family["vulkan"]
-    tuning = layer.tuned.likely - layer.correct.likely
-    beside = ("sycl",) if "intel" in others else ("hip",) if "amd" in others else ()
-    ports = [by_family[family] for family in beside]
-    kept = {"sycl": "SYCL", "hip": "HIP"}[beside[0]] if beside else "CUDA"
+    native = families("metal", answers)
+    kept = {"sycl": "SYCL", "hip": "HIP"}.get(native[-1], "CUDA")
     metal = by_family["metal"]
     return (
         _strategy(
             "one-layer",
             "One layer (Vulkan), tuned for each vendor",
             ("vulkan",),
-            layer.tuned.likely + tuning * len(others),
-            layer.upkeep * _LAYER_UPKEEP * len(others),
+            sum(port.tuned.likely for port in ports("vulkan", by_family, answers)),
+            by_family["vulkan"].upkeep * _LAYER_UPKEEP * len(others),
         ),
         _strategy(
             "two-back-ends",
             f"Two back ends (Metal and {kept})",
-            ("metal", *(beside or (STAY,))),
-            sum(each.tuned.likely for each in (metal, *ports)),
-            metal.upkeep,
+            (*native, STAY)[:2],
+            sum(by_family[family].tuned.likely for family in native),
+            sum(by_family[family].upkeep for family in native),
         ),
         _strategy(
             "one-family",

@@ -1,10 +1,11 @@
 """Gathers the memo's facts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import asdict
 
 from cudascope.estimate.memo.choose import Pick, choose, strategies
+from cudascope.estimate.memo.ports import VENDORS, families, ports, total
 from cudascope.model.assessment import Assessment
 from cudascope.model.decision_memo import STAY, Answers, Choice, Memo, Spread
 from cudascope.model.estimate import Estimate, Range
@@ -13,11 +14,6 @@ _WEEKS_PER_MONTH = 52 / 12
 _CHEAP_MONTHS = 2.0
 _DRIVERS = 3
 _NOTES = 2
-_NOTHING = Range(0.0, 0.0, 0.0)
-_VENDORS = {
-    "nvidia": "NVIDIA", "amd": "AMD", "intel": "Intel", "apple": "Apple",
-    "browser": "browsers", "any": "any GPU",
-}  # fmt: skip
 _TEAMS = {"cpp": "C++", "python": "Python", "hpc": "HPC code in Fortran or C++"}
 _INTEROP = {"none": "no renderer or browser", "graphics": "a renderer", "browser": "a browser"}
 
@@ -32,7 +28,7 @@ def write_memo(assessment: Assessment, given: Answers) -> Memo:
     way_out = second if first.target == STAY else first
     estimate, weeks = by_family[way_out.target], way_out.tuned
     months = Range(*(value / _WEEKS_PER_MONTH for value in (weeks.low, weeks.likely, weeks.high)))
-    rows = sorted(estimate.ledger, key=lambda row: -row.weeks)[:_DRIVERS]
+    needed = [by_family[family] for family in families(way_out.target, answers)]
     return Memo(
         name=assessment.name,
         scope=assessment.coverage.scope,
@@ -47,9 +43,9 @@ def write_memo(assessment: Assessment, given: Answers) -> Memo:
         spread=_spread(assessment),
         trial_kernel=next((k for k in assessment.kernels if k.id == estimate.trial_kernel), None),
         trial_weeks=estimate.kernels[estimate.trial_kernel].weeks if estimate.trial_kernel else 0.0,
-        drivers=tuple(row.item + " (optional)" * bool(row.option) for row in rows),
+        drivers=tuple(_drivers(needed)),
         strategies=strategies(by_family, answers),
-        notes=(*estimate.notes[:_NOTES], *_notes(assessment)),
+        notes=(*_port_notes(needed), *_notes(assessment)),
         assumptions=tuple(_assumptions(answers, assumed, first, way_out)),
     )
 
@@ -57,28 +53,38 @@ def write_memo(assessment: Assessment, given: Answers) -> Memo:
 def _complete(assessment: Assessment, given: Answers) -> Answers:
     in_python = sum(kernel.location.file.endswith(".py") for kernel in assessment.kernels)
     in_python += len(assessment.other_kernels)
-    total = len(assessment.kernels) + len(assessment.other_kernels)
+    count = len(assessment.kernels) + len(assessment.other_kernels)
     return Answers(
-        hardware=tuple(name for name in _VENDORS if name in given.hardware) or ("nvidia",),
-        team=given.team or ("python" if in_python > total / 2 else "cpp"),
+        hardware=tuple(name for name in VENDORS if name in given.hardware) or ("nvidia",),
+        team=given.team or ("python" if in_python > count / 2 else "cpp"),
         performance=given.performance or "adequate",
         interop=given.interop or "none",
     )
 
 
 def _choice(pick: Pick, by_family: Mapping[str, Estimate], answers: Answers) -> Choice:
-    estimate = by_family.get(pick.target)
+    needed = [by_family[family] for family in families(pick.target, answers)]
+    priced = ports(pick.target, by_family, answers)
     return Choice(
         target=pick.target,
-        title=estimate.title if estimate else "CUDA",
+        title=" and ".join(each.title for each in needed) or "CUDA",
         reason=pick.reason,
-        correct=estimate.correct if estimate else _NOTHING,
-        tuned=estimate.tuned if estimate else _NOTHING,
-        memory_model_bound=estimate.memory_model_bound if estimate else _NOTHING,
-        risk=estimate.risk if estimate else 0,
-        training=estimate.training[answers.team] if estimate else 0.0,
-        ceiling=estimate.ceiling if estimate else "Today's speed, which the others are measured by",
+        correct=total(port.correct for port in priced),
+        tuned=total(port.tuned for port in priced),
+        memory_model_bound=total(each.memory_model_bound for each in needed),
+        risk=max((each.risk for each in needed), default=0),
+        training=sum((each.training[answers.team] for each in needed), 0.0),
+        ceiling=needed[0].ceiling if needed else "Today's speed, which the others are measured by",
+        ports=priced,
     )
+
+
+def _drivers(needed: Sequence[Estimate]) -> Iterator[str]:
+    rows = ((row, estimate) for estimate in needed for row in estimate.ledger)
+    for row, estimate in sorted(rows, key=lambda pair: -pair[0].weeks)[:_DRIVERS]:
+        remarks = [estimate.title.partition(" (")[0]] * (len(needed) > 1)
+        remarks += ["optional"] * bool(row.option)
+        yield f"{row.item} ({', '.join(remarks)})" if remarks else row.item
 
 
 def _spread(assessment: Assessment) -> Spread:
@@ -92,6 +98,12 @@ def _spread(assessment: Assessment) -> Spread:
     return Spread(
         files=len(counted | direct), cuda_files=len(with_cuda | direct), direct_files=len(direct)
     )
+
+
+def _port_notes(needed: Sequence[Estimate]) -> Iterator[str]:
+    for estimate in needed:
+        label = f"{estimate.title.partition(' (')[0]}: " * (len(needed) > 1)
+        yield from (label + note for note in estimate.notes[: _NOTES // len(needed)])
 
 
 def _notes(assessment: Assessment) -> Iterator[str]:
@@ -110,7 +122,7 @@ def _assumptions(
     def said(name: str, text: str) -> str:
         return f"{text} (assumed: no --{name} was given)" if name in assumed else text
 
-    vendors = ", ".join(_VENDORS[name] for name in answers.hardware)
+    vendors = ", ".join(VENDORS[name] for name in answers.hardware)
     yield (
         said("hardware", f"The hardware for three years is {vendors}"),
         "Another vendor is funded" if first.target == STAY else "A vendor is added or dropped",
@@ -129,9 +141,9 @@ def _assumptions(
         "That changes: it overrides the other answers",
     )
     yield "The lock-in figure holds", "The trial kernel takes far more or less than its share"
-    name = way_out.title.partition(" (")[0]
+    name = " and ".join(p.title.partition(" (")[0] for p in way_out.ports if p.correct.likely)
     missing = "Triton's own wheel has only NVIDIA and AMD" if name == "Triton" else ""
     yield (
-        f"{name}'s toolchain is tested on that hardware",
+        f"The toolchain for {name or way_out.title} is tested on that hardware",
         f"Its own CI doesn't run the back end needed{f' ({missing})' * bool(missing)}",
     )

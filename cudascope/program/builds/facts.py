@@ -75,9 +75,13 @@ def read_builds(
             pairs.append((cuda, hip))
     built = {path for _, hip in pairs for path in hip.sources}
     unbuilt = {path for cuda, _ in pairs for path in cuda.sources} - built
-    # A script that does the same for both platforms may only mention ROCm, and not support it.
-    unlike = [hip for cuda, hip in pairs if _compiled(cuda) != _compiled(hip)]
-    ported = {path for hip in unlike for path in hip.sources}
+    # A setup.py that does the same for both platforms may only mention ROCm, and not support it.
+    meant = [
+        hip
+        for cuda, hip in pairs
+        if _compiled(cuda) != _compiled(hip) or not any(p.endswith(".py") for p in hip.entered)
+    ]
+    ported = {path for hip in meant for path in hip.sources}
     options, partners = _switches(cuda_runs)
     differing = ((*each, cuda) for cuda, hip in pairs for each in _hip_macros(cuda, hip))
     macros = ((name, given, run) for run in cuda_runs for name, given in run.macros.items())

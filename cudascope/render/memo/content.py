@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cudascope.model.decision_memo import STAY, Choice, Memo
 from cudascope.model.version import __version__
-from cudascope.render import overview, words
+from cudascope.render import budget, overview, words
 
 #: A longer name or path is shortened, so that the memo stays on one page.
 _NAME = 60
@@ -65,7 +65,10 @@ def _numbers(memo: Memo) -> list[tuple[str, str]]:
     summary, port = memo.summary, memo.way_out
     bound = summary.memory_model_bound
     return [
-        (f"{summary.kernel_count:,}", "kernel" if summary.kernel_count == 1 else "kernels"),
+        (
+            f"{summary.kernel_count:,}",
+            "kernel" + "s" * (summary.kernel_count != 1) + budget.definitions(summary),
+        ),
         (
             words.percent(bound.share),
             f"tied to NVIDIA's memory model, {bound.count:,} of {summary.kernel_count:,}: "
@@ -85,10 +88,7 @@ def _tables(memo: Memo) -> Iterator[Table]:
     yield Table(
         "Engineer-weeks",
         ("Choice", "Runs correctly", "Tuned", "Risk of 100"),
-        [
-            (c.title, words.week_range(c.correct), words.week_range(c.tuned), str(c.risk))
-            for c in (memo.recommendation, memo.runner_up)
-        ],
+        [_row(memo.recommendation), _row(memo.runner_up)],
     )
     if memo.strategies:
         yield Table(
@@ -99,6 +99,16 @@ def _tables(memo: Memo) -> Iterator[Table]:
                 for each in memo.strategies
             ],
         )
+
+
+def _row(choice: Choice) -> tuple[str, ...]:
+    """A choice that takes several ports names the weeks of each."""
+    parts = "; ".join(
+        f"{port.title.partition(' (')[0]}: {words.weeks(port.tuned.likely)}"
+        for port in choice.ports
+    )
+    title = parts if len(choice.ports) > 1 else choice.title
+    return title, words.week_range(choice.correct), words.week_range(choice.tuned), str(choice.risk)
 
 
 def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
@@ -122,7 +132,7 @@ def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
         f"{port.training:g} week{'s' * (port.training != 1)} for each engineer to learn "
         f"{_short(port)} (assumed), on top of the port.",
     )
-    yield f"Ceiling on {_short(port)}", words.sentence(port.ceiling)
+    yield f"Ceiling on {port.ports[0].title.partition(' (')[0]}", words.sentence(port.ceiling)
     if kernel := memo.trial_kernel:
         where = _plain(str(kernel.location))
         yield (
@@ -138,7 +148,7 @@ def _days(weeks: float) -> str:
 
 
 def _short(choice: Choice) -> str:
-    return choice.title.partition(" (")[0]
+    return re.sub(r" \([^)]*\)", "", choice.title)
 
 
 def _plain(text: str) -> str:

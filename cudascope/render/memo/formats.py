@@ -80,6 +80,7 @@ def as_json(memo: Memo) -> str:
         "choices": [first, second],
         "lock_in": {
             "target": memo.way_out.target,
+            "targets": list(dict.fromkeys(port.target for port in memo.way_out.ports)),
             "engineer_months": memo.lock_in,
             "cheap": memo.lock_in_is_cheap,
         },

@@ -8,7 +8,7 @@ from cudascope.model.assessment import Assessment, BlindSpot, Kernel
 from cudascope.model.estimate import Estimate, LedgerRow
 from cudascope.model.hazard import Effect
 from cudascope.model.version import __version__
-from cudascope.render import glossary, overview, words
+from cudascope.render import budget, glossary, overview, words
 from cudascope.render.report import figures, ledger, libraries, numbers
 
 _DRIVERS = 3
@@ -84,6 +84,7 @@ def common(assessment: Assessment) -> dict[str, Any]:
         "effects": list(Effect),
         "words": words,
         "overview": overview,
+        "budget": budget,
         "ledger": ledger,
         "numbers": numbers,
         "figures": figures,

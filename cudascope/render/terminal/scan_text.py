@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from cudascope.model.assessment import Assessment
 from cudascope.model.hazard import Effect
 from cudascope.model.triage import Changes
-from cudascope.render import overview, words
+from cudascope.render import budget, overview, words
 from cudascope.render.ci.alerts import Alert
+from cudascope.render.terminal.budget import comparisons, folders
 from cudascope.render.terminal.details import details
 from cudascope.render.terminal.page import Cell, Page, Screen, Span
 
@@ -43,7 +44,7 @@ def _headline(page: Page, assessment: Assessment) -> None:
     page.heading(assessment.name, f"{files} with CUDA, {lines} in all; scope: {coverage.scope}")
     page.gap()
     total, bound = summary.kernel_count, summary.memory_model_bound
-    page.line(Span(words.count(total, "kernel"), "accent"), indent=2)
+    page.line(Span(words.count(total, "kernel") + budget.definitions(summary), "accent"), indent=2)
     if total:
         bar = ""
         if page.screen.unicode:
@@ -89,6 +90,8 @@ def _targets(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbos
         everywhere = len(targets) == len(assessment.estimates)
         label = "Each target" if everywhere and len(targets) > 1 else ", ".join(targets)
         page.paragraph(Span(f"{label}: {words.sentence(note)}", "dim"), 2)
+    comparisons(page, assessment, verbose)
+    folders(page, assessment, verbose)
 
 
 def _changes(

@@ -1,0 +1,135 @@
+"""Finds the code that a known `#if` or a known constant rules out, and the macros nothing uses."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from cudascope.analysis.semantics.context import SemanticContext
+from cudascope.model import ir
+from cudascope.model.index import CONSTANT, FUNCTION, MACRO
+from cudascope.program.files import File, Symbol
+from cudascope.program.preprocessor.conditions import LENIENT, STRICT
+from cudascope.program.source_text import text_of
+
+#: The first word of a test or of one of its conjuncts, unless that word is called or indexed.
+_TESTED = re.compile(r"(?:\bif\s*+(?:constexpr\s*+)?\(|&&)[\s!(]*+(\w++)(?![(.<\[:-])")
+_LOCAL_CONSTANT = re.compile(r"\bconst(?:expr)? ++\w++ ++(\w++) *+= *+(?:true|false|\d++) *+;")
+_MAX_MACRO_DEPTH = 32
+
+
+class Ruled(NamedTuple):
+    """A range of a definition's offsets that can run only in the configurations of `live`."""
+
+    at: int
+    end: int
+    live: int
+
+
+class DeadCode:
+    """Code is dead if CUDA can't run it. That includes the branches that only a port compiles."""
+
+    def __init__(self, context: SemanticContext) -> None:
+        self._context = context
+        self._program = context.program
+        self._conditions = context.conditions
+        self._branches: dict[Symbol, list[Ruled]] = {}
+        self._spans: dict[Symbol, list[tuple[int, int]]] = {}
+        self._unused: dict[Symbol, bool] = {}
+        self._mode: int | None = None
+
+    def compiled(self, file: File, at: int) -> int:
+        """The configurations whose preprocessor keeps an offset.
+
+        Where the project's own `#define`s turn every kernel off, they are a build's settings, and
+        the code behind them is what the user wants priced.
+        """
+        conditions = self._conditions
+        mask = conditions.at(file, at)
+        if mask & conditions.cuda:
+            return mask
+        if self._mode is None:
+            symbols = (kernel.symbol for kernel in self._program.kernels)
+            is_any_on = any(conditions.at(s.file, s.at) & conditions.cuda for s in symbols)
+            self._mode = STRICT if is_any_on else LENIENT
+        return conditions.at(file, at, self._mode)
+
+    def is_dead(self, symbol: Symbol, at: int | None = None) -> bool:
+        """Whether a whole definition is dead, or an offset in its IR."""
+        if not self.compiled(symbol.file, symbol.at) & self._conditions.cuda:
+            return True
+        return at is not None and any(start <= at < end for start, end in self.spans(symbol))
+
+    def spans(self, symbol: Symbol) -> list[tuple[int, int]]:
+        """The dead ranges inside a definition, as offsets in its IR. They may overlap."""
+        if symbol not in self._spans:
+            cuda, definition = self._conditions.cuda, symbol.definition
+            found = [(at, end) for at, end, live in self.branches(symbol) if not live & cuda]
+            branches = () if symbol.expansion else symbol.file.unit.branches
+            first, last = (
+                bisect_left(branches, at, key=lambda branch: branch.at)
+                for at in (definition.start, definition.end)
+            )
+            for branch in branches[first:last]:
+                if not self._program.branch_mask(symbol, branch.body) & cuda:
+                    found.append((branch.at, min(branch.end, definition.end)))
+            self._spans[symbol] = found
+        return self._spans[symbol]
+
+    def branches(self, symbol: Symbol) -> list[Ruled]:
+        """The branches of a function's `if` statements that a constant rules out somewhere."""
+        if symbol not in self._branches:
+            may_have = symbol.kind is FUNCTION and self._tests_a_constant(symbol)
+            self._branches[symbol] = list(self._ruled_out(symbol)) if may_have else []
+        return self._branches[symbol]
+
+    def _tests_a_constant(self, symbol: Symbol) -> bool:
+        """A filter on the text, since lowering every function would be slow."""
+        text = text_of(symbol)
+        for word in set(_TESTED.findall(text)):
+            if word.isdigit() or word in ("true", "false") or word in self._conditions.defines:
+                return True
+            if any(s.kind in (MACRO, CONSTANT) and not s.owner for s in self._program.named(word)):
+                return True
+        return any(name in _TESTED.findall(text) for name in _LOCAL_CONSTANT.findall(text))
+
+    def _ruled_out(self, symbol: Symbol) -> Iterator[Ruled]:
+        frame, everywhere = self._context.resolver.frame(symbol), self._conditions.everywhere
+        for node in frame.body.all(ir.If):
+            if node.keyword == "switch":
+                continue
+            never = always = 0
+            for value, mask in self._context.values.of(node.test, frame).items():
+                never |= mask if value == 0 else 0
+                always |= mask if value else 0
+                if value is None:
+                    never, always = never | mask, always | mask
+            if never & ~always:
+                yield Ruled(node.at, node.then.end, everywhere & ~(never & ~always))
+            if node.otherwise and always & ~never:
+                yield Ruled(node.otherwise.at, node.otherwise.end, everywhere & ~(always & ~never))
+
+    def is_unused(self, symbol: Symbol, depth: int = 0) -> bool:
+        """Whether it is a macro that no `#if` tests, and that only dead code or its like names."""
+        if symbol.kind is not MACRO or depth > _MAX_MACRO_DEPTH:
+            return False
+        if symbol not in self._unused:
+            self._unused[symbol] = False
+            name = symbol.name
+            users = (user for user in self._program.mentions.of([name]) if user is not symbol)
+            self._unused[symbol] = (
+                name not in self._conditions.tested
+                and name not in self._expanded
+                and all(self.is_unused(user, depth + 1) or self._is_off(user) for user in users)
+            )
+        return self._unused[symbol]
+
+    @cached_property
+    def _expanded(self) -> set[str]:
+        """The words of the macro uses that were replaced by what they write."""
+        mentions = (written.use.definition.mentions for written in self._program.written)
+        return {word.rstrip("(") for each in mentions for word in each.split()}
+
+    def _is_off(self, symbol: Symbol) -> bool:
+        return not self.compiled(symbol.file, symbol.at)
