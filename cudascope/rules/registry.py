@@ -23,6 +23,7 @@ from cudascope.rules.dialect.macros import guard_macros, macros_in_code
 from cudascope.rules.dialect.maths import host_maths, rewritten_minima
 from cudascope.rules.dialect.operators import vector_operators
 from cudascope.rules.dialect.overloads import missing_overloads
+from cudascope.rules.dialect.string_header import implicit_headers
 from cudascope.rules.dialect.syntax import (
     late_alignments,
     nvidia_attributes,
@@ -88,6 +89,7 @@ CHECKS = (
     runtime_apis,
     device_runtime_calls,
     headers,
+    implicit_headers,
     guard_macros,
     macros_in_code,
     register_keywords,
