@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.translators import translator_of
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use
 from cudascope.rules.framework.check import check
@@ -79,5 +80,6 @@ def _hazard(context: Context, use: ApiReference) -> Hazard:
     role = _role(use)
     what = f"a {use.api.kind}" if role == "declaration" else "part"
     message = f"`{use.api.name}` is {what} of {title}."
-    facts = {"library": library, "role": role}
+    translator = translator_of(context, use.frame.symbol.file)
+    facts = {"library": library, "role": role, "translator": translator}
     return at_use(context, LIBRARY_CALL, use, message, facts=facts, subject=title, cause=library)

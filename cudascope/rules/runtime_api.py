@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.translators import translator_of
 from cudascope.analysis.transfers.copies import ALLOCATORS
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use, calls_first
@@ -104,7 +105,8 @@ def _is_minded(context: Context, api: ApiName) -> bool:
 
 def _hazard(context: Context, use: ApiReference) -> Hazard:
     api = use.api
-    rule, facts = _BY_TOPIC[api.topic], _facts(api)
+    rule = _BY_TOPIC[api.topic]
+    facts = {**_facts(api), "translator": translator_of(context, use.frame.symbol.file)}
     is_lacked = Effect.BLOCKED in context.effects(rule, facts)
     gap = "has no counterpart" if is_lacked else "has to be replaced by hand"
     message = _MESSAGES[api.topic].format(name=api.name, library=LIBRARIES[api.library], gap=gap)

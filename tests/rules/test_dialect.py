@@ -334,6 +334,16 @@ def test_pytorch_leaves_some_libraries_untranslated(scan):
     assert "cuDNN" in port.reason
 
 
+@pytest.mark.parametrize("name", ["CUBLAS_GEMM_DEFAULT_TENSOR_OP", "cudaMemoryTypeUnregistered"])
+def test_pytorch_maps_some_names_that_hipify_leaves(scan, name):
+    def effects(head):
+        result = scan(f"{head}{IDLE}int mode() {{ return {name}; }}\n", targets=["hip"])
+        return [effect for finding in result.findings for effect in finding.effects.values()]
+
+    assert effects("") == ["blocked"]
+    assert effects("#include <torch/extension.h>\n") == []
+
+
 def test_a_small_edit_costs_little(scan):
     def weeks(text):
         return scan(text + IDLE, targets=["hip"]).estimates["hip"].correct.likely

@@ -71,7 +71,7 @@ for rule in ("cuda-arch-guard", "toolkit-version-guard"):
 for rule in ("texture", "surface"):
     FACTS[rule] = {"name": "", "side": "device host"}
 for rule in ("library-call", "unsupported-api", "graph-api"):
-    FACTS[rule] = {"name": "", "library": " ".join(LIBRARIES)}
+    FACTS[rule] = {"name": "", "library": " ".join(LIBRARIES), "translator": TRANSLATORS}
 for rule in (
     *("cub-default-width", "mask-32-bit", "wmma", "async-copy", "tensor-memory-accelerator"),
     *("thread-block-cluster", "bfloat16", "stream-api", "event-api"),
