@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from math import hypot
 from typing import NamedTuple
 
+from cudascope.assess.inventory import is_gap
 from cudascope.estimate.charges import Charge, Heading, literal
 from cudascope.estimate.credit import Credit, Left
 from cudascope.estimate.rates import Rates
@@ -41,13 +42,7 @@ def libraries(work: Work, target: Target, rates: Rates, credit: Credit) -> Itera
         weight, cause = rates.weight(library), calls[0].finding.cause
         heading = Heading(_item(title, new), _RATES[new.status], "library", cause)
         yield from _by_option(work, heading, calls, weight)
-        if new.status in ("available", "similar"):
-            gaps = [
-                call
-                for call in calls
-                if call.finding.verdicts[target.name].priced_as in BREAKS
-                or target.is_gap(call.name)
-            ]
+        if gaps := [call for call in calls if is_gap(call.finding, target)]:
             item = literal(title) + ": {n} name{s} with no direct counterpart"
             yield from _by_option(
                 work, Heading(item, "library.gap", "library", cause), gaps, weight

@@ -80,9 +80,12 @@ def estimate(work: Work, target: Target, rates: Rates, done: Sequence[Done] = ()
     def span(likely: float) -> Range:
         return Range(likely / known.factor, likely, likely * known.factor)
 
+    correct = quantities((charge for charge in whole.charges if charge.is_correct), rates)
+    tuned = quantities(whole.charges, rates)
     scratch = FromScratch(
-        correct=span(rates.weeks(quantities((c for c in whole.charges if c.is_correct), rates))),
-        tuned=span(rates.weeks(quantities(whole.charges, rates))),
+        correct=span(rates.weeks(correct)),
+        tuned=span(rates.weeks(tuned)),
+        quantities={"correct": correct, "tuned": tuned},
     )
     used = {row.rate for row in rows}
     return Estimate(

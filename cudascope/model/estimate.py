@@ -103,6 +103,7 @@ class FromScratch(Struct, frozen=True, kw_only=True):
 
     correct: Range
     tuned: Range
+    quantities: Mapping[Stage, Quantities] = {}
 
 
 class Uncertainty(Struct, frozen=True, kw_only=True):

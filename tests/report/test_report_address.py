@@ -20,7 +20,7 @@ VIEW = """(() => {
 KERNEL = ".kernels > tbody[id^='k-select_above']"
 #: What to click first, and then the link.
 LINKS = {
-    "bar to section": ([], "nav a:nth-child(6)"),
+    "bar to section": ([], "nav a:nth-child(7)"),
     "verdict to section": ([], ".parts li:last-child a"),
     "heat map to kernel": ([], ".heat tr:nth-child(2) a"),
     "cause to kernel": ([], ".cause[open] a.name"),

@@ -67,6 +67,7 @@ READ = """() => {
                 g.querySelector('.index').textContent,
                 g.querySelector(`:scope > .t${target} .note`)?.textContent]),
         })),
+        folders: shown('#folders tbody tr').map((row) => texts('.num', row)),
         plan: texts('#plan .intro')[0],
         steps: texts('.plan > li > .num'),
         totals: texts('.totals dd'),
@@ -117,7 +118,8 @@ def check_weeks(seen):
     first, second, whole = seen["subtotals"]
     assert rounds_to(correct[0], value(first))
     assert rounds_to(likely, value(whole))
-    for parts in ([first, second], seen["steps"], [weeks for _, weeks in seen["rows"]]):
+    by_row, by_folder = ([weeks for _, weeks in seen[table]] for table in ("rows", "folders"))
+    for parts in ([first, second], seen["steps"], by_row, by_folder):
         assert adds_up(parts, whole)
     largest = sorted((value(weeks) for _, weeks in seen["rows"]), reverse=True)
     for (item, weeks), exact in zip(seen["drivers"], largest, strict=False):
@@ -143,6 +145,7 @@ def check_causes(seen, estimate):
 def check_kernels(seen):
     count, tied = seen["figures"][:2]
     assert figures(count)[0] == figures(seen["scope"])[0] == str(len(seen["kernels"]))
+    assert sum(int(kernels) for kernels, _ in seen["folders"]) == len(seen["kernels"])
     for part in ("Transfer-heavy", "Readback", "Hand-tuned shared memory"):
         rows = sum(part.lower() in kernel["cells"][1] for kernel in seen["kernels"])
         assert f"{part} {rows} of {len(seen['kernels'])}" in tied

@@ -144,7 +144,7 @@ def test_a_long_table_shows_more_on_request(show, scan):
 
 def test_the_keyboard_is_enough(show, demo):
     page = show(demo)
-    for _ in range(10):
+    for _ in range(page.locator(".bar a").count() + 1):
         page.keyboard.press("Tab")
     page.keyboard.press("ArrowRight")
     expect(page.get_by_role("radio", name="SYCL")).to_be_checked()

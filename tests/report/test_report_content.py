@@ -105,8 +105,14 @@ def test_the_verdict_says_what_its_numbers_leave_out(demo, module):
     assert "The framework owns the transfers." in verdict
 
 
-@pytest.mark.parametrize(("kind", "said"), [("in-place", True), ("hipified", False)])
-def test_the_verdict_names_a_port_that_exists(demo, kind, said):
+@pytest.mark.parametrize(
+    ("kind", "saved", "said"),
+    [("in-place", 1, True), ("in-place", 0, False), ("hipified", 1, False)],
+)
+def test_the_verdict_names_a_port_that_saves_work(demo, kind, saved, said):
+    hip = demo.estimates["hip"]
+    whole = replace(hip.from_scratch, tuned=replace(hip.tuned, likely=hip.tuned.likely + saved))
+    demo = replace(demo, estimates={"hip": replace(hip, from_scratch=whole)})
     port = ExistingPort(target="hip", kind=kind, reason="A reason", locations=())
     assert ("the existing port to HIP." in html.render(replace(demo, ports=(port,)))) == said
 

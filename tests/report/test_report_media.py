@@ -8,7 +8,17 @@ from commandline import DEMO, output, tool
 
 import cudascope
 
-SECTIONS = ["verdict", "scope", "causes", "libraries", "kernels", "plan", "ledger", "assumptions"]
+SECTIONS = [
+    "verdict",
+    "scope",
+    "causes",
+    "libraries",
+    "kernels",
+    "folders",
+    "plan",
+    "ledger",
+    "assumptions",
+]
 OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
 #: The texts whose contrast with the nearest background is below WCAG's 4.5.
 FAINT_TEXTS = """() => {

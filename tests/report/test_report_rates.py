@@ -3,7 +3,7 @@
 import tomllib
 
 import pytest
-from commandline import DEMO
+from commandline import CLEAN, DEMO, HAZARD, project
 from playwright.sync_api import expect
 
 import cudascope
@@ -19,8 +19,8 @@ TEXTS = """() => {
     return {
         lede: document.querySelector('.lede').innerText,
         ordered: texts(`.figure, .chart-row, .axis, .cause > summary, .plan > li, #plan .intro,
-            .totals dl, #ledger .key, [data-share]`),
-        unordered: texts(`${cells}, .kernels > tbody > tr:first-child`).sort(),
+            #folders .intro, .totals dl, #ledger .key, [data-share]`),
+        unordered: texts(`${cells}, .kernels > tbody > tr:first-child, #folders tr`).sort(),
         bars: [...document.querySelectorAll('.track i')].map((e) => parseFloat(e.style.width)),
     };
 }"""
@@ -76,6 +76,19 @@ def test_the_edited_page_is_the_page_of_a_rescan(show, tmp_path, earlier):
     expect(page.locator("#verdict .edited")).to_be_hidden()
     page.locator(".switch [checked]").check()
     assert_same(page, before)
+
+
+def test_the_weeks_from_scratch_follow_too(show, tmp_path):
+    files = {"a.cu": CLEAN, "b.cu": HAZARD, "cudascope.toml": "ported.metal.files = ['b.cu']\n"}
+    options = {"targets": ["metal"], "cache": False, "jobs": 1}
+    folder = project(tmp_path / "code", files)
+    page = show(cudascope.scan(folder, **options))
+    scratch = page.locator(".parts li", has_text="from scratch")
+    before = scratch.inner_text()
+    field(page, "metal.debug").fill("50")
+    assert scratch.inner_text() != before
+    rescanned = cudascope.scan(folder, cost_model=save(page, tmp_path), **options)
+    assert_same(page, show(rescanned).evaluate(TEXTS))
 
 
 def test_weeks_at_a_rate_that_has_no_field_stay_fixed():

@@ -18,7 +18,7 @@ _Said = TypeVar("_Said")
 class Target(NamedTuple):
     """`name` is the language or API alone, unless two targets differ only in their hardware.
 
-    `ports` has the kinds of the ports that exist. Translation at build time isn't one.
+    `ports` has the kinds of the ports that lower the weeks. Translation at build time isn't one.
     """
 
     number: int
@@ -104,6 +104,7 @@ def _targets(assessment: Assessment, kernels: dict[str, Kernel]) -> list[Target]
         hardware = hardware.removesuffix(")")
         own = (key, key.partition(":")[0])
         ports = {port.kind for port in assessment.ports if port.target in own} - {"hipified"}
+        ports = ports if estimate.is_credited else set()
         charges = ledger.charges(estimate)
         priced = figures.spans(estimate), figures.shares(estimate)
         found.append(Target(number, key, name, hardware, estimate, charges, trial, ports, *priced))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
-from cudascope.model.estimate import Estimate, LedgerRow, Quantities, Range, Rate
+from cudascope.model.estimate import Estimate, LedgerRow, Quantities, Range, Rate, Stage
 from cudascope.render import words
 from cudascope.render.report import numbers
 
@@ -90,6 +90,12 @@ def spans(estimate: Estimate) -> Mapping[str, Span]:
         ),
     }
     return {name: _span(*part, estimate.tuned) for name, part in parts.items()}
+
+
+def from_scratch(estimate: Estimate, stage: Stage) -> Figure:
+    scratch = estimate.from_scratch
+    span = scratch.correct if stage == "correct" else scratch.tuned
+    return Figure(span.likely, scratch.quantities.get(stage, {}))
 
 
 def shares(estimate: Estimate) -> dict[str, str]:
