@@ -168,9 +168,10 @@ class Lambda(_Node, frozen=True, tag=14):
     params: tuple[Decl, ...]
     body: Block
     words: tuple[str, ...] = ()
+    template: tuple[Decl, ...] = ()
 
     def children(self) -> tuple[Node | None, ...]:
-        return (*self.params, self.body)
+        return (*self.template, *self.params, self.body)
 
 
 class Asm(_Node, frozen=True, tag=15):

@@ -1,14 +1,16 @@
 """The sizes of blocks and grids, and the occupancy hint."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from math import prod
 from operator import or_
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.bounds import largest
+from cudascope.analysis.dataflow.values import Value
 from cudascope.analysis.gpu.attributes import attributes
-from cudascope.analysis.launches.dimensions import Shape, shapes
 from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.launches.sizes import SizedLaunch, sized_launches
 from cudascope.analysis.semantics.provenance import definitions_behind, spelled
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
@@ -16,7 +18,11 @@ from cudascope.model.location import RelatedLocation
 from cudascope.program.kernels import KernelDefinition
 from cudascope.rules.framework.api_hazards import macro_uses
 from cudascope.rules.framework.check import check, launched_kernels
+from cudascope.rules.framework.merging import by_place
 from cudascope.rules.framework.repeats import fold
+
+#: None is an extent that isn't constant.
+Shape = tuple[int | None, ...]
 
 LAUNCH_BOUNDS = Rule(
     id="launch-bounds-occupancy",
@@ -64,8 +70,10 @@ GRID_SIZE = Rule(
 
 @check(BLOCK_SIZE, GRID_SIZE, over=launched_kernels, merge=fold)
 def launch_sizes(context: Context, kernel: KernelDefinition) -> Iterator[Hazard]:
-    for launch in context.launches.of(kernel):
-        yield from _sizes(context, launch)
+    """Host code alone decides these, so the kernel isn't evaluated for them."""
+    found = [each for launch in sized_launches(context, kernel) for each in _sizes(context, launch)]
+    found.sort(key=lambda each: [-int(each.facts.get(key, 0)) for key in ("threads", "x")])
+    return by_place(context, found)
 
 
 @check(LAUNCH_BOUNDS)
@@ -100,27 +108,28 @@ def occupancy_hints(context: Context) -> Iterator[Hazard]:
                 break
 
 
-def _sizes(context: Context, launch: KernelLaunch) -> Iterator[Hazard]:
+def _sizes(context: Context, sized: SizedLaunch) -> Iterator[Hazard]:
+    launch, event, host = sized
     if "block" not in launch.config or "grid" not in launch.config:
         return
-    name = launch.kernel.name
-    blocks = shapes(context, *launch.config["block"])
-    for block, mask in blocks.items():
-        if threads := _count(block):
-            message = f"`{name}` is launched with {threads:,} threads in a block."
-            facts = {"threads": threads, "z": block[2] or 1}
-            yield from _hazard(context, BLOCK_SIZE, launch, "block", message, facts, mask)
-    for grid, mask in shapes(context, *launch.config["grid"]).items():
-        for block, where in blocks.items():
-            facts = _grid_facts(grid, block)
-            size = (
-                " by ".join(f"{n:,}" if n else "?" for n in grid)
-                .removesuffix(" by 1")
-                .removesuffix(" by 1")
-            )
-            total = f", {facts['threads']:,} threads in all" if "threads" in facts else ""
-            message = f"`{name}` is launched with {size} blocks{total}."
-            yield from _hazard(context, GRID_SIZE, launch, "grid", message, facts, mask & where)
+    name, mask = launch.kernel.name, context.conditions.both_passes(host.configs)
+    block, grid = _shape(event.block), _shape(event.grid)
+    if threads := _count(block):
+        message = f"`{name}` is launched with {threads:,} threads in a block."
+        facts = {"threads": threads, "z": block[2] or 1}
+        yield from _hazard(context, BLOCK_SIZE, launch, "block", message, facts, mask)
+    facts = _grid_facts(grid, block)
+    size = " by ".join(f"{n:,}" if n else "?" for n in grid)
+    size = size.removesuffix(" by 1").removesuffix(" by 1")
+    total = f", {facts['threads']:,} threads in all" if "threads" in facts else ""
+    message = f"`{name}` is launched with {size} blocks{total}."
+    yield from _hazard(context, GRID_SIZE, launch, "grid", message, facts, mask)
+
+
+def _shape(extents: Sequence[Value]) -> Shape:
+    """One extent that a branch chooses counts at its largest. Those of several may never meet."""
+    may_vary = sum(each.constant is None for each in extents) == 1
+    return tuple(largest(each) or None if may_vary or each.constant else None for each in extents)
 
 
 def _count(shape: Shape) -> int:

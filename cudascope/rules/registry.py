@@ -43,8 +43,10 @@ from cudascope.rules.precision.double_literal import double_literals
 from cudascope.rules.precision.fast_math import fast_math
 from cudascope.rules.precision.fp8 import fp8_encodings
 from cudascope.rules.runtime_api import runtime_apis
+from cudascope.rules.shared_banks import bank_layouts
 from cudascope.rules.shared_capacity import shared_capacity
-from cudascope.rules.shared_memory import shared_memory
+from cudascope.rules.shared_memory import shared_declarations, shared_memory
+from cudascope.rules.shared_opt_in import shared_opt_ins
 from cudascope.rules.tensor_core import wmma_calls
 from cudascope.rules.texture import textures
 from cudascope.rules.transfer.host_memory import host_memory
@@ -108,7 +110,10 @@ CHECKS = (
     missing_overloads,
     device_pointers,
     shared_capacity,
+    shared_opt_ins,
+    shared_declarations,
     shared_memory,
+    bank_layouts,
     textures,
     host_memory,
     pageable_copies,

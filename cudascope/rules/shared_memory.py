@@ -1,15 +1,19 @@
 """Shared memory, and whether it is laid out by hand."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.gpu.shared_arrays import SharedArray, shared_in, shared_words
+from cudascope.analysis.dataflow.events import Declaration, Evaluation
+from cudascope.analysis.gpu.shared_arrays import shared_in, shared_words
+from cudascope.analysis.gpu.shared_roles import MOST_WARPS, is_per_warp, is_staged
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import Kind
+from cudascope.model.location import Location
 from cudascope.program.files import Symbol
-from cudascope.rules.framework.check import check
+from cudascope.rules.framework.check import check, instance_check
 
 SHARED_MEMORY = Rule(
     id="shared-memory",
@@ -17,9 +21,9 @@ SHARED_MEMORY = Rule(
     title="Shared memory",
     explanation=(
         "Every target has on-chip memory for a block, but its size, its banks and the way it is "
-        "declared differ. A slot or one value per warp moves as it is. A tile, a dynamic array or "
-        "a library's temporary storage was sized for NVIDIA's hardware, and binds its kernel to "
-        "that memory model."
+        "declared differ. Scratch with a few slots per warp, or parameters that one thread stages, "
+        "move as they are. A tile, any other dynamic array or a library's temporary storage was "
+        "sized for NVIDIA's hardware, and binds its kernel to that memory model."
     ),
     confidence=Confidence.HIGH,
     fires=(
@@ -36,31 +40,29 @@ SHARED_MEMORY = Rule(
         Example("__global__ void fill(float *v) { float shared[4] = {}; v[0] = shared[0]; }\n"),
     ),
 )
-BANK_LAYOUT = Rule(
-    id="shared-bank-layout",
-    category="shared-memory",
-    title="Tile laid out for 32 banks",
-    explanation=(
-        "A row that is padded by a few elements avoids conflicts between NVIDIA's 32 banks, and a "
-        "row of 128 bytes fills one of its cache lines. The tile stays correct elsewhere, but with "
-        "another number of banks or lanes the layout may no longer pay."
-    ),
-    confidence=Confidence.MEDIUM,
-    fires=(
-        Example(
-            "__global__ void turn(float *v) { __shared__ float t[32][32 + 1]; v[0] = t[0][0]; }\n"
-        ),
-    ),
-    quiet=(
-        Example("__global__ void turn(float *v) { __shared__ float t[8][8]; v[0] = t[0][0]; }\n"),
-    ),
-)
 
-_MAX_WARPS = 32
-_BANKS = 32
-_LINE_BYTES = 128
+#: Hints, for a constant or a type whose definition isn't in the repository.
 _PER_WARP = re.compile(r"warp|wave", re.IGNORECASE)
 _STORAGE = re.compile(r"storage|smem|shared", re.IGNORECASE)
+_SMALL = "shared memory of at most a few slots per warp"
+_STAGED = "a few parameters that one thread stages in shared memory"
+_DYNAMIC = "dynamic shared memory, sized at the launch"
+_TILE = "a tile in shared memory"
+#: What a verdict rests on, from the weakest: the declaration's text, an evaluation in which the
+#: size isn't known, or one in which it is.
+_WRITTEN, _UNSIZED, _SIZED = range(3)
+
+
+def _best_founded(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
+    """One for each declaration. It is hand-tuned if it is so in any instance of a known size."""
+    best: dict[Location, Hazard] = {}
+    for each in sorted(hazards, key=lambda h: [h.facts[k] for k in ("basis", "tuned", "size")]):
+        best[each.location] = each
+    for each in hazards:
+        if each.facts["basis"] == _WRITTEN:
+            verdict = best[each.location]
+            facts = {key: verdict.facts[key] for key in ("dynamic", "tuned")}
+            yield replace(each, message=verdict.message, facts=facts)
 
 
 def _declarers(context: Context) -> list[Symbol]:
@@ -68,83 +70,81 @@ def _declarers(context: Context) -> list[Symbol]:
     return list(dict.fromkeys([*context.symbols(shared_words(context.resolver)), *functors]))
 
 
-@check(SHARED_MEMORY, BANK_LAYOUT, over=_declarers)
-def shared_memory(context: Context, symbol: Symbol) -> Iterator[Hazard]:
-    for array in shared_in(context.resolver, symbol):
-        reason = _tuning(context, array)
-        yield context.hazard(
-            SHARED_MEMORY,
-            array.frame,
-            array.decl,
-            f"`{array.decl.name}` is {reason or 'shared memory of at most a slot per warp'}.",
-            facts={"dynamic": array.dynamic, "tuned": bool(reason)},
-        )
-        yield from _layout(context, array)
+@check(SHARED_MEMORY, over=_declarers, merge=_best_founded)
+def shared_declarations(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    """Lists them all, so that none is lost with code that the interpreter doesn't get to."""
+    for decl, _, is_dynamic in shared_in(context.resolver, symbol):
+        role = _DYNAMIC if is_dynamic else _as_written(decl)
+        yield _hazard(context, symbol, decl, role, is_dynamic, _WRITTEN)
 
 
-def _tuning(context: Context, array: SharedArray) -> str:
-    """What makes it hand-tuned, or "" if it holds no more than a slot per warp."""
-    decl, frame = array.decl, array.frame
-    if array.dynamic:
-        return "dynamic shared memory, sized at the launch"
+@instance_check(SHARED_MEMORY, merge=_best_founded)
+def shared_memory(context: Context, run: Evaluation) -> Iterator[Hazard]:
+    for array in {each.place.root: each for each in run.all(Declaration)}.values():
+        symbol, decl = array.site.symbol, array.site.node
+        # Sizes are judged as NVIDIA compiles them, unless only a port has the variable.
+        is_ours = context.program.compiled(symbol, decl.at) & context.conditions.cuda
+        if isinstance(decl, ir.Decl) and (run.configs & context.conditions.cuda or not is_ours):
+            is_sized = array.is_dynamic or all(each.constant for each in array.extents)
+            role, basis = _role(run, array, decl), _SIZED if is_sized else _UNSIZED
+            yield _hazard(context, symbol, decl, role, array.is_dynamic, basis, array.size or 0)
+
+
+def _role(run: Evaluation, array: Declaration, decl: ir.Decl) -> str:
+    type = array.place.type
+    while type.is_array and type.element:
+        type = type.element
+    is_opaque = not type.size and not type.symbol
+    if not array.is_dynamic and is_opaque and _is_storage(decl):
+        return _as_written(decl)
+    if array.extents and is_per_warp(run, array):
+        return _SMALL
+    if array.is_dynamic:
+        return _DYNAMIC
+    count = array.extents[0].constant if array.extents else 1
+    if len(array.extents) < 2 and count is not None and count <= MOST_WARPS:
+        element = array.size // max(count, 1) if array.size else 0
+        may_be_large = _is_storage(decl) or array.holds_array
+        if 0 < element <= MOST_WARPS * 4 or not (element or may_be_large):
+            return _SMALL
+    if is_staged(run, array):
+        return _STAGED
+    if len(array.extents) > 1 or count is None:
+        return _as_written(decl)
+    if count > MOST_WARPS:
+        return f"an array of {count} elements in shared memory"
+    return "a large structure in shared memory"
+
+
+def _is_storage(decl: ir.Decl) -> bool:
+    name = decl.type.name.id
+    return not decl.type.pointers and bool(name == "struct" or _STORAGE.search(name))
+
+
+def _as_written(decl: ir.Decl) -> str:
+    """What a static variable is, going by its text alone."""
     if len(decl.dims) > 1:
-        return "a tile in shared memory"
-    is_unnamed = decl.type.name.id == "struct"
-    if (is_unnamed or _STORAGE.search(decl.type.name.id)) and not decl.type.pointers:
+        return _TILE
+    if _is_storage(decl):
         return "temporary storage in shared memory"
-    if not decl.dims:
-        sizes = context.types.size_of(decl, frame)
-        is_large = any(size and size > _MAX_WARPS * 4 for size in sizes)
-        if None in sizes and not decl.type.pointers:
-            is_large = _holds_array(context, context.resolver.classes(decl.type.name, frame), 0)
-        return "a large structure in shared memory" if is_large else ""
-    counts = context.values.on_cuda(decl.dims[0], frame, merge_callers=True)
-    if known := [count for count in counts if count is not None]:
-        is_large = max(known) > _MAX_WARPS
-        return f"an array of {max(known):g} elements in shared memory" if is_large else ""
-    return "" if _is_per_warp(context, decl.dims[0], array) else "an array in shared memory"
+    extent = decl.dims[0] if decl.dims else None
+    if isinstance(extent, ir.Binary) and extent.op == "/":
+        extent = extent.right
+    is_few = isinstance(extent, ir.Number) and extent in decl.dims and (extent.value or 0) <= 32
+    if extent is None or is_few or (isinstance(extent, ir.Name) and _PER_WARP.search(extent.id)):
+        return _SMALL
+    return "an array in shared memory"
 
 
-def _holds_array(context: Context, classes: Sequence[Symbol], depth: int) -> bool:
-    names = context.program.names
-    fields = [m for kind in classes for m in names.all_members(kind) if m.kind is Kind.VARIABLE]
-    declared = (context.program.body(field).declaration for field in fields)
-    return any(decl and decl.dims for decl in declared) or (
-        depth < 3 and bool(fields) and _holds_array(context, names.classes(fields), depth + 1)
-    )
-
-
-def _is_per_warp(context: Context, size: ir.Node, array: SharedArray) -> bool:
-    if isinstance(size, ir.Binary):
-        divisor = context.values.exact(size.right, array.frame)
-        return (size.op, divisor) in (("/", 32), (">>", 5)) or (
-            size.op == "/" and _is_per_warp(context, size.right, array)
-        )
-    return isinstance(size, ir.Name) and bool(_PER_WARP.search(size.id))
-
-
-def _layout(context: Context, array: SharedArray) -> Iterator[Hazard]:
-    decl, frame = array.decl, array.frame
-    if len(decl.dims) < 2:
-        return
-    last = decl.dims[-1]
-    row = context.values.exact(last, frame, merge_callers=True)
-    is_sum = isinstance(last, ir.Binary) and last.op == "+"
-    padding = (
-        context.values.exact(last.right, frame) if is_sum and isinstance(last, ir.Binary) else None
-    )
-    if isinstance(row, int):
-        extra = padding if padding in (1, 4, 8) else 1
-        is_padded = row > extra and (row - extra) % (_BANKS // 2 if is_sum else _BANKS) == 0
-    else:
-        is_padded = padding == 1
-    element = context.types.size_of(decl.type, frame)
-    if is_padded:
-        message = f"The rows of `{decl.name}` are padded to avoid conflicts between 32 banks."
-        yield context.hazard(BANK_LAYOUT, frame, decl, message, facts={"form": "padding"})
-    elif row and all(size and size * row == _LINE_BYTES for size in element):
-        message = f"Each row of `{decl.name}` is one 128-byte line."
-        facts = {"form": "line"}
-        yield context.hazard(
-            BANK_LAYOUT, frame, decl, message, facts=facts, confidence=Confidence.LOW
-        )
+def _hazard(
+    context: Context,
+    symbol: Symbol,
+    decl: ir.Decl,
+    role: str,
+    is_dynamic: bool,
+    basis: int,
+    size: int = 0,
+) -> Hazard:
+    is_tuned = role not in (_SMALL, _STAGED)
+    facts = {"dynamic": is_dynamic, "tuned": is_tuned, "basis": basis, "size": size}
+    return context.hazard(SHARED_MEMORY, symbol, decl, f"`{decl.name}` is {role}.", facts=facts)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from cudascope.analysis.dataflow import (
     classes,
     expressions,
@@ -22,6 +24,7 @@ from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
     A_TYPE,
     UNTYPED,
+    VOID,
     Cell,
     Function,
     Pack,
@@ -33,6 +36,7 @@ from cudascope.analysis.dataflow.values import (
     local,
     unknown,
 )
+from cudascope.analysis.semantics.jitify import configuration
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import KERNEL, Symbol
@@ -46,7 +50,14 @@ _NO_NUMBER = frozenset({"void", "bool", "float", "double", "cudaError_t", "strin
 def call(m: Machine, node: ir.Call) -> Value:
     site, callee = m.site(node), node.callee
     if isinstance(callee, ir.Member):
+        if m.is_host and (configure := configuration(node)):
+            sizes = [each.value(m) for each in arguments(m, configure.args)]
+            return launches.report(m, site, VOID, sizes, ())
         owner, name = expressions.owner(m, callee.base), m.word(callee.field)
+        if name == "operator()" and (closure := _closure_in(m, owner)):
+            m.uncalled.pop(closure, None)
+            closure = replace(closure, arguments=names.template_arguments(m, callee.args))
+            return invoke(m, closure, arguments(m, node.args), site)
         found = names.member(m, callee, owner, name)
         if isinstance(found, Place) and not found.declared_at:
             _note_unresolved(m, owner)
@@ -69,6 +80,11 @@ def call(m: Machine, node: ir.Call) -> Value:
     return externals.method(m, owner, "operator()", given, site)
 
 
+def _closure_in(m: Machine, place: Place) -> Function | None:
+    content = memory.held(m, place).content if isinstance(place.root, Cell) else None
+    return content[0] if isinstance(content, tuple) and content[0].closure else None
+
+
 def _note_unresolved(m: Machine, owner: Place) -> None:
     if not owner.type.name and isinstance(owner.root, Cell):
         m.unresolved.append(owner.root.value)
@@ -79,7 +95,10 @@ def _call(m: Machine, function: Function, node: ir.Call, site: Site) -> Value:
     if macros and macros[0].kind is MACRO:
         given = m.spread(node.args)
         expansions = [partial(_expand, m, each, given) for each in macros[:_MOST_OVERLOADS]]
-        return m.either(site, expansions)
+        first, value = len(m.events), m.either(site, expansions)
+        if m.is_host:
+            launches.note_macro(m, first, site)
+        return value
     return invoke(m, function, arguments(m, node.args), site)
 
 

@@ -1,6 +1,7 @@
 """Instantiates templates, and finds the members of classes."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 
 from msgspec.structs import replace
 
@@ -22,10 +23,12 @@ from cudascope.analysis.dataflow.values import (
     unknown,
 )
 from cudascope.model import ir
+from cudascope.model.grammars import grammar
 from cudascope.model.index import TYPE, VARIABLE
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 
+_PACKED = frozenset(grammar("types")["packed_templates"])
 _NO_FIELD: tuple[Type, Site | None, Class | None] = (UNTYPED, None, None)
 
 
@@ -209,6 +212,19 @@ def field_names(m: Machine, symbol: Symbol) -> list[str]:
     return [each.name for each in m.compiled(variables) if "static" not in each.definition.header]
 
 
+def holds_array(m: Machine, type: Type) -> bool:
+    """Whether a class has an array among its fields, or among theirs."""
+    symbol = type.symbol
+    if symbol is None:
+        return False
+
+    def compute() -> bool:
+        fields = (field(m, type, name)[0] for name in field_names(m, symbol))
+        return any(each.is_array or holds_array(m, each) for each in fields)
+
+    return m.guarded(("array", type), compute, False)
+
+
 def size_of(m: Machine, type: Type) -> int | None:
     """The bytes in a type. A class has the sum of its fields, without padding."""
     if type.is_array and type.element:
@@ -216,7 +232,7 @@ def size_of(m: Machine, type: Type) -> int | None:
         return None if element is None or type.length is None else element * type.length
     symbol = type.symbol
     if symbol is None:
-        return type.size or None
+        return type.size or _packed_size(m, type)
 
     def compute() -> int | None:
         words = text_of(symbol).split()
@@ -229,3 +245,10 @@ def size_of(m: Machine, type: Type) -> int | None:
         return max(known) if "union" in words else sum(known)
 
     return m.guarded(("size", type), compute, None)
+
+
+def _packed_size(m: Machine, type: Type) -> int | None:
+    """The bytes in a library's `vec<3, float>` or `array<int, 4>`."""
+    given = type.of_class.arguments if type.of_class and type.name in _PACKED else ()
+    factors = [size_of(m, each.type) if each.content is A_TYPE else each.constant for each in given]
+    return prod(filter(None, factors)) if len(factors) > 1 and all(factors) else None

@@ -30,7 +30,8 @@ def declare(m: Machine, node: ir.Decl) -> Value:
         place = Place(Region(name, site, 0, True, extents), type, (), site)
         is_dynamic = "extern" in specifiers or bool(extents and extents[0].content)
         size = classes.size_of(m, type)
-        m.events.append(Declaration(site, m.path, place, extents, is_dynamic, size))
+        is_open = size is None and classes.holds_array(m, type)
+        m.events.append(Declaration(site, m.path, place, extents, is_dynamic, size, is_open))
     elif "&" in words and node.value and isinstance(found := m.locate(node.value), Place):
         place = found if found.type.name else replace(found, type=type)
     elif "&" in words and node.value:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from cudascope.analysis.dataflow.paths import Guard, Path
-from cudascope.analysis.dataflow.values import Function, Place, Site, Source, Type, Value
+from cudascope.analysis.dataflow.values import Function, Place, Region, Site, Source, Type, Value
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 
@@ -45,6 +45,12 @@ class Declaration(Event):
     is_dynamic: bool
     #: Its bytes, where they are known.
     size: int | None
+    #: Whether it is of a class whose size isn't known, and which has an array among its fields.
+    holds_array: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.place.root.name if isinstance(self.place.root, Region) else ""
 
 
 class Access(Event):
@@ -76,7 +82,13 @@ class Sync(Event):
     kind: str
 
 
-class ExternalCall(Event):
+class HostCall(Event, kw_only=True):
+    """In host code, `macros` has the uses of the macros that it lies in, innermost first."""
+
+    macros: tuple[Site, ...] = ()
+
+
+class ExternalCall(HostCall):
     """A call with no visible body. For a method, the first argument points at the object."""
 
     name: str
@@ -113,7 +125,7 @@ class Loop(Event):
     serial: int
 
 
-class Launch(Event):
+class Launch(HostCall):
     """`block` and `grid` have three extents each."""
 
     kernels: tuple[Function, ...]

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import classes, lattice, memory, names, operators, threads, types
+from cudascope.analysis.dataflow.bounds import ELEMENT_SIZE
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.machine import Exit, Machine
 from cudascope.analysis.dataflow.paths import Guard
@@ -132,7 +133,9 @@ def _size_of(m: Machine, operand: ir.Node) -> Value:
     type = types.named(found) if isinstance(found, Value) and is_name else found.type
     if (size := classes.size_of(m, type)) is not None:
         return constant(size, UNSIGNED_LONG)
-    return replace(derived(m.math.term("sizeof", (), 0, type), UNSIGNED_LONG), low=1)
+    is_parameter = isinstance(found, Place) and not type.name
+    term = m.math.term(ELEMENT_SIZE if is_parameter else "sizeof", (), 0, type)
+    return replace(derived(term, UNSIGNED_LONG), low=1)
 
 
 def binary(m: Machine, node: ir.Binary) -> Value:

@@ -126,6 +126,9 @@ def call_closure(
         return unknown(UNTYPED, INPUT)
     outer, m.scope = m.scope, replace(captured, variables=dict(captured.variables))
     path, m.path = m.path, m.path.under(Guard(site))
+    classes.bind(m, node.template, function.arguments)
+    for param in node.template[len(function.arguments) :]:
+        classes.bind(m, [param], [unknown(UNTYPED, 0, name=param.name)])
     _bind(m, node.params, arguments, False)
     m.calls.append(node)
     result = run_body(m, node.body, None)

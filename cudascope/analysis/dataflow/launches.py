@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from cudascope.analysis.dataflow import memory, threads
 from cudascope.analysis.dataflow.conversions import as_dim3
-from cudascope.analysis.dataflow.events import Launch
+from cudascope.analysis.dataflow.events import ExternalCall, Launch
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
@@ -19,7 +21,9 @@ from cudascope.analysis.dataflow.values import (
 )
 from cudascope.model.grammars import grammar
 
-APIS: dict[str, dict[str, str]] = grammar("cuda")["launch_apis"]
+_DATA = grammar("cuda")
+APIS: dict[str, dict[str, str]] = _DATA["launch_apis"] | _DATA["functors"]["calls"]
+OPT_IN: dict[str, list[str]] = _DATA["shared_opt_in"]
 
 
 def report(
@@ -47,6 +51,15 @@ def report_call(m: Machine, site: Site, api: dict[str, str], values: Sequence[Va
     arguments = values[int(listed[:-3]) :] if listed.endswith("...") else ()
     shared = at("shared") if "shared" in api else ZERO
     return report(m, site, at("kernel"), (at("grid"), at("block"), shared), arguments)
+
+
+def note_macro(m: Machine, first: int, use: Site) -> None:
+    """Marks the launches and opt-ins from event `first` on as made by this use of a macro."""
+    for position, event in enumerate(m.events[first:], first):
+        if type(event) is Launch or (
+            type(event) is ExternalCall and event.name in OPT_IN["setters"]
+        ):
+            m.events[position] = replace(event, macros=(*event.macros, use))
 
 
 def _extents(m: Machine, size: Value, site: Site) -> tuple[Value, ...]:

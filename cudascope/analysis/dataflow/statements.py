@@ -6,6 +6,7 @@ from cudascope.analysis.dataflow import lattice, operators, types
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Branch, Sync
+from cudascope.analysis.dataflow.launches import OPT_IN
 from cudascope.analysis.dataflow.machine import DeadlineError, Exit, Machine, Target
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.values import (
@@ -23,6 +24,7 @@ from cudascope.analysis.dataflow.values import (
 from cudascope.analysis.gpu.warp_names import INTRINSICS
 from cudascope.model import ir
 
+_JUDGED_NAMES = frozenset({*INTRINSICS, "threadIdx", *OPT_IN["setters"]})
 _Group = tuple[int, list[ir.Node]]
 
 
@@ -72,7 +74,7 @@ def _matters_if_dead(m: Machine, node: ir.Node) -> bool:
 
 def _is_judged(node: ir.Node) -> bool:
     if type(node) is ir.Name:
-        return node.id in INTRINSICS or node.id == "threadIdx" or bool(node.args)
+        return node.id in _JUDGED_NAMES or bool(node.args)
     if type(node) is ir.Decl:
         return "__shared__" in node.type.words
     return type(node) in (ir.Launch, ir.Case) or getattr(node, "keyword", "") == "constexpr"

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cudascope.analysis.launches.jitify import configuration, kernel_name
 from cudascope.analysis.launches.resolve_kernel import FoundKernels, KernelFinder
 from cudascope.analysis.semantics.arguments import arguments_at
+from cudascope.analysis.semantics.jitify import configuration, kernel_name
 from cudascope.analysis.semantics.resolver import CALL_OPERATOR, ExprInFrame, Frame, Resolver
 from cudascope.model import ir
 from cudascope.model.grammars import grammar

@@ -58,11 +58,11 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
 
     Where some call can't be seen, the evaluation with unknown arguments is among them.
     """
-    callers = list(_callers(context, function))
-    is_complete = len(callers) <= limits.CALLERS
-    is_unseen = not callers or not is_complete
+    users = list(callers(context, function))
+    is_complete = len(users) <= limits.CALLERS
+    is_unseen = not users or not is_complete
     distinct: dict[object, tuple[Inputs, int]] = {}
-    for caller in callers[: limits.CALLERS]:
+    for caller in users[: limits.CALLERS]:
         calls = _calls(context, caller).get(function, [])
         if levels and any(_is_open(call) for call, _ in calls):
             calls = _calls_in_context(context, caller, levels - 1).get(function, [])
@@ -96,7 +96,7 @@ def _key(value: Value) -> object:
     return value.type, value.flags & PARAMETER
 
 
-def _callers(context: KernelContext, function: Symbol) -> Iterator[Symbol]:
+def callers(context: KernelContext, function: Symbol) -> Iterator[Symbol]:
     """The counted host functions that may call it, themselves or through macros."""
     program, pending, seen = context.program, [named_by(function)], {function}
     for callee in pending:

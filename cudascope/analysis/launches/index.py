@@ -12,8 +12,8 @@ from cudascope.analysis.launches.find import (
     outermost,
     places,
 )
-from cudascope.analysis.launches.jitify import JITIFY
 from cudascope.analysis.semantics.context import SemanticContext
+from cudascope.analysis.semantics.jitify import JITIFY
 from cudascope.analysis.semantics.resolver import Frame, named_by
 from cudascope.incremental.query import query, table_query
 from cudascope.model.assessment import BlindSpot

@@ -2,8 +2,9 @@
 
 from collections.abc import Container, Iterator, Mapping
 
-from cudascope.analysis.dataflow.launches import APIS
+from cudascope.analysis.dataflow.launches import APIS, OPT_IN
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.semantics.jitify import JITIFY
 from cudascope.incremental.query import query, table_query
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION, MACRO
@@ -16,15 +17,15 @@ _WIDTHS = (31, 32)
 
 @table_query()
 def _launching(context: KernelContext) -> Mapping[str, None]:
-    """The names of the functions and macros that may lead to a launch."""
+    """The names of the functions and macros that may lead to a launch or an opt-in."""
     program = context.program
     configured = (each.name.rpartition("::")[2] for each in program.settings.launch_wrappers)
-    found = level = {*context.launches.host_names, *APIS, *configured}
+    found = level = {*context.launches.host_names, *APIS, *configured, *OPT_IN["setters"]}
     for _ in range(limits.CALLER_LEVELS + 1):
         users = program.mentions.among(level)
         level = {each.name for each in users if each.kind in (FUNCTION, MACRO)} - found
         found = found | level
-    return dict.fromkeys(sorted(found))
+    return dict.fromkeys(sorted({*found, JITIFY["configure"]}))
 
 
 @query

@@ -193,7 +193,8 @@ class Statements(Expressions):
             body = ir.Block(body.at, body.end, (body,))
         head = self._blanked(node.start_byte, min(body.at - self.base, node.start_byte + 400))
         words = " ".join(word for _, word in head)
-        return ir.Lambda(*self.span(node), params, body, tuple(words.split()))
+        template = self.parameters(node.child_by_field_name("template_parameters"))
+        return ir.Lambda(*self.span(node), params, body, tuple(words.split()), template)
 
     def nested_function(self, node: Syntax) -> ir.Node:
         """Inside a function this is a loop macro; inside a macro, a function that it writes."""
