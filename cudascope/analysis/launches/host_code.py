@@ -8,7 +8,7 @@ from cudascope.analysis.dataflow.events import Call, Evaluation
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Value, key_of
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.launches.inputs import is_open
+from cudascope.analysis.launches.inputs import is_open, is_up_to_callers
 from cudascope.analysis.launches.slicing import outside_slice
 from cudascope.analysis.semantics.resolver import named_by
 from cudascope.incremental.query import query
@@ -85,7 +85,9 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
 
 def _is_open(call: Call) -> bool:
     template = call.function.arguments
-    return any(is_open(each, True) for each in template) or any(map(is_open, call.arguments))
+    return any(is_open(each, True) for each in template) or any(
+        is_open(each) or (each.type.bits and is_up_to_callers(each)) for each in call.arguments
+    )
 
 
 def _key(value: Value) -> object:

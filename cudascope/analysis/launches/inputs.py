@@ -71,6 +71,21 @@ def is_open(value: Value, is_static: bool = False) -> bool:
     return is_static or value.constant is not None or bool(value.term and not _is_computed(value))
 
 
+def is_up_to_callers(size: Value) -> bool:
+    """Whether a size is computed from its function's parameters and from nothing else unknown."""
+    if not size.flags & PARAMETER:
+        return False
+    pending: list[Term] = list(size.terms or ())
+    seen = set(pending)
+    for term in pending:
+        if not term.flags & PARAMETER and not term.operands:
+            return False
+        inner = {each for operand in term.operands for each in operand.terms or ()} - seen
+        seen |= inner
+        pending += inner
+    return True
+
+
 def _is_computed(value: Value) -> bool:
     return value.term is not None and len(value.term.operands) > 1
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudascope.analysis.dataflow.events import Evaluation, HostCall, Launch
-from cudascope.analysis.dataflow.uniformity import PARAMETER
-from cudascope.analysis.dataflow.values import Term, Value
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.launches.inputs import is_up_to_callers
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
@@ -67,18 +66,3 @@ def _may_launch(event: Launch, kernel: KernelDefinition) -> bool:
 def names(event: Launch, kernel: KernelDefinition) -> bool:
     """Whether the interpreter saw that a launch is of this kernel."""
     return any(each.name.rpartition("::")[2] == kernel.symbol.name for each in event.kernels)
-
-
-def is_up_to_callers(size: Value) -> bool:
-    """Whether a size is computed from its function's parameters and from nothing else unknown."""
-    if not size.flags & PARAMETER:
-        return False
-    pending: list[Term] = list(size.terms or ())
-    seen = set(pending)
-    for term in pending:
-        if not term.flags & PARAMETER and not term.operands:
-            return False
-        inner = {each for operand in term.operands for each in operand.terms or ()} - seen
-        seen |= inner
-        pending += inner
-    return True

@@ -34,6 +34,12 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
     body, goals = context.program.body(function).code.body, _launching(context)
     statements = list(_statements(body, ()))
     words = {node: _words(context, function, node) for node, _ in statements}
+    # Calling a local lambda that launches is as good as launching.
+    for node, _ in statements:
+        match node:
+            case ir.Decl(name=name, value=ir.Lambda()) if _is_goal(words[node], goals):
+                for other in (each for each in words.values() if name in each):
+                    other.add("<<<")
     needed: set[str] = set()
     kept: set[ir.Node] = set()
     # In a loop a later statement can feed an earlier one, hence the second pass.
