@@ -35,7 +35,10 @@ def index_python(source: str, language: str) -> Unit:
         notes += capability_notes(lexed)
     notes += package_notes(lexed) if has_packages else ()
     edits = [note.at for note in notes if note.kind not in ("hipify", "source", "builds")]
-    notes += guard_notes(lexed, edits) if edits else ()
+    # Finding guards is slow, and none can stand over an import in the first column.
+    imports = {note.at for note in notes if note.kind == "package"}
+    guarded = [at for at in edits if at not in imports or source[at - 1 : at].strip("\n")]
+    notes += guard_notes(lexed, guarded) if guarded else ()
     notes += (*lexed.comments, *(kernel_notes(lexed) if has_kernels else ()))
     unit = _with_cuda(lexed, wanted, Unit(language, starts.tobytes()))
     definitions = (*unit.definitions, *(assembly(lexed) if has_kernels else ()))

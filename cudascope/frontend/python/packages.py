@@ -16,7 +16,9 @@ _MODULES: dict[str, str] = {
 }
 _ROOTS = frozenset(module.partition(".")[0] for module in _MODULES)
 _IMPORTED = re.compile(r"(?:import|from) ([\w., ]++)")
-_STATEMENT = re.compile(r"(?:from\s++([\w.]++)\s++)?import\b(.*)", re.DOTALL)
+_STATEMENT = re.compile(
+    r"\n([ \t]*+)(?:from[ \t]++([\w.]++)[ \t]++)?import\b(\s*+\([^()]*+\)|(?>[^\n;\\]++|\\\n)++)"
+)
 _NAME = re.compile(r"([\w.]++)(?:\s++as\s++\w++)?")
 _TOLERATES = re.compile(r"except\s*+(?::|[^:]*\b(?:ImportError|ModuleNotFoundError|Exception)\b)")
 _BRANCH = re.compile(r"(?:if|elif|else|except|case)\b(?!\s*+__name__)")
@@ -33,13 +35,15 @@ def may_import_packages(source: str) -> bool:
 
 def package_notes(lexed: Lexed) -> Iterator[Note]:
     """See `frontend.build.requirements` for their kinds."""
-    for index, line in enumerate(lexed.lines):
-        if statement := _STATEMENT.match(lexed.masked, line.at, line.end):
-            prefix = f"{statement[1]}." if statement[1] else ""
-            keys = {_package(prefix + name) for name in _NAME.findall(statement[2]) or [""]} - {""}
-            yield from (Note("package", key, line.at, line.end) for key in sorted(keys))
-            if keys and _is_optional(lexed, index):
-                yield Note("optional", "", line.at, line.end)
+    for statement in _STATEMENT.finditer("\n" + lexed.masked):
+        indent, module, names = statement.groups("")
+        prefix = f"{module}." if module else ""
+        keys = {_package(prefix + name) for name in _NAME.findall(names) or [""]} - {""}
+        at = statement.start() + len(indent)
+        end = statement.start(3) - 1 + len(names.rstrip())
+        yield from (Note("package", key, at, end) for key in sorted(keys))
+        if keys and indent and _is_optional(lexed, lexed.line_at(at)):
+            yield Note("optional", "", at, end)
     if lexed.imports_from("setuptools", "distutils"):
         yield from _required(lexed)
 
