@@ -59,7 +59,7 @@ class Text(_Node, frozen=True, tag=3):
 
 
 class Member(_Node, frozen=True, tag=4):
-    """`base.field<args>` or `base->field`."""
+    """`base.field<args>` or `base->field`. A structured binding names a field by its position."""
 
     base: Node
     field: str
@@ -163,15 +163,21 @@ class Items(_Node, frozen=True, tag=13):
 
 
 class Lambda(_Node, frozen=True, tag=14):
-    """`words` holds execution-space annotations such as `__device__`."""
+    """`words` holds execution-space annotations such as `__device__`.
+
+    `captures` are spelled as written: `=`, `&`, `x` or `&x`. `members` are those with a value.
+    """
 
     params: tuple[Decl, ...]
     body: Block
     words: tuple[str, ...] = ()
     template: tuple[Decl, ...] = ()
+    captures: tuple[str, ...] = ()
+    members: tuple[Decl, ...] = ()
+    result: Type | None = None
 
     def children(self) -> tuple[Node | None, ...]:
-        return (*self.template, *self.params, self.body)
+        return (*self.members, *self.template, *self.params, self.result, self.body)
 
 
 class Asm(_Node, frozen=True, tag=15):
@@ -273,7 +279,7 @@ class Code(Struct, frozen=True, eq=False, array_like=True):
     `attributes` holds calls from a function's header, such as `__launch_bounds__(128, 4)`.
     `unparsed` holds the offsets of text that didn't parse.
     `specialised` holds the arguments that a template's specialisation is for, and `bases` the base
-    classes of a class.
+    classes of a class. A constructor's body starts with its `initialisers`, which are counted here.
     """
 
     body: Block
@@ -284,6 +290,7 @@ class Code(Struct, frozen=True, eq=False, array_like=True):
     unparsed: tuple[tuple[int, int], ...] = ()
     specialised: tuple[Node, ...] = ()
     bases: tuple[Name, ...] = ()
+    initialisers: int = 0
 
     def roots(self) -> tuple[Node, ...]:
         result = (self.result,) if self.result else ()

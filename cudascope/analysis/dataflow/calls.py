@@ -23,6 +23,7 @@ from cudascope.analysis.dataflow.functions import Argument
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
     A_TYPE,
+    REFERENCE,
     UNTYPED,
     VOID,
     Cell,
@@ -48,6 +49,39 @@ _NO_NUMBER = frozenset({"void", "bool", "float", "double", "cudaError_t", "strin
 
 
 def call(m: Machine, node: ir.Call) -> Value:
+    found = locate_call(m, node)
+    return memory.load(m, found, m.site(node)) if isinstance(found, Place) else found
+
+
+def locate_call(m: Machine, node: ir.Call) -> Place | Value:
+    return _referent(_result(m, node))
+
+
+def _referent(result: Value) -> Place | Value:
+    return memory.pointee(result) if result.type is REFERENCE else result
+
+
+def locate_index(m: Machine, node: ir.Index) -> Place | Value:
+    base = m.locate(node.base)
+    if base.type.symbol and base.type.of_class:
+        owner = base if isinstance(base, Place) else local(base)
+        symbols, declarer = classes.members(m, base.type.of_class, "operator[]")
+        if symbols and not _is_local_container(m, owner):
+            method = Function("operator[]", symbols, (), declarer, owner)
+            return _referent(invoke(m, method, arguments(m, [node.index]), m.site(node)))
+    return expressions.element(m, node, base)
+
+
+def _is_local_container(m: Machine, owner: Place) -> bool:
+    """Following the subscript of a class that wraps an array of registers would only cost time."""
+    type = owner.type
+    if not isinstance(owner.root, Cell) or type.symbol is None:
+        return False
+    fields = classes.field_names(m, type.symbol)
+    return any(classes.field(m, type, name)[0].is_array for name in fields)
+
+
+def _result(m: Machine, node: ir.Call) -> Value:
     site, callee = m.site(node), node.callee
     if isinstance(callee, ir.Member):
         if m.is_host and (configure := configuration(node)):
@@ -239,7 +273,7 @@ def _leads_to_launch(m: Machine, value: Value) -> bool:
     content = value.content
     if isinstance(content, Place):
         is_size = bool(content.type.bits) or content.type.name == "dim3"
-        return isinstance(content.root, Cell) and is_size
+        return isinstance(content.root, Cell) and (is_size or _is_new(m, content))
     if not isinstance(content, tuple):
         return False
     first, space = content[0], m.program.specifiers.space
@@ -249,12 +283,14 @@ def _leads_to_launch(m: Machine, value: Value) -> bool:
 def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Value:
     """`T(arguments)`, or a variable that is declared so."""
     if type.symbol and type.of_class:
-        symbols = m.compiled(m.names.own_members(type.symbol, type.symbol.name))
         is_copy = len(given) == 1 and given[0].item.type == type
-        if not is_copy and any(each.kind is FUNCTION for each in symbols):
-            made = local(memory.new_object(type))
-            invoke(m, Function(type.name, symbols, (), type.of_class, made), given, site)
-            return memory.held(m, made)
+        # A class with no constructor still runs its base's default one.
+        owners = [type.of_class] if given else classes.lineage(m, type.of_class)
+        for owner in () if is_copy else owners:
+            if symbols := classes.constructors(m, owner):
+                made = local(memory.new_object(type))
+                invoke(m, Function(symbols[0].name, symbols, (), owner, made), given, site)
+                return memory.held(m, made)
     values = tuple(each.value(m) for each in given)
     if not type.name and len(values) == 1:
         return values[0]

@@ -11,6 +11,7 @@ from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import (
     A_TYPE,
     UNTYPED,
+    Cell,
     Class,
     Pack,
     Place,
@@ -20,11 +21,12 @@ from cudascope.analysis.dataflow.values import (
     Value,
     key_of,
     local,
+    type_value,
     unknown,
 )
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
-from cudascope.model.index import TYPE, VARIABLE
+from cudascope.model.index import FUNCTION, TYPE, VARIABLE
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 
@@ -113,23 +115,46 @@ def _matches(m: Machine, code: ir.Code, arguments: tuple[Value, ...]) -> bool | 
     params = {param.name: param for param in code.template}
     fits: bool | None = True if len(arguments) >= len(code.specialised) else None
     for pattern, argument in zip(code.specialised, arguments, strict=False):
-        names = {node.id for node in ir.walk(pattern) if type(node) is ir.Name}
-        if type(pattern) is ir.Name and pattern.id in params and not pattern.args:
-            bind(m, [params[pattern.id]], [argument])
-            continue
-        is_same = _is_same(m.evaluate(pattern), argument) if names.isdisjoint(params) else None
+        is_same = _unify(m, pattern, argument, params)
         if is_same is False:
             return False
         fits = fits and is_same
     return fits
 
 
-def _is_same(one: Value, other: Value) -> bool | None:
+def _unify(
+    m: Machine, pattern: ir.Node, argument: Value, params: dict[str, ir.Decl]
+) -> bool | None:
+    """Whether an argument fits a pattern such as `T *`. Binds the parameters in the pattern."""
+    if isinstance(pattern, ir.Type) and pattern.pointers and not pattern.words:
+        pointed = types.named(argument)
+        for _ in range(pattern.pointers):
+            if pointed.element is None:
+                return False if pointed.size or pointed.symbol else None
+            pointed = pointed.element
+        return _unify(m, pattern.name, type_value(pointed), params)
+    if isinstance(pattern, ir.Name) and pattern.id in params and not pattern.args:
+        if earlier := m.scope.variables.get(pattern.id):
+            return are_same(earlier.root.value, argument) if type(earlier.root) is Cell else None
+        bind(m, [params[pattern.id]], [argument])
+        return True
+    names = {node.id for node in ir.walk(pattern) if type(node) is ir.Name}
+    return are_same(m.evaluate(pattern), argument) if names.isdisjoint(params) else None
+
+
+def are_same(one: Value, other: Value) -> bool | None:
+    """Whether two template arguments are one type or one number, or None if that can't be told."""
     if one.constant is not None and other.constant is not None:
         return one.constant == other.constant
     first, second = types.named(one), types.named(other)
     if not first.name or not second.name:
         return None
+    if first.element and second.element:
+        return are_same(type_value(first.element), type_value(second.element))
+    if first.name == second.name and first.of_class and second.of_class:
+        pairs = zip(first.of_class.arguments, second.of_class.arguments, strict=False)
+        verdicts = {are_same(*pair) for pair in pairs}
+        return False if False in verdicts else None if None in verdicts else True
     if first.bits and second.bits:
         return (first.bits, first.is_signed) == (second.bits, second.is_signed)
     return first.name.strip("_") == second.name.strip("_")
@@ -162,6 +187,13 @@ def members(m: Machine, owner: Class, name: str) -> tuple[tuple[Symbol, ...], Cl
             if each.symbol and (found := m.compiled(m.names.own_members(each.symbol, name))):
                 return found, each
     return (), owner
+
+
+def constructors(m: Machine, of_class: Class) -> tuple[Symbol, ...]:
+    """Those that a class declares, if the project defines any of them."""
+    symbol = of_class.symbol
+    found = m.compiled(m.names.own_members(symbol, symbol.name)) if symbol else ()
+    return found if any(each.kind is FUNCTION for each in found) else ()
 
 
 def holder(m: Machine, member: Symbol, inside: Class | None) -> Class | None:

@@ -7,6 +7,8 @@ from cudascope.analysis.dataflow.arithmetic import fitted
 from cudascope.analysis.dataflow.events import Narrowing
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
+    ELEMENTS,
+    EXACT_ELEMENTS,
     NO_TERMS,
     ONE,
     UNSIGNED,
@@ -21,8 +23,6 @@ from cudascope.analysis.dataflow.values import (
     unknown,
 )
 
-#: The field that stands for all elements of a local array.
-ELEMENTS = "[]"
 _AXES = ("x", "y", "z")
 
 
@@ -74,7 +74,7 @@ def _to_pointer(value: Value, type: Type, element: Type) -> Value:
     place = value.content
     if not isinstance(place, Place):
         return unknown(type, value.flags, value.sources)
-    if place.type == element or not (element.name or element.is_volatile):
+    if place.type == element or element.name == "void" or not (element.name or element.is_volatile):
         return value
     # Indices into a view of another type can't be compared with the array's own.
     is_view = place.type.name not in ("", element.name) and place.type.size != element.size
@@ -112,7 +112,10 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         elements = [convert(m, each, type.element, site) for each in items]
         if not elements or len(elements) < (type.length or 0):
             elements.append(convert(m, ZERO, type.element, site))
-        return Value(type, None, content=Record({ELEMENTS: lattice.join(elements)}))
+        fields = {ELEMENTS: lattice.join(elements)}
+        if len(items) <= len(EXACT_ELEMENTS) and not type.element.is_float:
+            fields.update(zip(EXACT_ELEMENTS.values(), elements[: len(items)], strict=False))
+        return Value(type, None, content=Record(fields))
     symbol = type.symbol
     if symbol is None and len(items) < 2 and not type.of_class:
         return convert(m, items[0] if items else ZERO, type, site)

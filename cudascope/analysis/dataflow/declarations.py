@@ -60,6 +60,9 @@ def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
         is_object = type.name == "dim3" or type.of_class
         return convert(m, replace(VOID, content=Pack(())), type, site) if is_object else NOTHING
     value = m.evaluate(given)
+    if node.type.at == node.type.end and "constexpr" in words:
+        # An enumerator has no written type, and is as wide as its value needs.
+        return value
     if not type.name and isinstance(value.content, Pack) and len(value.content.items) == 1:
         return value.content.items[0]
     return convert(m, value, type, site)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cudascope.analysis.dataflow import (
     calls,
     classes,
+    constructors,
     declarations,
     expressions,
     externals,
@@ -55,10 +56,12 @@ HANDLERS = Handlers(
     {
         ir.Name: names.resolve,
         ir.Member: expressions.locate_member,
-        ir.Index: expressions.locate_index,
+        ir.Index: calls.locate_index,
+        ir.Call: calls.locate_call,
         ir.Unary: expressions.locate_unary,
     },
     statements.run,
+    constructors.initialise,
 )
 
 

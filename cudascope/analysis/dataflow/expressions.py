@@ -73,6 +73,9 @@ def locate_member(m: Machine, node: ir.Member) -> Place | Value:
     place = owner(m, base)
     if field == "warpSize" and not place.type.symbol:
         return threads.width(m, m.site(node), field)
+    if field.isdigit() and place.type.symbol:
+        fields = classes.field_names(m, place.type.symbol)
+        field = fields[int(field)] if int(field) < len(fields) else field
     if field == "value" and (value := types.constant_of(place.type)):
         return value
     return names.member(m, node, place, field)
@@ -88,8 +91,8 @@ def owner(m: Machine, node: ir.Node) -> Place:
     return found.content if isinstance(found.content, Place) else local(found)
 
 
-def locate_index(m: Machine, node: ir.Index) -> Place:
-    base = m.locate(node.base)
+def element(m: Machine, node: ir.Index, base: Place | Value) -> Place:
+    """The place of a built-in subscript, whose base has been located."""
     if isinstance(base, Place) and isinstance(base.root, Region) and not base.type.name:
         # A field of a class that isn't known is taken to be an array.
         first = Place(base.root, UNTYPED, (*base.path, ZERO))
@@ -103,7 +106,11 @@ def locate_index(m: Machine, node: ir.Index) -> Place:
 
 
 def locate_unary(m: Machine, node: ir.Unary) -> Place | Value:
-    return memory.pointee(m.evaluate(node.operand)) if node.op == "*" else unary(m, node)
+    if node.op != "*":
+        return unary(m, node)
+    pointer = m.evaluate(node.operand)
+    is_function = isinstance(pointer.content, tuple) and pointer.content[0].symbols
+    return pointer if is_function else memory.pointee(pointer)
 
 
 def unary(m: Machine, node: ir.Unary) -> Value:
@@ -117,7 +124,7 @@ def unary(m: Machine, node: ir.Unary) -> Value:
         return memory.address(found) if isinstance(found, Place) else found
     value = m.evaluate(node.operand)
     if op == "!":
-        value = operators.condition(m, value)
+        value = operators.condition(m, value, node.operand)
     elif op not in ("-", "~", "+"):
         return value if op == "..." else unknown(UNTYPED, value.flags | INPUT)
     result = m.math.unary(op, value)
@@ -141,16 +148,23 @@ def _size_of(m: Machine, operand: ir.Node) -> Value:
 def binary(m: Machine, node: ir.Binary) -> Value:
     op, left = node.op, m.evaluate(node.left)
     if op in ("&&", "||"):
-        left, path = operators.condition(m, left), m.path
-        m.path = path.under(Guard(m.site(node), left, op == "&&"))
-        right = operators.condition(m, m.evaluate(node.right))
-        m.path = path
-        return m.math.binary(op, left, right)
+        return _short_circuit(m, node, operators.condition(m, left, node.left))
     # A stream, as in `cin >> n`, writes to its operand.
     is_stream = op == ">>" and m.is_host and not left.type.bits and left.constant is None
     if is_stream and isinstance(found := m.locate(node.right), Place):
         memory.clobber(m, found, left)
     return operators.apply(m, op, left, m.evaluate(node.right), m.site(node))
+
+
+def _short_circuit(m: Machine, node: ir.Binary, left: Value) -> Value:
+    mark, goes_on = m.mark(), node.op == "&&"
+    m.path = mark.path.under(Guard(m.site(node), left, goes_on))
+    right = operators.condition(m, m.evaluate(node.right), node.right)
+    if left.truth is not goes_on and (taken := m.exit(mark)).changes:
+        # The right side changed a variable, but not for every thread.
+        m.merge(mark, [taken, Exit({}, mark.path)], left)
+    m.path = mark.path
+    return m.math.binary(node.op, left, right)
 
 
 def assign(m: Machine, node: ir.Assign) -> Value:
@@ -173,7 +187,7 @@ def assign(m: Machine, node: ir.Assign) -> Value:
 
 
 def choice(m: Machine, node: ir.Choice) -> Value:
-    test = operators.condition(m, m.evaluate(node.test))
+    test = operators.condition(m, m.evaluate(node.test), node.test)
     mark, site = m.mark(), m.site(node)
     exits: list[Exit] = []
     for outcome, side in ((True, node.then), (False, node.otherwise)):
@@ -208,7 +222,15 @@ def items(m: Machine, node: ir.Items) -> Value:
 
 
 def closure(m: Machine, node: ir.Lambda) -> Value:
-    scope = replace(m.scope, variables=dict(m.scope.variables))
+    scope = m.scope.copy()
+    for name, place in m.scope.variables.items() if node.captures != ("&",) else ():
+        is_copied = name in node.captures or (
+            "=" in node.captures and f"&{name}" not in node.captures
+        )
+        if is_copied and isinstance(place.root, Cell):
+            scope.variables[name] = local(memory.held(m, place), place.type, place.declared_at)
+    for member in node.members:
+        m.within(scope, m.run_apart, member)
     function = Function("lambda", closure=(node, scope))
     m.uncalled[function] = None
     return Value(UNTYPED, None, content=(function,))

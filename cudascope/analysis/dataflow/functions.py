@@ -64,11 +64,14 @@ def enter(
     # The caller's locals that the callee can change.
     lent = [scope.this, *(scope.variables[p.name] for p in code.params if "&" in p.type.words)]
     shared = [place for place in lent if place and isinstance(place.root, Cell)]
+    if code.result and (code.result.pointers or _is_reference(code.result)):
+        # The result may point into one of them, so equal contents aren't enough.
+        key += tuple((place.root, place.path) for place in shared)
 
     def compute() -> tuple[Value, list[Value]]:
         m.calls.append(symbol)
         is_costly = not is_root and _may_give_up(m, symbol, places)
-        result = _try(m, symbol, places) if is_costly else run_body(m, code.body, code.result)
+        result = _try(m, symbol, places) if is_costly else _run(m, code)
         m.calls.pop()
         return result, [memory.held(m, place) for place in shared]
 
@@ -80,6 +83,21 @@ def enter(
         for place, output in zip(shared, outputs, strict=False):
             memory.store(m, place, lattice.renewed(output, since), site)
     return replace(result, typed_at=site) if code.result and result.type.bits else result
+
+
+def _run(m: Machine, code: ir.Code) -> Value:
+    body, count = code.body, code.initialisers
+    if count:
+        for item in body.items[:count]:
+            m.initialise(item)
+        rest = ir.Block(body.at, body.end, body.items[count:])
+        body = m.syntax.setdefault(("after initialisers", body), rest)
+    return run_body(m, body, code.result)
+
+
+def _is_reference(result: ir.Type) -> bool:
+    """A `const` reference is as good as a copy."""
+    return "&" in result.words and "const" not in result.words
 
 
 def _may_give_up(m: Machine, symbol: Symbol, places: Sequence[Place]) -> bool:
@@ -97,7 +115,7 @@ def _try(m: Machine, symbol: Symbol, places: Sequence[Place]) -> Value:
     outer = m.scope, m.targets, m.declared, m.uncalled, m.statement
     m.deadline = min(deadline, m.steps + (0 if symbol in m.given_up else limits.RESULT_STEPS))
     try:
-        return run_body(m, code.body, code.result)
+        return _run(m, code)
     except DeadlineError:
         m.scope, m.targets, m.declared, m.uncalled, m.statement = outer
         m.rewind(mark)
@@ -124,14 +142,14 @@ def call_closure(
     m.uncalled.pop(function, None)
     if node in m.calls or not m.has_budget():
         return unknown(UNTYPED, INPUT)
-    outer, m.scope = m.scope, replace(captured, variables=dict(captured.variables))
+    outer, m.scope = m.scope, captured.copy()
     path, m.path = m.path, m.path.under(Guard(site))
     classes.bind(m, node.template, function.arguments)
     for param in node.template[len(function.arguments) :]:
         classes.bind(m, [param], [unknown(UNTYPED, 0, name=param.name)])
     _bind(m, node.params, arguments, False)
     m.calls.append(node)
-    result = run_body(m, node.body, None)
+    result = run_body(m, node.body, node.result)
     m.calls.pop()
     m.scope, m.path = outer, path
     return result
@@ -141,6 +159,7 @@ def run_body(m: Machine, body: ir.Block, written: ir.Type | None) -> Value:
     type = types.written(m, written) if written else UNTYPED
     mark = m.mark()
     target = Target(mark, [], m.site(written) if written else None, type_value(type))
+    target.is_reference = written is not None and _is_reference(written)
     outer = m.targets, m.declared, m.uncalled
     m.targets, m.declared, m.uncalled = {"return": target}, [], {}
     run(m, body)

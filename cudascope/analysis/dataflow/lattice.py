@@ -18,6 +18,7 @@ from cudascope.analysis.dataflow.values import (
     Source,
     Term,
     Value,
+    is_exact_element,
     next_serial,
     unknown,
 )
@@ -41,9 +42,9 @@ def join(values: Sequence[Value], decision: Value = VOID) -> Value:
             sources |= each.sources
         low, high = min(low, each.low), max(high, each.high)
         is_same = is_same and each.terms == first.terms and each.offset == first.offset
-    content = first.content
+    is_plain = all(each.content is None for each in values)
     literals = literals if len(literals) <= MOST_LITERALS else first.literals
-    if content is None and is_same and first.terms is not None:
+    if is_plain and is_same and first.terms is not None:
         return replace(first, low=low, high=high, literals=literals, sources=sources)
     flags |= decision.flags
     sources |= decision.sources
@@ -51,7 +52,7 @@ def join(values: Sequence[Value], decision: Value = VOID) -> Value:
     joined = Value(type, None, 0, low, high, flags, literals, sources, None, first.typed_at)
     if all(each.content is A_TYPE for each in values):
         joined.content = A_TYPE
-    elif any(each.content is not None for each in values):
+    elif not is_plain:
         joined.content = _join_contents(values, decision)
     if is_same:
         joined.terms = first.terms
@@ -70,6 +71,8 @@ def _join_contents(
         fields = {}
         for name in dict.fromkeys(name for each in records for name in each.fields):
             found = [each.fields[name] for each in records if name in each.fields]
+            if len(found) < len(values) and is_exact_element(name):
+                continue
             if len(found) < len(values) and not all(each.is_new for each in records):
                 found.append(unknown(found[0].type, decision.flags))
             fields[name] = join(found, decision)
@@ -104,14 +107,15 @@ def widen(head: Value, after: Value, loop: int) -> Value:
     if isinstance(other, Record):
         known = content.fields if isinstance(content, Record) else {}
         is_new = isinstance(content, Record) and content.is_new
-        fields = dict(known)
+        fields = {n: v for n, v in known.items() if n in other.fields or not is_exact_element(n)}
         for name, value in other.fields.items():
             if name in known:
                 fields[name] = widen(known[name], value, loop)
-            elif value.terms is not None and not is_new:
+            elif isinstance(value.content, Record) and is_new:
+                fields[name] = widen(replace(value, content=Record({}, True)), value, loop)
+            elif value.terms is not None and not is_exact_element(name):
                 fields[name] = varying(value)
-        is_same = all(known.get(name) is value for name, value in fields.items())
-        return head if is_same else replace(head, content=Record(fields, is_new))
+        return head if fields == known else replace(head, content=Record(fields, is_new))
     if isinstance(content, Place) and isinstance(other, Place) and _shape(content) == _shape(other):
         path = tuple(
             widen(one, two, loop) if isinstance(one, Value) and isinstance(two, Value) else one

@@ -1,6 +1,7 @@
 """Reports a launch, whether it is written with chevrons or as a call of the runtime."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -10,10 +11,13 @@ from cudascope.analysis.dataflow.events import ExternalCall, Launch
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
+    EXACT_ELEMENTS,
     UNTYPED,
     VOID,
     ZERO,
+    Cell,
     Place,
+    Record,
     Site,
     Value,
     local,
@@ -46,9 +50,9 @@ def report_call(m: Machine, site: Site, api: dict[str, str], values: Sequence[Va
         owner = value.content if isinstance(value.content, Place) else local(value)
         return memory.load(m, memory.field(m, owner, field), site) if field else value
 
-    # An array of pointers to the arguments isn't followed.
     listed = api.get("arguments", "")
-    arguments = values[int(listed[:-3]) :] if listed.endswith("...") else ()
+    is_inline = listed.endswith("...")
+    arguments = values[int(listed[:-3]) :] if is_inline else _pointed_at(m, at("arguments"), site)
     shared = at("shared") if "shared" in api else ZERO
     return report(m, site, at("kernel"), (at("grid"), at("block"), shared), arguments)
 
@@ -60,6 +64,17 @@ def note_macro(m: Machine, first: int, use: Site) -> None:
             type(event) is ExternalCall and event.name in OPT_IN["setters"]
         ):
             m.events[position] = replace(event, macros=(*event.macros, use))
+
+
+def _pointed_at(m: Machine, pointers: Value, site: Site) -> list[Value]:
+    """The arguments behind a local array of pointers, as far as each pointer is known."""
+    first = pointers.content
+    if not isinstance(first, Place) or not isinstance(first.root, Cell):
+        return []
+    array = memory.held(m, Place(first.root, UNTYPED, first.path[:-1])).content
+    fields = array.fields if isinstance(array, Record) else {}
+    known = takewhile(fields.__contains__, EXACT_ELEMENTS.values())
+    return [memory.load(m, memory.pointee(fields[name]), site) for name in known]
 
 
 def _extents(m: Machine, size: Value, site: Site) -> tuple[Value, ...]:

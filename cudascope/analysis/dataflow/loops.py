@@ -37,8 +37,9 @@ _GROWING, _SHRINKING = ("*", "<<"), ("/", ">>")
 class _Turn(NamedTuple):
     guard: Guard
     again: Value
-    #: The state at the end of the body, and the ways out of the loop.
+    #: The state at the end of the body, and the ways out of the loop: by `break`, and by its test.
     back: Exit
+    breaks: list[Exit]
     exits: list[Exit]
 
 
@@ -61,11 +62,14 @@ def loop(m: Machine, node: ir.Loop) -> Value:
         if not is_repeated or not _widen(m, turn.back, heads, counters, serial):
             break
         del m.events[first_event:], returns[first_return:]
+    if is_repeated:
+        _carry_over(turn, heads)
     if not runs_once:
         m.events.append(
             Loop(m.site(node), m.path, turn.guard, turn.again, (*counters.values(),), serial)
         )
-    converge(m, mark, turn.exits, ("break", "continue"), turn.guard.test, turn.again)
+    exits = [*turn.breaks, *turn.exits]
+    converge(m, mark, exits, ("break", "continue"), turn.guard.test, turn.again)
     m.forget(count)
     return VOID
 
@@ -73,8 +77,12 @@ def loop(m: Machine, node: ir.Loop) -> Value:
 def _turn(m: Machine, node: ir.Loop, mark: Mark, counters: dict[Cell, Counter]) -> _Turn:
     is_tested_first = node.keyword != "do"
     test = _test(m, node) if is_tested_first else VOID
-    if node.test and is_tested_first:
+    if node.test:
         _bound_counter(m, node.test, counters)
+    for cell, counter in () if is_tested_first else counters.items():
+        # The first turn of a `do` hasn't passed the test.
+        head, start = cell.value, counter.start
+        m.write(cell, replace(head, low=min(head.low, start.low), high=max(head.high, start.high)))
     guard = Guard(m.site(node), test)
     m.path = m.path.under(guard)
     outer, inside = m.targets, m.mark()
@@ -91,17 +99,26 @@ def _turn(m: Machine, node: ir.Loop, mark: Mark, counters: dict[Cell, Counter]) 
     again = _test(m, node)
     if is_tested_first:
         del m.events[events:]
-    exits = breaks.exits
+    exits: list[Exit] = []
     if is_tested_first and test.truth is not True:
         exits += [Exit({}, mark.path), m.exit(mark)]
     elif again.truth is not True:
         exits.append(m.exit(mark))
-    return _Turn(guard, again, back if is_tested_first else m.exit(mark), exits)
+    return _Turn(guard, again, back if is_tested_first else m.exit(mark), breaks.exits, exits)
+
+
+def _carry_over(turn: _Turn, heads: dict[Cell, Value]) -> None:
+    """A `break` before a variable's update leaves with what the turn before gave it."""
+    for exit in turn.breaks:
+        for cell, after in turn.back.changes.items():
+            head = heads.get(cell, cell.value)
+            if exit.changes.get(cell, head) is head:
+                exit.changes[cell] = lattice.join([head, after])
 
 
 def _test(m: Machine, node: ir.Loop) -> Value:
     if node.test:
-        return operators.condition(m, run(m, node.test))
+        return operators.condition(m, run(m, node.test), node.test)
     # A loop over a range has a start and no test.
     is_range = type(node.start) is ir.Decl and type(node.start.value) is ir.Index and not node.step
     return VOID if is_range else ONE

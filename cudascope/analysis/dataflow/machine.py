@@ -42,6 +42,8 @@ class Handlers(NamedTuple):
     places: Mapping[type, Callable[[Machine, Any], Place | Value]]
     #: Runs a block's statements in the scope around it.
     statements: Callable[[Machine, ir.Node], Value]
+    #: Runs one of a constructor's initialisers.
+    initialiser: Callable[[Machine, ir.Node], None]
 
 
 class DeadlineError(Exception):
@@ -73,6 +75,8 @@ class Target(Struct):
     subject: Site | None = None
     value: Value = field(default_factory=lambda: VOID)
     is_covered: bool = False
+    #: Whether a `return` gives a reference.
+    is_reference: bool = False
 
 
 class Summary(NamedTuple):
@@ -104,7 +108,7 @@ class Machine:
         }
         self.math = Arithmetic()
         self.is_exhausted = False
-        self._values, self._places, self._statements = handlers
+        self._values, self._places, self._statements, self._initialiser = handlers
         self._summaries: dict[Hashable, list[Summary]] = {}
         #: For what is worked out from the IR alone, by node.
         self.syntax: dict[Hashable, Any] = {}
@@ -143,6 +147,9 @@ class Machine:
         """The place of an lvalue, or else the value."""
         self.steps += 1
         return (self._places.get(type(node)) or self._values[type(node)])(self, node)
+
+    def initialise(self, node: ir.Node) -> None:
+        self._initialiser(self, node)
 
     def run_apart(self, node: ir.Node) -> None:
         """Runs a declaration that belongs to no block of the current function."""

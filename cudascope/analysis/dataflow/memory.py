@@ -3,10 +3,12 @@
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import classes, lattice, uniformity
-from cudascope.analysis.dataflow.conversions import ELEMENTS, convert
+from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Access
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
+    ELEMENTS,
+    EXACT_ELEMENTS,
     NONE,
     NOTHING,
     UNSET,
@@ -21,6 +23,7 @@ from cudascope.analysis.dataflow.values import (
     Type,
     Value,
     derived,
+    is_exact_element,
     pointer_to,
     unknown,
 )
@@ -95,6 +98,8 @@ def _part(m: Machine, whole: Value, step: str | Value, place: Place) -> Value:
     is_last = step is place.path[-1]
     type = place.type if is_last else UNTYPED
     if isinstance(step, Value) or step.startswith("as "):
+        if record and isinstance(step, Value) and (exact := record.fields.get(_exact(step))):
+            return exact
         element = record.fields.get(ELEMENTS) if record else None
         index = step if isinstance(step, Value) else ZERO
         if element is None:
@@ -117,6 +122,11 @@ def _part(m: Machine, whole: Value, step: str | Value, place: Place) -> Value:
     value = derived(m.math.term(f".{step}", (whole,), whole.flags), type, whole.sources)
     value.typed_at = place.declared_at
     return value
+
+
+def _exact(index: Value) -> str:
+    """The field for one element of a local array, or "" if it has none."""
+    return "" if index.constant is None else EXACT_ELEMENTS.get(index.constant, "")
 
 
 def _initial(m: Machine, owner: Type, name: str, type: Type) -> Value:
@@ -163,11 +173,16 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
         is_unset = whole.content is UNSET or isinstance(step, str)
         old = NOTHING if is_unset else unknown(value.type, whole.flags, whole.sources)
     new = _updated(m, old, rest, value)
+    fields = {**record.fields, name: new}
     if isinstance(step, Value):
         # A store to one element leaves the others as they were.
-        new = lattice.join([old, new], step)
-    fields = Record({**record.fields, name: new}, record.is_new)
-    return replace(whole, content=fields, flags=whole.flags | value.flags & uniformity.DIVERGENT)
+        fields[name], own = lattice.join([old, new], step), _exact(step)
+        for stale in [own] if own else [each for each in fields if is_exact_element(each)]:
+            fields.pop(stale, None)
+        if own and not rest and (value.type.bits or value.type.element):
+            fields[own] = value
+    flags = whole.flags | value.flags & uniformity.DIVERGENT
+    return replace(whole, content=Record(fields, record.is_new), flags=flags)
 
 
 def is_constant(place: Place) -> bool:

@@ -11,6 +11,7 @@ from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
     A_TYPE,
+    BOOL,
     UNSIGNED,
     UNTYPED,
     VOID,
@@ -108,11 +109,14 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     type = types.named(named)
     if word == "value" and (number := types.constant_of(type)):
         return number
+    is_trait = word in ("value", "type") and not type.symbol
+    if is_trait and type.of_class and (answer := _trait(type.name, type.of_class.arguments)):
+        return answer
     if type.of_class and type.of_class.symbol:
         symbols, declarer = classes.members(m, type.of_class, word)
         if symbols:
             return _defined(m, node, symbols, declarer)
-    path = f"{qualifier.qualified}::{word}"
+    path = f"{_namespace(m, qualifier)}::{word}"
     is_dependent = qualifier.qualified.partition("::")[0] in m.scope.variables
     found = () if is_dependent else m.compiled(m.names.lookup(path, m.scope.function))
     if found and (not found[0].owner or found[0].kind is CONSTANT or not qualifier.args):
@@ -121,6 +125,30 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     value.flags |= named.flags
     value.sources |= named.sources
     return value
+
+
+def _namespace(m: Machine, qualifier: ir.Name) -> str:
+    """A qualifier's spelling, or that of the project's namespace which a local alias gives it."""
+    for alias in () if qualifier.owner else m.program.body(m.scope.function).all(ir.Alias):
+        if alias.name == qualifier.id and alias.name not in m.scope.variables:
+            return alias.type.name.qualified
+    return qualifier.qualified
+
+
+def _trait(name: str, arguments: tuple[Value, ...]) -> Value | None:
+    """The answer of one of the standard library's traits, where its arguments settle it."""
+    if name in ("conditional", "conditional_t") and len(arguments) == 3:
+        test, then, otherwise = arguments
+        return None if test.truth is None else then if test.truth else otherwise
+    if name in ("is_same", "is_same_v") and len(arguments) == 2:
+        first, second = map(types.named, arguments)
+        # A name that the project doesn't define may be an alias of the other type.
+        is_defined = all(each.size or each.symbol for each in (first, second))
+        is_same = classes.are_same(*arguments) if is_defined else None
+        # Two integer types of one size may still differ, as `long` and `long long` do.
+        if is_same is False or (is_same and first.name == second.name):
+            return constant(int(is_same), BOOL)
+    return None
 
 
 def member(m: Machine, node: ir.Member, owner: Place, name: str) -> Place | Value:
@@ -158,6 +186,8 @@ def _external(m: Machine, node: ir.Name, name: str, of_class: Class | None = Non
     if name.startswith("__AMDGCN") and (number := m.built_in_macro(name)) is not None:
         return constant(number)
     arguments = template_arguments(m, node.args) if node.args else ()
+    if name.endswith(("_t", "_v")) and (answer := _trait(name.rpartition("::")[2], arguments)):
+        return replace(answer)
     value = derived(m.math.term(name, arguments, 0, of_class), UNTYPED)
     value.content = (Function(name, (), arguments, of_class),)
     if arguments:
@@ -226,6 +256,8 @@ def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Val
         m.entered.add(symbol)
         m.within(scope, m.run_apart, decl)
         return scope.variables[decl.name]
+    if decl.value and "const" in symbol.definition.header.split() and not decl.type.pointers:
+        return _constant(m, symbol, of_class, ())
     site = Site(symbol, decl)
     type, _ = m.within(scope, types.declared, m, decl)
     return Place(Region(symbol.name, site, INPUT), type, (), site)
@@ -246,5 +278,8 @@ def _constant(
         return type_value(named) if (named := types.named(value)).name else value
     if not isinstance(item, ir.Decl) or item.value is None:
         return derived(m.math.term(symbol.name, (), 0, symbol), UNTYPED)
+    if symbol.definition.header == "enum":
+        # An enumeration is as wide as its values need.
+        return m.within(scope, m.evaluate, item.value)
     m.within(scope, m.run_apart, item)
     return memory.load(m, scope.variables[item.name], Site(symbol, item))

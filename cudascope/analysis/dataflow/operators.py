@@ -1,11 +1,22 @@
 """Applies a binary operator at a place in the code, and reports it."""
 
-from cudascope.analysis.dataflow import memory
+from cudascope.analysis.dataflow import lane_masks, memory
 from cudascope.analysis.dataflow.arithmetic import splitting
 from cudascope.analysis.dataflow.events import Operation
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import DATA, INPUT, THREAD
-from cudascope.analysis.dataflow.values import BOOL, LONG, Cell, Place, Site, Source, Value, unknown
+from cudascope.analysis.dataflow.values import (
+    BOOL,
+    LONG,
+    ZERO,
+    Cell,
+    Place,
+    Site,
+    Source,
+    Value,
+    unknown,
+)
+from cudascope.model import ir
 
 _SPLITS = frozenset({"/", "%", ">>", "&"})
 _WIDTHS = (32, 64)
@@ -49,5 +60,11 @@ def is_set(pointer: Value) -> Value:
     return unknown(BOOL, INPUT if isinstance(root, Cell) else root.flags | INPUT)
 
 
-def condition(m: Machine, value: Value) -> Value:
-    return is_set(value) if type(value.content) is Place else m.math.truth(value)
+def condition(m: Machine, value: Value, node: ir.Node) -> Value:
+    """The value of `node` as a test."""
+    if type(value.content) is Place:
+        return is_set(value)
+    if value.sources and any(lane_masks.held(value)):
+        # Testing a ballot is a use of all its bits.
+        return apply(m, "!=", value, ZERO, m.site(node))
+    return m.math.truth(value)

@@ -2,7 +2,9 @@
 
 from itertools import groupby
 
-from cudascope.analysis.dataflow import lattice, operators, types
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import lattice, memory, operators, types
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Branch, Sync
@@ -12,6 +14,7 @@ from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.values import (
     BOOL,
     NOTHING,
+    REFERENCE,
     VOID,
     Cell,
     Place,
@@ -147,7 +150,7 @@ def branch(m: Machine, node: ir.If) -> Value:
     if node.keyword == "switch":
         _switch(m, node, test)
     else:
-        _if(m, node, operators.condition(m, test))
+        _if(m, node, operators.condition(m, test, node.test))
     m.forget(count)
     return VOID
 
@@ -218,12 +221,19 @@ def case(m: Machine, node: ir.Case) -> Value:
     return VOID
 
 
+def _returned(m: Machine, node: ir.Node, target: Target | None) -> Value:
+    if target is None:
+        return m.evaluate(node)
+    found = m.locate(node) if target.is_reference else m.evaluate(node)
+    if isinstance(found, Place):
+        return replace(memory.address(found), type=REFERENCE)
+    return convert(m, found, target.value.type, target.subject)
+
+
 def jump(m: Machine, node: ir.Jump) -> Value:
-    value = m.evaluate(node.value) if node.value else NOTHING
     target = m.targets.get(node.keyword)
+    value = _returned(m, node.value, target) if node.value else NOTHING
     if target is not None:
-        if node.value:
-            value = convert(m, value, target.value.type, target.subject)
         if m.path.dead == target.mark.path.dead:
             target.exits.append(m.exit(target.mark, value))
         m.path = m.path.ended(m.site(node))

@@ -39,6 +39,22 @@ def roles(value: Value) -> set[str]:
     return found
 
 
+def wide_terms(value: Value, role: str) -> Iterator[tuple[Term, int]]:
+    """The lanes, or the numbers, of 64-lane warps in a sum, each with its factor."""
+    for term, factor in (value.terms or {}).items():
+        if role_of(term) == role and term.operands[1].constant == 64:
+            yield term, factor
+
+
+def is_bounded(path: Path, term: Term) -> bool:
+    """Whether a path keeps a term to some of its values, by comparing it with a constant."""
+    for _, left, right, _ in comparisons(path):
+        for index, bound in ((left, right), (right, left)):
+            if term in (index.terms or ()) and bound.constant is not None:
+                return True
+    return False
+
+
 def comparisons(path: Path) -> Iterator[tuple[str, Value, Value, bool]]:
     """Each `<` or `==` of two integers that surely had an outcome on a path."""
     for test, outcome in path.facts():

@@ -12,6 +12,7 @@ from math import inf
 from typing import Any, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import intervals, uniformity
 from cudascope.analysis.dataflow.intervals import Interval, Limit
@@ -101,6 +102,8 @@ UNSIGNED = Type("unsigned", 4, 32, False)
 LONG = Type("long long", 8, 64)
 UNSIGNED_LONG = Type("unsigned long long", 8, 64, False)
 FLOAT = Type("float", 4, is_float=True)
+#: The result of a function that returns a reference. Its content is the place.
+REFERENCE = Type("&", 8, element=UNTYPED)
 
 
 class Term(Struct, eq=False):
@@ -195,10 +198,22 @@ class Place(Struct, eq=False):
 
 
 class Record(Struct, eq=False):
-    """An object's known fields. In one that `is_new`, the others have their initial values."""
+    """An object's known fields. In one that `is_new`, the others have their initial values.
+
+    An array has `ELEMENTS`, which covers all of them, and a field for each that is known exactly.
+    """
 
     fields: Mapping[str, Value]
     is_new: bool = False
+
+
+ELEMENTS = "[]"
+#: An array's later elements are known only together.
+EXACT_ELEMENTS = {index: f"[{index}]" for index in range(32)}
+
+
+def is_exact_element(field: str) -> bool:
+    return field[0] == "[" and field != ELEMENTS
 
 
 class Pack(Struct, eq=False):
@@ -221,6 +236,22 @@ class Scope(Struct, eq=False):
     this: Place | None = None
     arguments: Mapping[str, tuple[tuple[ir.Node, Scope], ...]] = {}
     outer: Scope | None = None
+
+    def copy(self) -> Scope:
+        """A scope for a lambda. A macro's arguments see what the lambda declares, too."""
+        variables = dict(self.variables)
+        copies: dict[Scope, Scope] = {}
+
+        def moved(scope: Scope) -> Scope:
+            if scope.variables is self.variables and scope not in copies:
+                arguments = {
+                    name: tuple((node, moved(home)) for node, home in given)
+                    for name, given in scope.arguments.items()
+                }
+                copies[scope] = replace(scope, variables=variables, arguments=arguments)
+            return copies.get(scope, scope)
+
+        return moved(self)
 
 
 class Function(Struct, eq=False):

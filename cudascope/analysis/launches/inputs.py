@@ -13,6 +13,7 @@ from cudascope.analysis.dataflow.values import (
     NONE,
     UNSIGNED,
     UNTYPED,
+    Cell,
     Function,
     Place,
     Record,
@@ -52,6 +53,10 @@ class Given:
         if isinstance(content, Record):
             fields = tuple((name, self._key(v, is_typed)) for name, v in content.fields.items())
             return type, content.is_new, fields
+        if isinstance(content, tuple) and content[0].closure:
+            node, scope = content[0].closure
+            cells = (each.root for each in scope.variables.values() if isinstance(each.root, Cell))
+            return node, *((cell.value.type, cell.value.constant) for cell in cells)
         if _is_static(value):
             return key_of(value)
         if value.terms is None or value.constant is not None:
@@ -91,10 +96,8 @@ def _is_computed(value: Value) -> bool:
 
 
 def _is_static(value: Value) -> bool:
-    """Whether it is a type or a function."""
+    """Whether it is a type, a function or a lambda."""
     content = value.content
-    if isinstance(content, tuple):
-        return not content[0].closure
     return content is not None and not isinstance(content, Place | Record)
 
 

@@ -92,8 +92,9 @@ def _function(definition: Definition) -> ir.Code:
     parse = Parse("void f(", code, "", base + rest)
     params += parse.lowering.parameters(parse.find("declarator", "parameters"))
     body = parse.body()
+    initialisers = _initialisers(body) if colon else ()
     return ir.Code(
-        _with_member_values(body) if colon else body,
+        ir.Block(body.at, body.end, (*initialisers, *body.items[1:])) if colon else body,
         tuple(
             param
             for param in params
@@ -104,6 +105,7 @@ def _function(definition: Definition) -> ir.Code:
         _template(text, flat[: found.start], base),
         tuple(parse.errors()),
         _specialised(text, flat, found.at, base) if definition.template else (),
+        initialisers=len(initialisers),
     )
 
 
@@ -118,16 +120,16 @@ def body_start(bare: str) -> int:
     return bare.index("{") if "{" in bare else len(bare)
 
 
-def _with_member_values(body: ir.Block) -> ir.Block:
-    first, *rest = body.items or (body,)
+def _initialisers(body: ir.Block) -> tuple[ir.Node, ...]:
+    """A constructor's first statement, as one for each member or base."""
+    first = body.items[0] if body.items else body
     calls = first.items if isinstance(first, ir.Block) else (first,)
-    values = (
+    return tuple(
         ir.Assign(call.at, call.end, "=", call.callee, call.args[0])
         if isinstance(call, ir.Call) and len(call.args) == 1
         else call
         for call in calls
     )
-    return ir.Block(body.at, body.end, (*values, *rest))
 
 
 def _result(text: str, before: str, base: int) -> ir.Type | None:

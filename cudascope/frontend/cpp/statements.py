@@ -37,7 +37,8 @@ class Statements(Expressions):
             if type(lowered) is ir.Block and child.type in _GROUPS:
                 items += lowered.items
             else:
-                items.append(_as_declaration(lowered) if type(lowered) is ir.Binary else lowered)
+                is_ambiguous = type(lowered) is ir.Binary or type(lowered) is ir.Assign
+                items.append(_as_declaration(lowered) if is_ambiguous else lowered)
             while self.deferred and self._depth <= limits.NESTING // 2:
                 items.append(self.lower(self.deferred.popleft()))
         return ir.Block(*self.span(node), tuple(items))
@@ -55,6 +56,9 @@ class Statements(Expressions):
         declarators: list[Syntax | None] = [*node.children_by_field_name("declarator")]
         for declarator in declarators or [None]:
             decl = self._declarator(node, declarator, made)
+            if made.name.id == "auto" and (names := _bound_names(declarator)):
+                items += self._bindings(names, decl)
+                continue
             is_alias = node.type == "type_definition"
             items.append(ir.Alias(decl.at, decl.end, decl.name, decl.type) if is_alias else decl)
         if node.has_error:
@@ -194,7 +198,43 @@ class Statements(Expressions):
         head = self._blanked(node.start_byte, min(body.at - self.base, node.start_byte + 400))
         words = " ".join(word for _, word in head)
         template = self.parameters(node.child_by_field_name("template_parameters"))
-        return ir.Lambda(*self.span(node), params, body, tuple(words.split()), template)
+        listed = node.child_by_field_name("captures")
+        captures = tuple("".join(self.spelling(listed).split())[1:-1].split(",")) if listed else ()
+        members = tuple(
+            self._deduced(each.child_by_field_name("left"), self.field(each, "right"))
+            for each in (listed.named_children if listed else ())
+            if each.type == "lambda_capture_initializer"
+        )
+        last = declarator.named_children[-1] if declarator and declarator.named_children else None
+        result = (
+            self.as_type(self.other(last)) if last and last.type == "trailing_return_type" else None
+        )
+        return ir.Lambda(
+            *self.span(node),
+            params,
+            body,
+            tuple(words.split()),
+            template,
+            captures,
+            members,
+            result,
+        )
+
+    def _deduced(self, node: Syntax | None, value: ir.Node, *words: str) -> ir.Decl:
+        """Declares a name as `auto` would."""
+        name = self.name(node)
+        made = ir.Type(name.at, name.at, ir.Name(name.at, name.at, "auto"), 0, words)
+        return ir.Decl(name.at, name.end, name.id, made, (), value)
+
+    def _bindings(self, names: Syntax, whole: ir.Decl) -> list[ir.Node]:
+        """`auto [a, b] = x` declares a variable for all of `x`, then a reference to each field."""
+        at, end = self.span(names)
+        hidden = f"[{at}]"
+        items: list[ir.Node] = [ir.Decl(at, end, hidden, whole.type, (), whole.value)]
+        for position, name in enumerate(names.named_children):
+            field = ir.Member(at, end, ir.Name(at, end, hidden), str(position))
+            items.append(self._deduced(name, field, "&"))
+        return items
 
     def nested_function(self, node: Syntax) -> ir.Node:
         """Inside a function this is a loop macro; inside a macro, a function that it writes."""
@@ -212,9 +252,25 @@ class Statements(Expressions):
         return ir.Block(*self.span(node), ())
 
 
-def _as_declaration(statement: ir.Binary) -> ir.Node:
+def _bound_names(declarator: Syntax | None) -> Syntax | None:
+    """The list of names in a structured binding."""
+    inner = declarator.child_by_field_name("declarator") if declarator else None
+    if inner and inner.type == "reference_declarator" and inner.named_children:
+        inner = inner.named_children[-1]
+    return inner if inner and inner.type == "structured_binding_declarator" else None
+
+
+def _as_declaration(statement: ir.Node) -> ir.Node:
     """The parser may read `Tile<32> t = x;` as two comparisons, which no one writes alone."""
     match statement:
+        # It also reads `int (*f)() = g;` as an assignment to the call of a cast.
+        case ir.Assign(
+            target=ir.Call(
+                callee=ir.Cast(value=ir.Unary(op="*", operand=ir.Name() as name)) as cast
+            )
+        ):
+            pointer = ir.Type(cast.type.at, cast.type.end, cast.type.name, 1, ("()",))
+            return ir.Decl(name.at, name.end, name.id, pointer, (), statement.value)
         case ir.Binary(op=">", left=ir.Binary(op="<", left=ir.Name() as name) as head, right=rest):
             generic = ir.Name(name.at, head.end + 1, name.id, name.owner, (head.right,))
             made = ir.Type(generic.at, generic.end, generic)

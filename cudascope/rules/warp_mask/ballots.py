@@ -67,9 +67,6 @@ def _uses(run: Evaluation) -> Iterator[tuple[Value, Event | None]]:
             yield event.data, event
         elif isinstance(event, Operation) and not _keeps_to_masks(event):
             yield from ((event.left, event), (event.right, event))
-        if event.path.guard and (term := event.path.guard.test.term):
-            tested = term.operands[0].term if term.op == "!" else term
-            yield from ((each, event) for each in (tested.operands if tested else ()))
 
 
 def _keeps_to_masks(operation: Operation) -> bool:

@@ -18,6 +18,7 @@ from cudascope.rules.warp_size import hints
 from cudascope.rules.warp_size.conflicts import Conflicts
 from cudascope.rules.warp_size.device_uses import DeviceUses
 from cudascope.rules.warp_size.launch_uses import launch_uses
+from cudascope.rules.warp_size.layouts import layout_uses
 from cudascope.rules.warp_size.use import Use
 
 _BITSET = Example(
@@ -117,7 +118,7 @@ def _one_rule_a_place(context: Context, hazards: list[Hazard]) -> Iterator[Hazar
 @instance_check(MIXED, FIXED, merge=_one_rule_a_place)
 def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
     device = DeviceUses(context, run)
-    every = [*device.uses, *launch_uses(run, device)]
+    every = [*device.uses, *layout_uses(run), *launch_uses(run, device)]
     conflicts = Conflicts(context, run, every)
     found: dict[Site, list[Use]] = {}
     for use in every:

@@ -11,7 +11,7 @@ from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.thread_facts import INDEX, role_of
 from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES, DATA, OPAQUE, THREAD, THREAD_X
-from cudascope.analysis.dataflow.values import Site, Value
+from cudascope.analysis.dataflow.values import Site, Term, Value
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import MACRO
 from cudascope.rules.framework.check import instance_check
@@ -127,15 +127,14 @@ def _divergent_parts(run: Evaluation, guard: Guard, loop: Loop | None) -> Iterat
             pending += term.operands
         elif not test.flags & THREAD and any(s.kind in _REDUCTIONS for s in guard.test.sources):
             continue
-        elif not (term and term.operands and all(_is_per_block(run, v) for v in term.operands)):
+        elif not term or term.op not in ("<", "==") or not _is_per_block(run, term):
             yield test
 
 
-def _is_per_block(run: Evaluation, value: Value) -> bool:
+def _is_per_block(run: Evaluation, comparison: Term) -> bool:
     """Whether all that varies in it is a thread's number divided by the block's size."""
-    varying = [term for term in value.terms or () if term.flags & BY_WARP]
-    is_quotient = (t.op == "/" and t.operands[1].form == run.block[0].form for t in varying)
-    return all(is_quotient) if varying else not value.flags & BY_WARP
+    varying = [t for side in comparison.operands for t in side.terms or () if t.flags & BY_WARP]
+    return all(t.op == "/" and t.operands[1].form == run.block[0].form for t in varying)
 
 
 def _aligned_stride(loop: Loop) -> Value | None:

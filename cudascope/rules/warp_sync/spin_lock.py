@@ -55,7 +55,7 @@ def spin_locks(context: Context, run: Evaluation) -> Iterator[Hazard]:
         tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
         atomics = {source for test in tests for source in test.sources if source.kind == "atomic"}
         node = loop.site.node
-        if not atomics or not isinstance(node, ir.Loop) or (node.start and node.test):
+        if not atomics or not isinstance(node, ir.Loop) or (node.step and node.test):
             continue
         if any(each.bound for each in loop.counters) or has_one_lane(loop.path):
             continue
