@@ -9,6 +9,7 @@ from cudascope.analysis.dataflow.values import (
     A_TYPE,
     MOST_LITERALS,
     NONE,
+    NOTHING,
     UNSET,
     UNTYPED,
     VOID,
@@ -68,15 +69,7 @@ def _join_contents(
     if functions := [f for each in contents if isinstance(each, tuple) for f in each]:
         return tuple(dict.fromkeys(functions))[:_MOST_FUNCTIONS]
     if records := [each for each in contents if isinstance(each, Record)]:
-        fields = {}
-        for name in dict.fromkeys(name for each in records for name in each.fields):
-            found = [each.fields[name] for each in records if name in each.fields]
-            if len(found) < len(values) and is_exact_element(name):
-                continue
-            if len(found) < len(values) and not all(each.is_new for each in records):
-                found.append(unknown(found[0].type, decision.flags))
-            fields[name] = join(found, decision)
-        return Record(fields, len(records) == len(values) and all(r.is_new for r in records))
+        return _join_records(records, len(records) == len(values), decision)
     places = [each for each in contents if isinstance(each, Place)]
     if not places or any(_shape(each) != _shape(places[0]) for each in places):
         return None
@@ -85,6 +78,22 @@ def _join_contents(
         step[0] if isinstance(step[0], str) else join(_indices(step), decision) for step in steps
     ]
     return replace(places[0], path=tuple(path))
+
+
+def _join_records(records: Sequence[Record], is_every_path: bool, decision: Value) -> Record:
+    is_new = is_every_path and all(each.is_new for each in records)
+    defaults = {name: value for each in records for name, value in each.defaults.items()}
+    fields = {}
+    for name in dict.fromkeys(name for each in records for name in each.fields):
+        found = [each.fields[name] for each in records if name in each.fields]
+        if len(found) < len(records) or not is_every_path:
+            if is_exact_element(name):
+                continue
+            found.append(
+                defaults.get(name, NOTHING) if is_new else unknown(found[0].type, decision.flags)
+            )
+        fields[name] = join(found, decision)
+    return Record(fields, is_new, defaults)
 
 
 def _indices(steps: Sequence[str | Value]) -> list[Value]:
@@ -105,17 +114,9 @@ def widen(head: Value, after: Value, loop: int) -> Value:
     if head is after or content is UNSET:
         return head
     if isinstance(other, Record):
-        known = content.fields if isinstance(content, Record) else {}
-        is_new = isinstance(content, Record) and content.is_new
-        fields = {n: v for n, v in known.items() if n in other.fields or not is_exact_element(n)}
-        for name, value in other.fields.items():
-            if name in known:
-                fields[name] = widen(known[name], value, loop)
-            elif isinstance(value.content, Record) and is_new:
-                fields[name] = widen(replace(value, content=Record({}, True)), value, loop)
-            elif value.terms is not None and not is_exact_element(name):
-                fields[name] = varying(value)
-        return head if fields == known else replace(head, content=Record(fields, is_new))
+        before = content if isinstance(content, Record) else Record({})
+        widened = _widen_record(before, other, loop)
+        return head if widened.fields == before.fields else replace(head, content=widened)
     if isinstance(content, Place) and isinstance(other, Place) and _shape(content) == _shape(other):
         path = tuple(
             widen(one, two, loop) if isinstance(one, Value) and isinstance(two, Value) else one
@@ -132,6 +133,18 @@ def widen(head: Value, after: Value, loop: int) -> Value:
     else:
         is_covered = head.form == after.form
     return head if is_covered else varying(head, after.flags, after.sources)
+
+
+def _widen_record(head: Record, after: Record, loop: int) -> Record:
+    fields = {n: v for n, v in head.fields.items() if n in after.fields or not is_exact_element(n)}
+    for name, value in after.fields.items():
+        if known := head.fields.get(name) or after.defaults.get(name):
+            widened = widen(known, value, loop)
+            if widened is not known:
+                fields[name] = widened
+        elif value.terms is not None and not head.is_new and not is_exact_element(name):
+            fields[name] = varying(value)
+    return Record(fields, head.is_new, after.defaults)
 
 
 def varying(entry: Value, flags: int = 0, sources: frozenset[Source] = NONE) -> Value:

@@ -167,7 +167,11 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
     record = whole.content if isinstance(whole.content, Record) else Record({})
     name = step if isinstance(step, str) else ELEMENTS
     old = record.fields.get(name)
-    if old is None and isinstance(step, str) and rest:
+    defaults = record.defaults
+    if old is None and isinstance(step, str) and record.is_new:
+        old = _initial(m, whole.type, step, classes.field(m, whole.type, step)[0])
+        defaults = defaults if old is NOTHING else {**defaults, step: old}
+    elif old is None and isinstance(step, str) and rest:
         old = _part(m, whole, step, Place(Cell(whole, 0), UNTYPED, path))
     elif old is None:
         is_unset = whole.content is UNSET or isinstance(step, str)
@@ -182,7 +186,7 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
         if own and not rest and (value.type.bits or value.type.element):
             fields[own] = value
     flags = whole.flags | value.flags & uniformity.DIVERGENT
-    return replace(whole, content=Record(fields, record.is_new), flags=flags)
+    return replace(whole, content=Record(fields, record.is_new, defaults), flags=flags)
 
 
 def is_constant(place: Place) -> bool:

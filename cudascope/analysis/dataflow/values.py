@@ -200,11 +200,13 @@ class Place(Struct, eq=False):
 class Record(Struct, eq=False):
     """An object's known fields. In one that `is_new`, the others have their initial values.
 
+    `defaults` has the initial values that were overwritten, for a path that didn't overwrite them.
     An array has `ELEMENTS`, which covers all of them, and a field for each that is known exactly.
     """
 
     fields: Mapping[str, Value]
     is_new: bool = False
+    defaults: Mapping[str, Value] = {}
 
 
 ELEMENTS = "[]"

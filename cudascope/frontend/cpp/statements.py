@@ -196,7 +196,7 @@ class Statements(Expressions):
         if not isinstance(body, ir.Block):
             body = ir.Block(body.at, body.end, (body,))
         head = self._blanked(node.start_byte, min(body.at - self.base, node.start_byte + 400))
-        words = " ".join(word for _, word in head)
+        words = tuple(" ".join(word for _, word in head).split())
         template = self.parameters(node.child_by_field_name("template_parameters"))
         listed = node.child_by_field_name("captures")
         captures = tuple("".join(self.spelling(listed).split())[1:-1].split(",")) if listed else ()
@@ -209,16 +209,7 @@ class Statements(Expressions):
         result = (
             self.as_type(self.other(last)) if last and last.type == "trailing_return_type" else None
         )
-        return ir.Lambda(
-            *self.span(node),
-            params,
-            body,
-            tuple(words.split()),
-            template,
-            captures,
-            members,
-            result,
-        )
+        return ir.Lambda(*self.span(node), params, body, words, template, captures, members, result)
 
     def _deduced(self, node: Syntax | None, value: ir.Node, *words: str) -> ir.Decl:
         """Declares a name as `auto` would."""

@@ -1,0 +1,115 @@
+"""Kernel instances: values from different launches never meet, and the budget is never silent."""
+
+import pytest
+from commandline import output, project, run
+
+from cudascope.model import limits
+
+LEADER = """
+  int job = 0;
+  if (%s == 0) job = atomicAdd(v, 1);
+  v[threadIdx.x] = __shfl_sync(~0ull, job, 0);
+"""
+TEMPLATE = "template <int W> __global__ void k(int *v) {%s}\n" % (LEADER % "threadIdx.x % W")
+
+
+def launched(*launches):
+    return "".join(f"void run{n}(int *v) {{ {each}; }}\n" for n, each in enumerate(launches))
+
+
+def effects(result, rule, target="hip"):
+    return [each.effects.get(target) for each in result.findings if each.rule == rule]
+
+
+def test_a_width_that_is_assigned(scan):
+    code = "__global__ void k(int *v) { int w; w = 32; %s }" % (LEADER % "threadIdx.x % w")
+    assert effects(scan(code), "warp-size-mixed") == ["wrong"]
+
+
+def test_an_index_from_a_long_helper(scan):
+    helper = "__device__ int rank() {\n%s return threadIdx.x; }\n" % ("assert(blockDim.x);\n" * 12)
+    code = helper + "__global__ void k(int *v) {%s}" % (LEADER % "rank() % 32")
+    assert effects(scan(code), "warp-size-mixed") == ["wrong"]
+
+
+@pytest.mark.parametrize("widths", [(32,), (32, 16), (16, 8, 32)])
+def test_other_launches_hide_no_fault(scan, widths):
+    result = scan(TEMPLATE + launched(*(f"k<{w}><<<1, 256>>>(v)" for w in widths)))
+    assert effects(result, "warp-size-mixed") == ["wrong"]
+
+
+@pytest.mark.parametrize(("flags", "expected"), [(["false"], []), (["false", "true"], ["blocked"])])
+def test_a_branch_counts_only_if_a_launch_compiles_it(scan, flags, expected):
+    code = """template <bool W> __global__ void k(int *v) {
+      if constexpr (W) v[0] = __shfl_sync(0xffffffff, v[1], 0);
+    }\n"""
+    result = scan(code + launched(*(f"k<{flag}><<<1, 256>>>(v)" for flag in flags)))
+    assert effects(result, "mask-32-bit") == expected
+
+
+@pytest.mark.parametrize("name", ["plus", "round_up"])
+def test_a_helper_is_judged_by_its_body_and_not_its_name(scan, name):
+    result = scan(f"""__device__ int {name}(int a, int b) {{ return a + b; }}
+    __global__ void k(int n) {{
+      for (int i = threadIdx.x; i < {name}(n, 3); i += blockDim.x) __syncthreads();
+    }}""")
+    assert effects(result, "divergent-barrier", "metal") == ["wrong"]
+
+
+@pytest.mark.parametrize(
+    ("pairs", "count"), [([(64, 64), (256, 256)], 0), ([(64, 256), (256, 64)], 1)]
+)
+def test_a_block_meets_only_its_own_launchs_arguments(scan, pairs, count):
+    code = "template <int N> __global__ void k(int *v) { if (threadIdx.x < N) __syncthreads(); }\n"
+    result = scan(code + launched(*(f"k<{n}><<<1, {block}>>>(v)" for n, block in pairs)))
+    assert len(effects(result, "divergent-barrier")) == count
+
+
+def test_instances_with_one_fault_give_one_finding(scan):
+    code = "__global__ void k(int *v) {%s}\n" % (LEADER % "threadIdx.x % 32")
+    result = scan(code + launched(*(f"k<<<1, {block}>>>(v)" for block in (32, 64, 128))))
+    assert effects(result, "warp-size-mixed") == ["wrong"]
+    assert effects(scan(code + launched("k<<<1, 32>>>(v)")), "warp-size-mixed") == []
+
+
+def budget_spots(result):
+    return [(each.file, each.line) for each in result.coverage.blind_spots if each.kind == "budget"]
+
+
+def test_too_many_instances_are_a_blind_spot_and_32_goes_first(scan, monkeypatch):
+    code = TEMPLATE + launched(*(f"k<{w}><<<1, 256>>>(v)" for w in range(1, 33)))
+    assert budget_spots(scan(code, jobs=1)) == []
+    monkeypatch.setattr(limits, "INTERPRETER_STEPS", 400)
+    result = scan(code, jobs=1)
+    assert budget_spots(result) == [("main.cu", 1)]
+    assert effects(result, "warp-size-mixed") == ["wrong"]
+
+
+def test_calls_nested_too_deeply_are_a_blind_spot(scan):
+    depth = limits.EXPANSION_DEPTH + 2
+    code = "__device__ int f0() { return threadIdx.x; }\n"
+    code += "".join(f"__device__ int f{n + 1}() {{ return f{n}(); }}\n" for n in range(depth))
+    result = scan(code + f"__global__ void k() {{ if (f{depth}()) __syncthreads(); }}\n")
+    assert ("main.cu", depth + 2) in budget_spots(result)
+
+
+def test_inspect_prints_the_ir_and_each_instance(tmp_path):
+    code = TEMPLATE + launched("k<32><<<1, 256>>>(v)", "k<16><<<1, 64>>>(v)")
+    text = output("inspect", "k", project(tmp_path, {"main.cu": code}))
+    assert text.startswith("== IR of k at main.cu:1")
+    assert "Binary %" in text
+    first, second = text.split("== Evaluation")[1:]
+    assert "input: 32 (int, from the 32 at main.cu:6" in first
+    assert "(threadIdx.x % 32) (unsigned, 0 to 31, divergent" in first
+    assert "(threadIdx.x % 16)" in second and "block: 64" in second
+
+
+def test_inspect_shows_a_host_functions_launches(tmp_path):
+    folder = project(tmp_path, {"main.cu": TEMPLATE + launched("k<32><<<1, 4 * 64>>>(v)")})
+    assert "block: 256" in output("inspect", "run0", folder)
+
+
+def test_inspect_suggests_a_name(tmp_path):
+    result = run("inspect", "run", project(tmp_path, {"main.cu": launched("")}))
+    assert result.exit_code == 2
+    assert "no function is named run" in result.stderr and "run0" in result.stderr
