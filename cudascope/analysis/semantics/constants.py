@@ -14,7 +14,6 @@ Possible: TypeAlias = dict[Value, int]
 
 _MAX_VALUES = 12
 _MAX_DEPTH = 120
-_MAX_CALL_DEPTH = 6
 #: The most evaluations for one question, since calls and macros can branch exponentially.
 _MAX_STEPS = 20_000
 
@@ -155,11 +154,9 @@ class Values:
             return self._combine(
                 call.name, (self.of(arg, frame, merge_callers) for arg in call.args)
             )
-        if frame.depth > _MAX_CALL_DEPTH:
-            return self._unknown
         found: list[tuple[Value, int]] = []
         for callee in self._resolver.callees(call, frame)[:4]:
-            if callee.definition.lines > 20 or frame.is_inside(callee):
+            if frame.is_inside(callee):
                 return self._unknown
             inner = self._resolver.enter(callee, call, frame)
             for result in inner.body.results:

@@ -257,7 +257,7 @@ class Buffers:
 def _may_give_pointer(callee: Symbol) -> bool:
     definition = callee.definition
     result = text_of(callee)[: definition.at - definition.start].rstrip()
-    return definition.lines <= 40 and not _PLAIN_RESULT.search(result[-40:])
+    return not _PLAIN_RESULT.search(result[-40:])
 
 
 def _is_wrapped(field: str) -> bool:

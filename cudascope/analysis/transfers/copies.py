@@ -25,7 +25,6 @@ _FIELDS_3D: dict[str, list[tuple[str, ...]]] = {
     "source": [("srcPtr",), ("srcArray",)],
 }
 MAX_WRAPPERS = 4
-_MAX_WRAPPER_LINES = 80
 
 
 def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
@@ -117,8 +116,6 @@ class Copies:
         Any macro that copies does, and so does a function that copies a buffer which it is given,
         holds or returns.
         """
-        if symbol.definition.lines > _MAX_WRAPPER_LINES:
-            return False
         if symbol.kind is Kind.MACRO or symbol in self._launches.hosts:
             return symbol.kind is Kind.MACRO
         frame = self._resolver.frame(symbol)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.semantics.resolver import ExprInFrame, is_value
-from cudascope.model import ir
+from cudascope.analysis.semantics.resolver import ExprInFrame
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.hazard import Facts, Hazard, Rule
 from cudascope.model.index import Kind
@@ -61,18 +60,3 @@ class Gathered:
                 related=one_per_line(entry.related, frame.symbol.locate(node.at, node.end)),
             )
             yield self._context.held_by(hazard, entry.holders)
-
-
-def named_place(context: Context, place: ExprInFrame) -> tuple[ExprInFrame, str]:
-    """The constant or variable that an expression is the whole value of, with its name."""
-    node, symbol = place.node, place.frame.symbol
-    frame = context.resolver.frame(symbol)
-    holder = node if isinstance(node, ir.Decl) else frame.body.parents.get(node)
-    while isinstance(holder, ir.Cast | ir.Items):
-        node, holder = holder, frame.body.parents.get(holder)
-    if isinstance(holder, ir.Decl):
-        return ExprInFrame(holder, frame), holder.name
-    if is_value(symbol) and node is frame.body.value:
-        at = symbol.definition.at
-        return ExprInFrame(ir.Name(at, at + len(symbol.name), symbol.name), frame), symbol.name
-    return ExprInFrame(place.node, frame), ""

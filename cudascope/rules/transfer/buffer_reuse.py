@@ -5,11 +5,12 @@ from bisect import bisect_left
 from enum import IntEnum
 from functools import cached_property
 
+from cudascope.analysis.semantics.resolver import Frame, Resolver
 from cudascope.analysis.transfers.copies import COPY_APIS
+from cudascope.analysis.transfers.waits import waiting_calls
 from cudascope.model import ir
-from cudascope.program.body import Body, root_name
+from cudascope.program.body import root_name
 
-_WAIT = re.compile(r"(?<!a)sync|^wait", re.IGNORECASE)
 _CHANGERS = re.compile(
     r"free|realloc|mem(set|cpy|move)|fread|(re)?set|fill|clear|resize|assign|swap|sort"
     r"|(push|emplace|pop)_back"
@@ -29,15 +30,15 @@ class BufferUse(IntEnum):
 class Timeline:
     """Where a function waits for the device, and where the host touches each variable."""
 
-    def __init__(self, body: Body) -> None:
-        self._body = body
+    def __init__(self, resolver: Resolver, frame: Frame) -> None:
+        self._resolver = resolver
+        self._frame = frame
+        self._body = frame.body
         self._uses: dict[tuple[str, BufferUse], list[int]] = {}
 
     @cached_property
     def _waits(self) -> list[int]:
-        calls = self._body.all(ir.Call)
-        blocking = (c for c in calls if c.name in COPY_APIS and "Async" not in c.name)
-        return sorted(c.at for c in (*blocking, *(c for c in calls if _WAIT.search(c.name))))
+        return sorted(call.at for call in waiting_calls(self._resolver, self._frame))
 
     def until_wait(self, after: int, name: str) -> BufferUse:
         """The worst use of a variable before the next wait. If none follows, it may be changed."""

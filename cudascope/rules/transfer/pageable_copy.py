@@ -66,7 +66,7 @@ def pageable_copies(context: Context) -> Iterator[Hazard]:
             places = [ExprInFrame(call, copy.api.frame), ExprInFrame(copy.node, copy.frame)]
             places += _handovers(context, home, copy)
             names = {path.root.name for path in paths}
-            use = min(_until_wait(timelines, place, names) for place in places)
+            use = min(_until_wait(context, timelines, place, names) for place in places)
             # Reading a buffer does no harm to a copy that reads it too.
             if use > (BufferUse.READ if copy.to_device else BufferUse.NONE):
                 harm = BufferUse.CHANGED if copy.to_device else BufferUse.READ
@@ -85,10 +85,10 @@ def _handovers(context: Context, home: ExprInFrame, copy: HostCopy) -> list[Expr
 
 
 def _until_wait(
-    timelines: dict[Symbol, Timeline], place: ExprInFrame, names: set[str]
+    context: Context, timelines: dict[Symbol, Timeline], place: ExprInFrame, names: set[str]
 ) -> BufferUse:
     node, frame = place
-    timeline = timelines.setdefault(frame.symbol, Timeline(frame.body))
+    timeline = timelines.setdefault(frame.symbol, Timeline(context.resolver, frame))
     return max(timeline.until_wait(node.end, name) for name in names)
 
 
