@@ -12,7 +12,7 @@ from cudascope.analysis.dataflow.events import Declaration, Evaluation
 from cudascope.analysis.gpu import shared_needs
 from cudascope.analysis.gpu.shared_needs import Request
 from cudascope.analysis.gpu.shared_roles import WIDEST_ELEMENT
-from cudascope.analysis.launches.opt_ins import DEFAULT_BYTES
+from cudascope.analysis.launches.opt_ins import DEFAULT_BYTES, opt_ins_of
 from cudascope.analysis.semantics.provenance import definitions_behind, expanded
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.location import RelatedLocation
@@ -86,7 +86,7 @@ def shared_capacity(context: Context, run: Evaluation) -> Iterator[Hazard]:
         if largest(request.size):
             yield from _sum(context, run, kernel, arrays, request, requests)
     unknown = [each for each in launches if None in choices(each.size)]
-    is_open = unknown and not shared_needs.opt_ins_of(context, kernel)
+    is_open = unknown and not opt_ins_of(context, kernel)
     if is_open and shared_needs.has_dynamic_array(context, run, kernel):
         for request in unknown:
             yield from _open_size(context, kernel, arrays, request)
@@ -102,7 +102,7 @@ def _sum(
 ) -> Iterator[Hazard]:
     static, dynamic = sum(size for size, _ in arrays), largest(request.size) if request else 0
     total = static + dynamic
-    is_tuned = total > DEFAULT_BYTES and bool(shared_needs.opt_ins_of(context, kernel))
+    is_tuned = total > DEFAULT_BYTES and bool(opt_ins_of(context, kernel))
     facts: Facts = {"bytes": total, "tuned": is_tuned}
     if not total or not (is_tuned or any(context.effects(SHARED_CAPACITY, facts))):
         return

@@ -66,11 +66,18 @@ CALLS_F = "__global__ void k(int *p) { *p = f(*p); }"
 CLASSES = f"struct A {{ static {PLAIN} }};\nstruct B {{ static {VOTE} }};"
 FILL = "__global__ void k(int *p) { p[threadIdx.x] = 0; }"
 TILE = "__global__ void k(int *p) { __shared__ int s[N]; *p = s[*p]; }"
+LIMIT = "cudaFuncAttributeMaxDynamicSharedMemorySize"
 INLINED = chained(VOTE.replace("__device__", "INLINED"), CALLS_F)
 
 #: In each, `[before|after]` marks the edit, and what it changes is in another file.
 EDITS = {
     "a constant's value": chained("constexpr int N = [16|64];", TILE),
+    "an opt-in's size": chained(
+        "__global__ void k() {}", f"void run() {{ cudaFuncSetAttribute(k, {LIMIT}, [10|90]000); }}"
+    ),
+    "an opt-in appears": chained(
+        "__global__ void k() {}", f"void run() {{ [|cudaFuncSetAttribute(k, {LIMIT}, 90000);] }}"
+    ),
     "a helper gains a vote": chained(f"[{PLAIN}|{VOTE}]", CALLS_F),
     "a helper appears": chained(f"[|{VOTE}]", CALLS_F),
     "a helper becomes device code": chained(VOTE.replace("__device__", "[|__device__]"), CALLS_F),

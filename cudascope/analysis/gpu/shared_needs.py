@@ -7,7 +7,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Declaration, Evaluation
 from cudascope.analysis.dataflow.values import A_TYPE, Function, Value
 from cudascope.analysis.gpu.shared_arrays import shared_in, shared_words
-from cudascope.analysis.launches.opt_ins import OptIn, asked, opt_ins
+from cudascope.analysis.launches.opt_ins import asked, opt_ins_of
 from cudascope.analysis.launches.sizes import SizedLaunch, names, paired, sized_launches
 from cudascope.analysis.semantics.resolver import ExprInFrame
 from cudascope.incremental.query import query
@@ -61,11 +61,6 @@ def launch_requests(context: Context, run: Evaluation, kernel: KernelDefinition)
         for written, event, host in found
         if "shared" in written.config and (configs := both_passes(host.configs) & run.configs)
     ]
-
-
-@query
-def opt_ins_of(context: Context, kernel: KernelDefinition) -> list[OptIn]:
-    return [each for each in opt_ins(context) if kernel in each.kernels]
 
 
 def opt_in_requests(

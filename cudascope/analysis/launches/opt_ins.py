@@ -1,25 +1,26 @@
 """Finds the calls that raise a kernel's limit of shared memory, and the sizes that they ask for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.bounds import upper_bound
-from cudascope.analysis.dataflow.events import Evaluation, ExternalCall, Launch
+from cudascope.analysis.dataflow.events import ExternalCall, Launch
 from cudascope.analysis.dataflow.intervals import Limit
 from cudascope.analysis.dataflow.launches import OPT_IN
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Function, Value
 from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.resolve_kernel import KernelFinder
-from cudascope.analysis.launches.sizes import as_called, route
+from cudascope.analysis.launches.sizes import events_by_route
 from cudascope.analysis.semantics.provenance import names_behind
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
-from cudascope.incremental.query import query
+from cudascope.incremental.query import query, table_query
 from cudascope.model import ir, limits
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import FUNCTION
+from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
 
 #: What a block gets on NVIDIA without opting in.
@@ -58,6 +59,32 @@ def opt_ins(context: Context) -> list[OptIn]:
     return found
 
 
+def opt_ins_of(context: Context, kernel: KernelDefinition) -> Sequence[OptIn]:
+    found = _by_kernel(context).get(kernel, ())
+    # An opt-in holds IR, so whoever gets one has read the files that it is made from.
+    for symbol, _, _ in (place for each in found for place in _places(each)):
+        symbol.file.note_read()
+    return found
+
+
+def _places(opt_in: OptIn) -> Iterator[tuple[Symbol, int, int]]:
+    """The call, and that of each wrapper around it."""
+    node, frame = opt_in.api
+    yield frame.symbol, node.at, node.end
+    while frame.site and frame.caller:
+        yield frame.caller.symbol, frame.site.at, frame.site.end
+        frame = frame.caller
+
+
+@table_query(lambda found: [([*_places(each)], each.mask) for each in found])
+def _by_kernel(context: Context) -> Mapping[KernelDefinition, Sequence[OptIn]]:
+    found: dict[KernelDefinition, list[OptIn]] = {}
+    for each in opt_ins(context):
+        for kernel in each.kernels:
+            found.setdefault(kernel, []).append(each)
+    return found
+
+
 def _resolved(
     context: Context, finder: KernelFinder, call: ir.Call, frames: list[Frame], place: ir.Node
 ) -> Iterator[OptIn]:
@@ -90,23 +117,23 @@ def asked(context: Context, opt_in: OptIn) -> list[Asked]:
     """It is empty if the interpreter never got to the call."""
     holder, found = opt_in.place.frame.symbol, []
     for host in [holder] if holder.kind is FUNCTION else host_code.callers(context, holder):
-        own = list(_asked_in(host_code.alone(context, host).evaluations, opt_in))
+        own = list(_asked_in(context, host, opt_in, False))
         if any(each.size.flags & PARAMETER for each in own):
-            own = list(_asked_in(as_called(context, host), opt_in))
+            own = list(_asked_in(context, host, opt_in, True))
         found += own
     return found
 
 
-def _asked_in(hosts: list[Evaluation], opt_in: OptIn) -> Iterator[Asked]:
-    for host in hosts:
-        for call in host.all(ExternalCall):
-            if call.site.node is not opt_in.api.node or opt_in.place.node not in route(call):
-                continue
-            kernel, _, size = (*call.arguments, None, None)[:3]
-            if kernel and size:
-                # A size that grows with a block is bounded by the launch of that block.
-                blocks = [(), *(each.block for each in host.live(Launch))]
-                most = min(upper_bound(size, block) for block in blocks)
-                functions = kernel.content if isinstance(kernel.content, tuple) else ()
-                configs = host.configs & opt_in.mask
-                yield Asked(size, most, functions, configs, bool(call.path.dead))
+def _asked_in(context: Context, host: Symbol, opt_in: OptIn, with_callers: bool) -> Iterator[Asked]:
+    for call, run in events_by_route(context, host, with_callers).get(opt_in.place.node, ()):
+        if (
+            call.site.node is opt_in.api.node
+            and isinstance(call, ExternalCall)
+            and call.arguments[2:]
+        ):
+            kernel, size = call.arguments[0], call.arguments[2]
+            # A size that grows with a block is bounded by the launch of that block.
+            launches = run.live(Launch) if size.constant is None else []
+            most = min(upper_bound(size, block) for block in [(), *(e.block for e in launches)])
+            functions = kernel.content if isinstance(kernel.content, tuple) else ()
+            yield Asked(size, most, functions, run.configs & opt_in.mask, bool(call.path.dead))

@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.events import Evaluation, HostCall, Launch
+from cudascope.analysis.dataflow.events import Evaluation, ExternalCall, HostCall, Launch
+from cudascope.analysis.dataflow.launches import OPT_IN
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.find import KernelLaunch
 from cudascope.analysis.launches.inputs import is_up_to_callers
+from cudascope.incremental.query import query
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
+
+_Routes = dict[ir.Node, list[tuple[HostCall, Evaluation]]]
 
 
 class SizedLaunch(NamedTuple):
@@ -24,21 +28,40 @@ class SizedLaunch(NamedTuple):
 
 def sized_launches(context: KernelContext, kernel: KernelDefinition) -> Iterator[SizedLaunch]:
     """The launches that may run. Callers are read only if they can make a size constant."""
-    launches = context.launches.of(kernel)
-    for host in dict.fromkeys(each.host for each in launches if each.host.kind is FUNCTION):
-        found = list(paired(launches, _events(host_code.alone(context, host).evaluations)))
+    by_host: dict[Symbol, list[KernelLaunch]] = {}
+    for launch in context.launches.of(kernel):
+        if launch.host.kind is FUNCTION:
+            by_host.setdefault(launch.host, []).append(launch)
+    for host, launches in by_host.items():
+        found = _sized(launches, events_by_route(context, host, False))
         events = [each.event for each in found]
         if any(is_up_to_callers(v) for e in events for v in (*e.block, *e.grid, e.shared_bytes)):
-            found = list(paired(launches, _events(as_called(context, host))))
+            found = _sized(launches, events_by_route(context, host, True))
         yield from found
 
 
-def as_called(context: KernelContext, host: Symbol) -> list[Evaluation]:
-    return host_code.as_called(context, host, limits.CALLER_LEVELS).evaluations
+@query
+def events_by_route(context: KernelContext, host: Symbol, with_callers: bool) -> _Routes:
+    """A host function's launches and settings of attributes, under each node that leads to one."""
+    runs = (
+        host_code.as_called(context, host, limits.CALLER_LEVELS)
+        if with_callers
+        else host_code.alone(context, host)
+    )
+    found: _Routes = {}
+    for run in runs.evaluations:
+        setters = (each for each in run.all(ExternalCall) if each.name in OPT_IN["setters"])
+        events: list[HostCall] = [*run.all(Launch), *setters]
+        for event in events:
+            for node in _route(event):
+                found.setdefault(node, []).append((event, run))
+    return found
 
 
-def _events(hosts: Iterable[Evaluation]) -> Iterator[tuple[Launch, Evaluation]]:
-    return ((event, host) for host in hosts for event in host.all(Launch))
+def _sized(launches: Sequence[KernelLaunch], routes: _Routes) -> list[SizedLaunch]:
+    nodes = dict.fromkeys(each.node for each in launches)
+    events = dict.fromkeys(pair for node in nodes for pair in routes.get(node, ()))
+    return list(paired(launches, ((e, run) for e, run in events if isinstance(e, Launch))))
 
 
 def paired(
@@ -47,13 +70,13 @@ def paired(
     """Goes by place, since a kernel that is looked up by a string has no value in host code."""
     places = {(each.host, each.node): each for each in launches}
     for event, host in events:
-        keys = ((host.root, node) for node in route(event))
+        keys = ((host.root, node) for node in _route(event))
         written = next((places[key] for key in keys if key in places), None)
         if written and not event.path.dead and _may_launch(event, written.kernel):
             yield SizedLaunch(written, event, host)
 
 
-def route(event: HostCall) -> list[ir.Node]:
+def _route(event: HostCall) -> list[ir.Node]:
     """The event's own node, and the uses of the macros and functions that lead to it."""
     calls = (guard.statement for guard in event.path.guards() if guard.is_call)
     return [site.node for site in (event.site, *event.macros, *calls)]
