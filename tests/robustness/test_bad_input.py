@@ -243,7 +243,9 @@ def test_a_bad_file_is_a_named_blind_spot(name, tmp_path):
 def test_an_odd_file_is_read(name, tmp_path):
     make, kernels = READ[name]
     report = capped_scan(project(tmp_path, {"odd.cu": make()}))
-    assert reasons(report, "odd.cu") == []
+    # What is exponential or very deep is read whole, but can't be followed to its end.
+    kinds = {spot["kind"] for spot in report["coverage"]["blind_spots"]}
+    assert kinds <= ({"budget"} if name.startswith(("exponential", "deep")) else set())
     assert report["summary"]["kernel_count"] == kernels + 1
 
 

@@ -241,8 +241,13 @@ def _defined(
 def _expanded(m: Machine, macros: tuple[Symbol, ...], site: Site) -> Place | Value:
     value = m.program.body(macros[0]).value
     if len(macros) == 1 and isinstance(value, ir.Name | ir.Member | ir.Index | ir.Unary):
+        if not m.has_budget():
+            return VOID
         m.entered.add(macros[0])
-        return m.within(m.macro_scope(macros[0], {}), m.locate, value)
+        m.calls.append(macros[0])
+        found = m.within(m.macro_scope(macros[0], {}), m.locate, value)
+        m.calls.pop()
+        return found
     return m.either(site, [partial(m.expand, macro, {}) for macro in macros])
 
 

@@ -18,17 +18,21 @@ from cudascope.program.files import HOST, Symbol
 
 
 class HostRuns(NamedTuple):
-    """They aren't `complete` if the budget ran out, or some callers were left unread."""
+    """They aren't `complete` if the budget ran out, or some callers were left unread.
+
+    `steps` is what they cost, with the callers that were read for them.
+    """
 
     evaluations: list[Evaluation]
-    is_complete: bool = True
+    is_complete: bool
+    steps: int
 
 
 @query
 def alone(context: KernelContext, function: Symbol) -> HostRuns:
     engine = Engine(context.program, context.wide, outside_slice(context, function))
     evaluations = list(engine.run(function, context.conditions.host))
-    return HostRuns(evaluations, not engine.is_exhausted)
+    return HostRuns(evaluations, not engine.is_exhausted, engine.steps)
 
 
 @query
@@ -60,13 +64,19 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
     """
     users = list(callers(context, function))
     is_complete = len(users) <= limits.CALLERS
-    is_unseen = not users or not is_complete
+    is_unseen, steps = not users, 0
     distinct: dict[object, tuple[Inputs, int]] = {}
     for caller in users[: limits.CALLERS]:
+        if steps > limits.INTERPRETER_STEPS:
+            is_complete = False
+            break
         calls = _calls(context, caller).get(function, [])
+        steps += alone(context, caller).steps
         if levels and any(_is_open(call) for call, _ in calls):
             calls = _calls_in_context(context, caller, levels - 1).get(function, [])
-            is_complete &= as_called(context, caller, levels - 1).is_complete
+            above = as_called(context, caller, levels - 1)
+            is_complete &= above.is_complete
+            steps += above.steps
         is_unseen |= not calls
         for call, configs in calls:
             values = (*call.function.arguments, *call.arguments)
@@ -78,9 +88,10 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
     for inputs, configs in distinct.values():
         if engine.may_go_on():
             evaluations += engine.run(function, configs, inputs)
-    if is_unseen or engine.is_spent:
+    if is_unseen or not is_complete or engine.is_spent:
         evaluations += alone(context, function).evaluations
-    return HostRuns(evaluations, is_complete and not engine.is_spent and not engine.is_exhausted)
+    is_complete &= not engine.is_spent and not engine.is_exhausted
+    return HostRuns(evaluations, is_complete, steps + engine.steps)
 
 
 def _is_open(call: Call) -> bool:
