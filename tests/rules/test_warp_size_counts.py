@@ -112,6 +112,25 @@ __global__ void k(int *s, int n) {
     "a helper that gives the lane": f"""
 __device__ int who() {{ return threadIdx.x & 0x1f; }} // warp-size-fixed
 __global__ void k(float *v) {{ v[who()] = {SHUFFLE}; }}""",
+    "one of a series of sizes": """
+template <int K> __global__ void top(float *v) {
+  for (int d = K / 2; d > 0; d /= 2) v[0] += __shfl_xor_sync(~0ull, v[0], d);
+}
+void run(float *v, int k) {
+  if (k == 4) top<4><<<1, 64>>>(v);
+  if (k == 16) top<16><<<1, 64>>>(v);
+  if (k > 16) top<32><<<1, 64>>>(v);
+}""",
+    "the only size": """
+template <int K> __global__ void top(float *v) {
+  for (int d = K / 2; d > 0; d /= 2) v[0] += __shfl_xor_sync(~0ull, v[0], d);
+}
+void run(float *v) { top<32><<<1, 64>>>(v); } // warp-size-fixed""",
+    "a matrix that is stored in blocks of 32 columns": f"""
+__global__ void k(float *v, int rows) {{
+  const int t = threadIdx.x;
+  v[(t & 0xffffffe0) * rows + (blockIdx.x << 5) + (t & 31)] = {SHUFFLE};
+}}""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",

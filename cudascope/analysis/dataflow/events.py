@@ -11,7 +11,17 @@ from typing import TypeVar
 from msgspec import Struct
 
 from cudascope.analysis.dataflow.paths import Guard, Path
-from cudascope.analysis.dataflow.values import Function, Place, Region, Site, Source, Type, Value
+from cudascope.analysis.dataflow.values import (
+    NONE,
+    Function,
+    Literal,
+    Place,
+    Region,
+    Site,
+    Source,
+    Type,
+    Value,
+)
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 
@@ -157,7 +167,8 @@ class Evaluation:
 
     `inputs` are its template's and its own arguments, and `block` has the block's extents.
     `unresolved` has the unknown types and objects that kept a call from being followed. For a
-    kernel instance, `launches` has each launch that gives it, with the host code's evaluation.
+    kernel instance, `launches` has each launch that gives it, with the host code's evaluation,
+    and `swept` has the literals that are one of a series of sizes for the same input.
     """
 
     root: Symbol
@@ -169,6 +180,7 @@ class Evaluation:
     unresolved: list[Value]
     is_kernel: bool = False
     launches: Sequence[tuple[Launch, "Evaluation"]] = ()
+    swept: frozenset[Literal] = NONE
 
     def all(self, kind: type[SomeEvent]) -> list[SomeEvent]:
         """The events of a kind, whether or not any thread gets to them."""

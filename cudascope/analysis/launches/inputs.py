@@ -15,6 +15,7 @@ from cudascope.analysis.dataflow.values import (
     UNTYPED,
     Cell,
     Function,
+    Literal,
     Place,
     Record,
     Site,
@@ -107,6 +108,17 @@ def _is_choice(value: Value) -> bool:
 
 def configs_of(launches: Sequence[Given]) -> int:
     return reduce(or_, (each.configs for each in launches))
+
+
+def swept(launches: Sequence[Given]) -> frozenset[Literal]:
+    """The literals of the inputs for which the launches give three or more constants."""
+    given: dict[Position, list[Value]] = {}
+    for each in launches:
+        for at, value in each.values.items():
+            if value.constant is not None and at[0] != BLOCK:
+                given.setdefault(at, []).append(value)
+    series = (values for values in given.values() if len({v.constant for v in values}) > 2)
+    return NONE.union(*(v.literals for values in series for v in values if len(v.literals) == 1))
 
 
 def common(launches: Sequence[Given], site: Site) -> tuple[tuple[Value, ...], ...]:

@@ -67,6 +67,7 @@ def _run(
     """A kernel with no visible launch, in some configuration, has one unknown instance there."""
     program = engine.machine.program
     site, rest = Site(kernel.symbol, program.body(kernel.symbol).code.body), 0
+    swept = inputs.swept([each for launches in instances for each in launches])
     for number, launches in enumerate(instances):
         if number and not engine.may_go_on():
             return
@@ -78,6 +79,7 @@ def _run(
                 symbol, configs, Inputs(Function("", (), template), arguments, block)
             ):
                 run.launches = [(e.launch, e.host) for e in launches if e.configs & run.configs]
+                run.swept = swept
                 yield run
     for symbol in kernel.symbols:
         yield from engine.run(symbol, program.conditions.device & (-1 if has_unknown else ~rest))

@@ -28,10 +28,17 @@ _STRIDE = "the stride of a loop over lanes"
 
 
 class Counts:
-    """`bit_numbers` are the terms that pick a bit of a word."""
+    """`bit_numbers` are the terms that pick a bit of a word, and `columns` are no lanes either."""
 
-    def __init__(self, run: Evaluation, has_lanes: bool, bit_numbers: Container[object]) -> None:
+    def __init__(
+        self,
+        run: Evaluation,
+        has_lanes: bool,
+        bit_numbers: Container[object],
+        columns: Container[Term],
+    ) -> None:
         self._run = run
+        self._columns = columns
         self._has_lanes = has_lanes
         self._bit_numbers = bit_numbers
         sums = (each.result.terms for each in run.all(Operation) if each.op == "+")
@@ -50,7 +57,8 @@ class Counts:
 
     def _is_own_place(self, term: Term) -> bool:
         """A lane, or `threadIdx.x` where no lane is taken from it."""
-        return role_of(term) == LANE or (term.op == "threadIdx.x" and not self._has_lanes)
+        is_lane = role_of(term) == LANE and term not in self._columns
+        return is_lane or (term.op == "threadIdx.x" and not self._has_lanes)
 
     def _in_arithmetic(self, operation: Operation) -> Use | None:
         op, site, left, right = operation.op, operation.site, operation.left, operation.right

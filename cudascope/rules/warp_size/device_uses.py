@@ -37,6 +37,7 @@ class DeviceUses:
         has_ballot = any(each.source.kind in lane_masks.KINDS for each in self._collectives)
         # In a ballot, the bits are lanes.
         self._bit_numbers = set() if has_ballot else {each.right.term for each in shifts} - {None}
+        self._columns = set(self._blocked_columns())
         trees = list(self._lockstep_trees())
         #: Whether the code works in warps, rather than with 32 of something else.
         self.has_warps = bool(self._collectives or trees or run.widths)
@@ -49,7 +50,7 @@ class DeviceUses:
         self.has_lanes = bool(splits) or any(LANE in roles(e.result) for e in run.operations_on(64))
         found = [*splits, *trees, *self._of_collectives()]
         if self.has_warps:
-            counted = Counts(run, self.has_lanes, self._bit_numbers).uses()
+            counted = Counts(run, self.has_lanes, self._bit_numbers, self._columns).uses()
             found += (use for use in counted if all(use.site != each.site for each in splits))
         self.uses = _without_other_32s(run, [use for use in found if use.literals])
 
@@ -67,6 +68,8 @@ class DeviceUses:
             and is_global
         ):
             return None
+        if lane in self._columns:
+            return None
         if self.has_warps:
             is_lane_kept = affine.is_aligned(index.terms or {}, 0, arithmetic.WARP)
             is_shuffled = any(c.lane and own[0] in c.lane.sources for c in self._collectives)
@@ -78,6 +81,14 @@ class DeviceUses:
         # Splitting a warp's own number again groups warps, and says nothing of their lanes.
         makes = None if roles(index) == {WARP} else own[0]
         return Use(operation.site, role, width_literals(width), makes) if is_split else None
+
+    def _blocked_columns(self) -> Iterator[Term]:
+        """The `i % 32` of a matrix that is stored in blocks, as in `(i & ~31) * rows + i % 32`."""
+        products = (e for e in self._run.all(Operation) if e.op == "*" and e.right.flags & INPUT)
+        for term, factor in (item for e in products for item in (e.left.terms or {}).items()):
+            lane = term.op == "/" and factor == 32 and self._lanes.get(term.operands[0].form)
+            if lane and not self._picks_leader(lane):
+                yield lane
 
     def _picks_leader(self, lane: Term | None) -> bool:
         paths = {event.path for event in self._run.events} if lane else ()
