@@ -30,6 +30,7 @@ from cudascope.analysis.dataflow.values import (
     Function,
     Pack,
     Place,
+    Record,
     Scope,
     Site,
     Type,
@@ -161,7 +162,8 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         return functions.call_closure(m, function, given, site)
     if not function.symbols or externals.is_modelled(function.name):
         return externals.function(m, function, given, site)
-    is_followed = not m.is_host or _is_needed_on_host(m, function, given)
+    is_followed = not _is_passed_over(m, function, given)
+    is_followed = is_followed and (not m.is_host or _is_needed_on_host(m, function, given))
     scopes = overloads(m, function, given) if is_followed and m.has_budget() else []
     scopes = [each for each in scopes if _may_enter(m, each.symbol, function, given)]
     if m.is_host:
@@ -179,6 +181,45 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         memory.clobber(m, function.this, result)
     m.events.append(Sync(site, m.path, "unseen"))
     return result
+
+
+def _is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
+    """Whether a call of a template isn't worth its cost: template libraries go on without end."""
+    first = function.symbols[0]
+    if not classes.is_generic(first):
+        return False
+    is_active = any(each in m.active for each in function.symbols)
+    items = (*(each.item for each in given), *([function.this] if function.this else ()))
+    if is_active:
+        m.is_exhausted |= m.steps > m.template_steps
+        return m.steps > m.template_steps
+    if all(_is_number(m, each) for each in items):
+        return first.kind is FUNCTION and any("..." in p.type.words for p in m.code(first).params)
+    # A template that deduces its result from objects only builds types.
+    is_deduced = not {"auto", "decltype"}.isdisjoint(first.definition.header.split())
+    is_idle = bool(given) and (is_deduced or not any(_is_tracked(m, each) for each in items))
+    return is_idle or m.steps > m.template_steps
+
+
+def _is_number(m: Machine, item: Place | Value) -> bool:
+    is_local = isinstance(item, Place) and isinstance(item.root, Cell)
+    value = memory.held(m, item) if isinstance(item, Place) and is_local else item
+    return bool(value.type.bits or (isinstance(value, Value) and value.literals))
+
+
+def _is_tracked(m: Machine, item: Place | Value) -> bool:
+    """Whether it is an integer, a function or shared memory, or holds one."""
+    if item.type.bits:
+        return True
+    if isinstance(item, Place):
+        root = item.root
+        return _is_tracked(m, memory.held(m, item)) if isinstance(root, Cell) else root.is_shared
+    content = item.content
+    if isinstance(content, Record):
+        return any(each.type.bits for each in content.fields.values())
+    if isinstance(content, Place):
+        return bool(content.type.bits) if isinstance(content.root, Cell) else content.root.is_shared
+    return isinstance(content, tuple) and bool(content[0].closure or content[0].symbols)
 
 
 def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list[Scope]:

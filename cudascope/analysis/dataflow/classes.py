@@ -209,6 +209,11 @@ def holder(m: Machine, member: Symbol, inside: Class | None) -> Class | None:
     return generic(m, owners[0])
 
 
+def is_generic(symbol: Symbol) -> bool:
+    """Whether it is a template, or a member of one."""
+    return bool(symbol.definition.template or (symbol.owner and is_generic(symbol.owner)))
+
+
 def generic(m: Machine, symbol: Symbol) -> Class:
     """A class whose template arguments aren't known."""
 

@@ -76,9 +76,19 @@ class Inputs(NamedTuple):
 class Engine:
     """Its runs share their summaries."""
 
-    def __init__(self, program: Program, wide: int, skipped: Container[ir.Node] = ()) -> None:
-        """`wide` holds the configurations with 64 lanes. Statements in `skipped` aren't run."""
-        self.machine = Machine(program, wide, HANDLERS, skipped)
+    def __init__(
+        self,
+        program: Program,
+        wide: int,
+        *,
+        skipped: Container[ir.Node] = (),
+        active: Container[Symbol] = (),
+    ) -> None:
+        """`wide` holds the configurations with 64 lanes. Statements in `skipped` aren't run.
+
+        A template that isn't `active` is entered only if it is given something that is tracked.
+        """
+        self.machine = Machine(program, wide, HANDLERS, skipped, active)
         self.steps = 0
         self.is_spent = False
 
@@ -101,6 +111,9 @@ class Engine:
         """Evaluations that together cover those of the configurations that compile the root."""
         m = self.machine
         configs &= m.program.branch_mask(root)
+        is_instance = inputs.block is not None or not classes.is_generic(root)
+        is_deep = is_instance and not configs & m.program.conditions.host
+        m.template_steps = limits.INTERPRETER_STEPS // 2 if is_deep else limits.TEMPLATE_STEPS
         while configs:
             m.start(configs & -configs)
             m.block = inputs.block or threads.any_block(m)

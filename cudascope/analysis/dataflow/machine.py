@@ -94,9 +94,17 @@ class Machine:
     block: tuple[Value, ...]
 
     def __init__(
-        self, program: Program, wide: int, handlers: Handlers, skipped: Container[ir.Node]
+        self,
+        program: Program,
+        wide: int,
+        handlers: Handlers,
+        skipped: Container[ir.Node],
+        active: Container[Symbol],
     ) -> None:
         self.skipped = skipped
+        self.active = active
+        #: The steps of a run after which no template is entered.
+        self.template_steps: float = inf
         self.program = program
         self.names = program.names
         #: The configurations whose warps have 64 lanes.

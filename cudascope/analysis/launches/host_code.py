@@ -30,7 +30,7 @@ class HostRuns(NamedTuple):
 
 @query
 def alone(context: KernelContext, function: Symbol) -> HostRuns:
-    engine = Engine(context.program, context.wide, outside_slice(context, function))
+    engine = Engine(context.program, context.wide, skipped=outside_slice(context, function))
     evaluations = list(engine.run(function, context.conditions.host))
     return HostRuns(evaluations, not engine.is_exhausted, engine.steps)
 
@@ -67,7 +67,7 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
     is_unseen, steps = not users, 0
     distinct: dict[object, tuple[Inputs, int]] = {}
     for caller in users[: limits.CALLERS]:
-        if steps > limits.INTERPRETER_STEPS:
+        if steps > limits.INTERPRETER_STEPS // 2:
             is_complete = False
             break
         calls = _calls(context, caller).get(function, [])
@@ -83,7 +83,7 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
             key = (call.function.of_class, *map(_key, values))
             inputs, known = distinct.get(key, (Inputs(call.function, call.arguments), 0))
             distinct[key] = inputs, known | configs
-    engine = Engine(context.program, context.wide, outside_slice(context, function))
+    engine = Engine(context.program, context.wide, skipped=outside_slice(context, function))
     evaluations: list[Evaluation] = []
     for inputs, configs in distinct.values():
         if engine.may_go_on():

@@ -16,6 +16,7 @@ from cudascope.analysis.launches import inputs
 from cudascope.analysis.launches.inputs import Given
 from cudascope.analysis.launches.launch_values import LaunchValues
 from cudascope.analysis.launches.relevance import Relevance, relevance
+from cudascope.analysis.launches.roots import active_code
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
 
@@ -31,7 +32,8 @@ class Evaluated(NamedTuple):
 def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
     """Evaluates each instance of a kernel, or other device code with unknown arguments."""
     kernel = context.program.kernel_of.get(root)
-    engine = Engine(context.program, context.wide)
+    active = active_code(context)
+    engine = Engine(context.program, context.wide, active=active)
     if kernel is None:
         found = list(engine.run(root, context.conditions.device))
         return Evaluated(found, engine.entered, not engine.is_exhausted)
@@ -43,7 +45,7 @@ def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
         return Evaluated(general, engine.entered, not engine.is_exhausted)
     if any(each.open & wanted.inputs for each in given):
         given = launches.as_called()
-    exact = Engine(context.program, context.wide)
+    exact = Engine(context.program, context.wide, active=active)
     instances = _most_novel_first(_instances(given, wanted.inputs), wanted)
     found = list(_run(exact, kernel, instances, launches.has_unknown))
     if not exact.is_spent and launches.is_complete:

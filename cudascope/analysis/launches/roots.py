@@ -1,8 +1,17 @@
-"""Chooses the device code that is evaluated on its own, where no kernel instance runs it."""
+"""Chooses the device code that is worth evaluating, by the identifiers that it mentions.
 
+Parsing and running every function of a template library would take many times as long as the rest
+of a scan.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from cudascope.analysis.dataflow.classes import is_generic
 from cudascope.analysis.gpu.shared_arrays import shared_words
 from cudascope.analysis.gpu.warp_names import WRAPPERS
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.incremental.query import table_query
 from cudascope.model.grammars import grammar
 from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import Symbol
@@ -10,21 +19,52 @@ from cudascope.program.word_index import BY_ID
 
 _DATA = grammar("warp")
 _WORDS = (
-    *WRAPPERS, *_DATA["barriers"]["block"], *_DATA["locks"]["attempts"],
+    *WRAPPERS, *_DATA["locks"]["attempts"],
     *_DATA["hardware"]["widths"], *_DATA["hardware"]["lanes"], "this_thread_block", "thread_block",
 )  # fmt: skip
+_BARRIERS = tuple(_DATA["barriers"]["block"])
+_NUMBER = re.compile(r"\b(3[12]|0x[fF]{8}|0x1[fF])[uU]?\b")
 _INDICES = ("threadIdx", "thread_rank")
 
 
-def other_roots(context: KernelContext) -> list[Symbol]:
-    """Filters by identifier first, to avoid parsing every function of a large library."""
+#: A name with more definitions than this, such as `get`, says little about which one is called.
+_MOST_NAMESAKES = 8
+
+
+def _cooperating(context: KernelContext, barriers: Sequence[str] = _BARRIERS) -> set[Symbol]:
+    """What mentions threads, warps, barriers or shared memory."""
     mentions = context.program.mentions
-    found = {*context.warps.candidates, *mentions.among([*_WORDS, *shared_words(context.resolver)])}
+    found = {
+        *context.warps.candidates,
+        *mentions.among([*_WORDS, *barriers, *shared_words(context.resolver)]),
+    }
     found |= mentions.among(["volatile"]) - mentions.among(["asm", "__asm__", "__asm"])
-    found |= mentions.among(_INDICES)
+    return found | mentions.among(_INDICES)
+
+
+@table_query()
+def active_code(context: KernelContext) -> Mapping[Symbol, None]:
+    """The definitions in which threads work together, with their callers at any depth."""
+    program = context.program
+    found = level = _cooperating(context)
+    while level:
+        names = {s.name for s in level if s.kind in (FUNCTION, MACRO)}
+        names = {name for name in names if len(program.named(name)) <= _MOST_NAMESAKES}
+        level = program.mentions.among(names) - found
+        found |= level
+    return dict.fromkeys(sorted(found, key=BY_ID))
+
+
+def other_roots(context: KernelContext) -> list[Symbol]:
+    """The device code that is evaluated on its own, where no kernel instance runs it."""
+    mentions, found = context.program.mentions, _cooperating(context)
     # A caller may give a helper its mask, or use the lane that it returns.
     helpers = {s.name for s in found if len(context.program.named(s.name)) < 3}
-    found |= {s for s in mentions.among(helpers) if s.kind is FUNCTION}
+    callers = {s for s in mentions.among(helpers) if s.kind is FUNCTION}
+    found |= {s for s in callers if not is_generic(s) or _NUMBER.search(s.definition.mentions)}
+    # Which threads come to a barrier can't be told from a template alone.
+    barriers = mentions.among(_BARRIERS)
+    found -= {s for s in barriers - _cooperating(context, ()) if is_generic(s)}
     kinds = (FUNCTION, MACRO, ALIAS, CONSTANT, VARIABLE)
     wanted = [s for s in found if s.kind in kinds and s not in context.program.kernel_of]
     return [s for s in sorted(wanted, key=BY_ID) if context.is_analysed(s) and _is_gpu(context, s)]
