@@ -54,15 +54,20 @@ _WRITTEN, _UNSIZED, _SIZED = range(3)
 
 
 def _best_founded(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
-    """One for each declaration. It is hand-tuned if it is so in any instance of a known size."""
+    """One for each declaration. It is hand-tuned if it is so in any instance."""
     best: dict[Location, Hazard] = {}
-    for each in sorted(hazards, key=lambda h: [h.facts[k] for k in ("basis", "tuned", "size")]):
+    for each in sorted(hazards, key=_weight):
         best[each.location] = each
     for each in hazards:
         if each.facts["basis"] == _WRITTEN:
             verdict = best[each.location]
             facts = {key: verdict.facts[key] for key in ("dynamic", "tuned")}
             yield replace(each, message=verdict.message, facts=facts)
+
+
+def _weight(hazard: Hazard) -> tuple[object, ...]:
+    facts = hazard.facts
+    return facts["basis"] != _WRITTEN, facts["tuned"], facts["basis"], facts["size"]
 
 
 def _declarers(context: Context) -> list[Symbol]:

@@ -73,6 +73,36 @@ def test_values_of_different_launches_never_meet(scan, code):
     assert not of_rules(scan(code), {*CAPACITY, "block-size", "grid-size"})
 
 
+def test_a_local_may_be_called_block_dim(scan):
+    host = "void run() { dim3 blockDim; blockDim.x = blockDim.y = 32; k<<<1, blockDim>>>(0); }"
+    assert only(scan(DYNAMIC + host), "block-size").facts["threads"] == 1024
+
+
+def test_a_wrapper_that_launches_in_two_ways(scan):
+    code = """struct Sizes { int bytes; };
+template <class F> void launch(F f, Sizes s, bool late) {
+  if (late) { cudaLaunchKernelEx(configured(s), f); return; }
+  f<<<1, 1, s.bytes>>>(0);
+}
+void run(bool late) { launch(k, Sizes{40000}, late); }"""
+    found = [f.facts for f in scan(DYNAMIC + code).findings if f.rule == "shared-capacity"]
+    assert [each.get("bytes") for each in found] == [40_000]
+
+
+def test_an_instance_of_unknown_size_may_be_a_tile(scan):
+    code = """template <int N> __global__ void k() { __shared__ int s[N]; }
+void run() { k<8><<<1, 1>>>(); k<library::kRows><<<1, 1>>>(); }"""
+    assert scan(code).kernels[0].hand_tuned_shared
+
+
+def test_a_wrapper_is_entered_however_long_its_caller_is(scan):
+    code = (
+        "template <class F> void launch(F f, int n) { f<<<1, n>>>(0); }"
+        f"void run() {{ int n = 1024; {'n = n + 1 - 1;' * 1000} launch(k, n); }}"
+    )
+    assert only(scan(DYNAMIC + code), "block-size").facts["threads"] == 1024
+
+
 def test_a_finding_stands_where_the_kernel_is_chosen(scan):
     code = """__global__ void k() {}
 #define LAUNCH(f, n) f<<<1, n>>>()

@@ -186,7 +186,7 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
 def _is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
     """Whether a call of a template isn't worth its cost: template libraries go on without end."""
     first = function.symbols[0]
-    if not classes.is_generic(first):
+    if not classes.is_generic(first) or (m.is_host and any(_is_kernel(m, a.item) for a in given)):
         return False
     is_active = any(each in m.active for each in function.symbols)
     items = (*(each.item for each in given), *([function.this] if function.this else ()))
@@ -199,6 +199,13 @@ def _is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) -
     is_deduced = not {"auto", "decltype"}.isdisjoint(first.definition.header.split())
     is_idle = bool(given) and (is_deduced or not any(_is_tracked(m, each) for each in items))
     return is_idle or m.steps > m.template_steps
+
+
+def _is_kernel(m: Machine, item: Place | Value) -> bool:
+    if isinstance(item, Place):
+        return isinstance(item.root, Cell) and _is_kernel(m, memory.held(m, item))
+    symbols = item.content[0].symbols[:1] if isinstance(item.content, tuple) else ()
+    return any(m.program.specifiers.space(each) == KERNEL for each in symbols)
 
 
 def _is_number(m: Machine, item: Place | Value) -> bool:
@@ -317,8 +324,7 @@ def _leads_to_launch(m: Machine, value: Value) -> bool:
         return isinstance(content.root, Cell) and (is_size or _is_new(m, content))
     if not isinstance(content, tuple):
         return False
-    first, space = content[0], m.program.specifiers.space
-    return bool(first.closure) or any(space(each) == KERNEL for each in first.symbols[:1])
+    return bool(content[0].closure) or _is_kernel(m, value)
 
 
 def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Value:

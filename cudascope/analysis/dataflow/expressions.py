@@ -68,8 +68,10 @@ def name(m: Machine, node: ir.Name) -> Value:
 
 def locate_member(m: Machine, node: ir.Member) -> Place | Value:
     base, field = node.base, m.word(node.field)
-    if type(base) is ir.Name and base.id in threads.VECTORS and field in threads.AXES:
-        return threads.coordinate(m, base.id, field)
+    # Host code often has a `blockDim` of its own.
+    word = base.id if type(base) is ir.Name else ""
+    if word in threads.VECTORS and field in threads.AXES and word not in m.scope.variables:
+        return threads.coordinate(m, word, field)
     place = owner(m, base)
     if field == "warpSize" and not place.type.symbol:
         return threads.width(m, m.site(node), field)

@@ -68,10 +68,15 @@ def paired(
     launches: Sequence[KernelLaunch], events: Iterable[tuple[Launch, Evaluation]]
 ) -> Iterator[SizedLaunch]:
     """Goes by place, since a kernel that is looked up by a string has no value in host code."""
-    places = {(each.host, each.node): each for each in launches}
+    places: dict[tuple[Symbol, ir.Node], list[KernelLaunch]] = {}
+    for each in launches:
+        places.setdefault((each.host, each.node), []).append(each)
     for event, host in events:
         keys = ((host.root, node) for node in _route(event))
-        written = next((places[key] for key in keys if key in places), None)
+        ways = next((places[key] for key in keys if key in places), [])
+        # Where a wrapper has both, chevrons spell out the sizes that a call of the runtime may not.
+        choose = max if isinstance(event.site.node, ir.Launch) else min
+        written = choose(ways, key=lambda each: len(each.config), default=None)
         if written and not event.path.dead and _may_launch(event, written.kernel):
             yield SizedLaunch(written, event, host)
 
