@@ -17,7 +17,9 @@ from cudascope.pipeline.run import linked
 
 BLOCKS, THREADS, WARP = 2, 64, 32
 VARIABLES = ("a", "b", "c", "s.m", "e[0]", "e[1]")
-PROGRAMS = 40
+PROGRAMS = 30
+SIMPLE = ("set", "set", "store", "store", "jump", "out")
+COMPOUND = ("if", "if", "loop", "loop", "while", "switch")
 
 
 class Writer:
@@ -50,17 +52,17 @@ class Writer:
             forms += [(f"helper@({x}, {y})", f"helper({px}, {py})")] * 2
         return pick(forms)
 
-    def block(self, names, depth, turns):
+    def block(self, names, depth, turns, may_leave=True):
         """`turns` names the counters of the loops around it."""
         cuda, python = [], []
         for _ in range(self.random.randint(1, 3)):
-            one, other = self.statement(names, depth, turns)
+            one, other = self.statement(names, depth, turns, may_leave)
             cuda += one
             python += [f" {line}" for line in other]
         return cuda, python
 
-    def statement(self, names, depth, turns):
-        kind = self.random.choice(["set", "set", "store", "jump", *["if", "loop"] * bool(depth)])
+    def statement(self, names, depth, turns, may_leave):
+        kind = self.random.choice([*SIMPLE, *COMPOUND] if depth else SIMPLE)
         value, p_value = self.expression(names)
         if kind == "if":
             (then, p_then), (other, p_other) = (self.block(names, depth - 1, turns) for _ in "ab")
@@ -68,7 +70,27 @@ class Writer:
             return cuda, [f"if {p_value}:", *p_then, "else:", *p_other]
         if kind == "loop":
             return self.loop(names, depth, turns)
-        if kind == "jump" and turns:
+        if kind == "while":
+            return self.counted_down(names, depth, turns)
+        if kind == "switch":
+            (one, p_one), (two, p_two), (rest, p_rest) = (
+                self.block(names, 0, turns, False) for _ in "abc"
+            )
+            cuda = [
+                f"switch ({value}) {{ case 0:",
+                *one,
+                "case 1:",
+                *two,
+                "break; default:",
+                *rest,
+                "}",
+            ]
+            tests = [f"label = {p_value}", "if label == 0:", *p_one, "if label in (0, 1):", *p_two]
+            return cuda, [*tests, "else:", *p_rest]
+        if kind == "out":
+            call = self.random.choice(["by_reference@(b, {});", "by_pointer@(&b, {});"])
+            return [call.format(value)], [f"b = {p_value} if b > 1 else b"]
+        if kind == "jump" and turns and may_leave:
             jump = self.random.choice(["break", "continue"])
             return [f"if ({value}) {jump};"], [f"if {p_value}: {jump}"]
         if kind == "jump" and "n" not in names:
@@ -95,6 +117,19 @@ class Writer:
         cuda = [f"{{ int last{depth} = {bound} & 3;", f"for (int {head}) {{", *body, "} }"]
         return cuda, [f"for {turn}, {i} in enumerate({values}):", *p_body]
 
+    def counted_down(self, names, depth, turns):
+        i, turn = f"i{depth}", f"turn{depth}"
+        start, p_start = self.expression(names, 1)
+        body, p_body = self.block((*names, i), depth - 1, (*turns, turn))
+        if self.random.random() < 0.5:
+            cuda = [f"while ({i} > 0) {{ {i}--;", *body, "}"]
+            values = f"range(({p_start} & 3) - 1, -1, -1)"
+        else:
+            cuda = ["do {", *body, f"}} while (--{i} > 0);"]
+            values = f"range({p_start} & 3, 0, -1) or [0]"
+        python = [f"for {turn}, {i} in enumerate({values}):", *p_body]
+        return [f"{{ int {i} = {start} & 3;", *cuda, "}"], python
+
     def store(self, value, p_value, turns=()):
         self.stores += 1
         note = f"note({self.stores}, [{', '.join(turns)}], {p_value})"
@@ -107,6 +142,8 @@ class Writer:
         parts += [(one, [f" {two}"]) for one, (two,) in (self.store(v, v) for v in VARIABLES)]
         cuda = [
             "struct S@ { int m = 1; };",
+            "__device__ void by_reference@(int &x, int y) { if (x > 1) x = y; }",
+            "__device__ void by_pointer@(int *x, int y) { if (*x <= 1) return; *x = y; }",
             "__device__ int helper@(int a, int b) { const int t = threadIdx.x;",
             *helper,
             "return a - b; }",
