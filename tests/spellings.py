@@ -151,6 +151,12 @@ DYNAMIC = {
         "b.w",
     ),
     "skipped operand": Carrier("", "TYPE w = VALUE; sizeof(int) == 8 && (w = 7);", "w"),
+    "reference member": Carrier(
+        "struct To@ { TYPE &x; __device__ To@(TYPE &x) : x(x) {}\n"
+        "__device__ void set(TYPE y) { x = y; } };",
+        "TYPE w = 7; To@ to(w); to.set(VALUE);",
+        "w",
+    ),
     "setter and getter": Carrier(
         "class Box@ { TYPE w; public: __device__ void set(TYPE x) { w = x; }\n"
         "__device__ TYPE get() const { return w; } };",
@@ -275,6 +281,18 @@ STATIC = {
     "dispatch to a lambda": _template(
         "#define WITH@(name, ...) [&] { constexpr TYPE name = VALUE; return __VA_ARGS__(); }()\n"
         "void run@(int *v) { WITH@(kW, [&] { k@<kW><<<2, 256>>>(v); }); }"
+    ),
+    "recursive dispatch": _template(
+        "template <int N> void go@(int *v) {\n"
+        "if constexpr (N < 3) go@<N + 1>(v); else k@<N == 3 ? VALUE : 7><<<2, 256>>>(v); }\n"
+        "void run@(int *v) { go@<0>(v); }"
+    ),
+    "template as an argument": Carrier(
+        "template <TYPE W> struct Of@ { static const TYPE w = W; };",
+        "",
+        "C<VALUE>::w",
+        "template <template <TYPE> class C> __global__ void k@(int *v)",
+        "void run@(int *v) { k@<Of@><<<2, 256>>>(v); }",
     ),
     "generic lambda": _template(
         "void run@(int *v) { auto go = [&](auto w) { k@<decltype(w)::value><<<2, 256>>>(v); };\n"

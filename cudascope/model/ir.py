@@ -251,15 +251,17 @@ class Loop(_Node, frozen=True, tag=20):
 class Jump(_Node, frozen=True, tag=21):
     keyword: str  # `return`, `break`, `continue` or `goto`
     value: Node | None = None
+    label: str = ""
 
     def children(self) -> tuple[Node | None, ...]:
         return (self.value,)
 
 
 class Case(_Node, frozen=True, tag=22):
-    """A label in a `switch`. `default` has no value."""
+    """A label in a `switch`, where `default` has no value, or the `label` of a `goto`."""
 
     value: Node | None = None
+    label: str = ""
 
     def children(self) -> tuple[Node | None, ...]:
         return (self.value,)

@@ -100,6 +100,7 @@ def lanes(w):
         "copied vector": leader(f"const uint3 id = threadIdx; int lane = id.x % {w};"),
         "rank": leader(f"int lane = cooperative_groups::this_thread_block().thread_rank() % {w};"),
         "flag": leader(f"const bool is_first = t % {w} == 0;", "is_first"),
+        "computed": leader(f"const int threads = 8 * {w} / 16 * 16; int lane = t % (threads / 8);"),
         "second launch": leader(f"int lane = t % {w};", blocks=("32", "256")),
     }
 
@@ -136,6 +137,11 @@ def ballots(type, popc, ffs):
             f"v[t] = count@<{type}>({vote});",
             "template <class M> __device__ int count@(M m) { return __popcll(m); }",
         ),
+        "trailing result": kernel(
+            "v[t] = __popcll(vote@(v, t));",
+            f"__device__ auto vote@(int *v, int t) -> {type} {{ return {vote}; }}",
+        ),
+        "in halves": kernel(f"{type} b = {vote}; v[t] = __popc(b) + __popc(b >> 32);"),
         "active": kernel(f"v[t] = {popc}(__activemask());"),
     }
 
@@ -153,6 +159,20 @@ def barriers(i):
         "do": kernel(f"int i = {i}; do {{ {wait} }} while (--i > 0);"),
         "break": kernel(f"for (int i = 0;; i++) {{ if (i > {i}) break; {wait} }}"),
         "continue": kernel(f"for (int i = 0; i < n; i++) {{ if (i == {i}) continue; {wait} }}"),
+        "goto": kernel(f"if ({i} > n) goto end; {wait} end: v[0] = 1;"),
+        "goto past a store": kernel(f"int a = 0; if ({i} > n) goto end; a = 1; end: if (a) {wait}"),
+        "after a label": kernel(f"if (t > n) goto end; v[t] = 1; end: if ({i}) {wait}"),
+        "turns of a do": kernel(
+            f"int c = 0, i = {i}; do c += 2; while (--i > 0); if (c > 2) {wait}"
+        ),
+        "turns before a break": kernel(
+            f"int c = 0; for (;;) {{ c++; if (v[c + {i}]) break; }} if (c > 2) {wait}"
+        ),
+        "vector": kernel(f"int2 p = {{t, (int){i}}}; if (p.y < n) {wait}"),
+        "made vector": kernel(f"int2 p = make_int2(t, {i}); if (p.y < n) {wait}"),
+        "other member": kernel(
+            f"S@ s = ((S@ *)v)[{i}]; s.a = t; if (s.b) {wait}", "struct S@ { int a, b; };"
+        ),
         "switch": kernel(f"switch ({i} % 3) {{ case 0: {wait} break; default: break; }}"),
         "choice": kernel(f"v[t] = {i} < n ? __syncthreads_count(1) : 0;"),
         "operand": kernel(f"v[t] = {i} < n && __syncthreads_or(1);"),
@@ -269,3 +289,22 @@ def test_the_twin_is_not(scan, name):
     rules, _, twins = FAULTS[name]
     flagged = [each for each, found in rules_in_each(scan, twins).items() if found & rules]
     assert not flagged, ", ".join(flagged)
+
+
+def test_an_enumerator_with_no_value_is_counted(scan):
+    code = """enum class Mode { plain, shuffled };
+    enum { kLast = 31, kCrew };
+    template <Mode M> __global__ void k(int *v) {
+      if constexpr (M == Mode::shuffled) v[0] = __shfl_sync(0xffffffff, v[1], 0);
+      if (threadIdx.x % kCrew == 0) v[threadIdx.x / warpSize] = 1;
+    }
+    void run(int *v) { k<Mode::plain><<<1, 256>>>(v); }"""
+    assert [(each.rule, each.location.line) for each in scan(code).findings] == [
+        ("warp-size-mixed", 2)
+    ]
+
+
+def test_the_largest_unsigned_is_a_narrow_mask(scan):
+    use = "v[t] = __shfl_sync(std::numeric_limits<%s>::max(), v[t], 0);"
+    found = rules_in_each(scan, {type: kernel(use % type) for type in ("uint32_t", "uint64_t")})
+    assert [type for type, rules in found.items() if "mask-32-bit" in rules] == ["uint32_t"]

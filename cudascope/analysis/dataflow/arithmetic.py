@@ -75,12 +75,13 @@ class Arithmetic:
     def unary(self, op: str, value: Value) -> Value:
         if op == "!":
             return self._negated(self.truth(value))
-        if op == "~" and value.constant is None:
-            return self.binary("^", value, fitted(constant(-1), _common(value.type, INT)))
-        negative = self.binary("-", ZERO, value) if op in ("-", "~") else None
-        if negative is None:
+        if op == "-":
+            return self.binary("-", ZERO, value)
+        if op != "~":
             return replace(value)
-        return self.binary("-", negative, constant(1)) if op == "~" else negative
+        if value.constant is None:
+            return self.binary("^", value, fitted(constant(-1), _common(value.type, INT)))
+        return self.binary("-", self.binary("-", ZERO, value), constant(1))
 
     def truth(self, value: Value) -> Value:
         """A value as a condition."""
@@ -132,7 +133,8 @@ class Arithmetic:
         if (factor := right.constant) is not None:
             if not factor:
                 return constant(0, type)
-            if max(map(abs, (left.offset, *left.terms.values()))) * abs(factor) >> 64 == 0:
+            largest = max(map(abs, (left.offset, *left.terms.values())))
+            if largest * abs(factor) < 1 << 64:
                 terms = affine.add(NO_TERMS, left.terms, factor)
                 return Value(type, terms, left.offset * factor, *bounds, left.flags)
             return self._opaque("scaled", (left, right), left.flags, type, bounds)
@@ -155,12 +157,16 @@ class Arithmetic:
             rest, extent = affine.add(index.terms, {found[0]: 1}, -1), found[0].operands[0]
             # C's division rounds a negative number the other way.
             is_floor = index.low >= 0 or op != "/"
-            if is_floor and affine.is_multiple(NO_TERMS, size, extent):
-                flags &= _BY_BLOCK if affine.is_multiple(rest, index.offset, extent) else -1
-            if is_floor and size % 32 == 0 and _fills_warps(found[0]):
-                flags &= ~BY_LANE if affine.is_multiple(rest, index.offset, WARP) else -1
+            # A group of threads agrees on the quotient if its indices lie between two multiples.
+            covers_block = is_floor and affine.is_multiple(NO_TERMS, size, extent)
+            covers_warp = is_floor and size % 32 == 0 and _fills_warps(found[0])
+            if covers_block and affine.is_multiple(rest, index.offset, extent):
+                flags &= _BY_BLOCK
+            if covers_warp and affine.is_multiple(rest, index.offset, WARP):
+                flags &= ~BY_LANE
         if bounds[0] == bounds[1]:
             flags &= _BY_BLOCK
+        # For a negative index `/` and `%` differ from `>>` and `&`, so they get terms of their own.
         tag = index.low < 0 and op in ("/", "%")
         term = self.term("%" if part == "%" else "/", (index, divisor), flags, tag)
         return Value(type, {term: size if part == "floor" else 1}, 0, *bounds, flags)
@@ -232,9 +238,11 @@ def splitting(op: str, left: Value, right: Value) -> tuple[str, Value, int] | No
         return None
     bits = max(right.type.bits, left.type.bits, 32)
     cleared = -number if number < 0 else (1 << bits) - number
-    if 0 < number < 1 << 31 and not number & number + 1:
+    if 0 < number < 1 << 31 and (number + 1).bit_count() == 1:
         return "%", left, number + 1
-    return ("floor", left, cleared) if 1 < cleared < 1 << 31 and not cleared & cleared - 1 else None
+    if 1 < cleared < 1 << 31 and cleared.bit_count() == 1:
+        return "floor", left, cleared
+    return None
 
 
 def fitted(value: Value, type: Type) -> Value:

@@ -146,12 +146,9 @@ def _source(
     site: Site, name: str, kind: str, family: str, lane: Value | None, width: Value | None
 ) -> Source:
     """The lanes that a collective spans: 0 for the hardware's, and -1 where that isn't known."""
-    if (
-        kind == "exchange"
-        and lane
-        and lane.high < 64
-        and (not width or (lane.literals and lane.high < width.high))
-    ):
+    is_bounded = kind == "exchange" and lane is not None and lane.high < 64
+    if is_bounded and lane and (not width or (lane.literals and lane.high < width.high)):
+        # An exchange spans the next power of two above its distance: 32 lanes for 16.
         return Source(kind, site, name, 1 << int(max(lane.high, 0)).bit_length(), lane.literals)
     if width:
         is_known = width.high <= 64

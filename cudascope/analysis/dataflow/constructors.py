@@ -3,7 +3,7 @@
 from cudascope.analysis.dataflow import calls, classes, memory
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.machine import Machine
-from cudascope.analysis.dataflow.values import Function
+from cudascope.analysis.dataflow.values import Function, Place
 from cudascope.model import ir
 
 
@@ -22,6 +22,8 @@ def initialise(m: Machine, node: ir.Node) -> None:
             calls.invoke(m, named.content[0], given, site)
         elif (base := named.type.of_class) and (symbols := classes.constructors(m, base)):
             calls.invoke(m, Function(name.id, symbols, (), base, this), given, site)
+    elif memory.is_reference(member) and given and isinstance(given[0].item, Place):
+        memory.store(m, member, memory.reference_to(given[0].item), site)
     elif len(given) == 1 and not member.type.symbol:
         memory.store(
             m, member, convert(m, given[0].value(m), member.type, member.declared_at), site

@@ -22,7 +22,7 @@ def converge(
     tests = [*decisions, *(guard.test for guard in guards)] if len(live) > 1 else ()
     value = m.merge(mark, exits, lattice.depending_on(tests))
     for guard in reversed(guards):
-        if guard.jump and guard.keyword not in ends:
+        if guard.jump and guard.destination not in ends:
             m.path = m.path.under(guard if len(live) == 1 else replace(guard, is_certain=False))
     return value
 

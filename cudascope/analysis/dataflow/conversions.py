@@ -24,6 +24,8 @@ from cudascope.analysis.dataflow.values import (
 )
 
 _AXES = ("x", "y", "z")
+#: These often hold a thread's coordinates, which differ in uniformity.
+_INTEGER_VECTORS = frozenset(f"{name}{size}" for name in ("int", "uint") for size in (2, 3, 4))
 
 
 def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
@@ -106,6 +108,10 @@ def as_dim3(value: Value) -> Value:
     return Value(type, None, content=Record(dict(zip(_AXES, extents, strict=True))))
 
 
+def is_integer_vector(type: Type) -> bool:
+    return type.name in _INTEGER_VECTORS
+
+
 def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
     items = pack.items
     if type.is_array and type.element:
@@ -116,6 +122,11 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         if len(items) <= len(EXACT_ELEMENTS) and not type.element.is_float:
             fields.update(zip(EXACT_ELEMENTS.values(), elements[: len(items)], strict=False))
         return Value(type, None, content=Record(fields))
+    if len(items) > 1 and is_integer_vector(type):
+        made = lattice.depending_on(items)
+        value = unknown(type, made.flags, made.sources)
+        value.content = Record(dict(zip((*_AXES, "w"), items, strict=False)))
+        return value
     symbol = type.symbol
     if symbol is None and len(items) < 2 and not type.of_class:
         return convert(m, items[0] if items else ZERO, type, site)

@@ -16,7 +16,7 @@ from cudascope.analysis.dataflow import (
     types,
     uniformity,
 )
-from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.conversions import convert, is_integer_vector
 from cudascope.analysis.dataflow.events import ExternalCall, Sync
 from cudascope.analysis.dataflow.functions import Argument
 from cudascope.analysis.dataflow.machine import Machine
@@ -28,11 +28,13 @@ from cudascope.analysis.dataflow.values import (
     VOID,
     Cell,
     Function,
+    Literal,
     Pack,
     Place,
     Site,
     Source,
     Value,
+    constant,
     unknown,
 )
 from cudascope.analysis.gpu import warp_names
@@ -67,6 +69,10 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
         return operators.apply(m, _OPERATORS[name], values[0], values[1], site)
     if name in _IDENTITIES and values:
         return values[0]
+    if name.startswith("make_") and (made := types.built_in(name[5:])) and is_integer_vector(made):
+        return convert(m, Value(UNTYPED, None, content=Pack(tuple(values))), made, site)
+    if called.name.endswith("numeric_limits::max") and (largest := _largest(called, site)):
+        return largest
     if name in _BARRIERS:
         m.events.append(Sync(site, m.path, "block"))
         return unknown(INT, uniformity.BY_BLOCK | uniformity.INPUT)
@@ -156,6 +162,16 @@ def escape(
             is_blank = memory.held(m, item).content is UNSET or value.constant == 0
             if (is_blank or m.is_host) and value.content is None:
                 memory.clobber(m, item, result)
+
+
+def _largest(called: Function, site: Site) -> Value | None:
+    """The value of `numeric_limits<T>::max()`, for an integer type."""
+    arguments = called.of_class.arguments if called.of_class else ()
+    type = types.named(arguments[0]) if arguments else UNTYPED
+    if not type.bits:
+        return None
+    number = (1 << type.bits - type.is_signed) - 1
+    return replace(constant(number, type, frozenset({Literal(site, number)})), typed_at=site)
 
 
 def _is_named(value: Value, ending: str) -> bool:

@@ -22,9 +22,11 @@ def held(value: Value) -> Iterator[tuple[Source, Source | None]]:
             yield term.source, narrowing
         # A small constant picks some of the lanes on purpose.
         elif term.op in _KEEPING and not (term.op == "&" and _picks_few(term)):
-            steps = ((each.term, term.source or narrowing) for each in term.operands)
-            pending += (new := [step for step in steps if step not in seen])
-            seen.update(new)
+            for operand in term.operands:
+                step = (operand.term, term.source or narrowing)
+                if step not in seen:
+                    seen.add(step)
+                    pending.append(step)
 
 
 def _picks_few(term: Term) -> bool:

@@ -129,7 +129,8 @@ def widen(head: Value, after: Value, loop: int) -> Value:
         return head
     term = head.term
     if head.terms is None or (term and term.op == "loop" and term.serial >= loop):
-        is_covered = not after.flags & ~head.flags & DIVERGENT and head.flags & COUNTER
+        newly_divergent = after.flags & ~head.flags & DIVERGENT
+        is_covered = bool(head.flags & COUNTER) and not newly_divergent
     else:
         is_covered = head.form == after.form
     return head if is_covered else varying(head, after.flags, after.sources)

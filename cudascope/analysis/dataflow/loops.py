@@ -15,7 +15,7 @@ from cudascope.analysis.dataflow.events import Counter, Loop
 from cudascope.analysis.dataflow.machine import Exit, Machine, Mark, Target
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.statements import run
-from cudascope.analysis.dataflow.uniformity import COUNTER
+from cudascope.analysis.dataflow.uniformity import COUNTER, LEVELS
 from cudascope.analysis.dataflow.values import (
     INT,
     ONE,
@@ -69,6 +69,12 @@ def loop(m: Machine, node: ir.Loop) -> Value:
             Loop(m.site(node), m.path, turn.guard, turn.again, (*counters.values(),), serial)
         )
     exits = [*turn.breaks, *turn.exits]
+    is_tested_first = node.test is not None and node.keyword != "do"
+    tests = (turn.again, *(each.test for each in turn.guard.exits))
+    if is_repeated and not is_tested_first and any(each.flags & LEVELS for each in tests):
+        # Threads leave at different turns, so a variable that changes differs between them, even
+        # at a single exit. Joining it with its value before the loop makes it depend on the tests.
+        exits += [Exit({}, each.path) for each in exits[:1]]
     converge(m, mark, exits, ("break", "continue"), turn.guard.test, turn.again)
     m.forget(count)
     return VOID

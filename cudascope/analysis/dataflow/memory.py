@@ -11,6 +11,7 @@ from cudascope.analysis.dataflow.values import (
     EXACT_ELEMENTS,
     NONE,
     NOTHING,
+    REFERENCE,
     UNSET,
     UNSIGNED,
     UNTYPED,
@@ -65,7 +66,21 @@ def field(m: Machine, place: Place, name: str) -> Place:
     type, declared_at, _ = classes.field(m, place.type, name)
     if place.type.name == "dim3":
         type = UNSIGNED
-    return Place(place.root, type, (*place.path, name), declared_at)
+    found = Place(place.root, type, (*place.path, name), declared_at)
+    if is_reference(found) and isinstance(place.root, Cell):
+        bound = held(m, found)
+        return pointee(bound) if bound.type is REFERENCE else found
+    return found
+
+
+def is_reference(place: Place) -> bool:
+    """Whether it is declared as a reference that can be written through."""
+    decl = place.declared_at.node if place.declared_at else None
+    return isinstance(decl, ir.Decl) and "&" in decl.type.words and not is_constant(place)
+
+
+def reference_to(place: Place) -> Value:
+    return replace(address(place), type=REFERENCE)
 
 
 def load(m: Machine, place: Place, site: Site) -> Value:
@@ -119,7 +134,9 @@ def _part(m: Machine, whole: Value, step: str | Value, place: Place) -> Value:
         return _initial(m, whole.type, step, type)
     if whole.terms is None:
         return unknown(type, whole.flags | uniformity.INPUT, whole.sources)
-    value = derived(m.math.term(f".{step}", (whole,), whole.flags), type, whole.sources)
+    # A store to another field adds to the object's flags, but not to its term's.
+    flags = whole.term.flags if record and whole.term else whole.flags
+    value = derived(m.math.term(f".{step}", (whole,), flags), type, whole.sources)
     value.typed_at = place.declared_at
     return value
 

@@ -12,6 +12,7 @@ from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
     A_TYPE,
     BOOL,
+    INT,
     UNSIGNED,
     UNTYPED,
     VOID,
@@ -53,6 +54,10 @@ def resolve(m: Machine, node: ir.Name) -> Place | Value:
             return m.within(given[0][1], m.locate, given[0][0]) if given else VOID
         word = m.word(word)
     if (place := scope.variables.get(word)) is not None:
+        if node.args and (template := place.type.symbol) and m.code(template).template:
+            # A template that was passed as a template's argument now gets its own.
+            forms = m.compiled(m.names.lookup(template.name, template)) or (template,)
+            return _defined(m, node, forms, None)
         return place
     if word in threads.VECTORS:
         return threads.vector(m, word)
@@ -281,6 +286,9 @@ def _constant(
     if isinstance(item, ir.Alias) and symbol.kind is ALIAS:
         value = m.within(scope, types.evaluate_type, m, item.type)
         return type_value(named) if (named := types.named(value)).name else value
+    if item and (counted := symbol.definition.header.partition("enum=")[2]):
+        number = int(counted)
+        return constant(number, INT, frozenset({Literal(Site(symbol, item), number)}))
     if not isinstance(item, ir.Decl) or item.value is None:
         return derived(m.math.term(symbol.name, (), 0, symbol), UNTYPED)
     if symbol.definition.header == "enum":

@@ -40,6 +40,11 @@ class Guard(Struct, eq=False):
         """That of its jump."""
         return self.jump.node.keyword if self.jump and isinstance(self.jump.node, ir.Jump) else ""
 
+    @property
+    def destination(self) -> str:
+        """The label of its jump, or else the keyword."""
+        return getattr(self.jump and self.jump.node, "label", "") or self.keyword
+
 
 class Path(Struct, eq=False):
     """A list of guards, innermost first. `sources` are those of their tests.

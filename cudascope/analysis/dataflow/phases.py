@@ -46,8 +46,10 @@ def _orders(sync: Sync) -> bool:
         return False
     if not sync.path.guard or not sync.path.guard.test.flags & COUNTER or sync.path.guard.jump:
         return True
-    for op, left, right, outcome in comparisons(sync.path):
-        bound, step = (left, right) if outcome else (right, left)
-        is_loop = getattr(sync.path.guard.statement.node, "step", None) is not None
-        return is_loop or not (op == "<" and bound.constant in (32, 64) and step.flags & COUNTER)
-    return True
+    innermost = next(comparisons(sync.path), None)
+    is_loop = getattr(sync.path.guard.statement.node, "step", None) is not None
+    if innermost is None or is_loop:
+        return True
+    op, left, right, outcome = innermost
+    bound, step = (left, right) if outcome else (right, left)
+    return not (op == "<" and bound.constant in (32, 64) and step.flags & COUNTER)

@@ -2,9 +2,7 @@
 
 from itertools import groupby
 
-from msgspec.structs import replace
-
-from cudascope.analysis.dataflow import lattice, memory, operators, types
+from cudascope.analysis.dataflow import gotos, lattice, memory, operators, types
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Branch, Sync
@@ -14,7 +12,6 @@ from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.values import (
     BOOL,
     NOTHING,
-    REFERENCE,
     VOID,
     Cell,
     Place,
@@ -93,10 +90,11 @@ def _groups(m: Machine, node: ir.Block) -> list[_Group]:
     found: list[_Group] | None = m.syntax.get(node)
     if found is None:
         symbol, branch_at = m.scope.symbol, m.program.conditions.branch_at
-        found = [(-1, list(node.items))]
+        statements = gotos.structured(node)
+        found = [(-1, statements)]
         if symbol.file.unit.branches and not symbol.expansion:
             own = branch_at(symbol.file, node.at)
-            runs = groupby(node.items, lambda item: branch_at(symbol.file, item.at))
+            runs = groupby(statements, lambda item: branch_at(symbol.file, item.at))
             found = [(-1 if branch == own else branch, list(items)) for branch, items in runs]
         m.syntax[node] = found
     return found
@@ -145,6 +143,8 @@ def alias(m: Machine, node: ir.Alias) -> Value:
 
 
 def branch(m: Machine, node: ir.If) -> Value:
+    if node.keyword == "goto":
+        return _up_to_label(m, node)
     count = len(m.declared)
     test = run(m, node.test)
     if node.keyword == "switch":
@@ -152,6 +152,17 @@ def branch(m: Machine, node: ir.If) -> Value:
     else:
         _if(m, node, operators.condition(m, test, node.test))
     m.forget(count)
+    return VOID
+
+
+def _up_to_label(m: Machine, node: ir.If) -> Value:
+    """Runs the statements that a `goto` may skip. What they declare stays in scope."""
+    assert isinstance(node.test, ir.Case)
+    label, outer, target = node.test.label, m.targets, Target(m.mark())
+    m.targets = {**outer, label: target}
+    run(m, node.then)
+    m.targets = outer
+    converge(m, target.mark, [*target.exits, m.exit(target.mark)], (label,))
     return VOID
 
 
@@ -203,7 +214,7 @@ def _switch(m: Machine, node: ir.If, value: Value) -> None:
 
 def case(m: Machine, node: ir.Case) -> Value:
     target = m.targets.get("case")
-    if target is None or target.subject is None:
+    if node.label or target is None or target.subject is None:
         return VOID
     mark, subject = target.mark, target.value
     if node.value:
@@ -215,8 +226,11 @@ def case(m: Machine, node: ir.Case) -> Value:
     falls_through = m.path.dead == mark.path.dead
     exits = [m.exit(mark), Exit({}, entry if is_open else entry.ended())]
     m.merge(mark, exits, subject)
-    m.path = mark.path.under(Guard(target.subject, unknown(BOOL, subject.flags)))
-    m.path = m.path if falls_through else exits[1].path
+    if falls_through:
+        # Threads also arrive from the label before, so this label's test says nothing of them.
+        m.path = mark.path.under(Guard(target.subject, unknown(BOOL, subject.flags)))
+    else:
+        m.path = exits[1].path
     target.is_covered |= node.value is None or test.truth is True
     return VOID
 
@@ -226,12 +240,12 @@ def _returned(m: Machine, node: ir.Node, target: Target | None) -> Value:
         return m.evaluate(node)
     found = m.locate(node) if target.is_reference else m.evaluate(node)
     if isinstance(found, Place):
-        return replace(memory.address(found), type=REFERENCE)
+        return memory.reference_to(found)
     return convert(m, found, target.value.type, target.subject)
 
 
 def jump(m: Machine, node: ir.Jump) -> Value:
-    target = m.targets.get(node.keyword)
+    target = m.targets.get(node.label or node.keyword)
     value = _returned(m, node.value, target) if node.value else NOTHING
     if target is not None:
         if m.path.dead == target.mark.path.dead:

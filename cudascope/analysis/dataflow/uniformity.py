@@ -51,9 +51,8 @@ def level(flags: int) -> Uniformity:
 
 def loaded(address: int) -> int:
     """The flags of what is read from memory, given those of its address."""
-    return address & (LEVELS | OPAQUE) | (
-        DATA if address & BY_WARP and address & (THREAD | DATA) else INPUT
-    )
+    is_per_thread = address & BY_WARP and address & (THREAD | DATA)
+    return (address & (LEVELS | OPAQUE)) | (DATA if is_per_thread else INPUT)
 
 
 def returned(arguments: int) -> int:

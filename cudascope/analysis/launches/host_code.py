@@ -18,7 +18,7 @@ from cudascope.program.files import HOST, Symbol
 
 
 class HostRuns(NamedTuple):
-    """They aren't `complete` if the budget ran out, or some callers were left unread.
+    """`is_complete` is false if the budget ran out, or some callers were left unread.
 
     `steps` is what they cost, with the callers that were read for them.
     """
@@ -79,19 +79,29 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
             steps += above.steps
         is_unseen |= not calls
         for call, configs in calls:
-            values = (*call.function.arguments, *call.arguments)
-            key = (call.function.of_class, *map(_key, values))
+            key = _call_key(call)
             inputs, known = distinct.get(key, (Inputs(call.function, call.arguments), 0))
             distinct[key] = inputs, known | configs
     engine = Engine(context.program, context.wide, skipped=outside_slice(context, function))
     evaluations: list[Evaluation] = []
-    for inputs, configs in distinct.values():
-        if engine.may_go_on():
-            evaluations += engine.run(function, configs, inputs)
+    pending = list(distinct.values())
+    for inputs, configs in pending:
+        runs = list(engine.run(function, configs, inputs)) if engine.may_go_on() else []
+        evaluations += runs
+        # A template may dispatch by calling itself with the next size.
+        for call, _ in _by_callee(runs).get(function, ()):
+            key = _call_key(call)
+            if call.function.arguments and not call.path.dead and key not in distinct:
+                distinct[key] = Inputs(call.function, call.arguments), configs
+                pending.append(distinct[key])
     if is_unseen or not is_complete or engine.is_spent:
         evaluations += alone(context, function).evaluations
     is_complete &= not engine.is_spent and not engine.is_exhausted
     return HostRuns(evaluations, is_complete, steps + engine.steps)
+
+
+def _call_key(call: Call) -> object:
+    return call.function.of_class, *map(_key, (*call.function.arguments, *call.arguments))
 
 
 def _is_open(call: Call) -> bool:

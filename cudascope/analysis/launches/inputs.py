@@ -67,9 +67,7 @@ class Given:
 
 
 def is_open(value: Value, is_static: bool = False) -> bool:
-    """Whether a caller decides a value. For one that is known only at run time, that takes its
-    being passed on unchanged.
-    """
+    """Whether a caller decides a value. A run-time value counts only if it is passed on as is."""
     if isinstance(value.content, Record):
         return any(is_open(each) for each in value.content.fields.values())
     if not value.flags & PARAMETER or value.type.element or value.type.is_float:

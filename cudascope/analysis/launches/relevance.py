@@ -59,9 +59,8 @@ def _sizes(run: Evaluation) -> Iterator[Value | None]:
     has_warps = bool(run.all(Collective))
     for each in run.all(Operation):
         role = role_of(each.left.term) if each.left.term else ""
-        if (each.op in _SPLITS and (role == INDEX or (has_warps and is_index(each.left)))) or (
-            each.op == "==" and role == LANE
-        ):
+        is_thread = role == INDEX or (has_warps and is_index(each.left))
+        if (each.op in _SPLITS and is_thread) or (each.op == "==" and role == LANE):
             yield each.right
     for loop in run.all(Loop):
         for counter in loop.counters:

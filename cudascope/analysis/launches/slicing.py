@@ -109,9 +109,10 @@ def _sets(node: ir.Node, needed: set[str]) -> bool:
         elif type(each) is ir.Binary and each.op == ">>":
             targets = (each.right,)
         elif type(each) is ir.Call:
-            targets = (*each.args, each.callee) if each is node else each.args
-            is_lent = (each is node or (type(t) is ir.Unary and t.op == "&") for t in targets)
-            targets = tuple(t for t, lent in zip(targets, is_lent, strict=True) if lent)
+            # A call that stands alone may change its object or any argument. One whose result is
+            # used is taken to change only what it gets the address of.
+            addresses = tuple(arg for arg in each.args if type(arg) is ir.Unary and arg.op == "&")
+            targets = (*each.args, each.callee) if each is node else addresses
         if any((root := root_name(target)) and root.id in needed for target in targets):
             return True
     return False

@@ -18,6 +18,9 @@ _RESULT = re.compile(
 _SPECIFIER = re.compile(r"\b(?:__\w+__|inline|static|constexpr|extern|virtual|explicit|friend)\b")
 _SIMPLE_RESULT = re.compile(r"\s*+(\w++)\s*+")
 _DECLARATION_PREFIX = re.compile(r"\btemplate\s*+<\s*+>|\b[A-Z_]{3,}+\s*+\(\s*+\)(?=\s*+\w)")
+_TRAILING_RESULT = re.compile(
+    r"->\s*+(?:std::)?((?:unsigned|long|int|u?int\d\d_t)\b(?:\s+(?:long|int)\b)*)\s*+$"
+)
 _COLON = re.compile(r"(?<!:):(?!:)")
 _WITH_ARGUMENTS = re.compile(r"\w++\s*+<\s*+>")
 _ACCESS = re.compile(r"(?>\s*+(?:public|protected|private|virtual)\b)++")
@@ -100,7 +103,8 @@ def _function(definition: Definition) -> ir.Code:
             for param in params
             if param.name or param.type.name.id != "void" or param.type.pointers
         ),
-        _result(text, flat[: found.start], base),
+        _trailing_result(between, base + found.close + 1)
+        or _result(text, flat[: found.start], base),
         _attributes(text, flat, found, base),
         _template(text, flat[: found.start], base),
         tuple(parse.errors()),
@@ -130,6 +134,15 @@ def _initialisers(body: ir.Block) -> tuple[ir.Node, ...]:
         else call
         for call in calls
     )
+
+
+def _trailing_result(after: str, base: int) -> ir.Type | None:
+    """The type in `auto f() -> unsigned`, if it is a built-in integer."""
+    found = _TRAILING_RESULT.search(after)
+    if found is None:
+        return None
+    at, end = base + found.start(1), base + found.end(1)
+    return ir.Type(at, end, ir.Name(at, end, " ".join(found[1].split())))
 
 
 def _result(text: str, before: str, base: int) -> ir.Type | None:
@@ -172,7 +185,7 @@ def _template(text: str, before: str, base: int) -> tuple[ir.Decl, ...]:
 def _declaration(definition: Definition) -> ir.Code:
     text, header = definition.text, definition.header
     prefix = "void f(){"
-    if header == "enum":
+    if header.partition("=")[0] == "enum":
         prefix += "constexpr int "
     elif "}" in header:
         # It follows the body of a class, which is its type.

@@ -152,10 +152,24 @@ class Outline(Declarations):
             return at + 1
         if not re.match(r"\s*(class|struct)\b", named):
             self._scopes[-1].name = scope
-        for first, last in heads.split_list(self.text, at + 1, end):
-            if found := re.match(r"\s*(\w+)", self.text[first:last]):
-                self._add(CONSTANT, found[1], first + found.start(1), first, last, header="enum")
+        self._enumerators(at + 1, end)
         return end
+
+    def _enumerators(self, start: int, end: int) -> None:
+        """One with no value of its own has a header such as `enum=3`, where counting gives that."""
+        # An `#if` may leave some of them out.
+        is_countable = "#" not in self.source[start:end]
+        number = 0 if is_countable else None
+        for first, last in heads.split_list(self.text, start, end):
+            if found := re.match(r"\s*(\w+)", self.text[first:last]):
+                _, equals, value = self.text[first:last].partition("=")
+                header = "enum" if equals or number is None else f"enum={number}"
+                self._add(CONSTANT, found[1], first + found.start(1), first, last, header=header)
+                if equals and is_countable:
+                    number = (
+                        int(value) if re.fullmatch(r"\s*(0|[1-9][0-9]{0,9})\s*", value) else None
+                    )
+                number = None if number is None else number + 1
 
     def _name_after_body(self, at: int) -> str:
         end = self._closing(at)

@@ -17,6 +17,7 @@ _GROUPS = frozenset(
         "type_definition",
         "enum_specifier",
         "case_statement",
+        "labeled_statement",
         "ERROR",
     }
 )
@@ -141,6 +142,10 @@ class Statements(Expressions):
         made = ir.Type(name.at, name.at, ir.Name(name.at, name.at, "typename"))
         return ir.Decl(name.at, name.end, name.id, made, (), self.optional(node, "default_type"))
 
+    def template_parameter(self, node: Syntax) -> ir.Node:
+        """In `template <int> class C`, only `class C` matters."""
+        return self.lower(node.named_children[-1])
+
     def enumeration(self, node: Syntax) -> ir.Node:
         body = node.child_by_field_name("body")
         return self.block(body) if body else self.tagged_type(node)
@@ -187,7 +192,15 @@ class Statements(Expressions):
     def jump(self, node: Syntax) -> ir.Node:
         keyword = node.type.partition("_")[0]
         value = self.other(node) if keyword == "return" and node.named_child_count else None
-        return ir.Jump(*self.span(node), keyword, value)
+        label = self.spelling(node.child_by_field_name("label")) if keyword == "goto" else ""
+        return ir.Jump(*self.span(node), keyword, value, label)
+
+    def labelled(self, node: Syntax) -> ir.Block:
+        at, end = self.span(node)
+        label = self.spelling(node.child_by_field_name("label"))
+        return ir.Block(
+            at, end, (ir.Case(at, at + len(label), None, label), *self.block(node).items[1:])
+        )
 
     def closure(self, node: Syntax) -> ir.Node:
         declarator = node.child_by_field_name("declarator")
@@ -282,6 +295,7 @@ register(
         "parameter_declaration optional_parameter_declaration variadic_parameter_declaration",
         Statements.type_parameter: "type_parameter_declaration optional_type_parameter_declaration "
         "variadic_type_parameter_declaration",
+        Statements.template_parameter: "template_template_parameter_declaration",
         Statements.enumeration: "enum_specifier",
         Statements.enumerator: "enumerator",
         Statements.alias: "alias_declaration namespace_alias_definition",
@@ -290,6 +304,7 @@ register(
         Statements.loop: "for_statement while_statement do_statement",
         Statements.range_loop: "for_range_loop",
         Statements.jump: "return_statement break_statement continue_statement goto_statement",
+        Statements.labelled: "labeled_statement",
         Statements.closure: "lambda_expression",
         Statements.nested_function: "function_definition",
         Statements.nothing: "static_assert_declaration attribute_declaration comment",

@@ -41,9 +41,12 @@ def truncated_ballots(context: Context, run: Evaluation) -> Iterator[Hazard]:
     # A block of one warp has no lane to lose.
     if run.threads <= 32 or not run.all(Narrowing):
         return
+    # Code that shifts the upper half down takes a ballot in two parts.
+    shifted = (each.left for each in run.operations_on(32) if each.op == ">>")
+    halved = {ballot for value in shifted for ballot, cut in lane_masks.held(value) if not cut}
     for value, use in _uses(run):
         for ballot, narrowing in lane_masks.held(value):
-            if narrowing is None:
+            if narrowing is None or ballot in halved:
                 continue
             how = _how(context, narrowing.site)
             message = f"The result of `{ballot.name}` {how}, which holds 32 lanes."

@@ -15,7 +15,7 @@ from cudascope.analysis.dataflow.paths import Path
 from cudascope.analysis.dataflow.phases import shared_accesses
 from cudascope.analysis.dataflow.thread_facts import LANE, WARP, chosen_indices, comparisons, roles
 from cudascope.analysis.dataflow.uniformity import BY_BLOCK, COUNTER, INPUT, PARAMETER, THREAD
-from cudascope.analysis.dataflow.values import Literal, Site, Term, Value
+from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Value
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.model import ir
 from cudascope.rules.warp_size.counts import Counts
@@ -80,7 +80,18 @@ class DeviceUses:
         role = "a lane index" if part == "%" else "a warp index"
         # Splitting a warp's own number again groups warps, and says nothing of their lanes.
         makes = None if roles(index) == {WARP} else own[0]
-        return Use(operation.site, role, width_literals(width), makes) if is_split else None
+        literals = width_literals(width)
+        if not literals and part == "%" and not width.sources and self._leads_a_broadcast(own[0]):
+            # The 32 is computed, as in `threads / warps`, so the operation takes the blame.
+            literals = frozenset({Literal(operation.site, 32)})
+        return Use(operation.site, role, literals, makes) if is_split else None
+
+    def _leads_a_broadcast(self, lane: Source) -> bool:
+        """Whether a shuffle across the hardware's warp hands on what a lane of 32 picked."""
+        shuffles = (c for c in self._collectives if c.source.kind == "shuffle" and not c.width)
+        return any(
+            c.data and lane in c.data.sources and c.lane and c.lane.constant == 0 for c in shuffles
+        )
 
     def _blocked_columns(self) -> Iterator[Term]:
         """The `i % 32` of a matrix that is stored in blocks, as in `(i & ~31) * rows + i % 32`."""

@@ -13,16 +13,14 @@ def layout_uses(run: Evaluation) -> Iterator[Use]:
         for index in (step for step in access.place.path if isinstance(step, Value)):
             for lane, factor in wide_terms(index, LANE):
                 # As `row * 256 + lane * 8`, where lanes from 32 on land in the next row.
-                if 32 * factor in (index.terms or {}).values() and not is_bounded(
-                    access.path, lane
-                ):
-                    pitch = frozenset(x for x in index.literals if x.value == 32 * factor)
+                row = 32 * factor
+                if row in (index.terms or {}).values() and not is_bounded(access.path, lane):
+                    pitch = frozenset(each for each in index.literals if each.value == row)
                     literals = pitch or thirty_twos(index)
                     yield Use(access.site, "the length of a row", literals, None, index.sources)
     for test in run.live(Operation) if run.widths else ():
         for warp, count in ((test.left, test.right), (test.right, test.left)):
-            is_quotient = (
-                count.term and count.term.op == "/" and count.term.operands[1].constant == 32
-            )
+            term = count.term
+            is_quotient = term and term.op == "/" and term.operands[1].constant == 32
             if is_quotient and test.result.type.bits == 1 and any(wide_terms(warp, WARP)):
                 yield Use(test.site, "a count of warps", thirty_twos(count), None, warp.sources)

@@ -44,7 +44,8 @@ DIVERGENT_BARRIER = Rule(
     quiet=(_early_return("blockIdx.x"),),
 )
 
-_JUMPS = {"return": "return", "break": "leave the loop", "continue": "skip ahead"}
+_JUMPS = {"return": "return", "break": "leave the loop", "continue": "skip ahead", "goto": "jump"}
+_LEAVE, _PART = "leave this loop at different turns", "take different sides of this branch"
 #: After one of these, the threads of a block often hold one value, whatever each began with.
 _REDUCTIONS = frozenset({"exchange", "vote", "reduce", "collective"})
 
@@ -67,12 +68,9 @@ def divergent_barriers(context: Context, run: Evaluation) -> Iterator[Hazard]:
         if guard.jump:
             message = f"Some threads {_JUMPS[guard.keyword]} here, while others go on to a barrier."
         else:
-            how = (
-                "leave this loop at different turns"
-                if loop
-                else "take different sides of this branch"
+            message = (
+                f"Threads of one block can {_LEAVE if loop else _PART}, and it holds a barrier."
             )
-            message = f"Threads of one block can {how}, and it holds a barrier."
         jumps = [related(guard.jump, f"the `{guard.keyword}`")] if guard.jump else []
         yield hazard_at(
             context, run, DIVERGENT_BARRIER, guard.site, message,
@@ -154,7 +152,8 @@ def _may_agree(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
     for part in _divergent_parts(run, guard, loop):
         causes |= part.flags & CAUSES
     # A block whose launch can't be seen may be one thread high, or deep.
-    return not causes & (THREAD_X | DATA if not run.launches else ~OPAQUE)
+    sure_causes = ~OPAQUE if run.launches else THREAD_X | DATA
+    return not causes & sure_causes
 
 
 def _form(run: Evaluation, guard: Guard, is_paired: bool) -> str:

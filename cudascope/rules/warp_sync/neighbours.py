@@ -40,7 +40,7 @@ class Neighbours:
             gaps = _gaps(write, read)
             if gaps is None or exclude_each_other(write.path, read.path):
                 continue
-            moved = [(gap, i) for gap, i in zip(gaps, _indices(write), strict=True) if any(gap)]
+            moved = _moved(write, gaps)
             if not moved:
                 # The slot is the reader's own, unless only a leader wrote it.
                 return (write, HANDOVER) if self._is_broadcast(write, read) else None
@@ -52,11 +52,7 @@ class Neighbours:
 
     def is_tree_step(self, write: Access, read: Access, loop: Loop) -> bool:
         """As `part[t] += part[t + d]`, in a loop that halves or doubles `d`."""
-        moved = [
-            (g, i)
-            for g, i in zip(_gaps(write, read) or (), _indices(write), strict=False)
-            if any(g)
-        ]
+        moved = _moved(write, _gaps(write, read) or [])
         if len(moved) != 1 or not self._thread_terms(moved[0][1]):
             return False
         (gap, _), index = moved[0]
@@ -79,11 +75,8 @@ class Neighbours:
 
     def _is_transposed(self, write: Access, read: Access) -> bool:
         before, after = ([index.form for index in _indices(each)] for each in (write, read))
-        return (
-            len(before) == 2
-            and before == after[::-1]
-            and all(map(self._thread_terms, _indices(write)))
-        )
+        is_swapped = len(before) == 2 and before == after[::-1]
+        return is_swapped and all(map(self._thread_terms, _indices(write)))
 
     def _shift(self, gap: _Gap, written: Value, write: Access, read: Access) -> str:
         """How a read that lies `gap` from the written slot comes to be another thread's."""
@@ -92,11 +85,8 @@ class Neighbours:
         if not terms and sum(f for term, f in own.items() if term.flags & BY_LANE) == 1:
             # Neighbouring lanes have neighbouring slots, as with `2 * t - t % 32`.
             lanes = list(own)
-        if (
-            not lanes
-            or any(t.flags & DATA for t in (*own, *terms))
-            or any(chosen_indices(write.path))
-        ):
+        is_loaded = any(term.flags & DATA for term in (*own, *terms))
+        if not lanes or is_loaded or any(chosen_indices(write.path)):
             return ""
         if not terms:
             is_near = abs(offset) < _WARP and not _is_beyond(write, offset)
@@ -131,6 +121,11 @@ def _gaps(write: Access, read: Access) -> list[_Gap] | None:
     if one != other or False in one:
         return None
     return [affine.difference(*pair) for pair in zip(_indices(read), _indices(write), strict=True)]
+
+
+def _moved(write: Access, gaps: list[_Gap]) -> list[tuple[_Gap, Value]]:
+    """The dimensions in which a read lies elsewhere, each with its gap and the written index."""
+    return [(gap, index) for gap, index in zip(gaps, _indices(write), strict=False) if any(gap)]
 
 
 def _depends(value: Value, term: Term | None) -> bool:

@@ -1,6 +1,7 @@
 """Loops in which a lane waits for a lock that another lane of its warp may hold."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
@@ -80,11 +81,8 @@ def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence
     source = Source("atomic", event.site, event.name)
     lock, *values = event.arguments or (event.result,)
     fixed = values[1:2] if event.name.startswith("compare") else values[:1]
-    if (
-        source not in atomics
-        or has_one_lane(event.path)
-        or any(each.flags & ~PARAMETER for each in fixed)
-    ):
+    is_fixed = not any(each.flags & ~PARAMETER for each in fixed)
+    if source not in atomics or has_one_lane(event.path) or not is_fixed:
         return False
     path = lock.content.path if isinstance(lock.content, Place) else ()
     terms = (term for step in path if isinstance(step, Value) for term in step.terms or ())
@@ -100,11 +98,7 @@ def _is_release(event: Event, attempt: Source, loop: Loop) -> bool:
         isinstance(event, ExternalCall)
         and Source("atomic", event.site, event.name) in event.result.sources
     )
-    inner = []
-    for guard in event.path.guards():
-        if guard is loop.guard:
-            break
-        inner.append(guard)
+    inner = takewhile(lambda guard: guard is not loop.guard, event.path.guards())
     return is_store and event.site != attempt.site and any(attempt in g.test.sources for g in inner)
 
 
