@@ -168,6 +168,9 @@ def barriers(i):
         "turns before a break": kernel(
             f"int c = 0; for (;;) {{ c++; if (v[c + {i}]) break; }} if (c > 2) {wait}"
         ),
+        "zeroed member": kernel(
+            f"S@ s = {{}}; if ({i} < n) s.a = 5; if (s.a) {wait}", "struct S@ { int a; };"
+        ),
         "vector": kernel(f"int2 p = {{t, (int){i}}}; if (p.y < n) {wait}"),
         "made vector": kernel(f"int2 p = make_int2(t, {i}); if (p.y < n) {wait}"),
         "other member": kernel(
@@ -236,6 +239,9 @@ def locks(guard):
         return kernel(f"if ({guard}) {{ {take} v[1] += t; atomicExch(v, 0); }}", before)
 
     return {
+        "guarded by a flag": kernel(
+            f"bool go = false; if ({guard}) go = true; if (go) {{ while (atomicCAS(v, 0, 1)); }}"
+        ),
         "exchange": locked("while (atomicExch(v, 1));"),
         "do": locked("int old; do { old = atomicCAS(v, 0, 1); } while (old);"),
         "break": locked("for (;;) if (!atomicCAS(v, 0, 1)) break;"),

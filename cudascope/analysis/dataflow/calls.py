@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import (
+    callees,
     classes,
     expressions,
     externals,
@@ -14,7 +15,6 @@ from cudascope.analysis.dataflow import (
     launches,
     memory,
     names,
-    types,
     uniformity,
 )
 from cudascope.analysis.dataflow.conversions import convert
@@ -41,12 +41,10 @@ from cudascope.analysis.dataflow.values import (
 from cudascope.analysis.semantics.jitify import configuration
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
-from cudascope.program.files import KERNEL, Symbol
+from cudascope.program.files import Symbol
 
 #: With more overloads left than this, a call isn't followed.
 _MOST_OVERLOADS = 3
-#: Host functions with such a result compute no size.
-_NO_NUMBER = frozenset({"void", "bool", "float", "double", "cudaError_t", "string", "Status"})
 
 
 def call(m: Machine, node: ir.Call) -> Value:
@@ -163,9 +161,9 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
     if not function.symbols or externals.is_modelled(function.name):
         return externals.function(m, function, given, site)
     is_followed = not _is_passed_over(m, function, given)
-    is_followed = is_followed and (not m.is_host or _is_needed_on_host(m, function, given))
-    scopes = overloads(m, function, given) if is_followed and m.has_budget() else []
-    scopes = [each for each in scopes if _may_enter(m, each.symbol, function, given)]
+    is_followed = is_followed and (not m.is_host or callees.is_needed_on_host(m, function, given))
+    scopes = callees.overloads(m, function, given) if is_followed and m.has_budget() else []
+    scopes = [each for each in scopes if callees.may_enter(m, each.symbol, function, given)]
     if m.is_host:
         values = tuple(each.value(m) for each in given)
         m.events.append(Call(site, m.path, function, values))
@@ -186,7 +184,9 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
 def _is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
     """Whether a call of a template isn't worth its cost: template libraries go on without end."""
     first = function.symbols[0]
-    if not classes.is_generic(first) or (m.is_host and any(_is_kernel(m, a.item) for a in given)):
+    if not classes.is_generic(first) or (
+        m.is_host and any(callees.is_kernel(m, a.item) for a in given)
+    ):
         return False
     is_active = any(each in m.active for each in function.symbols)
     items = (*(each.item for each in given), *([function.this] if function.this else ()))
@@ -199,13 +199,6 @@ def _is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) -
     is_deduced = not {"auto", "decltype"}.isdisjoint(first.definition.header.split())
     is_idle = bool(given) and (is_deduced or not any(_is_tracked(m, each) for each in items))
     return is_idle or m.steps > m.template_steps
-
-
-def _is_kernel(m: Machine, item: Place | Value) -> bool:
-    if isinstance(item, Place):
-        return isinstance(item.root, Cell) and _is_kernel(m, memory.held(m, item))
-    symbols = item.content[0].symbols[:1] if isinstance(item.content, tuple) else ()
-    return any(m.program.specifiers.space(each) == KERNEL for each in symbols)
 
 
 def _is_number(m: Machine, item: Place | Value) -> bool:
@@ -227,104 +220,6 @@ def _is_tracked(m: Machine, item: Place | Value) -> bool:
     if isinstance(content, Place):
         return bool(content.type.bits) if isinstance(content.root, Cell) else content.root.is_shared
     return isinstance(content, tuple) and bool(content[0].closure or content[0].symbols)
-
-
-def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list[Scope]:
-    """The definitions that a call may mean, each with its explicit template arguments bound."""
-    defined = [each for each in function.symbols if each.kind is FUNCTION]
-    if not defined or len(defined) > 4 * names.MOST_ALTERNATIVES:
-        return []
-    counted = [each for each in defined if takes(m.code(each).params, len(given))] or defined
-    scopes = classes.choose(m, counted, function.arguments, function.of_class)
-    for scope in scopes:
-        scope.this = function.this
-    if len(scopes) < 2 and not function.name.startswith("atomic"):
-        return scopes
-    scores = [m.within(scope, _fit, m, given) for scope in scopes]
-    return [scope for scope, score in zip(scopes, scores, strict=True) if 0 <= score == max(scores)]
-
-
-def takes(params: Sequence[ir.Decl], count: int) -> bool:
-    needed = sum(not each.value and "..." not in each.type.words for each in params)
-    is_variadic = bool(params) and "..." in params[-1].type.words
-    return needed <= count and (count <= len(params) or is_variadic)
-
-
-def _fit(m: Machine, given: Sequence[Argument]) -> int:
-    """How many arguments have just their parameter's type, or -1 if one can't be passed."""
-    code, score = m.code(m.scope.symbol), 0
-    generic = {each.name for each in code.template}
-    for param, argument in zip(code.params, given, strict=False):
-        if param.type.name.id in generic or param.type.name.args or param.dims:
-            continue
-        wanted, actual = types.written(m, param.type), argument.item.type
-        if wanted.element and actual.element:
-            wanted, actual = wanted.element, actual.element
-            if (
-                actual.size
-                and wanted.size
-                and (actual.size, actual.bits) != (wanted.size, wanted.bits)
-            ):
-                return -1
-        if actual.name and wanted.name:
-            is_number = [bool(each.bits or each.is_float) for each in (wanted, actual)]
-            if is_number[0] != is_number[1] and wanted.size and actual.size:
-                return -1
-            score += wanted.name == actual.name
-    return score
-
-
-def _may_enter(m: Machine, symbol: Symbol, function: Function, given: Sequence[Argument]) -> bool:
-    """Recursion is followed only on constants, which bring it to an end."""
-    if symbol not in m.calls:
-        return m.is_host or m.program.may_run_on_device(symbol)
-    values = function.arguments or [
-        memory.held(m, each.item) if isinstance(each.item, Place) else each.item
-        for each in given
-        if not isinstance(each.item, Place) or isinstance(each.item.root, Cell)
-    ]
-    numbers = [each for each in values if each.content is None]
-    is_constant = bool(numbers) and all(each.constant is not None for each in numbers)
-    is_static = bool(function.arguments or (function.of_class and function.of_class.arguments))
-    return not m.path.dead and (is_constant or is_static) and m.calls.count(symbol) < 16
-
-
-def _is_needed_on_host(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
-    """Whether a host function may compute a launch's sizes, or launch what it is given."""
-    first = function.symbols[0]
-    if _NO_NUMBER.isdisjoint(first.definition.header.split()) and first.name != "main":
-        result = m.code(first).result if first.kind is FUNCTION else None
-        if result is None or not result.pointers:
-            return True
-    values = list(function.arguments)
-    for position, (_, item) in enumerate(given):
-        if isinstance(item, Value):
-            values.append(item)
-        elif isinstance(item.root, Cell):
-            values.append(held := memory.held(m, item))
-            is_known = held.constant is not None or held.content is not None
-            if is_known and not item.type.element and not memory.is_constant(item):
-                params = m.code(first).params[position : position + 1]
-                if params and {"&", "const"}.intersection(params[0].type.words) == {"&"}:
-                    return True
-    this = function.this
-    is_known = this is not None and isinstance(this.root, Cell) and _is_new(m, this)
-    return is_known or any(_leads_to_launch(m, value) for value in values)
-
-
-def _is_new(m: Machine, place: Place) -> bool:
-    return getattr(memory.held(m, place).content, "is_new", False)
-
-
-def _leads_to_launch(m: Machine, value: Value) -> bool:
-    """Whether it is a kernel or a lambda, or points at a local that may size a launch."""
-    content = value.content
-    if isinstance(content, Place):
-        is_size = bool(content.type.bits) or content.type.name == "dim3"
-        return isinstance(content.root, Cell) and (is_size or _is_new(m, content))
-    if not isinstance(content, tuple):
-        return False
-    return bool(content[0].closure) or _is_kernel(m, value)
 
 
 def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Value:

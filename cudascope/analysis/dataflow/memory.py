@@ -23,6 +23,7 @@ from cudascope.analysis.dataflow.values import (
     Site,
     Type,
     Value,
+    constant,
     derived,
     is_exact_element,
     pointer_to,
@@ -187,7 +188,9 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
     defaults = record.defaults
     if old is None and isinstance(step, str) and record.is_new:
         old = _initial(m, whole.type, step, classes.field(m, whole.type, step)[0])
-        defaults = defaults if old is NOTHING else {**defaults, step: old}
+        # With no default, an integer is 0 in an object that was declared with braces.
+        first = constant(0, value.type) if old is NOTHING and value.type.bits else old
+        defaults = defaults if first is NOTHING else {**defaults, step: first}
     elif old is None and isinstance(step, str) and rest:
         old = _part(m, whole, step, Place(Cell(whole, 0), UNTYPED, path))
     elif old is None:

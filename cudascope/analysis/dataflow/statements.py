@@ -2,6 +2,8 @@
 
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from cudascope.analysis.dataflow import gotos, lattice, memory, operators, types
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
@@ -179,13 +181,25 @@ def _if(m: Machine, node: ir.If, test: Value) -> None:
             _statement(m, side)
         exits.append(m.exit(mark))
         m.rewind(mark)
+    before = {cell: cell.value for each in exits for cell in each.changes}
     jumps = [_jump_from(each, guard) for each, guard in zip(exits, guards, strict=True)]
     is_split = test.truth is None
     converge(m, mark, exits, (), test)
+    if is_split and test.terms and not any(jumps):
+        _keep_flags(m, before, exits, test)
     for guard, own, jump in zip(guards, exits, reversed(jumps), strict=True):
         if jump and is_split and own.path.dead == mark.path.dead:
             is_certain = all(each is own or each.path.dead > own.path.dead for each in exits)
             m.path = m.path.under(Guard(site, test, guard.outcome, jump, is_certain))
+
+
+def _keep_flags(m: Machine, before: dict[Cell, Value], exits: list[Exit], test: Value) -> None:
+    """A variable that is 1 on one side of a branch and 0 on the other equals the test."""
+    for cell, old in before.items():
+        sides = tuple(each.changes.get(cell, old).constant for each in exits)
+        if sides in ((1, 0), (0, 1)):
+            flag = test if sides[0] else m.math.unary("!", test)
+            m.write(cell, replace(flag, type=cell.value.type, typed_at=cell.value.typed_at))
 
 
 def _jump_from(exit: Exit, guard: Guard) -> Site | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from cudascope.analysis.dataflow.calls import takes
+from cudascope.analysis.dataflow.callees import takes
 from cudascope.analysis.dataflow.events import Evaluation, Launch
 from cudascope.analysis.dataflow.values import Function
 from cudascope.analysis.kernel_context import KernelContext
