@@ -34,6 +34,9 @@ class Site(Struct, frozen=True, cache_hash=True):
     def location(self) -> Location:
         return self.symbol.locate(self.node.at, self.node.end)
 
+    def is_inside(self, outer: Site) -> bool:
+        return self.symbol is outer.symbol and outer.node.at <= self.node.at < outer.node.end
+
 
 class Literal(Struct, frozen=True, cache_hash=True):
     site: Site
@@ -195,6 +198,10 @@ class Place(Struct, eq=False):
     type: Type
     path: tuple[str | Value, ...] = ()
     declared_at: Site | None = None
+
+    @property
+    def indices(self) -> list[Value]:
+        return [step for step in self.path if isinstance(step, Value)]
 
 
 class Record(Struct, eq=False):

@@ -41,7 +41,7 @@ class Conflicts:
             if event.path.dead:
                 continue
             if isinstance(event, Access):
-                steps = (step.sources for step in event.place.path if isinstance(step, Value))
+                steps = (index.sources for index in event.place.indices)
                 indices, root = NONE.union(*steps), event.place.root
                 if isinstance(root, Region) and root.is_shared:
                     arrays[root.site] = arrays.get(root.site, NONE) | indices

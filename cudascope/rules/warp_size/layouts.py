@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from cudascope.analysis.dataflow.events import Access, Evaluation, Operation
 from cudascope.analysis.dataflow.thread_facts import LANE, WARP, is_bounded, wide_terms
-from cudascope.analysis.dataflow.values import Value
 from cudascope.rules.warp_size.use import Use, thirty_twos
 
 
 def layout_uses(run: Evaluation) -> Iterator[Use]:
     for access in run.live(Access) if run.widths and run.threads > 32 else ():
-        for index in (step for step in access.place.path if isinstance(step, Value)):
+        for index in access.place.indices:
             for lane, factor in wide_terms(index, LANE):
                 # As `row * 256 + lane * 8`, where lanes from 32 on land in the next row.
                 row = 32 * factor

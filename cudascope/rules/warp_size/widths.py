@@ -8,7 +8,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Evaluation
 from cudascope.analysis.dataflow.values import Site
 from cudascope.model import ir
-from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.rules.framework import merging
@@ -175,12 +175,7 @@ def named_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         what = f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
         message, subject = f"{what} fixes the warp width at 32.", subject_of(site, name)
         mask = context.conditions.both_passes(context.program.compiled(symbol, site.node.at))
+        facts: Facts = {"named": True, "statement": _statement(context, site)}
         yield context.hazard(
-            FIXED,
-            symbol,
-            site.node,
-            message,
-            mask=mask,
-            subject=subject,
-            facts={"named": True, "statement": _statement(context, site)},
+            FIXED, symbol, site.node, message, mask=mask, subject=subject, facts=facts
         )

@@ -61,7 +61,7 @@ def divergent_barriers(context: Context, run: Evaluation) -> Iterator[Hazard]:
             skipped.setdefault((guard.statement, guard.jump), (guard, []))[1].append(place)
     for guard, places in skipped.values():
         # Moving a barrier out of a branch also mends the jumps in that branch.
-        if guard.jump and any(_is_inside(guard.jump, s) for s, jump in skipped if jump is None):
+        if guard.jump and any(guard.jump.is_inside(s) for s, jump in skipped if jump is None):
             continue
         loop = loops.get(guard)
         is_paired = sides[guard.statement, True] == sides[guard.statement, False]
@@ -96,15 +96,11 @@ def _divergent_guards(
                 continue
             if each.jump is None:
                 outermost = each
-            elif each.jump not in jumps or _is_inside(each.statement, jumps[each.jump].statement):
+            elif each.jump not in jumps or each.statement.is_inside(jumps[each.jump].statement):
                 jumps[each.jump] = each
         if guard.is_call:
             yield from ((each, place) for each in (outermost, *jumps.values()) if each)
             place, outermost, jumps = guard.statement, None, {}
-
-
-def _is_inside(inner: Site, outer: Site) -> bool:
-    return inner.symbol is outer.symbol and outer.node.at <= inner.node.at < outer.node.end
 
 
 def _splits(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:

@@ -70,13 +70,13 @@ class Neighbours:
             return False
         tested = {term for each in leaders for term in each.terms or ()}
         tested |= {t for term in tested if term.op == "%" for t in term.operands[0].terms or ()}
-        own = (term for index in _indices(write) for term in self._thread_terms(index))
+        own = (term for index in write.place.indices for term in self._thread_terms(index))
         return not any(term in tested and term.op != "/" for term in own)
 
     def _is_transposed(self, write: Access, read: Access) -> bool:
-        before, after = ([index.form for index in _indices(each)] for each in (write, read))
+        before, after = ([index.form for index in each.place.indices] for each in (write, read))
         is_swapped = len(before) == 2 and before == after[::-1]
-        return is_swapped and all(map(self._thread_terms, _indices(write)))
+        return is_swapped and all(map(self._thread_terms, write.place.indices))
 
     def _shift(self, gap: _Gap, written: Value, write: Access, read: Access) -> str:
         """How a read that lies `gap` from the written slot comes to be another thread's."""
@@ -108,10 +108,6 @@ class Neighbours:
         return HANDOVER if _is_turns(added[0]) or _is_rotation(added[0], dropped[0]) else ""
 
 
-def _indices(access: Access) -> list[Value]:
-    return [step for step in access.place.path if isinstance(step, Value)]
-
-
 def _gaps(write: Access, read: Access) -> list[_Gap] | None:
     """How far the read lies from the write in each dimension, if they are of one array."""
     one, other = (
@@ -120,12 +116,15 @@ def _gaps(write: Access, read: Access) -> list[_Gap] | None:
     )
     if one != other or False in one:
         return None
-    return [affine.difference(*pair) for pair in zip(_indices(read), _indices(write), strict=True)]
+    return [
+        affine.difference(*pair)
+        for pair in zip(read.place.indices, write.place.indices, strict=True)
+    ]
 
 
 def _moved(write: Access, gaps: list[_Gap]) -> list[tuple[_Gap, Value]]:
     """The dimensions in which a read lies elsewhere, each with its gap and the written index."""
-    return [(gap, index) for gap, index in zip(gaps, _indices(write), strict=False) if any(gap)]
+    return [(gap, index) for gap, index in zip(gaps, write.place.indices, strict=False) if any(gap)]
 
 
 def _depends(value: Value, term: Term | None) -> bool:

@@ -7,7 +7,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
 from cudascope.analysis.dataflow.thread_facts import has_one_lane
 from cudascope.analysis.dataflow.uniformity import PARAMETER
-from cudascope.analysis.dataflow.values import Place, Site, Source, Value
+from cudascope.analysis.dataflow.values import Place, Site, Source
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -84,8 +84,8 @@ def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence
     is_fixed = not any(each.flags & ~PARAMETER for each in fixed)
     if source not in atomics or has_one_lane(event.path) or not is_fixed:
         return False
-    path = lock.content.path if isinstance(lock.content, Place) else ()
-    terms = (term for step in path if isinstance(step, Value) for term in step.terms or ())
+    indices = lock.content.indices if isinstance(lock.content, Place) else ()
+    terms = (term for index in indices for term in index.terms or ())
     if any(term.serial >= loop.serial for term in terms) or source in lock.sources:
         # It moves on to another address, as in a hash table.
         return False
@@ -108,6 +108,5 @@ def _ticket(loop: Loop, atomics: set[Source], inside: Sequence[Event]) -> Site |
     waits = term and term.op == "!" and getattr(term.operands[0].term, "op", "") == "=="
     if not waits or any(isinstance(each, Access) and each.is_write for each in inside):
         return None
-    node = loop.site.node
     drawn = (s.site for s in atomics if s.name in _LOCKS["tickets"])
-    return next((s for s in in_order(drawn) if not node.at <= s.node.at < node.end), None)
+    return next((s for s in in_order(drawn) if not s.is_inside(loop.site)), None)
