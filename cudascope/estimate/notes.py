@@ -45,7 +45,8 @@ def notes(
     if credit.ports:
         yield _existing_port(work, causes, credit)
     elif credit.hipified:
-        yield f"{credit.hipified.reason} That saves some set-up"
+        is_saved = credit.setup_left(work.assessment.kernels, credit.hipified.files) < 1
+        yield credit.hipified.reason + " That saves some set-up" * is_saved
     yield from _doubles(causes)
     if 0 < rates.largest < work.gpu_lines:
         yield (

@@ -41,7 +41,9 @@ def existing_ports(
     found = [port for port in detected if port.target not in denied]
     found += stated_ports(program, kernels)
     measured = (replace(port, coverage=_coverage(port, kernels, weights)) for port in found)
-    return tuple(sorted(measured, key=lambda port: (port.target, -port.coverage, port.kind)))
+    # An extension's binding alone, with none of the kernels, is no support for them.
+    kept = (port for port in measured if port.coverage or port.kind != "hipified")
+    return tuple(sorted(kept, key=lambda port: (port.target, -port.coverage, port.kind)))
 
 
 def _coverage(port: ExistingPort, kernels: Sequence[Kernel], weights: Mapping[str, int]) -> float:
