@@ -9,6 +9,7 @@ import rewrites
 from cudascope.rules import RULES
 
 CASES = Path(__file__).parents[2] / "fixtures" / "cases"
+TARGETS = "hip,sycl,metal"
 
 #: Scans cost time, so rewrites that don't get in each other's way are applied together.
 GROUPS = (
@@ -44,9 +45,11 @@ def inputs():
     found = {}
     for rule in RULES.values():
         for number, example in enumerate((*rule.fires, *rule.quiet)):
-            found.setdefault(example, (f"{rule.id}-{number}", {example.file: example.code}, "all"))
+            found.setdefault(
+                example, (f"{rule.id}-{number}", {example.file: example.code}, TARGETS)
+            )
     for expect in sorted(CASES.glob("*/expect.json")):
-        case, targets = expect.parent, json.loads(expect.read_bytes()).get("target", "all")
+        case, targets = expect.parent, json.loads(expect.read_bytes()).get("target", TARGETS)
         paths = (each for each in case.rglob("*") if each.is_file() and each != expect)
         files = {each.relative_to(case).as_posix(): text_of(each) for each in paths}
         found[case] = (case.name, files, targets)
