@@ -193,6 +193,11 @@ class Body:
             self._changes[local] = is_lent or bool(self.assignments(local))
         return self._changes[local]
 
+    def may_write(self, name: str) -> bool:
+        """Whether a variable or a part of it is assigned to, or has its address taken."""
+        lent = (root_name(each) for each in self.all(ir.Unary) if each.op == "&")
+        return name in self.stores or any(root and root.id == name for root in lent)
+
     def lambda_arguments(self, param: ir.Decl) -> list[tuple[ir.Node, ir.Call]]:
         """What calls of a local lambda pass for one of its parameters."""
         closure = self.parents.get(param)

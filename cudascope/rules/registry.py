@@ -7,9 +7,13 @@ from cudascope.rules.async_copy import async_copies
 from cudascope.rules.atomic import atomic_operations
 from cudascope.rules.build import build_options
 from cudascope.rules.cooperative_groups import cooperative_groups
+from cudascope.rules.device_language.arguments import kernel_arguments
 from cudascope.rules.device_language.function_pointer import function_pointers
+from cudascope.rules.device_language.globals import device_globals
 from cudascope.rules.device_language.heap_and_printf import heap_and_printf
+from cudascope.rules.device_language.maths import missing_maths
 from cudascope.rules.device_language.recursion import recursion
+from cudascope.rules.device_language.vector_layout import vector_layouts
 from cudascope.rules.device_language.virtual import virtual_functions
 from cudascope.rules.dialect.collisions import merged_types, redefinitions
 from cudascope.rules.dialect.headers import headers
@@ -32,6 +36,7 @@ from cudascope.rules.dialect.syntax import (
 )
 from cudascope.rules.dialect.templates import dependent_names
 from cudascope.rules.dynamic_parallelism import device_launches
+from cudascope.rules.host_callback import callback_calls
 from cudascope.rules.inline_ptx import inline_ptx
 from cudascope.rules.launch_config import launch_sizes, occupancy_hints
 from cudascope.rules.library import library_calls
@@ -49,6 +54,7 @@ from cudascope.rules.shared_memory import shared_declarations, shared_memory
 from cudascope.rules.shared_opt_in import shared_opt_ins
 from cudascope.rules.tensor_core import wmma_calls
 from cudascope.rules.texture import textures
+from cudascope.rules.transfer.contents import fft_inputs, uncleared_allocations
 from cudascope.rules.transfer.host_memory import host_memory
 from cudascope.rules.transfer.pageable_copy import pageable_copies
 from cudascope.rules.transfer.staged_copy import staged_copies
@@ -60,7 +66,9 @@ from cudascope.rules.warp_size.constexpr import constant_uses
 from cudascope.rules.warp_size.cub_default import cub_defaults
 from cudascope.rules.warp_size.passes import split_widths
 from cudascope.rules.warp_size.widths import fixed_widths, named_widths
+from cudascope.rules.warp_sync.between_blocks import block_waits, publishing_fences
 from cudascope.rules.warp_sync.divergent_barrier import divergent_barriers
+from cudascope.rules.warp_sync.divergent_shuffle import divergent_shuffles
 from cudascope.rules.warp_sync.exchanges import unsynced_exchanges
 from cudascope.rules.warp_sync.spin_lock import spin_locks
 
@@ -75,11 +83,15 @@ CHECKS = (
     function_pointers,
     virtual_functions,
     heap_and_printf,
+    device_globals,
+    missing_maths,
+    vector_layouts,
     device_launches,
     wmma_calls,
     inline_ptx,
     occupancy_hints,
     launch_sizes,
+    kernel_arguments,
     library_calls,
     python_packages,
     double_arithmetic,
@@ -90,6 +102,9 @@ CHECKS = (
     fast_math,
     runtime_apis,
     device_runtime_calls,
+    callback_calls,
+    fft_inputs,
+    uncleared_allocations,
     headers,
     implicit_headers,
     guard_macros,
@@ -130,6 +145,9 @@ CHECKS = (
     unsynced_exchanges,
     spin_locks,
     divergent_barriers,
+    divergent_shuffles,
+    block_waits,
+    publishing_fences,
 )
 
 _DECLARED = [rule for check in CHECKS for rule in check.rules]

@@ -19,7 +19,7 @@ from cudascope.program.word_index import BY_ID
 
 _DATA = grammar("warp")
 _WORDS = (
-    *WRAPPERS, *_DATA["locks"]["attempts"],
+    *WRAPPERS, *_DATA["locks"]["attempts"], *_DATA["barriers"]["device_fences"],
     *_DATA["hardware"]["widths"], *_DATA["hardware"]["lanes"], "this_thread_block", "thread_block",
 )  # fmt: skip
 _BARRIERS = tuple(_DATA["barriers"]["block"])

@@ -1,0 +1,115 @@
+"""Recognises the loops that wait for a word of global memory to change."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop, Sync
+from cudascope.analysis.dataflow.thread_facts import has_one_lane
+from cudascope.analysis.dataflow.values import Place, Region, Site, Source, Term, Value
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+
+_DATA = grammar("warp")
+_LOADS = frozenset(_DATA["polling"]["loads"])
+_NEUTRAL_WITH_ZERO = tuple(_DATA["polling"]["neutral_with_zero"])
+_ATTEMPTS = frozenset(_DATA["locks"]["attempts"])
+_PTX_LOAD = re.compile(_DATA["polling"]["ptx_load"])
+
+
+def is_global(place: object) -> bool:
+    """Whether it is a place that is neither a local nor known to be in shared memory."""
+    return isinstance(place, Place) and isinstance(place.root, Region) and not place.root.is_shared
+
+
+def is_atomic(call: ExternalCall) -> bool:
+    return Source("atomic", call.site, call.name) in call.result.sources
+
+
+def polled_by(run: Evaluation, loop: Loop) -> Site | None:
+    """The read that a loop repeats until another thread changes the word, if it is such a loop."""
+    node = loop.site.node
+    if not isinstance(node, ir.Loop) or any(each.bound for each in loop.counters):
+        return None
+    if node.step and node.test:
+        return None
+    tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
+    terms, sources = _terms_in(tests), {source for test in tests for source in test.sources}
+    kinds = (Access, ExternalCall, Sync)
+    inside = [e for kind in kinds for e in run.live(kind) if _is_inside(e, loop)]
+    # A loop that tests an atomic update of its own makes progress by itself, as a retry does.
+    decisive = [
+        each
+        for each in inside
+        if isinstance(each, ExternalCall) and Source("atomic", each.site, each.name) in sources
+    ]
+    if not all(_only_reads(each) or _tries_lock(each) for each in decisive):
+        return None
+    stores = [each for each in inside if isinstance(each, Access) and each.is_write]
+    for each in inside:
+        if isinstance(each, Access):
+            is_poll = each.place.type.is_volatile and not each.is_write and each.value.term in terms
+            place: object = each.place
+        elif isinstance(each, ExternalCall) and each.arguments:
+            is_tested = each.result.term in terms or each in decisive
+            is_poll = is_tested and (each.name in _LOADS or each in decisive)
+            place = each.arguments[0].content
+        else:
+            asm = each.site.node
+            is_bare = isinstance(asm, ir.Asm) and not stores and not loop.counters
+            if is_bare and isinstance(asm, ir.Asm) and _PTX_LOAD.search(asm.template):
+                return each.site
+            continue
+        if is_poll and isinstance(place, Place) and _awaits(place, each, loop, stores):
+            return each.site
+    return None
+
+
+def _awaits(place: Place, read: Event, loop: Loop, stores: Sequence[Access]) -> bool:
+    if not is_global(place) or any(store.place.root is place.root for store in stores):
+        return False
+    steps = [step for step in place.path if isinstance(step, Value)]
+    moves = any(term.serial >= loop.serial for step in steps for term in step.terms or ())
+    return not moves or _looks_back(read.site.node, loop.site.node)
+
+
+def _looks_back(read: ir.Node, loop: ir.Node) -> bool:
+    """Whether the index only ever steps down, and not on every turn, as in a chained scan."""
+    names = {each.id for each in ir.walk(read) if isinstance(each, ir.Name)}
+    nodes = list(ir.walk(loop))
+    steps = [n for n in nodes if isinstance(n, ir.Assign) and getattr(n.target, "id", "") in names]
+    branches = [n for n in nodes if isinstance(n, ir.If)]
+    may_skip = any(isinstance(n, ir.Jump) and n.keyword == "continue" for n in nodes)
+    return bool(steps) and all(
+        step.op == "-=" and (may_skip or any(b.at <= step.at < b.end for b in branches))
+        for step in steps
+    )
+
+
+def _only_reads(call: ExternalCall) -> bool:
+    operands = [each.constant for each in call.arguments[1:]]
+    if call.name.startswith("atomicCAS"):
+        return len({each.form for each in call.arguments[1:]}) == 1
+    return call.name.startswith(_NEUTRAL_WITH_ZERO) and operands[:1] == [0]
+
+
+def _tries_lock(call: ExternalCall) -> bool:
+    """One thread takes a lock for its block. Where every lane tries, `spin-lock` reports it."""
+    is_fixed = all(each.constant is not None for each in call.arguments[1:])
+    return call.name in _ATTEMPTS and is_fixed and has_one_lane(call.path)
+
+
+def _is_inside(event: Event, loop: Loop) -> bool:
+    """A loop's first test comes before its guard, so this goes by where the code is written."""
+    symbol, node = loop.site.symbol, loop.site.node
+    sites = (event.site, *(guard.statement for guard in event.path.guards(loop.path)))
+    return any(site.symbol is symbol and node.at <= site.node.at < node.end for site in sites)
+
+
+def _terms_in(values: Iterable[Value]) -> set[Term]:
+    pending = [term for value in values for term in value.terms or ()]
+    found = set(pending)
+    for term in pending:
+        inner = {each for operand in term.operands for each in operand.terms or ()} - found
+        found |= inner
+        pending += inner
+    return found
