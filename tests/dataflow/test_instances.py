@@ -113,3 +113,39 @@ def test_inspect_suggests_a_name(tmp_path):
     result = run("inspect", "run", project(tmp_path, {"main.cu": launched("")}))
     assert result.exit_code == 2
     assert "no function is named run" in result.stderr and "run0" in result.stderr
+
+
+def test_a_launch_for_other_hardware_is_no_instance(scan):
+    choice = "if (p.warpSize == 64) k<64><<<1, 256>>>(v); else k<32><<<1, 256>>>(v)"
+    code = TEMPLATE + launched(f"cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); {choice}")
+    assert "wrong" not in effects(scan(code), "warp-size-mixed")
+
+
+def test_a_method_launches_with_its_member(scan):
+    code = "__global__ void k(int *v, int g) {%s}\n" % (LEADER % "threadIdx.x % g")
+    code += "struct Op { int g; Op() : g(32) {} void run(int *v) { k<<<1, 256>>>(v, g); } };\n"
+    assert effects(scan(code + launched("Op op; op.run(v)")), "warp-size-mixed") == ["wrong"]
+
+
+@pytest.mark.parametrize("leader", ["threadIdx.x & 32", "threadIdx.x % warpSize & ~31"])
+def test_a_leader_in_the_same_half_of_the_warp(scan, leader):
+    body = (LEADER % "threadIdx.x % 32").replace("job, 0", f"job, {leader}")
+    assert effects(scan(f"__global__ void k(int *v) {{{body}}}"), "warp-size-mixed") == []
+
+
+@pytest.mark.parametrize(("threads", "expected"), [(32, []), (64, ["wrong"])])
+def test_a_block_of_one_warp_has_one_leader_at_either_width(scan, threads, expected):
+    code = """__global__ void k(int *v) {
+      int x = v[threadIdx.x];
+      for (int d = 16; d; d /= 2) x += __shfl_xor_sync(~0ull, x, d);
+      if (threadIdx.x % warpSize == 0) atomicAdd(v, x);
+    }
+    """
+    result = scan(code + launched(f"k<<<1, {threads}>>>(v)"))
+    assert effects(result, "warp-size-mixed") == expected
+
+
+def test_a_ballot_is_compared_with_32_ones(scan):
+    code = "__global__ void k(int *v) { *v = __ballot_sync(~0ull, v[threadIdx.x]) == %s; }"
+    assert effects(scan(code % "0xffffffffu"), "ballot-truncated") == ["wrong"]
+    assert effects(scan(code % "~0ull"), "ballot-truncated") == []

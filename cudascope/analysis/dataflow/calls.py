@@ -166,7 +166,9 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
     scopes = [each for each in scopes if callees.may_enter(m, each.symbol, function, given)]
     if m.is_host:
         values = tuple(each.value(m) for each in given)
-        m.events.append(Call(site, m.path, function, values))
+        is_local = function.this and isinstance(function.this.root, Cell)
+        this = local(memory.held(m, function.this)) if function.this and is_local else None
+        m.events.append(Call(site, m.path, replace(function, this=this), values))
     if 0 < len(scopes) <= _MOST_OVERLOADS:
         return m.either(site, [partial(functions.enter, m, s, given, site) for s in scopes])
     if not scopes and function.name.startswith("atomic"):

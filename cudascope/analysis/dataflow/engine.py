@@ -12,6 +12,7 @@ from cudascope.analysis.dataflow import (
     externals,
     functions,
     loops,
+    memory,
     names,
     statements,
     threads,
@@ -134,7 +135,9 @@ def _call(m: Machine, root: Symbol, inputs: Inputs) -> Value:
     function = inputs.function or Function(root.name)
     of_class = function.of_class or classes.holder(m, root, None)
     scope = classes.scope_of(root, of_class)
-    if of_class:
+    if function.this:
+        scope.this = local(memory.held(m, function.this))
+    elif of_class:
         scope.this = local(unknown(classes.as_type(of_class), PARAMETER | INPUT, name="this"))
     m.within(scope, classes.bind, m, m.code(root).template, function.arguments)
     given = [Argument(site, each) for each in inputs.arguments]

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.dataflow import affine
+from cudascope.analysis.dataflow.events import Collective, Evaluation, Operation
 from cudascope.analysis.dataflow.paths import Path
 from cudascope.analysis.dataflow.uniformity import BY_LANE, DATA, OPAQUE, THREAD
-from cudascope.analysis.dataflow.values import Term, Value
+from cudascope.analysis.dataflow.values import Source, Term, Value
 
 #: A thread's lane, its warp's number, or `threadIdx` itself.
 LANE, WARP, INDEX = "lane", "warp", "index"
@@ -87,3 +88,26 @@ def exclude_each_other(one: Path, other: Path) -> bool:
         g.statement: g for g in one.guards() if getattr(g.statement.node, "keyword", "") == "switch"
     }
     return any(cases.get(guard.statement, guard) is not guard for guard in other.guards())
+
+
+def harmless_widths(run: Evaluation) -> set[Source]:
+    """What follows the hardware's width, and yet agrees with groups of 32 lanes."""
+    found: set[Source] = set()
+    for shuffle in run.all(Collective):
+        if shuffle.lane and _picks_half(shuffle.lane):
+            found |= {shuffle.source, *shuffle.lane.sources}
+    if run.threads <= 32:
+        # In a block of one warp, only a stride or an offset can tell 64 from 32.
+        sums = (each for each in run.all(Operation) if each.op in "+-*" and each.result.terms)
+        sides = (side for each in sums for side in (each.left, each.right) if side.constant)
+        found |= run.widths.difference(*(side.sources for side in sides))
+    return found
+
+
+def _picks_half(lane: Value) -> bool:
+    """As `lane & 32`: a lane in the same 32 of a wider warp."""
+    terms = [(term, factor) for term, factor in (lane.terms or {}).items() if term.flags & THREAD]
+    return lane.high < 64 and any(
+        factor == 32 or (term.op == "&" and any(each.constant == 32 for each in term.operands))
+        for term, factor in terms
+    )

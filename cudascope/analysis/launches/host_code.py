@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cudascope.analysis.dataflow.engine import Engine, Inputs
 from cudascope.analysis.dataflow.events import Call, Evaluation
 from cudascope.analysis.dataflow.uniformity import PARAMETER
-from cudascope.analysis.dataflow.values import Value, key_of
+from cudascope.analysis.dataflow.values import Cell, Record, Value, key_of
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.inputs import is_open, is_up_to_callers
 from cudascope.analysis.launches.slicing import outside_slice
@@ -101,7 +101,16 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
 
 
 def _call_key(call: Call) -> object:
-    return call.function.of_class, *map(_key, (*call.function.arguments, *call.arguments))
+    values = (*call.function.arguments, *call.arguments, *_numbers_of_this(call))
+    return call.function.of_class, *map(_key, values)
+
+
+def _numbers_of_this(call: Call) -> list[Value]:
+    """The integer fields of the object that a method is called on."""
+    this = call.function.this
+    content = this.root.value.content if this and isinstance(this.root, Cell) else None
+    fields = content.fields.values() if isinstance(content, Record) else ()
+    return [each for each in fields if each.type.bits]
 
 
 def _is_open(call: Call) -> bool:

@@ -79,7 +79,10 @@ def _by_name(evaluations: Sequence[Evaluation]) -> _Launches:
     found: _Launches = {}
     for evaluation in evaluations:
         for launch in evaluation.all(Launch):
-            for function in launch.kernels:
+            # As in `if (prop.warpSize == 32)`: the launch is for other hardware.
+            failed = (g for g in launch.path.guards() if g.test.truth is (not g.outcome))
+            is_foreign = any(s.kind == "width" for g in failed for s in g.test.sources)
+            for function in () if is_foreign else launch.kernels:
                 name = function.name.rpartition("::")[2]
                 found.setdefault(name, []).append((launch, function, evaluation))
     return found

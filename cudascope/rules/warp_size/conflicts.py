@@ -13,6 +13,7 @@ from cudascope.analysis.dataflow.events import (
     ExternalCall,
     Operation,
 )
+from cudascope.analysis.dataflow.thread_facts import harmless_widths
 from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES
 from cudascope.analysis.dataflow.values import NONE, Region, Site, Source, Value
 from cudascope.rules.warp_size.use import Use
@@ -24,6 +25,7 @@ class Conflicts:
         self._run = run
         self._narrow = {use.makes for use in uses if use.makes}
         self._masks = {s for c in run.all(Collective) if c.mask for s in c.mask.sources}
+        self._harmless = harmless_widths(run)
         self._wide: dict[Source, Source] = {}
         if self._narrow:
             for meeting in dict.fromkeys(self._meetings()):
@@ -67,14 +69,14 @@ class Conflicts:
     def _meet_at_leader(self, around: frozenset[Source], value: Value) -> None:
         """A plain 64 may size a tile. It is a width where one lane of 64 stores a sum over 32."""
         leaders = _ordered(source for source in around if source.kind == "lane")
-        if leaders and all(each.lanes == 64 for each in leaders):
+        if leaders and self._run.threads > 32 and all(each.lanes == 64 for each in leaders):
             trees = (each for each in self._narrow & value.sources if each.kind == "exchange")
             self._wide.update({each: leaders[0] for each in trees if each not in self._wide})
 
     def _is_wide(self, source: Source) -> bool:
         """Whether it follows the hardware: as `warpSize` does, a vote, or a port's own 64."""
-        if source.kind == "width":
-            return True
+        if source.kind == "width" or source in self._harmless:
+            return source not in self._harmless
         if source.lanes == 64 and source.literals:
             branch_mask, cuda = self._context.program.branch_mask, self._context.conditions.cuda
             sites = (each.site for each in source.literals if each.value in (64, 63, 6))

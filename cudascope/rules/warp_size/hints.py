@@ -12,12 +12,13 @@ from cudascope.model.grammars import grammar
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.body import Body
 from cudascope.program.files import Symbol
-from cudascope.program.word_index import plain
+from cudascope.program.word_index import BY_ID, plain
 
 _DATA = grammar("warp")
 _PATTERNS = {key: re.compile(pattern) for key, pattern in _DATA["names"].items()}
 #: The value with which a constant that is named so is about the width.
 _PROMISES = {"half": 16, "shift": 5, "lane_mask": 31, "width": 32}
+_OPERATORS = (ir.Binary, ir.Cast, ir.Unary, ir.Items)
 _NUMBERS = ("32", "32u", "32U", "31", "31u", "31U", "0x1f", "0x1F", "0x1fu", "0x1FU", "0x20")
 
 
@@ -32,11 +33,7 @@ def candidates(context: Context) -> list[Symbol]:
         s for word in words if _promised(word) for s in context.program.named(word) if is_value(s)
     )
     wanted = (s for s in found if s.kind is FUNCTION or s.kind is MACRO or is_value(s))
-    return [
-        s
-        for s in sorted(wanted, key=lambda s: s.id)
-        if context.is_analysed(s) and _is_used(context, s)
-    ]
+    return [s for s in sorted(wanted, key=BY_ID) if context.is_analysed(s) and _is_used(context, s)]
 
 
 def _is_used(context: Context, symbol: Symbol) -> bool:
@@ -66,9 +63,7 @@ def _literals(context: Context, symbol: Symbol) -> Iterator[Site]:
             continue
         parent = body.parents.get(number)
         node: ir.Node = number
-        while isinstance(
-            outer := body.parents.get(node), ir.Binary | ir.Cast | ir.Unary | ir.Items
-        ):
+        while isinstance(outer := body.parents.get(node), _OPERATORS):
             node = outer
         holder = _holder(symbol, body.parents.get(node), node)
         if not isinstance(parent, ir.Binary) or (
@@ -121,9 +116,7 @@ def _is_added_to_lane(body: Body, number: ir.Number) -> bool:
 
 
 def _name(node: ir.Node) -> str:
-    return (
-        node.id if isinstance(node, ir.Name) else node.field if isinstance(node, ir.Member) else ""
-    )
+    return node.field if isinstance(node, ir.Member) else getattr(node, "id", "")
 
 
 @cache

@@ -41,10 +41,7 @@ def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -
     def goes_into(*sizes: Value) -> bool:
         return any(width.literals & size.literals for size in sizes)
 
-    if (
-        any(each.constant == 32 and goes_into(each) for each in launch.block)
-        and other.constant != 1
-    ):
+    if other.constant != 1 and any(e.constant == 32 and goes_into(e) for e in launch.block):
         # It is the block's own extent, which is judged as that.
         return ""
     if goes_into(*launch.block):

@@ -122,8 +122,9 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
     conflicts = Conflicts(context, run, every)
     found: dict[Site, list[Use]] = {}
     for use in every:
-        # One of a series of sizes is no width, unless it makes lanes or clashes with a real one.
-        is_sure = conflicts.of(use) or (use.makes and use.makes.kind != "exchange")
+        # One of a series of sizes is no width, unless it makes lanes or meets the whole warp.
+        wide = conflicts.of(use)
+        is_sure = not wide.literals if wide else use.makes and use.makes.kind != "exchange"
         literals = use.literals if is_sure else use.literals - run.swept
         for site in in_order(literal.site for literal in literals):
             found.setdefault(site, []).append(use)
