@@ -28,6 +28,7 @@ def projects():
 def test_the_shipped_rates_are_not_stale(fitted, projects):
     refitted = fit.rates_file(fitted, fit_weeks.anchor(projects, fitted), projects)
     new, old = (dict(flatten(tomllib.loads(text))) for text in (refitted, fit.RATES.read_text()))
+    assert old.pop("ports") == new.pop("ports"), "run `make fit`"
     assert old == pytest.approx(new, rel=0.02, abs=0.002), "run `make fit`"
 
 
