@@ -90,7 +90,8 @@ class DeadCode:
         for word in set(_TESTED.findall(text)):
             if word.isdigit() or word in ("true", "false") or word in self._conditions.defines:
                 return True
-            if any(s.kind in (MACRO, CONSTANT) and not s.owner for s in self._program.named(word)):
+            meant = self._program.names.lookup(word, symbol)
+            if any(each.kind in (MACRO, CONSTANT) and not each.owner for each in meant):
                 return True
         return any(name in _TESTED.findall(text) for name in _LOCAL_CONSTANT.findall(text))
 

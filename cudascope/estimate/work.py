@@ -123,7 +123,7 @@ class Work:
 
     def causes(self, target: str, credit: Credit) -> list[Cause]:
         found = []
-        for findings in self._causes.values():
+        for key, findings in self._causes.items():
             cause, others = None, []
             for finding in findings:
                 verdict = finding.verdicts.get(target)
@@ -139,7 +139,9 @@ class Work:
                     cause.beliefs[effect] = belief
                     cause.points = max(cause.points, _POINTS[effect] * belief)
                 if verdict.effect in BREAKS:
-                    cause.broken_lines += belief * (1 + len(finding.related))
+                    # A further use of a macro shares the related lines with the first.
+                    is_use = key != finding.cause and cause.breaks
+                    cause.broken_lines += belief * (1 + len(finding.related) * (not is_use))
                 cause.locations.append(finding.location)
                 if finding.option != cause.option:
                     cause.option = min(cause.option, finding.option)

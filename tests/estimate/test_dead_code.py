@@ -1,8 +1,11 @@
 """Dead code changes nothing, and what a macro stamps out is priced once."""
 
 import pytest
+from commandline import project
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+
+import cudascope
 
 SKELETON = """\
 #include <cuda_runtime.h>
@@ -124,7 +127,8 @@ def test_a_stamped_kernel_costs_a_use(scan, target):
     one, many = stamped(1), stamped(40)
     assert (many.summary.kernel_count, many.summary.definition_count) == (40, 1)
     first, all = one.estimates[target], many.estimates[target]
-    assert first.changed_lines < all.changed_lines < first.changed_lines + 2 * 39
+    # A use is a line to restate, and on Metal also a `double` to change.
+    assert first.changed_lines < all.changed_lines < first.changed_lines + 3 * 39
     assert first.tuned.likely < all.tuned.likely < 1.5 * first.tuned.likely
 
 
@@ -132,3 +136,18 @@ def test_kernels_with_a_macro_for_a_head_are_each_a_definition(scan):
     head = "#define KERNEL(name) __global__ void name(int* p)\n"
     found = scan(head + "KERNEL(a) { p[0] = 1; }\nKERNEL(b) { p[1] = 2; }\n")
     assert (found.summary.kernel_count, found.summary.definition_count) == (2, 2)
+
+
+def test_a_rescan_sees_a_constant_in_a_header_revive_code(tmp_path):
+    code = SKELETON.format('#include "flags.h"', "", "", f"if (kCopy) {{\n{HOST[0]}\n}}")
+    totals = []
+    for header in (
+        "constexpr bool kCopy = false;",
+        "constexpr bool kCopy = true;",
+        "#define kCopy 0",
+    ):
+        project(tmp_path, {"a.cu": code, "flags.h": header + "\n"})
+        again, fresh = (cudascope.scan(tmp_path, cache=cache, jobs=1) for cache in (True, False))
+        assert again.estimates == fresh.estimates
+        totals.append(again.summary.transfer_heavy.count)
+    assert totals == [0, 1, 0]
