@@ -13,6 +13,7 @@ _DATA = grammar("warp")
 _LOADS = frozenset(_DATA["polling"]["loads"])
 _NEUTRAL_WITH_ZERO = tuple(_DATA["polling"]["neutral_with_zero"])
 _ATTEMPTS = frozenset(_DATA["locks"]["attempts"])
+_CLOCKS = frozenset(_DATA["polling"]["clocks"])
 _PTX_LOAD = re.compile(_DATA["polling"]["ptx_load"])
 
 
@@ -36,6 +37,8 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
     terms, sources = _terms_in(tests), {source for test in tests for source in test.sources}
     kinds = (Access, ExternalCall, Sync)
     inside = [e for kind in kinds for e in run.live(kind) if _is_inside(e, loop)]
+    if any(term.op == "turns" for term in terms) or any(_is_timeout(e, terms) for e in inside):
+        return None
     # A loop that tests an atomic update of its own makes progress by itself, as a retry does.
     decisive = [
         each
@@ -55,7 +58,8 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
             place = each.arguments[0].content
         else:
             asm = each.site.node
-            is_bare = isinstance(asm, ir.Asm) and not stores and not loop.counters
+            # Assembly isn't followed to the test, so the loop must do nothing else.
+            is_bare = not stores and not loop.counters
             if is_bare and isinstance(asm, ir.Asm) and _PTX_LOAD.search(asm.template):
                 return each.site
             continue
@@ -83,6 +87,14 @@ def _looks_back(read: ir.Node, loop: ir.Node) -> bool:
         step.op == "-=" and (may_skip or any(b.at <= step.at < b.end for b in branches))
         for step in steps
     )
+
+
+def _is_timeout(event: Event, tested: set[Term]) -> bool:
+    """A wait that gives up after some time can't hang."""
+    if isinstance(event, ExternalCall):
+        return event.name in _CLOCKS and event.result.term in tested
+    node = event.site.node
+    return isinstance(node, ir.Asm) and any(f"%{name}" in node.template for name in _CLOCKS)
 
 
 def _only_reads(call: ExternalCall) -> bool:

@@ -91,10 +91,14 @@ def publishing_fences(context: Context, run: Evaluation) -> Iterator[Hazard]:
     events = [e for e in run.events if isinstance(e, Access | ExternalCall) and not e.path.dead]
     stores = [(at, e) for at, e in enumerate(events) if _is_global_store(e)]
     signals = [(at, e) for at, e in enumerate(events) if _is_signal(e)]
+    waits = {polled_by(run, loop) for loop in run.live(Loop)}
+    polls = [at for at, e in enumerate(events) if e.site in waits]
     for position, fence in enumerate(events):
         if not isinstance(fence, ExternalCall) or fence.name not in _FENCES:
             continue
-        before = (e for at, e in reversed(stores) if at < position)
+        # A fence after a poll acquires: it publishes nothing that was stored before the poll.
+        polled = max((at for at in polls if at < position), default=-1)
+        before = (e for at, e in reversed(stores) if polled < at < position)
         after = (e for at, e in signals if at > position)
         store, signal = (
             next((e for e in side if not exclude_each_other(e.path, fence.path)), None)
