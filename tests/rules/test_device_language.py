@@ -42,7 +42,7 @@ struct Outer { Outside in; __device__ int get(int i) { return i ? in.get(i) : 0;
 using Op = float (*)(float);
 typedef float (*Old)(float);
 typedef Old Older;
-__device__ Older table[2];
+__device__ Older table[2]; // device-global
 struct Task { void (*run)(int); Op op; };
 __device__ float a(float (*f)(float)) { return (*f)(1); } // device-function-pointer
 __device__ float b(Op f) { return f(1); } // device-function-pointer

@@ -109,11 +109,11 @@ __global__ void k(int *p, volatile int *turn) {
   const int ticket = atomicAdd(p, 1);
   while (*turn != ticket) {} // spin-lock
 }""",
-    "safe locks": """
-__device__ void take(int *p) { while (atomicCAS(p, 0, 1)) {} }
+    "locks that no warp fights over": """
+__device__ void take(int *p) { while (atomicCAS(p, 0, 1)) {} } // block-wait
 __global__ void k(int *p, int *table, int key, int n) {
   if (threadIdx.x == 0) take(p);
-  if (!(threadIdx.x & 31)) { while (atomicExch(p, 1)) {} }
+  if (!(threadIdx.x & 31)) { while (atomicExch(p, 1)) {} } // block-wait
   bool done = false;
   while (!done) {
     if (atomicCAS(p, 0, 1) == 0) { table[0]++; done = true; atomicExch(p, 0); }

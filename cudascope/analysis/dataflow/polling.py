@@ -13,6 +13,7 @@ _DATA = grammar("warp")
 _LOADS = frozenset(_DATA["polling"]["loads"])
 _NEUTRAL_WITH_ZERO = tuple(_DATA["polling"]["neutral_with_zero"])
 _ATTEMPTS = frozenset(_DATA["locks"]["attempts"])
+_TICKETS = frozenset(_DATA["locks"]["tickets"])
 _CLOCKS = frozenset(_DATA["polling"]["clocks"])
 _PTX_LOAD = re.compile(_DATA["polling"]["ptx_load"])
 
@@ -31,7 +32,8 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
     node = loop.site.node
     if not isinstance(node, ir.Loop) or any(each.bound for each in loop.counters):
         return None
-    if node.step and node.test:
+    counts = (e for e in ir.walk(node.test) if isinstance(e, ir.Assign) and e.op != "=")
+    if (node.step and node.test) or any(counts):
         return None
     tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
     terms, sources = _terms_in(tests), {source for test in tests for source in test.sources}
@@ -46,6 +48,10 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
         if isinstance(each, ExternalCall) and Source("atomic", each.site, each.name) in sources
     ]
     if not all(_only_reads(each) or _tries_lock(each) for each in decisive):
+        return None
+    # Where each lane waits for a ticket of its own, `spin-lock` reports the loop.
+    drawn = {each.site for each in sources if each.kind == "atomic" and each.name in _TICKETS}
+    if drawn - {each.site for each in decisive} and not has_one_lane(loop.path):
         return None
     stores = [each for each in inside if isinstance(each, Access) and each.is_write]
     for each in inside:
