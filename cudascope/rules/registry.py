@@ -54,6 +54,7 @@ from cudascope.rules.shared_memory import shared_declarations, shared_memory
 from cudascope.rules.shared_opt_in import shared_opt_ins
 from cudascope.rules.tensor_core import wmma_calls
 from cudascope.rules.texture import textures
+from cudascope.rules.texture_setup import texture_setups
 from cudascope.rules.transfer.contents import fft_inputs, uncleared_allocations
 from cudascope.rules.transfer.host_memory import host_memory
 from cudascope.rules.transfer.pageable_copy import pageable_copies
@@ -130,6 +131,7 @@ CHECKS = (
     shared_memory,
     bank_layouts,
     textures,
+    texture_setups,
     host_memory,
     pageable_copies,
     staged_copies,

@@ -172,3 +172,17 @@ def test_scalars_share_one_of_metals_buffer_slots(scan):
         assert of_rules(scan(fitting, targets=["metal"]), {"kernel-arguments"}) == set()
     result = scan(with_pointers(31, "int n"), targets=["metal", "sycl"])
     assert only(result, "kernel-arguments").effects == {"metal": "blocked"}
+
+
+@pytest.mark.parametrize(
+    ("hardware", "lines"), [("cdna2", {2, 4}), ("rdna", {4}), ("cdna3", set())]
+)
+def test_texture_setups_depend_on_the_hardware(scan, hardware, lines):
+    code = """void describe(cudaTextureDesc &t, cudaResourceDesc &r, int width, int stride) {
+      t.filterMode = cudaFilterModeLinear;
+      t.readMode = cudaReadModeElementType;
+      r.res.pitch2D.pitchInBytes = sizeof(float) * width;
+      r.res.pitch2D.pitchInBytes = sizeof(float) * stride;
+    }"""
+    result = scan(code, targets=[f"hip:{hardware}"], all=True)
+    assert {line for line, _ in of_rules(result, {"texture-setup"})} == lines

@@ -56,6 +56,7 @@ FACTS = {
     "kernel-arguments": {"bytes": "", "pointers": "", "buffers": ""},
     "missing-math": {"function": "", "origin": "c cuda"},
     "vector3-layout": {"form": "packed argument"},
+    "texture-setup": {"form": "filter pitch"},
     "nvcc-flag": {"flag": ""},
     "unmapped-header": {"header": "", "library": " ".join(LIBRARIES), "translator": TRANSLATORS},
     "replaced-header": {"header": "", "translator": TRANSLATORS},
