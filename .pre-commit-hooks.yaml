@@ -10,7 +10,7 @@
   files: |
     (?xi)
     \.(
-        cu|cuh|cuhpp|cuinl|cuda|cuf|f|for|ftn|f77|f90|f95|f03|f08|f18|fpp|ptx|jl|rs|py|pyx|pxd|pxi|ipynb|cmake|mk|mak|rsp
+        cu|cuh|hip|cuhpp|cuinl|cuda|cuf|f|for|ftn|f77|f90|f95|f03|f08|f18|fpp|ptx|jl|rs|py|pyx|pxd|pxi|ipynb|cmake|mk|mak|rsp
         |c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inl|inc|ipp|tpp|tcc|txx|icc|def
     )$
     |\.(cu|cuh)\.\w+$

@@ -11,6 +11,7 @@ from cudascope.model.assessment import BlindSpot, Coverage
 from cudascope.model.grammars import grammar
 from cudascope.model.index import PROTOTYPE
 from cudascope.model.settings import Settings
+from cudascope.program.hip_input import is_hip_file
 from cudascope.program.program import Program
 from cudascope.program.scope import ALL_FILES
 from cudascope.program.sources import Sources
@@ -30,7 +31,9 @@ def unread_sources(tree: Tree) -> Iterator[BlindSpot]:
         if holds := unread_kernels(tree, file):
             yield BlindSpot("unread", file, 0, f"it holds {holds}, which cudascope doesn't read")
     for file in tree.hidden_files:
-        if language_of(file) == "cuda" or unread_kernels(tree, file):
+        # A .hip file that git is to ignore is a translator's copy.
+        is_cuda = language_of(file) == "cuda" and not is_hip_file(file)
+        if is_cuda or unread_kernels(tree, file):
             yield BlindSpot("unread", file, 0, _HIDDEN)
 
 

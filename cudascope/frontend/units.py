@@ -10,7 +10,8 @@ from cudascope.frontend import lines
 from cudascope.frontend.build.requirements import index_manifest, index_requirements
 from cudascope.frontend.cpp import assembly
 from cudascope.frontend.text_cache import Memo
-from cudascope.frontend.views.cpp import index_source, index_template
+from cudascope.frontend.views.cpp import index_template
+from cudascope.frontend.views.hip import index_hip, index_noting_hip
 from cudascope.frontend.views.templates import template_view
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -54,8 +55,10 @@ def _index_cython(text: str, language: str) -> Unit:
 
 
 _INDEXERS: dict[str, Callable[[str, str], Unit]] = {
-    "cuda": index_source,
-    "cpp": index_source,
+    "cuda": index_noting_hip,
+    "cpp": index_noting_hip,
+    "cuda as hip": lambda text, _: index_hip(text, "cuda"),
+    "cpp as hip": lambda text, _: index_hip(text, "cpp"),
     "cuda template": lambda text, _: index_template(text, "cuda"),
     "cpp template": lambda text, _: index_template(text, "cpp"),
     "python": _index_python,
@@ -95,7 +98,7 @@ def decoded(code: bytes) -> ir.Code:
 
 def assembly_of(definition: Definition, language: str) -> list[ir.Asm]:
     """A definition's inline assembly, at a small part of the cost of its IR."""
-    if _INDEXERS.get(language) is index_source:
+    if language in ("cuda", "cpp"):
         return assembly.statements(definition.text, definition.start)
     return [node for node in ir.walk(code_of(definition).body) if isinstance(node, ir.Asm)]
 

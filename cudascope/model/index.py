@@ -105,6 +105,18 @@ class Note(Struct, frozen=True, array_like=True, gc=False):
     end: int
 
 
+class Respelling(Struct, frozen=True, array_like=True, gc=False):
+    """CUDA's `name` stands at `at` for the file's `spelling`.
+
+    `shift` is what turns an offset after it into the file's own.
+    """
+
+    at: int
+    name: str
+    spelling: str
+    shift: int
+
+
 class Unit(Struct, frozen=True, array_like=True):
     """The index of one file. It holds no path, so it can be cached by content alone.
 
@@ -116,6 +128,9 @@ class Unit(Struct, frozen=True, array_like=True):
     indexed, and why) and `undef`; the Python and build front ends add their own.
     `opens` has the last name of each namespace that a using-directive opens, in any scope.
     `steps` is a build file's IR.
+    `is_hip` says that the file was read as HIP, and `respellings` lists the names that were
+    replaced for that. Offsets are then into the text with those replacements. A file that could be
+    read so, but wasn't, has a `hip` note.
     """
 
     language: str
@@ -128,3 +143,5 @@ class Unit(Struct, frozen=True, array_like=True):
     notes: tuple[Note, ...] = ()
     opens: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
+    is_hip: bool = False
+    respellings: tuple[Respelling, ...] = ()

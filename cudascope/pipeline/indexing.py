@@ -11,14 +11,16 @@ import msgspec
 
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import Include, Unit
+from cudascope.model.settings import Settings
 from cudascope.pipeline.cache import Cache
 from cudascope.pipeline.workers.index_pool import index_files
 from cudascope.pipeline.workers.index_worker import Job
 from cudascope.program.builds.facts import read_builds
+from cudascope.program.hip_input import hip_inputs, is_hip_file
 from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.sources import Source, Sources
 from cudascope.sources.decode import decode
-from cudascope.sources.kinds import language_of
+from cudascope.sources.kinds import Scopes, language_of
 from cudascope.sources.read import UnreadableError
 from cudascope.sources.tree import Tree
 
@@ -28,9 +30,12 @@ _UNIT = msgspec.msgpack.Decoder(Unit)
 
 
 class Indexer:
-    def __init__(self, tree: Tree, cache: Cache, workers: int | None) -> None:
+    def __init__(self, tree: Tree, cache: Cache, settings: Settings) -> None:
         self._tree = tree
-        self._workers = workers
+        self._workers = settings.jobs
+        self._scopes = Scopes(settings)
+        #: The files that aren't read in the language that their names give.
+        self._languages: dict[str, str] = {}
         self._cache = cache
         self.is_cached = cache.is_on
         self.keys: dict[str, str] = {}
@@ -44,26 +49,38 @@ class Indexer:
         sources: dict[str, Source] = {}
         skipped: list[BlindSpot] = []
         inside, seen = {*tree.files, *tree.other_files, *tree.hidden_files}, {"", *tree.files}
-        pending = tree.files
-        while pending:
-            found: set[str] = set()
+
+        def read(pending: Sequence[str]) -> None:
             with closing(self._units(pending)) as results:
                 for done, (file, unit) in enumerate(results, 1):
                     progress("Reading", done, len(pending))
+                    sources.pop(file, None)
                     if isinstance(unit, str):
                         skipped.append(BlindSpot("skipped", file, 0, unit))
                     else:
                         unit = _with_includes(unit, forced.get(file, ()))
                         headers = tuple([resolver.resolve(i, file) or "" for i in unit.includes])
                         sources[file] = Source(file, unit, file in inside, headers)
-                        found.update(headers)
-            pending = sorted(found - seen)
+
+        read(tree.files)
+        hip = hip_inputs(sources, self._scopes)
+        # A port's .hip files are only measured, so that its definitions never stand in for CUDA's.
+        ported = {file for file in sources if is_hip_file(file)} - hip
+        for file in ported:
+            del sources[file], self.keys[file]
+            seen.remove(file)
+            self._languages[file] = "cpp"
+        self._languages |= {file: f"{self._language(file)} as hip" for file in hip}
+        read(sorted(hip))
+        while pending := sorted({h for each in sources.values() for h in each.includes} - seen):
             seen.update(pending)
+            read(pending)
+        others = sorted([*tree.other_files, *ported]) if ported else tree.other_files
         self._cache.prune()
         files = [sources[file] for file in sorted(sources)]
         units = {source.path: source.unit for source in files if source.is_inside}
-        builds = read_builds(units, tree.other_files, tree.prefix, self._outside)
-        return Sources(files, tree.other_files, tree.single_file, builds=builds), sorted(skipped)
+        builds = read_builds(units, others, tree.prefix, self._outside)
+        return Sources(files, others, tree.single_file, builds=builds), sorted(skipped)
 
     def _outside(self, path: str) -> Unit | None:
         """A build file of the repository that lies beyond the scanned path."""
@@ -88,8 +105,12 @@ class Indexer:
         except msgspec.DecodeError:
             return None
 
+    def _language(self, file: str) -> str:
+        """What a source file includes is C++, whatever it is called."""
+        return self._languages.get(file) or language_of(file) or "cpp"
+
     def _key(self, file: str, data: bytes) -> str:
-        return self._cache.key(data, _language(file))
+        return self._cache.key(data, self._language(file))
 
     def _units(self, files: Sequence[str]) -> Generator[tuple[str, Unit | str]]:
         """Each file's unit, or why it has none. Files with the same content are read once."""
@@ -105,7 +126,7 @@ class Indexer:
             if unit := self.cached(key):
                 yield file, unit
             else:
-                jobs[key] = data, _language(file)
+                jobs[key] = data, self._language(file)
                 waiting[key].append(file)
         with closing(index_files(jobs, self._workers)) as outcomes:
             for key, outcome in outcomes:
@@ -121,8 +142,3 @@ def _with_includes(unit: Unit, headers: Sequence[str]) -> Unit:
         return unit
     first = [Include(header, quoted=True, at=-1) for header in headers]
     return msgspec.structs.replace(unit, includes=(*first, *unit.includes))
-
-
-def _language(file: str) -> str:
-    """What a source file includes is C++, whatever it is called."""
-    return language_of(file) or "cpp"

@@ -26,6 +26,7 @@ from cudascope.assess.metrics.sizes import Measured, measure_files
 from cudascope.assess.metrics.stamps import Stamps, stamps
 from cudascope.assess.other_kernels import other_kernels
 from cudascope.assess.profiles import profiles, summarise
+from cudascope.assess.respelling import as_spelled
 from cudascope.assess.triage.baseline import read_baseline
 from cudascope.assess.triage.extent import extent_of
 from cudascope.assess.triage.sorting import triage
@@ -73,7 +74,7 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         database = read_database(tree, settings.compile_commands)
         settings = replace(settings, defines={**database.defines, **settings.defines})
         cache = Cache(cache_folder(settings, tree.folder))
-        indexer = Indexer(tree, cache, settings.jobs)
+        indexer = Indexer(tree, cache, settings)
         resolver = IncludeResolver(tree, database.search_path, bool(settings.compile_commands))
         sources, skipped = indexer.index(resolver, database.forced_includes, report)
         unread = still_unread([*unread, *skipped], sources, settings)
@@ -113,7 +114,7 @@ def linked(path: Path, settings: Settings) -> Context:
     database = read_database(tree, settings.compile_commands)
     settings = replace(settings, defines={**database.defines, **settings.defines})
     cache = Cache(cache_folder(settings, tree.folder))
-    indexer = Indexer(tree, cache, settings.jobs)
+    indexer = Indexer(tree, cache, settings)
     resolver = IncludeResolver(tree, database.search_path)
     sources, _ = indexer.index(resolver, database.forced_includes, lambda *progress: None)
     last = Snapshots(cache, sources, settings).last()
@@ -133,6 +134,7 @@ def _assess(
     kernels = profiles(context, hazards, stamped)
     judged = judge(context, hazards, targets)
     findings = selected(mark_unported(judged, context.program, targets), context.program.settings)
+    findings = as_spelled(findings, context.program)
     evidence = ScanEvidence(context, text, kernels, findings)
     statements = statements_of(context, findings, evidence.text)
     measured = sizes(files)

@@ -62,7 +62,7 @@ def port_sources(
     _add_users(found, includes, conditions)
     _drop_shared(found, includes)
     _add_private_headers(found, includes)
-    return found
+    return {file: family for file, family in found.items() if not file.unit.is_hip}
 
 
 def set_apart(

@@ -76,6 +76,12 @@ class File:
         return lines.unpack(self.unit.line_starts) or [0]
 
     @cached_property
+    def source_line_starts(self) -> Sequence[int]:
+        """As `line_starts`, in the text that the file holds: see `Unit.respellings`."""
+        starts = self.line_starts
+        return list(map(self._in_source, starts)) if self._unit.respellings else starts
+
+    @cached_property
     def cuda_lines(self) -> Sequence[int]:
         return lines.unpack(self.unit.cuda_lines)
 
@@ -83,7 +89,7 @@ class File:
     def is_compiled_alone(self) -> bool:
         path = self.path.lower()
         made = path.rpartition(".")[0] if path.endswith(TEMPLATE_SUFFIXES) else path
-        return made.endswith((".cu", ".cpp", ".cc", ".cxx", ".c"))
+        return made.endswith((".cu", ".hip", ".cpp", ".cc", ".cxx", ".c"))
 
     def count_cuda_lines(self, first: int, last: int) -> int:
         self.note_read()
@@ -96,14 +102,26 @@ class File:
     def locate(self, at: int, end: int) -> Location:
         end = max(end, at + 1)
         first, last = self.line(at), self.line(end - 1)
-        starts = self.line_starts
+        starts = self.source_line_starts
+        if self._unit.respellings:
+            at, end = self._in_source(at), self._in_source(end)
         return Location(
             self.path, first, at - starts[first - 1] + 1, last, end - starts[last - 1] + 1
         )
 
+    def _in_source(self, at: int) -> int:
+        respellings = self._unit.respellings
+        before = bisect_left(respellings, at, key=lambda each: each.at)
+        if not before:
+            return at
+        last = respellings[before - 1]
+        start = last.at + last.shift + len(last.name) - len(last.spelling)
+        return max(at + last.shift, start)
+
     def span(self, at: int, end: int) -> Span:
         """A range of this file. In Python, the analysed code may be joined from several strings."""
-        return Span(at, max(at, end), at < end and self.unit.language != "python")
+        is_literal = self.unit.language != "python" and not self.unit.respellings
+        return Span(at, max(at, end), at < end and is_literal)
 
 
 class Place(NamedTuple):

@@ -56,7 +56,7 @@ class Replacements:
     def _tabled(self, name: str) -> tuple[Support, str] | None:
         if not self._support:
             return None
-        rows, renames = _support_table(self._support)
+        rows, renames = support_table(self._support)
         # A member with no row of its own shares the fate of its class.
         while name and name not in rows:
             name = name.rpartition("::")[0]
@@ -77,7 +77,7 @@ def _rename(name: str, renames: Mapping[str, str]) -> str:
 
 
 @cache
-def _support_table(name: str) -> tuple[dict[str, tuple[Support, str]], dict[str, str]]:
+def support_table(name: str) -> tuple[dict[str, tuple[Support, str]], dict[str, str]]:
     table = read(DATA / "catalog" / f"{name}.toml", SupportTable)
     rows = {}
     for group in table.groups:

@@ -39,7 +39,7 @@ def test_back_ends_are_measured_and_left_out(scan):
 def test_a_port_is_scanned_when_it_is_all_there_is(scan):
     result = scan({"a.cu": HIP})
     assert result.summary.kernel_count == 1
-    assert ports(result) == {("hip", "in-place"): 1.0}
+    assert ports(result) == {("hip", "hipified"): 1.0}
 
 
 def test_cuda_in_a_folder_named_for_a_target_is_still_cuda(scan):

@@ -401,3 +401,12 @@ def test_names_and_numbers_that_messagepack_cannot_hold(tmp_path, rescan):
         pytest.skip("the file system takes only Unicode names")
     assert "grid-size" in outcome(root)[0]["report"]
     assert rescan(project(root, {"b.cu": "\n" + HAZARD}))[1].runner.state.is_resumed
+
+
+def test_hip_becomes_input_and_a_port_again_as_its_twin_goes_and_comes(tmp_path, rescan):
+    hip = f"#include <hip/hip_runtime.h>\n{HAZARD}void f(int *p) {{ hipMallocManaged(&p, 4); }}\n"
+    root = project(tmp_path / "code", {"a.hip": hip, "b.cu": FILL})
+    for twin, counted in ((FILL, "a.hip"), (HAZARD, "b.cu"), (FILL, "a.hip")):
+        _, context = rescan(project(root, {"b.cu": twin}))
+        files = {kernel.symbol.name: kernel.symbol.file.path for kernel in context.program.kernels}
+        assert files["mark_warps"] == counted

@@ -24,7 +24,8 @@ def sources_without_string_header(context: KernelContext) -> Mapping[File, None]
             for include, path in zip(file.unit.includes, includes.resolved[file.id], strict=True)
         )
     )
-    sources = (f for f in program.files if f.path.endswith(".cu") and not includes.includers[f])
+    gpu_files = (f for f in program.files if f.path.endswith((".cu", ".hip")))
+    sources = (f for f in gpu_files if not includes.includers[f])
     return dict.fromkeys(f for f in sources if f.counted and not includes.below[f] & providers)
 
 

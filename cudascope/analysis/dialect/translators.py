@@ -42,6 +42,8 @@ def _translators(context: KernelContext) -> Mapping[int, Translator]:
         unit = file.unit
         if unit.language == "python" and any(note.kind == "hipify" for note in unit.notes):
             folders.add(posixpath.join(posixpath.dirname(file.path), ""))
+        if unit.is_hip and file.scope != "vendored":
+            with_hip |= file.bit
         for include in unit.includes if file.scope != "vendored" else ():
             if include.path.startswith(_PYTORCH_HEADERS):
                 with_pytorch |= file.bit

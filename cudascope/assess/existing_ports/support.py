@@ -12,6 +12,8 @@ from cudascope.assess.existing_ports.stated import stated_ports
 from cudascope.model.assessment import ExistingPort, FileSize, Kernel
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Hazard
+from cudascope.model.location import Location
+from cudascope.program.files import File
 from cudascope.sources.tree import Tree
 from cudascope.targets import LIBRARIES
 
@@ -36,7 +38,7 @@ def existing_ports(
     detected = (
         *back_ends(program, tree, cuda),
         *in_place(context, hazards),
-        *_hipified(context, hipified(program, tree, cuda)),
+        *(list(_hipified(context, hipified(program, tree, cuda))) or _renamed(cuda)),
     )
     found = [port for port in detected if port.target not in denied]
     found += stated_ports(program, kernels)
@@ -56,6 +58,19 @@ def _coverage(port: ExistingPort, kernels: Sequence[Kernel], weights: Mapping[st
         share = sum(port.files.get(path, 0) * n for path, n in weights.items())
         share /= sum(weights.values())
     return round(share, 2)
+
+
+def _renamed(counted: Sequence[File]) -> Iterator[ExistingPort]:
+    """HIP's spellings show that the renaming is done, and nothing about the rest of a port."""
+    if paths := sorted(file.path for file in counted if file.unit.is_hip):
+        files = f"{len(paths):,} files have" if len(paths) > 1 else "1 file has"
+        yield ExistingPort(
+            target="hip",
+            kind="hipified",
+            reason=f"{files} HIP's names already, which fixes no hazard.",
+            locations=tuple(Location(path, 1) for path in paths[:_MOST_LOCATIONS]),
+            files=dict.fromkeys(paths, 1.0),
+        )
 
 
 def _hipified(context: Context, found: Hipified) -> Iterator[ExistingPort]:

@@ -17,7 +17,7 @@ from cudascope.model.triage import Entry
 #: How far a statement's ends are looked for, which bounds the work on generated tables.
 _REACH = 2000
 _NEAR_LENGTH = 40
-_CODE_LENGTH = 100
+CODE_LENGTH = 100
 
 _HASH_COMMENT_FILE = re.compile(r"(?i)(\.(py|pyi|cmake|mk|mak|txt)|(^|/)(gnu)?makefile[^/]*)$")
 _COMMENT_OR_LITERAL = re.compile(
@@ -53,7 +53,7 @@ def entry_for(finding: Finding, statement: Statement, prefix: str) -> Entry:
     _, code, near = statement
     path = posixpath.normpath(prefix + finding.location.file)
     digest = _hash(f"{finding.rule}\0{squeeze(code)}", size=8)
-    excerpt = " ".join(code.split())[:_CODE_LENGTH]
+    excerpt = " ".join(code.split())[:CODE_LENGTH]
     return Entry(path, finding.symbol, finding.rule, digest, near, finding.worst or "none", excerpt)
 
 

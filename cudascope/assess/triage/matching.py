@@ -1,18 +1,26 @@
 """Pairs a scan's findings with a baseline's entries."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
+from cudascope.assess.triage.fingerprints import CODE_LENGTH
 from cudascope.model.hazard import Effect
 from cudascope.model.triage import Entry
+from cudascope.targets.hip_names import HIP_PREFIX, cuda_header, cuda_name, hip_name
 
 #: Worst first.
 EFFECT_RANKS = {effect: rank for rank, effect in enumerate((*Effect, "none"))}
 
 #: Surest first. The last two follow code into another file, and a function that was renamed.
 _KEYS = (("file", "symbol", "near"), ("file", "symbol"), ("symbol",), ("file",))
+
+_HIP_WORD = re.compile(rf"\b{HIP_PREFIX}|rccl")
+_PLATFORM = re.compile(r"(?i)cuda|hip|^cu|^__nv|^nvrtc|^miopen|^rccl")
+_TOKEN = re.compile(r"(?<=[<\"])[\w/]++\.(?:hpp|h|cuh)\b|\w++|\S")
 
 
 class Matching(NamedTuple):
@@ -41,10 +49,60 @@ def match(
             if i not in pairs and (candidates := waiting.get(key(entry))):
                 pairs[i] = candidates.popleft()
         unpaired = [entry for candidates in waiting.values() for entry in candidates]
+    unpaired = _match_renamed(entries, unpaired, pairs, is_gone)
     matching = Matching(pairs, [], [])
     for entry in sorted(unpaired):
         (matching.fixed if is_gone(entry) else matching.unseen).append(entry)
     return matching
+
+
+def _match_renamed(
+    entries: Sequence[Entry],
+    accepted: list[Entry],
+    pairs: dict[int, Entry],
+    is_gone: Callable[[Entry], bool],
+) -> list[Entry]:
+    """Adds the pairs whose code differs only in being renamed to HIP, and returns the rest.
+
+    A hash can't be renamed, so these go by the excerpt.
+    """
+    renamed = [i for i, e in enumerate(entries) if i not in pairs and _HIP_WORD.search(e.code)]
+    if not renamed:
+        return accepted
+    waiting: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in accepted:
+        waiting[entry.rule, _neutral(entry.symbol)].append(entry)
+    for may_move in (False, True):
+        for i in renamed:
+            new = entries[i]
+            candidates = waiting[new.rule, _neutral(new.symbol)] if i not in pairs else []
+            for old in candidates:
+                is_near = old.file == new.file or (may_move and is_gone(old))
+                if is_near and _is_renamed(old.code, new.code):
+                    pairs[i] = old
+                    candidates.remove(old)
+                    break
+    return [entry for candidates in waiting.values() for entry in candidates]
+
+
+def _is_renamed(old: str, new: str) -> bool:
+    before, after = _tokens(old), _tokens(new)
+    if max(len(old), len(new)) >= CODE_LENGTH:
+        # An excerpt that was cut may end within a word.
+        shared = min(len(before), len(after)) - 1
+        before, after = before[:shared], after[:shared]
+    return before != after and list(map(_neutral, before)) == list(map(_neutral, after))
+
+
+@lru_cache(maxsize=4096)
+def _tokens(code: str) -> list[str]:
+    return _TOKEN.findall(code)
+
+
+@lru_cache(maxsize=4096)
+def _neutral(word: str) -> str:
+    """One form for a name's CUDA and HIP spellings, also a project's own: `cudaCheck`."""
+    return _PLATFORM.sub("", cuda_header(word) or cuda_name(hip_name(word)) or word)
 
 
 def is_worse(entry: Entry, than: Entry) -> bool:

@@ -18,7 +18,7 @@ def statements_of(context: Context, findings: Sequence[Finding], text: Text) -> 
     @query
     def read(context: Context, item: _Item) -> list[Statement]:
         file, places = item
-        return statements(file.path, text(file.path), file.line_starts, places)
+        return statements(file.path, text(file.path), file.source_line_starts, places)
 
     places: dict[str, list[Location]] = defaultdict(list)
     for finding in findings:

@@ -52,7 +52,7 @@ def _in_extensions(context: Context) -> list[Symbol]:
     return [
         symbol
         for symbol in users
-        if symbol.file.path.endswith((".cu", ".cuh"))
+        if symbol.file.path.endswith((".cu", ".cuh", ".hip"))
         and context.is_analysed(symbol)
         and translator_of(context, symbol.file) == "pytorch"
     ]
