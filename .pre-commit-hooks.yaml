@@ -2,7 +2,7 @@
   name: cudascope
   description: Stop CUDA code that would give wrong results on another target.
   language: python
-  entry: cudascope scan
+  entry: cudascope scan --format=concise
   args: [--fail-on=wrong]
   # A hazard in one file can depend on a constant in another, so the whole project is scanned.
   pass_filenames: false

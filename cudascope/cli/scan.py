@@ -27,7 +27,7 @@ _BY_SUFFIX = {".json": "json", ".sarif": "sarif"}
 
 
 @click.command(short_help="Count the kernels, price a port, and list what will break.")
-@format_option("text", "json", "sarif", "github", "gitlab")
+@format_option("text", "concise", "json", "sarif", "github", "gitlab")
 @output_option
 @click.option("-v", "--verbose", is_flag=True, help="List every root cause, fix and blind spot.")
 @click.option(
@@ -65,7 +65,7 @@ def scan(
     """
     from cudascope.cli.baselines import baseline_to_update, write_baseline_file
     from cudascope.render import overview
-    from cudascope.render.ci import job_summary
+    from cudascope.render.ci import concise, job_summary
     from cudascope.render.ci.alerts import alerts, failing, name_unjudged
 
     config = request.config
@@ -97,14 +97,19 @@ def scan(
         write(sarif, sarif_file)
     if summary_file:
         write(job_summary.render(assessment, found, verdict), summary_file)
-    result = sarif if format_ == "sarif" else _render(format_, assessment, found, output, verbose)
-    write(result, output)
+    if format_ == "concise":
+        folder = request.path if request.path.is_dir() else request.path.parent
+        write(concise.render(found, folder.as_posix()), output)
+    elif format_ == "sarif":
+        write(sarif, output)
+    else:
+        write(_render(format_, assessment, found, output, verbose), output)
     if write_baseline:
         write_baseline_file(assessment, old, write_baseline)
 
     for bad in assessment.triage.bad_suppressions:
         warn(f"{bad.location}: {bad.kind} suppression: {bad.message}")
-    if format_ in ("github", "gitlab") and assessment.coverage.blind_spots:
+    if format_ in ("concise", "github", "gitlab") and assessment.coverage.blind_spots:
         warn(f"blind spots: {overview.blind_spot_counts(assessment)}")
     if failures or unjudged:
         warn(verdict, *overview.failing_places(failures), *name_unjudged(unjudged), label="error")

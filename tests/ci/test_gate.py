@@ -5,7 +5,7 @@ import json
 import pytest
 from commandline import HAZARD, commit, git, output, project, run, scan_json
 
-FORMATS = ("text", "json", "sarif", "github", "gitlab")
+FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab")
 
 REFORMATTED = """\
 // Marks each warp.
@@ -96,3 +96,15 @@ def test_one_run_writes_annotations_sarif_and_a_summary(tmp_path):
     assert json.loads(sarif.read_text())["runs"][0]["results"][0]["ruleId"] == "warp-size-mixed"
     assert "The gate failed" in summary.read_text()
     assert "`lib/gpu/a.cu:3`" in summary.read_text()
+
+
+def test_concise_lines_lead_an_editor_to_each_finding(tmp_path, monkeypatch):
+    monkeypatch.chdir(project(tmp_path, {"src/b.cu": HAZARD, "src/a.cu": HAZARD}))
+    for path, files in ((".", "ab"), ("src", "ab"), ("src/b.cu", "b")):
+        lines = output("scan", path, "--format=concise", "--target=hip").splitlines()
+        assert [line.split()[:3] for line in lines] == [
+            [f"src/{name}.cu:3:30:", "wrong", "warp-size-mixed"] for name in files
+        ]
+        assert all(line.endswith(". (wrong on hip)") for line in lines)
+    output("scan", "--write-baseline=known.json")
+    assert output("scan", "--format=concise", "--baseline=known.json") == ""

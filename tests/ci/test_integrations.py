@@ -124,7 +124,7 @@ def test_the_pre_commit_hook(clone, repository, tmp_path):
     assert "Skipped" in hook({"notes.md": "No CUDA here."}).stdout
     failed = hook({"other.CU": CLEAN})
     assert failed.returncode == 1
-    assert "new.cu:3: warp-size-mixed" in failed.stdout
+    assert "new.cu:3:30: wrong warp-size-mixed" in failed.stdout
     passed = hook({"new.cu": "\n"})
     assert (passed.returncode, "Passed" in passed.stdout) == (0, True)
 

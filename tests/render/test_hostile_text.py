@@ -19,7 +19,7 @@ from markdown_it import MarkdownIt
 
 from cudascope.model.hazard import Confidence
 from cudascope.render import escape, graph, scan_json
-from cudascope.render.ci import github, gitlab, job_summary, sarif
+from cudascope.render.ci import concise, github, gitlab, job_summary, sarif
 from cudascope.render.ci.alerts import alerts
 from cudascope.render.terminal import kernel_table, scan_text, why
 from cudascope.render.terminal.page import Screen
@@ -48,6 +48,7 @@ def test_terminal_text(found, width):
     for output in (
         scan_text.render(found, reported(found), screen),
         scan_text.render(found, reported(found), screen, verbose=True),
+        concise.render(reported(found), "."),
         kernel_table.as_text(found, found.kernels, screen),
         why.render(found, found.kernels, screen),
     ):
