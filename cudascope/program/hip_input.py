@@ -10,7 +10,7 @@ from cudascope.model.index import FUNCTION
 from cudascope.program.existing_ports import PORTS, family_of_extension
 from cudascope.program.sources import Source
 from cudascope.sources.kinds import EXCLUDED, PRODUCT, VENDORED, Scopes, language_of
-from cudascope.targets import lookup
+from cudascope.targets import library_of_header, lookup
 
 _HIP_WORDS = frozenset({*PORTS["hip"]["folders"], "amd", "hipified"})
 _PLATFORM_WORDS = _HIP_WORDS | {"cuda", "cu", "nvidia"}
@@ -55,7 +55,12 @@ def hip_inputs(sources: Mapping[str, Source], scopes: Scopes) -> set[str]:
 
 
 def _is_hip(source: Source) -> bool:
-    return is_hip_file(source.path) or any(note.kind == "hip" for note in source.unit.notes)
+    if is_hip_file(source.path):
+        return True
+    # A project's own `cuda_bf16.h` is a shim, which lets its CUDA code build with HIP.
+    name = posixpath.basename(source.path)
+    is_shim = name.startswith("cu") and library_of_header(name) is not None
+    return not is_shim and any(note.kind == "hip" for note in source.unit.notes)
 
 
 def _is_cuda(source: Source, scopes: Scopes) -> bool:
