@@ -131,6 +131,12 @@ __global__ void k(float *v, int rows) {{
   const int t = threadIdx.x;
   v[(t & 0xffffffe0) * rows + (blockIdx.x << 5) + (t & 31)] = {SHUFFLE};
 }}""",
+    "the sides of a warp's tile": f"""
+{KERNEL}
+void run(float *v) {{
+  constexpr int M = 128, N = 64, TILE_M = 32, TILE_N = 32;
+  k<<<1, dim3(warpSize, (M / TILE_M) * (N / TILE_N))>>>(v);
+}}""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",

@@ -22,11 +22,16 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
             against = frozenset({*run.widths, *spans}) if is_taken else NONE
             role = f"the block width of `{run.root.name}`"
             yield Use(launch.site, role, width_literals(x), None, against)
+        # As in `(M / WARP_M) * (N / WARP_N)`, where each 32 is a side of a warp's tile.
+        areas = (e for e in host.all(Operation) if e.op == "*" and e.result.constant is not None)
+        sides = ((e.left.literals, e.right.literals) for e in areas)
+        tiles = NONE.union(*(a | b for a, b in sides if len(a) > 1 and len(b) > 1))
         for operation in host.operations_on(32, 31, 5):
             width = (
                 operation.right if operation.right.constant in (32, 31, 5, -32) else operation.left
             )
-            if role := _role(operation, width, launch, device.has_warps):
+            role = _role(operation, width, launch, device.has_warps)
+            if role and not (operation.op == "/" and width.literals & tiles):
                 against = by_hardware if role == _GRID and operation.op in ("*", "<<") else NONE
                 yield Use(operation.site, role, width_literals(width), None, against)
 
