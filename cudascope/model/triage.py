@@ -30,6 +30,7 @@ class Baseline(Struct, frozen=True):
     """Accepted findings, and the likely tuned weeks per target when they were accepted.
 
     `folder` and `scope` are those of the `Extent` that the weeks hold for, if they were recorded.
+    `causes` counts the findings' root causes that have an effect, if one scan saw them all.
     """
 
     findings: tuple[Entry, ...]
@@ -37,6 +38,7 @@ class Baseline(Struct, frozen=True):
     folder: str | None = None
     scope: str | None = None
     targets: tuple[str, ...] = ()
+    causes: Annotated[int, Meta(ge=0)] | None = None
 
     @property
     def all_targets(self) -> tuple[str, ...]:
@@ -68,12 +70,15 @@ class Changes(Struct, frozen=True, kw_only=True):
     """A scan against a baseline. The findings that are still shown are the new ones.
 
     `unseen` counts the entries that the scan doesn't cover, and `targets` are the baseline's.
+    `causes_left` of its `causes_before` root causes remain. Both are None if that isn't known.
     """
 
     known: int
     fixed: tuple[Entry, ...]
     unseen: int = 0
     weeks_before: Mapping[str, float]
+    causes_before: int | None = None
+    causes_left: int | None = None
     targets: tuple[str, ...] = ()
 
 
@@ -86,10 +91,14 @@ class BadSuppression(Struct, frozen=True, order=True):
 
 
 class Triage(Struct, frozen=True, kw_only=True):
-    """`entries` is what a new baseline would hold, and `changes` is None without a baseline."""
+    """`entries` is what a new baseline would hold, and `changes` is None without a baseline.
+
+    `causes` counts the root causes of the entries that have an effect.
+    """
 
     suppressed: int = 0
     bad_suppressions: tuple[BadSuppression, ...] = ()
     entries: tuple[Entry, ...] = ()
+    causes: int = 0
     changes: Changes | None = None
     extent: Extent = Extent()

@@ -101,6 +101,23 @@ def failing_places(failures: Sequence[Finding]) -> list[str]:
     return lines
 
 
+def remaining(assessment: Assessment, changes: Changes) -> str:
+    """`12 of 40 root causes; hip 3.1 of 10 tuned weeks`, less what the baseline can't tell."""
+    parts = []
+    if changes.causes_before:
+        parts.append(
+            f"{changes.causes_left:,} of {words.count(changes.causes_before, 'root cause')}"
+        )
+    weeks = [
+        f"{target} {words.weeks(estimate.tuned.likely)} of {words.weeks(before)}"
+        for target, estimate in assessment.estimates.items()
+        if (before := changes.weeks_before.get(target))
+    ]
+    if weeks:
+        parts.append(f"{', '.join(weeks)} tuned weeks")
+    return "; ".join(parts)
+
+
 def week_moves(assessment: Assessment, changes: Changes) -> str:
     moves = []
     for target, estimate in assessment.estimates.items():

@@ -233,6 +233,8 @@ def _triage(triage: Triage, new: int) -> Json:
             "unseen": changes.unseen,
             "targets": changes.targets,
             "weeks_before": dict(changes.weeks_before),
+            "causes_before": changes.causes_before,
+            "causes_left": changes.causes_left,
         }
     problems = [
         {**_place(bad.location), "kind": bad.kind, "message": bad.message}

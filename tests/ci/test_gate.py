@@ -108,3 +108,25 @@ def test_concise_lines_lead_an_editor_to_each_finding(tmp_path, monkeypatch):
         assert all(line.endswith(". (wrong on hip)") for line in lines)
     output("scan", "--write-baseline=known.json")
     assert output("scan", "--format=concise", "--baseline=known.json") == ""
+
+
+def test_the_summary_says_what_remains_of_the_start(tmp_path, monkeypatch):
+    files = {f"{name}.cu": HAZARD.replace("mark_warps", name) for name in "abc"}
+    monkeypatch.chdir(project(tmp_path, files))
+    output("scan", "--target=hip", "--write-baseline=known.json")
+    flags = ("--target=hip", "--baseline=known.json")
+    assert "3 of 3 root causes" in output("scan", *flags)
+
+    # A cause that is new is none of those at the start.
+    project(tmp_path, {"a.cu": "\n", "d.cu": HAZARD.replace("32", "32u")})
+    assert "2 of 3 root causes" in output("scan", *flags, "--summary-file=summary.md")
+    assert "2 of 3 root causes" in (tmp_path / "summary.md").read_text()
+    changes = scan_json(*flags)["baseline"]
+    assert (changes["causes_left"], changes["causes_before"]) == (2, 3)
+    assert scan_json(*flags, "--exclude=b.cu")["baseline"]["causes_before"] is None
+
+    stored = json.loads((tmp_path / "known.json").read_text())
+    del stored["causes"]
+    project(tmp_path, {"known.json": json.dumps(stored)})
+    remaining = output("scan", *flags).partition("Remaining: ")[2].splitlines()[0]
+    assert remaining.startswith("hip ") and remaining.endswith(" tuned weeks")

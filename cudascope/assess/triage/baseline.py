@@ -52,12 +52,13 @@ def updated(
     """
     extent, entries = assessment.triage.extent, list(assessment.triage.entries)
     weeks = {extent.targets[t]: round(e.tuned.likely, 2) for t, e in assessment.estimates.items()}
+    causes = assessment.triage.causes
     if old is None:
-        return Baseline(tuple(entries), weeks, extent.folder, extent.scope, tuple(weeks)), 0
+        return Baseline(tuple(entries), weeks, extent.folder, extent.scope, tuple(weeks), causes), 0
 
     overlap = Overlap(extent, old, assessment.evidence.lines)
     entries = [overlap.rooted(entry) for entry in entries]
-    pairs, _, unseen = match(entries, old.findings, overlap.is_gone)
+    pairs, fixed, unseen = match(entries, old.findings, overlap.is_gone)
     if not (overlap.is_same_scope and overlap.has_all_targets):
         # What was accepted may show only on another target, or with callers that weren't scanned.
         for i, accepted in pairs.items():
@@ -66,6 +67,10 @@ def updated(
 
     targets = tuple(sorted({*old.all_targets, *weeks}))
     new = replace(old, findings=(*entries, *unseen), targets=targets)
+    if overlap.prices_same_code() and overlap.has_all_targets and not unseen:
+        new = replace(new, causes=causes)
+    elif fixed or len(pairs) < len(entries):
+        new = replace(new, causes=None)
     holds_old_folder = not extent.single_file and (old.folder or "").startswith(overlap.folder)
     if overlap.prices_same_code():
         new = replace(new, weeks={**old.weeks, **weeks}, folder=overlap.folder, scope=extent.scope)
@@ -81,6 +86,7 @@ def format_baseline(baseline: Baseline) -> str:
         "folder": baseline.folder,
         "scope": baseline.scope,
         "targets": sorted(baseline.all_targets),
+        "causes": baseline.causes,
         "weeks": baseline.weeks,
     }
     fields = "".join(

@@ -51,7 +51,14 @@ def triage(
         pairs, fixed, unseen = match(rooted, baseline.findings, overlap.is_gone)
         accepted = (number for number, old in pairs.items() if not is_worse(entries[number], old))
         known = {i for number in accepted for i in groups[number]} - suppressed
+        has_same_targets = set(extent.targets.values()) == set(baseline.all_targets)
+        is_whole = overlap.is_same_scope and has_same_targets and not unseen
+        before = baseline.causes if is_whole else None
+        # An edit may split a cause in two, which adds none to those at the start.
+        left = None if before is None else min(_count_causes(findings, known), before)
         changes = Changes(
+            causes_before=before,
+            causes_left=left,
             known=len(known),
             fixed=tuple(fixed),
             unseen=len(unseen),
@@ -68,10 +75,15 @@ def triage(
         suppressed=len(suppressed),
         bad_suppressions=suppressions.bad(),
         entries=tuple(e for e, g in zip(entries, groups, strict=True) if g[0] not in suppressed),
+        causes=_count_causes(findings, set(range(len(findings))) - suppressed),
         changes=changes,
         extent=extent,
     )
     return tuple(shown), tuple(hidden), report
+
+
+def _count_causes(findings: Sequence[Finding], chosen: Iterable[int]) -> int:
+    return len({findings[i].cause for i in chosen if findings[i].worst})
 
 
 def _statements(placed: Sequence[tuple[Entry, int]], suppressed: set[int]) -> list[list[int]]:

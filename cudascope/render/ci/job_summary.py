@@ -61,6 +61,8 @@ def _changes(assessment: Assessment, changes: Changes, alerts: Sequence[Alert]) 
     yield "### Since the baseline"
     new = sum(len(alert.findings) for alert in alerts)
     yield overview.change_counts(changes, new, len(assessment.findings) - new) + "."
+    if remaining := overview.remaining(assessment, changes):
+        yield f"Remaining: {markdown(remaining)}."
     if moves := overview.week_moves(assessment, changes):
         yield f"Tuned weeks: {markdown(moves)}."
     if changes.fixed:

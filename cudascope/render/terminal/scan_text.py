@@ -100,6 +100,8 @@ def _changes(
     page.heading("Since the baseline")
     new = sum(len(alert.findings) for alert in alerts)
     page.paragraph(overview.change_counts(changes, new, len(assessment.findings) - new), 2)
+    if remaining := overview.remaining(assessment, changes):
+        page.paragraph(f"Remaining: {remaining}", 2)
     if moves := overview.week_moves(assessment, changes):
         page.paragraph(f"Tuned weeks: {moves}", 2)
     shown = changes.fixed if verbose else changes.fixed[:_EXAMPLES]
