@@ -1,4 +1,4 @@
-"""Rebuilds the counts in the tables by scanning a corpus folder. See docs/estimate.md."""
+"""Rebuilds the counts in the tables by scanning a corpus folder. See CONTRIBUTING.md."""
 
 import sys
 from collections import defaultdict

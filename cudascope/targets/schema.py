@@ -1,4 +1,4 @@
-"""The form of the data files, which docs/targets.md describes."""
+"""The form of the data files, which CONTRIBUTING.md describes."""
 
 import tomllib
 from functools import cache
