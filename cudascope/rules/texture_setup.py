@@ -34,8 +34,8 @@ TEXTURE_SETUP = Rule(
     title="Texture with linear filtering of floats, or with tight rows",
     explanation=(
         "Two descriptions build on HIP, and can fail when the texture is created. The MI200 series "
-        "refuses linear filtering of floats that are read as they are stored. AMD also wants the "
-        "rows of a pitched texture 256 bytes apart, where NVIDIA wants 32."
+        "may refuse linear filtering of floats that are read as they are stored. AMD also wants "
+        "the rows of a pitched texture 256 bytes apart, where NVIDIA wants 32."
     ),
     confidence=Confidence.MEDIUM,
     fires=(_sampling("cudaReadModeElementType"), _rows("width * sizeof(float)")),
