@@ -21,12 +21,12 @@ __global__ void total(float *v) {{
     extern __shared__ float part[];
     float x = v[threadIdx.x];
     SUM(x);
-    part[threadIdx.x / WARP_SIZE] = x;
+    part[threadIdx.x] = x + threadIdx.x / WARP_SIZE;
 }}
 
 void run(float *host, float *device, int n) {{
     puts("{note}"); cudaMemcpy(device, host, n * 4, cudaMemcpyHostToDevice);
-    total<<<1, 256, 32>>>(device);
+    total<<<1, 256, 1024>>>(device);
 }}
 """
 
