@@ -19,7 +19,7 @@ _PATTERNS = {key: re.compile(pattern) for key, pattern in _DATA["names"].items()
 #: The value with which a constant that is named so is about the width.
 _PROMISES = {"half": 16, "shift": 5, "lane_mask": 31, "width": 32}
 _OPERATORS = (ir.Binary, ir.Cast, ir.Unary, ir.Items)
-_NUMBERS = ("32", "32u", "32U", "31", "31u", "31U", "0x1f", "0x1F", "0x1fu", "0x1FU", "0x20")
+_NUMBERS = [f"{n}{u}" for n in ("32", "31", "0x1f", "0x1F", "0x20", "5") for u in ("", "u", "U")]
 
 
 def candidates(context: Context) -> list[Symbol]:
