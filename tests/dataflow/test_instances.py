@@ -149,3 +149,13 @@ def test_a_ballot_is_compared_with_32_ones(scan):
     code = "__global__ void k(int *v) { *v = __ballot_sync(~0ull, v[threadIdx.x]) == %s; }"
     assert effects(scan(code % "0xffffffffu"), "ballot-truncated") == ["wrong"]
     assert effects(scan(code % "~0ull"), "ballot-truncated") == []
+
+
+@pytest.mark.parametrize(("head", "expected"), [("lane % 9 == 0", []), ("v[lane] > 0", ["wrong"])])
+def test_segments_that_start_anew_at_lane_32(scan, head, expected):
+    code = """__global__ void k(int *v) {
+      __shared__ cub::WarpReduce<int>::TempStorage room;
+      const int lane = threadIdx.x %% 32;
+      v[threadIdx.x] = cub::WarpReduce<int>(room).HeadSegmentedSum(v[lane], %s);
+    }"""
+    assert effects(scan(code % head), "warp-size-mixed") == expected

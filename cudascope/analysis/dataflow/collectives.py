@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow import lane_masks, lattice, operators, threads, types
 from cudascope.analysis.dataflow.events import Collective, Sync
 from cudascope.analysis.dataflow.machine import Machine
-from cudascope.analysis.dataflow.uniformity import BY_BLOCK, BY_LANE, BY_WARP, INPUT, LEVELS
+from cudascope.analysis.dataflow.uniformity import BY_BLOCK, BY_LANE, BY_WARP, DATA, INPUT, LEVELS
 from cudascope.analysis.dataflow.values import (
     INT,
     NONE,
@@ -20,6 +20,7 @@ from cudascope.analysis.dataflow.values import (
     Source,
     Type,
     Value,
+    constant,
     unknown,
 )
 from cudascope.analysis.gpu import warp_names
@@ -68,6 +69,9 @@ def method(m: Machine, type: Type, name: str, values: Sequence[Value], site: Sit
     if type.name in warp_names.CUB_CLASSES:
         width = arguments[warp_names.CUB_CLASSES[type.name] :][:1]
         data = lattice.depending_on(values)
+        if "Segmented" in name and not width and values[1:] and _repeats_every_32(values[1]):
+            # Lane 32 starts a segment as lane 0 does, so none spans more than 32 lanes.
+            width = (constant(32),)
         return report(m, site, f"cub::{type.name}", "collective", "cub", None, data, None, *width)
     is_tile = type.name in warp_names.TILES or type.name == "thread_group"
     size = arguments[0] if type.name == _TILE and arguments else None
@@ -155,3 +159,8 @@ def _source(
         return Source(kind, site, name, int(width.high) if is_known else -1, width.literals)
     spans_hardware = kind != "exchange" and family in ("intrinsic", "cub")
     return Source(kind, site, name, 0 if spans_hardware else -1, NONE)
+
+
+def _repeats_every_32(flag: Value) -> bool:
+    lanes = {source.lanes for source in flag.sources if source.kind == "lane"}
+    return 32 in lanes and 64 not in lanes and not flag.flags & DATA
