@@ -111,7 +111,7 @@ def against_floor(measure, runs, floors, goal=None):
     return Row(measure, result, f"{goal} x", ratio <= goal) if goal else Row(measure, result)
 
 
-def corpus_rows(corpus, scratch):
+def corpus_rows(corpus, scratch, rounds):
     # Files are going to be changed.
     copy = scratch / corpus.resolve().name
     shutil.copytree(corpus, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
@@ -128,7 +128,7 @@ def corpus_rows(corpus, scratch):
     originals = {path: path.read_bytes() for _, path, _ in edits}
     floor, lines = floor_of(paths)
     floors, colds, rescans = [floor], [], {edit: [] for edit in edits}
-    for number in range(ROUNDS):
+    for number in range(rounds):
         for path, text in originals.items():
             path.write_bytes(text)
         cache = f"--cache-dir={scratch / f'cache{number}'}"
@@ -217,6 +217,7 @@ def main():
     parser.add_argument("corpus", type=Path, nargs="?", help="without it, only growth and start-up")
     parser.add_argument("--write", type=Path, help="a page with bench markers, to hold the table")
     parser.add_argument("--growth", metavar="REGEX", help="only the growth shapes that match")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of the scans of the corpus")
     options = parser.parse_args()
     if options.growth is not None and (options.corpus or options.write):
         parser.error("--growth takes no corpus, and writes no page")
@@ -226,21 +227,18 @@ def main():
     compileall.compile_dir(Path(cudascope.__file__).parent, quiet=1)
     name = f" on {options.corpus.resolve().name}" if options.corpus else ""
     machine = f"{cores()} cores, {platform.system()} {platform.machine()}"
-    table = [
-        f"Measured{name} with {machine} and Python {platform.python_version()}.",
-        "",
-        "| Measure | Result | Goal | |",
-        "|---|---|---|---|",
-    ]
-    print(*table, sep="\n", flush=True)
+    heading = f"Measured{name} with {machine} and Python {platform.python_version()}."
+    print(heading, "", "| Measure | Result | Goal | |", "|---|---|---|---|", sep="\n", flush=True)
+    # The manual gives the figures, and only the terminal the goals.
+    table = [heading, "", "| Measure | Result |", "|---|---|"]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        corpus = corpus_rows(options.corpus, scratch) if options.corpus else ()
+        corpus = corpus_rows(options.corpus, scratch, options.rounds) if options.corpus else ()
         start = start_rows(scratch) if options.growth is None else ()
         for rows in (corpus, growth_rows(scratch, options.growth or ""), start):
             for row in rows:
                 print(row, flush=True)
-                table.append(str(row))
+                table.append(f"| {row.measure} | {row.result} |")
     text = "\n".join(table) + "\n"
     if options.write:
         page, count = MARKED.subn(lambda _: text, options.write.read_text("utf-8"))
