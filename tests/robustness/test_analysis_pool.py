@@ -114,6 +114,11 @@ def test_no_fork_runs_the_callers_handler(forks, run_here, monkeypatch):
 def test_ctrl_c_leaves_no_fork(forks, monkeypatch):
     monkeypatch.setattr(analysis_pool.AnalysisPool, "_serve", lambda *_: time.sleep(600))
     after_each_fork(monkeypatch, lambda _: signal.raise_signal(signal.SIGINT))
-    with pytest.raises(KeyboardInterrupt):
-        report(2)
+    # A shell starts a background job with this signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            report(2)
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert_gone(forks)
