@@ -19,7 +19,7 @@ demo: $(INSTALLED) ## Install cudascope and scan the demo project
 	$(BIN)/cudascope scan fixtures/demo
 
 test: $(DEV_INSTALLED) ## Run the tests; PYTEST_ARGS go to pytest
-	$(BIN)/python -m pytest -ra $(PYTEST_ARGS)
+	$(BIN)/python -m pytest -ra -n auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
 lint: $(DEV_INSTALLED) ## Check style, types and layers
 	$(BIN)/ruff check .
