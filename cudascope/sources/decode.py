@@ -5,10 +5,9 @@ import math
 
 #: In Shift-JIS, GBK and Big5 the byte of a backslash may be half of a character.
 #: Latin-1 takes any bytes, so there is always a match.
-_ENCODINGS = [
-    "ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32",
-    "cp932", "gb18030", "cp950", "cp1252", "latin_1",
-]  # fmt: skip
+_ENCODINGS = ["ascii", "utf_8", "cp932", "gb18030", "cp950", "cp1252", "latin_1"]
+#: Code in these is full of NULs. Without one, dense ASCII could pass for Chinese in UTF-16.
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _SAMPLE = 8192
 _DOS_END = "\x1a"
 
@@ -21,7 +20,7 @@ def decode(data: bytes) -> str:
     # whatever its comments are in) says nothing of its encoding. Nor does an encoding's name in it.
     matches = from_bytes(
         data.removeprefix(codecs.BOM_UTF8),  # an editor may have added other bytes behind one
-        cp_isolation=_ENCODINGS,
+        cp_isolation=_ENCODINGS + _WIDE_ENCODINGS if b"\0" in data else _ENCODINGS,
         threshold=math.inf,
         language_threshold=math.inf,
         preemptive_behaviour=False,

@@ -6,6 +6,8 @@ import json
 import pytest
 from commandline import output, project, run, scan_json, spawn
 
+from cudascope.sources.decode import decode
+
 HEADER = """\
 // {note}
 #define WARP_SIZE 32
@@ -149,3 +151,9 @@ def test_baseline_files(form, tmp_path):
     output("scan", root, "--write-baseline", baseline)
     baseline.write_bytes(FORMS[form][1](baseline.read_text(encoding="utf-8")))
     output("scan", root, "--fail-on=manual", "--baseline", baseline)
+
+
+@pytest.mark.parametrize("piece", [".b", "+a", "1,", "()"])
+def test_dense_ascii_is_not_taken_for_utf_16(piece):
+    for text in (f"x = a{piece * 5000}\n", f"xy = a{piece * 5000}\n"):
+        assert decode(text.encode()) == text
