@@ -12,13 +12,18 @@ CASES = sorted(
     for path in (FIXTURES / "cases").iterdir()
     if any(b"__global__" in source.read_bytes() for source in path.glob("*.cu"))
 )
-#: A toolkit may come without cuBLAS, and no kernel depends on it.
+#: A toolkit may come without cuBLAS and cuFFT, and no kernel depends on them.
 STAND_INS = {
     "cublas_v2.h": """
         typedef struct cublasContext *cublasHandle_t;
         enum cublasStatus_t { CUBLAS_STATUS_SUCCESS };
         enum { CUBLAS_OP_N, CUBLAS_OP_T };
         cublasStatus_t cublasCreate(...), cublasDestroy(...), cublasSgemm(...);
+    """,
+    "cufft.h": """
+        typedef int cufftHandle;
+        typedef float2 cufftComplex;
+        int cufftExecR2C(...), cufftExecC2R(...);
     """,
     "cublasLt.h": """
         typedef struct cublasLtLayout *cublasLtMatrixLayout_t;

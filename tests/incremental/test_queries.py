@@ -13,7 +13,6 @@ from cudascope.model.hazard import Hazard
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
 from cudascope.rules import RULES
-from cudascope.rules.framework.check import coordinator
 
 #: The name of each item that a query below has really been run on.
 ran = []
@@ -33,8 +32,10 @@ def ask(tmp_path, monkeypatch):
 
     def run(function, **edits):
         got = []
-        asks = coordinator()(lambda context: got.append(function(context)) or ())
-        monkeypatch.setattr("cudascope.pipeline.run.CHECKS", [asks])
+        monkeypatch.setattr(
+            "cudascope.pipeline.run.find_hazards",
+            lambda context, checks: got.append(function(context)) or [],
+        )
         project(root, {f"{name}.cu": text for name, text in edits.items()})
         ran.clear()
         assessment = cudascope.scan(root, jobs=1)

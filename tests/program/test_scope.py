@@ -79,7 +79,7 @@ def test_absent_includes_and_submodules_are_blind_spots(scan):
 
 
 def launcher(name, function="run"):
-    return f"void {function}() {{ {name}<<<1, 1>>>(); }}\n"
+    return f"void {function}() {{ {name}<<<1, 256>>>(); }}\n"
 
 
 OWN = {"src/own.cu": kernel("own"), "tests/check.cu": kernel("tested") + "int main() {}\n"}

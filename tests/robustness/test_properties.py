@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from cudascope.pipeline.runtime import analysis_runtime
 from cudascope.sources.decode import decode
+from cudascope.targets import lookup
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 CASES = ROOT / "fixtures" / "cases"
@@ -69,9 +70,9 @@ def commented(files, rng):
 
 
 def renamed(files, rng):
-    """Kernels and device functions get names that say nothing."""
+    """Kernels and device functions get names that say nothing, unless they overload CUDA's."""
     defined = re.findall(r"__(?:global|device)__[^(;=]*?\b(?!__)(\w+)\(", "".join(files.values()))
-    names = {name: f"f{rng.getrandbits(32):x}" for name in defined}
+    names = {name: f"f{rng.getrandbits(32):x}" for name in defined if not lookup(name)}
     return {
         name: re.sub(r"(?<![\w/\"])\w+(?![\w.\"])", lambda m: names.get(m[0], m[0]), text)
         for name, text in files.items()
