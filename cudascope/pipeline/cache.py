@@ -20,7 +20,7 @@ from cudascope.model.settings import Settings
 from cudascope.sources.read import UnreadableError, read_bytes
 
 #: The packages whose code decides what a unit holds.
-FRONT_END = ("frontend", "model", "sources")
+FRONT_END = ("frontend", "model", "sources", "targets")
 _AFTER_THE_SNAPSHOT = {"cli", "render", "estimate", "__pycache__"}
 _LIBRARIES = ("libcst", "msgspec", "tree_sitter", "tree_sitter_cmake", "tree_sitter_cpp",
               "tree_sitter_cuda")  # fmt: skip
@@ -159,6 +159,8 @@ def _fingerprint() -> bytes:
     """Everything but a file's content and language that its unit depends on."""
     package = Path(__file__).resolve().parents[1]
     files = [file for name in FRONT_END for file in sorted((package / name).rglob("*.py"))]
+    # HIP's names are mapped to CUDA's through the catalog.
+    files += sorted((package / "targets" / "data" / "catalog").glob("*.toml"))
     files += sorted(file for file in grammars_folder().rglob("*") if file.is_file())
     versions = [sys.version_info[:3], sys.byteorder, *map(_version, _LIBRARIES)]
     digest = sha256(repr(versions).encode())

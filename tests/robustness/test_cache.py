@@ -76,13 +76,14 @@ def test_a_change_to_cudascope_changes_every_key(tmp_path, monkeypatch):
     monkeypatch.setattr(caching, "grammars_folder", lambda: grammars)
     monkeypatch.setattr(caching, "__file__", str(tmp_path / "package/pipeline/cache.py"))
     keys = [key()]
-    for changed in ("grammars/cuda.toml", "package/frontend/cpp/lexer.py"):
+    catalog = "package/targets/data/catalog/names.toml"
+    for changed in ("grammars/cuda.toml", "package/frontend/cpp/lexer.py", catalog):
         project(tmp_path, {changed: "# changed"})
         keys.append(key())
     monkeypatch.setattr(caching, "_version", lambda library: "99")
     keys.append(key())
     caching._fingerprint.cache_clear()
-    assert len(set(keys)) == 4
+    assert len(set(keys)) == 5
 
 
 def test_a_change_to_a_rule_or_a_target_changes_the_snapshots_key(tmp_path, monkeypatch):
