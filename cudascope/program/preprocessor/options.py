@@ -22,8 +22,15 @@ class Options:
         self._builds = builds
         self._files: dict[File, str] = {}
         self._branches: dict[tuple[File, int], str] = {}
-        # In a fixed order, since files may include one another.
-        for file in includes.direct:
+        # In a fixed order, since files may include one another. Includers come first, so that a
+        # long chain of headers is no deep recursion.
+        order = [file for file in includes.direct if not includes.includers[file]]
+        seen = set(order)
+        for file in order:
+            new = sorted(set(includes.direct[file]) - seen, key=lambda header: header.path)
+            seen.update(new)
+            order += new
+        for file in (*order, *includes.direct):
             self.of_file(file)
 
     def at(self, file: File, at: int) -> str:
