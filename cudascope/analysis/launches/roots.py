@@ -5,7 +5,7 @@ of a scan.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from cudascope.analysis.dataflow.classes import is_generic
 from cudascope.analysis.gpu.shared_arrays import shared_words
@@ -31,13 +31,10 @@ _INDICES = ("threadIdx", "thread_rank")
 _MOST_NAMESAKES = 8
 
 
-def _cooperating(context: KernelContext, barriers: Sequence[str] = _BARRIERS) -> set[Symbol]:
-    """What mentions threads, warps, barriers or shared memory."""
+def _cooperating(context: KernelContext) -> set[Symbol]:
+    """What mentions threads, warps or shared memory."""
     mentions = context.program.mentions
-    found = {
-        *context.warps.candidates,
-        *mentions.among([*_WORDS, *barriers, *shared_words(context.resolver)]),
-    }
+    found = {*context.warps.candidates, *mentions.among([*_WORDS, *shared_words(context.resolver)])}
     found |= mentions.among(["volatile"]) - mentions.among(["asm", "__asm__", "__asm"])
     return found | mentions.among(_INDICES)
 
@@ -46,7 +43,7 @@ def _cooperating(context: KernelContext, barriers: Sequence[str] = _BARRIERS) ->
 def active_code(context: KernelContext) -> Mapping[Symbol, None]:
     """The definitions in which threads work together, with their callers at any depth."""
     program = context.program
-    found = level = _cooperating(context)
+    found = level = _cooperating(context) | program.mentions.among(_BARRIERS)
     while level:
         names = {s.name for s in level if s.kind in (FUNCTION, MACRO)}
         names = {name for name in names if len(program.named(name)) <= _MOST_NAMESAKES}
@@ -57,14 +54,15 @@ def active_code(context: KernelContext) -> Mapping[Symbol, None]:
 
 def other_roots(context: KernelContext) -> list[Symbol]:
     """The device code that is evaluated on its own, where no kernel instance runs it."""
-    mentions, found = context.program.mentions, _cooperating(context)
+    mentions, cooperating = context.program.mentions, _cooperating(context)
+    only_barriers = mentions.among(_BARRIERS) - cooperating
+    found = cooperating | only_barriers
     # A caller may give a helper its mask, or use the lane that it returns.
     helpers = {s.name for s in found if len(context.program.named(s.name)) < 3}
     callers = {s for s in mentions.among(helpers) if s.kind is FUNCTION}
     found |= {s for s in callers if not is_generic(s) or _NUMBER.search(s.definition.mentions)}
     # Which threads come to a barrier can't be told from a template alone.
-    barriers = mentions.among(_BARRIERS)
-    found -= {s for s in barriers - _cooperating(context, ()) if is_generic(s)}
+    found -= {s for s in only_barriers if is_generic(s)}
     kinds = (FUNCTION, MACRO, ALIAS, CONSTANT, VARIABLE)
     wanted = [s for s in found if s.kind in kinds and s not in context.program.kernel_of]
     return [s for s in sorted(wanted, key=BY_ID) if context.is_analysed(s) and _is_gpu(context, s)]
