@@ -17,6 +17,7 @@ COMMANDS = (
     "kernels",
     "why",
     "graph",
+    "plan",
     "report",
     "memo",
     "rules",

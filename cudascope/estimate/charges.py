@@ -21,6 +21,8 @@ class Heading(Struct, frozen=True, gc=False):
     cause: str = ""
     #: Replaces the rate's, for a quantity that has a basis of its own.
     basis: Basis | None = None
+    #: The id of the rule or the library that it is about.
+    topic: str = ""
 
     @property
     def stage(self) -> Stage:

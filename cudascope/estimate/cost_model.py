@@ -53,7 +53,7 @@ def _check_key(path: Path, key: str) -> None:
         raise CudascopeError(
             f"{path}: unknown key `{key}`", f"A key starts with a target, as in `hip.setup`. {hint}"
         )
-    if key not in keys:
+    if key not in keys and not key.partition(".")[2].startswith("planned."):
         raise CudascopeError(f"{path}: unknown key `{key}`", suggest(key, keys, _SEE))
 
 

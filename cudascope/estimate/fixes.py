@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from cudascope.estimate.charges import Charge, Heading, diminish, literal
+from msgspec.structs import replace
+
+from cudascope.estimate.charges import Charge, Heading, Phase, diminish, literal
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import Cause
 from cudascope.model.hazard import Effect, Rule
@@ -41,7 +43,8 @@ def _price(
     prices = {effect: rates.shipped(_RATES[effect]) for effect in effects}
     item = literal(rule.title) + ": {n} more root cause{s}"
     is_tuning = Effect.SLOW in effects
-    shared = {e: Heading(item, _RATES[e], "tune" if is_tuning else "device") for e in effects}
+    phase: Phase = "tune" if is_tuning else "device"
+    shared = {e: Heading(item, _RATES[e], phase, topic=rule.id) for e in effects}
     charges, values, subjects = [], [], {}
     for cause in causes:
         dearest, most = None, -1.0
@@ -64,7 +67,7 @@ def _price(
     for charge in charges[: _OWN_ROWS + (len(charges) == _OWN_ROWS + 1)]:
         subject = subjects[charge.cause]
         title = literal(f"{rule.title}: {_quoted(subject)}" if subject else rule.title)
-        charge.heading = Heading(title, charge.heading.rate, charge.heading.phase, charge.cause)
+        charge.heading = replace(charge.heading, item=title, cause=charge.cause)
         charge.count = len(charge.locations)
     return charges
 

@@ -67,11 +67,11 @@ def _row(
     )
 
 
-def quantities(charges: Iterable[Charge], rates: Rates) -> Quantities:
+def quantities(charges: Iterable[Charge], rates: Rates, factor: float = 1.0) -> Quantities:
     totals: dict[str, float] = defaultdict(float)
     for charge in charges:
         totals[charge.heading.rate] += charge.quantity
-    return {f"{rates.family}.{key}": total for key, total in totals.items()}
+    return {f"{rates.family}.{key}": total * factor for key, total in totals.items()}
 
 
 def kernel_quantities(charges: Sequence[Charge], rates: Rates) -> Mapping[str, Quantities]:

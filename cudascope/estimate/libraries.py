@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from math import hypot
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cudascope.assess.inventory import is_gap
 from cudascope.estimate.charges import Charge, Heading, literal
 from cudascope.estimate.credit import Credit, Left
@@ -40,16 +42,17 @@ def libraries(work: Work, target: Target, rates: Rates, credit: Credit) -> Itera
             continue
         title, new = LIBRARIES[library], target.library(library)
         weight, cause = rates.weight(library), calls[0].finding.cause
-        heading = Heading(_item(title, new), _RATES[new.status], "library", cause)
+        heading = Heading(_item(title, new), _RATES[new.status], "library", cause, topic=library)
         yield from _by_option(work, heading, calls, weight)
         if gaps := [call for call in calls if is_gap(call.finding, target)]:
             item = literal(title) + ": {n} name{s} with no direct counterpart"
             yield from _by_option(
-                work, Heading(item, "library.gap", "library", cause), gaps, weight
+                work, replace(heading, item=item, rate="library.gap"), gaps, weight
             )
         if weight >= _TUNED_FROM:
+            item = f"Tune what replaces {literal(title)}"
             yield Charge(
-                Heading(f"Tune what replaces {literal(title)}", "tune.library", "tune", cause),
+                replace(heading, item=item, rate="tune.library", phase="tune"),
                 weight * min(1.0, sum(_shares(calls).values()) / _TUNED_NAMES),
                 [call.finding.location for call in calls],
                 work.union(call.left.kernels for call in calls),

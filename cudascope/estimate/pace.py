@@ -20,9 +20,12 @@ _Z = 1.2816
 
 
 class Reading(NamedTuple):
+    """A finished item. `item` is its name in the config, if that leaves out its planned weeks."""
+
     planned: float
     took: float
     has_tuning: bool
+    item: str = ""
 
 
 def uncertainty(rates: Rates, readings: Sequence[Reading]) -> Uncertainty:

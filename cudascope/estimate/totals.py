@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from math import sqrt
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cudascope.estimate import risk
 from cudascope.estimate.assumptions import assumptions
 from cudascope.estimate.charges import Charge, Heading
@@ -17,7 +19,8 @@ from cudascope.estimate.lines import writing
 from cudascope.estimate.nearest import nearest_ports
 from cudascope.estimate.notes import notes
 from cudascope.estimate.pace import uncertainty
-from cudascope.estimate.plan import Plan, trial_kernel
+from cudascope.estimate.plan.steps import Plan
+from cudascope.estimate.plan.trial import trial_kernel
 from cudascope.estimate.rates import Rates, load_rates
 from cudascope.estimate.tuning import debugging, reshaping, tuning
 from cudascope.estimate.work import Cause, Work, gpu_lines
@@ -62,17 +65,18 @@ def estimate(work: Work, target: Target, rates: Rates, done: Sequence[Done] = ()
     charges, written, causes, judge, _ = bill
     shares = kernel_quantities(charges, rates)
     verdicts = judge.verdicts(shares)
-    trial = trial_kernel(work, verdicts, rates)
+    records = [record for record in done if record.target == target.family]
+    trial = trial_kernel(work, verdicts, rates, records)
     plan = Plan(work, charges, rates, trial, credit)
-    readings = plan.finish([record for record in done if record.target == target.family])
+    readings = plan.finish(records)
     known = uncertainty(rates, readings)
-    # A fault that is still in the source isn't fixed, whatever is recorded, where HIP compiles it.
-    charges = [c for c in charges if not plan.is_done(c) or (c.is_fault and target.family == "hip")]
-    kept = set(map(id, charges))
-    changed_lines = sum((charge.quantity for charge in written if id(charge) in kept), 0.0)
+    changed_lines = sum((charge.quantity * plan.left(charge) for charge in written), 0.0)
     if readings:
-        for charge in {id(each): each for each in (*charges, *whole.charges)}.values():
-            charge.quantity *= known.pace
+        charges = [
+            replace(charge, quantity=charge.quantity * left * known.pace)
+            for charge in charges
+            if (left := plan.left(charge))
+        ]
         shares = kernel_quantities(charges, rates)
         verdicts = judge.verdicts(shares)
     rows = ledger(work, charges, rates)
@@ -80,8 +84,8 @@ def estimate(work: Work, target: Target, rates: Rates, done: Sequence[Done] = ()
     def span(likely: float) -> Range:
         return Range(likely / known.factor, likely, likely * known.factor)
 
-    correct = quantities((charge for charge in whole.charges if charge.is_correct), rates)
-    tuned = quantities(whole.charges, rates)
+    correct = quantities((c for c in whole.charges if c.is_correct), rates, known.pace)
+    tuned = quantities(whole.charges, rates, known.pace)
     scratch = FromScratch(
         correct=span(rates.weeks(correct)),
         tuned=span(rates.weeks(tuned)),
@@ -102,7 +106,8 @@ def estimate(work: Work, target: Target, rates: Rates, done: Sequence[Done] = ()
         rates=tuple(rates.rate(key) for key in rates.values if f"{rates.family}.{key}" in used),
         kernels=verdicts,
         folders=folders(work, charges, shares, rates),
-        plan=plan.steps(charges),
+        plan=plan.steps(known.pace),
+        planned={reading.item: reading.planned for reading in readings if reading.item},
         trial_kernel=trial,
         gpu_lines=work.gpu_lines,
         nearest=nearest_ports(work.gpu_lines, rates),

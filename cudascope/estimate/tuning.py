@@ -60,6 +60,7 @@ def tuning(work: Work, causes: Sequence[Cause], credit: Credit) -> Iterator[Char
                 c.locations,
                 c.left.kernels,
                 c.option,
+                cause=c.first.cause,
             )
             for c in causes
             if c.first.category in categories

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import cached_property
 from itertools import chain
 
 from msgspec import Struct
@@ -104,22 +103,6 @@ class Work:
         for finding in sorted(groups.values(), key=lambda each: each.confidence.rank)[::-1]:
             found.update(dict.fromkeys(finding.kernels, finding))
         return found
-
-    @cached_property
-    def buffer_groups(self) -> list[list[Kernel]]:
-        """The kernels that buffers join, directly or through others."""
-        groups, seen = [], set()
-        for first in self.kernels:
-            if first in seen:
-                continue
-            seen.add(first)
-            group = [self.kernels[first]]
-            for kernel in group:
-                new = [key for key in kernel.neighbours if key not in seen]
-                seen.update(new)
-                group += [self.kernels[key] for key in new]
-            groups.append(group)
-        return groups
 
     def causes(self, target: str, credit: Credit) -> list[Cause]:
         found = []

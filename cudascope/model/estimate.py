@@ -74,9 +74,11 @@ class KernelEstimate(Struct, frozen=True, kw_only=True):
 
 
 class PlanStep(Struct, frozen=True, kw_only=True):
-    """One step of the port, in dependency order. The steps' weeks add up to the ledger's.
+    """One work item of the port, in dependency order. The items' weeks add up to the ledger's.
 
     `id` names it in the config, and `planned` is its weeks before any record of what was done.
+    Each kernel is among the `kernels` of one item. Later ones, such as its tuning, have it
+    in `revisits`.
     """
 
     title: str
@@ -84,7 +86,11 @@ class PlanStep(Struct, frozen=True, kw_only=True):
     id: str = ""
     planned: float = 0.0
     done: bool = False
+    optional: bool = False
+    waits_for: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
     kernels: tuple[str, ...] = ()
+    revisits: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
     quantities: Quantities = {}
 
@@ -137,6 +143,7 @@ class Estimate(Struct, frozen=True, kw_only=True):
     `assumptions` pairs each assumption with what would overturn it.
     Outside the totals are `training`, in weeks per engineer by the kind of team, and `upkeep`, in
     weeks a year. `ceiling` says how fast the target can be, by published guidance.
+    `planned` has the weeks that the pace was measured against, for records that don't give them.
     """
 
     target: str
@@ -152,6 +159,7 @@ class Estimate(Struct, frozen=True, kw_only=True):
     rates: tuple[Rate, ...]
     kernels: Mapping[str, KernelEstimate]
     plan: tuple[PlanStep, ...] = ()
+    planned: Mapping[str, float] = {}
     folders: tuple[Folder, ...] = ()
     trial_kernel: str = ""
     gpu_lines: int = 0

@@ -49,6 +49,15 @@ def some(names: Sequence[str], most: int) -> str:
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
 
 
+def runs(numbers: Iterable[int]) -> str:
+    """`1, 2, 4 to 9`."""
+    parts = []
+    for _, group in groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in group]
+        parts += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    return ", ".join(parts)
+
+
 def distinct_lines(locations: Iterable[Location]) -> list[Location]:
     return list({(location.file, location.line): location for location in locations}.values())
 

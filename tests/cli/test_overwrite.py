@@ -27,6 +27,7 @@ WRITERS = [
     ("graph", "src", "-o"),
     ("report", "src", "-o"),
     ("memo", "src", "-o"),
+    ("plan", "src", "-o"),
 ]
 
 

@@ -91,6 +91,22 @@ def test_the_weeks_from_scratch_follow_too(show, tmp_path):
     assert_same(page, show(rescanned).evaluate(TEXTS))
 
 
+def test_the_pace_of_records_without_planned_weeks_survives_the_rescan(show, tmp_path):
+    done = "".join(
+        f'[[done]]\ntarget = "metal"\nitem = "{item}"\nweeks = 2\n'
+        for item in ("setup", "kernels:a.cu")
+    )
+    files = {"a.cu": CLEAN + CLEAN.replace("fill", "again"), "b.cu": HAZARD, "cudascope.toml": done}
+    options = {"targets": ["metal"], "cache": False, "jobs": 1}
+    found = cudascope.scan(folder := project(tmp_path / "code", files), **options)
+    page = show(found)
+    field(page, "metal.debug").fill("50")
+    rescanned = cudascope.scan(folder, cost_model=save(page, tmp_path), **options)
+    assert rescanned.estimates["metal"].uncertainty.records == 2
+    assert rescanned.estimates["metal"].uncertainty == found.estimates["metal"].uncertainty
+    assert_same(page, show(rescanned).evaluate(TEXTS))
+
+
 def test_weeks_at_a_rate_that_has_no_field_stay_fixed():
     terms = Terms([Rate("hip.line", 0.5, "line", "fitted")])
     assert terms.of(Figure(5.0, {"hip.line": 4.0, "hip.setup": 1.0})) == "0:4 3"

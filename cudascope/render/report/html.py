@@ -90,7 +90,7 @@ def _page(assessment: Assessment, thrift: int) -> str:
             kernel_anchors={r.kernel.id: _anchor("k", r.kernel.name, r.kernel.id) for r in rows},
             cause_anchors={c.id: _anchor("c", c.lead.rule, c.id) for c in listed},
             terms=Terms(rates),
-            cost_model=json.dumps(dict(assessment.cost_model), sort_keys=True),
+            cost_model=json.dumps(_cost_model(assessment), sort_keys=True),
             most_links=most_links,
             most_places=_PLACES // thrift,
             most_names=_API_NAMES // share // max(len(assessment.libraries), 4),
@@ -153,3 +153,13 @@ def _grouped(values: Iterable[tuple[int, _Value]]) -> list[tuple[_Value, str]]:
 def _switch_rules(count: int) -> str:
     """What has the class `t` shows only while a target that it names, as in `t0`, is chosen."""
     return "".join(_SWITCH.format(n=number) for number in range(count))
+
+
+def _cost_model(assessment: Assessment) -> dict[str, float]:
+    """The page keeps the team's pace when rates are edited, so a rescan must learn the same one."""
+    planned = {
+        f"{estimate.target.partition(':')[0]}.planned.{item}": weeks
+        for estimate in reversed(list(assessment.estimates.values()))
+        for item, weeks in estimate.planned.items()
+    }
+    return {**assessment.cost_model, **planned}

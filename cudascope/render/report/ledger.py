@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from cudascope.model.estimate import Basis, Estimate, LedgerRow, PlanStep, Rate, Stage
+from cudascope.render import words
 
 STAGE_TITLES: dict[Stage, str] = {"correct": "Until it runs correctly", "tuned": "To tune it"}
 BASIS_MEANINGS: dict[Basis, str] = {
@@ -31,10 +32,14 @@ class Charge(NamedTuple):
 
 
 class Phase(NamedTuple):
-    """A step of the plan. `start` is the weeks of the steps before it."""
+    """A step of the plan. `start` is the weeks of the steps before it.
+
+    `waits` has the numbers of the steps that it waits for.
+    """
 
     step: PlanStep
     start: float
+    waits: str
 
 
 def cheapest_first(estimates: Mapping[str, Estimate]) -> list[str]:
@@ -61,8 +66,9 @@ def charges(estimate: Estimate) -> list[Charge]:
 
 def phases(plan: Sequence[PlanStep]) -> list[Phase]:
     found, start = [], 0.0
+    numbers = {step.id: number for number, step in enumerate(plan, 1)}
     for step in plan:
-        found.append(Phase(step, start))
+        found.append(Phase(step, start, words.runs(numbers[id] for id in step.waits_for)))
         start += step.weeks
     return found
 

@@ -1,0 +1,1 @@
+"""`plan`: the port as work items."""
