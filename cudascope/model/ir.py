@@ -105,7 +105,10 @@ class Launch(_Node, frozen=True, tag=7):
 
 
 class Unary(_Node, frozen=True, tag=8):
-    """`op` is an operator, or `sizeof`, `new`, `delete` or `throw`."""
+    """`op` is an operator, or `sizeof`, `new`, `delete` or `throw`.
+
+    It is `...` for a pack's expansion, and `...+` for a fold with `+`.
+    """
 
     op: str
     operand: Node

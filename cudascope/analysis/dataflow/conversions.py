@@ -37,6 +37,8 @@ def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
     if isinstance(content, Pack):
         return _from_list(m, content, type, site)
     if type.bits:
+        if value.type.of_class and site:
+            value = m.as_number(value, site)
         return _to_integer(m, value, type, site)
     if type.is_float:
         is_same = value.type is type
@@ -114,6 +116,11 @@ def is_integer_vector(type: Type) -> bool:
 
 def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
     items = pack.items
+    if type.name == "array" and type.of_class and not type.symbol and type.of_class.arguments:
+        inner = items[0].content if len(items) == 1 else None
+        array = Type("[]", element=types.named(type.of_class.arguments[0]), is_array=True)
+        made = _from_list(m, inner if isinstance(inner, Pack) else pack, array, site)
+        return replace(made, type=type)
     if type.is_array and type.element:
         elements = [convert(m, each, type.element, site) for each in items]
         if not elements or len(elements) < (type.length or 0):

@@ -39,6 +39,9 @@ def declare(m: Machine, node: ir.Decl) -> Value:
     else:
         value = _first_value(m, node, type, site)
         place = local(value, type if type.name else None, site)
+        if (owner := place.type.symbol) and f"~{owner.name}" in m.names.by_name:
+            m.declare(f"~{name}", place)
+            m.has_destructors = True
     m.declare(name, place)
     # A declaration may be the test of a branch.
     return memory.held(m, place) if place.declared_at is site and not specifiers else VOID

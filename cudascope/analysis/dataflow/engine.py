@@ -14,6 +14,7 @@ from cudascope.analysis.dataflow import (
     loops,
     memory,
     names,
+    special_members,
     statements,
     threads,
     types,
@@ -63,6 +64,7 @@ HANDLERS = Handlers(
     },
     statements.run,
     constructors.initialise,
+    special_members.call,
 )
 
 

@@ -2,7 +2,16 @@
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import classes, lattice, memory, names, operators, threads, types
+from cudascope.analysis.dataflow import (
+    classes,
+    lattice,
+    memory,
+    names,
+    operators,
+    threads,
+    types,
+    unrolling,
+)
 from cudascope.analysis.dataflow.bounds import ELEMENT_SIZE
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.machine import Exit, Machine
@@ -100,7 +109,12 @@ def element(m: Machine, node: ir.Index, base: Place | Value) -> Place:
         first = Place(base.root, UNTYPED, (*base.path, ZERO))
     else:
         value = memory.load(m, base, m.site(node.base)) if isinstance(base, Place) else base
-        first = memory.pointee(value)
+        if value.type.name == "array" and value.type.of_class and value.content:
+            whole = base if isinstance(base, Place) else local(value)
+            held = types.named(value.type.of_class.arguments[0])
+            first = Place(whole.root, held, (*whole.path, ZERO))
+        else:
+            first = memory.pointee(value)
     index = m.evaluate(node.index)
     if index.terms is None:
         index = unknown(UNTYPED, index.flags, index.sources)
@@ -124,6 +138,8 @@ def unary(m: Machine, node: ir.Unary) -> Value:
     if op == "&":
         found = m.locate(node.operand)
         return memory.address(found) if isinstance(found, Place) else found
+    if len(op) > 3 and op[0] == ".":
+        return unrolling.fold(m, node)
     value = m.evaluate(node.operand)
     if op == "!":
         value = operators.condition(m, value, node.operand)
@@ -176,6 +192,8 @@ def assign(m: Machine, node: ir.Assign) -> Value:
         return value
     site, target = m.site(node), m.site(node.target)
     old = VOID
+    if place.type.of_class and (overloaded := m.special_member(node.op, place, site, value)):
+        return overloaded
     if node.op != "=":
         old = memory.load(m, place, target)
         value = operators.apply(m, node.op[:-1], old, value, site)

@@ -65,6 +65,8 @@ def is_modelled(name: str) -> bool:
 def function(m: Machine, called: Function, given: Sequence[Argument], site: Site) -> Value:
     name = called.name.rpartition("::")[2]
     values = [each.value(m) for each in given]
+    if name in warp_names.INTRINSICS or name in _BIT_COUNTS:
+        values = [m.as_number(each, site) if each.type.of_class else each for each in values]
     if name in _OPERATORS and len(values) == 2:
         return operators.apply(m, _OPERATORS[name], values[0], values[1], site)
     if name in _IDENTITIES and values:
@@ -94,7 +96,7 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
         m.events.append(ExternalCall(site, m.path, name, (counted,), result))
         return result if "brev" not in name else unknown(counted.type, result.flags, result.sources)
     type = types.named(Value(UNTYPED, None, content=(called,)))
-    if types.constant_of(type) or name in warp_names.CUB_CLASSES:
+    if types.constant_of(type) or name in warp_names.CUB_CLASSES or name in functions.SEQUENCES:
         return convert(m, Value(UNTYPED, None, content=Pack(())), type, site)
     is_unseen = "::" in called.name and not called.name.startswith("std::")
     return _unknown(m, name, given, values, site, is_unseen)

@@ -25,6 +25,7 @@ from cudascope.analysis.dataflow.values import (
     Site,
     Type,
     Value,
+    constant,
     key_of,
     local,
     place_key,
@@ -34,6 +35,11 @@ from cudascope.analysis.dataflow.values import (
 )
 from cudascope.model import ir, limits
 from cudascope.program.files import Symbol
+
+#: The standard library's integer sequences, with the number of types that come before the numbers.
+SEQUENCES = {
+    "index_sequence": 0, "integer_sequence": 1, "make_index_sequence": 0, "make_integer_sequence": 1
+}  # fmt: skip
 
 
 class Argument(NamedTuple):
@@ -163,6 +169,8 @@ def run_body(m: Machine, body: ir.Block, written: ir.Type | None) -> Value:
     outer = m.targets, m.declared, m.uncalled
     m.targets, m.declared, m.uncalled = {"return": target}, [], {}
     run(m, body)
+    if m.has_destructors:
+        m.destroy(0)
     last = m.exit(mark, NOTHING)
     # A lambda that is stored or returned has to be judged too.
     while m.uncalled:
@@ -188,10 +196,25 @@ def _deduce(m: Machine, code: ir.Code, arguments: Sequence[Argument]) -> None:
             type = pointer_to(type.element)
         given = type.of_class.arguments if type.of_class else ()
         pairs = [(written.name, type_value(type)), *zip(written.name.args, given, strict=False)]
+        match written.name.args:
+            case (*_, ir.Unary(op="...", operand=ir.Name(id=pack))) if pack in missing:
+                if m.scope.symbol in m.active and (numbers := _sequence(type)):
+                    classes.bind(m, [missing.pop(pack)], numbers)
         for name, value in pairs:
             is_known = type is not UNTYPED and "..." not in written.words
             if is_known and isinstance(name, ir.Name) and name.id in missing:
                 classes.bind(m, [missing.pop(name.id)], [value])
+
+
+def _sequence(type: Type) -> Sequence[Value]:
+    """The numbers in one of the standard library's integer sequences."""
+    if type.name not in SEQUENCES or type.symbol or not type.of_class:
+        return ()
+    given = type.of_class.arguments[SEQUENCES[type.name] :]
+    if type.name.startswith("make_") and given:
+        count = given[-1].constant or 0
+        return [constant(n, literals=given[-1].literals) for n in range(count if count < 65 else 0)]
+    return given
 
 
 def _bind(

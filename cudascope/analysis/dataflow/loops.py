@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import lattice, memory, operators
+from cudascope.analysis.dataflow import lattice, memory, operators, unrolling
 from cudascope.analysis.dataflow.control import converge, guards_since
 from cudascope.analysis.dataflow.events import Counter, Loop
 from cudascope.analysis.dataflow.machine import Exit, Machine, Mark, Target
@@ -44,6 +44,8 @@ class _Turn(NamedTuple):
 
 
 def loop(m: Machine, node: ir.Loop) -> Value:
+    if not node.test and unrolling.range_loop(m, node):
+        return VOID
     count = len(m.declared)
     if node.start:
         run(m, node.start)
@@ -236,9 +238,33 @@ def _bound_counter(m: Machine, test: ir.Node, counters: dict[Cell, Counter]) -> 
     ):
         place = m.scope.variables.get(m.word(name.id)) if type(name) is ir.Name else None
         cell = place.root if place else None
-        if op in _MIRRORED and isinstance(cell, Cell) and (counter := counters.get(cell)):
+        if not isinstance(cell, Cell) or not (counter := counters.get(cell)):
+            continue
+        if op in _MIRRORED:
             counter.bound = _quietly(m, other)
             m.write(cell, _bounded(cell.value, counter, op, counter.bound))
+            _bound_companions(m, cell.value, counter, counters)
+        elif op == "&" and counter.start.constant == 1 and _doubles(counter):
+            # As `d & 31`, which holds until the bit has left the mask.
+            mask = _quietly(m, other)
+            if mask.constant and (mask.constant + 1).bit_count() == 1:
+                m.write(cell, _bounded(cell.value, counter, "<=", mask))
+
+
+def _doubles(counter: Counter) -> bool:
+    return (counter.op, counter.step.constant) in (("*", 2), ("<<", 1))
+
+
+def _bound_companions(
+    m: Machine, value: Value, own: Counter, counters: dict[Cell, Counter]
+) -> None:
+    """A counter that doubles beside one that counts a few turns gets no further than they allow."""
+    if len(counters) > 1 and own.op == "+" and own.step.constant == 1 and own.bound:
+        turns = value.high - own.start.low
+        for cell, other in counters.items() if 0 <= turns < 32 else ():
+            if other.start.constant and _doubles(other):
+                last = constant(other.start.constant << int(turns), INT, own.bound.literals)
+                m.write(cell, _bounded(cell.value, other, "<=", last))
 
 
 def _bounded(value: Value, counter: Counter, op: str, bound: Value) -> Value:

@@ -44,6 +44,8 @@ class Handlers(NamedTuple):
     statements: Callable[[Machine, ir.Node], Value]
     #: Runs one of a constructor's initialisers.
     initialiser: Callable[[Machine, ir.Node], None]
+    #: Calls an object's destructor, conversion or operator, as `special_members.call` does.
+    special_member: Callable[..., Value | None]
 
 
 class DeadlineError(Exception):
@@ -116,7 +118,10 @@ class Machine:
         }
         self.math = Arithmetic()
         self.is_exhausted = False
-        self._values, self._places, self._statements, self._initialiser = handlers
+        self._values, self._places, self._statements, self._initialiser = handlers[:4]
+        self._special_member = handlers.special_member
+        #: Whether a local has been declared whose class has a destructor.
+        self.has_destructors = False
         self._summaries: dict[Hashable, list[Summary]] = {}
         #: For what is worked out from the IR alone, by node.
         self.syntax: dict[Hashable, Any] = {}
@@ -158,6 +163,22 @@ class Machine:
 
     def initialise(self, node: ir.Node) -> None:
         self._initialiser(self, node)
+
+    def special_member(
+        self, name: str, owner: Place | Value, site: Site, *given: Value
+    ) -> Value | None:
+        return self._special_member(self, name, owner, site, *given)
+
+    def as_number(self, value: Value, site: Site) -> Value:
+        """What an object converts to, if its class has a conversion to an integer."""
+        return self._special_member(self, "", value, site) or value
+
+    def destroy(self, count: int) -> None:
+        """Runs the destructors of the function's locals, but for the first `count`."""
+        for name, _ in reversed(self.declared[count:]):
+            place = self.scope.variables.get(name)
+            if name[:1] == "~" and place and place.declared_at and not self.path.dead:
+                self.special_member("~", place, place.declared_at)
 
     def run_apart(self, node: ir.Node) -> None:
         """Runs a declaration that belongs to no block of the current function."""

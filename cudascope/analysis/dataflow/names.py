@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import classes, lattice, memory, threads, types
 from cudascope.analysis.dataflow.events import Instantiation
+from cudascope.analysis.dataflow.fixed_globals import is_never_written
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
@@ -257,7 +258,7 @@ def _expanded(m: Machine, macros: tuple[Symbol, ...], site: Site) -> Place | Val
 
 
 def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Value:
-    """Any thread or the host may have written to a global, so only its type is known."""
+    """Only the type is known of a global that some thread, or the host, may have written to."""
     decl = m.program.body(symbol).declaration
     if decl is None:
         return VOID
@@ -270,6 +271,9 @@ def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Val
         return _constant(m, symbol, of_class, ())
     site = Site(symbol, decl)
     type, _ = m.within(scope, types.declared, m, decl)
+    is_integer = (type.element or type).bits > 1 and not decl.type.pointers
+    if decl.value and is_integer and is_never_written(m.program, symbol, decl):
+        return _constant(m, symbol, of_class, ())
     return Place(Region(symbol.name, site, INPUT), type, (), site)
 
 

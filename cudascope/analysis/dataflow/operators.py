@@ -25,6 +25,10 @@ _WIDTHS = (32, 64)
 def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
     if type(left.content) is Place or type(right.content) is Place:
         return _on_pointer(m, op, left, right)
+    if left.type.of_class or right.type.of_class:
+        if overloaded := m.special_member(op, left, site, right):
+            return overloaded
+        left, right = m.as_number(left, site), m.as_number(right, site)
     result = m.math.binary(op, left, right)
     result.typed_at = site
     if left.terms is None or right.terms is None:
@@ -64,6 +68,8 @@ def condition(m: Machine, value: Value, node: ir.Node) -> Value:
     """The value of `node` as a test."""
     if type(value.content) is Place:
         return is_set(value)
+    if value.type.of_class:
+        value = m.as_number(value, m.site(node))
     if value.sources and any(lane_masks.held(value)):
         # Testing a ballot is a use of all its bits.
         return apply(m, "!=", value, ZERO, m.site(node))

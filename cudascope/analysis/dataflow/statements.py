@@ -33,6 +33,8 @@ _Group = tuple[int, list[ir.Node]]
 def block(m: Machine, node: ir.Block) -> Value:
     count = len(m.declared)
     value = run(m, node)
+    if m.has_destructors:
+        m.destroy(count)
     m.forget(count)
     return value
 
@@ -262,6 +264,8 @@ def jump(m: Machine, node: ir.Jump) -> Value:
     target = m.targets.get(node.label or node.keyword)
     value = _returned(m, node.value, target) if node.value else NOTHING
     if target is not None:
+        if m.has_destructors and node.keyword == "return":
+            m.destroy(0)
         if m.path.dead == target.mark.path.dead:
             target.exits.append(m.exit(target.mark, value))
         m.path = m.path.ended(m.site(node))

@@ -233,6 +233,15 @@ class Expressions:
         op = "..." if node.type == "parameter_pack_expansion" else node.type.partition("_")[0]
         return ir.Unary(*self.span(node), op, self.other(node))
 
+    def fold(self, node: Syntax) -> ir.Node:
+        """`(a + ... + x)` keeps its operands. The one with a pack is known only when it is run."""
+        at, end = self.span(node)
+        op = self.spelling(node.child_by_field_name("operator"))
+        parts = [ir.Unary(at, end, f"...{op}", each) for each in self.each(node)]
+        if len(parts) == 2 and op != ",":
+            return ir.Binary(at, end, op, *parts)
+        return parts[0] if len(parts) == 1 else ir.Block(at, end, tuple(parts))
+
     def update(self, node: Syntax) -> ir.Node:
         at, end = self.span(node)
         op = self.spelling(node.child_by_field_name("operator"))[:1] + "="
@@ -287,6 +296,7 @@ register(
         Expressions.unary: "unary_expression pointer_expression",
         Expressions.keyword: "sizeof_expression new_expression delete_expression throw_statement "
         "parameter_pack_expansion",
+        Expressions.fold: "fold_expression",
         Expressions.update: "update_expression",
         Expressions.assignment: "assignment_expression",
         Expressions.choice: "conditional_expression",

@@ -22,6 +22,7 @@ _GROUPS = frozenset(
     }
 )
 _BOUNDARY = re.compile(r"[;{}(),]")
+_WIDTH = re.compile(r"\b3[12][uU]?\b")
 _NAMES = frozenset(
     {"identifier", "type_identifier", "field_identifier", "qualified_identifier", "primitive_type"}
 )
@@ -252,6 +253,11 @@ class Statements(Expressions):
             return ir.Block(*self.span(node), (call, body))
         return ir.Block(*self.span(node), (*self.parameters(parameters), body))
 
+    def assertion(self, node: Syntax) -> ir.Node:
+        """Templates have many a `static_assert`, so only one that may test a width is kept."""
+        test = node.child_by_field_name("condition")
+        return self.lower(test) if _WIDTH.search(self.spelling(test)) else self.nothing(node)
+
     def nothing(self, node: Syntax) -> ir.Node:
         return ir.Block(*self.span(node), ())
 
@@ -307,6 +313,7 @@ register(
         Statements.labelled: "labeled_statement",
         Statements.closure: "lambda_expression",
         Statements.nested_function: "function_definition",
-        Statements.nothing: "static_assert_declaration attribute_declaration comment",
+        Statements.assertion: "static_assert_declaration",
+        Statements.nothing: "attribute_declaration comment",
     },
 )

@@ -116,7 +116,8 @@ class DeviceUses:
             role = "the span of a loop of shuffles" if lane.constant is None else ""
             if source.kind == "exchange" and source.lanes == 32 and not self._is_widened(call):
                 role = role or "a shuffle tree's first step"
-                yield Use(call.site, role, width_literals(lane, 16, 4), source)
+                first = frozenset(each for each in lane.literals if each.value == lane.high)
+                yield Use(call.site, role, width_literals(lane, 16, 4) or first, source)
             elif source.kind == "shuffle" and lane.high in (31, 32):
                 against = frozenset({source})
                 yield Use(call.site, role or "the last lane", width_literals(lane), None, against)

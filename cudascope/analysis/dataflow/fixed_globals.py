@@ -1,0 +1,56 @@
+"""Tells whether a variable that isn't declared `const` keeps its first value all the same."""
+
+from cudascope.analysis.gpu.warp_names import INTRINSICS
+from cudascope.model import ir
+from cudascope.model.index import FUNCTION, PROTOTYPE
+from cudascope.program.body import Body
+from cudascope.program.files import Symbol
+from cudascope.program.program import Program
+
+
+def is_never_written(program: Program, symbol: Symbol, decl: ir.Decl) -> bool:
+    """Whether every mention of a global only reads its value."""
+    # A 0 or a 1 is mostly a flag or a placeholder, which code that isn't seen may set by its name.
+    numbers = (each.value or 0 for each in ir.walk(decl.value) if isinstance(each, ir.Number))
+    if symbol.owner or "volatile" in decl.type.words or max(numbers, default=2) < 2:
+        return False
+    for user in program.mentions.of([symbol.name]):
+        if user is not symbol:
+            body = program.body(user)
+            uses = body.named(symbol.name)
+            is_hidden = bool(body.code.unparsed) or any(body.all(ir.Asm))
+            if is_hidden or not all(_is_read(program, body, use, len(decl.dims)) for use in uses):
+                return False
+    return True
+
+
+def _is_read(program: Program, body: Body, node: ir.Node, dimensions: int) -> bool:
+    for _ in range(dimensions):
+        element = body.parents.get(node)
+        if not isinstance(element, ir.Index) or element.base is not node:
+            return False
+        node = element
+    match parent := body.parents.get(node):
+        case ir.Assign():
+            return parent.value is node
+        case ir.Unary():
+            return parent.op != "&"
+        case ir.Binary():
+            # A stream, as in `cin >> n`, writes to its operand.
+            return parent.op != ">>" or parent.left is node
+        case ir.Decl() | ir.Cast():
+            return "&" not in parent.type.words
+        case ir.Jump():
+            return body.code.result is not None and "&" not in body.code.result.words
+        case ir.Call():
+            return _takes_copies(program, parent.name)
+    return isinstance(parent, ir.Index | ir.If | ir.Loop | ir.Launch)
+
+
+def _takes_copies(program: Program, name: str) -> bool:
+    if name in INTRINSICS or name in ("min", "max", "dim3"):
+        return True
+    callees = [each for each in program.named(name) if each.kind is not PROTOTYPE]
+    if not callees or any(each.kind is not FUNCTION for each in callees):
+        return False
+    return all("&" not in p.type.words for each in callees for p in program.body(each).code.params)
