@@ -71,6 +71,9 @@ class Conditionals:
         first, last = (bisect_left(self._symbols, at, key=_start) for at in (branch.at, branch.end))
         return self._symbols[first:last]
 
+    def starting_at(self, at: int) -> IfGroup:
+        return self.groups[bisect_left(self.groups, at, key=lambda group: group.at)]
+
     def groups_in(self, function: Symbol) -> list[IfGroup]:
         span = (function.definition.start, function.definition.end)
         first, last = (bisect_left(self.groups, at, key=lambda group: group.at) for at in span)

@@ -9,13 +9,16 @@ from typing import NamedTuple
 from cudascope.analysis.semantics.context import SemanticContext
 from cudascope.model import ir
 from cudascope.model.index import CONSTANT, FUNCTION, MACRO
+from cudascope.program.body import Body
 from cudascope.program.files import File, Symbol
 from cudascope.program.preprocessor.conditions import LENIENT, STRICT
 from cudascope.program.source_text import text_of
 
 #: The first word of a test or of one of its conjuncts, unless that word is called or indexed.
 _TESTED = re.compile(r"(?:\bif\s*+(?:constexpr\s*+)?\(|&&)[\s!(]*+(\w++)(?![(.<\[:-])")
-_LOCAL_CONSTANT = re.compile(r"\bconst(?:expr)? ++\w++ ++(\w++) *+= *+(?:true|false|\d++) *+;")
+_LOCAL_CONSTANT = re.compile(
+    r"\b(?:(const)(?:expr)? ++\w++|int|bool) ++(\w++) *+= *+(?:true|false|\d++) *+;"
+)
 _MAX_MACRO_DEPTH = 32
 
 
@@ -87,18 +90,22 @@ class DeadCode:
     def _tests_a_constant(self, symbol: Symbol) -> bool:
         """A filter on the text, since lowering every function would be slow."""
         text = text_of(symbol)
-        for word in set(_TESTED.findall(text)):
+        tested = set(_TESTED.findall(text))
+        for word in tested:
             if word.isdigit() or word in ("true", "false") or word in self._conditions.defines:
                 return True
             meant = self._program.names.lookup(word, symbol)
             if any(each.kind in (MACRO, CONSTANT) and not each.owner for each in meant):
                 return True
-        return any(name in _TESTED.findall(text) for name in _LOCAL_CONSTANT.findall(text))
+        return any(
+            name in tested and (is_const or not _is_written_again(name, text))
+            for is_const, name in (_LOCAL_CONSTANT.findall(text) if tested else ())
+        )
 
     def _ruled_out(self, symbol: Symbol) -> Iterator[Ruled]:
         frame, everywhere = self._context.resolver.frame(symbol), self._conditions.everywhere
         for node in frame.body.all(ir.If):
-            if node.keyword == "switch":
+            if node.keyword == "switch" or _may_be_set_unseen(node.test, frame.body):
                 continue
             never = always = 0
             for value, mask in self._context.values.of(node.test, frame).items():
@@ -134,3 +141,23 @@ class DeadCode:
 
     def _is_off(self, symbol: Symbol) -> bool:
         return not self.compiled(symbol.file, symbol.at)
+
+
+def _is_written_again(name: str, text: str) -> bool:
+    return (
+        f"{name}++" in text
+        or f"++{name}" in text
+        or text.count(f"{name} =") > (1 + text.count(f"{name} =="))
+    )
+
+
+def _may_be_set_unseen(test: ir.Node, body: Body) -> bool:
+    """Whether a test reads a variable that a callee, a stream or a reference may have changed."""
+    names = (each for each in ir.walk(test) if isinstance(each, ir.Name))
+    for local in (local for name in names for local in body.binding(name)):
+        if isinstance(local, ir.Decl) and {"const", "constexpr"}.isdisjoint(local.type.words):
+            for parent in map(body.parents.get, body.uses(local)):
+                is_read = isinstance(parent, ir.Binary) and parent.op != ">>"
+                if not is_read and not isinstance(parent, ir.If | ir.Unary | ir.Choice | ir.Index):
+                    return True
+    return False

@@ -32,6 +32,7 @@ from cudascope.assess.triage.extent import extent_of
 from cudascope.assess.triage.sorting import triage
 from cudascope.assess.triage.statements import statements_of
 from cudascope.assess.unjudged import path_for_globs, still_unread, unread_sources, with_unjudged
+from cudascope.assess.unused import doubt_unused
 from cudascope.estimate import estimates, read_cost_model
 from cudascope.model.assessment import Assessment, BlindSpot
 from cudascope.model.errors import CudascopeError
@@ -134,7 +135,7 @@ def _assess(
     kernels = profiles(context, hazards, stamped)
     judged = judge(context, hazards, targets)
     findings = selected(mark_unported(judged, context.program, targets), context.program.settings)
-    findings = as_spelled(findings, context.program)
+    findings = as_spelled(doubt_unused(context, findings), context.program)
     evidence = ScanEvidence(context, text, kernels, findings)
     statements = statements_of(context, findings, evidence.text)
     measured = sizes(files)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.fallbacks import fallback_at
 from cudascope.analysis.gpu.atomics import Atomic, atomics, kind_of
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
@@ -79,6 +80,9 @@ def atomic_operations(context: Context) -> Iterator[Hazard]:
 def _hazards(context: Context, atomic: Atomic) -> Iterator[Hazard]:
     name, op, scope, call, operand, frame, types, aliases = atomic
     related = spelled_through(context, frame.symbol, aliases)
+    if group := fallback_at(context, frame.symbol, call.at):
+        test = group.file.locate(group.at, group.branches[0].body)
+        related.append(RelatedLocation(test, "another branch of this test may serve instead"))
     paths = context.memory.origins(operand, frame)
     memory = context.memory.space_of(paths)
     for kind, mask in types.items():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.fallbacks import has_fallback
 from cudascope.analysis.gpu.ptx import ASM_WORDS, Instruction, assembly_in, instruction_of
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
@@ -82,9 +83,11 @@ def inline_ptx(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         instruction = instruction_of(context.resolver, asm, symbol)
         if instruction and _may_run_on_device(context, asm, symbol):
             related = macro_uses(context, symbol)
+            is_optional = has_fallback(context, symbol, asm.at)
             # An instruction that belongs to a feature is reported for it, and as inline PTX too.
             for each in dict.fromkeys([instruction, instruction._replace(family="")]):
                 rule, message, facts = classify(each)
+                facts = {**facts, "fallback": True} if is_optional else facts
                 hazard = context.hazard(rule, symbol, asm, message, facts=facts, related=related)
                 if "cuda" in hazard.targets:
                     yield hazard

@@ -70,8 +70,13 @@ def _role(use: ApiReference) -> str:
 
 
 def _is_lacked(context: Context, api: ApiName) -> bool:
-    """Whether a target lacks a plain name. A name in a namespace is judged with the calls there."""
-    return "::" not in api.name and context.is_lacked(api)
+    """Whether a target lacks a plain name, or has any name under one that no translator gives it.
+
+    Otherwise a name in a namespace is judged with the calls there.
+    """
+    return any(target.is_left(api) for target in context.targets) or (
+        "::" not in api.name and context.is_lacked(api)
+    )
 
 
 def _hazard(context: Context, use: ApiReference) -> Hazard:

@@ -58,6 +58,7 @@ SURFACE = Rule(
 _BY_TOPIC = {rule.id: rule for rule in (TEXTURE, SURFACE)}
 #: Calls with these words are removed along with the texture, and need no finding.
 _TEARDOWN = ("Destroy", "Unbind")
+_LINEAR = ("cudaFilterModeLinear", "CU_TR_FILTER_MODE_LINEAR")
 
 
 @check(TEXTURE, SURFACE)
@@ -68,7 +69,8 @@ def textures(context: Context) -> Iterator[Hazard]:
         u for u in uses if _does_work(u) or (u.frame.symbol in working and "Desc" in u.api.name)
     )
     hazards = [_use(context, use) for use in calls_first(kept, "Create", "Bind")]
-    return fold(context, (*hazards, *_references(context)), lambda hazard: hazard.facts["side"])
+    hazards += (*_references(context), *_filters(context))
+    return fold(context, hazards, lambda hazard: hazard.facts["side"])
 
 
 def _does_work(use: ApiReference) -> bool:
@@ -83,6 +85,15 @@ def _use(context: Context, use: ApiReference) -> Hazard:
         return at_use(context, rule, use, message, facts={"side": "device"})
     message = f"`{name}` sets up a {rule.id}."
     return at_use(context, rule, use, message, facts={"side": "host"}, subject=f"{rule.id} set-up")
+
+
+def _filters(context: Context) -> Iterator[Hazard]:
+    """Interpolation is the part of a texture that a plain buffer doesn't give."""
+    for use in context.apis.where(lambda api: api.name in _LINEAR):
+        if isinstance(use.frame.body.parents.get(use.name), ir.Assign):
+            message = f"`{use.api.name}` has the hardware interpolate a texture."
+            facts = {"side": "host"}
+            yield at_use(context, TEXTURE, use, message, facts=facts, subject="texture set-up")
 
 
 def _references(context: Context) -> Iterator[Hazard]:

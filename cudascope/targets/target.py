@@ -12,7 +12,7 @@ from cudascope.targets.advice import Advice, describe
 from cudascope.targets.cases import edges_of, fill, keys_of, matches
 from cudascope.targets.catalog import LIBRARIES, ApiName, lookup
 from cudascope.targets.macros import Platform
-from cudascope.targets.packages import PACKAGE_FACTS, package_facts
+from cudascope.targets.packages import PACKAGE_FACTS, counterpart
 from cudascope.targets.replacements import Replacements
 from cudascope.targets.schema import Case, Limits, Macros, TargetFile
 
@@ -80,6 +80,11 @@ class Target(Platform):
     def replacement(self, name: ApiName) -> Replacement:
         return self._replacements.of_name(name)[0]
 
+    def is_left(self, name: ApiName) -> bool:
+        """Whether the target has the name under another, which its translator doesn't put in."""
+        found, translation = self._replacements.of_name(name)
+        return found.status == "available" and translation == "none"
+
     def is_gap(self, name: str) -> bool:
         """Whether a library's name is left over once the rest has moved to its counterpart."""
         return (api := lookup(name)) is not None and self._replacements.is_gap(api)
@@ -118,7 +123,10 @@ class Target(Platform):
         if rule_id in self._ask_catalog:
             unverified |= self._add_catalog_facts(known)
         if "package" in facts:
-            known |= package_facts(str(facts["package"]), self.family)
+            found = counterpart(str(facts["package"]), self.family)
+            known.update(package_status=found.status, package_advice=found.advice)
+            if not found.verified:
+                unverified |= PACKAGE_FACTS
         for case in cases:
             if matches(case, known):
                 verified = case.verified and not keys_of(case) & unverified

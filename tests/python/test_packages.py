@@ -131,3 +131,11 @@ def test_a_list_for_one_platform_spares_those_with_their_own(scan):
 def test_every_package_has_its_replacements():
     assert set(replacements()) == set(grammar("packages")["packages"])
     assert {name for each in replacements().values() for name in each} <= {*TARGET_NAMES, "any"}
+
+
+@pytest.mark.parametrize(
+    ("package", "is_verified"), [("flash-attn", True), ("spconv-cu120", False)]
+)
+def test_a_replacement_is_unverified_unless_it_was_checked(scan, package, is_verified):
+    (finding,) = scan({"requirements.txt": package}).findings
+    assert finding.verdicts["hip"].verified == is_verified

@@ -22,7 +22,15 @@ WIDTHS = [
     ("", "int w = threadIdx.x / warpSize; int lane = threadIdx.x % 32; out[lane] = w;", "mixed"),
 ]
 SYNC = "__syncthreads();"
+STRIDE = "int w = blockDim.x, end = {}; for (int i = threadIdx.x; i < end; i += w) " + SYNC
 BARRIERS = [
+    (STRIDE.format("m"), "n", "wrong"),
+    (STRIDE.format("m & (w - 1) ? (m & ~(w - 1)) + w : m"), "n", "manual"),
+    (STRIDE.format("(m + w - 1) & -w"), "n", "manual"),
+    (STRIDE.format("m + w - m % w"), "n", "manual"),
+    (STRIDE.format("(m + 63) & ~63"), "64", None),
+    (STRIDE.format("(m + 15) & ~15"), "64", "wrong"),
+    (f"if (threadIdx.x < 32) {{\n#ifdef __DEVICE_EMULATION__\n{SYNC}\n#endif\n}}", "64", None),
     (f"if (n) {{ if (threadIdx.x > m) return; *out = 1; return; }} {SYNC}", "64", None),
     (f"if (n) {{ if (threadIdx.x > m) return; *out = 1; }} {SYNC}", "64", "wrong"),
     (f"if (threadIdx.x / 64 + blockIdx.x < m) {SYNC}", "64", None),

@@ -80,7 +80,7 @@ __device__ int lane() {
 #endif
   return id;
 }""")
-    assert only(result, "inline-ptx").effects == {"sycl": "manual", "metal": "blocked"}
+    assert only(result, "inline-ptx").effects == {"sycl": "manual", "metal": "manual"}
 
 
 def test_repeats_in_a_function_are_one_finding(scan):

@@ -30,8 +30,8 @@ FACTS = {
     "shared-capacity": {"bytes": "", "expression": ""},
     "shared-opt-in": {"expression": ""},
     "staged-copy": {"direction": "to-device to-host", "scalar": "", "linked": ""},
-    "inline-ptx": {"instruction": "", "opcode": "", "register": ""},
-    "mma-ptx": {"instruction": "", "opcode": ""},
+    "inline-ptx": {"instruction": "", "opcode": "", "register": "", "fallback": ""},
+    "mma-ptx": {"instruction": "", "opcode": "", "fallback": ""},
     "cooperative-group": {
         "name": "",
         "op": "block tile reduce scan coalesced partition grid-sync multi-grid",
@@ -82,6 +82,7 @@ for rule in (
     *("host-math", "device-runtime-call"),
 ):
     FACTS[rule] = {"name": ""}
+FACTS["async-copy"]["fallback"] = ""
 
 every_family = pytest.mark.parametrize("family", TARGET_NAMES)
 

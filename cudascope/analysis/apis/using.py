@@ -17,6 +17,11 @@ _ROOTS = ("cooperative_groups", "cg", "nvcuda", "wmma", "cub", "thrust", "cuda",
           "cudnn_frontend", "nvinfer1", "nvtx3")  # fmt: skip
 #: Aliases so usual that they hold even where the header that declares them is absent.
 _CUSTOMARY = {"cg": "cooperative_groups", "wmma": "nvcuda::wmma"}
+#: Thrust has these for its complex numbers, and a bare call nearly always means the C library's.
+_IN_C = frozenset({
+    "abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "cos", "cosh", "exp", "log", "log10",
+    "pow", "sin", "sinh", "sqrt", "tan", "tanh", "malloc", "free",
+})  # fmt: skip
 
 
 class Import(NamedTuple):
@@ -50,6 +55,7 @@ class Imports:
                     else:
                         self._local[symbol, each.short].append(each)
         self._opened = {name for full in self._full.get("", ()) for name in members_of(full)}
+        self._opened -= _IN_C
 
     def _declared_in(self, symbol: Symbol) -> Iterator[Import]:
         text = text_of(symbol)

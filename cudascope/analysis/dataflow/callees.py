@@ -17,6 +17,7 @@ from cudascope.analysis.dataflow.values import (
     Scope,
     Value,
 )
+from cudascope.analysis.gpu.warp_names import INTRINSICS
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import KERNEL, Symbol
@@ -38,6 +39,22 @@ def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list
         return scopes
     scores = [m.within(scope, _fit, m, given) for scope in scopes]
     return [scope for scope, score in zip(scopes, scores, strict=True) if 0 <= score == max(scores)]
+
+
+def is_intrinsic_meant(
+    m: Machine, function: Function, scopes: Sequence[Scope], given: Sequence[Argument]
+) -> bool:
+    """A project's overloads of a shuffle are for its own types, and others still go to CUDA's."""
+    if function.name not in INTRINSICS or not function.name.endswith("_sync") or len(given) < 3:
+        return False
+    for scope in scopes:
+        code = m.code(scope.symbol)
+        is_port = not m.program.branch_mask(scope.symbol) & m.program.conditions.cuda
+        if is_port or code.template or len(code.params) < 2:
+            return False
+        if m.within(scope, types.written, m, code.params[1].type).name == given[1].item.type.name:
+            return False
+    return bool(scopes)
 
 
 def takes(params: Sequence[ir.Decl], count: int) -> bool:

@@ -169,6 +169,8 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         is_local = function.this and isinstance(function.this.root, Cell)
         this = local(memory.held(m, function.this)) if function.this and is_local else None
         m.events.append(Call(site, m.path, replace(function, this=this), values))
+    if callees.is_intrinsic_meant(m, function, scopes, given):
+        return externals.function(m, function, given, site)
     if 0 < len(scopes) <= _MOST_OVERLOADS:
         return m.either(site, [partial(functions.enter, m, s, given, site) for s in scopes])
     if not scopes and function.name.startswith("atomic"):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.operands import canonical
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo, vector_of
 from cudascope.model import ir
@@ -108,20 +109,22 @@ def _without_overload(
     """The configurations in which a call goes to NVIDIA's atomic, not the project's overload.
 
     An overload is judged by the atomics that it calls. One for old GPUs only, under `#if
-    __CUDA_ARCH__ < 600`, doesn't take the call.
+    __CUDA_ARCH__ < 600`, takes the call only on the targets that surely compile it.
     """
     program, mask = context.program, context.conditions.everywhere
     for overload in context.resolver.callees(call, frame):
         if overload.kind is Kind.FUNCTION and _takes(context, overload, operand):
             branch = context.conditions.branch_at(overload.file, overload.at)
-            is_sure = context.conditions.truth(overload.file, branch).sure & context.conditions.cuda
+            sure = context.conditions.truth(overload.file, branch).sure
             is_port = not program.branch_mask(overload) & context.conditions.cuda
-            is_always = is_sure == context.conditions.cuda
-            mask &= ~program.branch_mask(overload) if is_always or is_port else mask
+            is_always = sure & context.conditions.cuda == context.conditions.cuda
+            on_hip = context.conditions.both_passes(sure & context.conditions.device)
+            on_hip &= context.conditions.hip
+            mask &= ~(program.branch_mask(overload) if is_always or is_port else on_hip)
     return mask
 
 
 def _takes(context: Context, overload: Symbol, operand: TypeInfo) -> bool:
     frame = context.resolver.frame(overload)
     taken = (t for param in frame.body.code.params[:1] for t in context.types.of(param, frame))
-    return any(each.name == operand.name for each in taken)
+    return any(canonical(each.name) == canonical(operand.name) for each in taken)

@@ -10,6 +10,7 @@ from cudascope.model.index import Branch, Kind
 from cudascope.program.files import HOST, Symbol
 from cudascope.rules.arch_guard import work
 from cudascope.rules.arch_guard.host_branch import takes_serial_branch
+from cudascope.targets import lookup
 
 LOST, ERROR, FALLBACK, SERIAL = "lost", "error", "fallback", "serial"
 #: A branch with more characters than this does real work.
@@ -123,7 +124,8 @@ class Outcomes:
         program = self._context.program
         if lost.kind is not Kind.FUNCTION or len(program.named(lost.name)) > 1:
             return False
-        if lost.scope and program.names.is_member(lost):
+        # A stand-in for one of CUDA's own functions gives way to the target's.
+        if lookup(lost.name) or (lost.scope and program.names.is_member(lost)):
             return False
         return any(
             entered.caller is not None

@@ -61,6 +61,7 @@ MACRO_IN_CODE = Rule(
 
 _GUARDS: dict[str, str] = grammar("dialect")["guard_macros"]
 _VALUES: list[str] = grammar("dialect")["value_macros"]
+_VERSION_HEADERS = {"CUDA_VERSION": "cuda.h", "CUDART_VERSION": "cuda_runtime_api.h"}
 _MAX_USERS = 4
 _MAX_MACROS = 4
 
@@ -135,8 +136,18 @@ def macros_in_code(context: Context, symbol: Symbol) -> Iterator[Hazard]:
             subject=name.id,
             cause=name.id,
             facts=facts,
+            related=_defining_includes(file, name.id),
             confidence=Confidence.LOW if may_be_set else None,
         )
+
+
+def _defining_includes(file: File, macro: str) -> list[RelatedLocation]:
+    """A file often includes a header for its version alone, and a port then swaps both."""
+    return [
+        RelatedLocation(file.locate(each.at, each.at + len("#include")), f"it defines `{macro}`")
+        for each in file.unit.includes
+        if each.path == _VERSION_HEADERS.get(macro)
+    ]
 
 
 def _expanded_in(context: Context, symbol: Symbol, depth: int = 0) -> int:

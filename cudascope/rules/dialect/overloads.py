@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.dialect.dispatch import DISPATCHED, dispatched_types
 from cudascope.analysis.dialect.operands import BRACES, UNKNOWN, operand_types, parameter_type
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.types import vector_of
@@ -55,7 +56,10 @@ def _calls(context: Context) -> Iterator[Hazard]:
         position, count = _POSITIONS[name], len(call.args)
         if not -count <= position < count or not context.is_gpu_code(frame.symbol):
             continue
-        for operand, where in operand_types(context, call.args[position], frame).items():
+        operands = operand_types(context, call.args[position], frame)
+        if UNKNOWN in operands or DISPATCHED in operands:
+            operands |= dict.fromkeys(dispatched_types(context, call.args[position], frame), -1)
+        for operand, where in operands.items():
             facts: Facts = {"name": name, "operand": operand, "arguments": count}
             if not any(context.effects(MISSING_OVERLOAD, facts)):
                 continue
@@ -86,12 +90,16 @@ def _calls(context: Context) -> Iterator[Hazard]:
 def _declaration(
     context: Context, argument: ir.Node, frame: Frame, operand: str
 ) -> list[RelatedLocation]:
-    """Where a data type that stands for a compute type is declared, since that has to change."""
+    """Where a data type that stands for a compute type is written, since each has to change."""
     if operand != "cudaDataType" or not isinstance(argument, ir.Name):
         return []
     meaning, label = context.resolver.resolve(argument, frame), f"`{argument.id}` is declared here"
-    found = [related_at(meaning.frame, local, label) for local in meaning.locals]
-    return found + [RelatedLocation(symbol.location, label) for symbol in meaning.symbols]
+    found = [RelatedLocation(symbol.location, label) for symbol in meaning.symbols]
+    for local in meaning.locals:
+        stores = meaning.frame.body.assignments(local)
+        found.append(related_at(meaning.frame, local, label))
+        found += (related_at(meaning.frame, each, "it is set here") for each in stores)
+    return found or [related_at(frame, argument, "the compute type")]
 
 
 def _decides(context: Context, facts: Facts, key: str) -> bool:
@@ -115,7 +123,11 @@ def _may_take(context: Context, overload: Symbol, operand: str) -> bool:
     if _POSITIONS[overload.name] or operand == UNKNOWN or not params:
         return True
     taken = parameter_type(context, params[0], frame)
-    return taken is None or taken.name == operand or len(params) > 3
+    return (
+        taken is None
+        or taken.name in (operand, operand.replace("at::", "c10::"))
+        or len(params) > 3
+    )
 
 
 def _group_shuffles(context: Context) -> Iterator[Hazard]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import affine
+from cudascope.analysis.dataflow.bounds import is_rounded
 from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.thread_facts import INDEX, role_of
@@ -140,9 +141,18 @@ def _aligned_stride(loop: Loop) -> Value | None:
     return next((each.step for each in loop.counters if affine.is_aligned(*gap, each.step)), None)
 
 
+def _has_rounded_bound(loop: Loop) -> bool:
+    """Whether the whole block shares a bound that was rounded by the loop's stride."""
+    return any(
+        each.bound and not each.bound.flags & BY_WARP and is_rounded(each.bound, each.step)
+        for each in loop.counters
+        if each.op == "+"
+    )
+
+
 def _may_agree(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
     """Whether a test depends on the thread only in ways that may well come out the same."""
-    if loop and _aligned_stride(loop):
+    if loop and (_aligned_stride(loop) or _has_rounded_bound(loop)):
         return True
     causes = 0
     for part in _divergent_parts(run, guard, loop):

@@ -1,0 +1,120 @@
+"""Finds the kernels and device functions that nothing in a project runs."""
+
+import re
+from functools import cached_property
+
+from cudascope.analysis.dead_code import DeadCode
+from cudascope.analysis.kernel_context import KernelContext
+from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
+from cudascope.program.files import HOST, File, Symbol
+from cudascope.program.scc import bits
+from cudascope.program.source_text import text_of
+
+#: With more users or a longer chain of them than this, code is taken to be used.
+_MOST_USERS, _MOST_LEVELS = 8, 6
+#: A function with one of these words may be called without its name, or from outside.
+_OPEN = frozenset({"virtual", "override", "operator", "extern"})
+_PASTE, _WORD = re.compile(r"\w\s*+##"), re.compile(r"\w++")
+
+
+class UnusedCode:
+    """Code is unused only where the launches around it are in sight, and nothing live names it.
+
+    So a library of headers, or a file of kernels that is loaded at run time, is all in use.
+    """
+
+    def __init__(self, context: KernelContext) -> None:
+        self._context = context
+        self._program = context.program
+        self._dead = context.analysis(DeadCode)
+        self._known: dict[Symbol, bool] = {}
+
+    def has(self, symbol: Symbol, level: int = 0) -> bool:
+        if symbol not in self._known:
+            self._known[symbol] = False
+            is_judged = level < _MOST_LEVELS and self._is_judged(symbol)
+            self._known[symbol] = is_judged and not self._is_needed(symbol, level)
+        return self._known[symbol]
+
+    def is_compiled(self, symbol: Symbol, level: int = 0) -> bool:
+        """Whether unused code becomes an instance all the same: it or a user is no template."""
+        is_generic = symbol.definition.template or (
+            symbol.owner and symbol.owner.definition.template
+        )
+        if (symbol.kind is not MACRO and not is_generic) or level >= _MOST_LEVELS:
+            return True
+        users = self._program.mentions.of([symbol.name])
+        return any(self.is_compiled(u, level + 1) for u in users if u.name != symbol.name)
+
+    def _is_judged(self, symbol: Symbol) -> bool:
+        program, definition = self._program, symbol.definition
+        if symbol.expansion or symbol.file.unit.language == "python":
+            return False
+        if symbol.kind is MACRO:
+            is_tested = symbol.name in program.conditions.tested
+            return not is_tested and self._has_launches_around(symbol.file)
+        is_constructor = symbol.scope.rpartition("::")[2] == symbol.name
+        if symbol.kind is not FUNCTION or is_constructor or not symbol.name.isidentifier():
+            return False
+        if not _OPEN.isdisjoint(definition.header.split()):
+            return False
+        if kernel := program.kernel_of.get(symbol):
+            is_in_sight = symbol.file in self._with_launched and not self._is_in_doubt(symbol.file)
+            return is_in_sight and not kernel.functor
+        return program.specifiers.space(symbol) != HOST and self._has_launches_around(symbol.file)
+
+    def _is_needed(self, symbol: Symbol, level: int) -> bool:
+        program = self._program
+        kernel = program.kernel_of.get(symbol)
+        if self._may_be_pasted(symbol.name):
+            return True
+        launches = self._context.launches.of(kernel) if kernel else ()
+        if any(self._may_run(each.frame.symbol, each.node.at) for each in launches):
+            return True
+        reaching = () if kernel else bits(self._context.reach.mask([symbol]))
+        if any(not self.has(program.kernels[number].symbol, level + 1) for number in reaching):
+            return True
+        users = [user for user in program.mentions.of([symbol.name]) if user is not symbol]
+        return len(users) > _MOST_USERS or any(self._uses(each, symbol, level) for each in users)
+
+    def _uses(self, user: Symbol, symbol: Symbol, level: int) -> bool:
+        if user.kind is PROTOTYPE and user.name == symbol.name:
+            return "extern" in user.definition.header.split()
+        if self.has(user, level + 1):
+            return False
+        if user.kind is not FUNCTION or symbol not in self._program.kernel_of:
+            return True
+        names = self._program.body(user).named(symbol.name)
+        return not names or any(self._may_run(user, name.at) for name in names)
+
+    def _may_run(self, user: Symbol, at: int) -> bool:
+        ruled_out = (each for each in self._dead.branches(user) if not each.live)
+        is_kept = bool(self._program.branch_mask(user, at))
+        return is_kept and not any(each.at <= at < each.end for each in ruled_out)
+
+    def _may_be_pasted(self, name: str) -> bool:
+        starts = any(name[:cut] in self._pieces for cut in range(1, len(name)))
+        return starts and any(name[cut:] in self._pieces for cut in range(1, len(name)))
+
+    @cached_property
+    def _pieces(self) -> set[str]:
+        """The words of the macros that paste, and of the code that uses those."""
+        macros = (s for file in self._program.files for s in file.symbols if s.kind is MACRO)
+        pasting = [each for each in macros if _PASTE.search(text_of(each))]
+        users = self._program.mentions.among({each.name for each in pasting})
+        texts = (*map(text_of, pasting), *(each.definition.mentions for each in users))
+        return {word for text in texts for word in _WORD.findall(text)}
+
+    @cached_property
+    def _with_launched(self) -> set[File]:
+        return {kernel.symbol.file for kernel in self._context.launches.kernels}
+
+    def _has_launches_around(self, file: File) -> bool:
+        around = self._program.includes.around[file]
+        return any(around & each.bit for each in self._with_launched)
+
+    def _is_in_doubt(self, file: File) -> bool:
+        """Whether a launch that could see the file's kernels is of a kernel that wasn't found."""
+        paths = {spot.file for spot in self._context.launches.unresolved}
+        around = self._program.includes.around[file]
+        return any(around & each.bit for each in self._program.files if each.path in paths)

@@ -1,0 +1,46 @@
+"""Findings in code that nothing runs, which are faults only once something does."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from cudascope.analysis.context import Context
+from cudascope.analysis.unused_code import UnusedCode
+from cudascope.model.assessment import Finding
+from cudascope.model.hazard import Confidence, Effect
+from cudascope.model.index import MACRO
+
+#: A compiler refuses these in a function that it never calls, but not in a bare template.
+_ON_INSTANTIATION = frozenset({"warp-mask", "atomic", "shared-capacity"})
+#: Only a kernel that runs the code is held to these.
+_IN_KERNELS = frozenset({"device-language", "precision", "warp-intrinsic"})
+
+
+def doubt_unused(context: Context, findings: Iterable[Finding]) -> list[Finding]:
+    """Lowers their confidence. They still count and are priced, since the code is there to port."""
+    unused = context.analysis(UnusedCode)
+
+    def judged(finding: Finding) -> Finding:
+        effects = set(finding.effects.values())
+        is_fault = not effects.isdisjoint((Effect.WRONG, Effect.BLOCKED))
+        if not is_fault or not finding.holders or finding.confidence is Confidence.LOW:
+            return finding
+        holders = map(context.program.symbol, finding.holders)
+        if not all(map(unused.has, holders)):
+            return finding
+        if Effect.BLOCKED in effects and _stops_the_build(context, finding):
+            return finding
+        message = f"{finding.message} Nothing in the project runs this code."
+        return replace(finding, confidence=Confidence.LOW, message=message)
+
+    return list(map(judged, findings))
+
+
+def _stops_the_build(context: Context, finding: Finding) -> bool:
+    if finding.category in _IN_KERNELS:
+        return False
+    holders = list(map(context.program.symbol, finding.holders))
+    if finding.category in _ON_INSTANTIATION:
+        return any(map(context.analysis(UnusedCode).is_compiled, holders))
+    users = context.program.mentions.of
+    return any(each.kind is not MACRO or users([each.name]) for each in holders)

@@ -1,0 +1,72 @@
+"""A fault in code that nothing runs is reported with low confidence."""
+
+import pytest
+from marked import only
+
+LIVE = "__global__ void live(int *v) { USE; }\nvoid run(int *v) { live<<<1, 64>>>(v); LAUNCH; }\n"
+KERNEL = "__global__ void k(int *v) { if (threadIdx.x > *v) return; __syncthreads(); }\n"
+VOTE = "__device__ unsigned vote(int n) { return __ballot(n); }\n"
+MASKED = "__device__ int first(int n) { return __shfl_sync(0xffffffff, n, 0); }\n"
+
+
+def confidence(scan, code, rule, use="", launch=""):
+    result = scan(code + LIVE.replace("USE", use).replace("LAUNCH", launch))
+    return only(result, rule).confidence
+
+
+@pytest.mark.parametrize(
+    ("launch", "wanted"),
+    [
+        ("", "low"),
+        ("\n#if 0\nk<<<1, 64>>>(v);\n#endif\n", "low"),
+        ("int mode = 2; if (mode == 1) k<<<1, 64>>>(v)", "low"),
+        ("int mode = 1; if (mode == 1) k<<<1, 64>>>(v)", "high"),
+        ("int mode = 2; parse(mode); if (mode == 1) k<<<1, 64>>>(v)", "high"),
+        ("int mode = 2; std::cin >> mode; if (mode == 1) k<<<1, 64>>>(v)", "high"),
+        ("int mode = 2; mode--; if (mode == 1) k<<<1, 64>>>(v)", "high"),
+        ("int mode = 2; int &m = mode; m = *v; if (mode == 1) k<<<1, 64>>>(v)", "high"),
+        ("enlist((void *)k)", "high"),
+        ("lookup(*v)<<<1, 64>>>(v)", "high"),
+    ],
+)
+def test_a_kernel_runs_only_through_a_live_launch(scan, launch, wanted):
+    assert confidence(scan, KERNEL, "divergent-barrier", launch=launch) == wanted
+
+
+def test_kernels_that_are_launched_out_of_sight_are_in_use(scan):
+    assert only(scan(KERNEL), "divergent-barrier").confidence == "high"
+    assert only(scan(VOTE), "ballot-truncated").confidence == "high"
+    assert confidence(scan, f'extern "C" {KERNEL}', "divergent-barrier") == "high"
+
+
+@pytest.mark.parametrize(
+    ("more", "use", "wanted"),
+    [
+        ("", "", "low"),
+        ("", "*v = vote(*v)", "high"),
+        ("__device__ int outer(int n) { return vote(n); }\n", "", "low"),
+        ("__global__ void idle(int *v) { *v = vote(*v); }\n", "", "low"),
+        ("#define JOIN(a, b) a##b\n", "*v = JOIN(vo, te)(*v)", "high"),
+        ("__device__ unsigned (*table)(int) = vote;\n", "", "high"),
+    ],
+)
+def test_a_function_runs_only_through_live_code(scan, more, use, wanted):
+    assert confidence(scan, VOTE + more, "ballot-truncated", use) == wanted
+
+
+@pytest.mark.parametrize(
+    ("code", "wanted"),
+    [
+        (MASKED, "high"),
+        (f"template <int N> {MASKED}", "low"),
+        (f"template <int N> {MASKED}__device__ int idle() {{ return first<1>(2); }}\n", "high"),
+    ],
+)
+def test_a_compiler_refuses_unused_code_unless_it_is_a_bare_template(scan, code, wanted):
+    assert confidence(scan, code, "mask-32-bit") == wanted
+
+
+def test_unused_code_is_counted_and_priced_in_full(scan):
+    result = scan(KERNEL + LIVE.replace("USE", "").replace("LAUNCH", ""))
+    assert len(result.kernels) == 2
+    assert [f.confidence for f in result.priced if f.rule == "divergent-barrier"] == ["high"]
