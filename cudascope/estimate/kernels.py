@@ -23,8 +23,9 @@ _REDESIGN = 2.0
 _ROUTINE = frozenset({"transfer", "shared-memory", "launch-config", "precision", "atomic"})
 #: Blocked, these tie a kernel to its threads and lanes.
 _THREAD_LEVEL = frozenset(
-    {"warp-intrinsic", "warp-sync", "cooperative-groups", "dynamic-parallelism", "device-language"}
-)
+    {"warp-intrinsic", "warp-sync", "grid-sync", "cooperative-groups", "dynamic-parallelism",
+     "device-language"}
+)  # fmt: skip
 _SURE = BELIEF[Confidence.MEDIUM]
 
 

@@ -11,10 +11,10 @@ from cudascope.model.location import Location, RelatedLocation, Span
 Facts: TypeAlias = Mapping[str, str | int | bool]
 
 CATEGORIES = (
-    "warp-intrinsic", "warp-size", "warp-mask", "warp-sync", "shared-memory", "shared-capacity",
-    "transfer", "library", "inline-ptx", "tensor-core", "async-copy", "cooperative-groups",
-    "dynamic-parallelism", "texture", "atomic", "precision", "arch-guard", "launch-config",
-    "device-language", "runtime-api", "dialect", "build",
+    "warp-intrinsic", "warp-size", "warp-mask", "warp-sync", "grid-sync", "shared-memory",
+    "shared-capacity", "transfer", "library", "inline-ptx", "tensor-core", "async-copy",
+    "cooperative-groups", "dynamic-parallelism", "texture", "atomic", "precision", "arch-guard",
+    "launch-config", "device-language", "runtime-api", "dialect", "build",
 )  # fmt: skip
 
 #: These are reported even where no chosen target minds them.

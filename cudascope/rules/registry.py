@@ -36,6 +36,7 @@ from cudascope.rules.dialect.syntax import (
 )
 from cudascope.rules.dialect.templates import dependent_names
 from cudascope.rules.dynamic_parallelism import device_launches
+from cudascope.rules.grid_sync import block_waits, publishing_fences
 from cudascope.rules.host_callback import callback_calls
 from cudascope.rules.inline_ptx import inline_ptx
 from cudascope.rules.launch_config import launch_sizes, occupancy_hints
@@ -67,7 +68,6 @@ from cudascope.rules.warp_size.constexpr import constant_uses
 from cudascope.rules.warp_size.cub_default import cub_defaults
 from cudascope.rules.warp_size.passes import split_widths
 from cudascope.rules.warp_size.widths import fixed_widths, named_widths
-from cudascope.rules.warp_sync.between_blocks import block_waits, publishing_fences
 from cudascope.rules.warp_sync.divergent_barrier import divergent_barriers
 from cudascope.rules.warp_sync.divergent_shuffle import divergent_shuffles
 from cudascope.rules.warp_sync.exchanges import unsynced_exchanges

@@ -188,7 +188,8 @@ void run(int *v) { b<<<4, 128>>>(v); }""",
 
 @pytest.mark.parametrize("code", CASES.values(), ids=CASES)
 def test_marked_lines(scan, code):
-    assert reported(scan(code), "warp-sync") == wanted(code)
+    result = scan(code)
+    assert reported(result, "warp-sync") | reported(result, "grid-sync") == wanted(code)
 
 
 def test_volatile_steps_survive_only_in_lockstep(scan):

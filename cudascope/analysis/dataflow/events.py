@@ -134,6 +134,15 @@ class Loop(Event):
     counters: tuple[Counter, ...]
     serial: int
 
+    @property
+    def head(self) -> Site:
+        """The statement up to its body."""
+        node = self.site.node
+        if not isinstance(node, ir.Loop):
+            return self.site
+        end = node.at + len("do") if node.keyword == "do" else node.body.at
+        return Site(self.site.symbol, ir.Block(node.at, end, ()))
+
 
 class Launch(HostCall):
     """`block` and `grid` have three extents each."""

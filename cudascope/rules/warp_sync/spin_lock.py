@@ -65,13 +65,11 @@ def spin_locks(context: Context, run: Evaluation) -> Iterator[Hazard]:
         taken = next((e.site for e in inside if _is_attempt(e, loop, atomics, inside)), None)
         taken = taken or _ticket(loop, atomics, inside)
         if taken:
-            head = ir.Block(node.at, node.at + 2 if node.keyword == "do" else node.body.at, ())
             places = [
                 related(taken, "the lock is taken here"),
                 related(loop.guard.site, "tried again"),
             ]
-            site = Site(loop.site.symbol, head)
-            yield hazard_at(context, run, SPIN_LOCK, site, _MESSAGE, related=places)
+            yield hazard_at(context, run, SPIN_LOCK, loop.head, _MESSAGE, related=places)
 
 
 def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence[Event]) -> bool:

@@ -6,7 +6,6 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
 from cudascope.analysis.dataflow.polling import is_atomic, is_global, polled_by
 from cudascope.analysis.dataflow.thread_facts import exclude_each_other
-from cudascope.analysis.dataflow.values import Site
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -15,7 +14,7 @@ from cudascope.rules.framework.sites import hazard_at, related
 
 BLOCK_WAIT = Rule(
     id="block-wait",
-    category="warp-sync",
+    category="grid-sync",
     title="A block waits for another block",
     explanation=(
         "A chained scan, a hand-written grid barrier or a lock polls global memory until another "
@@ -55,7 +54,7 @@ def _last_block(store: str) -> Example:
 
 PUBLISHING_FENCE = Rule(
     id="publishing-fence",
-    category="warp-sync",
+    category="grid-sync",
     title="A fence publishes plain stores to other blocks",
     explanation=(
         "A block stores its result, calls `__threadfence()` and then raises a flag or a counter. "
@@ -73,11 +72,9 @@ _FENCES = frozenset(grammar("warp")["barriers"]["device_fences"])
 @instance_check(BLOCK_WAIT)
 def block_waits(context: Context, run: Evaluation) -> Iterator[Hazard]:
     for loop in run.live(Loop):
-        node = loop.site.node
-        if isinstance(node, ir.Loop) and (read := polled_by(run, loop)):
-            head = ir.Block(node.at, node.at + 2 if node.keyword == "do" else node.body.at, ())
+        if isinstance(loop.site.node, ir.Loop) and (read := polled_by(run, loop)):
             yield hazard_at(
-                context, run, BLOCK_WAIT, Site(loop.site.symbol, head),
+                context, run, BLOCK_WAIT, loop.head,
                 "This loop polls global memory until code outside the block changes it.",
                 related=[related(read, "the word is read here")],
                 confidence=_confidence(run),
