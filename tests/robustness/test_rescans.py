@@ -193,6 +193,10 @@ EDITS = {
         "#define MAKE(n) __global__ void JOIN(n)(int *p) { *p = __any_sync(~0u, 1); }",
         "MAKE(k)",
     ),
+    "a library's header is first included": {
+        "a.cu": f"#ifdef CUSPARSEAPI\n{HAZARD}#endif",
+        "b.cu": "int pad;\n[|#include <cusparse.h>]",
+    },
     "a macro's branch": chained("#if [0|1]\n#define ON\n#endif", f"#ifdef ON\n{HAZARD}#endif"),
     "the line of a macro that writes a kernel": chained(
         "[|\n]#define MAKE(n) __global__ void n(int *p) { *p = __any_sync(~0u, 1); }", "MAKE(k)"

@@ -1,7 +1,7 @@
 """Code that looks like a fault and isn't, each beside its nearest real fault."""
 
 import pytest
-from marked import only
+from marked import only, related_lines
 
 SUM = (
     "__device__ int sum(int v) {\n"
@@ -100,3 +100,69 @@ def test_zero_is_a_real_value_for_a_setting(scan, word, is_wrong):
     code += "  return best(n);\n#else\n  return 0;\n#endif\n}\n"
     code += "__global__ void k(int *out) { *out = stages(2); }\n"
     assert (only(scan(code), "cuda-arch-guard").effects["sycl"] == "wrong") == is_wrong
+
+
+@pytest.mark.parametrize(
+    ("first", "more", "wanted"),
+    [
+        ("blockIdx.x", "", None),
+        ("threadIdx.x", "", "wrong"),
+        ("v[threadIdx.x]", "", "wrong"),
+        ("blockIdx.x", "if (v[threadIdx.x]) turn[threadIdx.x] = n;", "wrong"),
+        ("blockIdx.x", "turn[0] = n;", "wrong"),
+    ],
+)
+def test_a_slot_for_each_thread_may_hold_the_same_for_all(scan, first, more, wanted):
+    code = "__global__ void k(int *v, int n) {\n  __shared__ int turn[256];\n"
+    code += f"  turn[threadIdx.x] = {first};\n  {more}\n  while (turn[threadIdx.x] < n) {{\n"
+    code += "    __syncthreads();\n    turn[threadIdx.x] += gridDim.x;\n  }\n}\n"
+    assert effect(scan(code), "divergent-barrier", "sycl") == wanted
+
+
+@pytest.mark.parametrize(
+    ("bound", "wanted"), [("T::COLS", "manual"), ("N", "manual"), ("n", "wrong")]
+)
+def test_a_constant_out_of_sight_may_fit_the_block(scan, bound, wanted):
+    code = "template <class T, int N> __global__ void k(int n) {\n"
+    code += f"  for (int c = threadIdx.x; c < {bound}; c += 128) __syncthreads();\n}}\n"
+    assert effect(scan(code), "divergent-barrier", "sycl") == wanted
+
+
+@pytest.mark.parametrize(
+    ("test", "wanted"), [("t > i", None), ("t != i", None), ("t >= i", "wrong")]
+)
+def test_no_thread_writes_the_row_that_its_test_rules_out(scan, test, wanted):
+    code = "__global__ void k() {\n  __shared__ float a[16][16];\n  int t = threadIdx.x;\n"
+    code += f"  for (int i = 0; i < 15; i++) {{\n    if ({test}) {{\n      a[t][i] -= 1;\n"
+    code += "      a[t][i] /= a[i][i];\n    }\n    __syncthreads();\n  }\n}\n"
+    assert effect(scan(code), "unsynced-shared-exchange", "sycl") == wanted
+
+
+@pytest.mark.parametrize(("own", "wanted"), [("threadIdx.x * N", None), ("threadIdx.x", "wrong")])
+def test_a_thread_may_own_a_run_of_slots(scan, own, wanted):
+    code = f"template <int N> __global__ void k() {{\n  __shared__ int s[512];\n  int t = {own};\n"
+    code += "  s[t] += s[t + 2];\n  s[t] += s[t + 1];\n}\n"
+    assert effect(scan(code), "warp-synchronous", "sycl") == wanted
+
+
+def test_a_tree_and_the_read_of_its_result_are_one_finding(scan):
+    code = "__device__ void fold(volatile int *s, int t) { s[t] += s[t + 2]; s[t] += s[t + 1]; }\n"
+    code += "__global__ void k(int *v) {\n  __shared__ volatile int s[64];\n"
+    code += "  fold(s, threadIdx.x);\n  *v = s[0];\n}\n"
+    assert 5 in related_lines(only(scan(code), "warp-synchronous"))
+
+
+@pytest.mark.parametrize(("test", "wanted"), [("is_leader()", "low"), ("n > 0", "high")])
+def test_a_call_out_of_sight_may_pick_the_lane_that_takes_a_lock(scan, test, wanted):
+    code = (
+        f"__global__ void k(int *lock, int n) {{ if ({test}) while (atomicExch(lock, 1)) {{}} }}\n"
+    )
+    assert only(scan(code), "spin-lock").confidence == wanted
+
+
+@pytest.mark.parametrize(("head", "wanted"), [("", None), ("#include <cusparse.h>", "blocked")])
+def test_a_helper_for_a_library_counts_only_if_that_is_included(scan, head, wanted):
+    helper = "#ifdef CUSPARSEAPI\nvoid start(cusparseHandle_t *h) { cusparseCreate(h); }\n#endif\n"
+    result = scan({"check.h": helper, "main.cu": f'{head}\n#include "check.h"\n'})
+    assert effect(result, "library-call", "metal") == wanted
+    assert not any(each.option for each in result.findings)

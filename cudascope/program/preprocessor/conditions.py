@@ -17,6 +17,7 @@ from cudascope.model.index import Branch
 from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.files import File, Symbol
 from cudascope.program.preprocessor.branch_index import BranchIndex
+from cudascope.program.preprocessor.header_guards import absent_guards
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.macros import Macros
 from cudascope.program.preprocessor.own_switches import own_switches
@@ -70,6 +71,7 @@ class Conditions:
         #: The names that some `#if` asks about.
         self.tested = {name for test in tests for name in macro_names(test)}
         self.switches = own_switches(includes, self.tested, builds.hip_macros)
+        self._absent = absent_guards(includes, self.tested)
         self._always_defined = builds.always
         self._edges: dict[File, BranchIndex] = {}
         self._truths: dict[tuple[File, int, int], tuple[Truth, Truth]] = {}
@@ -224,6 +226,8 @@ class Conditions:
         if name in self.defines:
             return [_Macro(self.defines[name] is not None, self.user_value(name))] * count
         every = self._defined.visible(name, file)
+        if not every and name in self._absent:
+            return [_UNDEFINED] * count
         # What an includer defines may hold for a header, but a source file is also built alone.
         is_borrowed = bool(every) and not self._includes.below[file] & every[0].file.bit
         if is_borrowed and file.is_compiled_alone:

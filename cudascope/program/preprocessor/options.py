@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 
 from cudascope.frontend.cpp.conditions import macro_names
+from cudascope.model.grammars import grammar
 from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.builds.switches import CUDA as CUDA_NAME
 from cudascope.program.builds.switches import platforms_named
@@ -98,7 +99,7 @@ class Options:
         is_built_in = CUDA.macro(name, True).defined is not None or NOT_OPTION.fullmatch(name)
         switch = self._conditions.switches.get(name)
         is_others = platforms_named(name) - {CUDA_NAME} or (switch and switch.on_hip.defined)
-        return not is_built_in and not is_others
+        return not is_built_in and not is_others and name not in grammar("dialect")["guard_macros"]
 
 
 def _path(file: File, index: int) -> Iterator[tuple[int, bool]]:

@@ -8,10 +8,19 @@ from msgspec.structs import replace
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import affine
 from cudascope.analysis.dataflow.bounds import is_rounded
+from cudascope.analysis.dataflow.copied_slots import copied_loads, varies_only_by
 from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.thread_facts import INDEX, role_of
-from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES, DATA, OPAQUE, THREAD, THREAD_X
+from cudascope.analysis.dataflow.uniformity import (
+    BY_WARP,
+    CAUSES,
+    DATA,
+    OPAQUE,
+    PARAMETER,
+    THREAD,
+    THREAD_X,
+)
 from cudascope.analysis.dataflow.values import Site, Term, Value
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import MACRO
@@ -108,7 +117,13 @@ def _splits(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
     if loop and (stride := _aligned_stride(loop)) and stride.constant:
         # Where the block's size isn't known, a stride is taken to be that size.
         return run.block[0].constant is not None and run.block[0].high > stride.high
-    return any(_divergent_parts(run, guard, loop))
+    parts = list(_divergent_parts(run, guard, loop))
+    if parts and not any(each.flags & THREAD for each in parts):
+        copied = copied_loads(run)
+        # A loop's test after a turn makes the same loads as its first, but they are no events.
+        first = list(_divergent_parts(run, guard, None))
+        return not all(varies_only_by(each, copied) for each in first or parts)
+    return bool(parts)
 
 
 def _divergent_parts(run: Evaluation, guard: Guard, loop: Loop | None) -> Iterator[Value]:
@@ -150,13 +165,20 @@ def _has_rounded_bound(loop: Loop) -> bool:
     )
 
 
+def _has_unseen_constant(test: Value) -> bool:
+    """Whether an index is compared with a template's constant, which may well fit the block."""
+    if not test.term or test.term.op != "<" or test.flags & DATA:
+        return False
+    return any(side.terms and not side.flags & ~PARAMETER for side in test.term.operands)
+
+
 def _may_agree(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
     """Whether a test depends on the thread only in ways that may well come out the same."""
     if loop and (_aligned_stride(loop) or _has_rounded_bound(loop)):
         return True
     causes = 0
     for part in _divergent_parts(run, guard, loop):
-        causes |= part.flags & CAUSES
+        causes |= 0 if _has_unseen_constant(part) else part.flags & CAUSES
     # A block whose launch can't be seen may be one thread high, or deep.
     sure_causes = ~OPAQUE if run.launches else THREAD_X | DATA
     return not causes & sure_causes

@@ -81,6 +81,11 @@ def unsynced_exchanges(context: Context, run: Evaluation) -> Iterator[Hazard]:
         array = pair[0].place.root
         assert isinstance(array, Region)
         found.setdefault((array.name, pair[1].site.symbol), []).append(pair)
+    trees = {key[0]: key for key, pairs in found.items() if any(p[2] == STEP for p in pairs)}
+    for key, pairs in list(found.items()):
+        # Reading a tree's result in its caller is part of the same fault.
+        if key[0] in trees and not any(kind == STEP for _, _, kind in pairs):
+            found[trees[key[0]]] += found.pop(key)
     for (name, _), pairs in found.items():
         is_volatile = all(each.place.type.is_volatile for pair in pairs for each in pair[:2])
         is_tree = any(kind == STEP for _, _, kind in pairs)

@@ -9,7 +9,15 @@ from collections.abc import Sequence
 from cudascope.analysis.dataflow import affine
 from cudascope.analysis.dataflow.events import Access, Evaluation, Loop
 from cudascope.analysis.dataflow.thread_facts import chosen_indices, comparisons, exclude_each_other
-from cudascope.analysis.dataflow.uniformity import BY_LANE, CAUSES, COUNTER, DATA, PARAMETER, THREAD
+from cudascope.analysis.dataflow.uniformity import (
+    BY_LANE,
+    BY_WARP,
+    CAUSES,
+    COUNTER,
+    DATA,
+    PARAMETER,
+    THREAD,
+)
 from cudascope.analysis.dataflow.values import Term, Value
 
 #: A step of a reduction or a scan, and any other hand-over.
@@ -39,6 +47,8 @@ class Neighbours:
         for write in reversed(writes):
             gaps = _gaps(write, read)
             if gaps is None or exclude_each_other(write.path, read.path):
+                continue
+            if _is_kept_apart(write, read):
                 continue
             moved = _moved(write, gaps)
             if not moved:
@@ -85,6 +95,8 @@ class Neighbours:
         if not terms and sum(f for term, f in own.items() if term.flags & BY_LANE) == 1:
             # Neighbouring lanes have neighbouring slots, as with `2 * t - t % 32`.
             lanes = list(own)
+        # In `t * depth + 1`, a depth that isn't known may keep the slot within the thread's own.
+        lanes = [term for term in lanes if term.op not in ("*", "<<")]
         is_loaded = any(term.flags & DATA for term in (*own, *terms))
         if not lanes or is_loaded or any(chosen_indices(write.path)):
             return ""
@@ -120,6 +132,17 @@ def _gaps(write: Access, read: Access) -> list[_Gap] | None:
         affine.difference(*pair)
         for pair in zip(read.place.indices, write.place.indices, strict=True)
     ]
+
+
+def _is_kept_apart(write: Access, read: Access) -> bool:
+    """Whether the writers' test rules out the slot that is read, as `t > i` does for row `i`."""
+    pairs = zip(write.place.indices, read.place.indices, strict=True)
+    apart = [
+        {left.form, right.form}
+        for op, left, right, outcome in comparisons(write.path)
+        if outcome == (op == "<")
+    ]
+    return any({own.form, other.form} in apart for own, other in pairs if not other.flags & BY_WARP)
 
 
 def _moved(write: Access, gaps: list[_Gap]) -> list[tuple[_Gap, Value]]:

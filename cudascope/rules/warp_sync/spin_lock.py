@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
-from cudascope.analysis.dataflow.thread_facts import has_one_lane
+from cudascope.analysis.dataflow.thread_facts import comparisons, has_one_lane
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Place, Site, Source
 from cudascope.model import ir
@@ -69,7 +69,16 @@ def spin_locks(context: Context, run: Evaluation) -> Iterator[Hazard]:
                 related(taken, "the lock is taken here"),
                 related(loop.guard.site, "tried again"),
             ]
-            yield hazard_at(context, run, SPIN_LOCK, loop.head, _MESSAGE, related=places)
+            doubt = Confidence.LOW if _may_pick_a_leader(loop) else None
+            yield hazard_at(
+                context, run, SPIN_LOCK, loop.head, _MESSAGE, related=places, confidence=doubt
+            )
+
+
+def _may_pick_a_leader(loop: Loop) -> bool:
+    """Whether a test around a loop is the result of a call or a macro that wasn't followed."""
+    sides = (side for _, *pair, _ in comparisons(loop.path) for side in pair)
+    return any(side.term and not side.term.operands and not side.type.name for side in sides)
 
 
 def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence[Event]) -> bool:
