@@ -15,11 +15,12 @@ from cudascope.rules.device_language.maths import missing_maths
 from cudascope.rules.device_language.recursion import recursion
 from cudascope.rules.device_language.vector_layout import vector_layouts
 from cudascope.rules.device_language.virtual import virtual_functions
-from cudascope.rules.dialect.collisions import merged_types, redefinitions
+from cudascope.rules.dialect.braces import bare_lists, braced_arrays, braced_values
+from cudascope.rules.dialect.collisions import merged_types, own_types, redefinitions
 from cudascope.rules.dialect.headers import headers
 from cudascope.rules.dialect.host_api import device_pointers, device_runtime_calls
+from cudascope.rules.dialect.implicit_headers import implicit_headers
 from cudascope.rules.dialect.initializers import (
-    braced_values,
     index_conversions,
     shared_constructors,
 )
@@ -27,7 +28,6 @@ from cudascope.rules.dialect.macros import guard_macros, macros_in_code
 from cudascope.rules.dialect.maths import host_maths, rewritten_minima
 from cudascope.rules.dialect.operators import vector_operators
 from cudascope.rules.dialect.overloads import missing_overloads
-from cudascope.rules.dialect.string_header import implicit_headers
 from cudascope.rules.dialect.syntax import (
     late_alignments,
     nvidia_attributes,
@@ -117,10 +117,13 @@ CHECKS = (
     dependent_names,
     shared_constructors,
     braced_values,
+    braced_arrays,
+    bare_lists,
     index_conversions,
     rewritten_minima,
     host_maths,
     redefinitions,
+    own_types,
     vector_operators,
     merged_types,
     missing_overloads,

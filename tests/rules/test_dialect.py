@@ -152,7 +152,42 @@ inline int never_used() { return 0; }
 #endif
 bool all() { return is_fine(cudaSuccess) && devices(); }
 """
+LISTS = """
+#include <cuda_fp16.h>
+__device__ void cleared(half2 *p) { *p = {}; }  // braced-initializer
+__device__ void paired(half2 *p, half h) { p[1] = {h, h}; }  // braced-initializer
+__device__ half2 made(half2 *p, half h) { half2 a = {h, h}; *p = {a}; return {h, h}; }
+__device__ void zeroed(float4 *p) { *p = {0.f}; }  // braced-initializer
+__device__ float3 flat(float a) { return {a, a}; }  // braced-initializer
+__device__ float4 whole(float4 *p, float a) { p[0] = {}; p[1] = {a, a, a, a}; return {p[2]}; }
+dim3 shape(int n) { return {n, 1, 1}; }  // braced-initializer
+void sizes(size_t n) { int a[2] = {n, 1}; }  // braced-initializer
+void counts(int n) { unsigned long long a[] = {n + 1}; }  // braced-initializer
+void ratios(int n) { const float a[2] = {n, 0.5f}; }  // braced-initializer
+void widened(int n, unsigned u, float f) { long a[] = {n, u}; double b[] = {f, 1}; }
+void unsigned_too(unsigned u) { unsigned int a[] = {u, u + 1}; const int n = 2; float b[] = {n}; }
+"""
+SIGNATURES = """
+template <int N> __global__ void k(float *p) {}
+__device__ int count;
+void a() { cudaFuncSetCacheConfig(k<1>, cudaFuncCachePreferL1); }  // missing-overload
+void b(cudaFuncAttributes *a) { auto f = &k<2>; cudaFuncGetAttributes(a, f); }  // missing-overload
+void c(cudaFuncAttributes *a) { cudaFuncGetAttributes(a, (const void *)k<2>); }
+void d(cudaFuncAttributes *a) { const void *f = (void *)k<2>; cudaFuncGetAttributes(a, f); }
+template <class K> void e(K f, void **p) { cudaLaunchKernel(f, 1, 1, p); }  // missing-overload
+void f(void **p) { e(k<3>, p); cudaLaunchCooperativeKernel(k<3>, 1, 1, p, 0, 0); }
+void g(void **p) { cudaLaunchCooperativeKernel(k<3>, 1, 1, p); }  // missing-overload
+void h(int *n) { cudaMemcpyToSymbolAsync(count, n, 4); }  // missing-overload
+void i(int *n) { cudaMemcpyToSymbolAsync(count, n, 4, 0, cudaMemcpyHostToDevice); }
+__device__ void turn(float x) { float s, c; sincos(x, &s, &c); }  // missing-overload
+__device__ void wide(float x) { double s, c; sincos(x, &s, &c); }
+#if CUDART_VERSION < 3000
+struct double3 { double x, y, z; };  // overload-collision
+#endif
+"""
 SOURCES = {
+    "lists": LISTS,
+    "signatures": SIGNATURES,
     "syntax": SYNTAX,
     "templates": TEMPLATES,
     "initializers": INITIALIZERS,
@@ -354,3 +389,29 @@ def test_a_small_edit_costs_little(scan):
 def test_a_variable_named_like_an_intrinsic_is_none(scan):
     result = scan("__global__ void k(float *x) { float umax = x[0]; x[1] = umax; }\n")
     assert not [finding for finding in result.findings if finding.effects]
+
+
+@pytest.mark.parametrize(
+    ("head", "code", "is_blocked"),
+    [
+        ("<vector>", "__global__ void k(int n) { assert(n); }", True),
+        ("<vector>\n#ifdef TIMING\n#include <timer.h>\n#endif", "void f() { assert(1); }", True),
+        ("<cassert>", "__global__ void k(int n) { assert(n); }", False),
+        ("<cuda_fp16.h>", "void f(int n) { assert(n); }", False),
+        ("<cmath>", "bool f(float x) { return isnan(x); }", True),
+        ("<math.h>", "bool f(float x) { return isnan(x); }", False),
+        ("<cmath>", "bool f(float x) { return std::isnan(x); }", False),
+        ("<cmath>", "using namespace std;\nbool f(float x) { return isnan(x); }", False),
+        ("<cmath>", "bool f(float x) { using std::isnan; return isnan(x); }", False),
+        ("<cmath>", "__device__ bool f(float x) { return isnan(x); }", False),
+    ],
+)
+def test_a_c_header_that_only_nvcc_includes(scan, head, code, is_blocked):
+    assert bool(blocked(scan(f"#include {head}\n{code}\n", targets=["hip"]))) is is_blocked
+
+
+@pytest.mark.parametrize(("count", "is_blocked"), [(1, False), (4, True)])
+def test_a_copy_of_the_drivers_types(scan, count, is_blocked):
+    names = ["cudaError_enum", "CUlimit_enum", "CUjit_option_enum", "CUctx_flags_enum"][:count]
+    code = "".join(f"typedef enum {name} {{ A{n} }} T{n};\n" for n, name in enumerate(names))
+    assert bool(blocked(scan({"driver.h": code, "main.cu": IDLE}, targets=["hip"]))) is is_blocked

@@ -3,7 +3,7 @@
 from cudascope.analysis.dialect.operands import canonical
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import BUILT_IN_INDICES, INTEGERS, TypeInfo, vector_of
+from cudascope.analysis.semantics.types import BUILT_IN_INDICES, TypeInfo, vector_of
 from cudascope.frontend.cpp.dialect import BracedValue
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -12,6 +12,18 @@ from cudascope.program.files import Symbol
 
 _INITIALIZED = frozenset(grammar("dialect")["initialized_types"])
 _MAX_NESTING = 4
+#: For each type of arithmetic, those that hold all of its values. A later type wins in a sum.
+_HOLDERS = {
+    "int": ("int", "long", "long long"),
+    "unsigned": ("unsigned", "long", "long long", "unsigned long", "unsigned long long"),
+    "long": ("long", "long long"),
+    "long long": ("long", "long long"),
+    "unsigned long": ("unsigned long", "unsigned long long"),
+    "unsigned long long": ("unsigned long", "unsigned long long"),
+    "float": ("float", "double"),
+    "double": ("double",),
+}
+_RANKS = list(_HOLDERS)
 
 
 def initializer_of(context: KernelContext, made: TypeInfo, depth: int = 0) -> Symbol | str | None:
@@ -49,16 +61,17 @@ def _of_field(context: KernelContext, field: Symbol, depth: int) -> Symbol | str
     return next(filter(None, (initializer_of(context, t, depth + 1) for t in found)), None)
 
 
-def narrows_to_unsigned(context: KernelContext, value: ir.Node, frame: Frame) -> bool:
-    """Whether a value surely is no constant, and has a type that `unsigned` can't hold."""
+def narrows(context: KernelContext, value: ir.Node, frame: Frame, to: str) -> bool:
+    """Whether a value surely is no constant, and has a type that a built-in one can't hold."""
     leaves = _operands(value)
     types = [context.types.of(leaf, frame) for leaf in leaves]
-    if not all(len(found) == 1 and found[0].name in INTEGERS for found in types):
+    if not all(len(found) == 1 and not found[0].pointers for found in types):
         return False
-    names = [found[0].name for found in types]
-    is_wide = any(INTEGERS[name] == 8 for name in names)
-    is_signed = all(name in ("int", "int32_t") for name in names)
-    return (is_wide or is_signed) and any(_varies(context, leaf, frame) for leaf in leaves)
+    names = [canonical(found[0].name) for found in types]
+    if not all(name in _RANKS for name in (*names, canonical(to))):
+        return False
+    is_lossy = canonical(to) not in _HOLDERS[max(names, key=_RANKS.index)]
+    return is_lossy and any(_varies(context, leaf, frame) for leaf in leaves)
 
 
 def _operands(value: ir.Node) -> list[ir.Node]:

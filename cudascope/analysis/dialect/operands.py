@@ -1,13 +1,18 @@
 """The types that overload resolution sees, under one name each."""
 
+from itertools import islice
+
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.types import TypeInfo, vector_of
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
+from cudascope.program.files import KERNEL
 
 #: The operand of a call whose type couldn't be worked out, and that of a braced list.
 UNKNOWN, BRACES = "unknown", "braces"
+#: The operand that is a kernel or its address, and wasn't cast to another pointer.
+KERNEL_OPERAND = "kernel"
 
 _DATA = grammar("dialect")
 _SYNONYMS: dict[str, str] = {
@@ -33,11 +38,29 @@ def operand_types(context: KernelContext, argument: ir.Node, frame: Frame) -> di
     """The configurations in which an argument has each type, or points to it."""
     if isinstance(argument, ir.Items):
         return {BRACES: -1}
+    if _is_kernel(context, argument, frame, 0):
+        return {KERNEL_OPERAND: -1}
     masks: dict[str, int] = {}
     for found in context.types.of(argument, frame, merge_callers=True):
         name = canonical(found.name)
         masks[name] = masks.get(name, 0) | found.mask
     return masks or {_enumeration(context, argument, frame): -1}
+
+
+def _is_kernel(context: KernelContext, node: ir.Node, frame: Frame, depth: int) -> bool:
+    if isinstance(node, ir.Unary) and node.op == "&":
+        node = node.operand
+    if not isinstance(node, ir.Name) or depth > _MAX_STEPS:
+        return False
+    meaning = context.resolver.resolve(node, frame)
+    if any(context.program.specifiers.space(each) == KERNEL for each in meaning.symbols):
+        return True
+    for local in (each for each in meaning.locals if isinstance(each, ir.Decl)):
+        # A variable or a parameter with a type of its own has converted the kernel already.
+        if any(t.name == "void" for t in context.types.named(local.type, meaning.frame)):
+            return False
+    values = islice(context.resolver.definitions(node, frame, True), _MAX_STEPS)
+    return any(_is_kernel(context, *value, depth + 1) for value in values)
 
 
 def _enumeration(context: KernelContext, node: ir.Node, frame: Frame) -> str:

@@ -29,6 +29,14 @@ def braced_values(symbol: Symbol, types: frozenset[str]) -> Iterable[BracedValue
     return dialect.braced_values(_written(symbol), types)
 
 
+def has_bare_list(symbol: Symbol) -> bool:
+    return dialect.has_bare_list(_written(symbol))
+
+
+def has_array_list(symbol: Symbol) -> bool:
+    return dialect.has_array_list(_written(symbol))
+
+
 def calls_without_typename(symbol: Symbol, members: set[str]) -> Iterable[Spelling]:
     return dialect.calls_without_typename(_written(symbol), members)
 

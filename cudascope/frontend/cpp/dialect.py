@@ -27,6 +27,8 @@ _BRACED = re.compile(
 )
 _SCOPED_CALL = re.compile(r"::\s*+(\w++)\s*+\(")
 _ANGLED_MEMBER = re.compile(r"(?:\.|->|::)\s*+([A-Za-z_]\w*+)\s*+<[\w\s:,+*/-]{1,200}+>\s*+\(")
+_BARE_LIST = re.compile(r"(?:=|return)\s*+\{")
+_ARRAY_LIST = re.compile(r"\]\s*+=?\s*+\{")
 _LOOK_BACK = 400
 
 
@@ -83,6 +85,16 @@ def braced_values(definition: Definition, types: frozenset[str]) -> Iterator[Bra
             items = (code[a:b].strip() for a, b in heads.split_list(code, match.end(), end))
             at, listed = base + match.end() - 1, tuple(filter(None, items))
             yield BracedValue(match[1], at, base + end + 1, listed, bool(match[2]), bool(match[3]))
+
+
+def has_bare_list(definition: Definition) -> bool:
+    """Whether a braced list may be assigned or returned."""
+    return bool(_BARE_LIST.search(definition.text))
+
+
+def has_array_list(definition: Definition) -> bool:
+    """Whether a braced list may fill an array."""
+    return bool(_ARRAY_LIST.search(definition.text))
 
 
 def calls_without_typename(definition: Definition, members: set[str]) -> Iterator[Spelling]:

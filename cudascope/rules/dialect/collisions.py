@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dialect.operands import canonical, parameter_type
-from cudascope.analysis.dialect.translators import is_for_nvcc_alone
+from cudascope.analysis.dialect.operands import canonical, is_short_vector, parameter_type
+from cudascope.analysis.dialect.translators import is_for_nvcc_alone, is_gpu_source
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import FUNCTION, TYPE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import HOST, File, Symbol
-from cudascope.rules.dialect.common import gpu_files, name_of
+from cudascope.rules.dialect.common import counted_files, fold_by_cause, gpu_files, name_of
 from cudascope.rules.framework.check import check
 from cudascope.targets import lookup
 
@@ -23,7 +23,8 @@ REDEFINITION = Rule(
     explanation=(
         "Projects add the overloads that CUDA lacks, such as `atomicMax` for floats, and keep "
         "fallbacks for old GPUs under `#if __CUDA_ARCH__ < 600`. HIP has many of those overloads, "
-        "and it takes the fallback's branch, so the function is defined twice."
+        "and it takes the fallback's branch, so the function is defined twice. The same goes for "
+        "a vector type that old toolkits lacked, and for a copy of the driver's types."
     ),
     confidence=Confidence.HIGH,
     fires=(
@@ -51,6 +52,7 @@ MERGED_TYPES = Rule(
 )
 
 _TWINS: dict[str, str] = grammar("dialect")["driver_twins"]
+_WHOLE_COPY = 4
 _FOR_OLD_CUDA = re.compile(r"(?:__CUDA_ARCH__|CUDA(?:RT)?_VERSION|__CUDACC_VER_MAJOR__)\)?\s*+[<>]")
 
 
@@ -89,6 +91,33 @@ def redefinitions(context: Context, file: File) -> Iterator[Hazard]:
             facts=facts,
             confidence=None if is_atomic else Confidence.MEDIUM,
         )
+
+
+@check(REDEFINITION, over=counted_files, merge=fold_by_cause)
+def own_types(context: Context, file: File) -> Iterator[Hazard]:
+    """Copies of the driver's types, and the vectors that old toolkits lacked."""
+    for symbol in (s for s in file.symbols if s.kind is TYPE and not s.scope):
+        is_driver = _is_drivers(symbol)
+        if not is_driver and not is_short_vector(symbol.name):
+            continue
+        condition = context.conditions.text(file, symbol.at)
+        is_fallback = bool(_FOR_OLD_CUDA.search(condition)) and is_gpu_source(context, file)
+        # A stand-in for builds without CUDA copies only a few of the types.
+        is_copy = is_driver and sum(map(_is_drivers, file.symbols)) >= _WHOLE_COPY
+        if is_fallback or is_copy:
+            yield context.hazard(
+                REDEFINITION, symbol, name_of(symbol),
+                f"The project defines the type `{symbol.name}`.",
+                mask=context.conditions.at(file, symbol.at), subject="CUDA's types",
+                cause=file.path,
+                facts={"name": symbol.name, "operand": "type", "fallback": is_fallback},
+                confidence=Confidence.MEDIUM,
+            )  # fmt: skip
+
+
+def _is_drivers(symbol: Symbol) -> bool:
+    api = lookup(symbol.name) if symbol.kind is TYPE else None
+    return api is not None and api.listed and api.library == "driver"
 
 
 def _with_driver_types(context: Context) -> list[Symbol]:

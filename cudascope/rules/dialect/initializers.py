@@ -3,12 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dialect import spellings
-from cudascope.analysis.dialect.initialization import (
-    initializer_of,
-    is_partial,
-    narrows_to_unsigned,
-)
+from cudascope.analysis.dialect.initialization import initializer_of
 from cudascope.analysis.dialect.operands import vector_type
 from cudascope.analysis.gpu.shared_arrays import shared_in
 from cudascope.analysis.semantics.types import BUILT_IN_INDICES
@@ -38,26 +33,6 @@ SHARED_CONSTRUCTOR = Rule(
         ),
     ),
 )
-BRACED_VALUE = Rule(
-    id="braced-initializer",
-    category="dialect",
-    title="Braced list that only nvcc takes",
-    explanation=(
-        "CUDA's vector types are plain structs, so `float4 v = {0}` fills the rest with zeros. "
-        "HIP's are classes that want every component. And where nvcc only warns that braces "
-        "narrow an `int` to the unsigned extent of a `dim3`, clang reports an error."
-    ),
-    confidence=Confidence.HIGH,
-    fires=(
-        Example("__global__ void clear(float4 *x) { float4 zero = {0}; *x = zero; }\n"),
-        Example("dim3 shape(int rows) { dim3 grid{rows, 1}; return grid; }\n"),
-    ),
-    quiet=(
-        Example("__global__ void clear(float2 *x) { float2 a = {0, 0}, b = {}; *x = a; }\n"),
-        Example("dim3 shape(int rows) { dim3 grid(rows, 1); return grid; }\n"),
-    ),
-)
-
 INDEX_CONVERSION = Rule(
     id="index-conversion",
     category="dialect",
@@ -73,14 +48,6 @@ INDEX_CONVERSION = Rule(
     ),
     quiet=(Example("__global__ void where(dim3 *out, uint3 *all) { *out = threadIdx; }\n"),),
 )
-
-_ELEMENTS = ("char", "short", "int", "long", "longlong")
-_VECTORS = frozenset(
-    f"{element}{count}"
-    for element in ("float", "double", *_ELEMENTS, *(f"u{each}" for each in _ELEMENTS))
-    for count in "234"
-) | {"cuComplex", "cuFloatComplex", "cuDoubleComplex"}
-_BRACED_TYPES = _VECTORS | {"dim3"}
 
 
 @check(SHARED_CONSTRUCTOR, over=gpu_definitions("__shared__"), merge=fold_by_cause)
@@ -100,41 +67,6 @@ def shared_constructors(context: Context, symbol: Symbol) -> Iterator[Hazard]:
                 cause=made.name,
                 related=[RelatedLocation(each.location, "this would run") for each in members],
             )
-
-
-@check(BRACED_VALUE, over=gpu_definitions(*sorted(_BRACED_TYPES)), merge=fold_by_cause)
-def braced_values(context: Context, symbol: Symbol) -> Iterator[Hazard]:
-    for found in spellings.braced_values(symbol, _BRACED_TYPES):
-        if not found.items or context.program.names.lookup(found.type, symbol):
-            continue
-        if found.type == "dim3":
-            frame = context.resolver.frame(symbol)
-            values = _listed(frame.body.nodes, found.end) if not found.is_array else ()
-            if not any(narrows_to_unsigned(context, value, frame) for value in values):
-                continue
-            form, message = "narrowing", "These braces narrow a variable to `unsigned`."
-        elif is_partial(found):
-            form, message = "partial", f"These braces don't list a whole `{found.type}` in order."
-        else:
-            continue
-        node = spellings.node_at(found)
-        yield context.hazard(
-            BRACED_VALUE,
-            symbol,
-            node,
-            message,
-            subject=found.type,
-            cause=form,
-            facts={"form": form},
-        )
-
-
-def _listed(nodes: list[ir.Node], end: int) -> tuple[ir.Node, ...]:
-    """The values of the braced list that ends at an offset."""
-    innermost = next((n for n in reversed(nodes) if n.end == end), None)
-    if isinstance(innermost, ir.Call):
-        return innermost.args
-    return innermost.items if isinstance(innermost, ir.Items) else ()
 
 
 @check(INDEX_CONVERSION, over=gpu_definitions("uint3", "make_uint3"), merge=fold_by_cause)

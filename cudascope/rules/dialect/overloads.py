@@ -4,7 +4,13 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.dialect.dispatch import DISPATCHED, dispatched_types
-from cudascope.analysis.dialect.operands import BRACES, UNKNOWN, operand_types, parameter_type
+from cudascope.analysis.dialect.operands import (
+    BRACES,
+    KERNEL_OPERAND,
+    UNKNOWN,
+    operand_types,
+    parameter_type,
+)
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.types import vector_of
 from cudascope.model import ir
@@ -24,8 +30,8 @@ MISSING_OVERLOAD = Rule(
     explanation=(
         "A translator maps names, not signatures. HIP has the cache-hint loads for halves only, "
         "lacks some operations for one of the two 16-bit floats, can't choose a `__ffsll` for "
-        "`uint64_t`, shuffles only scalars in a tile, and has one form of calls for which CUDA or "
-        "cuBLAS has several."
+        "`uint64_t`, shuffles only scalars in a tile, takes a kernel only as a `void *`, and has "
+        "one form of calls for which CUDA or cuBLAS has several."
     ),
     confidence=Confidence.HIGH,
     fires=(
@@ -42,6 +48,7 @@ _POSITIONS = {
     for position, names in grammar("dialect")["overloaded"].items()
     for name in names
 }
+_DESCRIBED = {BRACES: "with a braced list", KERNEL_OPERAND: "on a kernel, with no cast"}
 _SHUFFLES = ("shfl", "shfl_up", "shfl_down", "shfl_xor")
 _GROUP_SHUFFLE = "cooperative_groups::thread_block_tile::shfl"
 
@@ -68,7 +75,7 @@ def _calls(context: Context) -> Iterator[Hazard]:
             elif operand == UNKNOWN:
                 how, confidence = "on a value whose type isn't known", Confidence.MEDIUM
             else:
-                how = "with a braced list" if operand == BRACES else f"on `{operand}`"
+                how = _DESCRIBED.get(operand, f"on `{operand}`")
                 confidence = Confidence.HIGH
             yield context.hazard(
                 MISSING_OVERLOAD,
