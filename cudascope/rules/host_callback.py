@@ -45,6 +45,7 @@ _BLOCKING = (
     "cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaEventSynchronize", "cudaStreamDestroy",
     "cudaEventDestroy", "cuMemFree", "cuMemAlloc", "cuMemcpy", "cuStreamSynchronize",
 )  # fmt: skip
+_MOST_LEVELS = 2
 
 
 def _by_call(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
@@ -59,12 +60,28 @@ def callback_calls(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         if enqueue.name not in _ENQUEUERS or len(enqueue.args) < 2:
             continue
         for code, home in _callbacks(context, frame, without_address(enqueue.args[1])):
-            for call in ir.walk(code):
-                if isinstance(call, ir.Call) and call.name.startswith(_BLOCKING):
-                    yield context.hazard(
-                        CALLBACK_CALL, home, call, f"`{call.name}` is called in a host callback.",
-                        related=[related_at(frame, enqueue, "the callback is enqueued here")],
-                    )  # fmt: skip
+            for call, caller in _blocking_calls(context, code, home, 0):
+                yield context.hazard(
+                    CALLBACK_CALL, caller, call, f"`{call.name}` is called in a host callback.",
+                    related=[related_at(frame, enqueue, "the callback is enqueued here")],
+                )  # fmt: skip
+
+
+def _blocking_calls(
+    context: Context, code: ir.Node, frame: Frame, depth: int
+) -> Iterator[tuple[ir.Call, Frame]]:
+    """Those in some code and in its helpers. A lambda in it may well run on another thread."""
+    nodes = list(ir.walk(code))
+    deferred = {id(node) for each in nodes if isinstance(each, ir.Lambda) for node in ir.walk(each)}
+    for call in (each for each in nodes if isinstance(each, ir.Call) and id(each) not in deferred):
+        if call.name.startswith(_BLOCKING):
+            yield call, frame
+        elif depth < _MOST_LEVELS:
+            callees = context.resolver.callees(call, frame)
+            # Of several overloads, the one that is meant isn't known.
+            if len(callees) == 1 and callees[0].kind is FUNCTION:
+                helper = context.resolver.frame(callees[0])
+                yield from _blocking_calls(context, helper.body.code.body, helper, depth + 1)
 
 
 def _callbacks(context: Context, frame: Frame, given: ir.Node) -> Iterator[tuple[ir.Node, Frame]]:

@@ -113,6 +113,7 @@ def test_each_target_has_its_replacement_and_its_weeks(scan):
             "manual",
             "fast",
         ),
+        ("pyproject.toml", '[dependency-groups]\ngpu = ["tensorrt-cu12>=10"]', "manual", "gpu"),
         ("setup.py", "import setuptools\ns(extras_require={'trt': ['tensorrt']})", "manual", "trt"),
     ],
 )

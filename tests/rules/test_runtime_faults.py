@@ -93,6 +93,8 @@ __global__ void by_value(float3 shift, float *out) { out[0] = ((float *)&shift)[
 __global__ void indirect(Handle handle) {}
 void aliased(float *raw) { use((Point *)raw); } // vector3-layout
 void fields(float *raw) { use((Body *)raw); } // vector3-layout
+void image(unsigned char *bytes) { use((uchar3 *)bytes); } // vector3-layout
+void row(uchar3 *rgb, int pitch) { use((uchar3 *)((unsigned char *)rgb + pitch)); }
 void flat(float3 *points) { use((float *)points); } // vector3-layout
 void tensor(at::Tensor t) { use((float3 *)t.data_ptr<float>()); } // vector3-layout
 void copy(float3 *to, float *of) { cudaMemcpy(to, of, 12, cudaMemcpyDefault); } // vector3-layout
@@ -136,6 +138,10 @@ void run() {
 }
 """
 CALLBACKS = """
+void drop(void *p) { cudaFree(p); } // runtime-call-in-callback
+void dropped(void *p) { drop(p); }
+void queued(void *p) { pool.submit([p] { cudaFree(p); }); }
+void both(cudaStream_t s) { cudaLaunchHostFunc(s, dropped, 0); cudaLaunchHostFunc(s, queued, 0); }
 void done(cudaStream_t, cudaError_t, void *p) { cudaFree(p); } // runtime-call-in-callback
 void run(cudaStream_t s, void *p) {
   cudaStreamAddCallback(s, done, p, 0);

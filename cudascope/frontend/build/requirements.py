@@ -31,7 +31,7 @@ _STRING = re.compile(r""""([^"\n]*+)"|'([^'\n]*+)'""")
 _INSTALL = re.compile(r"\b(?:pip3?|conda|mamba)\s++install\s([^;&|]*+)")
 _REQUIRED_KEYS = ("dependencies", "requires", "install_requires")
 _PACKAGE_TABLES = ("tool.poetry.dependencies", "packages", "pypi-dependencies")
-_EXTRA_TABLES = ("project.optional-dependencies", "options.extras_require")
+_EXTRA_TABLES = ("project.optional-dependencies", "options.extras_require", "dependency-groups")
 
 
 def requirement_notes(text: str, at: int) -> Iterator[Note]:

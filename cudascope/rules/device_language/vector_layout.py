@@ -40,6 +40,7 @@ _ELEMENTS = ("char", "short", "int", "long", "longlong")
 _VECTORS = (*(f"{sign}{name}3" for name in _ELEMENTS for sign in ("", "u")), "float3", "double3")
 _COPIES = frozenset({"cudaMemcpy", "cudaMemcpyAsync", "memcpy"})
 _ALLOCATIONS = frozenset({"cudaMalloc", "cudaMallocManaged", "cudaMallocAsync", "cudaMallocHost"})
+_BYTES = ("unsigned char", "uint8_t", "uchar")
 _MAX_NESTING = 3
 
 
@@ -91,9 +92,15 @@ def _mixed(context: Context, frame: Frame, one: ir.Node, other: ir.Node) -> str:
         # The first three elements of one vector lie where they did.
         if held and not _is_one_object(vectors, scalars is one and isinstance(one, ir.Cast)):
             names = [each.name for each in _pointees(context, frame, scalars)]
-            if names and all(map(_is_scalar, names)):
+            # Colours come as unsigned bytes, while a cast back to bytes steps over a row's pitch.
+            is_image = held == "`uchar3`" and vectors is one and _is_plain_pointer(scalars)
+            if names and all(_is_scalar(n) or (is_image and n in _BYTES) for n in names):
                 return f"{held} and packed `{names[0]}`"
     return ""
+
+
+def _is_plain_pointer(pointer: ir.Node) -> bool:
+    return not any(isinstance(each, ir.Cast) for each in ir.walk(pointer))
 
 
 def _is_one_object(pointer: ir.Node, is_cast: bool) -> bool:
