@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.fallbacks import fallback_at
 from cudascope.analysis.gpu.atomics import Atomic, atomics, kind_of
@@ -78,7 +80,7 @@ def atomic_operations(context: Context) -> Iterator[Hazard]:
 
 
 def _hazards(context: Context, atomic: Atomic) -> Iterator[Hazard]:
-    name, op, scope, call, operand, frame, types, aliases = atomic
+    name, op, scope, call, operand, frame, types, aliases, options = atomic
     related = spelled_through(context, frame.symbol, aliases)
     if group := fallback_at(context, frame.symbol, call.at):
         test = group.file.locate(group.at, group.branches[0].body)
@@ -89,7 +91,7 @@ def _hazards(context: Context, atomic: Atomic) -> Iterator[Hazard]:
         facts = {"name": name, "op": op, "type": kind, "memory": memory, "scope": scope}
         if any(context.effects(ATOMIC_OPERATION, facts)):
             where = " in shared memory" if memory == "shared" else ""
-            yield context.hazard(
+            hazard = context.hazard(
                 ATOMIC_OPERATION,
                 frame,
                 call,
@@ -101,6 +103,7 @@ def _hazards(context: Context, atomic: Atomic) -> Iterator[Hazard]:
                 facts=facts,
                 related=[*_callers_with(context, atomic, kind), *related],
             )
+            yield replace(hazard, option=hazard.option or dict(options).get(kind, ""))
     allocations = context.memory.allocations_of(paths) if memory != "shared" else []
     if pinned := [each.site for each in allocations if each.kind == "pinned"]:
         places = [related_at(site.frame, site.call, "the host memory") for site in pinned]

@@ -108,7 +108,8 @@ def _hazard(context: Context, use: ApiReference) -> Hazard:
     rule = _BY_TOPIC[api.topic]
     facts = {**_facts(api), "translator": translator_of(context, use.frame.symbol.file)}
     is_lacked = Effect.BLOCKED in context.effects(rule, facts)
-    gap = "has no counterpart" if is_lacked else "has to be replaced by hand"
+    has_none = is_lacked and any(each.replacement(api).status == "none" for each in context.targets)
+    gap = "has no counterpart" if has_none else "has to be replaced by hand"
     message = _MESSAGES[api.topic].format(name=api.name, library=LIBRARIES[api.library], gap=gap)
     if rule is GRAPH_API:
         subject = "graph features that a target lacks" if is_lacked else "CUDA graphs"

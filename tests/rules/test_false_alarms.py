@@ -166,3 +166,27 @@ def test_a_helper_for_a_library_counts_only_if_that_is_included(scan, head, want
     result = scan({"check.h": helper, "main.cu": f'{head}\n#include "check.h"\n'})
     assert effect(result, "library-call", "metal") == wanted
     assert not any(each.option for each in result.findings)
+
+
+@pytest.mark.parametrize(("size", "wanted"), [("n > 64 ? 64 : n", None), ("n", "blocked")])
+def test_a_clamp_rules_out_the_large_choices_of_a_size(scan, size, wanted):
+    code = "__global__ void k() {}\nvoid run(int mode, int given) {\n"
+    code += f"  int n = mode ? 4096 : given;\n  k<<<1, {size}>>>();\n}}\n"
+    assert effect(scan(code), "block-size", "metal") == wanted
+
+
+@pytest.mark.parametrize(("step", "wanted"), [("at = up[at];", None), ("", "wrong")])
+def test_a_walk_to_a_root_waits_for_no_block(scan, step, wanted):
+    code = "__device__ bool is_root(int *up, int at) { return atomicCAS(&up[at], at, at) == at; }\n"
+    code += "__device__ int find(int *up, int at) {\n"
+    code += f"  while (!is_root(up, at)) {{ {step} }}\n  return at;\n}}\n"
+    code += "__global__ void k(int *up, int *v) { v[0] = find(up, v[1]) + find(up, v[2]); }\n"
+    assert effect(scan(code), "block-wait", "metal") == wanted
+
+
+@pytest.mark.parametrize(("test", "wanted"), [("ifdef", "WIDE"), ("ifndef", "")])
+def test_an_atomic_on_a_type_that_a_switch_widens_is_optional(scan, test, wanted):
+    code = f"#{test} WIDE\ntypedef double real;\n#else\ntypedef float real;\n#endif\n"
+    result = scan(f"{code}__global__ void k(real *sum, real v) {{ atomicAdd(sum, v); }}\n")
+    atomics = (each for each in result.findings if each.rule == "atomic-operation")
+    assert [each.option for each in atomics if each.effects["metal"] == "blocked"] == [wanted]

@@ -22,7 +22,9 @@ def choices(value: Value) -> set[int | None]:
         ((term, factor),) = each.terms.items()
         if term not in known:
             known[term] = set().union(*map(of, term.operands)) if term.op == "join" else {None}
-        return {None if n is None else n * factor + each.offset for n in known[term]}
+        found = {None if n is None else n * factor + each.offset for n in known[term]}
+        # A later test, as in `n > 64 ? 64 : n`, may have ruled some of them out.
+        return {n for n in found if n is None or each.low <= n <= each.high}
 
     return of(value)
 

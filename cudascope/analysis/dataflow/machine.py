@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import lattice
 from cudascope.analysis.dataflow.arithmetic import Arithmetic
+from cudascope.analysis.dataflow.clamps import clamped
 from cudascope.analysis.dataflow.events import Event
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.values import (
@@ -307,9 +308,9 @@ class Machine:
             self.path = mark.path.ended(next((e.path.jump for e in exits if e.path.jump), None))
             return VOID
         for cell in {cell: None for each in live for cell in each.changes}:
-            values = [each.changes.get(cell, cell.value) for each in live]
+            values = [clamped(e.changes.get(cell, cell.value), e.path, mark.path) for e in live]
             self.write(cell, lattice.join(values, decision))
-        return lattice.join([each.value for each in live], decision)
+        return lattice.join([clamped(e.value, e.path, mark.path) for e in live], decision)
 
     def either(self, site: Site, actions: Sequence[Callable[[], Value]]) -> Value:
         """Joins what several overloads or definitions do, since which one applies isn't known."""

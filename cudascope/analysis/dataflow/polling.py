@@ -33,7 +33,7 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
     if not isinstance(node, ir.Loop) or any(each.bound for each in loop.counters):
         return None
     counts = (e for e in ir.walk(node.test) if isinstance(e, ir.Assign) and e.op != "=")
-    if (node.step and node.test) or any(counts):
+    if (node.step and node.test) or any(counts) or _follows_links(node):
         return None
     tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
     terms, sources = _terms_in(tests), {source for test in tests for source in test.sources}
@@ -72,6 +72,16 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
         if is_poll and isinstance(place, Place) and _awaits(place, each, loop, stores):
             return each.site
     return None
+
+
+def _follows_links(loop: ir.Loop) -> bool:
+    """Whether it moves on by itself, as `at = parent[at]` does on the way to a root."""
+    for store in (each for each in ir.walk(loop.body) if isinstance(each, ir.Assign)):
+        if isinstance(store.target, ir.Name) and isinstance(store.value, ir.Index):
+            index = store.value.index
+            if isinstance(index, ir.Name) and index.id == store.target.id:
+                return True
+    return False
 
 
 def _awaits(place: Place, read: Event, loop: Loop, stores: Sequence[Access]) -> bool:

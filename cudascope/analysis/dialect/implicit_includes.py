@@ -38,7 +38,8 @@ def headers_left_out(context: KernelContext) -> Mapping[File, tuple[str, ...]]:
         outside = {
             include.path
             for include, path in pairs
-            if path not in paths and not program.options.at(file, include.at)
+            if path not in paths
+            and program.options.at(file, include.at) == program.options.of_file(file)
         }
         if not all(map(_is_plain, outside)):
             unknown |= file.bit

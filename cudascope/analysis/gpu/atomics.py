@@ -44,6 +44,8 @@ class Atomic(NamedTuple):
     frame: Frame
     types: dict[str, int]
     aliases: tuple[Symbol, ...] = ()
+    #: The kinds that the operand has only under a build switch, each with its switch.
+    options: tuple[tuple[str, str], ...] = ()
 
 
 def atomics(context: Context) -> list[Atomic]:
@@ -56,11 +58,22 @@ def _functions(context: Context) -> Iterator[Atomic]:
         if len(call.args) < 2 or not context.is_gpu_code(frame.symbol):
             continue
         types: dict[str, int] = {}
+        options: dict[str, str] = {}
         for operand in _operand_types(context, call, frame):
+            options[kind_of(operand)] = min(
+                operand.option, options.get(kind_of(operand), operand.option)
+            )
             mask = site.mask & operand.mask & _without_overload(context, call, frame, operand)
             types[kind_of(operand)] = types.get(kind_of(operand), 0) | mask
         yield Atomic(
-            site.name, *_FUNCTIONS[site.name], call, call.args[0], frame, types, site.aliases
+            site.name,
+            *_FUNCTIONS[site.name],
+            call,
+            call.args[0],
+            frame,
+            types,
+            site.aliases,
+            tuple(options.items()),
         )
 
 

@@ -31,7 +31,7 @@ class TypeInfo(NamedTuple):
 
     `name` is a built-in type in its plain spelling, a class (then `symbol` is set if it is the
     project's) or a library's type. `pointers` counts array dimensions too. `instance` holds the
-    arguments of a class template.
+    arguments of a class template. `option` is the build switch that an alias needs to be this type.
     """
 
     name: str
@@ -39,6 +39,7 @@ class TypeInfo(NamedTuple):
     mask: ConfigSet
     symbol: Symbol | None = None
     instance: Frame | None = None
+    option: str = ""
 
 
 @cache
@@ -138,8 +139,14 @@ class Types:
                 inner = self._resolver.inside(symbol, node, frame)
                 for item in inner.body.code.body.items[:1]:
                     written = item.type if isinstance(item, ir.Alias) else item
-                    found += _under(self.named(written, inner, merge_callers), where)
-        return found
+                    meant = _under(self.named(written, inner, merge_callers), where)
+                    # Only a choice between aliases makes one of them optional.
+                    if len(meaning.symbols) > 1 and symbol.file.unit.branches:
+                        option = self._program.options.at(symbol.file, symbol.at)
+                        meant = [each._replace(option=each.option or option) for each in meant]
+                    found += meant
+        is_alike = len({each.name for each in found}) == 1 and len(meaning.symbols) > 1
+        return [each._replace(option="") for each in found] if is_alike else found
 
     def _of(self, node: ir.Node, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
         def of(inner: ir.Node) -> list[TypeInfo]:

@@ -90,12 +90,13 @@ def unsynced_exchanges(context: Context, run: Evaluation) -> Iterator[Hazard]:
         is_volatile = all(each.place.type.is_volatile for pair in pairs for each in pair[:2])
         is_tree = any(kind == STEP for _, _, kind in pairs)
         is_lockstep = is_tree or is_volatile
+        memory = "volatile memory" if name in ("", "unknown") else f"`{name}`"
         places: list[RelatedLocation] = []
         for write, read, _ in pairs:
             places += (related(write.site, "written here"), related(read.site, "read here"))
         yield hazard_at(
             context, run, WARP_SYNCHRONOUS if is_lockstep else EXCHANGE, pairs[0][1].site,
-            f"This reads what another lane wrote to `{name}`, with no sync in between.",
+            f"This reads what another lane wrote to {memory}, with no sync in between.",
             facts={"volatile": is_volatile} if is_lockstep else None,
             related=places,
             confidence=None if is_tree else Confidence.MEDIUM,
