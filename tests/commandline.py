@@ -30,7 +30,7 @@ CLEAN = "__global__ void fill(int* out) { out[threadIdx.x] = 1; }\n"
 def run(*args):
     """Run in this process, with no cache and no workers."""
     args = [str(arg) for arg in args]
-    if args[0] in ("scan", "kernels", "why", "graph", "plan"):
+    if args[0] in ("scan", "fix", "kernels", "why", "graph", "plan"):
         args += ["--no-cache", "--jobs=1"]
     return CliRunner().invoke(main, args, env={"FORCE_COLOR": None}, catch_exceptions=False)
 

@@ -23,6 +23,7 @@ from cudascope.model.estimate import (
     Range,
     Uncertainty,
 )
+from cudascope.model.fix import Fix, PlacedEdit
 from cudascope.model.hazard import Confidence, Effect, Rule, Verdict
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.model.triage import BadSuppression, Changes, Entry, Triage
@@ -42,6 +43,17 @@ TEXTS = (
 )
 
 RULE = Rule("ballot-truncated", "warp-mask", "A title", "An explanation.", Confidence.HIGH, (), ())
+
+
+class _Fixes:
+    def __init__(self, text):
+        self._text = text
+
+    def of(self, cause):
+        return [Fix(cause=cause, target="hip", title=self._text, edits=(), review=self._text)]
+
+    def placed(self, fix):
+        return [PlacedEdit(Location(self._text, 1, 1, 1, 1), self._text)]
 
 
 class _Evidence:
@@ -141,6 +153,7 @@ def assessment(text, effects=(Effect.WRONG,)):
         sizes=(),
         rules={RULE.id: RULE},
         evidence=_Evidence(text),
+        fixes=_Fixes(text),
         estimates={"hip": estimate},
         triage=Triage(
             bad_suppressions=(BadSuppression(at, "unknown", text),),

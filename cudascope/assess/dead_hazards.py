@@ -8,13 +8,18 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dead_code import DeadCode, Ruled
 from cudascope.incremental.query import query
 from cudascope.model.assessment import Finding
+from cudascope.model.fix import is_compat_header
 from cudascope.model.hazard import Hazard
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 
 
 def live_hazards(context: Context, hazards: Sequence[Hazard]) -> list[Hazard]:
-    """Leaves out those in a function that no target compiles, or in a branch that none can take."""
+    """Leaves out those in a function that no target compiles, or in a branch that none can take.
+
+    The compatibility header has none: each of its lines was written for the target that reads it.
+    """
+    hazards = [each for each in hazards if not is_compat_header(each.location.file)]
     every = [each for hazard in hazards for each in (hazard, *hazard.members)]
     homes = {id(hazard): home for hazard in every if (home := _function_around(context, hazard))}
     functions = list(dict.fromkeys(homes.values()))

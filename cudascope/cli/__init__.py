@@ -14,6 +14,7 @@ from cudascope.model.version import __version__
 #: `--help` imports them all, so they import the analyzer and the renderers only when they run.
 COMMANDS = (
     "scan",
+    "fix",
     "kernels",
     "why",
     "graph",

@@ -45,9 +45,9 @@ def screen_for(output: Path | None) -> Screen:
     return Screen(width, color, unicode)
 
 
-def write(text: str, output: Path | None) -> None:
-    """Write UTF-8 to stdout or to a file. If that fails, an old file stays whole."""
-    data = text.encode(errors="backslashreplace")
+def write(text: str | bytes, output: Path | None) -> None:
+    """Write bytes or UTF-8 to stdout or to a file. If that fails, an old file stays whole."""
+    data = text if isinstance(text, bytes) else text.encode(errors="backslashreplace")
     try:
         if output is None:
             _write_stream(sys.stdout, data)

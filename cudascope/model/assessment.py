@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 from msgspec import Struct
 
 from cudascope.model.estimate import Estimate
+from cudascope.model.fix import Fixes
 from cudascope.model.hazard import Confidence, Effect, Facts, Rule, Verdict
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.model.pieces import Piece
@@ -283,6 +284,7 @@ class Assessment(Struct, frozen=True, kw_only=True):
     sizes: tuple[FileSize, ...]
     rules: Mapping[str, Rule]
     evidence: Evidence
+    fixes: Fixes
     estimates: Mapping[str, Estimate] = {}
     #: All that the user's cost model sets, by dotted key, also for other targets.
     cost_model: Mapping[str, float] = {}

@@ -23,6 +23,8 @@ class Location(Struct, frozen=True, order=True, gc=False):
 class Span(Struct, frozen=True, array_like=True, gc=False):
     """A range of offsets in a file's decoded text, with line ends made LF. `end` is one past it.
 
+    In HIP they count CUDA's names, and `File.in_source` gives the file's own.
+
     `is_literal` says that the text there is the code as it was analysed, so that an edit may
     replace it. It is False for what a macro's expansion wrote, for code that was pieced together
     from strings or a template, and anywhere in Python.

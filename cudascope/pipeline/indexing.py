@@ -98,6 +98,13 @@ class Indexer:
         self.is_disturbed |= self._key(file, data) != self.keys.get(file)
         return decode(data)
 
+    def scanned_text(self, file: str) -> str:
+        """As `text`, where offsets must be exact: a file that has changed is unreadable."""
+        data = self._tree.read(file)
+        if self._key(file, data) != self.keys.get(file):
+            raise UnreadableError(f"{file} changed after it was read")
+        return decode(data)
+
     def cached(self, key: str) -> Unit | None:
         encoded = self._cache.get(key)
         try:

@@ -1,6 +1,6 @@
 """The stages of a scan, in order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -34,6 +34,7 @@ from cudascope.assess.triage.statements import statements_of
 from cudascope.assess.unjudged import path_for_globs, still_unread, unread_sources, with_unjudged
 from cudascope.assess.unused import doubt_unused
 from cudascope.estimate import estimates, read_cost_model
+from cudascope.fixes.planner import Planner
 from cudascope.model.assessment import Assessment, BlindSpot
 from cudascope.model.errors import CudascopeError
 from cudascope.model.hazard import Hazard
@@ -58,13 +59,16 @@ from cudascope.sources.tree import Tree
 from cudascope.targets import Target, load_targets
 
 
-def run(path: Path, settings: Settings, progress: Progress | None = None) -> Assessment:
+def run(
+    path: Path, settings: Settings, progress: Progress | None = None, tree: Tree | None = None
+) -> Assessment:
+    """A `tree` stands in for the files at `path`."""
     report = progress or (lambda stage, done, total: None)
     # Whatever the user may have got wrong is read first, so that it fails at once.
     targets = load_targets(settings.targets)
     baseline = read_baseline(settings.baseline) if settings.baseline else None
     cost_model = read_cost_model(settings.cost_model) if settings.cost_model else {}
-    tree = Tree(path)
+    tree = tree or Tree(path)
     unread = [*tree.absent_submodules(), *tree.skipped(), *unread_sources(tree)]
     if not tree.files and all(spot.kind != "unread" for spot in unread):
         raise _no_sources(path, unread)
@@ -92,7 +96,7 @@ def run(path: Path, settings: Settings, progress: Progress | None = None) -> Ass
         hazards = merge_hazards(live_hazards(context, found))
         report("Estimating", 2, 3)
         assessment = _assess(
-            context, hazards, measured(), stamped, targets, tree, indexer.text, baseline
+            context, hazards, measured(), stamped, targets, tree, indexer, baseline
         )
         state = context.runner.state
         if cache.is_on and state.has_news and not indexer.is_disturbed:
@@ -129,14 +133,14 @@ def _assess(
     stamped: Stamps,
     targets: Sequence[Target],
     tree: Tree,
-    text: Callable[[str], str],
+    indexer: Indexer,
     baseline: Baseline | None,
 ) -> Assessment:
     kernels = profiles(context, hazards, stamped)
     judged = judge(context, hazards, targets)
     findings = selected(mark_unported(judged, context.program, targets), context.program.settings)
     findings = as_spelled(doubt_unused(context, findings), context.program)
-    evidence = ScanEvidence(context, text, kernels, findings)
+    evidence = ScanEvidence(context, indexer.text, kernels, findings)
     statements = statements_of(context, findings, evidence.text)
     measured = sizes(files)
     covered = coverage(context)
@@ -151,18 +155,20 @@ def _assess(
         extent=extent_of(context.program, tree, targets, covered.blind_spots, RULES),
         baseline=baseline,
     )
+    causes = root_causes(shown)
     return Assessment(
         name=tree.name,
         prefix=tree.prefix,
         summary=summarise(kernels),
         kernels=kernels,
         findings=shown,
-        causes=root_causes(shown),
+        causes=causes,
         libraries=libraries(context, targets, priced),
         sizes=measured,
         coverage=covered,
         rules=RULES,
         evidence=evidence,
+        fixes=Planner(context, hazards, causes, tree, indexer.scanned_text),
         pieces=pieces(context, files, stamped),
         priced=in_use(context, priced),
         hidden=hidden,

@@ -79,7 +79,7 @@ class File:
     def source_line_starts(self) -> Sequence[int]:
         """As `line_starts`, in the text that the file holds: see `Unit.respellings`."""
         starts = self.line_starts
-        return list(map(self._in_source, starts)) if self._unit.respellings else starts
+        return list(map(self.in_source, starts)) if self._unit.respellings else starts
 
     @cached_property
     def cuda_lines(self) -> Sequence[int]:
@@ -104,12 +104,13 @@ class File:
         first, last = self.line(at), self.line(end - 1)
         starts = self.source_line_starts
         if self._unit.respellings:
-            at, end = self._in_source(at), self._in_source(end)
+            at, end = self.in_source(at), self.in_source(end)
         return Location(
             self.path, first, at - starts[first - 1] + 1, last, end - starts[last - 1] + 1
         )
 
-    def _in_source(self, at: int) -> int:
+    def in_source(self, at: int) -> int:
+        """An offset in the analysed text, as one in the text that the file holds."""
         respellings = self._unit.respellings
         before = bisect_left(respellings, at, key=lambda each: each.at)
         if not before:
@@ -120,8 +121,7 @@ class File:
 
     def span(self, at: int, end: int) -> Span:
         """A range of this file. In Python, the analysed code may be joined from several strings."""
-        is_literal = self.unit.language != "python" and not self.unit.respellings
-        return Span(at, max(at, end), at < end and is_literal)
+        return Span(at, max(at, end), at < end and self.unit.language != "python")
 
 
 class Place(NamedTuple):

@@ -7,6 +7,7 @@ from msgspec import to_builtins
 
 from cudascope.model.assessment import Assessment, Finding, Kernel, Library, RootCause
 from cudascope.model.estimate import Estimate, LedgerRow, Range
+from cudascope.model.fix import Fix, Fixes
 from cudascope.model.location import Location
 from cudascope.model.triage import Triage
 from cudascope.model.version import __version__
@@ -34,7 +35,7 @@ def document(assessment: Assessment) -> Json:
         "summary": to_builtins(assessment.summary),
         "kernels": kernels_json(assessment.kernels, estimates),
         "findings": [_finding(finding, finding_cap) for finding in assessment.findings],
-        "causes": [_cause(cause, cause_cap) for cause in assessment.causes],
+        "causes": [_cause(cause, cause_cap, assessment.fixes) for cause in assessment.causes],
         "targets": {target: _estimate(estimate) for target, estimate in estimates.items()},
         "libraries": [_library(library) for library in assessment.libraries],
         "ports": [
@@ -130,7 +131,7 @@ def _finding(finding: Finding, cap: int) -> Json:
     }
 
 
-def _cause(cause: RootCause, cap: int) -> Json:
+def _cause(cause: RootCause, cap: int, fixes: Fixes) -> Json:
     return {
         "id": cause.id,
         "rule": cause.rule,
@@ -140,7 +141,16 @@ def _cause(cause: RootCause, cap: int) -> Json:
         "effects": dict(cause.effects),
         "finding_count": len(cause.findings),
         **capped("kernels", cause.kernels, cap),
+        "fixes": {fix.target: _fix(fix, fixes) for fix in fixes.of(cause.id)},
     }
+
+
+def _fix(fix: Fix, fixes: Fixes) -> Json:
+    edits = [
+        {**to_builtins(edit.location), "text": edit.text, "creates": edit.creates}
+        for edit in fixes.placed(fix)
+    ]
+    return {"title": fix.title, "safe": not fix.review, "review": fix.review, "edits": edits}
 
 
 def _estimate(estimate: Estimate) -> Json:

@@ -2,6 +2,10 @@
 
 import codecs
 import math
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
 
 #: In Shift-JIS, GBK and Big5 the byte of a backslash may be half of a character.
 #: Latin-1 takes any bytes, so there is always a match.
@@ -14,6 +18,17 @@ _DOS_END = "\x1a"
 
 def decode(data: bytes) -> str:
     """The text with LF line ends. It never fails."""
+    text = str(_best_match(data)).removesuffix(_DOS_END)
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def encoding_of(data: bytes) -> str:
+    """The codec that `decode` uses."""
+    match = _best_match(data)
+    return match.encoding if match is not None else "latin_1"
+
+
+def _best_match(data: bytes) -> "CharsetMatch | None":
     from charset_normalizer import from_bytes
 
     # Code is not prose: no text is too messy to accept, and the language of its words (English,
@@ -25,8 +40,7 @@ def decode(data: bytes) -> str:
         language_threshold=math.inf,
         preemptive_behaviour=False,
     )
-    text = str(matches.best()).removesuffix(_DOS_END)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return matches.best()
 
 
 def first_nul_line(text: str) -> int:

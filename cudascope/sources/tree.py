@@ -74,6 +74,13 @@ class Tree:
         """Those that every copy of the repository has: tracked, or with no git, not ignored."""
         return set(self.repository_files) - set(map(self.relative, self._whole.untracked))
 
+    @cached_property
+    def links_elsewhere(self) -> dict[str, str]:
+        """By file, a link to it in another folder, from where its includes are looked up."""
+        links = ((self.locate(link), link) for link in map(self.relative, self._whole.links))
+        folder = posixpath.dirname
+        return {file: link for file, link in links if file and folder(file) != folder(link)}
+
     def locate(self, path: str) -> str | None:
         """The true name of a file, or None if it is absent or outside the repository."""
         try:

@@ -91,6 +91,9 @@ class _Vocabulary:
         if api is None:
             return None, 0
         definitions = program.names.lookup(spelling, user)
+        if not definitions and api.name != spelling:
+            # A stand-in in the library's own namespace serves a call through an alias too.
+            definitions = program.names.lookup(api.name, user)
         if user.file.scope == "vendored":
             if api.name.partition("::")[0] in self._vendored:
                 return None, 0

@@ -11,6 +11,7 @@ from cudascope.analysis.dataflow import (
     expressions,
     externals,
     functions,
+    half_waves,
     lattice,
     launches,
     memory,
@@ -127,7 +128,7 @@ def _call(m: Machine, function: Function, node: ir.Call, site: Site) -> Value:
     macros = function.symbols
     if macros and macros[0].kind is MACRO:
         given = m.spread(node.args)
-        expansions = [partial(_expand, m, each, given) for each in macros[:_MOST_OVERLOADS]]
+        expansions = [partial(_expand, m, each, given, site) for each in macros[:_MOST_OVERLOADS]]
         first, value = len(m.events), m.either(site, expansions)
         if m.is_host:
             launches.note_macro(m, first, site)
@@ -135,12 +136,18 @@ def _call(m: Machine, function: Function, node: ir.Call, site: Site) -> Value:
     return invoke(m, function, arguments(m, node.args), site)
 
 
-def _expand(m: Machine, macro: Symbol, given: list[tuple[ir.Node, Scope]]) -> Value:
+def _expand(m: Machine, macro: Symbol, given: list[tuple[ir.Node, Scope]], site: Site) -> Value:
     bound = {
         param.name: tuple(given[at:] if "..." in param.type.words else given[at : at + 1])
         for at, param in enumerate(m.code(macro).params)
     }
+    if macro.name in half_waves.MACROS and half_waves.is_for_amd(macro):
+        return half_waves.result(macro.name, [each.value(m) for each in _given(m, given)], site)
     return m.expand(macro, bound)
+
+
+def _given(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
+    return [Argument(Site(s.symbol, node), m.within(s, m.locate, node)) for node, s in nodes]
 
 
 def arguments(m: Machine, nodes: Sequence[ir.Node]) -> list[Argument]:

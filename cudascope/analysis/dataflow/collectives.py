@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import lane_masks, lattice, operators, threads, types
+from cudascope.analysis.dataflow import half_waves, lane_masks, lattice, operators, threads, types
 from cudascope.analysis.dataflow.events import Collective, Sync
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import BY_BLOCK, BY_LANE, BY_WARP, DATA, INPUT, LEVELS
@@ -118,6 +118,7 @@ def report(
     width: Value | None = None,
 ) -> Value:
     """Reports a collective, and gives its result."""
+    width = constant(32) if half_waves.is_half(mask) else width
     is_relative = op == "shuffle" and bool(_RELATIVE.search(name))
     source = _source(site, name, "exchange" if is_relative else op, family, lane, width)
     m.events.append(Collective(site, m.path, source, family, mask, data, lane, width))

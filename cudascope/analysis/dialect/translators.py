@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.incremental.query import table_query
+from cudascope.model.fix import is_compat_header
 from cudascope.model.grammars import grammar
 from cudascope.program.files import File
 
@@ -47,7 +48,7 @@ def _translators(context: KernelContext) -> Mapping[int, Translator]:
         for include in unit.includes if file.scope != "vendored" else ():
             if include.path.startswith(_PYTORCH_HEADERS):
                 with_pytorch |= file.bit
-            elif include.path.startswith("hip/"):
+            elif include.path.startswith("hip/") and not _is_from_fix(file, include.path):
                 with_hip |= file.bit
     found: dict[int, Translator] = {}
     built = tuple(folders)
@@ -58,6 +59,11 @@ def _translators(context: KernelContext) -> Mapping[int, Translator]:
         elif around & with_hip:
             found[file.id] = "own"
     return found
+
+
+def _is_from_fix(file: File, header: str) -> bool:
+    """What `fix` includes on AMD only fills a translator's gaps, and is no port of its own."""
+    return is_compat_header(file.path) or header in grammar("compat")["headers"].values()
 
 
 @table_query()

@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import sarif_om as om  # type: ignore[import-untyped]
 
 from cudascope.model.assessment import Assessment
+from cudascope.model.fix import Fix, PlacedEdit
 from cudascope.model.hazard import Confidence, Effect, Rule
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.model.version import __version__
@@ -165,6 +167,7 @@ class _Run:
             locations=[self._location(lead.location)],
             related_locations=related or None,
             code_flows=flows or None,
+            fixes=self._fixes(lead.cause) or None,
             # The upload action adds GitHub's own line hash, and warns if it finds another there.
             partial_fingerprints={"cudascope/v1": lead.fingerprint},
             properties={
@@ -176,6 +179,36 @@ class _Run:
                 "relatedLocationsCut": places - len(steps),
             },
         )
+
+    def _fixes(self, cause: str) -> list[Any]:
+        """Targets that take the same edits share a fix."""
+        targets: dict[object, list[Fix]] = {}
+        for fix in self._assessment.fixes.of(cause):
+            targets.setdefault(fix.edits, []).append(fix)
+        return [
+            self._fix(first, [first.target, *(f.target for f in rest)])
+            for first, *rest in targets.values()
+        ]
+
+    def _fix(self, fix: Fix, targets: list[str]) -> Any:
+        changes = [
+            om.ArtifactChange(
+                artifact_location=self._artifact(file),
+                replacements=[_replacement(edit) for edit in edits],
+            )
+            for file, edits in groupby(
+                self._assessment.fixes.placed(fix), lambda e: e.location.file
+            )
+        ]
+        return om.Fix(
+            description=om.Message(text=sarif_message(f"{fix.title}. {fix.review}".strip())),
+            artifact_changes=changes,
+            properties={"targets": targets, "safe": not fix.review},
+        )
+
+    def _artifact(self, file: str) -> Any:
+        path = repository_path(self._assessment, file)
+        return om.ArtifactLocation(uri=quote(path, errors="surrogateescape"))
 
     def _flows(self, alerts: Sequence[Alert]) -> list[list[Any]]:
         """Each alert's code flows. A kernel's reach is costly to walk, so they go by kernel."""
@@ -202,10 +235,8 @@ class _Run:
             yield _notification("note", f"{overview.place(spot)}: {words.sentence(spot.reason)}")
 
     def _location(self, at: Location, label: str = "", number: int = -1) -> Any:
-        path = repository_path(self._assessment, at.file)
         physical = om.PhysicalLocation(
-            artifact_location=om.ArtifactLocation(uri=quote(path, errors="surrogateescape")),
-            region=self._region(at),
+            artifact_location=self._artifact(at.file), region=self._region(at)
         )
         message = om.Message(text=sarif_message(label)) if label else None
         return om.Location(id=number, physical_location=physical, message=message)
@@ -220,6 +251,15 @@ class _Run:
         return om.Region(
             start_line=line, start_column=column, end_line=line, end_column=max(end, column)
         )
+
+
+def _replacement(edit: PlacedEdit) -> Any:
+    at = edit.location
+    region = om.Region(
+        start_line=at.line, start_column=at.column, end_line=at.end_line, end_column=at.end_column
+    )
+    content = om.ArtifactContent(text=edit.text) if edit.text else None
+    return om.Replacement(deleted_region=region, inserted_content=content)
 
 
 def _notification(level: str, text: str, location: Any = None) -> Any:

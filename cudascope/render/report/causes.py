@@ -11,7 +11,9 @@ from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause, w
 from cudascope.model.estimate import LedgerRow
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location
+from cudascope.render import words
 from cudascope.render.ci.alerts import prominence
+from cudascope.render.report.diffs import Diff, diff_of
 from cudascope.render.report.excerpt import Line, excerpt
 from cudascope.render.report.figures import Figure, of_rows
 
@@ -33,6 +35,8 @@ class Cause(Struct, frozen=True, kw_only=True):
     option: str
     weeks: Mapping[str, Figure]
     excerpt: Sequence[Line] = ()
+    #: For the first of the targets that has a fix.
+    diff: Diff | None = None
 
 
 class Group(NamedTuple):
@@ -51,6 +55,9 @@ class Causes(NamedTuple):
     tally: Counter[Effect]
     listed: dict[str, Cause]
     harmless: int
+    #: How many causes `cudascope fix` removes, and how many more with `--unsafe`.
+    safe_fixes: int
+    unsafe_fixes: int
 
     def among(self, ids: Iterable[str]) -> list[Cause]:
         """Those that are listed, worst first."""
@@ -59,6 +66,17 @@ class Causes(NamedTuple):
     def worst(self, most: int) -> list[Cause]:
         """The first cause of each of the worst groups, so that one rule doesn't fill the list."""
         return [group.shown[0] for group in self.sure[:most]]
+
+    @property
+    def fixable(self) -> str:
+        """A sentence on the causes that fix themselves, or "" if none does."""
+        safe, unsafe = (words.count(n, "root cause") for n in (self.safe_fixes, self.unsafe_fixes))
+        if not self.safe_fixes:
+            return f"`cudascope fix --unsafe` fixes {unsafe}, for you to review." * bool(
+                self.unsafe_fixes
+            )
+        more = f", and `--unsafe` {self.unsafe_fixes:,} more for you to review"
+        return f"`cudascope fix` fixes {safe} by itself{more * bool(self.unsafe_fixes)}."
 
     @property
     def omitted(self) -> int:
@@ -90,8 +108,14 @@ def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Ca
     grouped: dict[tuple[bool, Effect, str], list[Cause]] = defaultdict(list)
     for cause in found:
         grouped[_is_doubtful(cause), cause.effect, cause.lead.rule].append(cause)
+    offered = (fix for cause in found for fix in reversed(assessment.fixes.of(cause.id)))
+    fixes = {fix.cause: fix for fix in offered if fix.target in targets}
     listed = {
-        cause.id: replace(cause, excerpt=excerpt(assessment.evidence, cause.lead.location))
+        cause.id: replace(
+            cause,
+            excerpt=excerpt(assessment.evidence, cause.lead.location),
+            diff=diff_of(assessment, fixes[cause.id]) if cause.id in fixes else None,
+        )
         for cause in _within(list(grouped.values()), most)
     }
     groups: dict[bool, list[Group]] = {False: [], True: []}
@@ -101,7 +125,8 @@ def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Ca
         cut = len(kept) if len(kept) <= _UNFOLDED + 1 else _UNFOLDED
         groups[is_doubtful].append(Group(kept[:cut], kept[cut:], len(members) - len(kept)))
     tally = Counter(cause.effect for cause in found if not _is_doubtful(cause))
-    return Causes(groups[False], groups[True], tally, listed, len(assessment.causes) - len(found))
+    harmless, safe = len(assessment.causes) - len(found), sum(not f.review for f in fixes.values())
+    return Causes(groups[False], groups[True], tally, listed, harmless, safe, len(fixes) - safe)
 
 
 def _severity(finding: Finding) -> tuple[bool, int, int, int]:

@@ -65,6 +65,7 @@ def _environment() -> Environment:
         "code_cell": lambda value: escape.markdown_code(str(value), cell=True),
         "comma": "{:,}".format,
         "source": _source,
+        "diff": lambda text: escape.markdown_block(text, "diff"),
         "mermaid": _mermaid,
         "chart": _chart,
     }

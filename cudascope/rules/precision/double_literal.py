@@ -59,7 +59,7 @@ def double_literals(context: Context) -> Iterator[Hazard]:
             named = []
             if isinstance(node, ir.Name) and node.id in names:
                 named = [s for s in context.resolver.resolve(node, frame).symbols if s in constants]
-            if not (named or _is_double(node)) or not _widens(context, node, frame):
+            if not (named or is_double(node)) or not widens(context, node, frame):
                 continue
             mask = context.program.compiled(symbol, node.at)
             for constant in named:
@@ -90,7 +90,7 @@ def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:
                 value = frame.body.value
                 if value and _is_constant(context, value, frame):
                     written = frame.body.declaration or value
-                    is_standard = written is value and any(map(_is_double, ir.walk(value)))
+                    is_standard = written is value and any(map(is_double, ir.walk(value)))
                     types = context.types.of(written, frame)
                     if double_mask(types) or (is_standard and not types):
                         new.add(symbol)
@@ -99,7 +99,7 @@ def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:
     return found
 
 
-def _is_double(node: ir.Node) -> bool:
+def is_double(node: ir.Node) -> bool:
     if isinstance(node, ir.Number):
         return isinstance(node.value, float) and "f" not in node.text.lower()
     return isinstance(node, ir.Name) and node.id in _STANDARD
@@ -110,10 +110,10 @@ def _is_constant(context: Context, node: ir.Node, frame: Frame) -> bool:
         return _is_constant(context, node.left, frame) and _is_constant(context, node.right, frame)
     if isinstance(node, ir.Call) and node.args and not context.resolver.callees(node, frame):
         return all(_is_constant(context, arg, frame) for arg in node.args)
-    return _is_double(node) or None not in context.values.of(node, frame)
+    return is_double(node) or None not in context.values.of(node, frame)
 
 
-def _widens(context: Context, node: ir.Node, frame: Frame) -> bool:
+def widens(context: Context, node: ir.Node, frame: Frame) -> bool:
     """Whether a double constant meets a run-time value that isn't a double already."""
     for parent in frame.body.ancestors(node):
         others: list[ir.Node] = []

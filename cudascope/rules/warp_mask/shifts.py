@@ -50,9 +50,9 @@ def narrow_shifts(context: Context, run: Evaluation) -> Iterator[Hazard]:
 
 
 def _has_64_lanes(source: Source) -> bool:
-    return source.kind in lane_masks.KINDS or (
-        source.kind in ("lane", "width") and source.lanes == 64
-    )
+    if source.kind in lane_masks.KINDS:
+        return source.lanes != 32
+    return source.kind in ("lane", "width") and source.lanes == 64
 
 
 def _meets_ballot(run: Evaluation, bits: Value) -> bool:

@@ -1,0 +1,1 @@
+"""Turns root causes into edits. It writes no file, and `planner.FIXERS` lists its rules."""

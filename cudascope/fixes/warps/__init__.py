@@ -1,0 +1,1 @@
+"""Fixes for the code that works on whole warps."""

@@ -1,0 +1,168 @@
+"""Which warp a piece of code was written for: one of 32 lanes, or the hardware's.
+
+A helper has one text for all its callers, so the kernels that share one get one answer.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from cudascope.analysis.gpu.warp_names import CUB_CLASSES, INTRINSICS
+from cudascope.fixes.workbench import Workbench
+from cudascope.model import ir
+from cudascope.model.bitsets import KernelSet
+from cudascope.model.fix import is_compat_header
+from cudascope.model.grammars import grammar
+from cudascope.model.index import FUNCTION
+from cudascope.program.files import Symbol
+from cudascope.program.scc import bits
+from cudascope.program.word_index import BY_ID, plain
+
+_HARDWARE = grammar("warp")["hardware"]
+_WIDTH_WORDS = (
+    *_HARDWARE["widths"], *_HARDWARE["lanes"], "CUB_PTX_WARP_THREADS", "__lanemask_lt",
+    "__AMDGCN_WAVEFRONT_SIZE", "__AMDGCN_WAVEFRONT_SIZE__", "__builtin_amdgcn_wavefrontsize",
+    "compat_lane_mask", "compat_int_lane_mask", "compat_popc", "compat_ffs", "compat_last_lane",
+)  # fmt: skip
+_BALLOTS = [name for name, op in INTRINSICS.items() if op in ("ballot", "match")]
+_HOST_WORDS = ("cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE")
+_WIDTH_NAME = re.compile(grammar("warp")["names"]["width"])
+#: These do the same on any width.
+_NEUTRAL = ("__shfl_xor", "__shfl_xor_sync", "__syncwarp")
+_SENSITIVE = (*(name for name in INTRINSICS if name not in _NEUTRAL), *CUB_CLASSES)
+_CONFLICTS = ("warp-size-mixed", "warp-size-constexpr", "warp-size-host-device")
+_MOST_RELATIVES = 200
+
+
+class Width(Enum):
+    #: Nothing reads the hardware's width, so the code means what it does on NVIDIA: 32 lanes.
+    FIXED = auto()
+    HARDWARE = auto()
+    #: The hardware's width and a fixed 32 are at odds.
+    MIXED = auto()
+
+
+class Family(NamedTuple):
+    """The definitions that have to agree on a width. `readers` are those that ask the hardware."""
+
+    width: Width
+    members: tuple[Symbol, ...]
+    readers: tuple[Symbol, ...]
+
+
+class Widths:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._program = bench.program
+        self._reach = bench.context.reach
+        self._families: dict[KernelSet, Family] = {}
+
+    def family(self, symbol: Symbol) -> Family:
+        if kernels := self._reach.mask([symbol]):
+            return self.of_kernels(kernels)
+        # Code that no kernel reaches goes with its callers, and with all that they call.
+        callers = _closure([symbol], lambda each: self._program.users([each], _MOST_RELATIVES))
+        relatives = _closure(callers, self._reach.uses)
+        ids = {each.id for each in relatives}
+        is_mixed = any(not ids.isdisjoint(each) for each in self._conflicts)
+        return self._family(relatives, is_mixed, False)
+
+    def of_kernels(self, kernels: KernelSet) -> Family:
+        kernels = sum(group for group in self._groups if group & kernels) | kernels
+        if kernels not in self._families:
+            members = [s for s in self._warp_code if self._reach.mask([s]) & kernels]
+            is_mixed = any(self._reach.mask_of_ids(each) & kernels for each in self._conflicts)
+            is_sized = any(map(self._is_sized_by_host, bits(kernels)))
+            self._families[kernels] = self._family(members, is_mixed, is_sized)
+        return self._families[kernels]
+
+    def _family(self, symbols: Iterable[Symbol], is_mixed: bool, is_sized: bool) -> Family:
+        members = sorted(self._warp_code.intersection(symbols), key=BY_ID)
+        readers = tuple(each for each in members if each in self._readers)
+        width = Width.MIXED if is_mixed else Width.HARDWARE
+        return Family(width if readers or is_sized else Width.FIXED, tuple(members), readers)
+
+    @cached_property
+    def _groups(self) -> list[KernelSet]:
+        """The sets of kernels that are joined by code which depends on the width."""
+        shared = self._mentioning(_SENSITIVE) | self._readers
+        groups: list[KernelSet] = []
+        for mask in {self._reach.mask([each]) for each in shared} - {0}:
+            joined = mask | sum(group for group in groups if group & mask)
+            groups = [*(group for group in groups if not group & mask), joined]
+        return groups
+
+    @cached_property
+    def _warp_code(self) -> set[Symbol]:
+        return self._mentioning((*INTRINSICS, *CUB_CLASSES)) | self._readers
+
+    @cached_property
+    def _conflicts(self) -> list[tuple[int, ...]]:
+        return [each.holders for each in self._bench.hazards if each.rule in _CONFLICTS]
+
+    @cached_property
+    def _readers(self) -> set[Symbol]:
+        named = (s for s in self._mentioning(_WIDTH_WORDS) if any(self._reads(s)))
+        ported = filter(self._has_own_64, self._mentioning(("64", "63", "64u", "64U")))
+        counting = self._mentioning(grammar("warp")["bit_counts"]["64"])
+        return {*named, *ported, *(counting & self._mentioning(_BALLOTS))}
+
+    def _reads(self, symbol: Symbol) -> Iterator[ir.Name]:
+        """A variable or a field may be called `warpSize` too."""
+        context = self._bench.context
+        frame = context.resolver.frame(symbol)
+        for name in (name for word in _WIDTH_WORDS for name in frame.body.named(word)):
+            if not frame.body.binding(name):
+                yield name
+
+    def _has_own_64(self, symbol: Symbol) -> bool:
+        """Whether a port has given the width as 64: in a branch of its own, or in HIP's source."""
+        program, cuda = self._program, self._bench.context.conditions.cuda
+        is_hip = symbol.file.unit.is_hip
+        if not (is_hip or symbol.file.unit.branches):
+            return False
+        is_width = bool(_WIDTH_NAME.search(plain(symbol.name)))
+        if symbol.kind is FUNCTION and not (is_width or self._bench.context.is_device(symbol)):
+            return False
+        body = program.peek(symbol)
+        for number in (each for each in body.all(ir.Number) if each.value in (63, 64)):
+            if is_hip or not program.branch_mask(symbol, number.at) & cuda:
+                parent = body.parents.get(number)
+                splits = isinstance(parent, ir.Binary) and parent.op in ("%", "&", "/")
+                names = isinstance(parent, ir.Decl) and _WIDTH_NAME.search(plain(parent.name))
+                if is_width or splits or names:
+                    return True
+        return False
+
+    def _is_sized_by_host(self, number: int) -> bool:
+        """Whether a function that launches a kernel asks the device for its width."""
+        launches = self._bench.context.launches.of(self._program.kernels[number])
+        return any(launch.frame.symbol in self._host_readers for launch in launches)
+
+    @cached_property
+    def _host_readers(self) -> set[Symbol]:
+        mentions = self._program.mentions
+        found = mentions.among(_HOST_WORDS) | set(mentions.exactly("at::cuda::warp_size("))
+        for symbol in mentions.exactly(".warpSize"):
+            body = self._program.peek(symbol)
+            for field in (each for each in body.all(ir.Member) if each.field == "warpSize"):
+                call = body.parents.get(field)
+                if not (isinstance(call, ir.Call) and "print" in call.name):
+                    found.add(symbol)
+        return found | set(self._program.users(found))
+
+    def _mentioning(self, words: Iterable[str]) -> set[Symbol]:
+        found = self._program.mentions.among(words)
+        return {each for each in found if not is_compat_header(each.file.path)}
+
+
+def _closure(first: Iterable[Symbol], step: Callable[[Symbol], Iterable[Symbol]]) -> list[Symbol]:
+    found = list(first)
+    seen = set(found)
+    for symbol in found:
+        new = [each for each in step(symbol) if each not in seen][: _MOST_RELATIVES - len(found)]
+        seen.update(new)
+        found += new if len(found) < _MOST_RELATIVES else ()
+    return found

@@ -1,0 +1,68 @@
+"""A root cause's fix, as the lines that it changes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from cudascope.model.assessment import Assessment
+from cudascope.model.fix import Fix, PlacedEdit, is_compat_header
+
+_MOST_PLACES = 4
+_WIDEST = 160
+
+
+class Hunk(NamedTuple):
+    place: str
+    removed: list[str]
+    added: list[str]
+
+
+class Diff(NamedTuple):
+    """`omitted` counts the places that change too. The compatibility header is left out."""
+
+    fix: Fix
+    hunks: list[Hunk]
+    omitted: int
+
+    @property
+    def command(self) -> str:
+        return f"cudascope fix --target {self.fix.target}" + " --unsafe" * bool(self.fix.review)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(
+            line
+            for place, removed, added in self.hunks
+            for line in (f"@@ {place}", *(f"-{x}" for x in removed), *(f"+{x}" for x in added))
+        )
+
+
+def diff_of(assessment: Assessment, fix: Fix) -> Diff:
+    edits = (e for e in assessment.fixes.placed(fix) if not is_compat_header(e.location.file))
+    groups: list[list[PlacedEdit]] = []
+    for edit in edits:
+        last = groups[-1][-1].location if groups else None
+        if last and (last.file, last.end_line) == (edit.location.file, edit.location.line):
+            groups[-1].append(edit)
+        else:
+            groups.append([edit])
+    hunks = list(islice(_hunks(assessment, groups), _MOST_PLACES))
+    return Diff(fix, hunks, len(groups) - len(hunks))
+
+
+def _hunks(assessment: Assessment, groups: Sequence[Sequence[PlacedEdit]]) -> Iterator[Hunk]:
+    for edits in groups:
+        first = edits[0].location
+        lines = assessment.evidence.lines(first.file)
+        old = list(lines[first.line - 1 : edits[-1].location.end_line])
+        new = list(old)
+        for edit in reversed(edits) if old else ():
+            at = edit.location
+            top, bottom = at.line - first.line, at.end_line - first.line
+            joined = new[top][: at.column - 1] + edit.text + new[bottom][at.end_column - 1 :]
+            new[top : bottom + 1] = joined.split("\n")
+        if old and new[-1] == old[-1]:
+            del old[-1], new[-1]
+        indent = min((len(x) - len(x.lstrip()) for x in (*old, *new) if x.strip()), default=0)
+        removed, added = ([x[indent:][:_WIDEST] for x in side] for side in (old, new))
+        yield Hunk(str(first), removed, added)
