@@ -53,7 +53,7 @@ class _Fixes:
         return [Fix(cause=cause, target="hip", title=self._text, edits=(), review=self._text)]
 
     def placed(self, fix):
-        return [PlacedEdit(Location(self._text, 1, 1, 1, 1), self._text)]
+        return [PlacedEdit(Location(self._text, 1, 1, 1, 1), self._text.replace("\n", " "))]
 
 
 class _Evidence:

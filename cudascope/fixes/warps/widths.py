@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, INTRINSICS
+from cudascope.analysis.semantics.shims import native_mask
 from cudascope.fixes.workbench import Workbench
 from cudascope.model import ir
 from cudascope.model.bitsets import KernelSet
@@ -111,10 +112,10 @@ class Widths:
 
     def _reads(self, symbol: Symbol) -> Iterator[ir.Name]:
         """A variable or a field may be called `warpSize` too."""
-        context = self._bench.context
-        frame = context.resolver.frame(symbol)
+        resolver = self._bench.context.resolver
+        frame = resolver.frame(symbol)
         for name in (name for word in _WIDTH_WORDS for name in frame.body.named(word)):
-            if not frame.body.binding(name):
+            if name.id != "warpSize" or native_mask(resolver, name, frame):
                 yield name
 
     def _has_own_64(self, symbol: Symbol) -> bool:
