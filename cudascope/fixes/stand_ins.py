@@ -1,5 +1,7 @@
 """Fixes for the names that HIP lacks, or has for other arguments. The header stands in."""
 
+from msgspec.structs import replace
+
 from cudascope.fixes.header import parts, renamed
 from cudascope.fixes.source import NoFixError
 from cudascope.fixes.warps.calls import extent
@@ -16,10 +18,10 @@ def missing_name(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     name = str(hazard.facts.get("name") or hazard.facts.get("attribute"))
     if name not in parts():
         raise NoFixError
-    # Where a macro writes the code, the include in its file serves as well.
+    # Where a macro writes the code, an include in the macro's file serves as well.
     is_stamped = bench.program.symbol(hazard.holders[0]).expansion
-    source = bench.source(bench.files[hazard.location.file]) if is_stamped else bench.place(hazard)
-    draft.need(source, hazard.span.start, name)
+    spelled = replace(hazard, span=replace(hazard.span, is_literal=True)) if is_stamped else hazard
+    draft.need(bench.place(spelled), hazard.span.start, name)
     draft.title = "Define on AMD what HIP lacks"
 
 

@@ -12,6 +12,7 @@ from cudascope.model import ir
 from cudascope.model.fix import Edit
 from cudascope.model.hazard import Hazard
 from cudascope.model.index import MACRO, OTHER
+from cudascope.model.location import Span
 from cudascope.program.files import TEMPLATE_SUFFIXES, File, Symbol
 from cudascope.program.source_text import text_of
 
@@ -78,14 +79,16 @@ class Workbench:
 
     def source_of(self, symbol: Symbol) -> Source:
         """The text of a definition whose IR has the file's own offsets."""
-        if not symbol.span(symbol.definition.start, symbol.definition.end)[1].is_literal:
-            raise NoFixError(NOT_LITERAL)
-        return self.source(symbol.file)
+        return self._literal(symbol.file, symbol.span(symbol.definition.at, symbol.definition.end)[1])
 
     def place(self, hazard: Hazard) -> Source:
         """The text that a hazard's span is in."""
-        source = self.source(self.files[hazard.location.file])
-        if not hazard.span.is_literal:
+        return self._literal(self.files[hazard.location.file], hazard.span)
+
+    def _literal(self, file: File, span: Span) -> Source:
+        """A raw string holds its code as it is, but no include reaches into it."""
+        source = self.source(file)
+        if not span.is_literal or not source.code[span.start : span.end].strip():
             raise NoFixError(NOT_LITERAL)
         return source
 

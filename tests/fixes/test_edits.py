@@ -1,0 +1,238 @@
+"""Which edits `fix` makes, which need a review, and which it refuses."""
+
+import re
+
+import pytest
+from commandline import project, run, scan_json
+
+from cudascope.fixes import planner
+from cudascope.model.fix import COMPAT_HEADER
+
+
+def kernel(body, top=""):
+    return f"{top}\n__global__ void k(int *v, float *x) {{\n  {body}\n}}\n"
+
+
+BALLOT = "__ballot_sync(0xffffffff, v[threadIdx.x])"
+LANE = "int lane = threadIdx.x % warpSize;"
+SHUFFLE = kernel("v[0] = __shfl_xor_sync(0xffffffff, v[1], 1);")
+
+UNSAFE = {
+    "mixed-width": (
+        kernel(f"if (threadIdx.x % 32 == 0) v[threadIdx.x / warpSize] = __popc({BALLOT});"),
+        "threadIdx.x / COMPAT_WARP32",
+    ),
+    "constant-width": (
+        kernel("__shared__ int s[1024 / warpSize]; v[0] = s[0];"),
+        "1024 / COMPAT_WARP32",
+    ),
+    "sync": (
+        kernel(
+            "__shared__ int s[32];\n  s[threadIdx.x] = v[threadIdx.x];\n"
+            "  const int other = s[threadIdx.x ^ 1];\n  v[threadIdx.x] = other;"
+        ),
+        "  __syncwarp(); const int other",
+    ),
+    "recent-gpu": (
+        kernel("\n#if __CUDA_ARCH__ >= 800\n  v[0] = 1;\n#endif"),
+        "#if __CUDA_ARCH__ >= 800 || defined(__HIP_DEVICE_COMPILE__)\n",
+    ),
+    "old-toolkit": (
+        kernel("v[0] = 1;", "#if CUDART_VERSION < 11000\n#error old\n#endif"),
+        "#if CUDART_VERSION < 11000 && !defined(__HIP_PLATFORM_AMD__)\n",
+    ),
+    "assertion": (kernel("assert(__all_sync(0xffffffff, v[0]));"), "COMPAT_WARP32_MASK"),
+    "compared-version": (
+        kernel("", "bool is_old(int driver) { return driver < CUDART_VERSION; }"),
+        "driver < COMPAT_RUNTIME_VERSION",
+    ),
+    "all-lanes": (
+        kernel(f"{LANE} unsigned m = {BALLOT}; if (lane == 0 && m == 0xffffffff) v[0] = 1;"),
+        "m == COMPAT_ALL_LANES",
+    ),
+    "merged-types": (
+        kernel("", "void check(cudaError_t status) {}\nvoid check(CUresult status) {}"),
+        "#ifndef __HIP_PLATFORM_AMD__\nvoid check(CUresult status) {}\n#endif\n",
+    ),
+}
+
+
+@pytest.mark.parametrize(("code", "edited"), UNSAFE.values(), ids=UNSAFE)
+def test_an_edit_that_needs_a_review_needs_the_flag(fix, code, edited):
+    text, said = fix(code)
+    assert (text, "--unsafe would fix" in said) == (code, True)
+    text, said = fix(code, "--unsafe")
+    assert (edited in text, "\nReview " in said) == (True, True)
+    assert fix(text, "--unsafe")[1].startswith("Nothing to fix.")
+
+
+REFUSED = {
+    "stored-ballot": (kernel(f"{LANE} v[lane] = {BALLOT};"), "in a way that needs 32 bits"),
+    "reversed-ballot": (kernel(f"{LANE} v[lane] = __brev({BALLOT});"), "needs 32 bits"),
+    "complement": (kernel(f"{LANE} v[lane] = __popc(~{BALLOT});"), "needs 32 bits"),
+    "shared-declaration": (
+        kernel(f"{LANE} unsigned m = {BALLOT}, n = 3; v[lane] = __popc(m) - n;"),
+        "shares its declaration",
+    ),
+    "argument-list": (
+        kernel("v[0] = GET(v[1], 0);", "#define GET(...) __shfl_sync(~0u, __VA_ARGS__)"),
+        "as a list",
+    ),
+    "assembly": (
+        kernel('\n#ifdef __CUDA_ARCH__\n  asm("trap;"); v[0] = 1;\n#endif'),
+        "holds assembly",
+    ),
+    "own-name": (f"int COMPAT_FULL_MASK;{SHUFFLE}", "has a `COMPAT_FULL_MASK` of its own"),
+    "new-finding": (
+        kernel("\n#ifdef __CUDA_ARCH__\n  v[0] = __vadd4(v[1], v[2]);\n#endif"),
+        "withheld: it would add a finding of `unsupported-api` to a.cu",
+    ),
+}
+
+
+@pytest.mark.parametrize(("code", "reason"), REFUSED.values(), ids=REFUSED)
+def test_what_isnt_understood_is_left_by_hand(fix, code, reason):
+    text, said = fix(code, "--unsafe")
+    assert text == code
+    assert reason in said.partition("Left to do by hand")[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("a.py", f"import cupy\nk = cupy.RawKernel(r'''{SHUFFLE}''', 'k')\n"),
+        ("a.cpp", f'const char *source = R"({SHUFFLE})";\n'),
+        ("a.cu.in", SHUFFLE),
+    ],
+)
+def test_code_that_isnt_literal_source_is_not_edited(fix, name, code):
+    text, said = fix({name: code}, "--unsafe")
+    assert text == code
+    assert "mask-32-bit" in said.partition("Left to do by hand")[2]
+
+
+def test_a_withheld_fix_doesnt_take_its_neighbour_with_it(fix):
+    text, said = fix(REFUSED["new-finding"][0] + SHUFFLE.replace(" k(", " other("))
+    assert ("COMPAT_FULL_MASK" in text, "HIP_DEVICE" in text) == (True, False)
+    assert "withheld" in said
+
+
+def test_a_fix_that_breaks_the_syntax_is_withheld(fix, monkeypatch):
+    def careless(bench, hazard, draft):
+        draft.edits.append(bench.place(hazard).replace(hazard.span.start, hazard.span.end, "("))
+
+    monkeypatch.setitem(planner.FIXERS, "register-keyword", careless)
+    code = kernel("register int a = v[1]; v[0] = a;")
+    text, said = fix(code)
+    assert (text, "it would add a parse error" in said) == (code, True)
+
+
+def test_suppressed_and_ignored_findings_stay(fix):
+    quiet = SHUFFLE.replace("1);", "1); // cudascope: ignore[mask-32-bit] NVIDIA only")
+    assert fix(quiet)[0] == quiet
+    assert fix(SHUFFLE, "--ignore=warp-mask")[0] == SHUFFLE
+
+
+def test_a_macros_body_is_edited_once_for_all_its_uses(fix):
+    macro = "#define NEXT(v) \\\n  __shfl_down_sync(0xffffffff, (v), 1)"
+    text, _ = fix(kernel("v[0] = NEXT(v[1]) + NEXT(v[2]);", macro))
+    assert "\\\n  __shfl_down_sync(COMPAT_FULL_MASK, (v), 1, COMPAT_WARP32)\n" in text
+
+
+def test_a_mask_in_brackets_is_wrapped_whole(fix):
+    text, _ = fix(kernel("v[0] = __any_sync((1u << v[1]) - (1), v[2]);"))
+    assert "__any_sync(COMPAT_WARP32_MASK((1u << v[1]) - (1)), v[2])" in text
+
+
+def test_a_ports_own_64_is_the_hardwares_width(fix):
+    top = "#ifdef __HIP_PLATFORM_AMD__\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif"
+    text, _ = fix(
+        kernel(f"int n = __popc({BALLOT}); if (threadIdx.x % WARP_SIZE == 0) v[0] += n;", top)
+    )
+    assert "compat_popc(__ballot_sync(COMPAT_FULL_MASK," in text
+
+
+def test_a_launch_that_the_devices_width_sizes_is_too(fix):
+    host = "void run(cudaDeviceProp p, int *v) { k<<<1, p.warpSize>>>(v, 0); }\n"
+    assert "compat_popc(" in fix(kernel(f"v[0] = __popc({BALLOT});") + host)[0]
+
+
+def test_hip_source_is_edited_in_its_own_spelling(fix):
+    code = (
+        "#include <hip/hip_runtime.h>\n"
+        "void run(hipEvent_t *e) { hipDeviceSynchronize(); hipEventCreate(e, 0); }\n"
+        "__global__ void k(int *v) { hipError_t e; v[0] = __shfl_sync(0xffffffff, v[1], 0); }\n"
+    )
+    assert fix({"a.hip": code})[0] == (
+        code.replace("runtime.h>\n", f'runtime.h>\n#include "{COMPAT_HEADER}"\n')
+        .replace("Create(", "CreateWithFlags(")
+        .replace("0xffffffff, v[1], 0", "COMPAT_FULL_MASK, v[1], 0, COMPAT_WARP32")
+    )
+
+
+def test_a_literal_that_changes_the_rounding_needs_a_review(fix):
+    code = kernel("x[0] = x[1] * 0.1 + x[2] * M_PI;")
+    assert fix(code, "--target=metal")[0] == code
+    assert "x[1] * 0.1f + x[2] * float(M_PI);" in fix(code, "--target=metal", "--unsafe")[0]
+
+
+def test_a_source_that_is_compiled_at_run_time_gets_no_include_unasked(fix):
+    loader = "import cupy\nmodule = cupy.RawModule(code=open('a.cu').read())\n"
+    text, said = fix({"a.cu": SHUFFLE, "load.py": loader})
+    assert (text, "load.py may compile a.cu at run time" in said) == (SHUFFLE, True)
+
+
+@pytest.mark.parametrize(
+    ("top", "expected"),
+    [
+        ("// Licence\n\n// About k.", "// Licence\n\n@\n// About k."),
+        ("#ifndef K_H\n#define K_H\n", "#ifndef K_H\n#define K_H\n@\n"),
+        ("#pragma once\n#ifdef X\n#include <x.h>\n#endif", "#pragma once\n@\n#ifdef X"),
+        ("#include <a.h>\nnamespace n {\n#include <b.h>\n}", "#include <a.h>\n@\nnamespace"),
+        ("#include <a.h> /* two\nlines */", "#include <a.h> /* two\nlines */\n@\n"),
+    ],
+)
+def test_the_include_goes_at_the_top_level(fix, top, expected):
+    text, _ = fix(top + SHUFFLE + "#endif\n" * ("K_H" in top))
+    assert text.startswith(expected.replace("@", f'#include "{COMPAT_HEADER}"'))
+
+
+def test_a_later_run_extends_the_header_and_keeps_the_line_numbers(fix, tmp_path):
+    checked = "#include <assert.h>\n__device__ void check(int v) { assert(v); }"
+    first, _ = fix({"lib/a.cu": checked + SHUFFLE})
+    header = tmp_path / "lib" / COMPAT_HEADER
+    assert set(re.findall(r"COMPAT_\w+", header.read_text())) == {"COMPAT_FULL_MASK"}
+    mine = header.read_text() + "// mine"
+    header.write_text(mine)
+    second, _ = fix(
+        {
+            "lib/a.cu": first.replace("#line 2\n", "#line 1\n#include <builtin_types.h>\n"),
+            "app/b.cu": kernel("v[0] = __dp4a(v[1], v[2], __shfl_xor_sync(~0u, v[3], 1));"),
+        }
+    )
+    assert "#endif\n#line 2\n__device__ void check" in second
+    assert second.count(COMPAT_HEADER) == 1
+    assert f'#include "../lib/{COMPAT_HEADER}"' in (tmp_path / "app" / "b.cu").read_text()
+    assert header.read_text().startswith(f"{mine}\n")
+    assert header.read_text().count("#ifndef") == 2
+
+
+def test_fixing_is_no_port_and_costs_the_other_targets_nothing(tmp_path):
+    root = project(tmp_path, {"a.cu": "#include <cuda_bf16.h>\n#include <helper_math.h>" + SHUFFLE})
+    before = scan_json(root)
+    run("fix", root, "--write")
+    after = scan_json(root)
+    assert after["ports"] == []
+    assert after["summary"] == before["summary"]
+    fixed = {"unmapped-header", "mask-32-bit"}
+    rules = [
+        {f["rule"] for f in each["findings"] if "hip" in f["effects"]} for each in (before, after)
+    ]
+    assert rules[1] == rules[0] - fixed
+    weeks = [each["targets"]["metal"]["weeks"]["tuned"]["likely"] for each in (before, after)]
+    assert weeks[1] == pytest.approx(weeks[0], rel=0.05)
+
+
+def test_fix_takes_one_target(tmp_path):
+    result = run("fix", project(tmp_path, {"a.cu": SHUFFLE}), "--target=hip,sycl")
+    assert (result.exit_code, "one target" in result.stderr) == (2, True)
