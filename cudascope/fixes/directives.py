@@ -127,7 +127,7 @@ def own_definition(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     )
     if code[start:first].strip() or code[last:end].strip(" \t\n;") or any(crosses):
         raise NoFixError("the definition shares its lines with other code")
-    draft.edits.append(source.add_lines(start, ["#ifndef __HIP_PLATFORM_AMD__"]))
+    draft.edits.append(source.add_lines(start, [f"#if {_NOT_AMD}"]))
     draft.edits.append(source.add_lines(end, ["#endif"], closes=True))
     draft.title = "Use HIP's definition on AMD"
     if hazard.rule == "vector-operator":

@@ -119,8 +119,13 @@ class Planner:
                     fixer(bench, each, draft)
         if not (draft.edits or draft.uses) or overlap(draft.edits):
             raise NoFixError
+        around = 0
+        for file, _, _ in draft.uses:
+            around |= bench.program.includes.around[file]
         for name in sorted({name for _, _, name in draft.uses}):
-            own = (each.file.path for each in bench.program.named(name))
+            # Any counted file may come to include the header.
+            files = (each.file for each in bench.program.named(name))
+            own = (file.path for file in files if file.counted or around & file.bit)
             if path := next((path for path in own if not is_compat_header(path)), None):
                 raise NoFixError(f"{path} has a `{name}` of its own")
             draft.reviews += filter(None, [header.parts()[name].review])

@@ -79,7 +79,9 @@ class Workbench:
 
     def source_of(self, symbol: Symbol) -> Source:
         """The text of a definition whose IR has the file's own offsets."""
-        return self._literal(symbol.file, symbol.span(symbol.definition.at, symbol.definition.end)[1])
+        return self._literal(
+            symbol.file, symbol.span(symbol.definition.at, symbol.definition.end)[1]
+        )
 
     def place(self, hazard: Hazard) -> Source:
         """The text that a hazard's span is in."""

@@ -28,7 +28,7 @@ UNSAFE = {
     ),
     "sync": (
         kernel(
-            "__shared__ int s[32];\n  s[threadIdx.x] = v[threadIdx.x];\n"
+            "__shared__ int s[32];\n  s[threadIdx.x] = __any_sync(__activemask(), v[0]);\n"
             "  const int other = s[threadIdx.x ^ 1];\n  v[threadIdx.x] = other;"
         ),
         "  __syncwarp(); const int other",
@@ -52,7 +52,7 @@ UNSAFE = {
     ),
     "merged-types": (
         kernel("", "void check(cudaError_t status) {}\nvoid check(CUresult status) {}"),
-        "#ifndef __HIP_PLATFORM_AMD__\nvoid check(CUresult status) {}\n#endif\n",
+        "!defined(__HIP__)\nvoid check(CUresult status) {}\n#endif\n",
     ),
 }
 

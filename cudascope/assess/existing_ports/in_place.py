@@ -13,6 +13,8 @@ from cudascope.analysis.context import Context
 from cudascope.assess.findings import kernel_mask
 from cudascope.frontend.cpp.conditions import macro_names
 from cudascope.model.assessment import ExistingPort
+from cudascope.model.fix import is_compat_header
+from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Effect, Hazard
 from cudascope.model.index import MACRO
 from cudascope.model.location import Location
@@ -27,6 +29,7 @@ _ENOUGH = 3
 _AGAINST = 2
 _MOST_LOCATIONS = 5
 _MAX_MACRO_STEPS = 4
+_FIX_MACROS = frozenset(macro_names(grammar("compat")["amd"]))
 
 
 @dataclass
@@ -146,9 +149,14 @@ class _Branches:
         if not (file and self._macros):
             return False
         if not self._context.conditions.at(file, hazard.span.start) & self._mask:
-            return self._holds(file, hazard.span.start)
+            return self._holds(file, hazard.span.start) and not self._is_from_fix(file, hazard)
         mentions = " ".join(program.symbol(id).definition.mentions for id in hazard.holders[:4])
         return any(self._is_own(words_in(mention)[-1]) for mention in set(mentions.split()))
+
+    def _is_from_fix(self, file: File, hazard: Hazard) -> bool:
+        """`fix` guards single lines of code that is yet to be translated, built and tuned."""
+        tested = macro_names(self._context.conditions.text(file, hazard.span.start))
+        return RULES[hazard.rule].category == "dialect" and _FIX_MACROS.issubset(tested)
 
     def _is_own(self, name: str) -> bool:
         return any(
@@ -157,6 +165,7 @@ class _Branches:
                 each.kind is MACRO and not self._macros.isdisjoint(each.definition.mentions.split())
             )
             for each in self._context.program.named(name)[:8]
+            if not is_compat_header(each.file.path)
         )
 
     def _holds(self, file: File, at: int) -> bool:

@@ -101,7 +101,8 @@ class Widths:
 
     @cached_property
     def _conflicts(self) -> list[tuple[int, ...]]:
-        return [each.holders for each in self._bench.hazards if each.rule in _CONFLICTS]
+        hips = {target.name for target in self._bench.context.targets if target.family == "hip"}
+        return [h.holders for h in self._bench.hazards if h.rule in _CONFLICTS and h.targets & hips]
 
     @cached_property
     def _readers(self) -> set[Symbol]:

@@ -59,8 +59,10 @@ def _hunks(assessment: Assessment, groups: Sequence[Sequence[PlacedEdit]]) -> It
         for edit in reversed(edits) if old else ():
             at = edit.location
             top, bottom = at.line - first.line, at.end_line - first.line
-            joined = new[top][: at.column - 1] + edit.text + new[bottom][at.end_column - 1 :]
-            new[top : bottom + 1] = joined.split("\n")
+            parts = edit.text.split("\n")
+            parts[0] = new[top][: at.column - 1] + parts[0]
+            parts[-1] += new[bottom][at.end_column - 1 :]
+            new[top : bottom + 1] = parts
         if old and new[-1] == old[-1]:
             del old[-1], new[-1]
         indent = min((len(x) - len(x.lstrip()) for x in (*old, *new) if x.strip()), default=0)
