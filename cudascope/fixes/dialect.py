@@ -10,6 +10,8 @@ from cudascope.frontend.cpp.heads import split_list
 from cudascope.frontend.cpp.repair import launch_chevrons
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
+from cudascope.model.index import MACRO
+from cudascope.program.source_text import text_of
 
 _ALIGNAS = re.compile(r"alignas\s*\((?:[^()]|\([^()]*\))*\)[ \t]*")
 _SPECIFIERS = re.compile(
@@ -74,10 +76,13 @@ def braced_initializer(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     code = source.code
     items = [(a, b) for a, b in split_list(code, start + 1, end) if code[a:b].strip()]
     items = [(b - len(code[a:b].lstrip()), a + len(code[a:b].rstrip())) for a, b in items]
-    if hazard.facts["form"] == "narrowing":
+    form = hazard.facts["form"]
+    if form == "assigned" or any(_may_be_list(bench, code[a:b]) for a, b in items):
+        raise NoFixError
+    if form == "narrowing":
         for a, b in (item for item in items if not code[item[0] : item[1]].isdigit()):
-            draft.edits += source.wrap(a, b, "static_cast<unsigned>(")
-        draft.title = "Cast the extents to `unsigned`"
+            draft.edits += source.wrap(a, b, f"static_cast<{hazard.subject}>(")
+        draft.title = "Cast the values, as nvcc does unasked"
         return
     size = _COMPONENTS.fullmatch(hazard.subject)
     missing = (int(size[1]) if size else 2) - len(items)
@@ -90,6 +95,11 @@ def braced_initializer(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
         raise NoFixError("the list is in a macro's argument, which a comma would split")
     draft.edits.append(source.insert(items[-1][1], ", 0" * missing))
     draft.title = "List the components that were left to be zero"
+
+
+def _may_be_list(bench: Workbench, item: str) -> bool:
+    macros = (s for s in bench.program.named(item.partition("(")[0]) if s.kind is MACRO)
+    return "..." in item or "__VA_ARGS__" in item or any("," in text_of(each) for each in macros)
 
 
 def index_conversion(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
@@ -114,11 +124,11 @@ def constant_min_max(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     draft.title = "Put the name in parentheses, which the translator leaves alone"
 
 
-def string_header(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
-    source = bench.place(hazard)
+def implicit_header(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
+    source, name = bench.place(hazard), hazard.facts["header"]
     at = include_offset(source, hazard.span.start)
-    draft.edits.append(source.add_lines(at, ["#include <string.h>"]))
-    draft.title = "Include `<string.h>`"
+    draft.edits.append(source.add_lines(at, [f"#include <{name}>"]))
+    draft.title = f"Include `<{name}>`"
 
 
 FIXERS: dict[str, Fixer] = {
@@ -129,5 +139,5 @@ FIXERS: dict[str, Fixer] = {
     "braced-initializer": braced_initializer,
     "index-conversion": index_conversion,
     "constant-min-max": constant_min_max,
-    "implicit-header": string_header,
+    "implicit-header": implicit_header,
 }

@@ -134,6 +134,8 @@ def own_definition(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
         draft.reviews.append(
             "HIP's operator works on each component. Check that this one does too."
         )
+    elif hazard.facts.get("operand") == "type":
+        draft.reviews.append("Check that HIP's type has the members that the code uses.")
     elif hazard.rule == "merged-types":
         draft.title = "Keep the runtime's overload alone on AMD"
         draft.reviews.append("Check that the runtime's overload serves the driver's calls too.")

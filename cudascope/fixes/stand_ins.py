@@ -7,6 +7,8 @@ from cudascope.fixes.source import NoFixError
 from cudascope.fixes.warps.calls import extent
 from cudascope.fixes.workbench import Draft, Fixer, Workbench
 from cudascope.model import ir
+from cudascope.model.fix import is_compat_header
+from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Hazard
 
 _VERSIONS = {"CUDART_VERSION": "COMPAT_RUNTIME_VERSION", "CUDA_VERSION": "COMPAT_DRIVER_VERSION"}
@@ -18,6 +20,11 @@ def missing_name(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     name = str(hazard.facts.get("name") or hazard.facts.get("attribute"))
     if name not in parts():
         raise NoFixError
+    own = (each for each in bench.program.named(name) if not is_compat_header(each.file.path))
+    if renamed(name) in parts() and any(own):
+        # A macro would rewrite the project's overloads of the name too.
+        _rename(bench, hazard, bench.node(hazard, ir.Name)[2], renamed(name), draft)
+        return
     # Where a macro writes the code, an include in the macro's file serves as well.
     is_stamped = bench.program.symbol(hazard.holders[0]).expansion
     spelled = replace(hazard, span=replace(hazard.span, is_literal=True)) if is_stamped else hazard
@@ -40,6 +47,11 @@ def missing_overload(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     elif (name, count) == ("cudaGraphInstantiateWithFlags", 2):
         draft.edits.append(source.insert(call.end - 1, ", 0"))
         draft.title = "Pass the default argument"
+    elif hazard.facts["operand"] == "kernel":
+        positions = grammar("dialect")["overloaded"].items()
+        kernel = next(call.args[int(at)] for at, names in positions if name in names)
+        draft.edits += source.wrap(*extent(source, kernel), "(const void *)(")
+        draft.title = "Cast the kernel, as CUDA's overload does"
     elif name == "cudaHostGetDevicePointer":
         draft.edits += source.wrap(*extent(source, call.args[0]), "(void **)(")
         draft.title = "Cast the pointer, as CUDA's overload does"

@@ -41,7 +41,10 @@ UNSAFE = {
         kernel("v[0] = 1;", "#if CUDART_VERSION < 11000\n#error old\n#endif"),
         "#if CUDART_VERSION < 11000 && !defined(__HIP_PLATFORM_AMD__)\n",
     ),
-    "assertion": (kernel("assert(__all_sync(0xffffffff, v[0]));"), "COMPAT_WARP32_MASK"),
+    "assertion": (
+        kernel("assert(__all_sync(0xffffffff, v[0]));", "#include <assert.h>"),
+        "COMPAT_WARP32_MASK",
+    ),
     "compared-version": (
         kernel("", "bool is_old(int driver) { return driver < CUDART_VERSION; }"),
         "driver < COMPAT_RUNTIME_VERSION",
