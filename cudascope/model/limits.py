@@ -19,7 +19,7 @@ PARSER_STEPS = 2_500_000
 RECOVERY_STEPS = 20_000
 #: Nodes that the interpreter evaluates in one run. No further instance of a kernel is begun once
 #: its instances have taken a quarter of this.
-INTERPRETER_STEPS = 40_000
+INTERPRETER_STEPS = 36_000
 #: Nodes after which host code, or a template whose arguments no launch gives, enters no template.
 TEMPLATE_STEPS = 1_000
 #: Nodes for a call that is followed only for its result, and has an argument that isn't known.

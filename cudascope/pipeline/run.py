@@ -44,7 +44,7 @@ from cudascope.model.triage import Baseline
 from cudascope.pipeline.cache import Cache, cache_folder
 from cudascope.pipeline.indexing import Indexer, Progress
 from cudascope.pipeline.linking import link
-from cudascope.pipeline.runtime import analysis_runtime
+from cudascope.pipeline.runtime import analysis_runtime, with_large_stack
 from cudascope.pipeline.selection import settle_selection
 from cudascope.pipeline.snapshots import Snapshots
 from cudascope.program.compile_commands import read_database
@@ -59,6 +59,7 @@ from cudascope.sources.tree import Tree
 from cudascope.targets import Target, load_targets
 
 
+@with_large_stack
 def run(
     path: Path, settings: Settings, progress: Progress | None = None, tree: Tree | None = None
 ) -> Assessment:

@@ -4,6 +4,7 @@ domains. Signed arithmetic is taken not to overflow, and an index to fit the typ
 
 from collections.abc import Hashable
 from math import inf
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -31,6 +32,7 @@ WARP = constant(32)
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 #: Keeps of a value's flags those that hold when a whole block agrees on it.
 _BY_BLOCK = ~(BY_LANE | BY_WARP)
+_FORM = attrgetter("form")
 _COMMUTATIVE = frozenset({"*", "&", "|", "^", "==", "min", "max"})
 
 
@@ -41,11 +43,15 @@ class Arithmetic:
         self._terms: dict[Hashable, Term] = {}
 
     def term(self, op: str, operands: tuple[Value, ...], flags: int, tag: Hashable = None) -> Term:
-        forms = [each.form for each in operands]
+        forms = map(_FORM, operands)
         key = (op, tag, flags, frozenset(forms) if op in _COMMUTATIVE else tuple(forms))
         found = self._terms.get(key)
         if found is None:
-            serial = max([t.serial for each in operands for t in each.terms or ()], default=0)
+            serial = 0
+            for each in operands:
+                for term in each.terms or ():
+                    if term.serial > serial:
+                        serial = term.serial
             found = self._terms[key] = Term(op, flags, serial, operands)
         return found
 
@@ -91,7 +97,7 @@ class Arithmetic:
 
     def _compute(self, op: str, left: Value, right: Value, type: Type) -> Value:
         assert left.terms is not None and right.terms is not None
-        number = right.constant
+        number = right.offset if right.terms is NO_TERMS else None
         if number is not None and left.terms is NO_TERMS:
             exact = concrete.binary(op, left.offset, number)
             result = constant(exact, type) if isinstance(exact, int) else unknown(type, 0)
@@ -178,11 +184,13 @@ class Arithmetic:
 
     def _compare(self, op: str, left: Value, right: Value, is_signed: bool) -> Value:
         """Each comparison becomes `<` or `==`, or the negation of one."""
+        if left.terms is NO_TERMS and right.terms is NO_TERMS:
+            return constant(int(concrete.binary(op, left.offset, right.offset) or 0), BOOL)
         if op in (">", "<="):
             left, right = right, left
         base = "==" if op in ("==", "!=") else "<"
         terms, offset = affine.difference(left, right)
-        known = intervals.decide(base, left.interval, right.interval)
+        known = intervals.decide(base, (left.low, left.high), (right.low, right.high))
         if known is None and not terms and (is_signed or base == "=="):
             known = offset < 0 if base == "<" else offset == 0
         flags = affine.flags_of(terms) if terms or is_signed else left.flags

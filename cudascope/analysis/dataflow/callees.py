@@ -23,7 +23,10 @@ from cudascope.model.index import FUNCTION
 from cudascope.program.files import KERNEL, Symbol
 
 #: Host functions with such a result compute no size.
-_NO_NUMBER = frozenset({"void", "bool", "float", "double", "cudaError_t", "string", "Status"})
+_NO_NUMBER = frozenset(
+    {"void", "bool", "float", "double", "string", "Status"}
+    | {"cudaError_t", "cudaStream_t", "cudaEvent_t", "cublasHandle_t"}
+)
 
 
 def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list[Scope]:
@@ -107,7 +110,7 @@ def is_needed_on_host(m: Machine, function: Function, given: Sequence[Argument])
         if result is None or not result.pointers:
             return True
     values = list(function.arguments)
-    for position, (_, item) in enumerate(given):
+    for position, item in enumerate([each.item for each in given]):
         if isinstance(item, Value):
             values.append(item)
         elif isinstance(item.root, Cell):

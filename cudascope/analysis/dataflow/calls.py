@@ -1,7 +1,6 @@
 """Evaluates a call: of a macro, a function, a lambda, a constructor or something external."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -49,8 +48,8 @@ _MOST_OVERLOADS = 3
 
 
 def call(m: Machine, node: ir.Call) -> Value:
-    found = locate_call(m, node)
-    return memory.load(m, found, m.site(node)) if isinstance(found, Place) else found
+    result = _result(m, node)
+    return memory.read(m, memory.pointee(result), node) if result.type is REFERENCE else result
 
 
 def locate_call(m: Machine, node: ir.Call) -> Place | Value:
@@ -61,9 +60,14 @@ def _referent(result: Value) -> Place | Value:
     return memory.pointee(result) if result.type is REFERENCE else result
 
 
+def index(m: Machine, node: ir.Index) -> Value:
+    found = locate_index(m, node)
+    return memory.read(m, found, node) if isinstance(found, Place) else found
+
+
 def locate_index(m: Machine, node: ir.Index) -> Place | Value:
     base = m.locate(node.base)
-    if base.type.symbol and base.type.of_class:
+    if base.type.of_class and base.type.of_class.symbol:
         owner = base if isinstance(base, Place) else local(base)
         symbols, declarer = classes.members(m, base.type.of_class, "operator[]")
         if symbols and not _is_local_container(m, owner):
@@ -82,7 +86,7 @@ def _is_local_container(m: Machine, owner: Place) -> bool:
 
 
 def _result(m: Machine, node: ir.Call) -> Value:
-    site, callee = m.site(node), node.callee
+    site, callee = Site(m.scope.symbol, node), node.callee
     if isinstance(callee, ir.Member):
         if m.is_host and (configure := configuration(node)):
             sizes = [each.value(m) for each in arguments(m, configure.args)]
@@ -102,7 +106,7 @@ def _result(m: Machine, node: ir.Call) -> Value:
     if value.sources:
         m.unresolved.append(value)
     if isinstance(value.content, tuple):
-        return m.either(site, [partial(_call, m, f, node, site) for f in value.content[:4]])
+        return m.either(site, _call, value.content[:4], node, site)
     given = arguments(m, node.args)
     if value.content is A_TYPE:
         return construct(m, value.type, given, site)
@@ -127,9 +131,8 @@ def _note_unresolved(m: Machine, owner: Place) -> None:
 def _call(m: Machine, function: Function, node: ir.Call, site: Site) -> Value:
     macros = function.symbols
     if macros and macros[0].kind is MACRO:
-        given = m.spread(node.args)
-        expansions = [partial(_expand, m, each, given, site) for each in macros[:_MOST_OVERLOADS]]
-        first, value = len(m.events), m.either(site, expansions)
+        first = len(m.events)
+        value = m.either(site, _expand, macros[:_MOST_OVERLOADS], m.spread(node.args), site)
         if m.is_host:
             launches.note_macro(m, first, site)
         return value
@@ -151,14 +154,16 @@ def _given(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
 
 
 def arguments(m: Machine, nodes: Sequence[ir.Node]) -> list[Argument]:
-    found = []
+    found, outer = [], m.scope
     for node, scope in m.spread(nodes):
-        site, item = Site(scope.symbol, node), m.within(scope, m.locate, node)
-        is_pack = isinstance(node, ir.Unary) and node.op == "..."
+        m.scope = scope
+        site, item = Site(scope.symbol, node), m.locate(node)
+        is_pack = type(node) is ir.Unary and node.op == "..."
         if is_pack and isinstance(item, Value) and isinstance(item.content, Pack):
             found += [Argument(site, each) for each in item.content.items]
         else:
             found.append(Argument(site, item))
+    m.scope = outer
     return found
 
 
@@ -179,7 +184,7 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
     if callees.is_intrinsic_meant(m, function, scopes, given):
         return externals.function(m, function, given, site)
     if 0 < len(scopes) <= _MOST_OVERLOADS:
-        return m.either(site, [partial(functions.enter, m, s, given, site) for s in scopes])
+        return m.either(site, functions.enter, scopes, given, site)
     if not scopes and function.name.startswith("atomic"):
         return externals.function(m, function, given, site)
     values = tuple(each.value(m) for each in given)

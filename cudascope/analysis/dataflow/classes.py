@@ -1,6 +1,6 @@
 """Instantiates templates, and finds the members of classes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from math import prod
 
 from msgspec.structs import replace
@@ -31,6 +31,7 @@ from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 
 _PACKED = frozenset(grammar("types")["packed_templates"])
+_NO_BASES: Sequence[Class] = ()
 _NO_FIELD: tuple[Type, Site | None, Class | None] = (UNTYPED, None, None)
 
 
@@ -74,17 +75,21 @@ def instantiate(
 ) -> Type:
     """The class that some arguments choose among a template and its specialisations."""
     key = (forms[0], tuple(map(key_of, arguments)), outer)
+    return m.guarded(key, UNTYPED, _instance, forms, arguments, outer, key)
 
-    def compute() -> Type:
-        chosen = choose(m, forms, arguments, outer)
-        if len(chosen) != 1:
-            return UNTYPED
-        scope = chosen[0]
-        return Type(
-            scope.symbol.name, of_class=Class(scope.symbol, arguments, scope.variables, outer, key)
-        )
 
-    return m.guarded(key, compute, UNTYPED)
+def _instance(
+    m: Machine,
+    forms: Sequence[Symbol],
+    arguments: tuple[Value, ...],
+    outer: Class | None,
+    key: Hashable,
+) -> Type:
+    chosen = choose(m, forms, arguments, outer)
+    if len(chosen) != 1:
+        return UNTYPED
+    scope = chosen[0]
+    return as_type(Class(scope.symbol, arguments, scope.variables, outer, key))
 
 
 def choose(
@@ -166,25 +171,24 @@ def lineage(m: Machine, start: Class) -> Iterator[Class]:
     for each in found:
         yield each
         if each.symbol and m.code(each.symbol).bases and m.has_budget():
-            found += (base for base in _bases(m, each, each.symbol) if base not in found)
+            m.steps += 1
+            bases = m.guarded(("bases", each), _NO_BASES, _bases, each, each.symbol)
+            found += [base for base in bases if base not in found]
 
 
-def _bases(m: Machine, derived: Class, symbol: Symbol) -> list[Class]:
-    def compute() -> list[Class]:
-        # A base is named from outside the class, whose members it decides.
-        scope = Scope(symbol, symbol, dict(derived.bindings), derived.outer)
-        names = (m.within(scope, m.evaluate, name) for name in m.code(symbol).bases)
-        return [base for name in names if (base := types.named(name).of_class)]
-
-    m.steps += 1
-    return m.guarded(("bases", derived), compute, [])
+def _bases(m: Machine, derived: Class, symbol: Symbol) -> Sequence[Class]:
+    # A base is named from outside the class, whose members it decides.
+    scope = Scope(symbol, symbol, dict(derived.bindings), derived.outer)
+    names = (m.within(scope, m.evaluate, name) for name in m.code(symbol).bases)
+    return [base for name in names if (base := types.named(name).of_class)]
 
 
 def members(m: Machine, owner: Class, name: str) -> tuple[tuple[Symbol, ...], Class]:
     """What a name means in a class or its bases, and the class that declares it."""
     if name in m.names.by_name:
         for each in lineage(m, owner):
-            if each.symbol and (found := m.compiled(m.names.own_members(each.symbol, name))):
+            found = m.names.own_members(each.symbol, name) if each.symbol else ()
+            if found and (found := m.compiled(found)):
                 return found, each
     return (), owner
 
@@ -198,6 +202,8 @@ def constructors(m: Machine, of_class: Class) -> tuple[Symbol, ...]:
 
 def holder(m: Machine, member: Symbol, inside: Class | None) -> Class | None:
     """The instance of its class that a member belongs to, when it is named inside another."""
+    if inside and member.owner and inside.symbol is member.owner:
+        return inside
     owners = m.names.owners(member)
     if not owners:
         return None
@@ -216,50 +222,48 @@ def is_generic(symbol: Symbol) -> bool:
 
 def generic(m: Machine, symbol: Symbol) -> Class:
     """A class whose template arguments aren't known."""
+    return m.guarded(("generic", symbol), Class(symbol, (), {}, None, symbol), _generic, symbol)
 
-    def compute() -> Class:
-        outer = generic(m, symbol.owner) if symbol.owner else None
-        scope = scope_of(symbol, outer)
-        m.within(scope, bind_defaults, m, m.code(symbol).template, True)
-        return Class(symbol, (), scope.variables, outer, symbol)
 
-    return m.guarded(("generic", symbol), compute, Class(symbol, (), {}, None, symbol))
+def _generic(m: Machine, symbol: Symbol) -> Class:
+    outer = generic(m, symbol.owner) if symbol.owner else None
+    scope = scope_of(symbol, outer)
+    m.within(scope, bind_defaults, m, m.code(symbol).template, True)
+    return Class(symbol, (), scope.variables, outer, symbol)
 
 
 def field(m: Machine, owner: Type, name: str) -> tuple[Type, Site | None, Class | None]:
     """The type of a field, its declaration, and the class that has it."""
-    if owner.of_class is None or owner.of_class.symbol is None:
-        return UNTYPED, None, None
     of_class = owner.of_class
+    if of_class is None or of_class.symbol is None:
+        return _NO_FIELD
+    return m.guarded(("field", of_class, name), _NO_FIELD, _field, of_class, name)
 
-    def compute() -> tuple[Type, Site | None, Class | None]:
-        found, declarer = members(m, of_class, name)
-        decl = m.program.body(found[0]).declaration if found else None
-        if decl is None:
-            return UNTYPED, None, None
-        type, _ = m.within(scope_of(found[0], declarer), types.declared, m, decl)
-        return type, Site(found[0], decl), declarer
 
-    return m.guarded(("field", of_class, name), compute, _NO_FIELD)
+def _field(m: Machine, of_class: Class, name: str) -> tuple[Type, Site | None, Class | None]:
+    found, declarer = members(m, of_class, name)
+    decl = m.program.body(found[0]).declaration if found else None
+    if decl is None:
+        return _NO_FIELD
+    type, _ = m.within(scope_of(found[0], declarer), types.declared, m, decl)
+    return type, Site(found[0], decl), declarer
 
 
 def field_names(m: Machine, symbol: Symbol) -> list[str]:
     """Those that each object of a class has, in order."""
-    variables = [each for each in m.names.all_members(symbol) if each.kind is VARIABLE]
+    variables = tuple([each for each in m.names.all_members(symbol) if each.kind is VARIABLE])
     return [each.name for each in m.compiled(variables) if "static" not in each.definition.header]
 
 
 def holds_array(m: Machine, type: Type) -> bool:
     """Whether a class has an array among its fields, or among theirs."""
     symbol = type.symbol
-    if symbol is None:
-        return False
+    return symbol is not None and m.guarded(("array", type), False, _holds_array, type, symbol)
 
-    def compute() -> bool:
-        fields = (field(m, type, name)[0] for name in field_names(m, symbol))
-        return any(each.is_array or holds_array(m, each) for each in fields)
 
-    return m.guarded(("array", type), compute, False)
+def _holds_array(m: Machine, type: Type, symbol: Symbol) -> bool:
+    fields = (field(m, type, name)[0] for name in field_names(m, symbol))
+    return any(each.is_array or holds_array(m, each) for each in fields)
 
 
 def size_of(m: Machine, type: Type) -> int | None:
@@ -270,18 +274,18 @@ def size_of(m: Machine, type: Type) -> int | None:
     symbol = type.symbol
     if symbol is None:
         return type.size or _packed_size(m, type)
+    return m.guarded(("size", type), None, _class_size, type, symbol)
 
-    def compute() -> int | None:
-        words = text_of(symbol).split()
-        if "enum" in words:
-            return 4
-        sizes = [size_of(m, field(m, type, name)[0]) for name in field_names(m, symbol)]
-        known = [size for size in sizes if size is not None]
-        if m.code(symbol).bases or not known or len(known) < len(sizes):
-            return None
-        return max(known) if "union" in words else sum(known)
 
-    return m.guarded(("size", type), compute, None)
+def _class_size(m: Machine, type: Type, symbol: Symbol) -> int | None:
+    words = text_of(symbol).split()
+    if "enum" in words:
+        return 4
+    sizes = [size_of(m, field(m, type, name)[0]) for name in field_names(m, symbol)]
+    known = [size for size in sizes if size is not None]
+    if m.code(symbol).bases or not known or len(known) < len(sizes):
+        return None
+    return max(known) if "union" in words else sum(known)
 
 
 def _packed_size(m: Machine, type: Type) -> int | None:

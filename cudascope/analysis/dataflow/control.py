@@ -19,8 +19,11 @@ def converge(
     """
     live = [each for each in exits if each.path.dead == mark.path.dead]
     guards = guards_since(mark.path, [each.path for each in live])
-    tests = [*decisions, *(guard.test for guard in guards)] if len(live) > 1 else ()
-    value = m.merge(mark, exits, lattice.depending_on(tests))
+    if len(live) > 1:
+        decision = lattice.depending_on([*decisions, *[guard.test for guard in guards]])
+        value = m.merge(mark, live, decision)
+    else:
+        value = m.merge(mark, live or exits)
     for guard in reversed(guards):
         if guard.jump and guard.destination not in ends:
             m.path = m.path.under(guard if len(live) == 1 else replace(guard, is_certain=False))

@@ -1,6 +1,6 @@
 """Runs the interpreter over a function, once for each group of configurations that agree."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudascope.analysis.dataflow import (
@@ -19,15 +19,16 @@ from cudascope.analysis.dataflow import (
     threads,
     types,
 )
+from cudascope.analysis.dataflow.definitions import definitions
 from cudascope.analysis.dataflow.events import Evaluation
 from cudascope.analysis.dataflow.functions import Argument
 from cudascope.analysis.dataflow.machine import Handlers, Machine
 from cudascope.analysis.dataflow.uniformity import INPUT, PARAMETER
 from cudascope.analysis.dataflow.values import VOID, Function, Site, Value, local, unknown
+from cudascope.analysis.semantics.context import SemanticContext
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import Symbol
-from cudascope.program.program import Program
 
 HANDLERS = Handlers(
     {
@@ -35,8 +36,8 @@ HANDLERS = Handlers(
         ir.Type: types.evaluate_type,
         ir.Number: expressions.number,
         ir.Text: expressions.text,
-        ir.Member: expressions.stored,
-        ir.Index: expressions.stored,
+        ir.Member: expressions.member,
+        ir.Index: calls.index,
         ir.Call: calls.call,
         ir.Launch: calls.launch,
         ir.Unary: expressions.unary,
@@ -81,34 +82,16 @@ class Engine:
 
     def __init__(
         self,
-        program: Program,
-        wide: int,
+        context: SemanticContext,
         *,
         skipped: Container[ir.Node] = (),
         active: Container[Symbol] = (),
     ) -> None:
-        """`wide` holds the configurations with 64 lanes. Statements in `skipped` aren't run.
+        """Statements in `skipped` aren't run.
 
         A template that isn't `active` is entered only if it is given something that is tracked.
         """
-        self.machine = Machine(program, wide, HANDLERS, skipped, active)
-        self.steps = 0
-        self.is_spent = False
-
-    @property
-    def is_exhausted(self) -> bool:
-        """Whether some call wasn't followed, or some loop not settled, for want of budget."""
-        return self.machine.is_exhausted
-
-    def may_go_on(self) -> bool:
-        """Whether there is budget left for one more instance. If not, the engine is spent."""
-        self.is_spent = self.steps > limits.INTERPRETER_STEPS // 4
-        return not self.is_spent
-
-    @property
-    def entered(self) -> set[Symbol]:
-        """The definitions whose bodies the runs have covered."""
-        return self.machine.entered
+        self.machine = Machine(definitions(context), HANDLERS, skipped, active)
 
     def run(self, root: Symbol, configs: int, inputs: Inputs = Inputs()) -> Iterator[Evaluation]:  # noqa: B008
         """Evaluations that together cover those of the configurations that compile the root."""
@@ -120,16 +103,29 @@ class Engine:
         while configs:
             m.start(configs & -configs)
             m.block = inputs.block or threads.any_block(m)
+            m.block_key = tuple([extent.form for extent in m.block])
             m.scope = classes.scope_of(root, None)
             result = _call(m, root, inputs) if root.kind is FUNCTION else _use(m, root)
             covered = m.configs & configs | m.config
             configs &= ~covered
-            self.steps += m.steps
             given = (*(inputs.function.arguments if inputs.function else ()), *inputs.arguments)
-            is_kernel = root in m.program.kernel_of
             yield Evaluation(
-                root, covered, given, m.block, m.events, result, m.unresolved, is_kernel
-            )
+                root, covered, given, m.block, m.events, result, m.unresolved, m.entered,
+                m.is_exhausted, m.steps, root in m.program.kernel_of,
+            )  # fmt: skip
+
+
+def steps_of(runs: Iterable[Evaluation]) -> int:
+    return sum(each.steps for each in runs)
+
+
+def may_go_on(runs: Iterable[Evaluation]) -> bool:
+    """Whether the instances that were evaluated leave budget for one more."""
+    return steps_of(runs) <= limits.INTERPRETER_STEPS // 4
+
+
+def are_complete(runs: Iterable[Evaluation]) -> bool:
+    return not any(each.is_exhausted for each in runs)
 
 
 def _call(m: Machine, root: Symbol, inputs: Inputs) -> Value:

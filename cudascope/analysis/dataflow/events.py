@@ -127,12 +127,14 @@ class Loop(Event):
     """It comes after the events of its body, whose paths hold `guard`.
 
     `again` is the loop's test after a turn. Terms from `serial` on may differ between turns.
+    `length` counts the events of its test, body and step.
     """
 
     guard: Guard
     again: Value
     counters: tuple[Counter, ...]
     serial: int
+    length: int
 
     @property
     def head(self) -> Site:
@@ -175,9 +177,11 @@ class Evaluation:
     """One run of the interpreter over a `root`, which holds for the configurations in `configs`.
 
     `inputs` are its template's and its own arguments, and `block` has the block's extents.
-    `unresolved` has the unknown types and objects that kept a call from being followed. For a
-    kernel instance, `launches` has each launch that gives it, with the host code's evaluation,
-    and `swept` has the literals that are one of a series of sizes for the same input.
+    `unresolved` has the unknown types and objects that kept a call from being followed, and
+    `entered` the definitions that were. It is `exhausted` if the budget left some of them out.
+
+    For a kernel instance, `launches` has each launch that gives it, with the host code's
+    evaluation, and `swept` has the literals that are one of a series of sizes for the same input.
     """
 
     root: Symbol
@@ -187,7 +191,10 @@ class Evaluation:
     events: list[Event]
     result: Value
     unresolved: list[Value]
-    is_kernel: bool = False
+    entered: set[Symbol]
+    is_exhausted: bool
+    steps: int
+    is_kernel: bool
     launches: Sequence[tuple[Launch, "Evaluation"]] = ()
     swept: frozenset[Literal] = NONE
 
@@ -198,6 +205,15 @@ class Evaluation:
     def live(self, kind: type[SomeEvent]) -> list[SomeEvent]:
         """Those that a thread may get to."""
         return [event for event in self.all(kind) if not event.path.dead]
+
+    def events_in(self, loop: Loop) -> list[Event]:
+        """Those of a loop's test, body and step."""
+        end = self._loop_positions[loop]
+        return self.events[end - loop.length : end]
+
+    @cached_property
+    def _loop_positions(self) -> dict[Event, int]:
+        return {event: at for at, event in enumerate(self.events) if type(event) is Loop}
 
     def operations_on(self, *numbers: int) -> list[Operation]:
         """Those with one of these constants as an operand, or its complement."""

@@ -14,6 +14,7 @@ from cudascope.analysis.dataflow import (
 )
 from cudascope.analysis.dataflow.bounds import ELEMENT_SIZE
 from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.dead_paths import is_judged_if_dead
 from cudascope.analysis.dataflow.machine import Exit, Machine
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.uniformity import INPUT
@@ -30,6 +31,7 @@ from cudascope.analysis.dataflow.values import (
     Pack,
     Place,
     Region,
+    Site,
     Value,
     constant,
     derived,
@@ -58,25 +60,18 @@ def number(m: Machine, node: ir.Number) -> Value:
     return value
 
 
-def stored(m: Machine, node: ir.Node) -> Value:
-    """The value of an expression that may be an lvalue."""
-    found = m.locate(node)
-    return memory.load(m, found, m.site(node)) if isinstance(found, Place) else found
-
-
 def name(m: Machine, node: ir.Name) -> Value:
-    # Most names are plain local variables.
-    scope = m.scope
-    place = scope.variables.get(node.id)
-    if place is not None and not place.path and not scope.arguments and node.owner is None:
-        root = place.root
-        if type(root) is Cell and root.value.content is None and not place.type.is_array:
-            return root.value
-    return stored(m, node)
+    found = names.resolve(m, node)
+    return memory.read(m, found, node) if isinstance(found, Place) else found
+
+
+def member(m: Machine, node: ir.Member) -> Value:
+    found = locate_member(m, node)
+    return memory.read(m, found, node) if isinstance(found, Place) else found
 
 
 def locate_member(m: Machine, node: ir.Member) -> Place | Value:
-    base, field = node.base, m.word(node.field)
+    base, field = node.base, m.word(node.field) if m.scope.arguments else node.field
     # Host code often has a `blockDim` of its own.
     word = base.id if type(base) is ir.Name else ""
     if word in threads.VECTORS and field in threads.AXES and word not in m.scope.variables:
@@ -98,7 +93,7 @@ def owner(m: Machine, node: ir.Node) -> Place:
     if isinstance(found, Place):
         if not found.type.element:
             return found
-        found = memory.load(m, found, m.site(node))
+        found = memory.read(m, found, node)
     return found.content if isinstance(found.content, Place) else local(found)
 
 
@@ -108,7 +103,7 @@ def element(m: Machine, node: ir.Index, base: Place | Value) -> Place:
         # A field of a class that isn't known is taken to be an array.
         first = Place(base.root, UNTYPED, (*base.path, ZERO))
     else:
-        value = memory.load(m, base, m.site(node.base)) if isinstance(base, Place) else base
+        value = memory.read(m, base, node.base) if isinstance(base, Place) else base
         if value.type.name == "array" and value.type.of_class and value.content:
             whole = base if isinstance(base, Place) else local(value)
             held = types.named(value.type.of_class.arguments[0])
@@ -132,7 +127,8 @@ def locate_unary(m: Machine, node: ir.Unary) -> Place | Value:
 def unary(m: Machine, node: ir.Unary) -> Value:
     op = node.op
     if op == "*":
-        return stored(m, node)
+        found = locate_unary(m, node)
+        return memory.read(m, found, node) if isinstance(found, Place) else found
     if op == "sizeof":
         return _size_of(m, node.operand)
     if op == "&":
@@ -171,11 +167,14 @@ def binary(m: Machine, node: ir.Binary) -> Value:
     is_stream = op == ">>" and m.is_host and not left.type.bits and left.constant is None
     if is_stream and isinstance(found := m.locate(node.right), Place):
         memory.clobber(m, found, left)
-    return operators.apply(m, op, left, m.evaluate(node.right), m.site(node))
+    return operators.apply(m, op, left, m.evaluate(node.right), Site(m.scope.symbol, node))
 
 
 def _short_circuit(m: Machine, node: ir.Binary, left: Value) -> Value:
-    mark, goes_on = m.mark(), node.op == "&&"
+    goes_on = node.op == "&&"
+    if left.truth is (not goes_on) and not is_judged_if_dead(m, node.right):
+        return m.math.binary(node.op, left, left)
+    mark = m.mark()
     m.path = mark.path.under(Guard(m.site(node), left, goes_on))
     right = operators.condition(m, m.evaluate(node.right), node.right)
     if left.truth is not goes_on and (taken := m.exit(mark)).changes:

@@ -153,8 +153,8 @@ def escape(
     takes_references: bool,
 ) -> None:
     """What code that isn't followed may do with its arguments: write to them, or call them."""
-    for (_, item), value in zip(given, values, strict=True):
-        content = value.content
+    for argument, value in zip(given, values, strict=True):
+        item, content = argument.item, value.content
         if isinstance(content, Place):
             memory.clobber(m, content, result)
         elif isinstance(content, tuple) and content[0].closure:

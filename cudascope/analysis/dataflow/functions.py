@@ -1,8 +1,8 @@
 """Runs the project's functions, once for each distinct set of abstract arguments."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import classes, lattice, memory, types
@@ -42,7 +42,7 @@ SEQUENCES = {
 }  # fmt: skip
 
 
-class Argument(NamedTuple):
+class Argument(Struct):
     """An lvalue stays a place until it is known whether a reference takes it."""
 
     site: Site
@@ -61,15 +61,18 @@ def enter(
     code = m.code(symbol)
     m.entered.add(symbol)
     outer, m.scope = m.scope, scope
-    _deduce(m, code, arguments)
-    classes.bind_defaults(m, code.template, is_root)
+    if code.template:
+        _deduce(m, code, arguments)
+        classes.bind_defaults(m, code.template, is_root)
     _bind(m, code.params, arguments, is_root)
     places = [scope.variables[each.name] for each in (*code.template, *code.params)]
-    places += [scope.this] if scope.this else []
-    key = (symbol, scope.of_class, tuple([e.form for e in m.block]), *[_key(m, p) for p in places])
     # The caller's locals that the callee can change.
-    lent = [scope.this, *(scope.variables[p.name] for p in code.params if "&" in p.type.words)]
-    shared = [place for place in lent if place and isinstance(place.root, Cell)]
+    lent = [scope.variables[each.name] for each in code.params if "&" in each.type.words]
+    if scope.this:
+        places.append(scope.this)
+        lent.insert(0, scope.this)
+    shared = [place for place in lent if type(place.root) is Cell] if lent else lent
+    key = (symbol, scope.of_class, m.block_key, *[_key(m, each) for each in places])
     if code.result and (code.result.pointers or _is_reference(code.result)):
         # The result may point into one of them, so equal contents aren't enough.
         key += tuple((place.root, place.path) for place in shared)
@@ -81,13 +84,14 @@ def enter(
         m.calls.pop()
         return result, [memory.held(m, place) for place in shared]
 
-    path, m.path = m.path, m.path.under(Guard(site))
-    (result, outputs), since = m.summarised(key, compute)
+    path, m.path = m.path, m.path.under(Guard(site, VOID))
+    summary, is_reused = m.summarised(key, compute)
+    result: Value = summary.result[0]
     m.scope, m.path = outer, path
-    if since:
-        result = lattice.renewed(result, since)
-        for place, output in zip(shared, outputs, strict=False):
-            memory.store(m, place, lattice.renewed(output, since), site)
+    if is_reused:
+        result = lattice.renewed(result, summary.serial)
+        for place, output in zip(shared, summary.result[1], strict=False):
+            memory.store(m, place, lattice.renewed(output, summary.serial), site)
     return replace(result, typed_at=site) if code.result and result.type.bits else result
 
 
@@ -119,7 +123,10 @@ def _may_give_up(m: Machine, symbol: Symbol, places: Sequence[Place]) -> bool:
 def _try(m: Machine, symbol: Symbol, places: Sequence[Place]) -> Value:
     code, mark, depth, deadline = m.code(symbol), m.mark(), len(m.calls), m.deadline
     outer = m.scope, m.targets, m.declared, m.uncalled, m.statement
-    m.deadline = min(deadline, m.steps + (0 if symbol in m.given_up else limits.RESULT_STEPS))
+    # A long table of cases would only use up the steps.
+    is_long = len(m.program.body(symbol).nodes) > 2 * limits.RESULT_STEPS
+    is_hopeless = is_long or symbol in m.given_up
+    m.deadline = min(deadline, m.steps + (0 if is_hopeless else limits.RESULT_STEPS))
     try:
         return _run(m, code)
     except DeadlineError:
@@ -149,7 +156,7 @@ def call_closure(
     if node in m.calls or not m.has_budget():
         return unknown(UNTYPED, INPUT)
     outer, m.scope = m.scope, captured.copy()
-    path, m.path = m.path, m.path.under(Guard(site))
+    path, m.path = m.path, m.path.under(Guard(site, VOID))
     classes.bind(m, node.template, function.arguments)
     for param in node.template[len(function.arguments) :]:
         classes.bind(m, [param], [unknown(UNTYPED, 0, name=param.name)])

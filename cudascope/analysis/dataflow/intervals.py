@@ -1,5 +1,6 @@
 """The interval domain: bounds on an integer. Overflow is left to the caller, who knows the type."""
 
+from functools import cache
 from math import inf
 from typing import TypeAlias
 
@@ -12,6 +13,7 @@ ANY: Interval = (-inf, inf)
 _LARGEST = 1 << 64
 
 
+@cache
 def of_type(bits: int, is_signed: bool) -> Interval:
     return (-(1 << bits - 1), (1 << bits - 1) - 1) if is_signed else (0, (1 << bits) - 1)
 

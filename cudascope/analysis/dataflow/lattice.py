@@ -1,6 +1,7 @@
 """Joins and widens abstract values, where control flow meets."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -26,6 +27,8 @@ from cudascope.analysis.dataflow.values import (
 
 #: Alternatives that are kept for a function pointer.
 _MOST_FUNCTIONS = 256
+#: Of two types, a join has the one that ranks higher.
+_rank = attrgetter("is_float", "bits", "size")
 
 
 def join(values: Sequence[Value], decision: Value = VOID) -> Value:
@@ -34,24 +37,26 @@ def join(values: Sequence[Value], decision: Value = VOID) -> Value:
     first = values[0]
     if len(values) == 1:
         return first
-    flags, sources = 0, first.sources
-    literals = first.literals.union(*[each.literals for each in values[1:MOST_LITERALS]])
-    low, high, is_same = first.low, first.high, True
+    flags, sources, literals, type = 0, first.sources, first.literals, first.type
+    low, high, is_same, is_plain = first.low, first.high, True, True
     for each in values:
         flags |= each.flags
         if not each.sources <= sources:
             sources |= each.sources
-        low, high = min(low, each.low), max(high, each.high)
+        if len(literals) <= MOST_LITERALS and not each.literals <= literals:
+            literals |= each.literals
+        if each.type is not type and _rank(each.type) > _rank(type):
+            type = each.type
+        low, high = each.low if each.low < low else low, each.high if each.high > high else high
         is_same = is_same and each.terms == first.terms and each.offset == first.offset
-    is_plain = all(each.content is None for each in values)
+        is_plain = is_plain and each.content is None
     literals = literals if len(literals) <= MOST_LITERALS else first.literals
     if is_plain and is_same and first.terms is not None:
         return replace(first, low=low, high=high, literals=literals, sources=sources)
     flags |= decision.flags
     sources |= decision.sources
-    type = max((each.type for each in values), key=lambda t: (t.is_float, t.bits, t.size))
     joined = Value(type, None, 0, low, high, flags, literals, sources, None, first.typed_at)
-    if all(each.content is A_TYPE for each in values):
+    if first.content is A_TYPE and all(each.content is A_TYPE for each in values):
         joined.content = A_TYPE
     elif not is_plain:
         joined.content = _join_contents(values, decision)
@@ -125,15 +130,23 @@ def widen(head: Value, after: Value, loop: int) -> Value:
         if path == content.path:
             return head
         return replace(head, flags=head.flags | after.flags, content=replace(content, path=path))
-    if head.terms is None and not isinstance(content, Place):
+    if (head.terms is None and not isinstance(content, Place)) or _is_opaque_object(head):
         return head
     term = head.term
     if head.terms is None or (term and term.op == "loop" and term.serial >= loop):
-        newly_divergent = after.flags & ~head.flags & DIVERGENT
+        newly_divergent = after.flags & ~head.flags & DIVERGENT and _is_index(after)
         is_covered = bool(head.flags & COUNTER) and not newly_divergent
     else:
         is_covered = head.form == after.form
     return head if is_covered else varying(head, after.flags, after.sources)
+
+
+def _is_index(value: Value) -> bool:
+    return bool(value.type.bits or value.type.element)
+
+
+def _is_opaque_object(value: Value) -> bool:
+    return value.type.of_class is not None and value.content is None and value.constant is None
 
 
 def _widen_record(head: Record, after: Record, loop: int) -> Record:

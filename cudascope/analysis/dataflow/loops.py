@@ -67,9 +67,8 @@ def loop(m: Machine, node: ir.Loop) -> Value:
     if is_repeated:
         _carry_over(turn, heads)
     if not runs_once:
-        m.events.append(
-            Loop(m.site(node), m.path, turn.guard, turn.again, (*counters.values(),), serial)
-        )
+        counted, length = tuple(counters.values()), len(m.events) - first_event
+        m.events.append(Loop(m.site(node), m.path, turn.guard, turn.again, counted, serial, length))
     exits = [*turn.breaks, *turn.exits]
     is_tested_first = node.test is not None and node.keyword != "do"
     tests = (turn.again, *(each.test for each in turn.guard.exits))
@@ -161,7 +160,6 @@ def _updates(m: Machine, node: ir.Loop) -> dict[str, tuple[str, ir.Node | None] 
                 stores.setdefault(each.target.id, []).append(each)
             elif type(each) is ir.Decl:
                 changed.add(each.name)
-            m.steps += type(each) is ir.Block
         changed.update(stores)
         m.syntax[key] = {
             name: _update(name, found[0], changed) if len(found) == 1 else None

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow import lattice
 from cudascope.analysis.dataflow.arithmetic import Arithmetic
 from cudascope.analysis.dataflow.clamps import clamped
+from cudascope.analysis.dataflow.definitions import Definitions, Symbols
 from cudascope.analysis.dataflow.events import Event
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.values import (
@@ -30,7 +31,6 @@ from cudascope.analysis.dataflow.values import (
 )
 from cudascope.model import ir, limits
 from cudascope.program.files import Symbol
-from cudascope.program.program import Program
 
 Result = TypeVar("Result")
 Arguments = Mapping[str, tuple[tuple[ir.Node, Scope], ...]]
@@ -53,7 +53,7 @@ class DeadlineError(Exception):
     """Ends a call that is followed only for its result, which is then unknown."""
 
 
-class Mark(NamedTuple):
+class Mark(Struct):
     """A point that control flow forks from."""
 
     writes: int
@@ -61,12 +61,12 @@ class Mark(NamedTuple):
     path: Path
 
 
-class Exit(NamedTuple):
+class Exit(Struct):
     """One way to the end of a statement, with the variables that changed since the fork."""
 
     changes: dict[Cell, Value]
     path: Path
-    value: Value = VOID
+    value: Value = field(default_factory=lambda: VOID)
 
 
 class Target(Struct):
@@ -82,7 +82,7 @@ class Target(Struct):
     is_reference: bool = False
 
 
-class Summary(NamedTuple):
+class Summary(Struct):
     """What a computation gave and did. It holds for `configs`, and its events start from `path`."""
 
     result: Any
@@ -90,16 +90,19 @@ class Summary(NamedTuple):
     path: Path
     configs: int
     serial: int
+    entered: set[Symbol]
+    is_exhausted: bool
 
 
 class Machine:
     scope: Scope
     block: tuple[Value, ...]
+    #: What tells the block from others, for the keys of summaries.
+    block_key: Hashable
 
     def __init__(
         self,
-        program: Program,
-        wide: int,
+        definitions: Definitions,
         handlers: Handlers,
         skipped: Container[ir.Node],
         active: Container[Symbol],
@@ -108,26 +111,25 @@ class Machine:
         self.active = active
         #: The steps of a run after which no template is entered.
         self.template_steps: float = inf
-        self.program = program
+        self._definitions = definitions
+        self.program = program = definitions.program
         self.names = program.names
-        #: The configurations whose warps have 64 lanes.
-        self.wide = wide
+        self.wide = definitions.wide
+        self.syntax = definitions.syntax
         #: The launch functions that the config names, as in grammars/cuda.toml.
         self.launch_wrappers = {
             w.name.rpartition("::")[2]: {"kernel": str(w.kernel), "arguments": f"{w.arguments}..."}
             for w in program.settings.launch_wrappers
         }
         self.math = Arithmetic()
-        self.is_exhausted = False
         self._values, self._places, self._statements, self._initialiser = handlers[:4]
         self._special_member = handlers.special_member
         #: Whether a local has been declared whose class has a destructor.
         self.has_destructors = False
         self._summaries: dict[Hashable, list[Summary]] = {}
-        #: For what is worked out from the IR alone, by node.
-        self.syntax: dict[Hashable, Any] = {}
-        #: The functions and macros that any run has entered.
-        self.entered: set[Symbol] = set()
+        self._codes: dict[Symbol, ir.Code] = {}
+        #: For what is worked out from the program, and so must be recorded as this query's read.
+        self.facts: dict[Hashable, Any] = {}
         #: The functions that ran past their deadline.
         self.given_up: set[Symbol] = set()
         self.start(0)
@@ -140,18 +142,28 @@ class Machine:
         self._pass = conditions.host if self.is_host else conditions.device
         self.configs = self._pass
         self.steps = 0
+        self._first_serial = next_serial()
         self.deadline = inf
         self.unresolved: list[Value] = []
         self.path = Path()
         self.statement: ir.Node | None = None
         self.events: list[Event] = []
-        self.calls: list[Hashable] = []
+        #: The definitions whose bodies the run has covered.
+        self.entered: set[Symbol] = set()
+        #: Whether some call wasn't followed, or some loop not settled, for want of budget.
+        self.is_exhausted = False
+        #: The functions, macros and lambdas being run, and None for each other definition.
+        self.calls: list[Symbol | ir.Lambda | None] = []
+        self._defining: set[Hashable] = set()
         self.targets: dict[str, Target] = {}
         #: Each name that a block declared, with what it hid.
         self.declared: list[tuple[str, Place | None]] = []
         self.uncalled: dict[Function, None] = {}
         self._writes: list[tuple[Cell, Value]] = []
-        self._replayed: set[Hashable] = set()
+        #: The definitions that this run has already used, by their keys.
+        self._used: dict[Hashable, Summary] = {}
+        self._selections = self._definitions.selections[config]
+        self._files_read = self.program.trace.reads.files
 
     def evaluate(self, node: ir.Node) -> Value:
         self.steps += 1
@@ -230,7 +242,18 @@ class Machine:
         return Site(self.scope.symbol, node)
 
     def code(self, symbol: Symbol) -> ir.Code:
-        return self.program.body(symbol).code
+        code = self._codes.get(symbol)
+        if code is None:
+            code = self._codes[symbol] = self.program.body(symbol).code
+        return code
+
+    def lookup(self, name: str, user: Symbol) -> Symbols:
+        """The definitions that a name can mean, in any configuration."""
+        meanings = self._definitions.meanings
+        found = meanings.get((name, user))
+        if found is None:
+            found = meanings[name, user] = self.names.lookup(name, user)
+        return found
 
     def has_budget(self) -> bool:
         """Whether a call may be followed, or a loop run again."""
@@ -245,10 +268,12 @@ class Machine:
         self.configs &= configs if is_in else ~configs
         return is_in
 
-    def compiled(self, symbols: Sequence[Symbol]) -> tuple[Symbol, ...]:
+    def compiled(self, symbols: Symbols) -> Symbols:
         """Those of a name's definitions that this configuration compiles."""
-        branch_mask, stand_ins = self.program.branch_mask, self.program.stand_ins
-        return tuple([s for s in symbols if s not in stand_ins and self.holds(branch_mask(s))])
+        found = self._selections.get(symbols) or self._definitions.select(symbols, self.config)
+        self.configs &= found.agreeing
+        self._files_read |= found.files
+        return found.symbols
 
     def word(self, spelling: str, scope: Scope | None = None) -> str:
         """An identifier, after a macro's arguments are put in and pasted."""
@@ -289,15 +314,18 @@ class Machine:
         return Mark(len(self._writes), next_serial(), self.path)
 
     def exit(self, mark: Mark, value: Value = VOID) -> Exit:
+        if len(self._writes) == mark.writes:
+            return Exit({}, self.path, value)
         writes, serial = self._writes[mark.writes :], mark.serial
         self.steps += len(writes) >> 4
         return Exit({c: c.value for c, _ in writes if c.serial < serial}, self.path, value)
 
     def rewind(self, mark: Mark) -> None:
-        for cell, old in reversed(self._writes[mark.writes :]):
+        writes = self._writes
+        while len(writes) > mark.writes:
+            cell, old = writes.pop()
             if cell.serial < mark.serial:
                 cell.value = old
-        del self._writes[mark.writes :]
         self.path = mark.path
 
     def merge(self, mark: Mark, exits: Sequence[Exit], decision: Value = VOID) -> Value:
@@ -307,19 +335,28 @@ class Machine:
         if not live:
             self.path = mark.path.ended(next((e.path.jump for e in exits if e.path.jump), None))
             return VOID
+        if len(live) == 1:
+            for cell, value in live[0].changes.items():
+                self.write(cell, value)
+            return live[0].value
         for cell in {cell: None for each in live for cell in each.changes}:
             values = [clamped(e.changes.get(cell, cell.value), e.path, mark.path) for e in live]
             self.write(cell, lattice.join(values, decision))
         return lattice.join([clamped(e.value, e.path, mark.path) for e in live], decision)
 
-    def either(self, site: Site, actions: Sequence[Callable[[], Value]]) -> Value:
-        """Joins what several overloads or definitions do, since which one applies isn't known."""
-        if len(actions) == 1:
-            return actions[0]()
+    def either(
+        self, site: Site, action: Callable[..., Value], choices: Sequence[object], *given: object
+    ) -> Value:
+        """Joins what several overloads or definitions do, since which one applies isn't known.
+
+        `action` gets this machine, one of the choices and what else is given.
+        """
+        if len(choices) == 1:
+            return action(self, choices[0], *given)
         mark, exits = self.mark(), []
-        for number, action in enumerate(actions):
+        for number, choice in enumerate(choices):
             self.path = mark.path.under(self.alternative(site, site, number))
-            exits.append(self.exit(mark, action()))
+            exits.append(self.exit(mark, action(self, choice, *given)))
             self.rewind(mark)
         return self.merge(mark, exits)
 
@@ -328,44 +365,64 @@ class Machine:
         term = self.math.term("alternative", (), 0, group)
         return Guard(site, Value(VOID.type, {term: 1}, 0, 0, 1), number == 0)
 
-    def summarised(
-        self, key: Hashable, compute: Callable[[], Result], *, once: bool = False
-    ) -> tuple[Result, int]:
+    def summarised(self, key: Hashable, compute: Callable[[], Any]) -> tuple[Summary, bool]:
         """Computes a result once for a key, and after that only repeats its events.
 
-        With `once` they are repeated only in another run. Also returns the serial from which the
-        result's terms were made by an earlier call, or 0.
+        Also returns whether it was computed earlier.
         """
-        for summary in self._summaries.get(key, ()):
-            if summary.configs & self.config:
+        summaries = self._summaries.setdefault(key, [])
+        for summary in summaries:
+            # What an earlier run left unfinished is tried again, with this run's budget.
+            is_stale = summary.is_exhausted and summary.serial < self._first_serial
+            if summary.configs & self.config and not is_stale:
                 self.configs &= summary.configs
-                if summary.events and not (once and key in self._replayed):
+                self.entered |= summary.entered
+                self.is_exhausted |= summary.is_exhausted
+                if summary.events:
                     self._replay(summary)
-                    self._replayed.add(key)
-                return summary.result, summary.serial
-        outer, self.configs = self.configs, self._pass
+                return summary, True
+        configs, entered, was_exhausted = self.configs, self.entered, self.is_exhausted
+        self.configs, self.entered, self.is_exhausted = self._pass, set(), False
         first, path, serial = len(self.events), self.path, next_serial()
         try:
-            result = compute()
-            summary = Summary(result, self.events[first:], path, self.configs, serial)
+            result, events = compute(), self.events[first:]
+            summary = Summary(
+                result, events, path, self.configs, serial, self.entered, self.is_exhausted
+            )
         finally:
-            self.configs &= outer
-        self._summaries.setdefault(key, []).append(summary)
-        self._replayed.add(key)
-        return result, 0
+            entered |= self.entered
+            self.configs, self.entered = configs & self.configs, entered
+            self.is_exhausted |= was_exhausted
+        summaries.append(summary)
+        return summary, False
 
-    def guarded(self, key: Hashable, compute: Callable[[], Result], fallback: Result) -> Result:
-        """Summarises a definition that may lead back to itself, and is then taken as `fallback`."""
-        if key not in self._summaries and not self.has_budget():
-            return fallback
+    def guarded(
+        self, key: Hashable, fallback: Result, compute: Callable[..., Result], *given: object
+    ) -> Result:
+        """Summarises a definition that may lead back to itself, and is then taken as `fallback`.
 
-        def inside() -> Result:
-            self.calls.append(key)
-            result = compute()
-            self.calls.pop()
-            return result
+        `compute` gets this machine and what is given. Its events are reported once in a run.
+        """
+        summary = self._used.get(key)
+        if summary is None:
+            if key in self._defining or not (self._summaries.get(key) or self.has_budget()):
+                return fallback
+            summary, _ = self.summarised(key, lambda: self._define(key, compute, given))
+            self._used[key] = summary
+        self.configs &= summary.configs
+        return summary.result  # type: ignore[no-any-return]
 
-        return fallback if key in self.calls else self.summarised(key, inside, once=True)[0]
+    def _define(
+        self, key: Hashable, compute: Callable[..., Result], given: Sequence[object]
+    ) -> Result:
+        self.calls.append(None)
+        self._defining.add(key)
+        try:
+            result = compute(self, *given)
+        finally:
+            self._defining.discard(key)
+        self.calls.pop()
+        return result
 
     def _replay(self, summary: Summary) -> None:
         self.steps += len(summary.events) >> 1

@@ -9,6 +9,7 @@ from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
     ELEMENTS,
     EXACT_ELEMENTS,
+    NO_TERMS,
     NONE,
     NOTHING,
     REFERENCE,
@@ -20,6 +21,7 @@ from cudascope.analysis.dataflow.values import (
     Place,
     Record,
     Region,
+    Scope,
     Site,
     Type,
     Value,
@@ -55,7 +57,7 @@ def pointee(pointer: Value) -> Place:
 def moved(m: Machine, place: Place, op: str, distance: Value) -> Place:
     """The place some elements further on."""
     path = place.path
-    if distance.constant == 0:
+    if distance.terms is NO_TERMS and not distance.offset:
         return place
     if path and type(last := path[-1]) is Value:
         index = distance if last is ZERO and op == "+" else m.math.binary(op, last, distance)
@@ -68,7 +70,7 @@ def field(m: Machine, place: Place, name: str) -> Place:
     if place.type.name == "dim3":
         type = UNSIGNED
     found = Place(place.root, type, (*place.path, name), declared_at)
-    if is_reference(found) and isinstance(place.root, Cell):
+    if declared_at and isinstance(place.root, Cell) and is_reference(found):
         bound = held(m, found)
         return pointee(bound) if bound.type is REFERENCE else found
     return found
@@ -82,6 +84,14 @@ def is_reference(place: Place) -> bool:
 
 def reference_to(place: Place) -> Value:
     return replace(address(place), type=REFERENCE)
+
+
+def read(m: Machine, place: Place, node: ir.Node) -> Value:
+    """As `load`, for a node of the current scope. Most reads are of plain local variables."""
+    root = place.root
+    if type(root) is Cell and not (place.path or place.type.is_array or root.value is NOTHING):
+        return root.value
+    return load(m, place, Site(m.scope.symbol, node))
 
 
 def load(m: Machine, place: Place, site: Site) -> Value:
@@ -102,8 +112,7 @@ def load(m: Machine, place: Place, site: Site) -> Value:
 
 def held(m: Machine, place: Place) -> Value:
     """What a local, or a part of it, holds."""
-    assert isinstance(place.root, Cell)
-    value = place.root.value
+    value: Value = place.root.value  # type: ignore[union-attr]
     for step in place.path:
         value = _part(m, value, step, place)
     return value
@@ -154,12 +163,12 @@ def _initial(m: Machine, owner: Type, name: str, type: Type) -> Value:
         return NOTHING
     if decl.value is None:
         return new_object(type) if type.of_class else NOTHING
-    scope, given = classes.scope_of(declared_at.symbol, declarer), decl.value
-    return m.guarded(
-        ("initial", declared_at, declarer),
-        lambda: convert(m, m.within(scope, m.evaluate, given), type, declared_at),
-        NOTHING,
-    )
+    scope, key = classes.scope_of(declared_at.symbol, declarer), ("initial", declared_at, declarer)
+    return m.guarded(key, NOTHING, _initialiser, scope, decl.value, type, declared_at)
+
+
+def _initialiser(m: Machine, scope: Scope, node: ir.Node, type: Type, site: Site) -> Value:
+    return convert(m, m.within(scope, m.evaluate, node), type, site)
 
 
 def new_object(type: Type) -> Value:
@@ -189,7 +198,7 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
     if old is None and isinstance(step, str) and record.is_new:
         old = _initial(m, whole.type, step, classes.field(m, whole.type, step)[0])
         # With no default, an integer is 0 in an object that was declared with braces.
-        first = constant(0, value.type) if old is NOTHING and value.type.bits else old
+        first = constant(0, value.type) if old is NOTHING and value.type.bits and not rest else old
         defaults = defaults if first is NOTHING else {**defaults, step: first}
     elif old is None and isinstance(step, str) and rest:
         old = _part(m, whole, step, Place(Cell(whole, 0), UNTYPED, path))

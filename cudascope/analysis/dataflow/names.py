@@ -1,7 +1,6 @@
 """What a name stands for: a variable, a constant, a macro, a type or something to call."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -40,6 +39,7 @@ from cudascope.program.files import Symbol
 from cudascope.program.preprocessor.conditions import in_force_at
 
 _WIDTHS = frozenset(grammar("warp")["hardware"]["widths"])
+_RESERVED = frozenset({"decltype", "this", *threads.VECTORS})
 _ALL_ONES = frozenset({"UINT_MAX", "UINT32_MAX"})
 #: With more definitions of one name than this, which one is meant is left unknown.
 MOST_ALTERNATIVES = 8
@@ -53,41 +53,48 @@ def resolve(m: Machine, node: ir.Name) -> Place | Value:
         given = scope.arguments.get(word)
         if given is not None and not node.args:
             return m.within(given[0][1], m.locate, given[0][0]) if given else VOID
-        word = m.word(word)
+        word = m.word(word) if given is not None or "#" in word else word
     if (place := scope.variables.get(word)) is not None:
         if node.args and (template := place.type.symbol) and m.code(template).template:
             # A template that was passed as a template's argument now gets its own.
-            forms = m.compiled(m.names.lookup(template.name, template)) or (template,)
+            forms = m.compiled(m.lookup(template.name, template)) or (template,)
             return _defined(m, node, forms, None)
         return place
-    if word in threads.VECTORS:
-        return threads.vector(m, word)
+    if word in _RESERVED and (reserved := _reserved(m, node, word)) is not None:
+        return reserved
     if (type := types.built_in(word)) is not None:
         return type_value(type)
-    if word == "decltype":
-        return type_value(m.evaluate(node.args[0]).type) if node.args else VOID
-    if word == "this" and scope.this:
-        return memory.address(scope.this)
     if word in m.program.conditions.defines:
         number = m.program.conditions.user_value(word)
         return constant(number) if isinstance(number, int) else _external(m, node, word)
-    symbols = _visible(m, word, node)
+    symbols = _visible(m, word, node) if word in m.names.by_name else ()
     if not symbols:
         return _external(m, node, word)
-    return _defined(m, node, symbols, classes.holder(m, symbols[-1], scope.of_class))
+    of_class = classes.holder(m, symbols[-1], scope.of_class) if symbols[-1].scope else None
+    return _defined(m, node, symbols, of_class)
+
+
+def _reserved(m: Machine, node: ir.Name, word: str) -> Value | None:
+    if word == "decltype":
+        return type_value(m.evaluate(node.args[0]).type) if node.args else VOID
+    if word == "this":
+        return memory.address(m.scope.this) if m.scope.this else None
+    return threads.vector(m, word)
 
 
 def _visible(m: Machine, word: str, node: ir.Name) -> tuple[Symbol, ...]:
     scope = m.scope
     user = scope.function
-    found = m.names.lookup(word, user)
+    found = m.lookup(word, user)
     if not found and scope.symbol is not user:
-        found = m.names.lookup(word, scope.symbol)
-    if found and m.is_host and _is_ported_api(m, word, found[0]):
+        found = m.lookup(word, scope.symbol)
+    if found and m.is_host and found[0].kind is MACRO and _is_ported_api(m, word, found[0]):
         return ()
     if not found or (word[:2] == "__" and m.holds(unshimmed(m.program, word, found))):
         return ()
     if found[0].kind is not MACRO:
+        return m.compiled(found)
+    if len(found) == 1 and found[0] not in m.calls and found[0] is not scope.symbol:
         return m.compiled(found)
     macros: Sequence[Symbol] = [each for each in found if each.kind is MACRO]
     if len(macros) > 1:
@@ -98,12 +105,12 @@ def _visible(m: Machine, word: str, node: ir.Name) -> tuple[Symbol, ...]:
         # A macro isn't expanded inside itself.
         macros = [each for each in macros if each is not outer.symbol]
         outer = outer.outer
-    return m.compiled(macros) or m.compiled([each for each in found if each.kind is not MACRO])
+    return m.compiled(tuple(macros)) or m.compiled(tuple([s for s in found if s.kind is not MACRO]))
 
 
 def _is_ported_api(m: Machine, word: str, symbol: Symbol) -> bool:
     """A port's name for an API computes no size, and following it would take another run."""
-    is_api = symbol.kind is MACRO and word[:2] in ("cu", "CU") and "WarpSize" not in word
+    is_api = word[:2] in ("cu", "CU") and "WarpSize" not in word
     return is_api and not m.program.branch_mask(symbol) & m.program.conditions.cuda
 
 
@@ -124,7 +131,7 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
             return _defined(m, node, symbols, declarer)
     path = f"{_namespace(m, qualifier)}::{word}"
     is_dependent = qualifier.qualified.partition("::")[0] in m.scope.variables
-    found = () if is_dependent else m.compiled(m.names.lookup(path, m.scope.function))
+    found = () if is_dependent else m.compiled(m.lookup(path, m.scope.function))
     if found and (not found[0].owner or found[0].kind is CONSTANT or not qualifier.args):
         return _defined(m, node, found, classes.holder(m, found[0], m.scope.of_class))
     value = _external(m, node, path, type.of_class)
@@ -235,13 +242,13 @@ def _defined(
         return found
     if first.kind is VARIABLE:
         nowhere: Place | Value = VOID
-        return m.guarded((first, of_class), partial(_variable, m, first, of_class), nowhere)
-    key = tuple(map(key_of, arguments))
-    values = [
-        m.guarded((each, of_class, key), partial(_constant, m, each, of_class, arguments), VOID)
-        for each in symbols
-    ]
-    return lattice.join(values)
+        return m.guarded((first, of_class), nowhere, _variable, first, of_class)
+    key = tuple(map(key_of, arguments)) if arguments else ()
+    if len(symbols) == 1:
+        return m.guarded((first, of_class, key), VOID, _constant, first, of_class, arguments)
+    return lattice.join(
+        [m.guarded((s, of_class, key), VOID, _constant, s, of_class, arguments) for s in symbols]
+    )
 
 
 def _expanded(m: Machine, macros: tuple[Symbol, ...], site: Site) -> Place | Value:
@@ -254,7 +261,7 @@ def _expanded(m: Machine, macros: tuple[Symbol, ...], site: Site) -> Place | Val
         found = m.within(m.macro_scope(macros[0], {}), m.locate, value)
         m.calls.pop()
         return found
-    return m.either(site, [partial(m.expand, macro, {}) for macro in macros])
+    return m.either(site, Machine.expand, macros, {})
 
 
 def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Value:

@@ -60,10 +60,13 @@ class Path(Struct, eq=False):
     jump: Site | None = None
 
     def under(self, guard: Guard) -> Path:
-        is_impossible = guard.is_certain and guard.test.truth is (not guard.outcome)
+        test, sources = guard.test, self.sources
+        if test is VOID:
+            return Path(guard, self, self.dead, sources)
+        is_impossible = guard.is_certain and test.truth is (not guard.outcome)
         # A test of the hardware's width picks the code for it, and says nothing of that code.
-        is_deciding = any(source.kind != "width" for source in guard.test.sources)
-        sources = self.sources | guard.test.sources if is_deciding else self.sources
+        if not test.sources <= sources and any(each.kind != "width" for each in test.sources):
+            sources |= test.sources
         return Path(guard, self, self.dead + is_impossible, sources)
 
     def ended(self, jump: Site | None = None) -> Path:

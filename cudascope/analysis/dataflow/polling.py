@@ -37,8 +37,8 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
         return None
     tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
     terms, sources = _terms_in(tests), {source for test in tests for source in test.sources}
-    kinds = (Access, ExternalCall, Sync)
-    inside = [e for kind in kinds for e in run.live(kind) if _is_inside(e, loop)]
+    events = [e for e in run.events_in(loop) if not e.path.dead]
+    inside = [e for kind in (Access, ExternalCall, Sync) for e in events if type(e) is kind]
     if any(term.op == "turns" for term in terms) or any(_is_timeout(e, terms) for e in inside):
         return None
     # A loop that tests an atomic update of its own makes progress by itself, as a retry does.
@@ -124,13 +124,6 @@ def _tries_lock(call: ExternalCall) -> bool:
     """One thread takes a lock for its block. Where every lane tries, `spin-lock` reports it."""
     is_fixed = all(each.constant is not None for each in call.arguments[1:])
     return call.name in _ATTEMPTS and is_fixed and has_one_lane(call.path)
-
-
-def _is_inside(event: Event, loop: Loop) -> bool:
-    """A loop's first test comes before its guard, so this goes by where the code is written."""
-    symbol, node = loop.site.symbol, loop.site.node
-    sites = (event.site, *(guard.statement for guard in event.path.guards(loop.path)))
-    return any(site.symbol is symbol and node.at <= site.node.at < node.end for site in sites)
 
 
 def _terms_in(values: Iterable[Value]) -> set[Term]:

@@ -27,9 +27,9 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
     if symbol is None or m.is_host:
         return None
     key = ("special members", symbol)
-    if key not in m.syntax:
-        m.syntax[key] = _members(m, symbol)
-    members, result = m.syntax[key].get(name, ((), None))
+    if key not in m.facts:
+        m.facts[key] = _members(m, symbol)
+    members, result = m.facts[key].get(name, ((), None))
     if not members or not (members := m.compiled(members)):
         return None
     this = owner if isinstance(owner, Place) else local(owner)

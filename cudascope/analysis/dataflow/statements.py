@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow import gotos, lattice, memory, operators, types
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.dead_paths import is_judged_if_dead
 from cudascope.analysis.dataflow.events import Branch, Sync
-from cudascope.analysis.dataflow.launches import OPT_IN
 from cudascope.analysis.dataflow.machine import DeadlineError, Exit, Machine, Target
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.values import (
@@ -23,10 +23,8 @@ from cudascope.analysis.dataflow.values import (
     type_value,
     unknown,
 )
-from cudascope.analysis.gpu.warp_names import INTRINSICS
 from cudascope.model import ir
 
-_JUDGED_NAMES = frozenset({*INTRINSICS, "threadIdx", *OPT_IN["setters"]})
 _Group = tuple[int, list[ir.Node]]
 
 
@@ -68,20 +66,8 @@ def _statement(m: Machine, node: ir.Node) -> Value:
 
 
 def _matters_if_dead(m: Machine, node: ir.Node) -> bool:
-    """No thread runs it, but it is still compiled. What it calls is then judged on its own."""
-    key = ("compiled", node)
-    if key not in m.syntax:
-        m.syntax[key] = any(map(_is_judged, ir.walk(node)))
     # A macro in a `switch` may hold its next label.
-    return bool(m.syntax[key]) or ("case" in m.targets and _is_macro(m, node))
-
-
-def _is_judged(node: ir.Node) -> bool:
-    if type(node) is ir.Name:
-        return node.id in _JUDGED_NAMES or bool(node.args)
-    if type(node) is ir.Decl:
-        return "__shared__" in node.type.words
-    return type(node) in (ir.Launch, ir.Case) or getattr(node, "keyword", "") == "constexpr"
+    return is_judged_if_dead(m, node) or ("case" in m.targets and _is_macro(m, node))
 
 
 def _is_macro(m: Machine, node: ir.Node) -> bool:
@@ -171,6 +157,10 @@ def _up_to_label(m: Machine, node: ir.If) -> Value:
 
 
 def _if(m: Machine, node: ir.If, test: Value) -> None:
+    # A table of constants is often a long series of tests that fail.
+    is_skipped = test.truth is False and node.otherwise is None and node.keyword != "constexpr"
+    if is_skipped and not _matters_if_dead(m, node.then):
+        return
     mark, site = m.mark(), m.site(node)
     guards, exits = [], []
     for outcome, side in ((True, node.then), (False, node.otherwise)):
@@ -184,13 +174,14 @@ def _if(m: Machine, node: ir.If, test: Value) -> None:
         exits.append(m.exit(mark))
         m.rewind(mark)
     before = {cell: cell.value for each in exits for cell in each.changes}
-    jumps = [_jump_from(each, guard) for each, guard in zip(exits, guards, strict=True)]
-    is_split = test.truth is None
     converge(m, mark, exits, (), test)
-    if is_split and test.terms and not any(jumps):
+    if test.truth is not None:
+        return
+    jumps = [_jump_from(each, guard) for each, guard in zip(exits, guards, strict=True)]
+    if test.terms and not any(jumps):
         _keep_flags(m, before, exits, test)
     for guard, own, jump in zip(guards, exits, reversed(jumps), strict=True):
-        if jump and is_split and own.path.dead == mark.path.dead:
+        if jump and own.path.dead == mark.path.dead:
             is_certain = all(each is own or each.path.dead > own.path.dead for each in exits)
             m.path = m.path.under(Guard(site, test, guard.outcome, jump, is_certain))
 

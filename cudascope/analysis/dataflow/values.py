@@ -70,12 +70,16 @@ class Class(Struct, eq=False):
     bindings: Mapping[str, Place]
     outer: Class | None
     key: Hashable
+    #: Keys nest as deeply as template arguments do, so each is hashed only once.
+    _hash: int = 0
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Class) and self.key == other.key
+        return isinstance(other, Class) and hash(self) == hash(other) and self.key == other.key
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        if not self._hash:
+            self._hash = hash(self.key)
+        return self._hash
 
 
 class Type(Struct, frozen=True, cache_hash=True):
@@ -169,9 +173,10 @@ class Value(Struct, eq=False):
     @property
     def form(self) -> Hashable:
         """Equal for two values that are surely the same number."""
-        if self.terms is None:
-            return self
-        return (self.offset, frozenset(self.terms.items())) if self.terms else self.offset
+        terms = self.terms
+        if not terms:
+            return self if terms is None else self.offset
+        return self.offset, (*terms.items(),) if len(terms) == 1 else frozenset(terms.items())
 
 
 class Cell(Struct, eq=False):

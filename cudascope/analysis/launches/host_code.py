@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.engine import Engine, Inputs
+from cudascope.analysis.dataflow.engine import Engine, Inputs, are_complete, may_go_on, steps_of
 from cudascope.analysis.dataflow.events import Call, Evaluation
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Cell, Record, Value, key_of
@@ -30,9 +30,9 @@ class HostRuns(NamedTuple):
 
 @query
 def alone(context: KernelContext, function: Symbol) -> HostRuns:
-    engine = Engine(context.program, context.wide, skipped=outside_slice(context, function))
+    engine = Engine(context, skipped=outside_slice(context, function))
     evaluations = list(engine.run(function, context.conditions.host))
-    return HostRuns(evaluations, not engine.is_exhausted, engine.steps)
+    return HostRuns(evaluations, are_complete(evaluations), steps_of(evaluations))
 
 
 @query
@@ -82,11 +82,13 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
             key = _call_key(call)
             inputs, known = distinct.get(key, (Inputs(call.function, call.arguments), 0))
             distinct[key] = inputs, known | configs
-    engine = Engine(context.program, context.wide, skipped=outside_slice(context, function))
+    engine = Engine(context, skipped=outside_slice(context, function))
     evaluations: list[Evaluation] = []
-    pending = list(distinct.values())
+    pending, is_spent = list(distinct.values()), False
     for inputs, configs in pending:
-        runs = list(engine.run(function, configs, inputs)) if engine.may_go_on() else []
+        if is_spent := not may_go_on(evaluations):
+            break
+        runs = list(engine.run(function, configs, inputs))
         evaluations += runs
         # A template may dispatch by calling itself with the next size.
         for call, _ in _by_callee(runs).get(function, ()):
@@ -94,10 +96,11 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
             if call.function.arguments and not call.path.dead and key not in distinct:
                 distinct[key] = Inputs(call.function, call.arguments), configs
                 pending.append(distinct[key])
-    if is_unseen or not is_complete or engine.is_spent:
+    steps += steps_of(evaluations)
+    is_exact = is_complete and not is_spent and are_complete(evaluations)
+    if is_unseen or not is_complete or is_spent:
         evaluations += alone(context, function).evaluations
-    is_complete &= not engine.is_spent and not engine.is_exhausted
-    return HostRuns(evaluations, is_complete, steps + engine.steps)
+    return HostRuns(evaluations, is_exact, steps)
 
 
 def _call_key(call: Call) -> object:

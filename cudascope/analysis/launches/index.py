@@ -32,6 +32,7 @@ class Launches:
         self.host_names = _host_names(context)
         self._of_kernel = _by_kernel(context)
         self._finder = LaunchFinder(context.resolver, self.hosts, self.host_names)
+        self._read: dict[KernelDefinition, Sequence[KernelLaunch]] = {}
 
     @property
     def kernels(self) -> Collection[KernelDefinition]:
@@ -51,7 +52,9 @@ class Launches:
         return ((host, _read(found)) for host, found in _by_host(self._context).items())
 
     def of(self, kernel: KernelDefinition) -> Sequence[KernelLaunch]:
-        return _read(self._of_kernel.get(kernel, ()))
+        if kernel not in self._read:
+            self._read[kernel] = _read(self._of_kernel.get(kernel, ()))
+        return self._read[kernel]
 
     def within(self, frame: Frame) -> list[KernelLaunch]:
         """The launches that a function makes, given the arguments in its frame."""

@@ -5,10 +5,10 @@ A kernel is first evaluated once for all its launches, with what differs between
 shows which of those inputs decide anything, and only they tell instances apart.
 """
 
-from collections.abc import Container, Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.engine import Engine, Inputs
+from cudascope.analysis.dataflow.engine import Engine, Inputs, are_complete, may_go_on
 from cudascope.analysis.dataflow.events import Evaluation
 from cudascope.analysis.dataflow.values import Function, Site
 from cudascope.analysis.kernel_context import KernelContext
@@ -32,26 +32,27 @@ class Evaluated(NamedTuple):
 def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
     """Evaluates each instance of a kernel, or other device code with unknown arguments."""
     kernel = context.program.kernel_of.get(root)
-    active = active_code(context)
-    engine = Engine(context.program, context.wide, active=active)
+    engine = Engine(context, active=active_code(context))
     if kernel is None:
-        found = list(engine.run(root, context.conditions.device))
-        return Evaluated(found, engine.entered, not engine.is_exhausted)
+        return _evaluated(list(engine.run(root, context.conditions.device)))
     launches = LaunchValues(context, kernel)
     given = launches.alone()
-    general = list(_run(engine, kernel, _instances(given, ()), launches.has_unknown))
+    general, _ = _run(engine, kernel, _instances(given, ()), launches.has_unknown)
     wanted = relevance(general)
     if not wanted.inputs:
-        return Evaluated(general, engine.entered, not engine.is_exhausted)
+        return _evaluated(general)
     if any(each.open & wanted.inputs for each in given):
         given = launches.as_called()
-    exact = Engine(context.program, context.wide, active=active)
     instances = _most_novel_first(_instances(given, wanted.inputs), wanted)
-    found = list(_run(exact, kernel, instances, launches.has_unknown))
-    if not exact.is_spent and launches.is_complete:
-        return Evaluated(found, exact.entered, not exact.is_exhausted)
-    is_complete = not wanted.sizes and not engine.is_exhausted
-    return Evaluated([*found, *general], exact.entered | engine.entered, is_complete)
+    found, is_spent = _run(engine, kernel, instances, launches.has_unknown)
+    if not is_spent and launches.is_complete:
+        return _evaluated(found)
+    is_complete = not wanted.sizes and are_complete(general)
+    return _evaluated([*found, *general])._replace(is_complete=is_complete)
+
+
+def _evaluated(runs: list[Evaluation]) -> Evaluated:
+    return Evaluated(runs, set().union(*(each.entered for each in runs)), are_complete(runs))
 
 
 def _instances(launches: Sequence[Given], deciding: Container[Hashable]) -> list[list[Given]]:
@@ -65,14 +66,18 @@ def _instances(launches: Sequence[Given], deciding: Container[Hashable]) -> list
 
 def _run(
     engine: Engine, kernel: KernelDefinition, instances: list[list[Given]], has_unknown: bool
-) -> Iterator[Evaluation]:
-    """A kernel with no visible launch, in some configuration, has one unknown instance there."""
+) -> tuple[list[Evaluation], bool]:
+    """The evaluations, and whether the budget was spent before the last instance.
+
+    A kernel with no visible launch, in some configuration, has one unknown instance there.
+    """
     program = engine.machine.program
     site, rest = Site(kernel.symbol, program.body(kernel.symbol).code.body), 0
     swept = inputs.swept([each for launches in instances for each in launches])
-    for number, launches in enumerate(instances):
-        if number and not engine.may_go_on():
-            return
+    found: list[Evaluation] = []
+    for launches in instances:
+        if not may_go_on(found):
+            return found, True
         template, block, arguments = inputs.common(launches, site)
         configs = inputs.configs_of(launches)
         rest |= configs
@@ -82,9 +87,10 @@ def _run(
             ):
                 run.launches = [(e.launch, e.host) for e in launches if e.configs & run.configs]
                 run.swept = swept
-                yield run
+                found.append(run)
     for symbol in kernel.symbols:
-        yield from engine.run(symbol, program.conditions.device & (-1 if has_unknown else ~rest))
+        found += engine.run(symbol, program.conditions.device & (-1 if has_unknown else ~rest))
+    return found, False
 
 
 def _most_novel_first(instances: list[list[Given]], wanted: Relevance) -> list[list[Given]]:

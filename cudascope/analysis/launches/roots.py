@@ -45,9 +45,11 @@ def active_code(context: KernelContext) -> Mapping[Symbol, None]:
     program = context.program
     found = level = _cooperating(context) | program.mentions.among(_BARRIERS)
     while level:
-        names = {s.name for s in level if s.kind in (FUNCTION, MACRO)}
-        names = {name for name in names if len(program.named(name)) <= _MOST_NAMESAKES}
-        level = program.mentions.among(names) - found
+        called = (s for s in level if s.kind in (FUNCTION, MACRO))
+        rare = [s for s in called if len(program.named(s.name)) <= _MOST_NAMESAKES]
+        # What a macro's text names depends on where it is used.
+        macros = {s for s in program.mentions.among({s.name for s in rare}) if s.kind is MACRO}
+        level = {*program.users(rare), *macros} - found
         found |= level
     return dict.fromkeys(sorted(found, key=BY_ID))
 

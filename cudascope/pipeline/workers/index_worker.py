@@ -7,7 +7,7 @@ from typing import TypeAlias
 import msgspec
 
 from cudascope.frontend.units import index_text
-from cudascope.pipeline.runtime import analysis_runtime
+from cudascope.pipeline.runtime import analysis_runtime, with_large_stack
 from cudascope.pipeline.workers.process import greet, receive, send
 from cudascope.sources.decode import decode, first_nul_line
 
@@ -33,6 +33,7 @@ def index_file(data: bytes, language: str) -> Outcome:
         return f"reading it raised {type(error).__name__}, which is a bug in cudascope"
 
 
+@with_large_stack
 def serve(seconds: str) -> None:
     """Answers each batch of jobs, file by file, until the parent closes the pipe or dies."""
     replies = greet()
