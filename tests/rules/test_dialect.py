@@ -270,7 +270,7 @@ def test_a_port_with_its_own_headers_runs_no_hipify(scan):
 def test_a_port_keeps_nvccs_code_from_hip(scan):
     guarded = f"#ifdef __CUDACC__\n#include <cuda_bf16.h>\n#endif\n{IDLE}"
     assert blocked(scan(guarded))
-    assert not blocked(scan(f"#ifdef __HIPCC__\n#include <hip/hip_bf16.h>\n#endif\n{guarded}"))
+    assert not blocked(scan(f"#ifdef __HIPCC__\n#include <hip/hip_runtime.h>\n#endif\n{guarded}"))
 
 
 def test_a_library_generates_its_own_header(scan):

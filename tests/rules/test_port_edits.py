@@ -44,7 +44,12 @@ def test_each_place_that_spells_a_compute_type_is_named(scan):
 
 
 @pytest.mark.parametrize(
-    ("head", "effect"), [("", "blocked"), ("#include <torch/extension.h>", "manual")]
+    ("head", "effect"),
+    [
+        ("", "blocked"),
+        ("#include <torch/extension.h>", "manual"),
+        ("#ifdef USE_HIP\n#include <hip/hip_runtime.h>\n#endif", "manual"),
+    ],
 )
 def test_thrusts_cuda_policy(scan, head, effect):
     result = scan(f"{head}\nvoid f(int *v) {{ order(thrust::cuda::par.on(0), v); }}\n")
@@ -64,3 +69,20 @@ def test_the_profiler_calls_fail_on_hip(scan):
 def test_linear_filtering_needs_image_instructions(scan):
     result = scan("void f(cudaTextureDesc &d) { d.filterMode = cudaFilterModeLinear; }\n")
     assert only(result, "texture").effects["hip"] == "blocked"
+
+
+@pytest.mark.parametrize("shim", ["", "#define hipFuncSetAttribute(f, a, n) hipSuccess"])
+def test_a_port_may_shim_the_name_that_the_translator_writes(scan, shim):
+    code = f"#ifdef USE_HIP\n{shim}\n#endif\n__global__ void k() {{}}\n"
+    result = scan(f"{code}void f(cudaFuncAttribute a) {{ cudaFuncSetAttribute(k, a, 1); }}\n")
+    assert any(f.rule == "missing-overload" for f in result.findings) == (not shim)
+
+
+@pytest.mark.parametrize("port", ["", "#ifdef USE_HIP\n#include <hip/hip_runtime.h>\n#endif\n"])
+def test_a_port_with_its_own_headers_leaves_its_host_files_alone(scan, port):
+    files = {
+        "util/cuda.h": "inline int best_device() { return 0; }\n",
+        "main.cc": '#include "util/cuda.h"\nint main() { return best_device(); }\n',
+        "k.cu": f"{port}__global__ void k() {{}}\n",
+    }
+    assert any(f.rule == "replaced-header" for f in scan(files).findings) == (not port)

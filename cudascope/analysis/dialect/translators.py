@@ -22,6 +22,16 @@ def translator_of(context: KernelContext, file: File) -> Translator:
     return _translators(context).get(file.id, "hipify")
 
 
+def has_own_port(context: KernelContext) -> bool:
+    """Whether any of the project is compiled with a header of HIP's."""
+    return "own" in _in_use(context)
+
+
+@table_query()
+def _in_use(context: KernelContext) -> Mapping[Translator, None]:
+    return dict.fromkeys(translator_of(context, file) for file in context.program.files)
+
+
 def is_gpu_source(context: KernelContext, file: File) -> bool:
     """Whether nvcc compiles it. Other files go to the host's compiler, which a port keeps."""
     return file.id in _gpu_sources(context)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dialect.translators import is_for_nvcc_alone, translator_of
+from cudascope.analysis.dialect.translators import has_own_port, is_for_nvcc_alone, translator_of
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import Include
@@ -105,7 +105,9 @@ def _is_shim(file: File) -> bool:
 
 def _replaced(context: Context, file: File, include: Include, own: File | None) -> Iterator[Hazard]:
     name = posixpath.basename(include.path)
-    facts = {"header": name, "translator": translator_of(context, file)}
+    # A port with headers of its own runs no translator on its other files either.
+    translator = "own" if has_own_port(context) else translator_of(context, file)
+    facts = {"header": name, "translator": translator}
     message = f"`{include.path}` is not the toolkit's, but has a name that HIPIFY rewrites."
     for hazard in _hazard(context, REPLACED_HEADER, file, include, message, name, facts):
         users = _dependents(context, file, name, own)[:_MAX_USERS]

@@ -22,6 +22,7 @@ from cudascope.program.files import Symbol
 from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.api_hazards import spelled_through
 from cudascope.rules.framework.check import check
+from cudascope.targets import lookup
 
 MISSING_OVERLOAD = Rule(
     id="missing-overload",
@@ -70,6 +71,7 @@ def _calls(context: Context) -> Iterator[Hazard]:
             facts: Facts = {"name": name, "operand": operand, "arguments": count}
             if not any(context.effects(MISSING_OVERLOAD, facts)):
                 continue
+            where &= ~_shimmed_after_renaming(context, name, frame)
             if _decides(context, facts, "arguments"):
                 how, confidence = f"with {count} arguments", Confidence.HIGH
             elif operand == UNKNOWN:
@@ -121,6 +123,17 @@ def _own_overloads(context: Context, call: ir.Call, frame: Frame, operand: str) 
     for overload in context.resolver.callees(call, frame):
         if overload.kind is FUNCTION and _may_take(context, overload, operand):
             mask |= context.program.branch_mask(overload)
+    return mask
+
+
+def _shimmed_after_renaming(context: Context, name: str, frame: Frame) -> int:
+    """The configurations in which a port's macro takes over the name that the translator writes."""
+    api, mask = lookup(name), 0
+    renamed = {target.replacement(api).name for target in context.targets} - {name} if api else ()
+    for macro in (
+        m for each in renamed for m in context.program.names.macros(each, frame.symbol.file)
+    ):
+        mask |= context.program.branch_mask(macro)
     return mask
 
 
