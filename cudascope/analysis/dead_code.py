@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.analysis.semantics.context import SemanticContext
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.index import CONSTANT, FUNCTION, MACRO
 from cudascope.program.body import Body
@@ -105,18 +106,30 @@ class DeadCode:
     def _ruled_out(self, symbol: Symbol) -> Iterator[Ruled]:
         frame, everywhere = self._context.resolver.frame(symbol), self._conditions.everywhere
         for node in frame.body.all(ir.If):
-            if node.keyword == "switch" or _may_be_set_unseen(node.test, frame.body):
-                continue
-            never = always = 0
-            for value, mask in self._context.values.of(node.test, frame).items():
-                never |= mask if value == 0 else 0
-                always |= mask if value else 0
-                if value is None:
-                    never, always = never | mask, always | mask
-            if never & ~always:
-                yield Ruled(node.at, node.then.end, everywhere & ~(never & ~always))
-            if node.otherwise and always & ~never:
-                yield Ruled(node.otherwise.at, node.otherwise.end, everywhere & ~(always & ~never))
+            never, always = (0, 0) if node.keyword == "switch" else self._outcomes(node.test, frame)
+            if never:
+                yield Ruled(node.at, node.then.end, everywhere & ~never)
+            if node.otherwise and always:
+                yield Ruled(node.otherwise.at, node.otherwise.end, everywhere & ~always)
+
+    def _outcomes(self, test: ir.Node, frame: Frame) -> tuple[int, int]:
+        """The configurations in which a test is surely false, and those in which it is true."""
+        never = always = 0
+        if not _may_be_set_unseen(test, frame.body):
+            for value, mask in self._context.values.of(test, frame).items():
+                never |= 0 if value else mask
+                always |= 0 if value == 0 else mask
+            return never & ~always, always & ~never
+        # One operand can settle `&&` or `||`, whatever becomes of the other.
+        op, pending = test.op if isinstance(test, ir.Binary) else "", [test]
+        while op in ("&&", "||") and pending:
+            part = pending.pop()
+            if isinstance(part, ir.Binary) and part.op == op:
+                pending += (part.left, part.right)
+            elif not _may_be_set_unseen(part, frame.body):
+                is_false, is_true = self._outcomes(part, frame)
+                never, always = never | is_false, always | is_true
+        return (never, 0) if op == "&&" else (0, always)
 
     def is_unused(self, symbol: Symbol, depth: int = 0) -> bool:
         """Whether it is a macro that no `#if` tests, and that only dead code or its like names."""
