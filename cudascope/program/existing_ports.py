@@ -16,7 +16,7 @@ from cudascope.targets import lookup
 PORTS: dict[str, dict[str, Any]] = grammar("ports")["targets"]
 
 _FOLDER_WORDS = {word: family for family, port in PORTS.items() for word in port["folders"]}
-_CUDA_FOLDERS = frozenset(grammar("ports")["words"]["cuda_folders"])
+CUDA_FOLDERS = frozenset(grammar("ports")["words"]["cuda_folders"])
 _HEADERS = {family: tuple(port["headers"]) for family, port in PORTS.items()}
 _ANY_HEADER = tuple(header for headers in _HEADERS.values() for header in headers)
 _CUDA_CALL = re.compile(r"(?<![\w.])(cu\w+)\(")
@@ -29,7 +29,7 @@ def port_folder(folder: str) -> tuple[str, str]:
     while folder:
         above, name = posixpath.split(folder)
         words = re.split(r"[^a-z0-9]+", name.lower())
-        if not _CUDA_FOLDERS.isdisjoint(words):
+        if not CUDA_FOLDERS.isdisjoint(words):
             return folder, _CUDA
         if family := next((_FOLDER_WORDS[word] for word in words if word in _FOLDER_WORDS), ""):
             return folder, family

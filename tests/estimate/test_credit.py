@@ -172,6 +172,63 @@ def test_a_program_s_namesake_beside_it_is_no_back_end(tmp_path):
     assert cudascope.scan(project(tmp_path, files) / "a-cuda", cache=False).ports
     project(tmp_path, {"a-cuda/main.cpp": "int main() { return cudaDeviceReset(); }\n"})
     assert not cudascope.scan(tmp_path / "a-cuda", cache=False).ports
+    whole = cudascope.scan(tmp_path, cache=False).estimates["metal"]
+    assert not whole.is_credited and "`a-cuda/` has its own `main`" in whole.notes[0]
+
+
+MAIN = "int main() { return cudaDeviceReset(); }\n"
+
+
+@pytest.mark.parametrize(
+    ("folder", "back_end", "more", "is_credited"),
+    [
+        ("src", "metal", {"src/main.cu": MAIN}, True),
+        ("lib/cuda_c", "lib/metal_shaders", {}, True),
+        ("ops/kernels", "src/apple/shaders", {}, True),
+        ("cuda/bfs", "metal/bfs", {"cuda/bfs/main.cu": MAIN}, False),
+        ("a-cuda", "examples/metal", {}, False),
+    ],
+)
+def test_a_folder_sees_the_back_ends_that_its_project_does(
+    tmp_path, folder, back_end, more, is_credited
+):
+    files = {"LICENSE": "", f"{folder}/a.cu": CLEAN, f"{back_end}/a.metal": metal("fill"), **more}
+    root = project(tmp_path, files)
+    whole, part = (cudascope.scan(p, cache=False).estimates["metal"] for p in (root, root / folder))
+    assert whole.is_credited == part.is_credited == is_credited
+    assert part.tuned.likely == pytest.approx(whole.tuned.likely)
+
+
+def test_a_folder_does_not_take_the_back_end_of_another(tmp_path):
+    files = {"LICENSE": "", "a-cuda/a.cu": CLEAN, "b-cuda/b.cu": CLEAN}
+    root = project(tmp_path, {**files, "b-metal/b.metal": metal("fill")})
+    assert not cudascope.scan(root / "a-cuda", cache=False).ports
+    assert cudascope.scan(root / "b-cuda", cache=False).ports
+
+
+def test_a_counterpart_covers_every_type_and_version_of_a_kernel(scan):
+    stamp = "#define OP(T, N) __global__ void N(T* v) { v[threadIdx.x] *= 2; }\n"
+    code = stamp + "OP(int, twice_u32)\nOP(float, twice_e5m2)\n" + named(TILED, "flip_kernel6")
+    (port,) = scan({"a.cu": code, "a.metal": metal("twice", "flip")}).ports
+    assert port.coverage == 1
+
+
+@pytest.mark.parametrize(("twins", "ported"), [(3, 21), (2, 1)])
+def test_a_large_back_end_that_mirrors_the_files_covers_their_kernels(scan, twins, ported):
+    stems = ("unary", "binary", "ternary")
+    files = {f"{s}.cu": "".join(named(DOUBLE, f"{s[0]}{op}") for op in "abcdefg") for s in stems}
+    files["unary.cu"] += named(DOUBLE, "ua_backward")
+    files |= {f"{stem}.metal": metal(*"wxyz") for stem in stems[:twins]}
+    (port,) = scan({**files, "unary.metal": metal("ua", *"wxyz")}).ports
+    assert len(port.kernels) == ported
+
+
+def test_a_mirrored_file_whose_names_carry_over_still_lacks_the_rest(scan):
+    names = {stem: [f"{stem}{op}" for op in "abcdefg"] for stem in ("unary", "binary", "ternary")}
+    files = {f"{s}.cu": "".join(named(DOUBLE, name) for name in each) for s, each in names.items()}
+    files |= {f"{stem}.metal": metal(*each[:5]) for stem, each in names.items()}
+    (port,) = scan(files).ports
+    assert len(port.kernels) == 15
 
 
 def test_the_config_states_what_is_ported(tmp_path):

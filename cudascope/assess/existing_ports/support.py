@@ -14,6 +14,8 @@ from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Hazard
 from cudascope.model.location import Location
 from cudascope.program.files import File
+from cudascope.program.program import Program
+from cudascope.sources.kinds import OUTSIDE
 from cudascope.sources.tree import Tree
 from cudascope.targets import LIBRARIES
 
@@ -36,16 +38,27 @@ def existing_ports(
         return ()
     denied = {family for family, ported in program.settings.ported.items() if not ported.detect}
     detected = (
-        *back_ends(program, tree, cuda),
+        *back_ends(program, tree, cuda, kernels),
         *in_place(context, hazards),
         *(list(_hipified(context, hipified(program, tree, cuda))) or _renamed(cuda)),
     )
     found = [port for port in detected if port.target not in denied]
     found += stated_ports(program, kernels)
+    found = [_with_headers_outside(program, port) for port in found]
     measured = (replace(port, coverage=_coverage(port, kernels, weights)) for port in found)
     # An extension's binding alone, with none of the kernels, is no support for them.
     kept = (port for port in measured if port.coverage or port.kind != "hipified")
     return tuple(sorted(kept, key=lambda port: (port.target, -port.coverage, port.kind)))
+
+
+def _with_headers_outside(program: Program, port: ExistingPort) -> ExistingPort:
+    """A header beyond the scanned folder is as far ported as the files here that include it."""
+    files = dict(port.files)
+    for header in (file for file in program.files if file.scope == OUTSIDE):
+        users = (user for user, _ in program.includes.includers[header] if user.counted)
+        if share := min((port.files.get(user.path, 0.0) for user in users), default=0.0):
+            files.setdefault(header.path, share)
+    return replace(port, files=files)
 
 
 def _coverage(port: ExistingPort, kernels: Sequence[Kernel], weights: Mapping[str, int]) -> float:
