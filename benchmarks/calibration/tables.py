@@ -13,7 +13,7 @@ AGENTS = FOLDER / "agents.csv"
 
 #: The rates of the `correct` stage, other than those of lines. A project has a quantity of each.
 RATES = (
-    "setup", "existing", "debug", "reshape", "fix.wrong", "fix.blocked", "fix.manual",
+    "setup", "existing", "debug", "reshape", "rewrite", "fix.wrong", "fix.blocked", "fix.manual",
     "library.swap", "library.adapt", "library.replace", "library.gap",
 )  # fmt: skip
 BENCHMARK_COLUMNS = ("code-line", *MEASURES)

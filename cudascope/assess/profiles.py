@@ -30,6 +30,7 @@ def profiles(context: Context, hazards: Sequence[Hazard], stamped: Stamps) -> tu
             traits[_TRAITS[hazard.rule]] |= kernel_mask(context, hazard)
         if hazard.facts.get("tuned") and "cuda" in hazard.targets:
             traits["hand_tuned_shared"] |= kernel_mask(context, hazard)
+    tiled = _with_own_tiles(context, hazards)
     neighbours = _neighbours(context)
     linked = _linked_copies(context)
     family = families(context, stamped)
@@ -55,6 +56,7 @@ def profiles(context: Context, hazards: Sequence[Hazard], stamped: Stamps) -> tu
                 hardcoded_warp_size=has["hardcoded_warp_size"],
                 shared_memory=has["shared_memory"],
                 hand_tuned_shared=has["hand_tuned_shared"],
+                own_tiles=has["hand_tuned_shared"] and bool(tiled >> number & 1),
                 transfer=_transfer(copies),
                 launches=tuple(context.launches.locations(kernel)),
                 copies=copies,
@@ -64,6 +66,21 @@ def profiles(context: Context, hazards: Sequence[Hazard], stamped: Stamps) -> tu
             )
         )
     return tuple(kernels)
+
+
+def _with_own_tiles(context: Context, hazards: Sequence[Hazard]) -> int:
+    """The kernels with hand-tuned shared memory beyond the storage that CUB lays out itself."""
+    tiles = storage = cub = 0
+    for hazard in (each for each in hazards if "cuda" in each.targets):
+        if hazard.rule == "library-call" and hazard.facts["library"] == "cub":
+            cub |= kernel_mask(context, hazard)
+        elif hazard.rule == "shared-memory" and hazard.facts["storage"]:
+            storage |= kernel_mask(context, hazard)
+        elif hazard.rule == "shared-opt-in" or (
+            hazard.rule == "shared-memory" and hazard.facts["tuned"]
+        ):
+            tiles |= kernel_mask(context, hazard)
+    return tiles | ~(storage & cub)
 
 
 def _linked_copies(context: Context) -> dict[KernelDefinition, tuple[Copy, ...]]:

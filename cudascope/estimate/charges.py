@@ -41,6 +41,8 @@ class Charge(Struct, gc=False):
     cause: str = ""
     #: Whether it pays for what is wrong or blocked.
     is_fault: bool = False
+    #: The ids of root causes that have no charge of their own, and are dealt with in this work.
+    covers: Sequence[str] = ()
 
     @property
     def is_correct(self) -> bool:

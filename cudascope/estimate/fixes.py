@@ -17,7 +17,7 @@ _PLACES = 0.25
 #: A rule's dearest causes have a ledger row each. The others share one.
 _OWN_ROWS = 5
 #: Retuning these is priced from each kernel's profile, because not every target has them `slow`.
-_IN_PROFILE = frozenset({"shared-memory", "staged-copy"})
+IN_PROFILE = frozenset({"shared-memory", "staged-copy"})
 #: Retuning these has a rate of its own, whatever their effect.
 PIPELINES = ("tensor-core", "async-copy")
 _RATES = {effect: f"fix.{effect}" for effect in Effect}
@@ -30,7 +30,7 @@ def fixes(causes: Sequence[Cause], rates: Rates, rules: Mapping[str, Rule]) -> I
             by_rule[cause.first.rule].append(cause)
     for rule, group in by_rule.items():
         yield from _price(rules[rule], group, rates, (Effect.WRONG, Effect.BLOCKED, Effect.MANUAL))
-        if rule in _IN_PROFILE:
+        if rule in IN_PROFILE:
             group = [cause for cause in group if not cause.kernels]
         if rules[rule].category not in PIPELINES:
             yield from _price(rules[rule], group, rates, (Effect.SLOW,))

@@ -52,7 +52,7 @@ class Judge:
         self._broken = work.reaching(target, BREAKS)
         self._slowed = work.reaching(target, (Effect.SLOW,)) if rates.unified_memory else {}
         self._worst: dict[int, str] = {}
-        self._memory_notes: dict[tuple[int, bool, bool, bool], tuple[str, ...]] = {}
+        self._memory_notes: dict[tuple[int, bool, bool, bool, bool], tuple[str, ...]] = {}
         #: Why, for each kernel whose shape doesn't fit the target.
         self.misfits: dict[str, str] = {}
         if rates.style in ("loops", "tiles"):
@@ -101,11 +101,12 @@ class Judge:
         if self._rates.unified_memory:
             # Many kernels may share one long tuple of copies.
             is_broken, is_slowed = kernel.id in self._broken, kernel.id in self._slowed
-            key = (id(kernel.copies), kernel.hand_tuned_shared, is_broken, is_slowed)
+            tiles = (kernel.hand_tuned_shared, kernel.own_tiles)
+            key = (id(kernel.copies), *tiles, is_broken, is_slowed)
             if key not in self._memory_notes:
                 self._memory_notes[key] = tuple(unified_memory_notes(kernel, is_broken, is_slowed))
             notes += self._memory_notes[key]
-        elif kernel.hand_tuned_shared and self._rates.style != "tiles":
+        elif kernel.own_tiles and self._rates.style != "tiles":
             notes.append("Its shared memory is sized for NVIDIA hardware, and needs retuning")
         if kernel.definition not in ("", kernel.id):
             first = self._work.kernels[kernel.definition]

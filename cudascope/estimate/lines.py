@@ -46,8 +46,7 @@ class Part(NamedTuple):
 
 def parts(work: Work, causes: Sequence[Cause], credit: Credit) -> Iterator[Part]:
     for piece in work.pieces:
-        is_repeat = piece.kind == "kernel" and piece.kernels[0] in work.repeats
-        kind: str = "repeat" if is_repeat else piece.kind
+        kind: str = "repeat" if work.is_repeat(piece) else piece.kind
         places = (piece.location,)
         yield Part(
             kind, piece.counts, places, credit.routine.of(piece.kernels, places), piece.option

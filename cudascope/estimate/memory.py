@@ -33,7 +33,7 @@ def unified_memory_notes(kernel: Kernel, is_broken: bool, is_slowed: bool) -> It
             f"The staging of {_name(uploads)} can be deleted: fill a shared buffer in place, and "
             "leave it alone while the kernel runs"
         )
-    if kernel.hand_tuned_shared:
+    if kernel.own_tiles:
         yield "It is fast only once its tiles are resized for threadgroup memory"
 
 

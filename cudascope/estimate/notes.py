@@ -1,13 +1,13 @@
 """What a reader should know about an estimate."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from cudascope.estimate.credit import Credit
 from cudascope.estimate.memory import STAYS_FAST
 from cudascope.estimate.rates import Rates
 from cudascope.estimate.work import BELIEF, Cause, Work
-from cudascope.model.assessment import Assessment, Kernel
+from cudascope.model.assessment import Assessment, ExistingPort, Kernel
 from cudascope.model.estimate import KernelEstimate, LedgerRow, Uncertainty
 from cudascope.model.hazard import Confidence, Effect
 
@@ -24,11 +24,12 @@ def notes(
     rows: Sequence[LedgerRow],
     causes: Sequence[Cause],
     credit: Credit,
+    ports: Sequence[ExistingPort],
     verdicts: Mapping[str, KernelEstimate],
     known: Uncertainty,
     unknown_items: Sequence[str],
 ) -> Iterator[str]:
-    """The most surprising first."""
+    """The most surprising first. `ports` has those too that `credit` sets aside."""
     if not (rows or known.records):
         yield nothing_counted(work.assessment)
         return
@@ -44,9 +45,12 @@ def notes(
         )
     if credit.ports:
         yield _existing_port(work, causes, credit)
+    elif ports:
+        yield _no_saving(ports)
     elif credit.hipified:
         is_saved = credit.setup_left(work.assessment.kernels, credit.hipified.files) < 1
         yield credit.hipified.reason + " That saves some set-up" * is_saved
+    yield from _other_kernels(work.assessment, rates)
     yield from _doubles(causes)
     if 0 < rates.largest < work.gpu_lines:
         yield (
@@ -97,6 +101,24 @@ def _existing_port(work: Work, causes: Sequence[Cause], credit: Credit) -> str:
     return ". ".join(parts)
 
 
+def _no_saving(ports: Sequence[ExistingPort]) -> str:
+    reasons = " ".join(port.reason for port in ports)
+    return (
+        f"{reasons} That saves no work, so the weeks are from scratch. If other code stands in "
+        "for the kernels, list them under `ported` in the config"
+    )
+
+
+def _other_kernels(assessment: Assessment, rates: Rates) -> Iterator[str]:
+    counts = Counter(k.language for k in assessment.other_kernels if k.language not in rates.runs)
+    if total := counts.total():
+        languages = listed([name[:1].upper() + name[1:] for name, _ in counts.most_common()])
+        yield (
+            f"The weeks leave out {total:,} kernel{'s' * (total != 1)} in {languages}. Any that "
+            "this target doesn't run must be ported too"
+        )
+
+
 def _doubles(causes: Sequence[Cause]) -> Iterator[str]:
     sure = BELIEF[Confidence.MEDIUM]
     blocked = [
@@ -132,7 +154,7 @@ def _unified_memory(kernels: Sequence[Kernel], verdicts: Mapping[str, KernelEsti
     waiting = sum(id(kernel.copies) in waits for kernel in kernels)
     total, broken = len(kernels), sum(not verdicts[kernel.id].fits for kernel in kernels)
     free = sum(not k.memory_model_bound and STAYS_FAST in verdicts[k.id].notes for k in kernels)
-    tiled = sum(kernel.hand_tuned_shared for kernel in kernels)
+    tiled = sum(kernel.own_tiles for kernel in kernels)
     parts: list[str] = []
     for number, one, many in (
         (free, "stays correct and fast as it is", "stay correct and fast as they are"),
@@ -145,8 +167,11 @@ def _unified_memory(kernels: Sequence[Kernel], verdicts: Mapping[str, KernelEsti
             parts.append(f"{number:,}{whole} {one if number == 1 else many}")
     if uploads:
         parts.append(f"{len(uploads):,} upload{'s' * (len(uploads) != 1)} can be deleted")
-    listed = " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
-    return f"With unified memory, {listed or 'the copies can go'}"
+    return f"With unified memory, {listed(parts) or 'the copies can go'}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def some(names: Sequence[str]) -> str:

@@ -19,6 +19,7 @@ class Rates(Struct, frozen=True, kw_only=True):
 
     `bases` has the keys that aren't assumed. `changed` has those that the user set, each with the
     value that it had before, if it had one.
+    `runs` has the other kernel languages that need no port for the target's hardware.
     `largest` is the GPU lines of the largest port with a known duration, and
     `measured_spread` the factor within which four in five of the durations were predicted.
     """
@@ -27,6 +28,7 @@ class Rates(Struct, frozen=True, kw_only=True):
     style: Literal["translated", "shader", "loops", "tiles"]
     unified_memory: bool
     ceiling: str
+    runs: tuple[str, ...]
     values: Mapping[str, float]
     bases: Mapping[str, Basis] = {}
     changed: Mapping[str, float] = {}
@@ -65,6 +67,11 @@ def meanings() -> dict[str, list[str]]:
     return dict(_read("common")["meanings"])
 
 
+def kernel_libraries() -> dict[str, list[str]]:
+    """The libraries that kernels are written in, each with globs for the names of its utilities."""
+    return {name: globs.split() for name, globs in _read("common")["kernel-libraries"].items()}
+
+
 def assumed_rates(family: str) -> Rates:
     """The rates before any fitting. A target without a file has the common ones."""
     common, own = _read("common"), _read(family)
@@ -74,6 +81,7 @@ def assumed_rates(family: str) -> Rates:
         style=target["style"],
         unified_memory=target.get("unified-memory", False),
         ceiling=target["ceiling"],
+        runs=tuple(target["runs"]),
         values=dict((*flatten(common["rates"]), *flatten(own.get("rates", {})))),
     )
 

@@ -56,6 +56,7 @@ def estimates(
 
 def estimate(work: Work, target: Target, rates: Rates, done: Sequence[Done] = ()) -> Estimate:
     credit = Credit([port for port in work.assessment.ports if port.target == target.family])
+    ports = credit.ports
     unported = Credit([credit.hipified] if credit.hipified else [])
     bill = whole = _bill(work, target, rates, unported)
     if credit.ports:
@@ -111,7 +112,7 @@ def estimate(work: Work, target: Target, rates: Rates, done: Sequence[Done] = ()
         trial_kernel=trial,
         gpu_lines=work.gpu_lines,
         nearest=nearest_ports(work.gpu_lines, rates),
-        notes=tuple(notes(work, rates, rows, causes, credit, verdicts, known, plan.unknown)),
+        notes=tuple(notes(work, rates, rows, causes, credit, ports, verdicts, known, plan.unknown)),
         assumptions=tuple(assumptions(work, target, rows, causes, credit, known)),
         training={team: rates.values[f"training.{team}"] for team in ("cpp", "python", "hpc")},
         upkeep=rates.values["upkeep"] * (len(work.kernels) - len(work.repeats)),
@@ -131,7 +132,7 @@ def _bill(work: Work, target: Target, rates: Rates, credit: Credit) -> _Bill:
         *libraries(work, target, rates, credit),
         *reshaping(work, judge.misfits, credit),
         *debugging(work, credit),
-        *tuning(work, causes, credit),
+        *tuning(work, causes, rates, credit),
     ]
     charges = [charge for charge in charges if charge.quantity > 0]
     absorb_stray_options(charges, rates)

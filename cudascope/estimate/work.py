@@ -16,6 +16,8 @@ from cudascope.model.pieces import Piece
 BELIEF = {Confidence.HIGH: 1.0, Confidence.MEDIUM: 0.7, Confidence.LOW: 0.15}
 _POINTS = {Effect.WRONG: 10.0, Effect.BLOCKED: 6.0, Effect.SLOW: 2.0, Effect.MANUAL: 0.5}
 BREAKS = (Effect.WRONG, Effect.BLOCKED)
+#: What a near-identical kernel costs, beside the first of its family.
+REPEAT = 0.25
 _WHOLE = Left(1.0, ())
 
 
@@ -73,6 +75,10 @@ class Work:
         for piece in reversed(self.pieces):
             if piece.irregular:
                 self.irregular.update(dict.fromkeys(piece.kernels, piece.irregular))
+        #: The longest helper of each kernel that is a shell around one longer than itself.
+        self.cores: dict[str, Piece] = {}
+        for piece in sorted((p for p in self.pieces if p.longest), key=lambda p: p.longest):
+            self.cores |= {id: piece for id in piece.kernels if piece.longest > self.lines[id]}
         self.library_calls: dict[str, list[Finding]] = defaultdict(list)
         self._causes: dict[str, list[Finding]] = defaultdict(list)
         self._stamped = {k.definition for k in assessment.kernels if k.definition != k.id} - {""}
@@ -82,6 +88,9 @@ class Work:
             self._causes[self._cause_key(finding)].append(finding)
         self._unions: dict[tuple[int, ...], tuple[str, ...]] = {}
         self._union_parts: list[object] = []
+
+    def is_repeat(self, piece: Piece) -> bool:
+        return piece.kind == "kernel" and piece.kernels[0] in self.repeats
 
     def _cause_key(self, finding: Finding) -> str:
         """One edit to a macro fixes a rule's findings in all the kernels that it stamps out."""

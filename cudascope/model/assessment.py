@@ -48,6 +48,8 @@ class Kernel(Struct, frozen=True, kw_only=True):
     hardcoded_warp_size: bool = False
     shared_memory: bool = False
     hand_tuned_shared: bool = False
+    #: Whether that memory is more than storage which a library lays out itself.
+    own_tiles: bool = False
     transfer: Transfer = "none"
     launches: tuple[Location, ...] = ()
     copies: tuple[Copy, ...] = ()

@@ -12,7 +12,8 @@ class Piece(Struct, frozen=True, kw_only=True):
     """A kernel's own code, the helpers that the same kernels reach, or a file's host code.
 
     `counts` holds the measures that docs/estimate.md lists, and leaves out those that are 0.
-    `irregular` is a loop in it whose trip count depends on the data.
+    `irregular` is a loop in it whose trip count depends on the data. Helpers are placed at their
+    longest function, which has `longest` lines.
     """
 
     kind: Literal["kernel", "helpers", "host"]
@@ -21,3 +22,4 @@ class Piece(Struct, frozen=True, kw_only=True):
     kernels: tuple[str, ...] = ()
     option: str = ""
     irregular: Location | None = None
+    longest: int = 0

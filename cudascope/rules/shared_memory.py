@@ -48,6 +48,7 @@ _SMALL = "shared memory of at most a few slots per warp"
 _STAGED = "a few parameters that one thread stages in shared memory"
 _DYNAMIC = "dynamic shared memory, sized at the launch"
 _TILE = "a tile in shared memory"
+_TEMPORARY = "temporary storage in shared memory"
 #: What a verdict rests on, from the weakest: the declaration's text, an evaluation in which the
 #: size isn't known, or one in which it is.
 _WRITTEN, _UNSIZED, _SIZED = range(3)
@@ -61,7 +62,7 @@ def _best_founded(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
     for each in hazards:
         if each.facts["basis"] == _WRITTEN:
             verdict = best[each.location]
-            facts = {key: verdict.facts[key] for key in ("dynamic", "tuned")}
+            facts = {key: verdict.facts[key] for key in ("dynamic", "tuned", "storage")}
             yield replace(each, message=verdict.message, facts=facts)
 
 
@@ -131,7 +132,7 @@ def _as_written(decl: ir.Decl) -> str:
     if len(decl.dims) > 1:
         return _TILE
     if _is_storage(decl):
-        return "temporary storage in shared memory"
+        return _TEMPORARY
     extent = decl.dims[0] if decl.dims else None
     if isinstance(extent, ir.Binary) and extent.op == "/":
         extent = extent.right
@@ -152,4 +153,5 @@ def _hazard(
 ) -> Hazard:
     is_tuned = role not in (_SMALL, _STAGED)
     facts = {"dynamic": is_dynamic, "tuned": is_tuned, "basis": basis, "size": size}
+    facts["storage"] = role == _TEMPORARY
     return context.hazard(SHARED_MEMORY, symbol, decl, f"`{decl.name}` is {role}.", facts=facts)

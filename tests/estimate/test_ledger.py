@@ -184,3 +184,73 @@ def test_a_port_of_the_cuda_does_not_cover_python_beside_it(scan):
 def test_a_cudnn_name_that_hipify_skips_is_priced_as_a_gap(scan, name, is_gap):
     ledger = scan(f"void f() {{ {name}(0); }}\n").estimates["hip"].ledger
     assert any(row.rate == "hip.library.gap" for row in ledger) == is_gap
+
+
+def weeks_at(estimate, rate):
+    return sum(row.weeks for row in estimate.ledger if row.rate.partition(".")[2] == rate)
+
+
+def tiled(size, head="__global__ void flip", lines=0):
+    work = "".join(f"  tile[threadIdx.x] += v[{n}];\n" for n in range(lines))
+    return (
+        f"{head}(float* v) {{\n  __shared__ float tile[{size}];\n"
+        f"  tile[threadIdx.x] = v[threadIdx.x];\n{work}  __syncthreads();\n"
+        "  v[threadIdx.x] = tile[255 - threadIdx.x];\n}\n"
+    )
+
+
+def test_only_a_tile_that_does_not_suit_the_target_is_retiled(scan):
+    fits, too_large = (scan(tiled(size)).estimates for size in (256, 20000))
+    for target, share in (("hip", 0.25), ("metal", 0.5)):
+        whole = weeks_at(too_large[target], "tune.shared")
+        assert weeks_at(fits[target], "tune.shared") == pytest.approx(share * whole) != 0
+        assert any(row.item.startswith("Retile") for row in too_large[target].ledger)
+        assert not any(row.item.startswith("Retile") for row in fits[target].ledger)
+
+
+def test_the_storage_of_cub_is_no_tile_to_resize(scan):
+    found = scan(
+        "#include <cub/cub.cuh>\n__global__ void total(float* v) {\n"
+        "  using Sum = cub::BlockReduce<float, 256>;\n  __shared__ typename Sum::TempStorage s;\n"
+        "  v[blockIdx.x] = Sum(s).Sum(v[threadIdx.x]);\n}\n"
+    )
+    assert found.kernels[0].hand_tuned_shared
+    assert not any(weeks_at(estimate, "tune.shared") for estimate in found.estimates.values())
+    assert "resized" not in " ".join(found.estimates["metal"].notes)
+
+
+def test_a_shell_around_a_long_helper_is_tuned_as_the_helper_would_be(scan):
+    shell = (
+        tiled(256, "__device__ void body", 200) + "__global__ void flip(float* v) { body(v); }\n"
+    )
+    inline, called = (scan(code).estimates["metal"] for code in (tiled(256, lines=200), shell))
+    for rate in ("tune.kernel", "tune.shared"):
+        assert weeks_at(called, rate) == pytest.approx(weeks_at(inline, rate))
+
+
+def test_the_calls_that_set_a_library_up_cost_less_than_those_that_work(scan):
+    def cost(*names):
+        calls = "".join(f"cublas{name}(h);" for name in names)
+        return weeks_at(scan(f"void f(H h) {{ {calls} }}\n").estimates["hip"], "library.swap")
+
+    assert cost("Create", "Destroy", "SetStream", "GetStream") == pytest.approx(cost("Sgemm"))
+
+
+def test_kernels_that_are_built_on_cutlass_are_rewritten_by_the_line(scan):
+    def priced(call, lines):
+        work = "".join(f"  v[{n}] += v[{n + 1}];\n" for n in range(lines))
+        return scan(f"__global__ void k(float* v) {{\n  {call};\n{work}}}\n").estimates
+
+    short, long = (priced("cute::gemm(v, v, v)", lines) for lines in (7, 97))
+    assert weeks_at(long["hip"], "rewrite") == pytest.approx(10 * weeks_at(short["hip"], "rewrite"))
+    assert weeks_at(short["hip"], "rewrite") and not weeks_at(short["hip"], "library.gap")
+    # Metal's lines are all restated, and a utility doesn't shape a kernel.
+    assert not weeks_at(long["metal"], "rewrite")
+    assert not weeks_at(priced("v[0] = cute::ceil_div(5, 2)", 97)["hip"], "rewrite")
+
+
+def test_says_that_the_weeks_leave_out_kernels_in_other_languages(scan):
+    triton = "import triton\n@triton.jit\ndef add(x):\n    pass\nadd[(1,)](0)\n"
+    found = scan({"a.cu": tiled(256), "b.py": triton}).estimates
+    assert "leave out 1 kernel in Triton" in found["metal"].notes[0]
+    assert not any("leave out" in note for note in found["hip"].notes)

@@ -18,9 +18,9 @@ HELPER = "__device__ int votes(int p) { unsigned v = __ballot_sync(~0u, p); retu
 
 
 def tiled(name, lines, body=""):
-    """Hand-tuned, and like no other kernel."""
+    """With a tile that is too large for any target, and like no other kernel."""
     work = "".join(f"  tile[threadIdx.x] += {name}_{n}(p[{n}]);\n" for n in range(lines))
-    head = f"__global__ void {name}(int* p) {{\n  __shared__ int tile[1024];\n"
+    head = f"__global__ void {name}(int* p) {{\n  __shared__ int tile[20000];\n"
     return f"{head}{work}  __syncthreads();\n  p[0] = tile[threadIdx.x ^ 1];{body}\n}}\n"
 
 
@@ -179,3 +179,10 @@ def test_names_stay_text_in_a_spreadsheet_and_a_tracker(tmp_path, name):
         assert len(row[0]) <= 255
         assert not any(cell.startswith(("=", "+", "-", "@")) for cell in row)
         assert not any(line.startswith("/") for line in row[1].splitlines())
+
+
+def test_every_root_cause_is_in_an_item():
+    found = cudascope.scan(DEMO, targets=["all"], cache=False)
+    for target, estimate in found.estimates.items():
+        planned = {cause for step in estimate.plan for cause in step.causes}
+        assert {f.cause for f in found.findings if target in f.effects} <= planned, target

@@ -25,7 +25,7 @@ FACTS = {
     "divergent-barrier": {"form": "return branch paired launch", "unsure": ""},
     "async-pageable-copy": {"reused": ""},
     "fast-math": {"name": "", "double": "", "asserted": ""},
-    "shared-memory": {"dynamic": "", "tuned": ""},
+    "shared-memory": {"dynamic": "", "tuned": "", "storage": ""},
     "shared-bank-layout": {"form": "padding line"},
     "shared-capacity": {"bytes": "", "expression": ""},
     "shared-opt-in": {"expression": ""},

@@ -69,9 +69,11 @@ def _helpers(context: Context, measured: Iterable[HelperGroup]) -> Iterator[Piec
         counts: Counts = {}
         for each in group:
             add(counts, each.counts)
+        leader = max(group, key=lambda each: each.longest)
         yield Piece(
             kind="helpers",
-            location=max(group, key=lambda each: each.largest.definition.lines).largest.location,
+            location=leader.largest.location,
+            longest=leader.longest,
             counts=_without_zeros(counts),
             kernels=tuple(context.program.kernels[number].id for number in bits(mask)),
             option=option,

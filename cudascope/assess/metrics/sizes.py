@@ -30,6 +30,8 @@ class HelperGroup(Struct, array_like=True):
     """The device functions of a file that the same kernels reach and one build switch turns on."""
 
     largest: Symbol
+    #: The live lines of `largest`.
+    longest: int
     option: str
     counts: Counts
     irregular: Location | None
@@ -156,7 +158,8 @@ def _helpers(context: Context, device: Mapping[Symbol, Counts]) -> Iterator[Help
         # Lowering every helper would be slow, and a `for` in one is rarely irregular.
         looping = (s for s in symbols if mask and "while" in text_of(s))
         irregular = next(filter(None, (irregular_loop(context, s) for s in looping)), None)
-        yield HelperGroup(max(symbols, key=lambda s: s.definition.lines), option, counts, irregular)
+        largest = max(symbols, key=lambda symbol: device[symbol]["device-line"])
+        yield HelperGroup(largest, device[largest]["device-line"], option, counts, irregular)
 
 
 def _host_code(

@@ -112,6 +112,7 @@ class Plan:
         elif item.kind.name != "ported":
             files.update(kernel.location.file for kernel in ports)
         dearest = sorted(charges, key=lambda c: -c.quantity * self._rates.shipped(c.heading.rate))
+        causes = (cause for charge in dearest for cause in (charge.cause, *charge.covers) if cause)
         is_first = item.part.number == 1
         return PlanStep(
             id=item.id,
@@ -124,7 +125,7 @@ class Plan:
             files=tuple(sorted(files)),
             kernels=tuple(kernel.id for kernel in ports if is_first),
             revisits=tuple(kernel.id for kernel in (tunes if is_first else ports + tunes)),
-            causes=tuple(dict.fromkeys(charge.cause for charge in dearest if charge.cause)),
+            causes=tuple(dict.fromkeys(causes)),
             quantities=left,
         )
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from cudascope.estimate.credit import Credit
+from cudascope.estimate.notes import listed
 from cudascope.estimate.plan.items import Item
 from cudascope.estimate.plan.tasks import KindName
 from cudascope.model.assessment import Kernel
@@ -55,7 +56,7 @@ def _subject(item: Item, kernels: Sequence[Kernel]) -> str:
         files = ["/".join(place[:-1]) for place in places if len(place) > 1]
         named = (libraries and _some(libraries, "library", "libraries"), files and _files(files))
         return ", with ".join(text for text in named if text)
-    names = _listed([f"`{kernel.name}`" for kernel in kernels])
+    names = listed([f"`{kernel.name}`" for kernel in kernels])
     if item.kind.name == "trial":
         return names
     if len(kernels) > 1 and len(names) > _WIDTH:
@@ -75,8 +76,4 @@ def _some(names: Sequence[str], noun: str, plural: str) -> str:
     shown = max(1, sum(width <= _WIDTH for width in accumulate(len(name) + 2 for name in names)))
     rest = len(names) - shown
     more = [f"{rest:,} more {noun if rest == 1 else plural}"] if rest > 0 else []
-    return _listed([*names[:shown], *more])
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+    return listed([*names[:shown], *more])

@@ -12,6 +12,8 @@ from cudascope.model.settings import Done
 
 #: A trial gains nothing by being shorter than this.
 _TRIAL_LINES = 40
+#: Less work than this, half a day, says little of a team's pace.
+_TRIAL_WEEKS = 0.1
 
 
 def trial_kernel(
@@ -26,13 +28,13 @@ def trial_kernel(
         if f"trial:{id}" in recorded or f"trial:{kernel.name}" in recorded:
             return id
 
-    def merit(kernel: Kernel) -> tuple[bool, bool, bool, bool, float]:
+    def merit(kernel: Kernel) -> tuple[bool, bool, bool, bool, bool, float]:
         priced = verdicts[kernel.id]
         # A short kernel may be a shell round much more, and its weeks show that.
         weeks = rates.weeks(priced.quantities, shipped=True)
         size = sqrt(max(work.lines[kernel.definition or kernel.id], _TRIAL_LINES) * (1 + weeks))
         lessons = 10 + min(priced.risk, 70) + 5 * (kernel.shared_memory + kernel.warp_intrinsics)
         is_usual = (not priced.ported, bool(kernel.launches), not kernel.option)
-        return *is_usual, priced.verdict != "rewrite", lessons / size
+        return *is_usual, priced.verdict != "rewrite", weeks >= _TRIAL_WEEKS, lessons / size
 
     return max(work.assessment.kernels, key=merit).id if verdicts else ""
