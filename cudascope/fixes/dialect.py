@@ -127,7 +127,7 @@ def constant_min_max(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
 def implicit_header(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     source, name = bench.place(hazard), hazard.facts["header"]
     at = include_offset(source, hazard.span.start)
-    draft.edits.append(source.add_lines(at, [f"#include <{name}>"]))
+    draft.edits += source.add_lines(at, [f"#include <{name}>"])
     draft.title = f"Include `<{name}>`"
 
 

@@ -35,7 +35,7 @@ def unmapped_header(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     start, end = source.line_start(hazard.span.start), source.line_end(hazard.span.start)
     opening = [f"#if {AMD}", f"#include <{other}>", "#else"] if other else [f"#if {_NOT_AMD}"]
     line = source.written(start, end).removesuffix("\n")
-    draft.edits.append(source.replace_lines(start, end, [*opening, line, "#endif"]))
+    draft.edits += source.replace_lines(start, end, [*opening, line, "#endif"])
     draft.title = f"Include `{other}` on AMD" if other else "Leave the include out on AMD"
 
 
@@ -127,8 +127,8 @@ def own_definition(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     )
     if code[start:first].strip() or code[last:end].strip(" \t\n;") or any(crosses):
         raise NoFixError("the definition shares its lines with other code")
-    draft.edits.append(source.add_lines(start, [f"#if {_NOT_AMD}"]))
-    draft.edits.append(source.add_lines(end, ["#endif"], closes=True))
+    draft.edits += source.add_lines(start, [f"#if {_NOT_AMD}"])
+    draft.edits += source.add_lines(end, ["#endif"], closes=True)
     draft.title = "Use HIP's definition on AMD"
     if hazard.rule == "vector-operator":
         draft.reviews.append(

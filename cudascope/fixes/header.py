@@ -92,7 +92,7 @@ def inclusion(source: Source, header: str, first_use: int) -> Iterator[Edit]:
         is_it = is_compat_header(each.path) and posixpath.normpath(each.path) == path
         if is_it and each.at < first_use and not is_hidden:
             return
-    yield source.add_lines(include_offset(source, first_use), [f'#include "{path}"'])
+    yield from source.add_lines(include_offset(source, first_use), [f'#include "{path}"'])
 
 
 def include_offset(source: Source, first_use: int) -> int:

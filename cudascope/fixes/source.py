@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property
 
 from cudascope.frontend.cpp.lexer import mask
@@ -72,34 +73,45 @@ class Source:
         """The offset after the logical line, and after its line feed if it has one."""
         return self.code.find("\n", at) + 1 or len(self.code)
 
-    def add_lines(self, at: int, lines: list[str], *, closes: bool = False) -> Edit:
+    def add_lines(self, at: int, lines: list[str], *, closes: bool = False) -> list[Edit]:
         """Whole lines, put where a line starts. Those that close a block go before any others."""
         text = "".join(f"{line}\n" for line in lines)
         order = -_FAR if closes else 0
         if at and self.text[at - 1] != "\n":
-            return self.replace(at, at, f"\n{text[:-1]}", order)
-        if self._keeps_lines and at < len(self.text):
-            for blank in (at, at - 1) if len(lines) == 1 else ():
-                is_blank = blank >= 0 and self.code[blank] == "\n" == self.text[blank]
-                if is_blank and self.line_start(blank) == blank:
-                    return self.replace(blank, blank + 1, text)
-            text += f"#line {self._line_number(at)}\n"
-        return self.replace(at, at, text, order)
+            return [self.replace(at, at, f"\n{text[:-1]}", order)]
+        if not self._keeps_lines or at == len(self.text):
+            return [self.replace(at, at, text, order)]
+        for blank in (at, at - 1) if len(lines) == 1 else ():
+            is_blank = blank >= 0 and self.code[blank] == "\n" == self.text[blank]
+            if is_blank and self.line_start(blank) == blank:
+                return [self.replace(blank, blank + 1, text)]
+        return [self.replace(at, at, text, order), *self._renumbered(at)]
 
-    def replace_lines(self, start: int, end: int, lines: list[str]) -> Edit:
+    def replace_lines(self, start: int, end: int, lines: list[str]) -> list[Edit]:
         """As `add_lines`, in place of some."""
-        if self._keeps_lines and end < len(self.text):
-            lines = [*lines, f"#line {self._line_number(end)}"]
-        return self.replace(start, end - self.text.endswith("\n", 0, end), "\n".join(lines))
+        edit = self.replace(start, end - self.text.endswith("\n", 0, end), "\n".join(lines))
+        return [edit, *self._renumbered(end)] if self._keeps_lines else [edit]
+
+    def _renumbered(self, at: int) -> Iterator[Edit]:
+        """A `#line` after lines that were added at an offset.
+
+        The compiler counts the lines of a branch that it skips, but not its directives, so each
+        way out of the branches around the offset gets one too.
+        """
+        starts, ways_out = {at}, set[int]()
+        for branch in self.file.unit.branches:
+            is_around = branch.at < at <= branch.end and branch.test != "1"
+            if is_around or branch.at in ways_out:
+                ways_out.add(branch.end)
+                starts.add(self.line_end(branch.end))
+        for start in sorted(starts - {len(self.text)}):
+            yield self.replace(start, start, f"#line {self._line_number(start)}\n", 1)
 
     def _line_number(self, at: int) -> int:
         """The number that the compiler gives the line at an offset."""
-        directives = list(_LINE_DIRECTIVE.finditer(self.code, 0, at))
-        # One in a branch that the compiler skips has no effect.
-        branches = [each for each in self.file.unit.branches if not each.at <= at <= each.end]
-        for last in reversed(directives):
-            if not any(each.at < last.start() < each.end for each in branches):
-                return int(last[1]) + self.text.count("\n", self.line_end(last.end()), at)
+        if directives := list(_LINE_DIRECTIVE.finditer(self.code, 0, at)):
+            last = directives[-1]
+            return int(last[1]) + self.text.count("\n", self.line_end(last.end()), at)
         return self.text.count("\n", 0, at) + 1
 
     def analysed(self, at: int) -> int:

@@ -1,7 +1,8 @@
 """Chooses the fixes to apply: it tries them in memory, and scans the result."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 
 from cudascope.fixes.verify import harms, ineffective
 from cudascope.model.assessment import Assessment
-from cudascope.model.fix import Change, Fix, is_compat_header, merged, overlap
+from cudascope.model.fix import Change, Edit, Fix, is_compat_header, merged, overlap
 from cudascope.model.fix_run import FixedCause, FixRun
 from cudascope.model.settings import Settings
 from cudascope.pipeline.indexing import Progress
@@ -97,17 +98,21 @@ class _Fixer:
     def _candidates(self, state: _State, done: set[str]) -> list[Fix]:
         """The fixes that can be made together. One that collides waits for the next round."""
         fixes, chosen = state.assessment.fixes, list[Fix]()
+        taken: dict[str, set[Edit]] = defaultdict(set)
         offered = (fix for cause in state.assessment.causes for fix in fixes.of(cause.id))
         for fix in sorted(offered, key=lambda fix: bool(fix.review)):
             if (fix.review and not self._unsafe) or fix.cause in done:
                 continue
-            files = sorted({edit.file for edit in fixes.edits([fix])})
+            edits = fixes.edits([fix])
+            files = sorted({edit.file for edit in edits})
             if barred := [file for file in files if self._is_left_alone(state, file)]:
                 self._withheld[fix.cause] = f"{barred[0]} is left alone"
-            elif overlap(fixes.edits([*chosen, fix])):
+            elif overlap(chain(edits, *(taken[file] for file in files))):
                 self._withheld[fix.cause] = "its edits collide with another fix's"
             else:
                 chosen.append(fix)
+                for edit in edits:
+                    taken[edit.file].add(edit)
         return chosen
 
     def _is_left_alone(self, state: _State, file: str) -> bool:

@@ -7,7 +7,7 @@ without its ballot would build, and be wrong.
 from collections.abc import Iterator
 
 from cudascope.fixes.source import NoFixError
-from cudascope.fixes.warps.calls import EXCHANGES, use_active_lanes, warp_calls
+from cudascope.fixes.warps.calls import BIT_SETS, EXCHANGES, use_active_lanes, warp_calls
 from cudascope.fixes.warps.fixed_width import keep_to_32_lanes, narrow
 from cudascope.fixes.warps.lane_masks import LaneMasks
 from cudascope.fixes.warps.widths import Family, Width, Widths
@@ -37,6 +37,9 @@ def fix_calls_in(bench: Workbench, symbol: Symbol, draft: Draft) -> None:
     if family.width is Width.FIXED:
         keep_to_32_lanes(bench, symbol, draft)
         draft.title = draft.title or _AS_TWO_WARPS
+        # A ballot may serve as a mask in another function.
+        if draft.edits and any(call.op in BIT_SETS for call in calls):
+            _whole_family(bench, family, draft)
     elif all(call.op in EXCHANGES for call in calls):
         for mask in filter(None, (call.mask for call in calls)):
             use_active_lanes(bench, symbol, mask, draft)
@@ -85,7 +88,8 @@ def _by_width(
 
 
 def _whole_family(bench: Workbench, family: Family, draft: Draft) -> None:
-    for symbol in family.members:
+    """A library that isn't counted is replaced by AMD's own, or has findings of its own."""
+    for symbol in (each for each in family.members if each.file.counted):
         keep_to_32_lanes(bench, symbol, draft)
     draft.title = draft.title or _AS_TWO_WARPS
 

@@ -4,6 +4,9 @@ A wavefront of 64 lanes then runs as two warps. Each shuffle and vote keeps to i
 ballot has the 32 bits of that half, so types, counts and shifts stay as they are.
 """
 
+from collections.abc import Callable
+from functools import cache, partial
+
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES
 from cudascope.fixes.source import NoFixError, Source
 from cudascope.fixes.warps.calls import (
@@ -26,6 +29,16 @@ _MASK, _BITS, _WIDTH = "COMPAT_WARP32_MASK", "COMPAT_WARP32_BITS", "COMPAT_WARP3
 
 
 def keep_to_32_lanes(bench: Workbench, symbol: Symbol, draft: Draft) -> None:
+    draft.add(bench.shared(_drafts)(symbol))
+
+
+def _drafts(bench: Workbench) -> Callable[[Symbol], Draft]:
+    """Many root causes may want the edits of one helper."""
+    return cache(partial(_draft, bench))
+
+
+def _draft(bench: Workbench, symbol: Symbol) -> Draft:
+    draft = Draft()
     body = bench.program.peek(symbol)
     calls = list(warp_calls(bench, symbol))
     # These already are the lanes that a shuffle wants.
@@ -52,6 +65,7 @@ def keep_to_32_lanes(bench: Workbench, symbol: Symbol, draft: Draft) -> None:
         is_cubs = name.owner is not None or not bench.program.named(name.id)
         if is_cubs and name.args and is_for_hip(bench, symbol, name.at):
             _give_cub_width(bench, symbol, name, draft)
+    return draft
 
 
 def _give_width(source: Source, call: WarpCall, draft: Draft) -> None:
