@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
@@ -73,13 +74,18 @@ def addition(names: Iterable[str], old: str | None) -> str:
 def header_for(file: File, users: Collection[File], existing: Collection[str]) -> str:
     """The path of the header that a file is to include.
 
-    A new one goes beside the headers that use it, so that it is installed with them.
+    A new one goes beside the headers that use it, public ones first, so that it is installed and
+    packaged with them.
     """
     if existing:
         return min(existing, key=partial(distance, file.path))
-    headers = [each for each in users if not each.is_compiled_alone] or users
-    folder = posixpath.commonpath([posixpath.dirname(each.path) for each in headers])
-    return posixpath.join(folder, COMPAT_HEADER)
+    headers = [each for each in users if not each.is_compiled_alone]
+    public = [each for each in headers if "/include/" in f"/{each.path}"]
+    folders = Counter(sorted(posixpath.dirname(each.path) for each in public or headers or users))
+    common = posixpath.commonpath(list(folders))
+    return posixpath.join(
+        common if common in folders else folders.most_common(1)[0][0], COMPAT_HEADER
+    )
 
 
 def inclusion(source: Source, header: str, first_use: int) -> Iterator[Edit]:

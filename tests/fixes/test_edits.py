@@ -81,6 +81,13 @@ REFUSED = {
         kernel("v[0] = GET(v[1], 0);", "#define GET(...) __shfl_sync(~0u, __VA_ARGS__)"),
         "as a list",
     ),
+    "own-overload": (
+        kernel(
+            "v[0] = __shfl_up_sync(0xffffffff, v[1], 1);",
+            "__device__ Half __shfl_up_sync(unsigned mask, Half v, unsigned by);",
+        ),
+        "has an overload of `__shfl_up_sync`",
+    ),
     "assembly": (
         kernel('\n#ifdef __CUDA_ARCH__\n  asm("trap;"); v[0] = 1;\n#endif'),
         "holds assembly",

@@ -48,7 +48,7 @@ def _draft(bench: Workbench, symbol: Symbol) -> Draft:
         if call.op in EXCHANGES:
             if call.mask:
                 use_active_lanes(bench, symbol, call.mask, draft)
-            _give_width(source, call, draft)
+            _give_width(bench, source, call, draft)
             continue
         if call.mask and not is_call_of(call.mask, _MASK):
             if has_open_arguments(call.node) and len(call.node.args) == 1:
@@ -68,7 +68,7 @@ def _draft(bench: Workbench, symbol: Symbol) -> Draft:
     return draft
 
 
-def _give_width(source: Source, call: WarpCall, draft: Draft) -> None:
+def _give_width(bench: Workbench, source: Source, call: WarpCall, draft: Draft) -> None:
     """An exchange by `xor` never leaves its 32 lanes, so it needs no width."""
     node = call.node
     if call.op != "shuffle" or "xor" in node.name:
@@ -76,7 +76,14 @@ def _give_width(source: Source, call: WarpCall, draft: Draft) -> None:
     if has_open_arguments(node):
         raise NoFixError(f"a macro passes the arguments of `{node.name}` as a list")
     if len(node.args) - bool(call.mask) == 2:
+        # With a width, nvcc would no longer pick an overload that the project adds.
+        if own := [each for each in bench.program.named(node.name) if _is_for_nvcc(bench, each)]:
+            raise NoFixError(f"{own[0].file.path} has an overload of `{node.name}`")
         _append(source, node.end - 1, ")", draft)
+
+
+def _is_for_nvcc(bench: Workbench, symbol: Symbol) -> bool:
+    return bool(bench.program.branch_mask(symbol) & bench.context.conditions.cuda)
 
 
 def _give_cub_width(bench: Workbench, symbol: Symbol, name: ir.Name, draft: Draft) -> None:
