@@ -47,8 +47,9 @@ def macro_guard(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     macros = [_ARCH] if is_arch else list(grammar("guards")["toolkit"])
     tests = [each for branch in group.branches for each in _tests(source, branch, macros)]
     is_versioned = not is_arch or any(int(each["number"] or 0) > _ANY_GPU for each in tests)
-    if is_versioned and hazard.facts["outcome"] == "fallback":
-        raise NoFixError("the branch for older GPUs or toolkits builds, so the choice is yours")
+    if is_arch and is_versioned and hazard.facts["outcome"] == "fallback":
+        # The branch for older GPUs builds, and is often the better one for AMD.
+        raise NoFixError
     if _ASSEMBLY.search(source.code, group.at, group.end):
         raise NoFixError("the branch holds assembly")
     for branch in group.branches:

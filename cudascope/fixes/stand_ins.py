@@ -85,6 +85,9 @@ def version_macro(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     source, symbol, name = bench.node(hazard, ir.Name)
     if name.id not in _VERSIONS:
         raise NoFixError
+    if any(each in hazard.condition for each in _VERSIONS):
+        # Such a branch mostly prints that the toolkit is too old, and gives up.
+        raise NoFixError("HIP takes the branch for an old toolkit here")
     draft.swap(source, name.at, name.end, _VERSIONS[name.id])
     draft.title = "Use HIP's version on AMD"
     around = bench.program.peek(symbol).ancestors(name)
