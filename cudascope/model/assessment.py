@@ -156,7 +156,7 @@ class BlindSpot(Struct, frozen=True, order=True):
     """Something that the scan couldn't see. `line` is 0 where it concerns the whole file.
 
     `kind` is `skipped`, `unread`, `unparsed`, `launch`, `template-call`, `include`, `submodule`,
-    `budget` or `check`.
+    `budget`, `value` or `check`.
     """
 
     kind: str

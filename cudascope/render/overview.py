@@ -26,6 +26,7 @@ _BLIND_SPOTS = {
     "launch": ("unresolved launch", "unresolved launches"),
     "include": ("absent include", ""),
     "budget": ("kernel too large to follow", "kernels too large to follow"),
+    "value": ("value that wasn't followed", "values that weren't followed"),
     "template-call": ("call through a template parameter", "calls through template parameters"),
 }
 

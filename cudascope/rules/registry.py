@@ -67,6 +67,7 @@ from cudascope.rules.warp_mask.shifts import narrow_shifts
 from cudascope.rules.warp_size.constexpr import constant_uses
 from cudascope.rules.warp_size.cub_default import cub_defaults
 from cudascope.rules.warp_size.passes import split_widths
+from cudascope.rules.warp_size.too_wide import wide_exchanges
 from cudascope.rules.warp_size.widths import fixed_widths, named_widths
 from cudascope.rules.warp_sync.divergent_barrier import divergent_barriers
 from cudascope.rules.warp_sync.divergent_shuffle import divergent_shuffles
@@ -144,6 +145,7 @@ CHECKS = (
     narrow_shifts,
     fixed_widths,
     named_widths,
+    wide_exchanges,
     constant_uses,
     split_widths,
     cub_defaults,

@@ -56,6 +56,18 @@ def trees(w):
             f"{pack}, std::integer_sequence<int, D...>) {{ ({down('1 << D')}, ...); }}",
         ),
         "masked counter": summed(f"for (int d = 1; d & {w - 1}; d <<= 1) {down('d')};"),
+        "count down in the test": summed(f"for (int i = {log}; i--;) {down('1 << i')};"),
+        "least of two": summed(f"for (int d = std::min({w}, 256) / 2; d; d /= 2) {down('d')};"),
+        "partner by xor": summed(
+            f"for (int d = {w // 2}; d; d /= 2) x += __shfl_sync(~0ull, x, t ^ d);"
+        ),
+        "through memcpy": summed(
+            f"for (int d = {w // 2}; d; d /= 2) {{ int y = __shfl_xor_sync(~0ull, x, d), z;\n"
+            "memcpy(&z, &y, 4); x += z; }"
+        ),
+        "CUB with a width": summed(
+            f"using R = cub::WarpReduce<int, {w}>; __shared__ R::TempStorage s; x = R(s).Sum(x);"
+        ),
         "comma in the step": summed(f"for (int d = {w // 2}; d; {down('d')}, d /= 2);"),
         "two counters": summed(f"for (int i = 0, d = 1; i < {log}; i++, d *= 2) {down('d')};"),
         "destructor": kernel(
@@ -86,6 +98,11 @@ def lanes(w):
         ),
         "by shifts": leader(f"t - (t >> {w.bit_length() - 1} << {w.bit_length() - 1})"),
         "bits of a word": leader(f"t % (8 * sizeof(uint{w}_t))"),
+        "CHAR_BIT": leader(f"t % (CHAR_BIT * sizeof(uint{w}_t))"),
+        "logarithm": leader(
+            f"t % (1 << lg@({w}))",
+            "constexpr __device__ int lg@(int n) { return n < 2 ? 0 : 1 + lg@(n / 2); }",
+        ),
         "low bits": leader(f"t & ~(~0u << {w.bit_length() - 1})"),
         "octal": leader(f"t & 0{w - 1:o}"),
         "binary": leader(f"t & 0b{w - 1:b}"),
@@ -129,6 +146,13 @@ def ballots(type):
             f"__device__ operator {type}() const {{ return b; }} }};",
         ),
         "range": kernel(f"for ({type} b : {{{vote}}}) v[t] = __popcll(b);"),
+        "local array": kernel(f"{type} b[2]; b[n] = {vote}; v[t] = __popcll(b[0]);"),
+        "atomic": kernel(f"atomicOr(({type} *)v, {vote});"),
+        "masked": kernel(f"v[t] = __popcll({vote} & ({type})-1);"),
+        "coalesced group": kernel(
+            f"auto g = cooperative_groups::coalesced_threads(); {type} b = g.ballot(v[t]);\n"
+            "v[t] = __popcll(b);"
+        ),
         "declared in a test": kernel(f"if ({type} b = {vote}; b != 0) v[t] = 1;"),
     }
 
@@ -144,6 +168,11 @@ def barriers(i):
         "fold": kernel(
             f"if (every@(n > 0, {i} < n)) __syncthreads();",
             "template <class... T> __device__ bool every@(T... t) { return (t && ...); }",
+        ),
+        "PTX": kernel(f'if ({i} < n) asm volatile("bar.sync 0;");'),
+        "CUB": kernel(
+            "using R = cub::BlockReduce<int, 256>; __shared__ R::TempStorage s;\n"
+            f"if ({i} < n) v[0] = R(s).Sum(v[t]);"
         ),
         "comparison operator": kernel(
             f"At@ at{{(int){i}}}; if (at < n) __syncthreads();",
@@ -166,9 +195,23 @@ def exchanges(sync):
             f"int x = s[t + d]; {sync} s[t] += x; {sync} }}\n"
             "template <int... D> __device__ void steps@(int *s, int t) { (step@(s, t, D), ...); }",
         ),
+        "halved in the test": kernel(
+            f"{shared} int d = 8; while (d >>= 1) {{ if (t < d) s[t] += s[t + d]; {sync} }}"
+        ),
+        "first lane's slot": kernel(f"{shared} s[t] = v[t]; {sync} v[t] = s[t & ~31];"),
         "range": kernel(
             f"{shared} for (int d : {{4, 2, 1}}) {{ if (t < d) s[t] += s[t + d]; {sync} }}"
         ),
+    }
+
+
+def locks(test):
+    def locked(take):
+        return kernel(f"if ({test}) {{ {take} v[1]++; atomicExch(v, 0); }}")
+
+    return {
+        "attempt as the step": locked("for (int old = 1; old; old = atomicCAS(v, 0, 1));"),
+        "backing off": locked("for (int ns = 8; atomicCAS(v, 0, 1); ns *= 2) __nanosleep(ns);"),
     }
 
 
@@ -179,6 +222,7 @@ FAULTS = {
     "mask": ({"mask-32-bit"}, masks("0xffffffff"), masks("0xffffffffffffffff")),
     "ballot": ({"ballot-truncated"}, ballots("unsigned"), ballots("unsigned long long")),
     "barrier": ({"divergent-barrier"}, barriers("threadIdx.x"), barriers("blockIdx.x")),
+    "lock": ({"spin-lock"}, locks("n"), locks("t == 0")),
     "exchange": (
         {"unsynced-shared-exchange", "warp-synchronous"},
         exchanges(""),

@@ -4,6 +4,8 @@ from cudascope.rules import RULES
 from cudascope.targets import load_targets
 
 TARGETS = ("all", "sycl:no-fp64")
+#: A scan takes one hardware for each target, and these rules concern another than the default.
+OWN_TARGETS = {"warp-size-64": ("hip:rdna",)}
 
 
 def examples(kind):
@@ -14,19 +16,19 @@ def examples(kind):
     ]
 
 
-def found(scan, example):
-    result = scan({example.file: example.code}, targets=TARGETS, all=True)
+def found(scan, rule, example):
+    result = scan({example.file: example.code}, targets=OWN_TARGETS.get(rule.id, TARGETS), all=True)
     return {finding.rule for finding in result.findings}
 
 
 @pytest.mark.parametrize(("rule", "example"), examples("fires"))
 def test_fires(scan, rule, example):
-    assert rule.id in found(scan, example)
+    assert rule.id in found(scan, rule, example)
 
 
 @pytest.mark.parametrize(("rule", "example"), examples("quiet"))
 def test_stays_quiet(scan, rule, example):
-    assert rule.id not in found(scan, example)
+    assert rule.id not in found(scan, rule, example)
 
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)

@@ -1,5 +1,5 @@
 import pytest
-from marked import reported, wanted
+from marked import only, related_lines, reported, wanted
 
 SHUFFLE = "__shfl_xor_sync(~0ull, v[0], 1)"
 KERNEL = f"__global__ void k(float *v) {{ v[0] = {SHUFFLE}; }}"
@@ -137,6 +137,50 @@ void run(float *v) {{
   constexpr int M = 128, N = 64, TILE_M = 32, TILE_N = 32;
   k<<<1, dim3(warpSize, (M / TILE_M) * (N / TILE_N))>>>(v);
 }}""",
+    "a matrix in blocks, beside a lane of the same index": f"""
+__global__ void k(float *v, int rows) {{
+  const int t = threadIdx.x;
+  if (t % 32 == 0) v[0] = {SHUFFLE}; // warp-size-fixed
+  v[((t >> 5) << 5) * rows + (t & 31)] = 0;
+}}""",
+    "lanes that share out a row, with no collective": """
+__global__ void k(float *v, int n) {
+  const int me = (blockIdx.x * blockDim.x + threadIdx.x) % 32; // warp-size-fixed
+  for (int c = me; c < n; c += 32) v[c] = 0; // warp-size-fixed
+}""",
+    "a tile's coordinates, whatever they are called": """
+__global__ void k(float *v, int n) {
+  const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+  v[(blockIdx.y * 32 + warp) * n + blockIdx.x * 32 + lane] = 0;
+}""",
+    "the rows of a block, counted in threads": f"""
+constexpr int kRows = 8;
+__global__ void k(float *v, int n) {{
+  __shared__ float part[kRows];
+  part[threadIdx.y] = {SHUFFLE};
+  if (n < kRows * 32) v[0] = part[0]; // warp-size-fixed
+}}""",
+    "a tree's last steps in a loop": """
+__global__ void k(float *v) {
+  __shared__ float s[64];
+  for (int d = 32; d > 0; d /= 2) { // warp-size-fixed
+    if (threadIdx.x < d) s[threadIdx.x] += s[threadIdx.x + d];
+    __syncwarp();
+  }
+}""",
+    "a bit for each warp": f"""
+__global__ void k(float *v) {{
+  v[(1u << blockDim.x / 32) - 1] = {SHUFFLE}; // warp-size-fixed
+}}""",
+    "blocks that are capped, or have a least size": f"""
+{KERNEL}
+void run(float *v, int n) {{
+  k<<<1, min((n + 31) / 32 * 32, 256)>>>(v); // warp-size-fixed
+  k<<<1, max(n, 32)>>>(v); // warp-size-fixed
+}}""",
+    "32 items a thread, and 32 blocks an item": f"""
+{KERNEL}
+void run(float *v, int n) {{ k<<<n * 32, dim3(warpSize, (n + 31) / 32)>>>(v); }}""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",
@@ -146,3 +190,9 @@ __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull,
 @pytest.mark.parametrize("code", CASES.values(), ids=CASES)
 def test_counts(scan, code):
     assert reported(scan(code), "warp-size") == wanted(code)
+
+
+def test_each_line_of_a_statement_is_shown(scan):
+    store = f"v[threadIdx.x / 32] =\n v[threadIdx.x % 32] + {SHUFFLE};"
+    finding = only(scan(f"__global__ void k(float *v) {{ {store} }}"), "warp-size-fixed")
+    assert {finding.location.line, *related_lines(finding)} == {1, 2}

@@ -22,12 +22,12 @@ __global__ void k(float *v) {
   v[0] = total(v[1], part);
 }""",
     "counts beside the lane arithmetic": """
-template <int kThreads> __global__ void k(float *v, int lane, int n) {
+template <int kThreads> __global__ void k(float *v, int lane, int n, int m) {
   __shared__ float part[kThreads / 32]; // warp-size-fixed
   for (int s = blockDim.x / 2; s > 32; s >>= 1) __syncthreads(); // warp-size-fixed
   v[n * 32 + lane] = __shfl_xor_sync(~0ull, part[0], 1); // warp-size-fixed
   v[n + lane + 32] = 0; // warp-size-fixed
-  v[n * 32] = n / 32;
+  v[m * 32] = n / 32;
 }""",
     "a bit that is called a lane": """
 __global__ void k(const unsigned *bits, int *out, int i) {

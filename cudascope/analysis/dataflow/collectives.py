@@ -80,7 +80,10 @@ def method(m: Machine, type: Type, name: str, values: Sequence[Value], site: Sit
         op = "sync" if name == "sync" else "collective" if name in warp_names.COLLECTIVES else ""
     if op and (is_tile or op != "vote"):
         given: list[Value | None] = [*values, None, None]
-        return report(m, site, f"tile.{name}", op, "tile", None, given[0], given[1], size)
+        # The threads that run together may be all of a wider warp's, so such a ballot is as wide.
+        is_whole = op == "ballot" and type.name == "coalesced_group"
+        family = "intrinsic" if is_whole else "tile"
+        return report(m, site, f"tile.{name}", op, family, None, given[0], given[1], size)
     if size is None:
         return _of_block(m, type, name, site) if name == "thread_rank" else None
     if name in ("size", "num_threads"):
@@ -120,6 +123,8 @@ def report(
     """Reports a collective, and gives its result."""
     width = constant(32) if half_waves.is_half(mask) else width
     is_relative = op == "shuffle" and bool(_RELATIVE.search(name))
+    if op == "shuffle" and not is_relative and lane and (distance := _butterfly(lane)):
+        is_relative, lane = True, distance
     source = _source(site, name, "exchange" if is_relative else op, family, lane, width)
     m.events.append(Collective(site, m.path, source, family, mask, data, lane, width))
     m.events.append(Sync(site, m.path, "warp"))
@@ -140,6 +145,15 @@ def report(
     if result.term and family == "intrinsic":
         result.term.source = source
     return result
+
+
+def _butterfly(lane: Value) -> Value | None:
+    """The `d` of a shuffle from lane `threadIdx.x ^ d`, which is an exchange by another name."""
+    if lane.term and lane.term.op == "^":
+        for own, distance in (lane.term.operands, lane.term.operands[::-1]):
+            if own.term and own.term.op == "threadIdx.x" and not distance.flags & BY_WARP:
+                return distance
+    return None
 
 
 def _is_loaded(value: Value) -> bool:

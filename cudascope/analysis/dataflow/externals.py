@@ -43,6 +43,8 @@ from cudascope.model.grammars import grammar
 
 _DATA = grammar("warp")
 _BARRIERS = frozenset(_DATA["barriers"]["block"])
+_BLOCK_CLASSES = frozenset(_DATA["barriers"]["block_classes"])
+_PTX_BARRIER = re.compile(_DATA["barriers"]["ptx_block"])
 _LANES = frozenset(_DATA["hardware"]["lanes"])
 _WIDTHS = frozenset(_DATA["hardware"]["width_functions"])
 #: Functions of an integer's bits, by the bits that they take.
@@ -68,7 +70,7 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
     if name in warp_names.INTRINSICS or name in _BIT_COUNTS:
         values = [m.as_number(each, site) if each.type.of_class else each for each in values]
     if name in _OPERATORS and len(values) == 2:
-        return operators.apply(m, _OPERATORS[name], values[0], values[1], site)
+        return _apply(m, _OPERATORS[name], values[0], values[1], site)
     if name in _IDENTITIES and values:
         return values[0]
     if name.startswith("make_") and (made := types.built_in(name[5:])) and is_integer_vector(made):
@@ -102,11 +104,21 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
     return _unknown(m, name, given, values, site, is_unseen)
 
 
+def _apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
+    result = operators.apply(m, op, left, right, site)
+    if op != "*" and result.constant is not None and left.constant != right.constant:
+        # The smaller or larger of two constants owes nothing to the other.
+        result.literals = (left if left.constant == result.constant else right).literals
+    return result
+
+
 def method(m: Machine, owner: Place, name: str, given: Sequence[Argument], site: Site) -> Value:
     values = [each.value(m) for each in given]
     if (result := collectives.method(m, owner.type, name, values, site)) is not None:
         escape(m, given[1:], values[1:], result, site, takes_references="Warp" in owner.type.name)
         return result
+    if owner.type.name in _BLOCK_CLASSES:
+        m.events.append(Sync(site, m.path, "block"))
     this = memory.address(owner)
     if isinstance(owner.root, Cell):
         held = lattice.depending_on([this, memory.held(m, owner)])
@@ -125,7 +137,13 @@ def _unknown(
 ) -> Value:
     """`is_unseen` is set for a library's code, as opposed to a built-in or a C function."""
     made = lattice.depending_on([*this, *values])
+    if name == "memcpy" and values[1:] and isinstance(copied := values[1].content, Place):
+        # Shuffles of any type go through a copy of its bytes.
+        held = [memory.held(m, copied)] if isinstance(copied.root, Cell) else []
+        made = lattice.depending_on([made, *held])
     if _ATOMIC.match(name):
+        if made.sources and values and (word := values[0].type.element) and word.bits:
+            values = [values[0], *(convert(m, each, word, site) for each in values[1:])]
         source = Source("atomic", site, name)
         result = unknown(UNTYPED, uniformity.LEVELS | uniformity.DATA, made.sources | {source})
     else:
@@ -195,7 +213,8 @@ def assembly(m: Machine, node: ir.Asm) -> Value:
         result = threads.coordinate(m, "threadIdx", axis) if axis else lane(m, site, "%laneid")
     elif "mma." in node.template or "ldmatrix" in node.template:
         collectives.report(m, site, "mma", "matrix", "matrix")
-    m.events.append(Sync(site, m.path, "unseen"))
+    kind = "block" if _PTX_BARRIER.search(node.template) else "unseen"
+    m.events.append(Sync(site, m.path, kind))
     for output in node.outputs:
         if isinstance(place := m.locate(output), Place):
             value = result if len(node.outputs) == 1 else unknown(UNTYPED, result.flags)

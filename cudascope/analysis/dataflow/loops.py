@@ -226,6 +226,7 @@ def _quietly(m: Machine, node: ir.Node) -> Value:
 def _bound_counter(m: Machine, test: ir.Node, counters: dict[Cell, Counter]) -> None:
     """Narrows a counter's interval to what passes the loop's test."""
     if not isinstance(test, ir.Binary):
+        _bound_countdown(m, test, counters)
         return
     if test.op == "&&":
         _bound_counter(m, test.left, counters)
@@ -247,6 +248,16 @@ def _bound_counter(m: Machine, test: ir.Node, counters: dict[Cell, Counter]) -> 
             mask = _quietly(m, other)
             if mask.constant and (mask.constant + 1).bit_count() == 1:
                 m.write(cell, _bounded(cell.value, counter, "<=", mask))
+
+
+def _bound_countdown(m: Machine, test: ir.Node, counters: dict[Cell, Counter]) -> None:
+    """A test of `i` or `i--` ends a count down by ones before it turns negative."""
+    name = test.target if type(test) is ir.Assign else test
+    place = m.scope.variables.get(m.word(name.id)) if type(name) is ir.Name else None
+    if place and isinstance(cell := place.root, Cell) and (counter := counters.get(cell)):
+        is_countdown = (counter.op, counter.step.constant) == ("-", 1) and counter.start.low > 0
+        if is_countdown and cell.value.terms:
+            m.write(cell, replace(cell.value, low=int(name is test)))
 
 
 def _doubles(counter: Counter) -> bool:

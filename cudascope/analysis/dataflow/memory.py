@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import classes, lattice, uniformity
+from cudascope.analysis.dataflow import classes, lane_masks, lattice, uniformity
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Access
 from cudascope.analysis.dataflow.machine import Machine
@@ -130,6 +130,9 @@ def _part(m: Machine, whole: Value, step: str | Value, place: Place) -> Value:
         if element is None:
             return unknown(type, whole.flags | uniformity.loaded(index.flags), whole.sources)
         if element.terms is None or not is_last or (element.constant is not None and step is index):
+            return element
+        if element.sources and any(lane_masks.held(element)):
+            # What a ballot has lost on its way is known only from its term.
             return element
         # Two elements are alike, but not equal.
         value = unknown(type, element.flags | index.flags, element.sources)

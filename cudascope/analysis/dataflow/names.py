@@ -196,6 +196,8 @@ def _external(m: Machine, node: ir.Name, name: str, of_class: Class | None = Non
     if name in _ALL_ONES:
         ones = (1 << 32) - 1
         return replace(constant(ones, UNSIGNED, frozenset({Literal(site, ones)})), typed_at=site)
+    if name == "CHAR_BIT":
+        return constant(8)
     if name.startswith("__AMDGCN") and (number := m.built_in_macro(name)) is not None:
         return constant(number)
     arguments = template_arguments(m, node.args) if node.args else ()

@@ -39,7 +39,7 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
             divisor = left if index is right else right
             kind = "lane" if part == "%" else "warp"
             result.sources |= {Source(kind, site, "", size, divisor.literals)}
-    if left.literals or right.literals or left.sources or right.sources or op == "<<":
+    if left.literals or right.literals or result.sources or op == "<<":
         m.events.append(Operation(site, m.path, op, left, right, result))
     return result
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.dataflow import affine
-from cudascope.analysis.dataflow.events import Collective, Evaluation, Operation
 from cudascope.analysis.dataflow.paths import Path
-from cudascope.analysis.dataflow.uniformity import BY_LANE, DATA, OPAQUE, THREAD
-from cudascope.analysis.dataflow.values import Source, Term, Value
+from cudascope.analysis.dataflow.uniformity import BY_LANE, DATA, OPAQUE, PARAMETER, THREAD
+from cudascope.analysis.dataflow.values import Term, Value
+from cudascope.analysis.gpu.warp_names import is_named
 
 #: A thread's lane, its warp's number, or `threadIdx` itself.
 LANE, WARP, INDEX = "lane", "warp", "index"
@@ -15,6 +15,12 @@ LANE, WARP, INDEX = "lane", "warp", "index"
 def is_index(value: Value | Term) -> bool:
     """Whether it is arithmetic on the thread's position, with nothing loaded."""
     return bool(value.flags & THREAD) and not value.flags & (DATA | OPAQUE)
+
+
+def is_parameter(term: Term, *kinds: str) -> bool:
+    """Whether it is a parameter that no caller is seen to give a value, and its name has a kind."""
+    is_open = term.flags & PARAMETER or not term.flags
+    return bool(is_open) and not term.operands and is_named(term.op, *kinds)
 
 
 def role_of(term: Term) -> str:
@@ -47,11 +53,18 @@ def wide_terms(value: Value, role: str) -> Iterator[tuple[Term, int]]:
             yield term, factor
 
 
-def is_bounded(path: Path, term: Term) -> bool:
-    """Whether a path keeps a term to some of its values, by comparing it with a constant."""
+def is_bounded(path: Path, index: Value | Term) -> bool:
+    """Whether a path keeps an index to some of its values.
+
+    A lane is also bounded by a test of the number that it is taken from, as in `threadIdx.x < 8`.
+    """
+    terms = [index] if isinstance(index, Term) else [t for t in index.terms or () if is_index(t)]
+    wholes = [term.operands[0].form for term in terms if term.op == "%"]
     for _, left, right, _ in comparisons(path):
-        for index, bound in ((left, right), (right, left)):
-            if term in (index.terms or ()) and bound.constant is not None:
+        for side, bound in ((left, right), (right, left)):
+            is_alone = side.term in terms or (side.form in wholes and bound.high <= 32)
+            is_part = bound.constant is not None and any(t in (side.terms or ()) for t in terms)
+            if is_alone or is_part:
                 return True
     return False
 
@@ -88,26 +101,3 @@ def exclude_each_other(one: Path, other: Path) -> bool:
         g.statement: g for g in one.guards() if getattr(g.statement.node, "keyword", "") == "switch"
     }
     return any(cases.get(guard.statement, guard) is not guard for guard in other.guards())
-
-
-def harmless_widths(run: Evaluation) -> set[Source]:
-    """What follows the hardware's width, and yet agrees with groups of 32 lanes."""
-    found: set[Source] = set()
-    for shuffle in run.all(Collective):
-        if shuffle.lane and _picks_half(shuffle.lane):
-            found |= {shuffle.source, *shuffle.lane.sources}
-    if run.threads <= 32:
-        # In a block of one warp, only a stride or an offset can tell 64 from 32.
-        sums = (each for each in run.all(Operation) if each.op in "+-*" and each.result.terms)
-        sides = (side for each in sums for side in (each.left, each.right) if side.constant)
-        found |= run.widths.difference(*(side.sources for side in sides))
-    return found
-
-
-def _picks_half(lane: Value) -> bool:
-    """As `lane & 32`: a lane in the same 32 of a wider warp."""
-    terms = [(term, factor) for term, factor in (lane.terms or {}).items() if term.flags & THREAD]
-    return lane.high < 64 and any(
-        factor == 32 or (term.op == "&" and any(each.constant == 32 for each in term.operands))
-        for term, factor in terms
-    )

@@ -1,8 +1,10 @@
 """The names of the operations that act on a whole warp, from grammars/warp.toml."""
 
 import re
+from functools import cache
 
 from cudascope.model.grammars import grammar
+from cudascope.program.word_index import plain
 
 _DATA = grammar("warp")
 
@@ -18,9 +20,17 @@ CUB_FUNCTIONS = _ops("cub_functions")
 TILES = frozenset(_DATA["collectives"]["tiles"])
 TILE_METHODS = _ops("tile_methods")
 COLLECTIVES = frozenset(_DATA["collectives"]["cooperative_groups"])
+STEMS: list[str] = _DATA["stems"]
+NAME_KINDS = {kind: re.compile(pattern) for kind, pattern in _DATA["names"].items()}
 _PTX = _ops("ptx")
 _PTX_OPCODE = re.compile(rf"(?<![\w.%])({'|'.join(_PTX)})\.[\w.]+")
 _PTX_STARTS = [f"{opcode}." for opcode in _PTX]
+
+
+@cache
+def is_named(name: str, *kinds: str) -> bool:
+    """Whether an identifier reads as one of the `NAME_KINDS`, such as a lane or a width."""
+    return any(NAME_KINDS[kind].search(plain(name)) for kind in kinds)
 
 
 def ptx_operation(text: str) -> tuple[str, str] | None:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Branch, Evaluation
+from cudascope.analysis.dataflow.lost_values import lost_values
 from cudascope.analysis.launches.instances import evaluate
 from cudascope.analysis.launches.roots import other_roots
 from cudascope.incremental.query import task_of
@@ -29,6 +30,7 @@ class _Judged(Struct, array_like=True):
     #: The branches of `if constexpr`, each with its function and whether any instance compiles it.
     branches: list[tuple[Location, Symbol, bool]]
     is_complete: bool
+    lost: list[BlindSpot]
 
 
 class InstanceChecks:
@@ -64,6 +66,7 @@ class InstanceChecks:
             self._judged.append(judged)
             if not judged.is_complete:
                 context.program.blind_spots.append(_over_budget(root))
+        context.program.blind_spots += {spot for judged in self._judged for spot in judged.lost}
         for location in _never_compiled(self._judged):
             self._discarded[location.file].append(location)
 
@@ -102,12 +105,14 @@ def _judge_root(context: Context, root: Symbol) -> _Judged:
 
 def _judge(checks: Sequence[Check], context: Context, root: Symbol) -> _Judged:
     runs, entered, is_complete = evaluate(context, root)
-    judged = _Judged([[] for _ in checks], [""] * len(checks), [], [], is_complete)
+    judged = _Judged([[] for _ in checks], [""] * len(checks), [], [], is_complete, [])
     branches: dict[tuple[Location, Symbol], bool] = defaultdict(bool)
     for evaluation in runs:
         for branch in evaluation.all(Branch):
             branches[branch.site.location, branch.site.symbol] |= not branch.is_discarded
         _apply(checks, context, evaluation, judged)
+        for site, reason in lost_values(context.program, evaluation):
+            judged.lost.append(BlindSpot("value", site.location.file, site.location.line, reason))
     judged.hazards = [distinct(found) for found in judged.hazards]
     judged.entered = sorted(entered, key=lambda symbol: symbol.id)
     judged.branches = [(*key, is_kept) for key, is_kept in branches.items()]

@@ -13,6 +13,7 @@ from cudascope.analysis.dataflow.events import (
     Narrowing,
     Operation,
 )
+from cudascope.analysis.dataflow.half_warps import split_ballots
 from cudascope.analysis.dataflow.values import Site, Value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -41,15 +42,14 @@ def truncated_ballots(context: Context, run: Evaluation) -> Iterator[Hazard]:
     # A block of one warp has no lane to lose.
     if run.threads <= 32:
         return
-    for test in (each for each in run.live(Operation) if each.op in ("==", "!=")):
+    halved = split_ballots(run)
+    for test in (each for each in run.live(Operation) if each.op in ("==", "!=", "&")):
         for bits, ones in ((test.left, test.right), (test.right, test.left)):
-            whole = (ballot for ballot, cut in lane_masks.held(bits) if not cut)
-            for ballot in whole if ones.constant == 0xFFFFFFFF else ():
-                message = f"The result of `{ballot.name}` is compared with a mask of 32 lanes."
+            whole = {ballot for ballot, cut in lane_masks.held(bits) if not cut} - halved
+            for name in sorted(each.name for each in whole) if ones.constant == 0xFFFFFFFF else ():
+                how = "combined" if test.op == "&" else "compared"
+                message = f"The result of `{name}` is {how} with a mask of 32 lanes."
                 yield hazard_at(context, run, TRUNCATED, test.site, message)
-    # Code that shifts the upper half down takes a ballot in two parts.
-    shifted = (each.left for each in run.operations_on(32) if each.op == ">>")
-    halved = {ballot for value in shifted for ballot, cut in lane_masks.held(value) if not cut}
     for value, use in _uses(run) if run.all(Narrowing) else ():
         for ballot, narrowing in lane_masks.held(value):
             if narrowing is None or ballot in halved:

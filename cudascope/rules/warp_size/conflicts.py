@@ -13,9 +13,12 @@ from cudascope.analysis.dataflow.events import (
     ExternalCall,
     Operation,
 )
-from cudascope.analysis.dataflow.thread_facts import harmless_widths
-from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES
+from cudascope.analysis.dataflow.half_warps import harmless_widths
+from cudascope.analysis.dataflow.paths import Path
+from cudascope.analysis.dataflow.thread_facts import has_one_lane
+from cudascope.analysis.dataflow.uniformity import CAUSES
 from cudascope.analysis.dataflow.values import NONE, Region, Site, Source, Value
+from cudascope.model import ir
 from cudascope.rules.warp_size.use import Use
 
 
@@ -24,8 +27,7 @@ class Conflicts:
         self._context = context
         self._run = run
         self._narrow = {use.makes for use in uses if use.makes}
-        self._masks = {s for c in run.all(Collective) if c.mask for s in c.mask.sources}
-        self._harmless = harmless_widths(run)
+        self._harmless = harmless_widths(run) if uses else set()
         self._wide: dict[Source, Source] = {}
         if self._narrow:
             for meeting in dict.fromkeys(self._meetings()):
@@ -48,14 +50,15 @@ class Conflicts:
                 if isinstance(root, Region) and root.is_shared:
                     arrays[root.site] = arrays.get(root.site, NONE) | indices
                 yield around | indices | event.value.sources
-                self._meet_at_leader(around, event.value)
+                self._meet_at_leader(event.path, event.value)
             elif isinstance(event, ExternalCall):
                 yield around | event.result.sources
-                self._meet_at_leader(around, event.result)
-            elif isinstance(event, Collective) and event.source not in self._masks:
-                given = (each.sources for each in (event.data, event.lane) if each)
-                is_idle = event.data and not event.data.flags & BY_WARP
-                yield around.union(*given, () if is_idle and not around else {event.source})
+                self._meet_at_leader(event.path, event.result)
+            elif isinstance(event, Collective) and event.data and not self._run.is_kernel:
+                # A helper may hand the result to its caller through a reference.
+                body = self._context.program.body(event.site.symbol)
+                if not isinstance(body.parents.get(event.site.node), ir.Block):
+                    yield event.data.sources | {event.source}
             elif isinstance(event, Operation) and event.result.flags & CAUSES:
                 yield event.result.sources
         yield self._run.result.sources
@@ -66,10 +69,12 @@ class Conflicts:
         for wide in _ordered(filter(self._is_wide, sources))[:1] if narrow else ():
             self._wide.update({each: wide for each in narrow if each not in self._wide})
 
-    def _meet_at_leader(self, around: frozenset[Source], value: Value) -> None:
+    def _meet_at_leader(self, path: Path, value: Value) -> None:
         """A plain 64 may size a tile. It is a width where one lane of 64 stores a sum over 32."""
-        leaders = _ordered(source for source in around if source.kind == "lane")
-        if leaders and self._run.threads > 32 and all(each.lanes == 64 for each in leaders):
+        leaders = _ordered(source for source in path.sources if source.kind == "lane")
+        is_plain = not any(source.kind == "width" for source in path.sources)
+        is_of_64 = {each.lanes for each in leaders} == {64} and self._run.threads > 32
+        if is_plain and is_of_64 and has_one_lane(path):
             trees = (each for each in self._narrow & value.sources if each.kind == "exchange")
             self._wide.update({each: leaders[0] for each in trees if each not in self._wide})
 

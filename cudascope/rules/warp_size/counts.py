@@ -1,6 +1,6 @@
 """In code that is known to work in warps, finds the 32s that count or lay out its threads."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 
 from cudascope.analysis.dataflow import lane_masks
 from cudascope.analysis.dataflow.arithmetic import COMPARISONS
@@ -15,50 +15,51 @@ from cudascope.analysis.dataflow.events import (
 from cudascope.analysis.dataflow.thread_facts import (
     LANE,
     WARP,
-    comparisons,
+    is_bounded,
     is_index,
+    is_parameter,
     role_of,
     roles,
 )
-from cudascope.analysis.dataflow.uniformity import BY_BLOCK, COUNTER, INPUT, SHAPE, THREAD, THREAD_X
-from cudascope.analysis.dataflow.values import NONE, Region, Site, Term, Value
+from cudascope.analysis.dataflow.threads import MOST_THREADS
+from cudascope.analysis.dataflow.uniformity import COUNTER, DATA, INPUT, SHAPE, THREAD
+from cudascope.analysis.dataflow.values import NONE, Literal, Region, Site, Term, Value
 from cudascope.rules.warp_size.use import Use, thirty_twos, width_literals
 
 _STRIDE = "the stride of a loop over lanes"
+_WARP_SLOTS, _LANE_SLOTS = "an array with a slot per warp", "an array with a slot per lane"
 
 
 class Counts:
-    """`bit_numbers` are the terms that pick a bit of a word, and `columns` are no lanes either."""
+    """`bit_numbers` are the terms that pick a bit of a word, and `sure` the uses found so far."""
 
     def __init__(
-        self,
-        run: Evaluation,
-        has_lanes: bool,
-        bit_numbers: Container[object],
-        columns: Container[Term],
+        self, run: Evaluation, has_lanes: bool, bit_numbers: Container[object], sure: list[Use]
     ) -> None:
         self._run = run
-        self._columns = columns
-        self._has_lanes = has_lanes
         self._bit_numbers = bit_numbers
+        width = run.block[0].constant
+        self._is_x_lane = width == 32 or (width is None and not has_lanes)
+        sites = {use.site for use in sure} | {call.site for call in run.all(Collective)}
+        paths = {each.path for each in run.events if each.site in sites}
+        sites |= {guard.statement for path in paths for guard in path.guards()}
+        #: The functions that show warps themselves, or in what they call.
+        self._in_warps = {site.symbol for site in sites}
+        #: The literals that size an array by the number of warps.
+        self._warp_counts: set[Literal] = set()
         sums = (each.result.terms for each in run.all(Operation) if each.op == "+")
-        #: The terms that a thread's own place is added to, each with its factor.
-        self._beside_lanes = {
-            item
-            for terms in sums
-            if terms and any(map(self._is_own_place, terms))
-            for item in terms.items()
-        }
+        with_lanes = (terms for terms in sums if terms and any(map(self._is_lane, terms)))
+        #: The terms that a lane is added to, each with its factor.
+        self._beside_lanes = {item for terms in with_lanes for item in terms.items()}
 
-    def uses(self) -> Iterator[Use]:
-        yield from filter(None, map(self._in_arithmetic, self._run.operations_on(32, 31, 5)))
-        yield from self._strides()
+    def uses(self, operations: Iterable[Operation]) -> Iterator[Use]:
         yield from self._slots()
+        yield from self._strides()
+        yield from filter(None, map(self._in_arithmetic, operations))
 
-    def _is_own_place(self, term: Term) -> bool:
-        """A lane, or `threadIdx.x` where no lane is taken from it."""
-        is_lane = role_of(term) == LANE and term not in self._columns
-        return is_lane or (term.op == "threadIdx.x" and not self._has_lanes)
+    def _is_lane(self, term: Term) -> bool:
+        is_x = term.op == "threadIdx.x" and self._is_x_lane
+        return is_x or role_of(term) == LANE or is_parameter(term, "lane")
 
     def _in_arithmetic(self, operation: Operation) -> Use | None:
         op, site, left, right = operation.op, operation.site, operation.left, operation.right
@@ -72,66 +73,66 @@ class Counts:
             return None
         literals = width_literals(width)
         if op in COMPARISONS and other.term and own == {LANE}:
-            return Use(site, "the last lane", literals, None, other.sources)
-        if op in ("*", "<<") and own == {WARP}:
-            return Use(
-                site, "the threads in a number of warps", literals, None, other.sources, True
-            )
+            # `lane < 32` keeps a wider warp within the 32, and so is no fault.
+            against = other.sources if width.constant == 31 else NONE
+            return Use(site, "the last lane", literals, against=against)
+        is_count = other.constant and other.literals and other.literals <= self._warp_counts
+        if op in ("*", "<<") and (own == {WARP} or is_count):
+            role = "the threads in a number of warps"
+            return Use(site, role, literals, against=other.sources, is_weak=True)
         role = self._role(operation, other, is_right)
         return Use(site, role, literals, is_weak=True) if role else None
 
     def _role(self, operation: Operation, other: Value, is_right: bool) -> str:
-        op, result = operation.op, operation.result
-        if self._is_block_size(other):
+        op, terms = operation.op, operation.result.terms
+        if op not in ("*", "<<") and self._is_block_size(other):
             return "a block of one warp" if op in COMPARISONS else "the warps in a block"
+        if op in ("*", "<<"):
+            is_row = terms and self._beside_lanes.issuperset(terms.items())
+            return "a row with a place for each lane" if is_row else ""
+        if op == "/" and not is_right:
+            splits = (e for e in self._run.all(Operation) if e.op in ("/", "%"))
+            is_group = any(e.right.form == other.form and LANE in roles(e.left) for e in splits)
+            return "the groups in a warp" if is_group else ""
         if op in COMPARISONS:
             if other.term and other.term.op == "loop" and not other.flags & THREAD:
                 return "the step at which a reduction goes on in one warp"
             guards = (each.path.guard for each in self._run.all(Collective) if each.lane)
-            is_size = any(guard and guard.site == operation.site for guard in guards)
-            is_end = is_index(other) and not other.flags & COUNTER
-            return (
-                "the end of a warp" if is_end else "a shuffle tree's first step" if is_size else ""
-            )
-        if op in ("*", "<<"):
-            is_row = bool(other.flags & THREAD) and not other.flags & THREAD_X and is_index(other)
-            is_row |= bool(result.terms) and self._beside_lanes.issuperset(
-                (result.terms or {}).items()
-            )
-            return "a row with a place for each lane" if is_row else ""
-        if op in ("+", "-"):
-            is_vote = any(source.kind in lane_masks.KINDS for source in other.sources)
-            return "the end of a warp" if is_index(other) or (is_vote and not is_right) else ""
-        if not is_right and op == "/":
-            splits = (
-                e for e in self._run.all(Operation) if e.op in ("/", "%") and is_index(e.left)
-            )
-            return "the groups in a warp" if any(e.right.form == other.form for e in splits) else ""
-        return ""
+            if any(guard and guard.site == operation.site for guard in guards):
+                return "the end of a warp" if is_index(other) else "a shuffle tree's first step"
+        elif op not in ("+", "-"):
+            return ""
+        elif not is_right and any(source.kind in lane_masks.KINDS for source in other.sources):
+            return "the end of a warp"
+        is_near = (other.term or WARP in roles(other)) and operation.site.symbol in self._in_warps
+        is_end = (is_index(other) and is_near) or any(map(self._is_lane, other.terms or ()))
+        is_limit = op in COMPARISONS and other.flags & COUNTER
+        return "the end of a warp" if is_end and not is_limit and not other.flags & DATA else ""
 
     def _is_block_size(self, value: Value) -> bool:
-        if value.flags & SHAPE and not value.flags & (THREAD | INPUT | BY_BLOCK):
+        is_shape = value.flags & SHAPE and not value.flags & (THREAD | INPUT)
+        is_shape = is_shape or (value.term is not None and value.term is self._run.block[0].term)
+        if is_shape or any(is_parameter(term, "block_size") for term in value.terms or ()):
             return True
-        sizes = (extent for launch, _ in self._run.launches[:4] for extent in launch.block)
-        is_large = value.constant is not None and value.constant > 32
-        return is_large and any(value.literals & each.literals for each in sizes)
+        is_large = 32 < (value.constant or 0) <= MOST_THREADS
+        sizes = (size for launch, _ in self._run.launches[:4] for size in launch.block)
+        same = (size for size in sizes if value.constant in (size.constant, self._run.threads))
+        is_launched_so = any(value.literals & size.literals for size in same)
+        return is_large and (is_launched_so or not self._run.launches)
 
     def _strides(self) -> Iterator[Use]:
-        """Loops in which each lane takes every 32nd item, or group of items."""
+        """Loops in which each lane takes every 32nd item, or each thread one item of a round."""
         for loop in self._run.all(Loop):
             for each in (c for c in loop.counters if c.op in ("+", "-") and c.step.constant):
                 literals = thirty_twos(each.step) or width_literals(each.step)
-                steps = {
-                    32 * f for t, f in (each.start.terms or {}).items() if self._is_own_place(t)
-                }
-                if each.step.constant in steps:
-                    yield Use(loop.guard.site, _STRIDE, literals, None, each.start.sources)
-                elif each.step.constant == 32 and self._is_beside_lanes(each.value):
+                start, step = each.start.terms or {}, each.step.constant
+                turns = {(t, f) for t, f in (each.value.terms or {}).items() if t.flags & COUNTER}
+                if any(step == 32 * factor and self._is_lane(t) for t, factor in start.items()):
+                    yield Use(loop.guard.site, _STRIDE, literals, against=each.start.sources)
+                elif any(map(self._is_lane, start)) or turns & self._beside_lanes:
+                    yield Use(loop.guard.site, _STRIDE, thirty_twos(each.step), is_weak=True)
+                elif step == 32 and is_index(each.value):
                     yield Use(loop.guard.site, _STRIDE, literals, is_weak=True)
-
-    def _is_beside_lanes(self, counter: Value) -> bool:
-        turns = {item for item in (counter.terms or {}).items() if item[0].flags & COUNTER}
-        return is_index(counter) or not turns.isdisjoint(self._beside_lanes)
 
     def _slots(self) -> Iterator[Use]:
         """Shared arrays with a slot for each warp, or for each lane."""
@@ -140,37 +141,21 @@ class Counts:
             array = access.place.root
             if not isinstance(array, Region) or array.site is None:
                 continue
-            indices = [step for step in access.place.path if isinstance(step, Value)]
-            for extent, index in zip(array.extents, indices, strict=False):
+            for extent, index in zip(array.extents, access.place.indices, strict=False):
                 parts, literals = roles(index), thirty_twos(extent)
                 used.update([array.site] if parts else ())
-                if parts == {WARP}:
-                    yield Use(array.site, "an array with a slot per warp", literals, is_weak=True)
-                elif extent.high <= 33 and (
-                    LANE in parts or (index.term and self._is_own_place(index.term))
-                ):
+                is_lane = LANE in parts or (index.term and self._is_lane(index.term))
+                is_row = self._is_x_lane and index.term and index.term.op == "threadIdx.y"
+                if parts == {WARP} or is_row:
+                    self._warp_counts |= extent.literals
+                    yield Use(array.site, _WARP_SLOTS, literals, is_weak=True)
+                elif extent.high <= 33 and is_lane:
                     # A lane that follows the hardware runs past the end.
-                    against = (
-                        index.sources
-                        if index.high >= extent.high and not _is_bounded(access, index)
-                        else NONE
-                    )
-                    yield Use(
-                        array.site,
-                        "an array with a slot per lane",
-                        literals,
-                        None,
-                        against,
-                        not against,
-                    )
+                    is_past = index.high >= extent.high and not is_bounded(access.path, index)
+                    against = index.sources if is_past else NONE
+                    yield Use(array.site, _LANE_SLOTS, literals, None, against, not against)
                 elif extent.constant == 32 and index.constant == 31:
                     yield Use(access.site, "the last slot", width_literals(index))
         for each in self._run.all(Declaration):
             if each.site not in used and len(each.extents) == 1 and each.extents[0].high <= 32:
-                literals = thirty_twos(each.extents[0])
-                yield Use(each.site, "an array with a slot per warp", literals, is_weak=True)
-
-
-def _is_bounded(access: Access, index: Value) -> bool:
-    """Whether a test keeps an index from some of its values."""
-    return any(index.form in (a.form, b.form) for _, a, b, _ in comparisons(access.path))
+                yield Use(each.site, _WARP_SLOTS, thirty_twos(each.extents[0]), is_weak=True)

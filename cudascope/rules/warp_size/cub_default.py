@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import Evaluation, Instantiation
+from cudascope.analysis.dataflow.events import Collective, Evaluation, Instantiation
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check
 from cudascope.rules.framework.sites import hazard_at
-from cudascope.rules.warp_size.device_uses import DeviceUses
 
 CUB_DEFAULT = Rule(
     id="cub-default-width",
@@ -43,9 +42,12 @@ def cub_defaults(context: Context, run: Evaluation) -> Iterator[Hazard]:
     found = [
         e for e in run.all(Instantiation) if len(e.arguments) <= CUB_CLASSES.get(e.type.name, 0)
     ]
-    if not found:
+    calls = [call for call in run.all(Collective) if call.family == "cub"]
+    # A segmented sum whose segments start again at lane 32 spans no more than 32 lanes.
+    if not found or (calls and all(call.source.lanes for call in calls)):
         return
-    is_near_32 = any(use.makes for use in DeviceUses(context, run).uses)
+    sources = (s for each in run.operations_on(32, 31, 5) for s in each.result.sources)
+    is_near_32 = run.block[0].constant == 32 or any(s.lanes == 32 and s.literals for s in sources)
     if not is_near_32 and (run.widths or run.operations_on(64)):
         # The code around it follows the hardware's width too.
         return

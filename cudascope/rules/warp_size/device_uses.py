@@ -8,18 +8,33 @@ from cudascope.analysis.dataflow.events import (
     Collective,
     Evaluation,
     Instantiation,
+    Loop,
     Operation,
     Sync,
 )
 from cudascope.analysis.dataflow.paths import Path
 from cudascope.analysis.dataflow.phases import shared_accesses
-from cudascope.analysis.dataflow.thread_facts import LANE, WARP, chosen_indices, comparisons, roles
-from cudascope.analysis.dataflow.uniformity import BY_BLOCK, COUNTER, INPUT, PARAMETER, THREAD
+from cudascope.analysis.dataflow.thread_facts import (
+    LANE,
+    WARP,
+    chosen_indices,
+    comparisons,
+    is_parameter,
+    roles,
+)
+from cudascope.analysis.dataflow.uniformity import (
+    BY_BLOCK,
+    COUNTER,
+    INPUT,
+    PARAMETER,
+    SHAPE,
+    THREAD,
+    THREAD_Y,
+)
 from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Value
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.model import ir
 from cudascope.rules.warp_size.counts import Counts
-from cudascope.rules.warp_size.hints import Hints
 from cudascope.rules.warp_size.use import Use, thirty_twos, width_literals
 
 _TREE = "the last steps of a reduction"
@@ -27,31 +42,34 @@ _TREE = "the last steps of a reduction"
 
 class DeviceUses:
     def __init__(self, context: Context, run: Evaluation) -> None:
+        self._context = context
         self._run = run
-        operations = run.operations_on(32, 31, 5)
         self._collectives = run.all(Collective)
-        self._lanes = {
-            t.operands[0].form: t for e in operations if (t := e.result.term) and t.op == "%"
-        }
+        operations = run.operations_on(32, 31, 5)
+        layouts = list(_blocked_layouts(run))
+        operations = [e for e in operations if not any(map(e.site.is_inside, layouts))]
+        terms = (each.result.term for each in operations)
+        self._parts = {(t.op, t.operands[0].form): t for t in terms if t and t.op in ("%", "/")}
+        lanes = {term for term in self._parts.values() if term.op == "%"}
         shifts = (each for each in run.all(Operation) if each.op in ("<<", ">>"))
         has_ballot = any(each.source.kind in lane_masks.KINDS for each in self._collectives)
         # In a ballot, the bits are lanes.
-        self._bit_numbers = set() if has_ballot else {each.right.term for each in shifts} - {None}
-        self._columns = set(self._blocked_columns())
+        self._bit_numbers = set() if has_ballot else {e.right.term for e in shifts} & lanes
         trees = list(self._lockstep_trees())
         #: Whether the code works in warps, rather than with 32 of something else.
         self.has_warps = bool(self._collectives or trees or run.widths)
-        hints = context.analysis(Hints)
-        named = (x.site for e in operations if e.left.flags & THREAD for x in e.right.literals)
-        self.has_warps = self.has_warps or any(site in hints.of(site.symbol) for site in named)
+        given = (t for e in operations for t in (*(e.left.terms or ()), *(e.right.terms or ())))
+        self.has_warps |= any(is_parameter(term, "lane", "warps") for term in given)
+        self.has_warps = self.has_warps or any(map(self._split, operations))
         splits = [use for each in operations if (use := self._split(each))]
-        self.has_warps |= bool(splits)
+        flat = (e for e in run.operations_on(32, 31, 5, 64) if not e.result.flags & THREAD_Y)
         #: Whether it works out its own lanes, so that `threadIdx.x` is none.
-        self.has_lanes = bool(splits) or any(LANE in roles(e.result) for e in run.operations_on(64))
+        self.has_lanes = any(roles(e.result) & {LANE, WARP} for e in flat)
         found = [*splits, *trees, *self._of_collectives()]
         if self.has_warps:
-            counted = Counts(run, self.has_lanes, self._bit_numbers, self._columns).uses()
-            found += (use for use in counted if all(use.site != each.site for each in splits))
+            taken = {use.site for use in splits}
+            rest = (each for each in operations if each.site not in taken)
+            found += Counts(run, self.has_lanes, self._bit_numbers, found).uses(rest)
         self.uses = _without_other_32s(run, [use for use in found if use.literals])
 
     def _split(self, operation: Operation) -> Use | None:
@@ -61,21 +79,16 @@ class DeviceUses:
         if not split:
             return None
         part, index, _ = split
-        lane, is_global = self._lanes.get(index.form), index.flags & (BY_BLOCK | INPUT | COUNTER)
-        if (
-            lane in self._bit_numbers
-            and (not self.has_warps or len(index.terms or ()) > 1)
-            and is_global
-        ):
-            return None
-        if lane in self._columns:
+        lane = self._parts.get(("%", index.form))
+        is_bit = lane in self._bit_numbers and index.flags & (BY_BLOCK | INPUT | COUNTER)
+        if is_bit and (not self.has_warps or len(index.terms or ()) > 1):
             return None
         if self.has_warps:
-            is_lane_kept = affine.is_aligned(index.terms or {}, 0, arithmetic.WARP)
+            turns = {t: f for t, f in (index.terms or {}).items() if t.flags & COUNTER}
             is_shuffled = any(c.lane and own[0] in c.lane.sources for c in self._collectives)
-            is_split = is_lane_kept or is_shuffled or not index.flags & COUNTER
+            is_split = is_shuffled or affine.is_multiple(turns, 0, arithmetic.WARP)
         else:
-            is_split = not index.flags & (INPUT | COUNTER | PARAMETER) and self._picks_leader(lane)
+            is_split = not index.flags & (INPUT | COUNTER | PARAMETER) and self._is_lane(lane)
         width = operation.left if index is operation.right else operation.right
         role = "a lane index" if part == "%" else "a warp index"
         # Splitting a warp's own number again groups warps, and says nothing of their lanes.
@@ -93,31 +106,36 @@ class DeviceUses:
             c.data and lane in c.data.sources and c.lane and c.lane.constant == 0 for c in shuffles
         )
 
-    def _blocked_columns(self) -> Iterator[Term]:
-        """The `i % 32` of a matrix that is stored in blocks, as in `(i & ~31) * rows + i % 32`."""
-        products = (e for e in self._run.all(Operation) if e.op == "*" and e.right.flags & INPUT)
-        for term, factor in (item for e in products for item in (e.left.terms or {}).items()):
-            lane = term.op == "/" and factor == 32 and self._lanes.get(term.operands[0].form)
-            if lane and not self._picks_leader(lane):
-                yield lane
-
-    def _picks_leader(self, lane: Term | None) -> bool:
-        paths = {event.path for event in self._run.events} if lane else ()
-        return any(index.term is lane for path in paths for index in chosen_indices(path))
+    def _is_lane(self, part: Term | None) -> bool:
+        """Whether an `i % 32` picks a leader, or shares out a loop, and is no column of a tile."""
+        if part is None:
+            return False
+        paths = {event.path for event in self._run.events}
+        if any(index.term is part for path in paths for index in chosen_indices(path)):
+            return True
+        scaled = (e.result for e in self._run.operations_on(32, 5) if e.op in ("*", "<<"))
+        tiles = (each for each in scaled if width_literals(each))
+        if any(term.op.startswith("blockIdx") for each in tiles for term in each.terms or ()):
+            return False
+        counters = (each for loop in self._run.all(Loop) for each in loop.counters)
+        strides = (c.step.constant == 32 * (c.start.terms or {}).get(part, 0) for c in counters)
+        index = part.operands[0]
+        return any(strides) or (("/", index.form) in self._parts and not index.flags & BY_BLOCK)
 
     def _of_collectives(self) -> Iterator[Use]:
         for call in self._collectives:
             source, lane, width = call.source, call.lane, call.width
             if width and width.high == 32:
-                makes = source if call.family == "intrinsic" and source.lanes == 32 else None
+                makes = source if source.kind != "sync" and source.lanes == 32 else None
                 yield Use(call.site, f"the width of `{source.name}`", width_literals(width), makes)
             if lane is None or lane.flags & THREAD:
                 continue
             role = "the span of a loop of shuffles" if lane.constant is None else ""
             if source.kind == "exchange" and source.lanes == 32 and not self._is_widened(call):
-                role = role or "a shuffle tree's first step"
                 first = frozenset(each for each in lane.literals if each.value == lane.high)
-                yield Use(call.site, role, width_literals(lane, 16, 4) or first, source)
+                literals = width_literals(lane, 16, 4) or first
+                makes = None if self._is_swap(call) else source
+                yield Use(call.site, role or "a shuffle tree's first step", literals, makes)
             elif source.kind == "shuffle" and lane.high in (31, 32):
                 against = frozenset({source})
                 yield Use(call.site, role or "the last lane", width_literals(lane), None, against)
@@ -126,6 +144,13 @@ class DeviceUses:
             for width in each.arguments[position:][:1] if position >= 0 else ():
                 if width.constant == 32:
                     yield Use(each.site, "a tile's width", width_literals(width))
+
+    def _is_swap(self, call: Collective) -> bool:
+        """As `x[i] = __shfl_xor(x[i], 16)`, which transposes within a half and sums nothing."""
+        store = self._context.program.body(call.site.symbol).parents.get(call.site.node)
+        if not isinstance(store, ir.Assign) or store.op != "=" or "xor" not in call.source.name:
+            return False
+        return isinstance(store.target, ir.Index) and bool(call.lane and call.lane.constant)
 
     def _is_widened(self, step: Collective) -> bool:
         """Whether a step across 64 lanes comes before or after the ones across 32."""
@@ -139,19 +164,34 @@ class DeviceUses:
     def _lockstep_trees(self) -> Iterator[Use]:
         """As `s[t] += s[t + 32]`, then 16 and 8, with no barrier of the block between the steps."""
         for phase in shared_accesses(self._run, ("block", "unseen")):
-            last = [(each.site, each.place.path[-1]) for each in phase.accesses if each.place.path]
-            steps = {i.offset: (at, i) for at, i in last[::-1] if isinstance(i, Value) and i.terms}
+            last = [(each, each.place.path[-1]) for each in phase.accesses if each.place.path]
+            steps = [(each.site, i) for each, i in last if isinstance(i, Value) and i.terms]
+            offsets = {abs(index.offset) for _, index in steps}
             # With a 3 or a 24 it is an unrolled loop or a stencil, and no tree.
-            if steps.keys() >= {32, 16, 8} and steps.keys().isdisjoint((3, 24, 48)):
-                yield Use(steps[32][0], _TREE, thirty_twos(steps[32][1]))
+            if offsets >= {16, 8} and offsets & {32, 4} and offsets.isdisjoint((3, 12, 24, 48)):
+                yield from (Use(at, _TREE, thirty_twos(i)) for at, i in steps if abs(i.offset) > 15)
+            spans = (c for loop in phase.loops for c in loop.counters if c.op in ("/", ">>"))
+            for span in (each for each in spans if each.start.constant in (16, 32)):
+                moved = (at for at, index in steps if span.value.term in (index.terms or ()))
+                yield from (Use(at, _TREE, thirty_twos(span.start)) for at in moved)
         for guard in {sync.path.guard: None for sync in self._run.all(Sync)}:
             if guard is None or not isinstance(guard.statement.node, ir.If):
                 continue
-            # As `if (half > 32) __syncthreads()`, in a loop that halves its span.
+            # As `if (half > 32) __syncthreads()`, for the span of a step or the size of the block.
             for op, *sides, _ in comparisons(Path().under(guard)):
-                is_span = any(side.term and side.term.op == "loop" for side in sides)
+                is_span = any(s.term and (s.term.op == "loop" or s.flags == SHAPE) for s in sides)
                 if op == "<" and is_span and any(side.constant == 32 for side in sides):
                     yield Use(guard.site, _TREE, thirty_twos(guard.test))
+
+
+def _blocked_layouts(run: Evaluation) -> Iterator[Site]:
+    """The indices into a matrix that is stored in blocks, as `(i & ~31) * rows + i % 32`."""
+    floors = (e.result.terms or {} for e in run.operations_on(32, 31, 5, 0xFFFFFFE0))
+    columns = {t for terms in floors for t, factor in terms.items() if (t.op, factor) == ("/", 32)}
+    for total in run.all(Operation) if columns else ():
+        products = (t for t in total.result.terms or () if t.op == "*" and t.flags & INPUT)
+        if total.op == "+" and any(columns.intersection(affine.factors(t)) for t in products):
+            yield total.site
 
 
 def _without_other_32s(run: Evaluation, uses: list[Use]) -> list[Use]:

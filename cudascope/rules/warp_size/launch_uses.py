@@ -8,6 +8,7 @@ from cudascope.analysis.dataflow.values import NONE, Value
 from cudascope.rules.warp_size.device_uses import DeviceUses
 from cudascope.rules.warp_size.use import Use, width_literals
 
+_WARPS = "the warps in a block"
 _GRID = "a grid with a warp for each item"
 
 
@@ -52,14 +53,21 @@ def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -
     if goes_into(*launch.block):
         # Rounding a block up to whole warps speaks for itself, whatever the kernel does.
         is_rounded = is_split and any(each.value in (31, 32) for each in other.literals)
-        is_rounded &= affine.is_multiple(x.terms or {}, x.offset, arithmetic.WARP)
-        is_counted = has_warps and (is_scale or is_split)
-        return "the warps in a block" if is_rounded or is_counted else ""
+        is_whole = _is_whole_warps(x) or (x.term is not None and x.term.op in ("min", "join"))
+        is_whole &= not x.sources
+        is_counted = is_scale or operation.op == "max" or (is_split and is_whole)
+        return _WARPS if (is_rounded and is_whole) or (is_counted and has_warps) else ""
     if not has_warps:
         return ""
     sizes = (size for size in launch.block if size.high > 1 and size.terms == other.terms)
     if is_split and any(other.terms or other.literals & size.literals for size in sizes):
-        return "the warps in a block"
+        return _WARPS
     if goes_into(launch.shared_bytes) and width.constant == 32:
         return "shared memory with a slot per warp"
-    return _GRID if is_scale and goes_into(*launch.grid) else ""
+    # A number of threads is divided by the block's size on its way to the grid.
+    divided = (size for size in launch.grid if not _is_whole_warps(size))
+    return _GRID if is_scale and goes_into(*divided) else ""
+
+
+def _is_whole_warps(size: Value) -> bool:
+    return affine.is_multiple(size.terms or {}, size.offset, arithmetic.WARP)

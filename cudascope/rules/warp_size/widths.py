@@ -10,6 +10,7 @@ from cudascope.analysis.dataflow.values import Site
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import FUNCTION
+from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.rules.framework import merging
 from cudascope.rules.framework.check import check, instance_check
@@ -28,21 +29,20 @@ _BITSET = Example(
     "}\n"
 )
 
-_CONSISTENT = Example(
-    "__global__ void total(const float *in, float *out) {\n"
-    "  float v = in[threadIdx.x];\n"
-    "  for (int d = 16; d > 0; d /= 2) v += __shfl_xor_sync(__activemask(), v, d, 32);\n"
-    "  if (threadIdx.x % 32 == 0) atomicAdd(out, v);\n"
-    "}\n"
-)
 
-PORTABLE = Example(
-    "__global__ void total(const float *in, float *out) {\n"
-    "  float v = in[threadIdx.x];\n"
-    "  for (int d = warpSize / 2; d > 0; d /= 2) v += __shfl_xor_sync(__activemask(), v, d);\n"
-    "  if (threadIdx.x % warpSize == 0) atomicAdd(out, v);\n"
-    "}\n"
-)
+def total(span: str, width: str, lanes: str) -> Example:
+    return Example(
+        "__global__ void total(const float *in, float *out) {\n"
+        "  float v = in[threadIdx.x];\n"
+        f"  for (int d = {span}; d > 0; d /= 2)\n"
+        f"    v += __shfl_xor_sync(__activemask(), v, d{width});\n"
+        f"  if (threadIdx.x % {lanes} == 0) atomicAdd(out, v);\n"
+        "}\n"
+    )
+
+
+_CONSISTENT = total("16", ", 32", "32")
+PORTABLE = total("warpSize / 2", "", "warpSize")
 
 MIXED = Rule(
     id="warp-size-mixed",
@@ -56,13 +56,7 @@ MIXED = Rule(
     ),
     confidence=Confidence.HIGH,
     fires=(
-        Example(
-            "__global__ void total(const float *in, float *out) {\n"
-            "  float v = in[threadIdx.x];\n"
-            "  for (int d = 16; d > 0; d /= 2) v += __shfl_down_sync(__activemask(), v, d);\n"
-            "  if (threadIdx.x % warpSize == 0) atomicAdd(out, v);\n"
-            "}\n"
-        ),
+        total("16", "", "warpSize"),
         Example(
             "constexpr int kCrew = 32;\n"
             "__global__ void take(int *next, int *out) {\n"
@@ -104,15 +98,18 @@ FIXED = Rule(
 def _one_rule_a_place(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
     """The code that a wide target compiles decides whether a number is mixed, if there is any."""
     wide = context.conditions.targets(context.wide)
-    places: dict[object, list[Hazard]] = {}
+    statements: dict[object, list[Hazard]] = {}
     for hazard in hazards:
         # The literals of one statement take one edit.
         statement = (hazard.location.file, hazard.facts["statement"], hazard.cause)
-        places.setdefault(statement, []).append(hazard)
-    for group in places.values():
+        statements.setdefault(statement, []).append(hazard)
+    for group in statements.values():
         decisive = [each for each in group if each.targets & wide] or group
         first = min(decisive, key=lambda each: (each.rule != MIXED.id, "named" in each.facts))
-        yield replace(merging.joined([first, *group]), facts={})
+        others = (RelatedLocation(each.location, "the same width") for each in group)
+        whole = merging.joined([first, *group])
+        places = merging.one_per_line((*whole.related, *others), first.location)
+        yield replace(whole, related=places, facts={})
 
 
 @instance_check(MIXED, FIXED, merge=_one_rule_a_place)
@@ -143,7 +140,7 @@ def _hazard(
     )
     use, wide = next(((use, wide) for use in uses if (wide := conflicts.of(use))), (None, None))
     if use and wide:
-        clash = f"{f'`{wide.name}`' if wide.name else 'another width'} spans the hardware's warp"
+        clash = f"{f'`{wide.name}`' if wide.name else 'a width of 64'} spans the hardware's warp"
         where = f" in `{use.site.symbol.name}`" if use.site.symbol is not site.symbol else ""
         message = f"{what} fixes {use.role}{where} for 32 lanes, but {clash}."
         places.insert(0, related(wide.site, clash))
@@ -171,7 +168,7 @@ def _statement(context: Context, site: Site) -> int:
 @check(FIXED, over=hints.candidates, merge=_one_rule_a_place)
 def named_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     """Names add the widths that no device code shows, such as the host's. They prove no fault."""
-    for literal in context.analysis(hints.Hints).of(symbol):
+    for literal in hints.named_literals(context, symbol):
         site, name = named(context, literal)
         what = f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
         message, subject = f"{what} fixes the warp width at 32.", subject_of(site, name)

@@ -68,7 +68,9 @@ class Neighbours:
         (gap, _), index = moved[0]
         spans = [each.value.term for each in loop.counters if each.op not in ("+", "-")]
         is_inside = all(loop.guard in each.path.guards() for each in (write, read))
-        return is_inside and any(span in gap and not _depends(index, span) for span in spans)
+        # `while (d >>= 1)` halves the span before its first use.
+        used = {*gap, *(term.operands[0].term for term in gap if term.op == "/")}
+        return is_inside and any(span in used and not _depends(index, span) for span in spans)
 
     def _thread_terms(self, index: Value) -> list[Term]:
         return [term for term in index.terms or () if term.flags & self._thread]
@@ -115,6 +117,9 @@ class Neighbours:
             # One fixed slot, which is its own only for the thread that it belongs to.
             is_other = offset or not any(chosen_indices(read.path))
             return HANDOVER if 0 <= offset < _WARP and is_other else ""
+        if added[0].op == "/" and added[0].operands[1].constant == terms[added[0]]:
+            # The slot of a group's first lane, as in `t & ~31`.
+            return "" if any(chosen_indices(read.path)) or len(own) > 1 else HANDOVER
         if terms[added[0]] != 1 or offset or added[0] in own:
             return ""
         return HANDOVER if _is_turns(added[0]) or _is_rotation(added[0], dropped[0]) else ""

@@ -8,7 +8,6 @@ from cudascope.analysis.dataflow.events import Access, Evaluation, Event, Extern
 from cudascope.analysis.dataflow.thread_facts import comparisons, has_one_lane
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Place, Site, Source
-from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check
@@ -56,7 +55,9 @@ def spin_locks(context: Context, run: Evaluation) -> Iterator[Hazard]:
         tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
         atomics = {source for test in tests for source in test.sources if source.kind == "atomic"}
         node = loop.site.node
-        if not atomics or not isinstance(node, ir.Loop) or (node.step and node.test):
+        # A `for` whose test doesn't wait on the atomic gives up after some tries.
+        is_counted = getattr(node, "step", None) and getattr(node, "test", None)
+        if not atomics or (is_counted and not atomics & loop.again.sources):
             continue
         if any(each.bound for each in loop.counters) or has_one_lane(loop.path):
             continue

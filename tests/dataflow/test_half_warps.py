@@ -1,0 +1,95 @@
+"""Code whose halves of a 64-lane warp don't disturb each other, each beside its nearest fault."""
+
+from spellings import rules_in_each
+
+WRONG = {"warp-size-mixed", "cub-default-width", "ballot-truncated"}
+
+
+def kernel(body):
+    return (
+        "__global__ void k@(int *v, int n) {\n"
+        f"const int t = threadIdx.x; int x = v[t];\n{body}\n}}\n"
+        "void run@(int *v, int n) { k@<<<2, 256>>>(v, n); }\n"
+    )
+
+
+TREE = "for (int d = 16; d; d /= 2) x += __shfl_xor_sync(~0ull, x, d);"
+WIDE_TREE = "for (int d = warpSize / 2; d; d /= 2) x += __shfl_down_sync(~0ull, x, d);"
+SLOTS = "__shared__ int s[32]; if (t % W == 0) s[t / W] = x; __syncthreads();"
+WIDE_SLOTS = WIDE_TREE + SLOTS.replace("W", "warpSize")
+TAKE = "if (t % 32 == 0) x = atomicAdd(v, 1);"
+CUB = "using R = cub::WarpReduce<int>; __shared__ R::TempStorage s[8]; v[t] = R(s[t / 32])"
+
+#: A template, what makes it right, and what makes it wrong.
+PAIRS = {
+    "slots of warps": (
+        WIDE_SLOTS + "v[t] = $ ? s[t % warpSize] : 0;",
+        "t < blockDim.x / warpSize",
+        "n",
+    ),
+    "count of warps": (
+        WIDE_SLOTS + "for (int i = 0; i < blockDim.x / $; i++) v[t] += s[i];",
+        "warpSize",
+        "32",
+    ),
+    "a block's total": (
+        TREE + SLOTS.replace("W", "32") + f"x = $; {TREE} v[t] = __shfl_sync(~0ull, x, 0);",
+        "s[t % 32]",
+        "s[t / 32]",
+    ),
+    "the first warp": (f"if (t / 32 == $) {{ {TAKE} v[t] = __shfl_sync(~0ull, x, 0); }}", "0", "1"),
+    "the leader's number": (TAKE + "v[t] = __shfl_sync(~0ull, x, $);", "t - t % 32", "t % 4"),
+    "a vote that repeats a loop": (
+        "for (int i = t % 32; __any_sync(~0ull, i < v[t / 32]); i += 32) v[i] = $;",
+        "0",
+        "__all_sync(~0ull, v[i])",
+    ),
+    "a vote on one value": ("v[t / 32] = __all_sync(~0ull, $);", "n", "x"),
+    "a ballot's own half": (
+        "unsigned b = __ballot_sync(~0ull, x) >> $; if (t % 32 == 0) v[t / 32] = b;",
+        "(t & 32)",
+        "0",
+    ),
+    "a transposition": (
+        "int a[2] = {x, n}; a[1] $ __shfl_xor_sync(~0ull, a[1], 16); v[__lane_id()] = a[1];",
+        "=",
+        "+=",
+    ),
+    "lanes below 32": ("if (t % warpSize $) v[t] = 0;", "< 32", "== 31"),
+    "segments": (CUB + ".$;", "HeadSegmentedSum(x, t % 32 % n == 0)", "Sum(x)"),
+}
+
+
+def flagged(scan, side):
+    sources = {name: kernel(pair[0].replace("$", pair[side])) for name, pair in PAIRS.items()}
+    return {name for name, rules in rules_in_each(scan, sources).items() if rules & WRONG}
+
+
+def test_the_harmless_ones_pass(scan):
+    assert flagged(scan, 1) == set()
+
+
+def test_the_faults_are_found(scan):
+    assert flagged(scan, 2) == set(PAIRS)
+
+
+def test_what_is_lost_is_a_blind_spot(scan):
+    lead = "if (t % $ == 0) x = atomicAdd(v, 1); v[t] = __shfl_sync(~0ull, x, 0);"
+    bodies = {
+        "size": "__shared__ int w; w = 32; " + lead.replace("$", "w"),
+        "distance": "for (int d = 1;; d *= 2) { x += __shfl_down_sync(~0ull, x, d);\n"
+        "if (d == 16) break; } v[t / warpSize] = x;",
+        "jump": "again: if (atomicCAS(v, 0, 1)) goto again;",
+        "argument": lead.replace("$", "n"),
+        "constant": lead.replace("$", "32"),
+    }
+    result = scan({f"{name}.cu": kernel(body).replace("@", name) for name, body in bodies.items()})
+    spots = {spot.file for spot in result.coverage.blind_spots if spot.kind == "value"}
+    assert spots == {"size.cu", "distance.cu", "jump.cu"}
+
+
+def test_a_64_is_wrong_only_on_32_lanes(scan):
+    code = kernel(TREE.replace("16", "32") + "v[t] = x;").replace("@", "")
+    for target, wanted in (("hip:rdna", ["warp-size-64"]), ("hip", [])):
+        found = scan(code, targets=[target]).findings
+        assert [each.rule for each in found if each.category == "warp-size"] == wanted
