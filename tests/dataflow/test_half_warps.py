@@ -55,6 +55,11 @@ PAIRS = {
         "=",
         "+=",
     ),
+    "a step for wide warps only": (
+        f"if (warpSize $) x += __shfl_xor_sync(~0ull, x, 32); {TREE} v[t / warpSize] = x;",
+        "== 64",
+        "> 64",
+    ),
     "lanes below 32": ("if (t % warpSize $) v[t] = 0;", "< 32", "== 31"),
     "segments": (CUB + ".$;", "HeadSegmentedSum(x, t % 32 % n == 0)", "Sum(x)"),
 }

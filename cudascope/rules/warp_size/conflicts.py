@@ -80,6 +80,9 @@ class Conflicts:
 
     def _is_wide(self, source: Source) -> bool:
         """Whether it follows the hardware: as `warpSize` does, a vote, or a port's own 64."""
+        if self._context.wide and not self._run.configs & self._context.wide:
+            # The code that a wide target compiles decides, and this isn't it.
+            return False
         if source.kind == "width" or source in self._harmless:
             return source not in self._harmless
         if source.lanes == 64 and source.literals:
