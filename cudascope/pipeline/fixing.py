@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cudascope.fixes.verify import harms, ineffective
+from cudascope.fixes.verify import Harm, harms, ineffective
 from cudascope.model.assessment import Assessment
 from cudascope.model.fix import Change, Edit, Fix, is_compat_header, merged, overlap
 from cudascope.model.fix_run import FixedCause, FixRun
@@ -140,21 +140,23 @@ class _Fixer:
                 return [*kept, *fixes], trial
             self._withheld |= {each.cause: "a scan still finds the fault after it" for each in idle}
             return self._accept(base, kept, best, [each for each in fixes if each not in idle])
-        if len(fixes) == 1:
-            self._withheld[fixes[0].cause] = f"it would add {added[0].what} to {added[0].file}"
-            return kept, best
-        for part in _split(base, fixes, {harm.file for harm in added}):
-            kept, best = self._accept(base, kept, best, part)
+        if culprits := _culprits(base, fixes, added):
+            for each, harm in culprits.items():
+                self._withheld[each.cause] = f"it would add {harm.what} to {harm.file}"
+            return self._accept(base, kept, best, [each for each in fixes if each not in culprits])
+        for half in (fixes[: len(fixes) // 2], fixes[len(fixes) // 2 :]):
+            kept, best = self._accept(base, kept, best, half)
         return kept, best
 
 
-def _split(base: _State, fixes: list[Fix], harmed: set[str]) -> tuple[list[Fix], list[Fix]]:
-    """The fixes that edit a harmed file are the likely culprits, and are tried apart."""
-    edits = base.assessment.fixes.edits
-    suspects = [fix for fix in fixes if any(each.file in harmed for each in edits([fix]))]
-    if 0 < len(suspects) < len(fixes):
-        return [fix for fix in fixes if fix not in suspects], suspects
-    return fixes[: len(fixes) // 2], fixes[len(fixes) // 2 :]
+def _culprits(base: _State, fixes: list[Fix], added: list[Harm]) -> dict[Fix, Harm]:
+    """The fixes that alone edit a harmed file. Finding any other takes further scans."""
+    found: dict[Fix, Harm] = {}
+    for harm in added:
+        editors = [fix for fix in fixes if any(edit.file == harm.file for edit in fix.edits)]
+        if len(suspects := editors if fixes[1:] else fixes) == 1:
+            found.setdefault(suspects[0], harm)
+    return found
 
 
 def _edited(base: _State, originals: dict[str, bytes], fixes: Sequence[Fix]) -> dict[str, bytes]:

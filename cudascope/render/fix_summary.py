@@ -30,7 +30,7 @@ def sections(result: FixRun, min_confidence: Confidence, *, written: bool) -> It
     if offered:
         lines = _grouped((_line(each), fixes.of(each.lead.cause)[0].review) for each in offered)
         yield [f"--unsafe would fix {_causes(len(offered))} more, for you to review:", *lines]
-    yield _by_hand(result, by_hand, bool(offered))
+    yield _by_hand(result, by_hand, bool(offered or unjudged))
 
 
 def _fixed(result: FixRun, written: bool) -> Iterator[Section]:
@@ -46,9 +46,9 @@ def _fixed(result: FixRun, written: bool) -> Iterator[Section]:
         yield [f"Review {len(unsafe):,} of them:", *_grouped(notes)]
 
 
-def _by_hand(result: FixRun, left: list[Alert], has_offers: bool) -> Section:
+def _by_hand(result: FixRun, left: list[Alert], has_more: bool) -> Section:
     if not left:
-        return [f"Nothing {'else ' * has_offers}is left to do by hand."]
+        return [f"Nothing {'else ' * has_more}is left to do by hand."]
     notes = []
     for alert in left:
         cause, advice = alert.lead.cause, " ".join(fix for _, fix in words.fixes(alert.lead))

@@ -149,6 +149,12 @@ def test_a_macros_body_is_edited_once_for_all_its_uses(fix):
     assert "\\\n  __shfl_down_sync(COMPAT_FULL_MASK, (v), 1, COMPAT_WARP32)\n" in text
 
 
+def test_a_vote_with_no_mask_keeps_to_its_warp_too(fix):
+    text, said = fix(kernel("if (__any(v[threadIdx.x]) && threadIdx.x % 32 == 0) v[0] += 1;"))
+    assert ("compat_warp32_any(v[" in text, "warp-size-mixed" in said) == (True, True)
+    assert "0 of them wrong or blocked" in said
+
+
 def test_a_mask_in_brackets_is_wrapped_whole(fix):
     text, _ = fix(kernel("v[0] = __any_sync((1u << v[1]) - (1), v[2]);"))
     assert "__any_sync(COMPAT_WARP32_MASK((1u << v[1]) - (1)), v[2])" in text

@@ -32,6 +32,7 @@ __global__ void __maxnreg__(32) uses(float4 *v, int *i, unsigned *u, nv_half2 *h
   *i = __dp4a(c[0], c[1], __ldlu(i)) + atomicCAS_block(i, 0, 1) + atomicInc_block(u, 4);
   *h = h2div(h[1], compat_atomic_add(h, h[2])), v->x = __tanhf(compat_atomic_add(&v->y, 1));
   *u = COMPAT_ALL_LANES == __ballot(*i);
+  if (compat_warp32_any(*i) && compat_warp32_all(*i)) *u = compat_warp32_ballot(*i);
   __brkpt();
 }
 float host(float x) { return compat_rcbrtf(x) + compat_normcdff(x) + COMPAT_DRIVER_VERSION; }

@@ -17,6 +17,7 @@ BIT_SETS = ("ballot", "match", "activemask")
 #: The operations whose mask says who takes part, and has no bearing on the result.
 EXCHANGES = ("shuffle", "sync")
 _FULL = 0xFFFFFFFF
+_VERSIONS = re.compile(r"__CUDA_ARCH__|CUDA(?:RT)?_VERSION|__CUDACC_VER")
 _PLATFORM = re.compile(r"(?i)(?<![a-z])hip|rocm|amd|nvcc|nvidia|__CUDACC__")
 
 
@@ -27,7 +28,7 @@ class WarpCall(NamedTuple):
 
 
 def warp_calls(bench: Workbench, symbol: Symbol) -> Iterator[WarpCall]:
-    """The calls that HIP compiles, or would if it passed a test of `__CUDA_ARCH__`."""
+    """The calls that HIP compiles, or would if it passed for a recent GPU and toolkit."""
     for call in bench.program.peek(symbol).all(ir.Call):
         op = INTRINSICS.get(call.name) if isinstance(call.callee, ir.Name) else None
         if op and is_for_hip(bench, symbol, call.at):
@@ -42,7 +43,7 @@ def is_for_hip(bench: Workbench, symbol: Symbol, at: int) -> bool:
     if bench.program.branch_mask(symbol, at) & hip_configs(bench):
         return True
     condition = context.conditions.text(symbol.file, at)
-    return "__CUDA_ARCH__" in condition and not _PLATFORM.search(condition)
+    return bool(_VERSIONS.search(condition)) and not _PLATFORM.search(condition)
 
 
 def hip_configs(bench: Workbench) -> int:

@@ -50,6 +50,10 @@ def _draft(bench: Workbench, symbol: Symbol) -> Draft:
                 use_active_lanes(bench, symbol, call.mask, draft)
             _give_width(bench, source, call, draft)
             continue
+        if call.node.name in ("__any", "__all", "__ballot"):
+            callee = call.node.callee
+            draft.swap(source, callee.at, callee.end, f"compat_warp32{call.node.name[1:]}")
+            continue
         if call.mask and not is_call_of(call.mask, _MASK):
             if has_open_arguments(call.node) and len(call.node.args) == 1:
                 raise NoFixError(f"a macro passes the arguments of `{call.node.name}` as a list")
