@@ -7,6 +7,12 @@ from msgspec.structs import replace
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Evaluation
 from cudascope.analysis.dataflow.values import Site
+from cudascope.analysis.widths import hints
+from cudascope.analysis.widths.conflicts import Conflicts
+from cudascope.analysis.widths.device_uses import DeviceUses
+from cudascope.analysis.widths.launch_uses import launch_uses
+from cudascope.analysis.widths.layouts import layout_uses
+from cudascope.analysis.widths.use import Use
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import FUNCTION
@@ -15,12 +21,6 @@ from cudascope.program.files import Symbol
 from cudascope.rules.framework import merging
 from cudascope.rules.framework.check import check, instance_check
 from cudascope.rules.framework.sites import hazard_at, in_order, named, related, subject_of
-from cudascope.rules.warp_size import hints
-from cudascope.rules.warp_size.conflicts import Conflicts
-from cudascope.rules.warp_size.device_uses import DeviceUses
-from cudascope.rules.warp_size.launch_uses import launch_uses
-from cudascope.rules.warp_size.layouts import layout_uses
-from cudascope.rules.warp_size.use import Use
 
 _BITSET = Example(
     "__global__ void test(const unsigned *bits, int *out) {\n"

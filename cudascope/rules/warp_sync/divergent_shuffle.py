@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow import lane_masks
 from cudascope.analysis.dataflow.events import Collective, Evaluation
 from cudascope.analysis.dataflow.paths import Guard, conjuncts
 from cudascope.analysis.dataflow.thread_facts import LANE, role_of
@@ -39,7 +40,6 @@ DIVERGENT_SHUFFLE = Rule(
 )
 
 _KINDS = frozenset({"shuffle", "exchange", "vote", "ballot", "match", "reduce"})
-_MASK_MAKERS = frozenset({"activemask", "ballot", "match"})
 _FULL = 0xFFFFFFFF
 
 
@@ -63,7 +63,7 @@ def divergent_shuffles(context: Context, run: Evaluation) -> Iterator[Hazard]:
 def _is_partial(mask: Value) -> bool:
     if mask.constant is not None:
         return mask.constant & _FULL != _FULL
-    return bool(mask.flags & BY_LANE) or any(s.kind in _MASK_MAKERS for s in mask.sources)
+    return bool(mask.flags & BY_LANE) or any(s.kind in lane_masks.KINDS for s in mask.sources)
 
 
 def _splits_warp(guard: Guard, has_partial_mask: bool) -> bool:

@@ -6,13 +6,13 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Access, Evaluation
 from cudascope.analysis.dataflow.phases import shared_accesses
 from cudascope.analysis.dataflow.values import Region, Site
+from cudascope.analysis.sync.neighbours import STEP, Neighbours
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.check import instance_check
 from cudascope.rules.framework.sites import hazard_at, related
-from cudascope.rules.warp_sync.neighbours import STEP, Neighbours
 
 
 def _tree(qualifier: str, sync: str) -> Example:

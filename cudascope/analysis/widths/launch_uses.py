@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from cudascope.analysis.dataflow import affine, arithmetic
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Operation
 from cudascope.analysis.dataflow.values import NONE, Value
-from cudascope.rules.warp_size.device_uses import DeviceUses
-from cudascope.rules.warp_size.use import Use, width_literals
+from cudascope.analysis.widths.device_uses import DeviceUses
+from cudascope.analysis.widths.use import Use, width_literals
 
 _WARPS = "the warps in a block"
 _GRID = "a grid with a warp for each item"

@@ -6,7 +6,7 @@ from cudascope.analysis.dataflow.events import Access, Evaluation, Operation
 from cudascope.analysis.dataflow.thread_facts import LANE, WARP, is_bounded, wide_terms
 from cudascope.analysis.dataflow.uniformity import SHAPE
 from cudascope.analysis.dataflow.values import Source
-from cudascope.rules.warp_size.use import Use, thirty_twos, width_literals
+from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
 _COUNT = "a count of warps"
 

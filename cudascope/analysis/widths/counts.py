@@ -24,7 +24,7 @@ from cudascope.analysis.dataflow.thread_facts import (
 from cudascope.analysis.dataflow.threads import MOST_THREADS
 from cudascope.analysis.dataflow.uniformity import COUNTER, DATA, INPUT, SHAPE, THREAD
 from cudascope.analysis.dataflow.values import NONE, Literal, Region, Site, Term, Value
-from cudascope.rules.warp_size.use import Use, thirty_twos, width_literals
+from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
 _STRIDE = "the stride of a loop over lanes"
 _WARP_SLOTS, _LANE_SLOTS = "an array with a slot per warp", "an array with a slot per lane"

@@ -18,8 +18,8 @@ from cudascope.analysis.dataflow.paths import Path
 from cudascope.analysis.dataflow.thread_facts import has_one_lane
 from cudascope.analysis.dataflow.uniformity import CAUSES
 from cudascope.analysis.dataflow.values import NONE, Region, Site, Source, Value
+from cudascope.analysis.widths.use import Use
 from cudascope.model import ir
-from cudascope.rules.warp_size.use import Use
 
 
 class Conflicts:

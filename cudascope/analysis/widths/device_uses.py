@@ -33,9 +33,9 @@ from cudascope.analysis.dataflow.uniformity import (
 )
 from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Value
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
+from cudascope.analysis.widths.counts import Counts
+from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
-from cudascope.rules.warp_size.counts import Counts
-from cudascope.rules.warp_size.use import Use, thirty_twos, width_literals
 
 _TREE = "the last steps of a reduction"
 

@@ -1,0 +1,1 @@
+"""Which threads reach a barrier, and which hand values to each other without one."""
