@@ -112,8 +112,11 @@ class Body:
         if self.symbol.kind in (Kind.FUNCTION, Kind.MACRO):
             for scope in self.all(ir.Block):
                 for item in scope.items:
-                    if type(item) is ir.Decl or type(item) is ir.Alias:
+                    if type(item) is ir.Decl:
                         table[item.name].append((item, item.at, scope.end))
+                    elif type(item) is ir.Alias:
+                        # The right side of `using Pack = Pack<T>::Type` means the outer `Pack`.
+                        table[item.name].append((item, max(item.at, item.type.end), scope.end))
             heads: list[tuple[ir.Node, ir.Node | None]] = [
                 *((loop, loop.start) for loop in self.all(ir.Loop)),
                 *((branch, branch.test) for branch in self.all(ir.If)),

@@ -1,6 +1,7 @@
 import importlib
 import pkgutil
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pytest
 
@@ -39,6 +40,14 @@ def test_a_broken_check_is_a_blind_spot_and_the_rest_go_on(tmp_path, monkeypatch
     assert spot.kind == "check"
     assert "texture" in spot.reason
     assert result.kernels[0].warp_intrinsics
+
+
+def test_a_broken_check_costs_nothing_of_those_that_it_is_merged_with(tmp_path, monkeypatch):
+    broken = [replace(raises, merge=merge) for merge in {each.merge for each in CHECKS}]
+    monkeypatch.setattr("cudascope.pipeline.run.CHECKS", (*broken, *CHECKS))
+    (tmp_path / "a.cu").write_text("__global__ void k(int *v) { register int n = *v; *v = n; }\n")
+    result = cudascope.scan(tmp_path, cache=False)
+    assert "register-keyword" in {each.rule for each in result.findings}
 
 
 def test_every_check_and_rule_is_registered():

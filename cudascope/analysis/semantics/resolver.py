@@ -85,6 +85,9 @@ class Resolver:
     def resolve(self, name: ir.Name, frame: Frame) -> Resolution:
         found = self._resolutions.get((name, frame))
         if found is None:
+            if name.owner:
+                # A qualifier can lead back to its own name, which then means nothing.
+                self._resolutions[name, frame] = Resolution(frame, (), ())
             found = self._resolutions[name, frame] = self._resolve(name, frame)
         return found
 

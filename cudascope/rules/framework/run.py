@@ -30,8 +30,11 @@ def find_hazards(context: Context, checks: Sequence[Check]) -> list[Hazard]:
         groups.setdefault(check.merge or check, []).append(check)
     hazards: list[Hazard] = []
     for group in groups.values():
+        found: list[Hazard] = []
+        for check in group:
+            with _as_blind_spot(context, [check]):
+                found += _declared(check, queued[check]())
         with _as_blind_spot(context, group):
-            found = [each for check in group for each in _declared(check, queued[check]())]
             found = [each for each in found if not instances.is_discarded(each)]
             hazards += merge(context, found) if (merge := group[0].merge) else found
     return hazards
