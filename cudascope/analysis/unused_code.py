@@ -5,6 +5,7 @@ from functools import cached_property
 
 from cudascope.analysis.dead_code import DeadCode
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
 from cudascope.program.files import HOST, File, Symbol
 from cudascope.program.scc import bits
@@ -82,10 +83,16 @@ class UnusedCode:
             return "extern" in user.definition.header.split()
         if self.has(user, level + 1):
             return False
-        if user.kind is not FUNCTION or symbol not in self._program.kernel_of:
+        if user.kind is not FUNCTION:
             return True
-        names = self._program.body(user).named(symbol.name)
-        return not names or any(self._may_run(user, name.at) for name in names)
+        body = self._program.body(user)
+        places: list[ir.Node] = [m for m in body.all(ir.Member) if m.field == symbol.name]
+        places += (name for name in body.named(symbol.name) if not body.binding(name))
+        if not places:
+            # Either a local has the same name, or the mention wasn't parsed.
+            return not body.declares(symbol.name)
+        is_kernel = symbol in self._program.kernel_of
+        return not is_kernel or any(self._may_run(user, place.at) for place in places)
 
     def _may_run(self, user: Symbol, at: int) -> bool:
         ruled_out = (each for each in self._dead.branches(user) if not each.live)

@@ -123,6 +123,19 @@ __global__ void k(int *p, int *table, int key, int n) {
   int old = *p, seen;
   do { seen = old; old = atomicCAS(p, seen, seen * 2); } while (old != seen);
 }""",
+    "a slot that whoever finds it full empties": """
+__global__ void pair(int *slot, int *out, int *lock) {
+  const int mine = threadIdx.x + 1;
+  for (int held = atomicCAS(slot, 0, mine); held;) {
+    const int now = atomicCAS(slot, held, 0);
+    if (now == held) { out[held] = mine; break; }
+    held = now ? now : atomicCAS(slot, 0, mine);
+  }
+  for (int state = atomicCAS(lock, 0, 1); state;) { // spin-lock
+    atomicCAS(lock, state, 2);
+    state = atomicCAS(lock, 0, 2);
+  }
+}""",
     "divergent barriers": """
 #define SYNC() __syncthreads()
 __device__ int index() { return blockIdx.x * blockDim.x + threadIdx.x; }

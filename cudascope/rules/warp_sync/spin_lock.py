@@ -97,7 +97,18 @@ def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence
     if any(term.serial >= loop.serial for term in terms) or source in lock.sources:
         # It moves on to another address, as in a hash table.
         return False
-    return not any(_is_release(each, source, loop) for each in inside)
+    return not any(_is_release(each, source, loop) or _empties(each, event) for each in inside)
+
+
+def _empties(event: Event, attempt: ExternalCall) -> bool:
+    """Whether a lane that finds the slot full swaps out what it saw, and so waits for nobody."""
+    if not isinstance(event, ExternalCall) or not event.name.startswith("atomicCAS"):
+        return False
+    if len(event.arguments) != 3 or len(attempt.arguments) != 3:
+        return False
+    (_, seen, stored), empty = event.arguments, attempt.arguments[1].constant
+    was_seen = any(source.kind == "atomic" for source in seen.sources)
+    return was_seen and empty is not None and stored.constant == empty
 
 
 def _is_release(event: Event, attempt: Source, loop: Loop) -> bool:
