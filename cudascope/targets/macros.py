@@ -14,6 +14,7 @@ class MacroState(Struct, frozen=True):
 
     defined: bool | None
     value: int | None = None
+    at_least: int | None = None
 
 
 _UNKNOWN = MacroState(None)
@@ -64,7 +65,8 @@ class Platform:
             if kind == "undefined" or (kind == "device" and not device):
                 return _UNDEFINED
             if kind:
-                return MacroState(True, layer.values.get(name))
+                bounds = (each.at_least[name] for each in self._macros if name in each.at_least)
+                return MacroState(True, layer.values.get(name), next(bounds, None))
         return _UNKNOWN
 
 

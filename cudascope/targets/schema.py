@@ -69,13 +69,17 @@ class Case(_Table, frozen=True):
 
 
 class Macros(_Table, frozen=True):
-    """Names or globs. Those in `device` exist in the device pass only; `values` gives numbers."""
+    """Names or globs. Those in `device` exist in the device pass only; `values` gives numbers.
+
+    `at_least` gives the lowest value of a macro whose value isn't known.
+    """
 
     unknown: tuple[str, ...] = ()
     device: tuple[str, ...] = ()
     defined: tuple[str, ...] = ()
     undefined: tuple[str, ...] = ()
     values: dict[str, int] = {}
+    at_least: dict[str, int] = {}
 
 
 class Support(_Table, frozen=True):

@@ -190,3 +190,38 @@ def test_an_atomic_on_a_type_that_a_switch_widens_is_optional(scan, test, wanted
     result = scan(f"{code}__global__ void k(real *sum, real v) {{ atomicAdd(sum, v); }}\n")
     atomics = (each for each in result.findings if each.rule == "atomic-operation")
     assert [each.option for each in atomics if each.effects["metal"] == "blocked"] == [wanted]
+
+
+@pytest.mark.parametrize(
+    ("test", "wanted"),
+    [
+        ("CUDART_VERSION < 3000", None),
+        ("defined(CUDA_VERSION) && 10000 > CUDA_VERSION", None),
+        ("!(__CUDACC_VER_MAJOR__ >= 9)", None),
+        ("CUDART_VERSION == 4000", None),
+        ("CUDART_VERSION <= 10000", "blocked"),
+        ("CUDART_VERSION < 12000", "blocked"),
+        ("CUDART_VERSION % 1000 < 30", "blocked"),
+        ("CUDART_VERSION >= 3000", "blocked"),
+    ],
+)
+def test_nobody_rewrites_the_branch_for_an_ancient_toolkit(scan, test, wanted):
+    code = f"__global__ void k(float *v) {{\n#if {test}\n  double d = *v;\n  *v = d * d;\n"
+    result = scan(f"{code}#else\n  *v *= *v;\n#endif\n}}\n")
+    assert effect(result, "double-arithmetic", "metal") == wanted
+
+
+@pytest.mark.parametrize(
+    ("head", "alias", "wanted"),
+    [
+        ("class T", "using Pack = typename Pack<T>::Type;", "wrong"),
+        ("class T", "typedef typename Pack<T>::Type Pack;", "wrong"),
+        ("class T, class Pack = typename Pack::Type", "", None),
+    ],
+)
+def test_a_type_may_take_the_name_of_its_own_qualifier(scan, head, alias, wanted):
+    code = "template <class T> struct Pack { using Type = float3; };\n"
+    code += f"template <{head}> __global__ void k(float *v) {{\n  {alias}\n"
+    result = scan(f"{code}  ((Pack *)v)[threadIdx.x] = make_float3(0, 0, 0);\n}}\n")
+    assert not [spot for spot in result.coverage.blind_spots if spot.kind == "check"]
+    assert effect(result, "vector3-layout", "metal") == wanted

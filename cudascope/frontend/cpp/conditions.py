@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 from cudascope.frontend.cpp.literals import number_value
 from cudascope.model import limits
@@ -12,6 +13,13 @@ _TOKEN = re.compile(r"\w++|&&|\|\||<<|>>|[<>=!]=|\S")
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {op: level for level, ops in enumerate(_LEVELS, 1) for op in ops.split()}
 _NOT_MACROS = {"defined": None, "true": 1, "false": 0}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+class AtLeast(NamedTuple):
+    """A value of which only a lower bound is known. That can settle a comparison."""
+
+    bound: int
 
 
 class _MalformedError(Exception):
@@ -28,7 +36,7 @@ def macro_names(test: str) -> list[str]:
 
 
 def evaluate(
-    test: str, defined: Callable[[str], bool | None], value: Callable[[str], Value]
+    test: str, defined: Callable[[str], bool | None], value: Callable[[str], Value | AtLeast]
 ) -> Value:
     parser = _Parser(_tokens(test), defined, value)
     try:
@@ -38,12 +46,25 @@ def evaluate(
     return None if parser.rest else result
 
 
+def _exact(value: Value | AtLeast) -> Value:
+    return None if isinstance(value, AtLeast) else value
+
+
+def _apply(op: str, left: Value | AtLeast, right: Value | AtLeast) -> Value:
+    if op in _MIRRORED and isinstance(right, AtLeast):
+        op, left, right = _MIRRORED[op], right, left
+    if op in _MIRRORED and isinstance(left, AtLeast) and isinstance(right, int):
+        is_settled = right < left.bound or (right == left.bound and op in ("<", ">="))
+        return binary(op, left.bound, right) if is_settled else None
+    return binary(op, _exact(left), _exact(right))
+
+
 class _Parser:
     def __init__(
         self,
         tokens: tuple[str, ...],
         defined: Callable[[str], bool | None],
-        value: Callable[[str], Value],
+        value: Callable[[str], Value | AtLeast],
     ) -> None:
         self.rest = list(reversed(tokens))
         self._defined = defined
@@ -62,7 +83,7 @@ class _Parser:
             raise _MalformedError
 
     def choice(self, depth: int) -> Value:
-        test = self._binary(1, depth)
+        test = _exact(self._binary(1, depth))
         if not self._accept("?"):
             return test
         then = self.choice(depth + 1)
@@ -72,19 +93,19 @@ class _Parser:
             return then if then == otherwise else None
         return then if test else otherwise
 
-    def _binary(self, level: int, depth: int) -> Value:
+    def _binary(self, level: int, depth: int) -> Value | AtLeast:
         left = self._operand(depth)
         while self.rest and _PRECEDENCE.get(self.rest[-1], 0) >= level:
             op = self.rest.pop()
-            left = binary(op, left, self._binary(_PRECEDENCE[op] + 1, depth + 1))
+            left = _apply(op, left, self._binary(_PRECEDENCE[op] + 1, depth + 1))
         return left
 
-    def _operand(self, depth: int) -> Value:
+    def _operand(self, depth: int) -> Value | AtLeast:
         token = self._take()
         if depth > limits.NESTING:
             raise _MalformedError
         if token in ("!", "~", "-", "+"):
-            return unary(token, self._operand(depth + 1))
+            return unary(token, _exact(self._operand(depth + 1)))
         if token == "(":
             inner = self.choice(depth + 1)
             self._expect(")")

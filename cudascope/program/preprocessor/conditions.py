@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cudascope.frontend.cpp.conditions import evaluate, macro_names
+from cudascope.frontend.cpp.conditions import AtLeast, evaluate, macro_names
 from cudascope.model import limits
 from cudascope.model.arithmetic import Value
 from cudascope.model.bitsets import ConfigSet
@@ -37,7 +37,7 @@ class Truth(NamedTuple):
 
 class _Macro(NamedTuple):
     defined: bool | None
-    value: Value
+    value: Value | AtLeast
 
 
 _CUDA_SWITCH = re.compile(grammar("cuda")["patterns"]["cuda_switch"])
@@ -249,7 +249,8 @@ class Conditions:
             if built_in.defined is None and switch and file.path.startswith(switch.folders):
                 built_in = switch.on_hip if self.hip >> i & 1 else switch.elsewhere
             if built_in.defined or (built_in.defined is False and states[i].defined is not True):
-                states[i] = _Macro(True, built_in.value) if built_in.defined else _UNDEFINED
+                value = AtLeast(built_in.at_least) if built_in.at_least else built_in.value
+                states[i] = _Macro(True, value) if built_in.defined else _UNDEFINED
             elif mode == DEFAULT and _CUDA_SWITCH.fullmatch(name):
                 states[i] = _UNKNOWN
             elif states[i].defined is None and mode == DEFAULT and not in_force:
