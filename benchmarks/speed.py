@@ -34,6 +34,8 @@ INCLUDE = re.compile(rb'#include\s*["<](?:[^">]*/)?([^">]+)')
 KERNEL = b"\n__global__ void added_kernel(int *p) { p[threadIdx.x] = 0; }\n"
 FUNCTION = b"\n__device__ inline int added_function(int n) { return n + 1; }\n"
 MACRO = b"\n#define ADDED_MACRO 1\n"
+#: By the input's folder: the goals for a cold scan and for a rescan, as ratios to the floor.
+GOALS = {"cutlass": (1.8, 0.5), "ggml-cuda": (5, None)}
 
 
 class Run(NamedTuple):
@@ -96,9 +98,9 @@ def floor_of(paths):
         return pool.submit(bare_parse, paths).result()
 
 
-def most_included(paths):
+def most_included(paths, among=()):
     included = Counter(name for path in paths for name in INCLUDE.findall(path.read_bytes()))
-    return max(paths, key=lambda path: (included[os.fsencode(path.name)], path.stat().st_size))
+    return max(among or paths, key=lambda p: (included[os.fsencode(p.name)], p.stat().st_size))
 
 
 def against_floor(measure, runs, floors, goal=None):
@@ -111,45 +113,72 @@ def against_floor(measure, runs, floors, goal=None):
     return Row(measure, result, f"{goal} x", ratio <= goal) if goal else Row(measure, result)
 
 
+def edits_of(paths):
+    """Changes that are made one after another: each gives a file its new bytes, or removes it."""
+    sources = sorted(paths, key=lambda path: (path.suffix != ".cu", -path.stat().st_size, path))
+    source, removed = sources[0], sources[len(sources) // 8]
+    header, text = most_included(paths), source.read_bytes()
+    includes = b"".join(re.findall(rb"(?m)^#include.*\n", text))
+    headers = (path for path in paths if path.suffix in (".h", ".hpp", ".cuh"))
+    lacking = [path for path in headers if os.fsencode(path.name) not in text]
+    other = os.path.relpath(most_included(paths, lacking), source.parent)
+    return [
+        ("a macro is added to the largest `.cu` file", source, text + MACRO),
+        ("a kernel is added to it", source, text + MACRO + KERNEL),
+        (
+            "an `#include` is added to it",
+            source,
+            os.fsencode(f'#include "{other}"\n') + text + MACRO + KERNEL,
+        ),
+        ("a function is added to the most included header", header, header.read_bytes() + FUNCTION),
+        ("a file with a kernel is added", source.with_name("added.cu"), includes + KERNEL),
+        ("a `.cu` file is removed", removed, None),
+    ]
+
+
+def put(path, text):
+    path.unlink(missing_ok=True)
+    if text is not None:
+        path.write_bytes(text)
+
+
 def corpus_rows(corpus, scratch, rounds):
     # Files are going to be changed.
-    copy = scratch / corpus.resolve().name
+    name = corpus.resolve().name
+    copy = scratch / name
     shutil.copytree(corpus, copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     tree = Tree(copy)
     paths = [tree.path(f) for f in tree.files if language_of(Path(f).name) in ("cpp", "cuda")]
-    if not paths:
-        sys.exit(f"{corpus} holds no C++ or CUDA")
-    source = max(paths, key=lambda path: (path.suffix == ".cu", path.stat().st_size))
-    edits = [
-        ("a macro is added to the largest `.cu` file", source, MACRO),
-        ("a function is added to the most included header", most_included(paths), FUNCTION),
-        ("a kernel is added to the largest `.cu` file", source, KERNEL),
-    ]
-    originals = {path: path.read_bytes() for _, path, _ in edits}
-    floor, lines = floor_of(paths)
+    if len(paths) < 8:
+        sys.exit(f"{corpus} holds too little C++ or CUDA")
+    edits = edits_of(paths)
+    originals = {path: path.read_bytes() if path.exists() else None for _, path, _ in edits}
+    unedited = [path for path in paths if path != edits[-1][1]]
+    floor, lines = floor_of(unedited)
     floors, colds, rescans = [floor], [], {edit: [] for edit in edits}
     for number in range(rounds):
         for path, text in originals.items():
-            path.write_bytes(text)
-        cache = f"--cache-dir={scratch / f'cache{number}'}"
+            put(path, text)
+        cache = f"--cache-dir={scratch / f'{name}-cache{number}'}"
         colds.append(scan(copy, cache))
-        floors.append(floor_of(paths)[0])
+        floors.append(floor_of(unedited)[0])
         for (_, path, text), runs in rescans.items():
-            path.write_bytes(path.read_bytes() + text)
+            put(path, text)
             runs.append(scan(copy, cache))
-        floors.append(floor_of(paths)[0])
+        floors.append(floor_of(unedited)[0])
     serial = scan(copy, "--no-cache", "--jobs=1")
-    floors.append(floor_of(paths)[0])
+    floors.append(floor_of(unedited)[0])
     warm = scan(copy, cache)
     *around, around_serial = pairwise(floors)
 
+    cold_goal, rescan_goal = GOALS.get(name, (None, None))
     yield Row(
-        f"Floor: a bare parse of {lines:,} lines in {len(paths):,} files",
+        f"**{name}.** Floor: a bare parse of {lines:,} lines in {len(unedited):,} files",
         f"{statistics.median(floors):.1f} s ({min(floors):.1f} to {max(floors):.1f})",
     )
-    yield against_floor("Cold scan", colds, around[::2], 2)
-    for (edit, *_), runs in reversed(rescans.items()):
-        yield against_floor(f"Rescan after {edit}", runs, around[1::2], 0.5)
+    yield against_floor("Cold scan", colds, around[::2], cold_goal)
+    for (edit, *_), runs in rescans.items():
+        yield against_floor(f"Rescan after {edit}", runs, around[1::2], rescan_goal)
     yield against_floor("With `--jobs 1 --no-cache`", [serial], [around_serial])
     peak = max(done.memory for done in chain(colds, *rescans.values(), [warm, serial]))
     yield Row("Peak memory of any process", f"{peak / MIB:,.0f} MiB", "1,024 MiB", peak <= 1 << 30)
@@ -214,28 +243,28 @@ def start_rows(scratch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path, nargs="?", help="without it, only growth and start-up")
+    parser.add_argument("corpus", type=Path, nargs="*", help="with none, only growth and start-up")
     parser.add_argument("--write", type=Path, help="a page with bench markers, to hold the table")
     parser.add_argument("--growth", metavar="REGEX", help="only the growth shapes that match")
-    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of the scans of the corpus")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of the scans of each corpus")
     options = parser.parse_args()
     if options.growth is not None and (options.corpus or options.write):
         parser.error("--growth takes no corpus, and writes no page")
-    if options.corpus and not options.corpus.is_dir():
-        parser.error(f"{options.corpus} is not a folder")
+    for folder in options.corpus:
+        if not folder.is_dir():
+            parser.error(f"{folder} is not a folder")
     # An install compiles the package, and a checkout may not be allowed to.
     compileall.compile_dir(Path(cudascope.__file__).parent, quiet=1)
-    name = f" on {options.corpus.resolve().name}" if options.corpus else ""
     machine = f"{cores()} cores, {platform.system()} {platform.machine()}"
-    heading = f"Measured{name} with {machine} and Python {platform.python_version()}."
+    heading = f"Measured with {machine} and Python {platform.python_version()}."
     print(heading, "", "| Measure | Result | Goal | |", "|---|---|---|---|", sep="\n", flush=True)
     # The manual gives the figures, and only the terminal the goals.
     table = [heading, "", "| Measure | Result |", "|---|---|"]
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        corpus = corpus_rows(options.corpus, scratch, options.rounds) if options.corpus else ()
+        corpora = [corpus_rows(each, scratch, options.rounds) for each in options.corpus]
         start = start_rows(scratch) if options.growth is None else ()
-        for rows in (corpus, growth_rows(scratch, options.growth or ""), start):
+        for rows in (*corpora, growth_rows(scratch, options.growth or ""), start):
             for row in rows:
                 print(row, flush=True)
                 table.append(f"| {row.measure} | {row.result} |")

@@ -1,5 +1,6 @@
 """Random edits of source files, and a comparison of a rescan with a scan that has no history."""
 
+import os
 import re
 
 import cudascope
@@ -56,6 +57,35 @@ def edited(text, random):
             lambda: change(FUNCTION, lambda old: f"#ifndef __CUDACC__\n{old}#endif\n"),
             lambda: change(r"__(?:device|global|host)__", lambda _: ""),
             lambda: "// a comment\n" + text,
+            lambda: text + declaration,
+        ]
+    )()
+
+
+def rearrange(root, random):
+    """Adds, removes or renames a file under a folder, or adds or removes an include."""
+    paths = sorted(each for each in root.rglob("*") if each.suffix in (".cu", ".cuh", ".h"))
+    path, other, third = (random.choice(paths) for _ in range(3))
+    text = path.read_text()
+    new = path.with_name(f"new{random.randrange(10**6)}{random.choice(['.cu', '.cuh'])}")
+
+    def include(header):
+        return f'#include "{os.path.relpath(header, path.parent)}"\n'
+
+    words = WORD.findall(other.read_text()) or ["name"]
+    declaration = random.choice(DECLARATIONS).format(*random.choices(words, k=2)) + "\n"
+    old = random.choice(re.findall(r'#include ".*\n', text) or [""])
+    random.choice(
+        [
+            lambda: path.write_text(include(other) + text),
+            lambda: path.write_text(text.replace(old, "")),
+            lambda: path.write_text(text.replace(old, include(other), 1)),
+            lambda: new.write_text(include(other) + include(third)),
+            lambda: new.write_text(declaration + include(other)),
+            lambda: (new.write_text(declaration), path.write_text(include(new) + text)),
+            lambda: new.write_text(edited(text, random)),
+            lambda: path.rename(new),
+            lambda: paths[1:] and path.unlink(),
         ]
     )()
 

@@ -70,7 +70,7 @@ class DeadCode:
         if symbol not in self._spans:
             cuda, definition = self._conditions.cuda, symbol.definition
             found = [(at, end) for at, end, live in self.branches(symbol) if not live & cuda]
-            branches = () if symbol.expansion else symbol.file.unit.branches
+            branches = () if symbol.expansion else symbol.file.untracked_unit.branches
             first, last = (
                 bisect_left(branches, at, key=lambda branch: branch.at)
                 for at in (definition.start, definition.end)

@@ -1,6 +1,6 @@
 """What the runner has to be told about the objects that stand in items and results."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, Protocol
 
 
@@ -21,3 +21,6 @@ class Codec(Protocol):
 
     def file_of(self, item: object) -> int:
         """The id of the file that an item is about."""
+
+    def files(self) -> Iterable[int]:
+        """The ids of all files, with neighbours next to each other."""

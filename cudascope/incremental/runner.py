@@ -1,18 +1,19 @@
 """Maps a query over items in batches, each reused from the last scan or run by some process."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from cudascope.incremental.memo import QueryMemo
-from cudascope.incremental.snapshot import CachedResult, IncrementalState, digest
+from cudascope.incremental.snapshot import CachedResult, IncrementalState, digest, note_reads
 from cudascope.incremental.trace import Reads
 from cudascope.model.serialization import pack, unpack
 
-#: More would make a rescan redo more, and fewer would make neighbours repeat each other's work.
+#: On average. More would make a rescan redo more, and fewer would make neighbours repeat each
+#: other's work.
 FILES_PER_BATCH = 16
 
 #: Calls a function on any of the numbers below a count, perhaps in other processes, and returns
@@ -52,6 +53,7 @@ class Runner:
         self._codec = memo.codec
         self._pool = pool
         self._batches: dict[tuple[str, bytes], _Batch] = {}
+        self._groups = _grouped(self._codec.files())
         self._is_in_batch = False
 
     def submit(
@@ -63,7 +65,7 @@ class Runner:
         """
         groups: dict[int, list[int]] = defaultdict(list)
         for position, item in enumerate(items):
-            groups[self._codec.file_of(item) // FILES_PER_BATCH].append(position)
+            groups[self._groups.get(self._codec.file_of(item), 0)].append(position)
         batches = {
             self._batch(task, [items[each] for each in positions], may_fork): positions
             for positions in groups.values()
@@ -135,7 +137,7 @@ class Runner:
     def _with_reads(self, encoded: bytes, own: Reads) -> CachedResult:
         total = Reads()
         for reads in own.with_inner():
-            total.files.update(reads.files)
+            note_reads(total.files, reads.files)
             total.words.update(reads.words)
             total.stems.update(reads.stems)
             total.damaged.update(reads.damaged)
@@ -144,7 +146,7 @@ class Runner:
         labels = {name: self._labels(total.keys[name]) for name in sorted(total.keys)}
         return CachedResult(
             encoded,
-            sorted(total.files),
+            total.files,
             sorted(total.words),
             sorted(total.stems),
             sorted(total.damaged),
@@ -167,3 +169,17 @@ class Runner:
     def _decode(self, encoded: bytes, kind: Any) -> list[Any]:
         found: list[Any] = unpack(encoded, list[kind], self._codec.decode)
         return found
+
+
+def _grouped(files: Iterable[int]) -> dict[int, int]:
+    """For each file, the first of its group of neighbours.
+
+    The ids, which are hashes, decide where groups start. So a new file moves no other group.
+    """
+    groups: dict[int, int] = {}
+    first = size = 0
+    for id in files:
+        if not size or id % FILES_PER_BATCH == 0 or size == 2 * FILES_PER_BATCH:
+            first, size = id, 0
+        groups[id], size = first, size + 1
+    return groups

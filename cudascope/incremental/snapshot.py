@@ -1,5 +1,6 @@
 """What one scan keeps for the next, and how much of that an edit leaves valid."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 
@@ -14,7 +15,7 @@ class CachedResult(Struct, frozen=True, eq=False, array_like=True, gc=False):
     """
 
     encoded: bytes
-    files: list[int]
+    files: dict[int, int]
     words: list[str]
     stems: list[str]
     damaged: list[int]
@@ -22,11 +23,30 @@ class CachedResult(Struct, frozen=True, eq=False, array_like=True, gc=False):
     answers: bytes
 
 
+class FileState(Struct, frozen=True, array_like=True, gc=False):
+    """`key` is the file's in the cache, and `includes` has the path behind each of its includes.
+
+    `setting` is a digest of what the rest of the project decides about it.
+    """
+
+    key: str
+    id: int
+    includes: tuple[str, ...]
+    setting: bytes
+    #: Whether macros write definitions in it, which its unit doesn't hold.
+    has_written: bool
+
+
 class ScanSnapshot(Struct):
-    #: Each file's key in the cache, by its path.
-    contents: dict[str, str] = {}
-    #: A digest of how the files fit together. With another one, nothing is reused.
+    #: By path.
+    files: dict[str, FileState] = {}
+    #: A digest of what any piece of work may rest on. With another one, nothing is reused.
+    setting: bytes = b""
+    #: A digest of the files' paths, their includes and their builds.
     layout: bytes = b""
+    #: The macros that some `#if` depends on, and those that may be a specifier or a keyword.
+    deciding: list[str] = []
+    spellers: list[str] = []
     #: By name, a digest of what linking made of the name's definitions.
     roles: dict[str, bytes] = {}
     #: By the query's name, and then by a digest of the batch's items.
@@ -41,8 +61,8 @@ class ScanSnapshot(Struct):
 class Edits:
     """What may differ from the last scan."""
 
-    #: The ids of the files that may read differently.
-    files: set[int] = field(default_factory=set)
+    #: By a file's id, the offset from which it may read differently.
+    files: dict[int, int] = field(default_factory=dict)
     #: The files in which an id may now stand for another symbol.
     renumbered: set[int] = field(default_factory=set)
     #: The words that may have other users or definitions.
@@ -50,10 +70,17 @@ class Edits:
     #: Those words in one string, spelled as stems are.
     stem_text: str = ""
 
+    def mark(self, file: int, start: int = 0) -> None:
+        self.files[file] = min(start, self.files.get(file, start))
+
+    def touch(self, read: Mapping[int, int]) -> bool:
+        """Whether any of the files has changed in the part that was read."""
+        return any(self.files[id] <= read[id] for id in self.files.keys() & read.keys())
+
     def invalidate(self, result: CachedResult) -> bool:
         """Whether a file or a word that the result was made from has changed."""
         return (
-            not self.files.isdisjoint(result.files)
+            self.touch(result.files)
             or not self.words.isdisjoint(result.words)
             or (bool(self.words) and any(stem in self.stem_text for stem in result.stems))
         )
@@ -69,12 +96,12 @@ class IncrementalState:
 
     @property
     def is_resumed(self) -> bool:
-        return bool(self.before.contents)
+        return bool(self.before.files)
 
     @property
     def has_news(self) -> bool:
         """Whether `after` holds anything that `before` doesn't."""
-        if not self.is_resumed or self.edits.files:
+        if not self.is_resumed or self.edits.files or self.edits.words:
             return True
         return any(
             self.before.results.get(name, {}).get(key) is not result
@@ -87,6 +114,13 @@ class IncrementalState:
         for name in self.before.results.keys() - self.after.results.keys():
             results = self.before.results[name].items()
             self.after.results[name] = {k: r for k, r in results if not self.edits.invalidate(r)}
+
+
+def note_reads(total: dict[int, int], read: Mapping[int, int]) -> None:
+    """Adds to a record of how far each file was read."""
+    for id, end in read.items():
+        if total.get(id, -1) < end:
+            total[id] = end
 
 
 def digest(value: object) -> bytes:

@@ -13,8 +13,9 @@ class Reads:
     __slots__ = ("damaged", "files", "inner", "keys", "stems", "words")
 
     def __init__(self) -> None:
-        #: The files whose contents were read, beyond the names and heads that they declare.
-        self.files: set[int] = set()
+        #: For each file, the offset up to which it was read, beyond the names and heads that it
+        #: declares. An edit further down changes nothing for the reader.
+        self.files: dict[int, int] = {}
         #: The words whose users or definitions were asked for.
         self.words: set[str] = set()
         #: The stems that words were searched by.

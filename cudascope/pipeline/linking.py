@@ -10,7 +10,7 @@ from cudascope.model.settings import Settings
 from cudascope.pipeline.indexing import Indexer
 from cudascope.pipeline.workers.analysis_pool import AnalysisPool
 from cudascope.program.program import Program
-from cudascope.program.resume import compare_roles, resume
+from cudascope.program.rescans.resume import compare_roles, resume
 from cudascope.program.sources import Sources
 from cudascope.targets import Target, load_targets
 

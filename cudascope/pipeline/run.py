@@ -50,7 +50,7 @@ from cudascope.pipeline.snapshots import Snapshots
 from cudascope.program.compile_commands import read_database
 from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.program import Program
-from cudascope.program.resume import next_snapshot
+from cudascope.program.rescans.resume import next_snapshot
 from cudascope.rules import RULES
 from cudascope.rules.framework.check import Check
 from cudascope.rules.framework.run import find_hazards

@@ -6,19 +6,20 @@ from cudascope.incremental.snapshot import ScanSnapshot
 from cudascope.model.serialization import pack, unpack
 from cudascope.model.settings import Settings
 from cudascope.pipeline.cache import Cache
+from cudascope.program.files import file_ids
 from cudascope.program.sources import Sources
 
 
 class Snapshots:
-    """Keys a project by its top-level names, which outlast a fresh checkout and most commits.
+    """Keys a project by the least id of its files, which outlasts a checkout and most commits.
 
-    If two projects have the same names, each finds a snapshot that doesn't fit, and ignores it.
+    If two projects share that path, each finds a snapshot that doesn't fit, and ignores it.
     """
 
     def __init__(self, cache: Cache, sources: Sources, settings: Settings) -> None:
         self._cache = cache
-        names = sorted({source.path.partition("/")[0] for source in sources.files})
-        self._key = cache.snapshot_key(ascii((_for_analysis(settings), names)))
+        least = min(file_ids(source.path for source in sources.files), default=0)
+        self._key = cache.snapshot_key(ascii((_for_analysis(settings), least)))
 
     def last(self) -> ScanSnapshot:
         try:

@@ -1,6 +1,6 @@
 """Stores symbols, files and kernels as ids, in the items and results of queries."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from cudascope.program.files import File, Symbol
 from cudascope.program.kernels import KernelDefinition
@@ -23,10 +23,11 @@ class ProgramCodec:
 
     def decode(self, kind: type, id: int) -> Entity:
         if kind is File:
-            self._program.files[id].note_read()
-            return self._program.files[id]
+            file = self._program.files_by_id[id]
+            file.note_read()
+            return file
         symbol = self._program.symbol(id)
-        symbol.file.note_read()
+        symbol.note_read()
         return symbol if kind is Symbol else self._program.kernel_of[symbol]
 
     def fingerprint(self, thing: Entity) -> object:
@@ -46,3 +47,6 @@ class ProgramCodec:
             item = item.symbol
         file = item.file if isinstance(item, Symbol) else item
         return file.id if isinstance(file, File) else 0
+
+    def files(self) -> Iterable[int]:
+        return self._program.files_by_id.keys()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.frontend import lines
+from cudascope.incremental.snapshot import digest
 from cudascope.incremental.trace import Trace
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Definition, DefinitionFacts, Kind, Unit
@@ -21,19 +22,37 @@ HOST = "host"
 TEMPLATE_SUFFIXES = tuple(grammar("files")["templates"]["suffixes"])
 
 #: The gap between the ids of two files' symbols. A power of two would make their hashes collide.
-ID_STRIDE = 2_654_435_761
+ID_STRIDE = 4_194_319
+#: An offset past the end of any file.
+WHOLE = 1 << 29
+
+
+def file_ids(paths: Iterable[str]) -> Iterator[int]:
+    """Hashes of the paths, so that a file keeps its id when others come and go."""
+    taken: set[int] = set()
+    for path in paths:
+        id = int.from_bytes(digest(path)[:5])
+        while id in taken:
+            id += 1
+        taken.add(id)
+        yield id
 
 
 class File:
     """`scope` is where its path puts it, and `counted` whether the headline numbers cover it.
 
-    Asking for its contents records the read for the running query.
+    `number` is its place among the files in order of path, and holds only for one scan. Asking for
+    its contents records the read for the running query. `untracked_unit` doesn't, and is for those
+    who have recorded how far they read.
     """
 
-    def __init__(self, id: int, path: str, unit: Unit, scope: str, trace: Trace) -> None:
+    def __init__(
+        self, id: int, number: int, path: str, unit: Unit, scope: str, trace: Trace
+    ) -> None:
         self.id = id
+        self.number = number
         self.path = path
-        self._unit = unit
+        self.untracked_unit = unit
         self.has_cuda = unit.language == "cuda" or bool(unit.cuda_lines)
         self.scope = scope
         self.counted = False
@@ -44,12 +63,12 @@ class File:
 
     @property
     def unit(self) -> Unit:
-        self.trace.reads.files.add(self.id)
-        return self._unit
+        self.trace.reads.files[self.id] = WHOLE
+        return self.untracked_unit
 
     @property
     def symbols(self) -> list[Symbol]:
-        self.trace.reads.files.add(self.id)
+        self.trace.reads.files[self.id] = WHOLE
         return self._symbols
 
     @symbols.setter
@@ -63,27 +82,30 @@ class File:
         self.numbered += symbols
         return symbols
 
-    def note_read(self) -> None:
-        self.trace.reads.files.add(self.id)
+    def note_read(self, end: int = WHOLE) -> None:
+        """Records that the running query depends on the text up to an offset."""
+        read = self.trace.reads.files
+        if read.get(self.id, -1) < end:
+            read[self.id] = end
 
     @cached_property
     def bit(self) -> int:
         """The file's bit in a set of files."""
-        return 1 << self.id
+        return 1 << self.number
 
     @cached_property
     def line_starts(self) -> Sequence[int]:
-        return lines.unpack(self.unit.line_starts) or [0]
+        return lines.unpack(self.untracked_unit.line_starts) or [0]
 
     @cached_property
     def source_line_starts(self) -> Sequence[int]:
         """As `line_starts`, in the text that the file holds: see `Unit.respellings`."""
         starts = self.line_starts
-        return list(map(self.in_source, starts)) if self._unit.respellings else starts
+        return list(map(self.in_source, starts)) if self.untracked_unit.respellings else starts
 
     @cached_property
     def cuda_lines(self) -> Sequence[int]:
-        return lines.unpack(self.unit.cuda_lines)
+        return lines.unpack(self.untracked_unit.cuda_lines)
 
     @property
     def is_compiled_alone(self) -> bool:
@@ -96,14 +118,14 @@ class File:
         return bisect_right(self.cuda_lines, last) - bisect_left(self.cuda_lines, first)
 
     def line(self, at: int) -> int:
-        self.note_read()
+        self.note_read(max(at, 0))
         return max(bisect_right(self.line_starts, at), 1)
 
     def locate(self, at: int, end: int) -> Location:
         end = max(end, at + 1)
         first, last = self.line(at), self.line(end - 1)
         starts = self.source_line_starts
-        if self._unit.respellings:
+        if self.untracked_unit.respellings:
             at, end = self.in_source(at), self.in_source(end)
         return Location(
             self.path, first, at - starts[first - 1] + 1, last, end - starts[last - 1] + 1
@@ -111,7 +133,7 @@ class File:
 
     def in_source(self, at: int) -> int:
         """An offset in the analysed text, as one in the text that the file holds."""
-        respellings = self._unit.respellings
+        respellings = self.untracked_unit.respellings
         before = bisect_left(respellings, at, key=lambda each: each.at)
         if not before:
             return at
@@ -121,7 +143,7 @@ class File:
 
     def span(self, at: int, end: int) -> Span:
         """A range of this file. In Python, the analysed code may be joined from several strings."""
-        return Span(at, max(at, end), at < end and self.unit.language != "python")
+        return Span(at, max(at, end), at < end and self.untracked_unit.language != "python")
 
 
 class Place(NamedTuple):
@@ -141,7 +163,7 @@ class Symbol:
     """A definition in its file. Offsets in its IR are the file's, unless it has an `expansion`.
 
     `untracked_definition` is `definition` without a recorded read. It serves the parts that
-    `invalidation` compares between scans: the header, the template, and the mentions of all but a
+    `rescans` compares between scans: the header, the template, and the mentions of all but a
     function.
     """
 
@@ -171,14 +193,21 @@ class Symbol:
     @property
     def definition(self) -> DefinitionFacts:
         """Code below the rules that needs the text too calls `source_text.text_of`."""
-        file = self.file
-        file.trace.reads.files.add(file.id)
+        self.note_read()
         return self.untracked_definition
+
+    def note_read(self) -> None:
+        file = self.file
+        read, end = file.trace.reads.files, self.untracked_definition.end
+        if self.expansion:
+            read[file.id] = WHOLE
+        elif read.get(file.id, -1) < end:
+            read[file.id] = end
 
     @property
     def stored_id(self) -> int:
         """The id, for a cached result. It reads the file, since an edit may renumber that."""
-        self.file.note_read()
+        self.note_read()
         return self.id
 
     @property
@@ -201,7 +230,7 @@ class Symbol:
         return self.locate(self.definition.at, self.definition.at + len(self.name))
 
     def place(self, at: int) -> Place:
-        self.file.note_read()
+        self.note_read()
         if self.expansion is None:
             return Place(self.file, at)
         token = max(bisect_right(self.expansion.starts, at) - 1, 0)

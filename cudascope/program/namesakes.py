@@ -35,5 +35,5 @@ class Namesakes:
     def _index(self) -> tuple[int, dict[int, list[Symbol]], dict[int, tuple[Symbol, ...]]]:
         by_file: dict[int, list[Symbol]] = {}
         for symbol in self.symbols:
-            by_file.setdefault(symbol.file.id, []).append(symbol)
+            by_file.setdefault(symbol.file.number, []).append(symbol)
         return sum(1 << file for file in by_file), by_file, {}

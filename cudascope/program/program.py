@@ -1,6 +1,6 @@
 """The linked program."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -11,15 +11,17 @@ from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.settings import Settings
 from cudascope.program.body import Body
+from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.builds.unbuilt import unbuilt_files
 from cudascope.program.existing_ports import port_sources, set_apart
-from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol
+from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol, file_ids
 from cudascope.program.functors import Functors
 from cudascope.program.ir_cache import IrCache
 from cudascope.program.kernels import KernelDefinition, KernelList, find_kernels
+from cudascope.program.layout import LayoutPart
 from cudascope.program.preprocessor.conditions import LENIENT, STRICT, Conditions
 from cudascope.program.preprocessor.includes import Includes
-from cudascope.program.preprocessor.macro_expansion import expand_writers, find_writers
+from cudascope.program.preprocessor.macro_expansion import Written, expand_writers, find_writers
 from cudascope.program.preprocessor.macros import Macros
 from cudascope.program.preprocessor.options import Options
 from cudascope.program.preprocessor.specifiers import Specifiers
@@ -35,6 +37,14 @@ from cudascope.targets import Platform
 class Program:
     """`kernels` holds those in counted files, and `left_out` the rest."""
 
+    files = LayoutPart[list[File]]()
+    other_files = LayoutPart[Sequence[str]]()
+    includes = LayoutPart[Includes]()
+    builds = LayoutPart[BuildFacts]()
+    written = LayoutPart[Sequence[Written]]()
+    ported = LayoutPart[Mapping[File, str]]()
+    unbuilt = LayoutPart[frozenset[File]]()
+
     def __init__(self, sources: Sources, settings: Settings, targets: Sequence[Platform]) -> None:
         self.settings = settings
         #: Files in no language that is read, such as the sources of an existing port.
@@ -43,13 +53,16 @@ class Program:
         self.blind_spots: list[BlindSpot] = []
         self.trace = Trace()
         scopes = Scopes(settings)
-        self.files: list[File] = []
-        for number, source in enumerate(sources.files):
+        #: In order of path.
+        self.files_by_id: dict[int, File] = {}
+        ids = file_ids(source.path for source in sources.files)
+        for number, (id, source) in enumerate(zip(ids, sources.files, strict=True)):
             scope = scopes.of(source.path) if source.is_inside else OUTSIDE
-            self.files.append(File(number, source.path, source.unit, scope, self.trace))
+            self.files_by_id[id] = File(id, number, source.path, source.unit, scope, self.trace)
+        self.files = list(self.files_by_id.values())
         self.includes = Includes(self.files, (source.includes for source in sources.files))
         self.mentions = WordIndex((s for file in self.files for s in file.symbols), self.trace)
-        macros = Macros(self.files, self.includes)
+        self.macros = macros = Macros(self.files, self.includes)
         #: The macros that may write definitions.
         self.writers = find_writers(macros.all)
         self.written = expand_writers(self.writers, macros, self.mentions)
@@ -115,7 +128,7 @@ class Program:
 
     def symbol(self, id: int) -> Symbol:
         file, number = divmod(id, ID_STRIDE)
-        return self.files[file].numbered[number]
+        return self.files_by_id[file].numbered[number]
 
     def named(self, name: str) -> Sequence[Symbol]:
         """Every definition of a name, wherever it is."""
@@ -134,7 +147,7 @@ class Program:
         return body
 
     def peek(self, symbol: Symbol) -> Body:
-        symbol.file.note_read()
+        symbol.note_read()
         body = self._bodies.get(symbol)
         if body is None:
             body = self._bodies[symbol] = Body(symbol, decoded(self.lowered.code(symbol)))
@@ -189,7 +202,7 @@ class Program:
         those switches count as unknown.
         """
         conditions, file = self.conditions, symbol.file
-        file.note_read()
+        symbol.note_read()
         if symbol not in self._modes:
             may_be_off = symbol.kind is FUNCTION or not conditions.at(file, -1)
             is_off = may_be_off and not conditions.at(file, symbol.at)

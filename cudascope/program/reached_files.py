@@ -29,7 +29,7 @@ def reached_from(
             if symbol.kind is not PROTOTYPE
             for word in symbol.definition.mentions.split()
             for target in _called(word, symbol, names)
-            if not seen >> target.file.id & 1 and not has_main(target.file)
+            if not seen & target.file.bit and not has_main(target.file)
         }
         pending = list(called)
     return {files[index] for index in bits(seen)}

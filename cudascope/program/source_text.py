@@ -5,5 +5,5 @@ from cudascope.program.files import Symbol
 
 def text_of(symbol: Symbol) -> str:
     """The repaired source from `definition.start` on. A definition in Python has none."""
-    symbol.file.note_read()
+    symbol.note_read()
     return symbol.untracked_definition.text

@@ -8,7 +8,8 @@ from operator import attrgetter
 from cudascope.incremental.trace import Trace
 from cudascope.program.files import Symbol
 
-BY_ID = attrgetter("id")
+#: Sorts symbols by their files' paths, and then as they are numbered.
+BY_ID = attrgetter("file.number", "id")
 
 
 class WordIndex:

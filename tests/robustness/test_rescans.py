@@ -2,12 +2,13 @@
 
 import json
 import random
+import re
 import shutil
 from collections import Counter
 
 import pytest
 from commandline import DEMO, HAZARD, ROOT, project
-from edits import differences, edited, outcome, taken_apart
+from edits import differences, edited, outcome, rearrange, taken_apart
 from msgspec.structs import replace
 from projects import Project
 
@@ -259,6 +260,22 @@ EDITS = {
         "__global__ void k(int *p) {\n#if [FAST_TOO|FAST]\n*p = 1;\n#endif\n}",
         "#if 0 && FAST\n#endif",
     ),
+    "an include": {"f.h": VOTE, "k.cu": f'[|#include "f.h"]\n{CALLS_F}'},
+    "an includer's include": {
+        "f.h": VOTE, "k.cuh": CALLS_F, "main.cu": '[|#include "f.h"]\n#include "k.cuh"',
+    },
+    "an include for a macro's words": {
+        "f.h": VOTE, "m.h": "#define CALL(v) f(v)", "k.cuh": CALLS_F.replace("f(", "CALL("),
+        "main.cu": '[|#include "f.h"]\n#include "m.h"\n#include "k.cuh"',
+    },
+    "an include of what an `#if` tests": {
+        "on.h": "#define N 0", "k.cuh": f"#if N\n{HAZARD}#endif", "a.cu": '#include "on.h"',
+        "main.cu": '[|#include "on.h"]\n#include "k.cuh"',
+    },
+    "an include of a specifier": {
+        "gpu.h": "#define gpu __device__", "f.cuh": VOTE.replace("__device__", "gpu"),
+        "main.cu": f'[|#include "gpu.h"]\n#include "f.cuh"\n{CALLS_F}',
+    },
     "a cycle of calls": chained(
         "__device__ int f(int n);\n__device__ int g(int n);",
         "__device__ int f(int n) { return n ? g(n - 1) : 0; }",
@@ -314,6 +331,29 @@ def test_random_edits(tmp_path, rescan, seed):
     assert resumed > 6
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_random_changes_of_files_and_includes(tmp_path, rescan, seed):
+    chance = random.Random(seed)
+    if seed % 4 == 0:
+        root = shutil.copytree(DEMO, tmp_path / "p")
+    elif seed % 4 == 1:
+        root = project(tmp_path / "p", Project(chance).files())
+    else:
+        case = chance.choice(sorted((ROOT / "fixtures" / "cases").glob("*/*.cu")))
+        files = taken_apart(case.read_text())
+        if seed % 2:
+            # Each part then sees the others only through their includer.
+            files = {name: re.sub('#include "part.*', "", text) for name, text in files.items()}
+            files["main.cu"] = "".join(f'#include "{name}"\n' for name in files)
+        root = project(tmp_path / "p", files)
+    outcome(root)
+    resumed = 0
+    for _ in range(8):
+        rearrange(root, chance)
+        resumed += rescan(root)[1].runner.state.is_resumed
+    assert resumed
+
+
 @pytest.mark.parametrize("seed", range(11))
 def test_edits_to_a_generated_project(tmp_path, rescan, seed):
     made = Project(random.Random(seed))
@@ -367,6 +407,35 @@ def test_a_new_file(tmp_path, rescan):
     root = project(tmp_path / "p", {"src/k.cu": f'#include "f.h"\n{CALLS_F}'})
     before, _ = outcome(root)
     assert rescan(project(root, {"src/f.h": VOTE}))[0]["report"] != before["report"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"new.cu": f'#include "common.h"\n{FILL}'},
+        {"3.cu": None},
+        {"3.cu": '#include "other.h"\n#include "common.h"\n' + CALLS_F.replace(" k(", " k3(")},
+        {"common.h": f"{VOTE}\n__device__ int unused(int v) {{ return v; }}\n"},
+    ],
+    ids=["a file is added", "a file is removed", "an include is added", "a header grows"],
+)
+def test_a_change_that_no_kernel_sees_leaves_their_instances_alone(
+    tmp_path, rescan, batches_run, change
+):
+    kernels = {i: CALLS_F.replace(" k(", f" k{i}(") for i in range(8)}
+    files = {f"{i}.cu": f'#include "common.h"\n{text}' for i, text in kernels.items()}
+    root = project(tmp_path / "p", {**files, "common.h": f"{VOTE}\n", "other.h": "int other();\n"})
+
+    def instances_run():
+        batches_run.clear()
+        outcome(root)
+        return sum(name.startswith("_judge_root") for name in batches_run)
+
+    assert instances_run() >= 8
+    for name, text in change.items():
+        (root / name).write_text(text) if text else (root / name).unlink()
+    assert instances_run() <= 1
+    rescan(root)
 
 
 def test_a_file_that_changes_during_a_scan_leaves_no_snapshot(tmp_path, rescan, monkeypatch):

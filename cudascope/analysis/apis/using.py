@@ -93,6 +93,6 @@ class Imports:
         if (user.file, short) not in self._visible:
             around = self._program.includes.around[user.file]
             below = self._program.includes.below[user.file]
-            seen = (each for file, each in self._global[short] if (around | below) >> file.id & 1)
+            seen = (each for file, each in self._global[short] if (around | below) & file.bit)
             self._visible[user.file, short] = list(dict.fromkeys(seen))
         return self._local.get((user, short), []) + self._visible[user.file, short]

@@ -19,14 +19,10 @@ _PRAGMAS = ("#pragma", "_Pragma", "__pragma")
 
 
 class Selection(Struct):
-    """The `symbols` that a configuration compiles, and the configurations that are `agreeing`.
-
-    `files` were read for it, so whoever uses it again has to record them.
-    """
+    """The `symbols` that a configuration compiles, and the configurations that are `agreeing`."""
 
     symbols: Symbols
     agreeing: ConfigSet
-    files: frozenset[int]
 
 
 class Definitions:
@@ -39,9 +35,14 @@ class Definitions:
         #: By a name and the definition that uses it.
         self.meanings: dict[tuple[str, Symbol], Symbols] = {}
         #: By configuration, and then by the definitions to choose from.
-        self.selections: dict[int, dict[Symbols, Selection]] = defaultdict(dict)
+        self._selections: dict[int, dict[Symbols, Selection]] = defaultdict(dict)
 
     def select(self, symbols: Symbols, config: int) -> Selection:
+        for symbol in symbols:
+            symbol.note_read()
+        return self._selections[config].get(symbols) or self._select(symbols, config)
+
+    def _select(self, symbols: Symbols, config: int) -> Selection:
         program = self.program
         masks = {s: program.branch_mask(s) for s in symbols if s not in program.stand_ins}
         chosen = tuple([symbol for symbol, mask in masks.items() if mask & config])
@@ -54,8 +55,7 @@ class Definitions:
         else:
             for mask in masks.values():
                 agreeing &= mask if mask & config else ~mask
-        files = frozenset([symbol.file.id for symbol in masks])
-        found = self.selections[config][symbols] = Selection(chosen, agreeing, files)
+        found = self._selections[config][symbols] = Selection(chosen, agreeing)
         return found
 
 

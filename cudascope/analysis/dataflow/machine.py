@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow import lattice
 from cudascope.analysis.dataflow.arithmetic import Arithmetic
 from cudascope.analysis.dataflow.clamps import clamped
-from cudascope.analysis.dataflow.definitions import Definitions, Symbols
+from cudascope.analysis.dataflow.definitions import Definitions, Selection, Symbols
 from cudascope.analysis.dataflow.events import Event
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.values import (
@@ -162,8 +162,7 @@ class Machine:
         self._writes: list[tuple[Cell, Value]] = []
         #: The definitions that this run has already used, by their keys.
         self._used: dict[Hashable, Summary] = {}
-        self._selections = self._definitions.selections[config]
-        self._files_read = self.program.trace.reads.files
+        self._selected: dict[Symbols, Selection] = {}
 
     def evaluate(self, node: ir.Node) -> Value:
         self.steps += 1
@@ -270,9 +269,10 @@ class Machine:
 
     def compiled(self, symbols: Symbols) -> Symbols:
         """Those of a name's definitions that this configuration compiles."""
-        found = self._selections.get(symbols) or self._definitions.select(symbols, self.config)
+        found = self._selected.get(symbols)
+        if found is None:
+            found = self._selected[symbols] = self._definitions.select(symbols, self.config)
         self.configs &= found.agreeing
-        self._files_read |= found.files
         return found.symbols
 
     def word(self, spelling: str, scope: Scope | None = None) -> str:

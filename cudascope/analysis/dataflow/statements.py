@@ -82,7 +82,7 @@ def _groups(m: Machine, node: ir.Block) -> list[_Group]:
         symbol, branch_at = m.scope.symbol, m.program.conditions.branch_at
         statements = gotos.structured(node)
         found = [(-1, statements)]
-        if symbol.file.unit.branches and not symbol.expansion:
+        if symbol.file.untracked_unit.branches and not symbol.expansion:
             own = branch_at(symbol.file, node.at)
             runs = groupby(statements, lambda item: branch_at(symbol.file, item.at))
             found = [(-1 if branch == own else branch, list(items)) for branch, items in runs]
@@ -98,7 +98,7 @@ def _conditional(m: Machine, branch: int, items: list[ir.Node], first: int) -> V
     is_sure = m.holds(m.program.conditions.truth(symbol.file, branch).sure)
     mark, count = m.mark(), len(m.declared)
     if not is_sure:
-        branches, chain = symbol.file.unit.branches, [branch]
+        branches, chain = symbol.file.untracked_unit.branches, [branch]
         while branches[chain[-1]].previous >= 0:
             chain.append(branches[chain[-1]].previous)
         group = (symbol.file, chain[-1])

@@ -34,7 +34,7 @@ def headers_left_out(context: KernelContext) -> Mapping[File, tuple[str, ...]]:
     includes, paths = program.includes, {file.path for file in program.files}
     unknown, providers = 0, dict.fromkeys(IMPLICIT_HEADERS, 0)
     for file in program.files:
-        pairs = zip(file.unit.includes, includes.resolved[file.id], strict=True)
+        pairs = zip(file.unit.includes, includes.resolved[file.number], strict=True)
         outside = {
             include.path
             for include, path in pairs

@@ -51,5 +51,5 @@ def node_at(found: Spelling | BracedValue) -> ir.Node:
 
 
 def _written(symbol: Symbol) -> Definition:
-    symbol.file.note_read()
+    symbol.note_read()
     return symbol.untracked_definition

@@ -51,7 +51,7 @@ def _find(context: KernelContext) -> list[Symbol]:
             # A member's name, such as `Element`, means something else in every other class.
             if symbol.kind in TYPE_NAMING and not symbol.owner:
                 around = context.program.includes.around[symbol.file]
-                pending += (s for s in mentions.of([symbol.name]) if around >> s.file.id & 1)
+                pending += (s for s in mentions.of([symbol.name]) if around & s.file.bit)
     return list(found)
 
 

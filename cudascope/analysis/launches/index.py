@@ -21,6 +21,7 @@ from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
+from cudascope.program.word_index import BY_ID
 
 
 class Launches:
@@ -69,7 +70,7 @@ def _read(launches: Sequence[KernelLaunch]) -> Sequence[KernelLaunch]:
     """A launch holds IR, so whoever gets one has read the files that it is made from."""
     for launch in launches:
         for _, frame in places(launch):
-            frame.symbol.file.note_read()
+            frame.symbol.note_read()
     return launches
 
 
@@ -92,14 +93,14 @@ def _search(context: SemanticContext) -> _Found:
     while pending:
         symbol = pending.popleft()
         is_code = symbol.kind in (Kind.FUNCTION, Kind.MACRO)
-        if not is_code or found.hosts.get(symbol) or not seen >> symbol.file.id & 1:
+        if not is_code or found.hosts.get(symbol) or not seen & symbol.file.bit:
             continue
         if kernels := [each for _, each in finder.resolved(context.resolver.frame(symbol))]:
             is_wrapper = symbol.kind is Kind.MACRO or any(each.is_open for each in kernels)
             found.hosts[symbol] = is_wrapper
             found.host_names[symbol.name] = is_wrapper or found.host_names.get(symbol.name, False)
             pending += program.users([named_by(symbol)]) if is_wrapper else ()
-    for host in sorted(found.hosts, key=lambda each: each.id):
+    for host in sorted(found.hosts, key=BY_ID):
         if host.file.counted:
             _add_launches(context, finder, host, found)
     return found
@@ -134,7 +135,7 @@ def _summary(launches: Sequence[KernelLaunch]) -> object:
 
 @table_query()
 def _hosts(context: SemanticContext) -> Mapping[Symbol, bool]:
-    return dict(sorted(_search(context).hosts.items(), key=lambda item: item[0].id))
+    return dict(sorted(_search(context).hosts.items(), key=lambda item: BY_ID(item[0])))
 
 
 @table_query()

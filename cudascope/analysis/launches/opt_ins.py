@@ -63,7 +63,7 @@ def opt_ins_of(context: Context, kernel: KernelDefinition) -> Sequence[OptIn]:
     found = _by_kernel(context).get(kernel, ())
     # An opt-in holds IR, so whoever gets one has read the files that it is made from.
     for symbol, _, _ in (place for each in found for place in _places(each)):
-        symbol.file.note_read()
+        symbol.note_read()
     return found
 
 

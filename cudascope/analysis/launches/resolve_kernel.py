@@ -191,7 +191,7 @@ class KernelFinder:
         around = self._program.includes.around[near.file]
         users = self._program.mentions.of([name])
         found = []
-        for user in [u for u in users if u.kind is Kind.FUNCTION and around >> u.file.id & 1][:32]:
+        for user in [u for u in users if u.kind is Kind.FUNCTION and around & u.file.bit][:32]:
             frame = self._resolver.frame(user)
             for store in (each for stores in frame.body.stores.values() for each in stores):
                 target = store.target.base if isinstance(store.target, ir.Index) else store.target

@@ -141,7 +141,7 @@ class Types:
                     written = item.type if isinstance(item, ir.Alias) else item
                     meant = _under(self.named(written, inner, merge_callers), where)
                     # Only a choice between aliases makes one of them optional.
-                    if len(meaning.symbols) > 1 and symbol.file.unit.branches:
+                    if len(meaning.symbols) > 1 and symbol.file.untracked_unit.branches:
                         option = self._program.options.at(symbol.file, symbol.at)
                         meant = [each._replace(option=each.option or option) for each in meant]
                     found += meant

@@ -40,7 +40,7 @@ def _scripts_above(tree: Tree) -> Iterator[File]:
     for depth in range(0 if tree.single_file else 1, tree.prefix.count("/") + 1):
         if path := tree.locate_own("../" * depth + "setup.py"):
             try:
-                yield File(-1, path, index_text(tree.text(path), "python"), PRODUCT, Trace())
+                yield File(-1, -1, path, index_text(tree.text(path), "python"), PRODUCT, Trace())
             except UnreadableError:
                 continue
 

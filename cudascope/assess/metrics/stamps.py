@@ -26,7 +26,7 @@ def stamps(context: Context) -> Stamps:
     found = Stamps({}, {}, defaultdict(set))
     definitions: dict[Place, tuple[Symbol, set[_Line]]] = {}
     files = {written.use.file for written in program.written}
-    for file in sorted(files, key=lambda file: file.id):
+    for file in sorted(files, key=lambda file: file.number):
         for symbol in file.symbols:
             if not (symbol.expansion and symbol.kind is FUNCTION and context.is_analysed(symbol)):
                 continue

@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
-from cudascope.incremental.snapshot import IncrementalState, digest
+from cudascope.incremental.snapshot import IncrementalState, digest, note_reads
 from cudascope.model.index import PROTOTYPE, TYPE, VARIABLE
 from cudascope.model.serialization import pack, unpack
 from cudascope.program.callgraph import references
@@ -36,7 +36,7 @@ class _OfFile(Struct, array_like=True, gc=False):
 
     edges: dict[int, OutEdges] = {}
     overloads: dict[int, tuple[int, ...]] = {}
-    read: set[int] = set()
+    read: dict[int, int] = {}
     named: set[int] = set()
 
 
@@ -48,7 +48,7 @@ class EdgeFinder:
         with suppress(ValueError):
             edits = state.edits
             for file, known in unpack(state.before.edges, dict[int, _OfFile]).items():
-                if edits.files.isdisjoint(known.read) and edits.renumbered.isdisjoint(known.named):
+                if not edits.touch(known.read) and edits.renumbered.isdisjoint(known.named):
                     self._files[file] = known
         self._new: dict[int, list[OutEdges]] = defaultdict(list)
         self._node = cache(self.node)
@@ -75,7 +75,7 @@ class EdgeFinder:
             with self._program.trace.recording() as reads:
                 edges = known.edges[id] = self._find(self._program.symbol(id))
             self._new[id // ID_STRIDE].append(edges)
-            known.read |= reads.files
+            note_reads(known.read, reads.files)
         return edges
 
     def node(self, group: Symbols) -> int | None:

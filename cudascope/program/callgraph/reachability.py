@@ -30,7 +30,8 @@ def reach_by_file(program: Program, masks: Mapping[int, KernelSet]) -> dict[int,
         file: FileReach(
             own, digest(array("q", own).tobytes() + b"".join(map(named.__getitem__, own.values())))
         )
-        for file, own in by_file.items()
+        for file in program.files_by_id
+        if (own := by_file.get(file))
     }
 
 
@@ -80,7 +81,7 @@ class Reach:
 
     def uses(self, symbol: Symbol) -> Sequence[Symbol]:
         """What device code in a symbol names directly, whether or not a kernel reaches it."""
-        symbol.file.note_read()
+        symbol.note_read()
         if symbol not in self._uses:
             groups = references.of_definition(self._program, symbol).groups
             named = dict.fromkeys(target for group in groups for target in group[:32])

@@ -71,7 +71,8 @@ class Conditions:
         #: The names that some `#if` asks about.
         self.tested = {name for test in tests for name in macro_names(test)}
         self.switches = own_switches(includes, self.tested, builds.hip_macros)
-        self._absent = absent_guards(includes, self.tested)
+        #: The guards of the libraries' headers that nothing includes.
+        self.absent = absent_guards(includes, self.tested)
         self._always_defined = builds.always
         self._edges: dict[File, BranchIndex] = {}
         self._truths: dict[tuple[File, int, int], tuple[Truth, Truth]] = {}
@@ -128,10 +129,11 @@ class Conditions:
 
     def branch_at(self, file: File, at: int) -> int:
         """The index of the innermost branch around an offset, or -1."""
-        if not file.unit.branches:
+        file.note_read(max(at, 0))
+        if not file.untracked_unit.branches:
             return -1
         if file not in self._edges:
-            self._edges[file] = BranchIndex(file.unit.branches)
+            self._edges[file] = BranchIndex(file.untracked_unit.branches)
         return self._edges[file].branch_at(at)
 
     def at(self, file: File, at: int, mode: int = STRICT) -> ConfigSet:
@@ -148,7 +150,7 @@ class Conditions:
             return (always if mode == DEFAULT else self._included(file, mode)), always
         if known := self._truths.get((file, index, mode)):
             return known
-        branches = file.unit.branches
+        branches = file.untracked_unit.branches
         chain = []
         at = index
         while at >= 0 and (file, at, mode) not in self._truths:
@@ -226,7 +228,7 @@ class Conditions:
         if name in self.defines:
             return [_Macro(self.defines[name] is not None, self.user_value(name))] * count
         every = self._defined.visible(name, file)
-        if not every and name in self._absent:
+        if not every and name in self.absent:
             return [_UNDEFINED] * count
         # What an includer defines may hold for a header, but a source file is also built alone.
         is_borrowed = bool(every) and not self._includes.below[file] & every[0].file.bit
@@ -288,7 +290,7 @@ class Conditions:
 
     def text(self, file: File, at: int) -> str:
         """The condition that an offset stands under, as C."""
-        branches = file.unit.branches
+        branches = file.untracked_unit.branches
         parts: list[str] = []
         index = self.branch_at(file, at)
         while index >= 0 and len(parts) < 8:
@@ -305,7 +307,7 @@ class Conditions:
 
     def by_default(self, file: File, index: int, switch: str) -> bool | None:
         """A branch's own test under nvcc, in a build that sets only one switch, or none."""
-        branch = file.unit.branches[index]
+        branch = file.untracked_unit.branches[index]
         states = {
             name: [_Macro(True, 1)] * 2
             if name == switch
@@ -336,7 +338,7 @@ def in_force_at(macros: Sequence[Symbol], file: File, at: int) -> Sequence[Symbo
     if all(macro.file is not file for macro in macros):
         return macros
     name = macros[0].name
-    undefined = [
-        n.at for n in file.unit.notes if n.kind == "undef" and n.value == name and n.at < at
-    ]
+    file.note_read(at)
+    notes = file.untracked_unit.notes
+    undefined = [n.at for n in notes if n.kind == "undef" and n.value == name and n.at < at]
     return [m for m in macros if m.file is not file or max(undefined, default=-1) < m.at < at]

@@ -96,7 +96,7 @@ def distance(origin: str, path: str) -> tuple[int, int, int, str]:
 
 
 class Includes:
-    """The include graph. Sets of files are bit masks over their ids."""
+    """The include graph. Sets of files are bit masks over their numbers."""
 
     def __init__(self, files: Sequence[File], resolved: Iterable[Sequence[str]]) -> None:
         """`resolved` holds, for each file, the path behind each of its includes."""
@@ -114,7 +114,7 @@ class Includes:
                     self.missing.append((file, include))
         upward = {file: [user for user, _ in users] for file, users in self.includers.items()}
         #: For each file, itself and all that it includes.
-        self.below = propagate({file: 1 << file.id for file in files}, upward.__getitem__)
+        self.below = propagate({file: file.bit for file in files}, upward.__getitem__)
 
     @cached_property
     def around(self) -> dict[File, int]:

@@ -76,7 +76,7 @@ class Options:
     def _switch(self, file: File, index: int) -> str:
         """Of the macros that the `#if`s around a branch test, the one that does most to open it."""
         path = list(_path(file, index))
-        tests = [file.unit.branches[at].test for at, _ in path]
+        tests = [file.untracked_unit.branches[at].test for at, _ in path]
         names = [name for test in tests for name in macro_names(test) if self._is_option(name)]
 
         def closed(name: str) -> list[bool]:
@@ -104,7 +104,7 @@ class Options:
 
 def _path(file: File, index: int) -> Iterator[tuple[int, bool]]:
     """The tests that lead to a branch, from the outermost, each with the result that it needs."""
-    branches, path = file.unit.branches, []
+    branches, path = file.untracked_unit.branches, []
     while index >= 0:
         path += [(index, True)] if branches[index].test else []
         earlier = index

@@ -43,13 +43,13 @@ class Linker:
 
     def _candidates(self, declared: list[Symbol]) -> tuple[Namesakes, Namesakes]:
         """The definitions that fit, and those of them that aren't `static`."""
-        name, scopes = declared[0].name, frozenset(map(_inner_scope, declared))
+        name, scopes = declared[0].name, frozenset(inner_scope(each.scope) for each in declared)
         if (name, scopes) not in self._definitions:
             fitting = [
                 symbol
                 for symbol in self._by_name.get(name, ())
                 if symbol.kind in _DEFINED
-                and _inner_scope(symbol) in scopes
+                and inner_scope(symbol.scope) in scopes
                 and not is_declaration(symbol)
             ]
             exported = (s for s in fitting if "static" not in s.untracked_definition.header.split())
@@ -69,9 +69,9 @@ class Linker:
         return self._folders[folder]
 
 
-def _inner_scope(symbol: Symbol) -> str:
+def inner_scope(scope: str) -> str:
     """A scope's last name, since a definition may omit what a using-directive supplies."""
-    return symbol.scope.rpartition("::")[2]
+    return scope.rpartition("::")[2]
 
 
 def is_declaration(symbol: Symbol) -> bool:

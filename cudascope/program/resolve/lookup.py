@@ -1,7 +1,7 @@
 """Finds what a name means: by scope, and among the files that the user's file can see."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from cudascope.frontend.units import opened_by
 from cudascope.model.grammars import grammar
@@ -109,6 +109,16 @@ class Names:
     def outside_classes(self, name: str, user: Symbol) -> Symbols:
         """What a plain name means where no class has a member of that name."""
         return self._found[name, user.file, user.outside] if name in self.free else ()
+
+    def is_included(self, name: str, user: Symbol) -> bool:
+        """Whether a name is declared around the user, in its file or one that it includes."""
+        scopes, below = self._scopes(name), self._includes.below[user.file]
+        return any(scopes[each].within(below) for each in self._chain(scopes, user.outside))
+
+    def opened_for(self, file: File) -> list[str]:
+        """The last names of the namespaces that using-directives open for a file."""
+        openers = self._openers(file)
+        return sorted(name for name, files in self._opened.items() if files & openers)
 
     def shadowed(self, alias: Symbol) -> Symbols:
         """What `using Scan = Scan<T>;` means by its own name."""
@@ -257,9 +267,7 @@ class Names:
 
     def _in_namespaces(self, name: str, scope: str, file: File) -> Symbols:
         scopes = self._scopes(name)
-        chain = [
-            outer for outer in _outwards(scope) if outer in scopes and outer not in self._classes
-        ]
+        chain = self._chain(scopes, scope)
         for view in (self._includes.below, self._includes.around) if chain else ():
             for outer in chain:
                 if found := scopes[outer].within(view[file]):
@@ -269,9 +277,7 @@ class Names:
             return ()
         others = self._in_scopes_ending(name, "")
         below, around = self._includes.below[file], self._includes.around[file]
-        # An includer may open a namespace for a header, but a library's header can't rely on it.
-        openers = around if len(self._includes.includers[file]) < 2 else below
-        included = others.within(below)
+        included, openers = others.within(below), self._openers(file)
         opened = tuple(
             symbol
             for symbol in included or others.within(around)
@@ -279,6 +285,15 @@ class Names:
         )
         # Arguments aren't typed here, so their namespaces are guessed only for a rare name.
         return opened or (included if len(included) <= 2 else ())
+
+    def _chain(self, scopes: Container[str], inner: str) -> list[str]:
+        """Those of the scopes that are namespaces around another, from the inside out."""
+        return [each for each in _outwards(inner) if each in scopes and each not in self._classes]
+
+    def _openers(self, file: File) -> int:
+        """An includer may open a namespace for a header, but a library's can't rely on that."""
+        includes = self._includes
+        return includes.around[file] if len(includes.includers[file]) < 2 else includes.below[file]
 
     def _through_using(self, found: Symbols) -> Symbols:
         """Replaces each `using ns::f;` among the symbols by what it names."""

@@ -7,6 +7,7 @@ from cudascope.program.files import DEVICE, HOST, HOST_DEVICE, File, Symbol
 from cudascope.program.preprocessor.conditions import Conditions
 from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.specifiers import Specifiers
+from cudascope.program.resolve.declarations import inner_scope
 from cudascope.program.resolve.lookup import Names
 from cudascope.program.resolve.parameters import parameter_types
 
@@ -42,9 +43,9 @@ def _pairs(
 ) -> Iterator[tuple[Symbol, Symbol]]:
     by_scope: dict[str, list[Symbol]] = {}
     for declaration in declarations:
-        by_scope.setdefault(_inner_scope(declaration), []).append(declaration)
+        by_scope.setdefault(inner_scope(declaration.scope), []).append(declaration)
     for definition in namesakes:
-        own = by_scope.get(_inner_scope(definition), ()) if definition.kind is FUNCTION else ()
+        own = by_scope.get(inner_scope(definition.scope), ()) if definition.kind is FUNCTION else ()
         if not own or specifiers.space(definition) != HOST:
             continue
         written = definition.untracked_definition
@@ -59,7 +60,3 @@ def _pairs(
             is_same = parameter_types(declaration.untracked_definition) == types
             if is_only_one or (is_same and (is_qualified or not declaration.owner)):
                 yield definition, declaration
-
-
-def _inner_scope(symbol: Symbol) -> str:
-    return symbol.scope.rpartition("::")[2]

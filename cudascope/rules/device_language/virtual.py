@@ -80,7 +80,7 @@ def _virtual_calls(
     program = context.program
     near = program.includes.around[base.file] | program.includes.below[base.file]
     for symbol in context.symbols(names):
-        if near >> symbol.file.id & 1 and is_run_on_device(context, symbol):
+        if near & symbol.file.bit and is_run_on_device(context, symbol):
             frame = context.resolver.frame(symbol)
             for call in frame.body.all(ir.Call):
                 if call.name in names and isinstance(call.callee, ir.Member):

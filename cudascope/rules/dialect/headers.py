@@ -62,7 +62,7 @@ _SAMPLE_HEADERS = frozenset(grammar("dialect")["sample_headers"])
 
 @check(UNMAPPED_HEADER, REPLACED_HEADER, over=counted_files)
 def headers(context: Context, file: File) -> Iterator[Hazard]:
-    resolved = context.program.includes.resolved[file.id]
+    resolved = context.program.includes.resolved[file.number]
     for include, path in zip(file.unit.includes, resolved, strict=True):
         name = posixpath.basename(include.path)
         library = library_of_header(include.path)

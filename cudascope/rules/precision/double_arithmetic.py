@@ -76,7 +76,7 @@ class _Doubles:
             symbols.update(
                 user
                 for user in users
-                if around[named.file] >> user.file.id & 1
+                if around[named.file] & user.file.bit
                 and (not is_field or context.reach.mask([user]) & context.reach.mask([named]))
             )
         return context.device_code(
