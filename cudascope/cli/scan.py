@@ -78,7 +78,9 @@ def scan(
     format_ = choose_format(format_, output, _BY_SUFFIX, "text")
     # Weeks and kernel profiles take in every rule, whichever are reported.
     shows_weeks = format_ in ("text", "json") or summary_file or write_baseline
-    assessment = request.run(baseline=baseline, findings_only=not shows_weeks)
+    # So do the fixes: a mask's depends on what the rules for the warp's width find.
+    shows_fixes = format_ == "sarif" or sarif_file
+    assessment = request.run(baseline=baseline, findings_only=not (shows_weeks or shows_fixes))
     if (changes := assessment.triage.changes) and changes.targets:
         _warn_of_new_targets(changes.targets, assessment)
     found = alerts(assessment, Confidence(min_confidence or config.min_confidence))

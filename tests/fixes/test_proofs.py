@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from commandline import ROOT, output, run, scan_json, tool
+from commandline import ROOT, output, project, run, scan_json, tool
 
 from cudascope.fixes.header import addition, parts
 
@@ -108,6 +108,24 @@ def test_a_mask_of_64_ones_would_abort_in_a_partial_warp(emulate, tmp_path):
         path.write_text(re.sub(r"\((0xffffffffu|~0u|-1)", "(~0ull", path.read_text()))
     results = emulate(root, [*HIP, "-DLANES=64"], kernels)
     assert [fault for fault, _ in results.values()] == ["abort", "abort"]
+
+
+MIXED = """\
+__global__ void mixed(const int *in, int *out) {
+  int v = in[threadIdx.x];
+  for (int d = 16; d > 0; d /= 2) v += __shfl_down_sync(__activemask(), v, d);
+  if (threadIdx.x % warpSize == 0) atomicAdd(out, v);
+}
+void launch_mixed(const int *in, int *out) { mixed<<<1, 128>>>(in, out); }
+"""
+
+
+def test_the_unsafe_fix_settles_a_mix_of_widths(emulate, tmp_path):
+    root = project(tmp_path, {"lanes/mixed.cu": MIXED})
+    wide = [*HIP, "-DLANES=64"]
+    expected, before = emulate(root, CUDA, ["mixed"]), emulate(root, wide, ["mixed"])
+    output("fix", root, "--write", "--unsafe")
+    assert emulate(root, wide, ["mixed"]) == expected != before
 
 
 def test_nothing_wrong_or_blocked_is_left(fixed):
