@@ -155,6 +155,14 @@ def test_a_vote_with_no_mask_keeps_to_its_warp_too(fix):
     assert "0 of them wrong or blocked" in said
 
 
+def test_an_added_width_puts_no_blame_on_the_distance(fix):
+    body = (
+        "constexpr unsigned steps(kX * kY / 32);\n"
+        "  for (int d(steps / 2); d > 0; d /= 2) x[0] += __shfl_down_sync(~0u, x[threadIdx.x], d);"
+    )
+    assert "d, COMPAT_WARP32)" in fix(kernel(body, "constexpr unsigned kX(16), kY(16);"))[0]
+
+
 def test_a_mask_in_brackets_is_wrapped_whole(fix):
     text, _ = fix(kernel("v[0] = __any_sync((1u << v[1]) - (1), v[2]);"))
     assert "__any_sync(COMPAT_WARP32_MASK((1u << v[1]) - (1)), v[2])" in text

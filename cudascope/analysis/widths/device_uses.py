@@ -36,6 +36,7 @@ from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.widths.counts import Counts
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
+from cudascope.model.fix import is_compat_header
 
 _TREE = "the last steps of a reduction"
 
@@ -129,6 +130,10 @@ class DeviceUses:
                 makes = source if source.kind != "sync" and source.lanes == 32 else None
                 yield Use(call.site, f"the width of `{source.name}`", width_literals(width), makes)
             if lane is None or lane.flags & THREAD:
+                continue
+            # A width that `fix` added restates the default, and says nothing of the distance.
+            is_added = any(is_compat_header(each.site.symbol.file.path) for each in source.literals)
+            if source.kind == "exchange" and is_added:
                 continue
             role = "the span of a loop of shuffles" if lane.constant is None else ""
             if source.kind == "exchange" and source.lanes == 32 and not self._is_widened(call):
