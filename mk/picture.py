@@ -1,4 +1,4 @@
-"""Takes a picture of a report's verdict: `picture.py REPORT PICTURE`."""
+"""Takes a picture of a report's summary: `picture.py REPORT PICTURE`."""
 
 import shutil
 import sys

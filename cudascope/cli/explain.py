@@ -21,8 +21,8 @@ def _complete(ctx: click.Context, param: click.Parameter, typed: str) -> list[st
 def explain(rule: str, output: Path | None, targets: tuple[str, ...]) -> None:
     """Explain RULE, or each rule of a category, with examples and the fix per target.
 
-    RULE may also be a term from the output: risk, weeks, tied, effect, verdict, root-cause or
-    blind-spot.
+    RULE may also be a term from the output: risk, weeks, tied, effect, verdict, root-cause,
+    confidence, ledger, gpu-lines, trial-kernel or blind-spot.
     """
     from cudascope.cli.lookup import advice_for, find_rules
     from cudascope.render import glossary, rule_help

@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from cudascope.model.assessment import Assessment, Summary
-from cudascope.model.estimate import Folder, MeasuredPort
+from cudascope.model.estimate import Estimate, Folder, MeasuredPort
 from cudascope.render import words
+
+#: Stands for the files of the scanned folder itself.
+_TOP = "(top level)"
 
 
 def definitions(summary: Summary) -> str:
@@ -15,13 +18,18 @@ def definitions(summary: Summary) -> str:
     return f" from {words.count(summary.definition_count, 'definition')}" * is_stamped
 
 
+def nearest_heading(estimate: Estimate) -> str:
+    size = words.count(estimate.gpu_lines, "GPU line")
+    return f"Measured ports nearest to this code's {size}, with their weeks to run correctly:"
+
+
 def measured(port: MeasuredPort, family: str) -> str:
     """`Caffe (1,957 GPU lines, 2.8 weeks)`, with the port's target if that is another."""
     to = "" if port.target == family.partition(":")[0] else f" to {port.target}"
     if port.weeks is not None:
         took = f"{words.weeks(port.weeks)} weeks"
     else:
-        took = f"{port.changed_lines:,} rewritten"
+        took = f"{port.changed_lines:,} lines changed, not timed"
     return f"{port.name}{to} ({port.gpu_lines:,} GPU lines, {took})"
 
 
@@ -54,7 +62,7 @@ def folder_groups(assessment: Assessment, most: int) -> list[dict[str, Folder]]:
         named[min(others) if len(others) == 1 else f"{len(others):,} other folders"] = others
     return [
         {
-            key: _sum(name, [f for f in e.folders if f.folder in group])
+            key: _sum(_TOP if name == "." else name, [f for f in e.folders if f.folder in group])
             for key, e in estimates.items()
         }
         for name, group in named.items()

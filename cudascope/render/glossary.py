@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cudascope.model.estimate import Basis
 from cudascope.render.terminal.page import Page, Screen, Span
 from cudascope.render.words import EFFECT_MEANINGS
 
@@ -9,6 +10,12 @@ RISK = (
     "Risk, from 0 to 100, is how much stands between a plain translation and a port that works. "
     "It is not a probability."
 )
+GPU_LINES = "GPU lines are device code, and host lines that mention CUDA."
+BASIS_MEANINGS: dict[Basis, str] = {
+    "fitted": "to the lines changed in measured ports",
+    "anchored": "to how long real ports took",
+    "assumed": "by judgement",
+}
 VERDICTS = {
     "translate": "routine edits are enough",
     "adapt": "it keeps its design, and needs fixes or retuning",
@@ -26,9 +33,9 @@ class Term(NamedTuple):
 
 TERMS = {
     "risk": Term(
-        f"{RISK} Each root cause adds to it: a wrong one most, then a blocked one, and a doubtful "
-        "one little. Hand-tuned shared memory and transfers add some. A kernel that reaches one "
-        "sure wrong result scores 50, and so does a target with five kinds of them.",
+        f"{RISK} Each root cause adds to it: a wrong one most, then a blocked one, and one of "
+        "low confidence little. Hand-tuned shared memory and transfers add some. A kernel with one "
+        "wrong root cause of high confidence scores 50, and so does a target with five kinds.",
         {},
     ),
     "weeks": Term(
@@ -36,7 +43,8 @@ TERMS = {
         "figure with an 80% range, which should hold four ports in five.",
         {
             "runs correctly": "the weeks until the port gives the right results",
-            "tuned": "the weeks in all, from the start, until it is also fast",
+            "tuned": "the weeks until it is also fast, which include those to run correctly",
+            "from scratch": "the weeks if no port existed and no work were done",
         },
         ("engineer-weeks", "range", "correct"),
     ),
@@ -60,9 +68,27 @@ TERMS = {
         "priced once, however many kernels reach it.",
         {"finding": "one line to change, with its effect on each target"},
     ),
+    "confidence": Term(
+        "How sure a finding is: high, medium or low. Low is for code that may never run, or that "
+        "only sometimes goes wrong. By default, the gate and the counts leave it out.",
+        {},
+    ),
+    "ledger": Term(
+        "The rows that add up to an estimate. Each is a quantity from the code, times a rate in "
+        "weeks that you can change. A rate has one of three bases.",
+        {str(basis): meaning for basis, meaning in BASIS_MEANINGS.items()},
+        ("rate", "basis"),
+    ),
+    "gpu-lines": Term(f"{GPU_LINES} They are the estimate's measure of size.", {}),
+    "trial-kernel": Term(
+        "The kernel to port first, to test the estimate. Record the time that it takes under "
+        "`done` in the config, and the range narrows.",
+        {},
+        ("trial",),
+    ),
     "blind-spot": Term(
         "Code that the scan couldn't read or follow, such as an absent include. Kernels and "
-        "findings there are missing from the figures. `cudascope scan -v` lists each one.",
+        "findings there may be missing from the figures. `cudascope scan -v` lists each one.",
         {},
     ),
 }

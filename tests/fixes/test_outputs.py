@@ -49,7 +49,7 @@ def test_the_report_shows_the_diff_and_counts_the_fixes(tmp_path):
     root = project(tmp_path, {"a.cu": SOURCE})
     flags = ("--target=hip", "--no-cache", "--jobs=1")
     markdown = output("report", root, "--format=markdown", *flags)
-    assert "`cudascope fix` fixes 1 root cause by itself." in markdown
+    assert "`cudascope fix --target hip` fixes 1 root cause by itself." in markdown
     assert re.search(r"^\+__global__.*COMPAT_WARP32_MASK\(0xffffffff\)", markdown, re.MULTILINE)
     html = output("report", root, "--format=html", *flags)
     assert re.search(r"<ins>\+__global__.*&lt;b&gt;.*COMPAT_WARP32_MASK", html)

@@ -10,13 +10,25 @@ from cudascope.render.glossary import TERMS, find_term
 from cudascope.rules import RULES
 
 #: The JSON's names, and other synonyms of what the outputs call something else.
-SYNONYMS = r"memory-model-bound|\bstaged\b(?!-)|fixed warp size|read a value back|hazard"
+SYNONYMS = (
+    r"memory-model-bound|\bstaged\b(?!-)|fixed warp size|read a value back|hazard"
+    # Only a kernel has a verdict, and only a range has a spread.
+    r"|(?:#|to the) verdict|spread\.|(?<!root )\bcauses\b"
+)
 TWO_ON_A_LINE = "void open(cublasHandle_t *h) { cublasCreate(h); cublasDestroy(*h); }\n"
 
 
 @pytest.mark.parametrize(
     "command",
-    ["scan -v", "kernels", "why normalize_rows", "memo", "report --format=markdown", "report"],
+    [
+        "scan -v",
+        "kernels",
+        "why normalize_rows",
+        "memo",
+        "plan",
+        "report --format=markdown",
+        "report",
+    ],
 )
 def test_no_output_uses_a_synonym(command):
     text = output(*command.split(), DEMO)
@@ -32,6 +44,8 @@ def test_no_output_uses_a_synonym(command):
         ("Blocked", "doesn't build"),
         ("memory_model_bound", "transfer-heavy"),
         ("root causes", "one fix"),
+        ("GPU lines", "device code"),
+        ("anchored", "how long real ports took"),
     ],
 )
 def test_a_term_is_explained(word, said):

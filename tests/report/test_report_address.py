@@ -18,13 +18,15 @@ VIEW = """(() => {
     };
 })()"""
 KERNEL = ".kernels > tbody[id^='k-select_above']"
+NEIGHBOUR = ".kernels > tbody[id^='k-normalize_rows']"
 #: What to click first, and then the link.
 LINKS = {
     "bar to section": ([], "nav a:nth-child(7)"),
-    "verdict to section": ([], ".parts li:last-child a"),
+    "summary to section": ([], ".parts li:last-child a"),
     "heat map to kernel": ([], ".heat tr:nth-child(2) a"),
     "cause to kernel": ([], ".cause[open] a.name"),
     "kernel to cause": ([f"{KERNEL} summary"], f"{KERNEL} .evidence a"),
+    "kernel to kernel": ([f"{NEIGHBOUR} summary"], f"{NEIGHBOUR} dd a.name"),
     "library to cause": ([], ".libraries td.t2 a"),
     "plan to cause": ([], ".plan .under > a"),
     "plan to kernel": ([], "#plan .notice a.name"),

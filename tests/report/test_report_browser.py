@@ -142,6 +142,14 @@ def test_a_long_table_shows_more_on_request(show, scan):
     assert len(listed(page)) == 50
 
 
+def test_the_bar_marks_the_section_that_it_led_to(show, demo):
+    page = show(demo)
+    page.set_viewport_size({"width": 1280, "height": 1500})
+    for link in page.locator(".bar nav a").all():
+        link.click()
+        expect(link).to_have_attribute("aria-current", "true")
+
+
 def test_the_keyboard_is_enough(show, demo):
     page = show(demo)
     for _ in range(page.locator(".bar a").count() + 1):

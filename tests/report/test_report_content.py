@@ -70,8 +70,8 @@ def test_every_link_has_its_anchor(demo):
 def test_markdown_has_the_same_substance(demo):
     page = markdown.render(demo)
     assert re.findall("^## (.*)", page, re.MULTILINE) == [
-        "Verdict", "Targets", "Scope", "Root causes", "Libraries and APIs", "Kernels",
-        "Where the weeks go", "A plan for the port", "The ledger", "Assumptions",
+        "Summary", "Targets", "Scope", "Root causes", "Libraries and APIs", "Kernels",
+        "Weeks by folder", "The plan", "The ledger", "Assumptions",
     ]  # fmt: skip
     assert page.count("```mermaid") == len(demo.kernels)
     assert "#define WARP_SIZE 32" in page
@@ -96,25 +96,45 @@ def test_a_suppressed_finding_is_priced_but_not_listed(scan):
 
 
 @pytest.mark.parametrize("module", [html, markdown])
-def test_the_verdict_says_what_its_numbers_leave_out(demo, module):
+def test_the_summary_says_what_its_numbers_leave_out(demo, module):
     other = OtherKernel("triton", "add", Location("add.py", 1))
     coverage = replace(demo.coverage, notes=("The framework owns the transfers",))
     page = module.render(replace(demo, other_kernels=(other,), coverage=coverage))
-    verdict = page.partition("Largest costs")[0]
-    assert "Not in this count: 1 Triton kernel." in verdict
-    assert "The framework owns the transfers." in verdict
+    summary = page.partition("Largest costs")[0]
+    assert "Left out: 1 other kernel, 1 Triton kernel." in summary
+    assert "The framework owns the transfers." in summary
 
 
 @pytest.mark.parametrize(
     ("kind", "saved", "said"),
     [("in-place", 1, True), ("in-place", 0, False), ("hipified", 1, False)],
 )
-def test_the_verdict_names_a_port_that_saves_work(demo, kind, saved, said):
+def test_the_summary_names_a_port_that_saves_work(demo, kind, saved, said):
     hip = demo.estimates["hip"]
     whole = replace(hip.from_scratch, tuned=replace(hip.tuned, likely=hip.tuned.likely + saved))
     demo = replace(demo, estimates={"hip": replace(hip, from_scratch=whole)})
     port = ExistingPort(target="hip", kind=kind, reason="A reason", locations=())
     assert ("the existing port to HIP." in html.render(replace(demo, ports=(port,)))) == said
+
+
+def test_a_diff_of_a_long_line_shows_its_edit(scan):
+    line = f"__global__ void k(int *v) {{ {'v[1]++; ' * 40}v[0] = __any_sync(0xffffffff, v[1]); }}"
+    causes = root_causes(scan(line + "\n"), ["hip"], 10).listed.values()
+    hunk = next(cause.diff for cause in causes if cause.diff).hunks[-1]
+    assert hunk.removed[0].startswith("…") and hunk.added[-1].startswith("…")
+    assert "COMPAT_" in hunk.added[-1]
+
+
+def test_the_fixes_are_counted_for_the_target_that_the_command_names(scan):
+    code = "__global__ void k(float *v) { register float x = v[1]; v[0] = x * 0.5; }\n"
+    said = root_causes(scan(code), ["hip", "metal"], 10).fixable
+    assert re.findall(r"--target (\w+)` fixes (\d+)", said) == [("hip", "1"), ("metal", "1")]
+
+
+def test_namesakes_are_told_apart_in_the_heat_map(scan):
+    page = html.render(scan({"a.cu": HAZARD, "b.cu": HAZARD}))
+    heat = page.partition('<div class="heat')[2].partition("</div>")[0]
+    assert sorted(re.findall(r'class="place">(\w+\.cu):', heat)) == ["a.cu", "b.cu"]
 
 
 def test_a_long_way_to_a_hazard_is_shortened(scan):
@@ -176,7 +196,7 @@ def test_markdown_opens_with_one_page_whatever_the_size(scan):
     first, _, rest = markdown.render(scan(code, targets=["all"])).partition("\n---\n")
     assert len(first.splitlines()) < 50
     assert len(first.split()) < 650
-    for said in ("is the cheapest of 10", "60 kernels", "Largest costs", "First step"):
+    for said in ("is the cheapest of 10", "60 kernels", "Largest costs", "Trial kernel"):
         assert said in first
     assert rest.count("<details>") == rest.count("\n## ")
 

@@ -121,7 +121,7 @@ def test_a_browser_shows_it_as_text(show):
     for selector in ("h1", ".kernels th summary"):
         assert page.locator(selector).text_content() == printable(text)
     assert page.locator("script").count() == 1
-    assert page.locator("img, .drivers span :not(code)").count() == 0
+    assert page.locator("img, .drivers span :not(code, .item, .option)").count() == 0
 
 
 @pytest.fixture

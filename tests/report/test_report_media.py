@@ -9,7 +9,7 @@ from commandline import DEMO, output, tool
 import cudascope
 
 SECTIONS = [
-    "verdict",
+    "summary",
     "scope",
     "causes",
     "libraries",
@@ -88,7 +88,7 @@ def test_no_dead_control_shows_without_scripts(show, demo):
     assert page.locator("main :is(button, select, input:enabled):visible").count() == 0
 
 
-def test_paper_has_the_verdict_first_and_every_fix(show, demo, tmp_path):
+def test_paper_has_the_summary_first_and_every_fix(show, demo, tmp_path):
     page = show(demo, color_scheme="dark")
     causes = page.locator("#causes .t0 > .cause").count()
     first, *rest = printed(page, tmp_path)

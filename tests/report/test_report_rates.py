@@ -65,7 +65,7 @@ def test_the_edited_page_is_the_page_of_a_rescan(show, tmp_path, earlier):
     edits |= {"metal.fix.blocked": "0", "metal.fix.manual": "0.9", "sycl.tune.shared": "0.01"}
     for key, text in edits.items():
         field(page, key).fill(text)
-    expect(page.locator("#verdict .edited")).to_be_visible()
+    expect(page.locator("#summary .edited")).to_be_visible()
     saved = save(page, tmp_path)
     assert ("vulkan" in tomllib.loads(saved.read_text())) == bool(earlier)
     rescanned = show(scan(saved))
@@ -73,7 +73,7 @@ def test_the_edited_page_is_the_page_of_a_rescan(show, tmp_path, earlier):
     assert_same(page, rescanned.evaluate(TEXTS))
 
     page.get_by_role("button", name="Reset").click()
-    expect(page.locator("#verdict .edited")).to_be_hidden()
+    expect(page.locator("#summary .edited")).to_be_hidden()
     page.locator(".switch [checked]").check()
     assert_same(page, before)
 

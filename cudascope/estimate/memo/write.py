@@ -83,21 +83,18 @@ def _drivers(needed: Sequence[Estimate]) -> Iterator[str]:
     rows = ((row, estimate) for estimate in needed for row in estimate.ledger)
     for row, estimate in sorted(rows, key=lambda pair: -pair[0].weeks)[:_DRIVERS]:
         remarks = [estimate.title.partition(" (")[0]] * (len(needed) > 1)
-        remarks += ["optional"] * bool(row.option)
+        remarks += [f"only with {row.option}"] * bool(row.option)
         yield f"{row.item} ({', '.join(remarks)})" if remarks else row.item
 
 
 def _spread(assessment: Assessment) -> Spread:
-    with_cuda = {size.file for size in assessment.sizes if size.device_lines or size.cuda_lines}
     direct = {
         finding.location.file
         for finding in assessment.priced
         if finding.category in ("library", "warp-intrinsic") or finding.rule == "stream-api"
     }
-    counted = {size.file for size in assessment.sizes}
-    return Spread(
-        files=len(counted | direct), cuda_files=len(with_cuda | direct), direct_files=len(direct)
-    )
+    coverage = assessment.coverage
+    return Spread(files=coverage.files, cuda_files=coverage.gpu_files, direct_files=len(direct))
 
 
 def _port_notes(needed: Sequence[Estimate]) -> Iterator[str]:

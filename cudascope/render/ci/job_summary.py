@@ -53,7 +53,7 @@ def _numbers(assessment: Assessment) -> Iterator[str]:
         for target, e in assessment.estimates.items()
     ]
     yield table(
-        ("Engineer-weeks", "Runs correctly", "Tuned", "For tied kernels", "Risk of 100"), rows
+        ("Engineer-weeks", "Runs correctly", "Tuned", "For tied kernels", "Risk, 0 to 100"), rows
     )
 
 

@@ -24,7 +24,7 @@ class Table(NamedTuple):
 
 class Content(NamedTuple):
     title: str
-    verdict: str
+    recommendation: str
     reason: str
     runner_up: str
     numbers: list[tuple[str, str]]
@@ -39,7 +39,7 @@ def content(memo: Memo) -> Content:
     first, second = memo.recommendation, memo.runner_up
     return Content(
         title=f"Decision memo: {_plain(memo.name)}",
-        verdict=_action(first),
+        recommendation=_action(first),
         reason=words.sentence(first.reason),
         runner_up=f"{_action(second)}. {words.sentence(second.reason)}",
         numbers=_numbers(memo),
@@ -51,8 +51,9 @@ def content(memo: Memo) -> Content:
         ),
         footer=(
             f"cudascope {__version__}, counting {_plain(memo.scope)}. Figures are likely "
-            "values with 80% ranges. The choice and the ceiling follow published rules of thumb, "
-            "and are not measurements of this code. Tuning, training and upkeep rates are assumed."
+            "values with 80% ranges. The choice and the performance ceiling follow published "
+            "rules of thumb, and are not measurements of this code. Tuning, training and upkeep "
+            "rates are assumed."
         ),
     )
 
@@ -87,7 +88,7 @@ def _numbers(memo: Memo) -> list[tuple[str, str]]:
 def _tables(memo: Memo) -> Iterator[Table]:
     yield Table(
         "Engineer-weeks",
-        ("Choice", "Runs correctly", "Tuned", "Risk of 100"),
+        ("Choice", "Runs correctly", "Tuned", "Risk, 0 to 100"),
         [_row(memo.recommendation), _row(memo.runner_up)],
     )
     if memo.strategies:
@@ -102,9 +103,9 @@ def _tables(memo: Memo) -> Iterator[Table]:
 
 
 def _row(choice: Choice) -> tuple[str, ...]:
-    """A choice that takes several ports names the weeks of each."""
-    parts = "; ".join(
-        f"{port.title.partition(' (')[0]}: {words.weeks(port.tuned.likely)}"
+    """A choice that takes several ports names the tuned weeks of each."""
+    parts = " + ".join(
+        f"{port.title.partition(' (')[0]} ({words.weeks(port.tuned.likely)})"
         for port in choice.ports
     )
     title = parts if len(choice.ports) > 1 else choice.title
@@ -121,9 +122,9 @@ def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
         f"engineer-months ({low} to {high}). That is {side} two months.",
     )
     yield (
-        "Spread",
+        "Files",
         f"CUDA is in {spread.cuda_files:,} of {words.count(spread.files, 'file')}. Its libraries, "
-        f"streams or warp primitives are used directly in {spread.direct_files:,}.",
+        f"streams or warp intrinsics are used directly in {spread.direct_files:,}.",
     )
     if memo.drivers:
         yield "Largest costs", "; ".join(map(_plain, memo.drivers)) + "."
@@ -132,13 +133,15 @@ def _facts(memo: Memo) -> Iterator[tuple[str, str]]:
         f"{port.training:g} week{'s' * (port.training != 1)} for each engineer to learn "
         f"{_short(port)} (assumed), on top of the port.",
     )
-    yield f"Ceiling on {port.ports[0].title.partition(' (')[0]}", words.sentence(port.ceiling)
+    name = port.ports[0].title.partition(" (")[0]
+    yield f"Performance ceiling on {name}", words.sentence(port.ceiling)
     if kernel := memo.trial_kernel:
         where = _plain(str(kernel.location))
         yield (
             "Trial kernel",
             f"Port {_plain(kernel.name)} ({where}, {words.count(kernel.lines, 'line')}) "
-            f"first: its share is {_days(memo.trial_weeks)}, tuned, after set-up.",
+            "first, to test the estimate. "
+            f"Its share of the tuned port is {_days(memo.trial_weeks)}.",
         )
 
 

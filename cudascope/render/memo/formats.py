@@ -19,7 +19,7 @@ def as_markdown(memo: Memo) -> str:
     page = content(memo)
     blocks = [
         f"# {markdown(page.title)}",
-        f"**Recommendation: {markdown(page.verdict)}.** {markdown(page.reason)}",
+        f"**Recommendation: {markdown(page.recommendation)}.** {markdown(page.reason)}",
         f"**Runner-up:** {markdown(page.runner_up)}",
         "## The three numbers",
         "\n".join(f"- **{markdown(number)}** {markdown(text)}" for number, text in page.numbers),

@@ -74,7 +74,7 @@ def description(item: WorkItem) -> str:
     step = item.step
     blocks = [f"Engineer-weeks: {amount(step.weeks)}. Id: {markdown_code(step.id)}."]
     if step.done:
-        blocks.append("Recorded as done." + " These faults remain." * bool(step.weeks))
+        blocks.append("Recorded as done." + " These root causes remain." * bool(step.weeks))
     waits = [f"Item {number}: {markdown_prose(each.title)}" for number, each in item.waits_for]
     work = [f"{markdown(text)}: {amount(weeks)}" for text, weeks in item.work if weeks >= 0.005]
     kernels = [f"{markdown_code(k.name)} at {markdown_code(str(k.location))}" for k in item.kernels]

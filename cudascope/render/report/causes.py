@@ -1,7 +1,7 @@
 """Root causes as some targets see them, worst effect first."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,11 +9,12 @@ from msgspec.structs import replace
 
 from cudascope.model.assessment import Assessment, Finding, Kernel, RootCause, worst_effects
 from cudascope.model.estimate import LedgerRow
+from cudascope.model.fix import Fix
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.location import Location
 from cudascope.render import words
 from cudascope.render.ci.alerts import prominence
-from cudascope.render.report.diffs import Diff, diff_of
+from cudascope.render.report.diffs import Diff, diff_of, fix_command
 from cudascope.render.report.excerpt import Line, excerpt
 from cudascope.render.report.figures import Figure, of_rows
 
@@ -55,9 +56,8 @@ class Causes(NamedTuple):
     tally: Counter[Effect]
     listed: dict[str, Cause]
     harmless: int
-    #: How many causes `cudascope fix` removes, and how many more with `--unsafe`.
-    safe_fixes: int
-    unsafe_fixes: int
+    #: A sentence for each target on which `cudascope fix` removes some of them.
+    fixable: str
 
     def among(self, ids: Iterable[str]) -> list[Cause]:
         """Those that are listed, worst first."""
@@ -66,17 +66,6 @@ class Causes(NamedTuple):
     def worst(self, most: int) -> list[Cause]:
         """The first cause of each of the worst groups, so that one rule doesn't fill the list."""
         return [group.shown[0] for group in self.sure[:most]]
-
-    @property
-    def fixable(self) -> str:
-        """A sentence on the causes that fix themselves, or "" if none does."""
-        safe, unsafe = (words.count(n, "root cause") for n in (self.safe_fixes, self.unsafe_fixes))
-        if not self.safe_fixes:
-            return f"`cudascope fix --unsafe` fixes {unsafe}, for you to review." * bool(
-                self.unsafe_fixes
-            )
-        more = f", and `--unsafe` {self.unsafe_fixes:,} more for you to review"
-        return f"`cudascope fix` fixes {safe} by itself{more * bool(self.unsafe_fixes)}."
 
     @property
     def omitted(self) -> int:
@@ -108,8 +97,8 @@ def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Ca
     grouped: dict[tuple[bool, Effect, str], list[Cause]] = defaultdict(list)
     for cause in found:
         grouped[_is_doubtful(cause), cause.effect, cause.lead.rule].append(cause)
-    offered = (fix for cause in found for fix in reversed(assessment.fixes.of(cause.id)))
-    fixes = {fix.cause: fix for fix in offered if fix.target in targets}
+    offered = [f for cause in found for f in assessment.fixes.of(cause.id) if f.target in targets]
+    fixes = {fix.cause: fix for fix in reversed(offered)}
     listed = {
         cause.id: replace(
             cause,
@@ -125,8 +114,22 @@ def root_causes(assessment: Assessment, targets: Sequence[str], most: int) -> Ca
         cut = len(kept) if len(kept) <= _UNFOLDED + 1 else _UNFOLDED
         groups[is_doubtful].append(Group(kept[:cut], kept[cut:], len(members) - len(kept)))
     tally = Counter(cause.effect for cause in found if not _is_doubtful(cause))
-    harmless, safe = len(assessment.causes) - len(found), sum(not f.review for f in fixes.values())
-    return Causes(groups[False], groups[True], tally, listed, harmless, safe, len(fixes) - safe)
+    fixable = " ".join(_fixable(offered, targets))
+    return Causes(
+        groups[False], groups[True], tally, listed, len(assessment.causes) - len(found), fixable
+    )
+
+
+def _fixable(fixes: Sequence[Fix], targets: Sequence[str]) -> Iterator[str]:
+    counts = Counter((fix.target, bool(fix.review)) for fix in fixes)
+    for target in targets:
+        command, safe, unsafe = fix_command(target), counts[target, False], counts[target, True]
+        if safe:
+            more = f", and `--unsafe` {unsafe:,} more for you to review" * bool(unsafe)
+            yield f"`{command}` fixes {words.count(safe, 'root cause')} by itself{more}."
+        elif unsafe:
+            fixed = words.count(unsafe, "root cause")
+            yield f"`{command} --unsafe` fixes {fixed}, for you to review."
 
 
 def _severity(finding: Finding) -> tuple[bool, int, int, int]:

@@ -19,6 +19,7 @@ class Target(NamedTuple):
     """`name` is the language or API alone, unless two targets differ only in their hardware.
 
     `ports` has the kinds of the ports that lower the weeks. Translation at build time isn't one.
+    `ported` is the largest share of the kernels that one of them covers.
     """
 
     number: int
@@ -29,6 +30,7 @@ class Target(NamedTuple):
     charges: list[ledger.Charge]
     trial: Kernel | None
     ports: set[str]
+    ported: float
     spans: Mapping[str, figures.Span]
     shares: Mapping[str, str]
 
@@ -53,7 +55,7 @@ _SPOT_ADVICE = {
     "unparsed": "Findings there may be missed.",
     "launch": "A kernel may lack its launcher and copies. The config can name a wrapper.",
     "include": "Findings there are missed. Generate or add what is absent, and scan again.",
-    "budget": "Findings that depend on its arguments may be missed.",
+    "budget": "Findings that depend on a launch's arguments may be missed.",
     "value": "A fault of warp width or locking there may be missed. Read the code.",
     "template-call": "A kernel may reach more than its profile shows.",
 }
@@ -72,14 +74,15 @@ def common(assessment: Assessment) -> dict[str, Any]:
         "kernels": kernels,
         "targets": targets,
         "by_key": by_key,
+        "target_names": {target.key: target.name for target in targets},
         "by_cost": [by_key[key] for key in ledger.cheapest_first(assessment.estimates)],
         "notes": _merged(targets, lambda t: (figures.sentence(n, t.key) for n in t.estimate.notes)),
         "assumptions": _merged(targets, lambda target: target.estimate.assumptions),
         "suppressed": {finding.fingerprint for finding in assessment.hidden},
-        "uncounted": sum(part.kernels for part in coverage.left_out),
+        "uncounted": _uncounted(assessment),
         "left_out": overview.left_out(assessment),
         "spots": _spots(assessment),
-        "device_lines": sum(size.device_lines for size in assessment.sizes),
+        "gpu_lines": targets[0].estimate.gpu_lines,
         "libraries": libraries.library_rows(assessment),
         "version": __version__,
         "effects": list(Effect),
@@ -104,11 +107,23 @@ def _targets(assessment: Assessment, kernels: dict[str, Kernel]) -> list[Target]
         trial = kernels.get(estimate.trial_kernel)
         hardware = hardware.removesuffix(")")
         own = (key, key.partition(":")[0])
-        ports = {port.kind for port in assessment.ports if port.target in own} - {"hipified"}
-        ports = ports if estimate.is_credited else set()
-        charges = ledger.charges(estimate)
-        priced = figures.spans(estimate), figures.shares(estimate)
-        found.append(Target(number, key, name, hardware, estimate, charges, trial, ports, *priced))
+        ports = [port for port in assessment.ports if port.target in own and estimate.is_credited]
+        ports = [port for port in ports if port.kind != "hipified"]
+        found.append(
+            Target(
+                number=number,
+                key=key,
+                name=name,
+                hardware=hardware,
+                estimate=estimate,
+                charges=ledger.charges(estimate),
+                trial=trial,
+                ports={port.kind for port in ports},
+                ported=max((port.coverage for port in ports), default=0.0),
+                spans=figures.spans(estimate),
+                shares=figures.shares(estimate),
+            )
+        )
     return found
 
 
@@ -125,6 +140,12 @@ def _merged(
         label = "All targets" if len(on) == len(targets) > 1 else ", ".join(on)
         merged.setdefault(label, []).append(thing)
     return merged
+
+
+def _uncounted(assessment: Assessment) -> str:
+    outside = sum(part.kernels for part in assessment.coverage.left_out)
+    parts = words.count(outside, "other kernel") * bool(outside), overview.other_kernels(assessment)
+    return ", ".join(filter(None, parts))
 
 
 def _spots(assessment: Assessment) -> list[Spots]:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from os.path import commonprefix
 from typing import NamedTuple
 
 from cudascope.model.assessment import Assessment
 from cudascope.model.fix import Fix, PlacedEdit, is_compat_header
+from cudascope.render import words
 
 _MOST_PLACES = 4
 _WIDEST = 160
+#: What a long line keeps before its first edit.
+_LEAD_IN = 40
 
 
 class Hunk(NamedTuple):
@@ -25,8 +29,10 @@ class Diff(NamedTuple):
     omitted: int
 
     @property
-    def command(self) -> str:
-        return f"cudascope fix --target {self.fix.target}" + " --unsafe" * bool(self.fix.review)
+    def caption(self) -> str:
+        command = fix_command(self.fix.target) + " --unsafe" * bool(self.fix.review)
+        rest = f", and the like in {words.count(self.omitted, 'more place')}" * bool(self.omitted)
+        return f"`{command}` makes this change{rest}. {self.fix.review}".strip()
 
     @property
     def text(self) -> str:
@@ -35,6 +41,10 @@ class Diff(NamedTuple):
             for place, removed, added in self.hunks
             for line in (f"@@ {place}", *(f"-{x}" for x in removed), *(f"+{x}" for x in added))
         )
+
+
+def fix_command(target: str) -> str:
+    return f"cudascope fix --target {target}"
 
 
 def diff_of(assessment: Assessment, fix: Fix) -> Diff:
@@ -66,5 +76,16 @@ def _hunks(assessment: Assessment, groups: Sequence[Sequence[PlacedEdit]]) -> It
         if old and new[-1] == old[-1]:
             del old[-1], new[-1]
         indent = min((len(x) - len(x.lstrip()) for x in (*old, *new) if x.strip()), default=0)
-        removed, added = ([x[indent:][:_WIDEST] for x in side] for side in (old, new))
-        yield Hunk(str(first), removed, added)
+        old, new = ([line[indent:] for line in side] for side in (old, new))
+        yield Hunk(str(first), [_clipped(x, new) for x in old], [_clipped(x, old) for x in new])
+
+
+def _clipped(line: str, other_side: Sequence[str]) -> str:
+    """A long line keeps the part where it begins to differ, and shows where it is cut."""
+    if len(line) <= _WIDEST:
+        return line
+    shared = (commonprefix([line, other]) for other in other_side)  # noqa: RUF071 (not paths)
+    same = max(map(len, shared), default=0)
+    start = max(same - _LEAD_IN, 0)
+    end = start + _WIDEST
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))

@@ -18,7 +18,7 @@ from cudascope.render.report.figures import Terms
 from cudascope.render.report.kernels import TRAITS, Limits, kernel_rows
 from cudascope.render.report.layout import BOX_HEIGHT, lay_out
 
-_STYLES = ("base", "page", "verdict", "causes", "kernels", "ledger")
+_STYLES = ("base", "page", "summary", "causes", "kernels", "ledger")
 _SCRIPTS = ("page", "address", "place", "links", "kernels", "figures", "fields", "rates")
 _Value = TypeVar("_Value")
 
@@ -75,6 +75,7 @@ def _page(assessment: Assessment, thrift: int) -> str:
     )
     rows = kernel_rows(assessment, [[target] for target in targets], limits, linked)
     rates = (c.rate for e in assessment.estimates.values() for c in ledger.charges(e))
+    names = Counter(kernel.name for kernel in assessment.kernels)
     script = assets.script(*_SCRIPTS)
     return (
         _environment()
@@ -85,6 +86,7 @@ def _page(assessment: Assessment, thrift: int) -> str:
             script=Markup(script),
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             rows=rows,
+            namesakes={name for name, n in names.items() if n > 1},
             traits=TRAITS,
             causes=causes,
             kernel_anchors={r.kernel.id: _anchor("k", r.kernel.name, r.kernel.id) for r in rows},
@@ -124,6 +126,7 @@ def _environment() -> Environment:
         path=markup.path,
         name=markup.name,
         shorten=markup.shorten,
+        short_place=markup.short_place,
         comma="{:,}".format,
         classes=_classes,
         numbered=enumerate,

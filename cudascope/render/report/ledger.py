@@ -4,15 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cudascope.model.estimate import Basis, Estimate, LedgerRow, PlanStep, Rate, Stage
+from cudascope.model.estimate import Estimate, LedgerRow, PlanStep, Rate, Stage
 from cudascope.render import words
 
 STAGE_TITLES: dict[Stage, str] = {"correct": "Until it runs correctly", "tuned": "To tune it"}
-BASIS_MEANINGS: dict[Basis, str] = {
-    "fitted": "to the lines changed in measured ports",
-    "anchored": "to how long real ports took",
-    "assumed": "by judgement",
-}
 
 
 class Charge(NamedTuple):

@@ -23,7 +23,7 @@ _SECTIONS = {
     "libraries": "Libraries and APIs, with their counterparts",
     "kernels": "Each kernel, with its graph and evidence",
     "folders": "Weeks by folder, and the nearest measured ports",
-    "plan": "The steps of a port to each target",
+    "plan": "The plan: the work items of a port to each target",
     "ledger": "The ledger: where every week comes from",
     "assumptions": "Assumptions, and what would overturn them",
 }

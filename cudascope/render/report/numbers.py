@@ -1,4 +1,4 @@
-"""Figures as the report prints them. assets/ledger.js has to print and scale them the same way."""
+"""Figures as the report prints them. assets/figures.js has to print and scale them the same way."""
 
 import math
 

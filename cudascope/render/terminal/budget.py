@@ -14,9 +14,9 @@ def comparisons(page: Page, assessment: Assessment, verbose: bool) -> None:
         if estimate.is_credited:
             scratch = estimate.from_scratch
             page.paragraph(
-                f"{target}: Those weeks remain. From scratch it would run correctly after "
-                f"{words.weeks(scratch.correct.likely)}, and be tuned after "
-                f"{words.weeks(scratch.tuned.likely)}.",
+                f"{target}: The table has the weeks that remain. From scratch, the port would take "
+                f"{words.weeks(scratch.correct.likely)} weeks to run correctly, and "
+                f"{words.weeks(scratch.tuned.likely)} tuned.",
                 2,
             )
     rows: list[list[Cell]] = []
@@ -25,8 +25,7 @@ def comparisons(page: Page, assessment: Assessment, verbose: bool) -> None:
         if listed := "; ".join(budget.measured(port, target) for port in ports):
             rows.append([Span(target, "dim"), Span(listed, "dim")])
     if rows:
-        size = words.count(next(iter(estimates.values())).gpu_lines, "GPU line")
-        page.paragraph(Span(f"Measured ports nearest to these {size}, until they ran:", "dim"), 2)
+        page.paragraph(Span(budget.nearest_heading(next(iter(estimates.values()))), "dim"), 2)
         page.table(rows, indent=4, wrap=True)
 
 
@@ -35,7 +34,7 @@ def folders(page: Page, assessment: Assessment, verbose: bool) -> None:
     firsts = [next(iter(group.values())) for group in groups]
     if sum(first.kernels > 0 for first in firsts) < 2:
         return
-    page.heading("By folder", "shares of the tuned weeks; scan a folder to price it alone")
+    page.heading("Weeks by folder", "shares of the tuned weeks; scan a folder to price it alone")
     rows: list[list[Cell]] = [
         [first.folder, f"{first.kernels:,}", *(words.weeks(each.weeks) for each in group.values())]
         for first, group in zip(firsts, groups, strict=True)

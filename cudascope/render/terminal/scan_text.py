@@ -60,7 +60,7 @@ def _headline(page: Page, assessment: Assessment) -> None:
 def _targets(page: Page, assessment: Assessment, alerts: Sequence[Alert], verbose: bool) -> None:
     if not assessment.estimates:
         return
-    page.heading("Engineer-weeks", "likely (80% range), each counted from the start of the port")
+    page.heading("Engineer-weeks", "likely (80% range); Tuned includes the weeks to run correctly")
     tally = Counter(pair for alert in alerts for pair in alert.effects.items())
     rows: list[list[Cell]] = []
     notes: dict[str, list[str]] = defaultdict(list)
@@ -157,7 +157,7 @@ def _cause(page: Page, alert: Alert, verbose: bool) -> None:
         as_bad = sum(finding.worst == alert.effect for finding in alert.findings)
         part = f"{as_bad:,} of " if as_bad < len(alert.findings) else ""
         reach.append(part + words.count(len(alert.findings), "place"))
-    reach += [f"with {lead.option}"] if all(f.option for f in alert.findings) else []
+    reach += [f"only with {lead.option}"] if all(f.option for f in alert.findings) else []
     page.line(
         Span(f"{alert.effect:<7}", alert.effect),
         Span(str(lead.location), "bold"),

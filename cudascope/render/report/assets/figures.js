@@ -89,23 +89,19 @@ function drawChart() {
     }
     const largest = [...ledgers[target]].sort((a, b) => weeksOf(b.figure) - weeksOf(a.figure));
     all(".drivers li", row).forEach((driver, i) => {
-      const item = one(".item", largest[i].row).cloneNode(true);
-      one("span", driver).replaceChildren(
-        ...item.childNodes,
-        largest[i].isOptional ? " (optional)" : "",
-      );
+      one("span", driver).replaceChildren(...one("th", largest[i].row).cloneNode(true).childNodes);
       one("b", driver).textContent = weeks(weeksOf(largest[i].figure));
     });
   });
 }
 
 function drawPlan(plan) {
-  const steps = all(".plan > li", plan);
-  const lengths = steps.map((step) => weeksOf(one("[data-amount]", step)));
+  const items = all(".plan > li", plan);
+  const lengths = items.map((item) => weeksOf(one("[data-amount]", item)));
   const along = (value) => `${(100 * value) / (sum(lengths) || 1)}%`;
-  steps.forEach((step, i) => {
+  items.forEach((item, i) => {
     const left = along(sum(lengths.slice(0, i)));
-    Object.assign(one(".track i", step).style, { left, width: along(lengths[i]) });
+    Object.assign(one(".track i", item).style, { left, width: along(lengths[i]) });
   });
 }
 

@@ -40,9 +40,19 @@ const folds = (() => {
   });
 })();
 
+const box = (element) => element.getBoundingClientRect();
+
+function currentSection() {
+  // A short section has the next one close behind, and the last can't scroll to the top.
+  const isAtEnd = scrollY > 0 && scrollY + innerHeight >= document.body.scrollHeight - 1;
+  const begins = (each) => box(each).top >= 0 && box(each).top < innerHeight / (isAtEnd ? 1 : 3);
+  const passed = sections.findLast((each) => box(each).top < 0) ?? sections[0];
+  const begun = sections.filter(begins);
+  return begun.find((each) => each.id === section) ?? begun[0] ?? passed;
+}
+
 function track() {
-  const box = (element) => element.getBoundingClientRect();
-  const current = sections.findLast((each) => box(each).top < innerHeight / 3) ?? sections[0];
+  const current = currentSection();
   const isInView = (item) => item && box(item).bottom > cover(item) && box(item).top < innerHeight;
   const item = opened.map((name) => itemNamed(name)).findLast(isInView);
   place = { section: current.id, top: box(current).top };
@@ -58,11 +68,11 @@ function returnToPlace() {
   const item = place.item && itemNamed(place.item.name);
   const element = item ?? byId(place.section) ?? sections[0];
   const { top } = item ? place.item : place;
-  const box = element.getBoundingClientRect();
+  const now = box(element);
   // On another target, the element may be too short to reach the window from where it began.
   if (element === sections[0] && top === undefined) scrollTo(0, 0);
-  else if (top === undefined || top + box.height < cover(element)) element.scrollIntoView();
-  else scrollBy(0, box.top - top);
+  else if (top === undefined || top + now.height < cover(element)) element.scrollIntoView();
+  else scrollBy(0, now.top - top);
   one(".switch").scrollLeft = one(".switch :checked").parentElement.offsetLeft - innerWidth / 2;
   track();
 }
