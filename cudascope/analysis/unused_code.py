@@ -15,6 +15,14 @@ from cudascope.program.source_text import text_of
 _MOST_USERS, _MOST_LEVELS = 8, 6
 #: A function with one of these words may be called without its name, or from outside.
 _OPEN = frozenset({"virtual", "override", "operator", "extern"})
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh")
+_LOADERS = (
+    "nvrtcCreateProgram",
+    "jitify",
+    "cuModuleLoad",
+    "cuModuleLoadData",
+    "cuModuleLoadDataEx",
+)
 _PASTE, _WORD = re.compile(r"\w\s*+##"), re.compile(r"\w++")
 
 
@@ -29,13 +37,39 @@ class UnusedCode:
         self._program = context.program
         self._dead = context.analysis(DeadCode)
         self._known: dict[Symbol, bool] = {}
+        self._left_over: dict[File, bool] = {}
 
     def has(self, symbol: Symbol, level: int = 0) -> bool:
         if symbol not in self._known:
             self._known[symbol] = False
             is_judged = level < _MOST_LEVELS and self._is_judged(symbol)
-            self._known[symbol] = is_judged and not self._is_needed(symbol, level)
+            is_unused = is_judged and not self._is_needed(symbol, level)
+            self._known[symbol] = is_unused or self.is_left_over(symbol.file)
         return self._known[symbol]
+
+    def is_left_over(self, file: File) -> bool:
+        """Whether it is a header of kernels that a whole program neither includes nor launches."""
+        program = self._program
+        if (
+            file.is_compiled_alone
+            or program.includes.includers[file]
+            or file in self._with_launched
+        ):
+            return False
+        if not file.path.endswith(_HEADERS) or "include" in file.path.split("/"):
+            return False
+        if file not in self._left_over:
+            kernels = [each for each in file.symbols if each in program.kernel_of]
+            is_open = any("extern" in each.definition.header.split() for each in kernels)
+            self._left_over[file] = bool(kernels) and not is_open and self._is_whole_program
+        return self._left_over[file]
+
+    @cached_property
+    def _is_whole_program(self) -> bool:
+        """A library's users include its headers, and a compiler at run time reads them by path."""
+        program = self._program
+        has_main = any(each.kind is FUNCTION for each in program.named("main"))
+        return has_main and bool(self._with_launched) and not program.mentions.among(_LOADERS)
 
     def is_compiled(self, symbol: Symbol, level: int = 0) -> bool:
         """Whether unused code becomes an instance all the same: it or a user is no template."""

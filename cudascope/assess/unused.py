@@ -40,7 +40,10 @@ def _stops_the_build(context: Context, finding: Finding) -> bool:
     if finding.category in _IN_KERNELS:
         return False
     holders = list(map(context.program.symbol, finding.holders))
+    unused = context.analysis(UnusedCode)
+    if all(unused.is_left_over(each.file) for each in holders):
+        return False
     if finding.category in _ON_INSTANTIATION:
-        return any(map(context.analysis(UnusedCode).is_compiled, holders))
+        return any(map(unused.is_compiled, holders))
     users = context.program.mentions.of
     return any(each.kind is not MACRO or users([each.name]) for each in holders)

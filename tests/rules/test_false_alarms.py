@@ -225,3 +225,27 @@ def test_a_type_may_take_the_name_of_its_own_qualifier(scan, head, alias, wanted
     result = scan(f"{code}  ((Pack *)v)[threadIdx.x] = make_float3(0, 0, 0);\n}}\n")
     assert not [spot for spot in result.coverage.blind_spots if spot.kind == "check"]
     assert effect(result, "vector3-layout", "metal") == wanted
+
+
+@pytest.mark.parametrize(
+    ("turn", "wanted"),
+    [
+        ("int mid = (lo + hi) / 2; if (load(v + mid) < 7) lo = mid + 1; else hi = mid - 1;", None),
+        ("lo = load(v) + 1;", "wrong"),
+    ],
+)
+def test_a_search_through_uncached_loads_waits_for_no_block(scan, turn, wanted):
+    code = "__device__ int load(int *p) {\n  int x;\n"
+    code += '  asm("ld.global.cv.s32 %0, [%1];" : "=r"(x) : "l"(p));\n  return x;\n}\n'
+    code += (
+        f"__global__ void k(int *v, int lo, int hi) {{ while (lo <= hi) {{ {turn} }} *v = lo; }}\n"
+    )
+    assert effect(scan(code), "block-wait", "metal") == wanted
+
+
+@pytest.mark.parametrize(("more", "is_wrong"), [("", False), ("cudaMemset(v, 0, 4);", True)])
+def test_a_lost_query_of_a_kernel_changes_no_result(scan, more, is_wrong):
+    code = "__global__ void k() {}\nvoid ask(Info *info, int *v) {\n#if CUDART_VERSION >= 6050\n"
+    code += "  cudaFuncAttributes found;\n  cudaFuncGetAttributes(&found, (void *)k);\n"
+    code += f"  info->registers = found.numRegs;\n  {more}\n#endif\n}}\n"
+    assert (effect(scan(code), "toolkit-version-guard", "hip") == "wrong") == is_wrong

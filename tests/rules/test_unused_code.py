@@ -72,3 +72,22 @@ def test_unused_code_is_counted_and_priced_in_full(scan):
     result = scan(KERNEL + LIVE.replace("USE", "").replace("LAUNCH", ""))
     assert len(result.kernels) == 2
     assert [f.confidence for f in result.priced if f.rule == "divergent-barrier"] == ["high"]
+
+
+@pytest.mark.parametrize(
+    ("path", "main", "wanted"),
+    [
+        ("old.h", "int main() {}", "low"),
+        ("old.h", '#include "old.h"\nint main() { k<<<1, 64>>>(0); }', "high"),
+        ("old.h", "int main() { nvrtcCreateProgram(&p, read(path), 0, 0, 0, 0); }", "high"),
+        ("old.h", "", "high"),
+        ("include/old.h", "int main() {}", "high"),
+    ],
+)
+def test_a_program_does_not_compile_a_header_that_it_never_includes(scan, path, main, wanted):
+    header = "__global__ void k(int *v) {\n  register int n = *v;\n"
+    header += "  if (threadIdx.x > n) return;\n  __syncthreads();\n}\n"
+    live = LIVE.replace("USE", "").replace("LAUNCH", "")
+    result = scan({path: header, "main.cu": f"{live}{main}\n"})
+    found = [only(result, rule).confidence for rule in ("divergent-barrier", "register-keyword")]
+    assert found == [wanted] * 2

@@ -65,7 +65,7 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
         else:
             asm = each.site.node
             # Assembly isn't followed to the test, so the loop must do nothing else.
-            is_bare = not stores and not loop.counters
+            is_bare = not stores and not loop.counters and not _moves_its_bounds(node)
             if is_bare and isinstance(asm, ir.Asm) and _PTX_LOAD.search(asm.template):
                 return each.site
             continue
@@ -82,6 +82,19 @@ def _follows_links(loop: ir.Loop) -> bool:
             if isinstance(index, ir.Name) and index.id == store.target.id:
                 return True
     return False
+
+
+def _moves_its_bounds(loop: ir.Loop) -> bool:
+    """Whether it sets what it tests by plain arithmetic, as a binary search does."""
+    tested = {each.id for each in ir.walk(loop.test) if isinstance(each, ir.Name)}
+    return any(
+        getattr(store.target, "id", "") in tested
+        and isinstance(store.value, ir.Binary)
+        and store.value.op in ("+", "-")
+        and not any(isinstance(each, ir.Call) for each in ir.walk(store.value))
+        for store in ir.walk(loop.body)
+        if isinstance(store, ir.Assign)
+    )
 
 
 def _awaits(place: Place, read: Event, loop: Loop, stores: Sequence[Access]) -> bool:

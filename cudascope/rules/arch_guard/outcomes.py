@@ -78,8 +78,8 @@ class Outcomes:
             return FALLBACK
         rest = [n for n in work.actions(body, body.nodes) if not group.at <= n.at < group.end]
         if not rest:
-            is_setup = not self._is_device(function) and not any(work.results(body, lost))
-            return FALLBACK if is_setup else LOST
+            is_setup = not any(work.results(body, lost)) or work.only_measures(lost)
+            return FALLBACK if is_setup and not self._is_device(function) else LOST
         is_shortcut = any(isinstance(node, ir.Jump) and node.keyword == "return" for node in lost)
         results = list(work.results(body, lost))
         if not self._is_device(function):

@@ -10,8 +10,9 @@ from cudascope.model.index import Branch
 from cudascope.program.body import Body, root_name
 
 _DATA = grammar("guards")
-_REFUSAL, _ASSERTION, _HINT = (
-    re.compile(_DATA["calls"][key], re.IGNORECASE) for key in ("refusals", "assertions", "hints")
+_REFUSAL, _ASSERTION, _HINT, _QUERY = (
+    re.compile(_DATA["calls"][key], re.IGNORECASE)
+    for key in ("refusals", "assertions", "hints", "queries")
 )
 _PTX_STORE = re.compile(_DATA["ptx"]["stores"])
 
@@ -42,6 +43,14 @@ def _is_refusal(node: ir.Node) -> bool:
     if isinstance(node, ir.Name):
         return bool(_REFUSAL.search(node.id))
     return isinstance(node, ir.Unary) and node.op == "throw"
+
+
+def only_measures(nodes: list[ir.Node]) -> bool:
+    """Whether the nodes ask about a kernel's occupancy or attributes, and launch nothing."""
+    calls = [node.name for node in nodes if isinstance(node, ir.Call)]
+    of_cuda = [name for name in calls if name.startswith("cu")]
+    launches = any(isinstance(node, ir.Launch) for node in nodes)
+    return bool(of_cuda) and all(map(_QUERY.search, of_cuda)) and not launches
 
 
 def returns_early(body: Body, nodes: list[ir.Node]) -> bool:
