@@ -10,6 +10,7 @@ from cudascope import rules
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Hazard, Rule
 from cudascope.program.files import Symbol
+from cudascope.rules.framework import instances
 from cudascope.rules.framework.check import Check, check, definitions
 from cudascope.rules.registry import CHECKS, RULES
 
@@ -48,6 +49,19 @@ def test_a_broken_check_costs_nothing_of_those_that_it_is_merged_with(tmp_path, 
     (tmp_path / "a.cu").write_text("__global__ void k(int *v) { register int n = *v; *v = n; }\n")
     result = cudascope.scan(tmp_path, cache=False)
     assert "register-keyword" in {each.rule for each in result.findings}
+
+
+def test_a_kernel_that_trips_the_interpreter_costs_no_other_kernel(tmp_path, monkeypatch):
+    def evaluate(context, root):
+        return [][0] if root.name == "bad" else real(context, root)
+
+    real = instances.evaluate
+    monkeypatch.setattr(instances, "evaluate", evaluate)
+    body = "(int n) { if (threadIdx.x > n) return; __syncthreads(); }\n"
+    (tmp_path / "a.cu").write_text(f"__global__ void bad{body}__global__ void good{body}")
+    result = cudascope.scan(tmp_path, cache=False)
+    assert {(spot.kind, spot.line) for spot in result.coverage.blind_spots} == {("check", 1)}
+    assert [f.symbol for f in result.findings if f.rule == "divergent-barrier"] == ["good"]
 
 
 def test_every_check_and_rule_is_registered():

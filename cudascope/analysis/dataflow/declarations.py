@@ -10,6 +10,7 @@ from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
     NOTHING,
     VOID,
+    Cell,
     Pack,
     Place,
     Region,
@@ -56,7 +57,8 @@ def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
         items = given.items if isinstance(given, ir.Items) else ()
         if not any(isinstance(each, ir.Assign) for each in items):
             return calls.construct(m, type, calls.arguments(m, items), site)
-    if given is None and not type.name and (named := m.scope.variables.get(node.type.name.id)):
+    named = m.scope.variables.get(node.type.name.id) if given is None and not type.name else None
+    if named and isinstance(named.root, Cell):
         # An object of a template's type that isn't known.
         return unknown(type, 0, memory.held(m, named).sources)
     if given is None:

@@ -105,8 +105,16 @@ def _judge_root(context: Context, root: Symbol) -> _Judged:
 
 
 def _judge(checks: Sequence[Check], context: Context, root: Symbol) -> _Judged:
-    runs, entered, is_complete = evaluate(context, root)
-    judged = _Judged([[] for _ in checks], [""] * len(checks), [], [], is_complete, [])
+    judged = _Judged([[] for _ in checks], [""] * len(checks), [], [], True, [])
+    try:
+        runs, entered, judged.is_complete = evaluate(context, root)
+    except MemoryError:
+        raise
+    except Exception as error:
+        # One kernel that trips the interpreter mustn't cost the other kernels' findings.
+        reason = f"a bug in cudascope left `{root.title}` unjudged ({error!r}); please report it"
+        judged.lost.append(BlindSpot("check", root.location.file, root.location.line, reason))
+        return judged
     branches: dict[tuple[Location, Symbol], bool] = defaultdict(bool)
     for evaluation in runs:
         for branch in evaluation.all(Branch):
