@@ -123,8 +123,8 @@ class UnusedCode:
         places: list[ir.Node] = [m for m in body.all(ir.Member) if m.field == symbol.name]
         places += (name for name in body.named(symbol.name) if not body.binding(name))
         if not places:
-            # Either a local has the same name, or the mention wasn't parsed.
-            return not body.declares(symbol.name)
+            # Either the function or a local has the same name, or the mention wasn't parsed.
+            return user.name != symbol.name and not body.declares(symbol.name)
         is_kernel = symbol in self._program.kernel_of
         return not is_kernel or any(self._may_run(user, place.at) for place in places)
 

@@ -23,11 +23,14 @@ WIDTHS = [
 ]
 SYNC = "__syncthreads();"
 STRIDE = "int w = blockDim.x, end = {}; for (int i = threadIdx.x; i < end; i += w) " + SYNC
+GRID_STRIDE = STRIDE.replace("+= w", "+= w * gridDim.x").replace("i = ", "i = blockIdx.x * w + ")
 BARRIERS = [
     (STRIDE.format("m"), "n", "wrong"),
     (STRIDE.format("m & (w - 1) ? (m & ~(w - 1)) + w : m"), "n", "manual"),
     (STRIDE.format("(m + w - 1) & -w"), "n", "manual"),
     (STRIDE.format("m + w - m % w"), "n", "manual"),
+    (GRID_STRIDE.format("*out ? (m + w - 1) / w * w : m"), "n", "manual"),
+    (GRID_STRIDE.format("m"), "n", "wrong"),
     (STRIDE.format("(m + 63) & ~63"), "64", None),
     (STRIDE.format("(m + 15) & ~15"), "64", "wrong"),
     (f"if (threadIdx.x < 32) {{\n#ifdef __DEVICE_EMULATION__\n{SYNC}\n#endif\n}}", "64", None),
@@ -249,3 +252,19 @@ def test_a_lost_query_of_a_kernel_changes_no_result(scan, more, is_wrong):
     code += "  cudaFuncAttributes found;\n  cudaFuncGetAttributes(&found, (void *)k);\n"
     code += f"  info->registers = found.numRegs;\n  {more}\n#endif\n}}\n"
     assert (effect(scan(code), "toolkit-version-guard", "hip") == "wrong") == is_wrong
+
+
+@pytest.mark.parametrize(("test", "is_wrong"), [("__CUDA_ARCH__ >= 700", False), ("1", True)])
+def test_nothing_is_lost_with_a_field_that_only_nvidia_has(scan, test, is_wrong):
+    code = f"struct Barrier {{\n#if {test}\n  unsigned mask;\n#endif\n"
+    code += "  __device__ void start(int row) {\n#if __CUDA_ARCH__ >= 700\n"
+    code += "    mask = 0xff << row;\n#endif\n  }\n};\n"
+    code += "__global__ void k(Barrier *b) { b->start(threadIdx.y); }\n"
+    found = [f.effects.get("hip") for f in scan(code).findings if f.rule == "cuda-arch-guard"]
+    assert ("wrong" in found) == is_wrong
+
+
+def test_a_type_may_have_the_name_of_a_shared_array(scan):
+    code = "__global__ void k(int n) {\n  __shared__ int tile[4];\n  { tile other; }\n"
+    result = scan(f"{code}  if (threadIdx.x > n) return;\n  __syncthreads();\n}}\n")
+    assert effect(result, "divergent-barrier", "sycl") == "wrong"

@@ -47,6 +47,8 @@ def test_kernels_that_are_launched_out_of_sight_are_in_use(scan):
         ("__device__ int outer(int n) { return vote(n); }\n", "", "low"),
         ("__global__ void idle(int *v) { *v = vote(*v); }\n", "", "low"),
         ("#define JOIN(a, b) a##b\n", "*v = JOIN(vo, te)(*v)", "high"),
+        ("__device__ int vote(float x) { return x > 0; }\n", "", "low"),
+        ("__device__ int vote(float x) { return vote(int(x)); }\n", "*v = vote(1.f)", "high"),
         ("int tally(int n) { int vote = n; return vote; }\n", "", "low"),
         ("", "int n = vote(*v); { int vote = n; *v = vote; }", "high"),
         ("__device__ unsigned (*table)(int) = vote;\n", "", "high"),

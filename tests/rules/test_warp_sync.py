@@ -123,6 +123,10 @@ __global__ void k(int *p, int *table, int key, int n) {
   int old = *p, seen;
   do { seen = old; old = atomicCAS(p, seen, seen * 2); } while (old != seen);
 }""",
+    "a sum by exchanges": """
+__global__ void add(float *sum, float old) {
+  while ((old = atomicExch(sum, atomicExch(sum, 0.0f) + old)) != 0.0f);
+}""",
     "a slot that whoever finds it full empties": """
 __global__ void pair(int *slot, int *out, int *lock) {
   const int mine = threadIdx.x + 1;

@@ -88,12 +88,13 @@ def _aligned_stride(loop: Loop) -> Value | None:
     return next((each.step for each in loop.counters if affine.is_aligned(*gap, each.step)), None)
 
 
-def _has_rounded_bound(loop: Loop) -> bool:
-    """Whether the whole block shares a bound that was rounded by the loop's stride."""
+def _has_rounded_bound(run: Evaluation, loop: Loop) -> bool:
+    """Whether the whole block shares a bound that was rounded by the stride or the block's size."""
     return any(
-        each.bound and not each.bound.flags & BY_WARP and is_rounded(each.bound, each.step)
+        each.bound and not each.bound.flags & BY_WARP and is_rounded(each.bound, size)
         for each in loop.counters
         if each.op == "+"
+        for size in (each.step, run.block[0])
     )
 
 
@@ -106,7 +107,7 @@ def _has_unseen_constant(test: Value) -> bool:
 
 def may_agree(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
     """Whether a test depends on the thread only in ways that may well come out the same."""
-    if loop and (_aligned_stride(loop) or _has_rounded_bound(loop)):
+    if loop and (_aligned_stride(loop) or _has_rounded_bound(run, loop)):
         return True
     causes = 0
     for part in _divergent_parts(run, guard, loop):

@@ -76,6 +76,8 @@ class Outcomes:
         is_open = any(isinstance(node, ir.If) and node.end > group.end for node in lost)
         if is_open or self._has_stand_in(split, function):
             return FALLBACK
+        if all(self._sets_own_field(n, function, split.config) for n in work.actions(body, lost)):
+            return FALLBACK
         rest = [n for n in work.actions(body, body.nodes) if not group.at <= n.at < group.end]
         if not rest:
             is_setup = not any(work.results(body, lost)) or work.only_measures(lost)
@@ -88,6 +90,14 @@ class Outcomes:
 
     def _is_device(self, function: Symbol) -> bool:
         return self._context.program.specifiers.space(function) != HOST
+
+    def _sets_own_field(self, node: ir.Node, function: Symbol, config: int) -> bool:
+        """Whether it is a store to a field or a global that the target doesn't even declare."""
+        if not isinstance(node, ir.Assign) or not isinstance(node.target, ir.Name):
+            return False
+        resolver, program = self._context.resolver, self._context.program
+        declared = resolver.resolve(node.target, resolver.frame(function)).symbols
+        return bool(declared) and not any(program.branch_mask(each) & config for each in declared)
 
     def _has_stand_in(self, split: Split, function: Symbol) -> bool:
         """Whether another `#if` of the function gives the target code that NVIDIA doesn't get."""

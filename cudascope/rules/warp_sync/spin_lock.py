@@ -97,7 +97,17 @@ def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence
     if any(term.serial >= loop.serial for term in terms) or source in lock.sources:
         # It moves on to another address, as in a hash table.
         return False
-    return not any(_is_release(each, source, loop) or _empties(each, event) for each in inside)
+    return not any(
+        _is_release(each, source, loop) or _empties(each, event) or _puts_back(each, source)
+        for each in inside
+    )
+
+
+def _puts_back(event: Event, attempt: Source) -> bool:
+    """Whether it stores a value made from what was taken out, as a sum by exchanges does."""
+    if not isinstance(event, ExternalCall) or not event.name.startswith("atomicExch"):
+        return False
+    return any(attempt in each.sources for each in event.arguments[1:])
 
 
 def _empties(event: Event, attempt: ExternalCall) -> bool:
