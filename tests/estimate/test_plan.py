@@ -186,3 +186,10 @@ def test_every_root_cause_is_in_an_item():
     for target, estimate in found.estimates.items():
         planned = {cause for step in estimate.plan for cause in step.causes}
         assert {f.cause for f in found.findings if target in f.effects} <= planned, target
+
+
+def test_many_small_kernels_are_cut_into_items_that_can_be_reviewed(tmp_path):
+    kernel = "__global__ void {0}{1}(int* p) {{ p[0] = {1}; }}\n"
+    files = {f"{c}.cu": "".join(kernel.format(c, n) for n in range(5)) for c in "abcde"}
+    plan = scanned(tmp_path, files).estimates["hip"].plan
+    assert max(len(step.kernels) + len(step.revisits) for step in plan) <= 14

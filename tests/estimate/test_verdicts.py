@@ -158,3 +158,9 @@ def test_a_framework_owns_the_transfers_of_its_own_kernels_alone(scan):
     (note,) = scan({"bind.cpp": binding, "a.cu": served, "b.cu": COPIES}).coverage.notes
     assert note.startswith("Only 1 of 5 kernels")
     assert not scan({"bind.cpp": binding, "b.cu": COPIES}).coverage.notes
+
+
+def test_a_kernel_that_is_built_on_cutlass_does_not_fit_triton_as_it_is(scan):
+    found = scan("__global__ void k(float* v) { cute::gemm(v, v, v); }\n", targets=["triton"])
+    (kernel,) = found.estimates["triton"].kernels.values()
+    assert (kernel.fits, kernel.verdict) == (False, "rewrite")

@@ -63,7 +63,7 @@ def cut(kind: Kind, tasks: list[Task]) -> Iterator[Item]:
 
 
 def _run(where: Place, tasks: list[Task]) -> _Run:
-    kernels = sum(k.definition in ("", k.id) for task in tasks for k in task.kernels)
+    kernels = sum(k.definition in ("", k.id) for t in tasks for k in (*t.kernels, *t.tunes))
     return _Run(where, where, tasks, sum(task.size for task in tasks), kernels)
 
 
@@ -87,7 +87,7 @@ def _split(whole: _Run) -> Iterator[_Run]:
 def _fits(run: _Run, weeks: float) -> bool:
     is_one_file = run.tasks[0].place[:-1] == run.tasks[-1].place[:-1]
     is_reviewable = is_one_file or run.kernels <= _MAX_KERNELS
-    return round(run.weeks, 9) <= (weeks if is_reviewable else _CRUMB_WEEKS)
+    return is_reviewable and round(run.weeks, 9) <= weeks
 
 
 def _without_crumbs(runs: Iterator[_Run]) -> list[_Run]:
