@@ -46,6 +46,7 @@ def predict(rows: Sequence[Row], weights: Weights, prefix: str = "") -> Vector:
     counts = np.array([[float(row[prefix + name]) for name in MEASURES] for row in rows])
     shares = np.array([share(row) for row in rows])
     sizes = np.array([total(row, (prefix + "device-line", prefix + "host-line")) for row in rows])
+    sizes -= [0.0 if prefix else float(row["unreached-line"]) for row in rows]
     lines = weights["application"] ** shares * (counts @ [weights[name] for name in MEASURES])
     return np.asarray(lines + weights["application-line"] * shares * sizes)
 

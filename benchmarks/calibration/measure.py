@@ -35,6 +35,7 @@ def counts(assessment: Assessment, family: str) -> Row:
     found: dict[str, float] = defaultdict(float)
     found["code-line"] = sum(size.code_lines for size in assessment.sizes)
     for part in parts(work, causes, Credit()):
+        found["unreached-line"] += part.unreached_lines
         for measure, count in part.counts.items():
             found[measure] += count
             found[f"repeated.{measure}"] += count * (part.kind == "repeat")

@@ -16,7 +16,7 @@ RATES = (
     "setup", "existing", "debug", "reshape", "rewrite", "fix.wrong", "fix.blocked", "fix.manual",
     "library.swap", "library.adapt", "library.replace", "library.gap",
 )  # fmt: skip
-BENCHMARK_COLUMNS = ("code-line", *MEASURES)
+BENCHMARK_COLUMNS = ("code-line", "unreached-line", *MEASURES)
 PROJECT_COLUMNS = (*BENCHMARK_COLUMNS, *(f"repeated.{name}" for name in MEASURES), *RATES)
 AGENT_COLUMNS = ("gpu-line", "fault-cause", "correct-weeks")
 

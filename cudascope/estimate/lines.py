@@ -43,6 +43,12 @@ class Part(NamedTuple):
     left: Left
     option: str
 
+    @property
+    def unreached_lines(self) -> float:
+        """Helpers that no kernel calls, as in a copied header, need no dispatch or build."""
+        is_unreached = self.kind == "helpers" and not self.left.kernels
+        return self.counts.get("device-line", 0) if is_unreached else 0
+
 
 def parts(work: Work, causes: Sequence[Cause], credit: Credit) -> Iterator[Part]:
     for piece in work.pieces:
@@ -73,14 +79,13 @@ def writing(work: Work, causes: Sequence[Cause], rates: Rates, credit: Credit) -
     share = application_share(work.cuda_lines)
     scale = rates.values["lines.application"] ** share
     weights = {name: scale * rates.values.get(f"lines.{name}", 0.0) for name in MEASURES}
-    for name in ("device-line", "host-line"):
-        weights[name] += share * rates.values["lines.application-line"]
+    per_line = share * rates.values["lines.application-line"]
     headings = {kind: _heading(kind, rates) for kind in _ITEMS}
     charges = []
-    for kind, counts, locations, left, option in parts(work, causes, credit):
-        lines = 0.0
-        for measure, count in counts.items():
-            lines += left.share * weights[measure] * count
+    for part in parts(work, causes, credit):
+        kind, counts, locations, left, option = part
+        size = counts.get("device-line", 0) + counts.get("host-line", 0) - part.unreached_lines
+        lines = left.share * (per_line * size + sum(weights[m] * n for m, n in counts.items()))
         charges.append(Charge(headings[kind], lines, locations, left.kernels, option, lines))
     return charges
 

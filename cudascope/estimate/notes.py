@@ -92,7 +92,9 @@ def _existing_port(work: Work, causes: Sequence[Cause], credit: Credit) -> str:
         "Some of the code is ported" if 2 * len(lacking) > len(work.kernels) else "A port exists"
     ]
     parts += (port.reason.removesuffix(".") for port in credit.ports)
-    if lacking:
+    if lacking and len(lacking) == len(work.kernels):
+        parts[0] = "A port has begun, and covers no kernel yet"
+    elif lacking:
         lacking.sort(key=lambda kernel: -work.lines[kernel.id])
         names = some([kernel.name for kernel in lacking])
         parts.append(f"It lacks {len(lacking):,} of {len(work.kernels):,} kernels: {names}")
