@@ -8,7 +8,9 @@ _UNPRINTABLE = re.compile(
 )
 # CI runners act on these in any log line: `##[` anywhere, and `::` at its start.
 _LOG_COMMAND = re.compile(r"##(?:vso)?(?=\[)|^[^\S\n]*(?=::)", re.MULTILINE)
-_MARKDOWN_MARK = re.compile(r"[\\`*\[\]<>|~$&#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )")
+_MARKDOWN_MARK = re.compile(r"[\\`*\[\]<>|~$&#!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]")
+# A number starts a list only at the start of a line.
+_MARKDOWN_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 # GitHub turns these into links, mentions and emoji even after a backslash.
 _MARKDOWN_AUTOLINK = re.compile(r"(?<=@)(?=\w)|(?<=:)(?=//|[\w+-]+:(?!:))(?<!::)|(?<=www)(?=\.)")
 _CODE_SPAN = re.compile(r"`([^`]+)`")
@@ -49,6 +51,7 @@ def mermaid_string(*lines: str) -> str:
 def markdown(text: str) -> str:
     """Literal text in a paragraph, a heading or a table cell."""
     escaped = _MARKDOWN_MARK.sub(lambda match: "\\" + match[0], printable(text).strip())
+    escaped = _MARKDOWN_NUMBER.sub(lambda match: match[0] + "\\", escaped)
     return _MARKDOWN_AUTOLINK.sub("&#8288;", escaped)
 
 

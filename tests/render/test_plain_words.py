@@ -6,6 +6,7 @@ import pytest
 from commandline import DEMO, HAZARD, output, project, run
 
 from cudascope.model.hazard import CATEGORIES
+from cudascope.render.escape import markdown
 from cudascope.render.glossary import TERMS, find_term
 from cudascope.rules import RULES
 
@@ -78,3 +79,7 @@ def test_the_gate_names_a_place_once(tmp_path):
     said = run("scan", project(tmp_path, {"a.cu": TWO_ON_A_LINE}), "--fail-on=manual").stderr
     assert said.count("a.cu:1") == 1
     assert said.count("2 findings") == 2
+
+
+def test_markdown_escapes_a_number_only_where_it_would_start_a_list():
+    assert markdown("1. Metal (19) takes 2. Then") == "1\\. Metal (19) takes 2. Then"

@@ -31,7 +31,7 @@ class Diff(NamedTuple):
     @property
     def caption(self) -> str:
         command = fix_command(self.fix.target) + " --unsafe" * bool(self.fix.review)
-        rest = f", and the like in {words.count(self.omitted, 'more place')}" * bool(self.omitted)
+        rest = f", and edits {words.count(self.omitted, 'more place')}" * bool(self.omitted)
         return f"`{command}` makes this change{rest}. {self.fix.review}".strip()
 
     @property
