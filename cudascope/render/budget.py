@@ -29,7 +29,7 @@ def measured(port: MeasuredPort, family: str) -> str:
     if port.weeks is not None:
         took = f"{words.weeks(port.weeks)} weeks"
     else:
-        took = f"{port.changed_lines:,} lines changed, not timed"
+        took = f"{port.changed_lines:,} lines changed"
     return f"{port.name}{to} ({port.gpu_lines:,} GPU lines, {took})"
 
 
