@@ -124,7 +124,7 @@ def _role(run: Evaluation, array: Declaration, decl: ir.Decl) -> str:
 
 def _is_storage(decl: ir.Decl) -> bool:
     name = decl.type.name.id
-    return not decl.type.pointers and bool(name == "struct" or _STORAGE.search(name))
+    return not decl.type.pointers and bool(name in ("struct", "union") or _STORAGE.search(name))
 
 
 def _as_written(decl: ir.Decl) -> str:

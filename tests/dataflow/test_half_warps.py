@@ -50,6 +50,18 @@ PAIRS = {
         "(t & 32)",
         "0",
     ),
+    "a choice of halves": (
+        "auto b = __ballot_sync(~0ull, x); unsigned h = t % warpSize < 32 ? b : $;\n"
+        "if (t % 32 == 0) v[t / 32] = h;",
+        "b >> 32",
+        "b",
+    ),
+    "a shift by a variable after a `<`": (
+        "const int half = 32; auto b = __ballot_sync(~0ull, x);\n"
+        "unsigned h = t % warpSize < half ? b : $; v[t] = h;",
+        "b >> half",
+        "b",
+    ),
     "a transposition": (
         "int a[2] = {x, n}; a[1] $ __shfl_xor_sync(~0ull, a[1], 16); v[__lane_id()] = a[1];",
         "=",
@@ -85,12 +97,25 @@ def test_what_is_lost_is_a_blind_spot(scan):
         "distance": "for (int d = 1;; d *= 2) { x += __shfl_down_sync(~0ull, x, d);\n"
         "if (d == 16) break; } v[t / warpSize] = x;",
         "jump": "again: if (atomicCAS(v, 0, 1)) goto again;",
+        "subtraction": "int l = t; while (l >= 32) l -= 32; " + lead.replace("t % $", "l"),
+        "character": lead.replace("$", "' '"),
+        "assembly": 'asm("shfl.sync.bfly.b32 %0, %1, 16, 31, -1;" : "=r"(x) : "r"(x));\n'
+        "v[t / warpSize] = x;",
         "argument": lead.replace("$", "n"),
         "constant": lead.replace("$", "32"),
     }
     result = scan({f"{name}.cu": kernel(body).replace("@", name) for name, body in bodies.items()})
     spots = {spot.file for spot in result.coverage.blind_spots if spot.kind == "value"}
-    assert spots == {"size.cu", "distance.cu", "jump.cu"}
+    assert spots == {f"{name}.cu" for name in bodies.keys() - {"argument", "constant"}}
+
+
+def test_launch_bounds_limit_a_block_with_no_launch(scan):
+    sources = {
+        bound: f"__global__ void __launch_bounds__({bound}) k@(int *v) {{\n"
+        f"int x = v[threadIdx.x]; {TREE} v[threadIdx.x] = __shfl_sync(~0ull, x, 0); }}"
+        for bound in (32, 64)
+    }
+    assert [bound for bound, rules in rules_in_each(scan, sources).items() if rules & WRONG] == [64]
 
 
 def test_a_64_is_wrong_only_on_32_lanes(scan):

@@ -61,6 +61,23 @@ def trees(w):
         "partner by xor": summed(
             f"for (int d = {w // 2}; d; d /= 2) x += __shfl_sync(~0ull, x, t ^ d);"
         ),
+        "partner by a sum": summed(
+            f"for (int d = {w // 2}; d; d /= 2) x += __shfl_sync(~0ull, x, t % warpSize + d);"
+        ),
+        "through a union": summed(
+            f"for (int d = {w // 2}; d; d /= 2) {{ union {{ int a; unsigned b; }} u; u.a = x;\n"
+            "u.b = __shfl_xor_sync(~0ull, u.b, d); x += u.a; }"
+        ),
+        "through a named union": summed(
+            f"for (int d = {w // 2}; d; d /= 2) {{ Bits@ u; u.a = x;\n"
+            "u.b = __shfl_xor_sync(~0ull, u.b, d); x += u.a; }",
+            "union Bits@ { int a; unsigned b; };",
+        ),
+        "free operator": summed(
+            "Sum@ s{x}; s += x; x = s.x;",
+            "struct Sum@ { int x; };\n__device__ void operator+=(Sum@ &s, int x) {\n"
+            f"for (int d = {w // 2}; d; d /= 2) {down('d')}; s.x = x; }}",
+        ),
         "through memcpy": summed(
             f"for (int d = {w // 2}; d; d /= 2) {{ int y = __shfl_xor_sync(~0ull, x, d), z;\n"
             "memcpy(&z, &y, 4); x += z; }"
@@ -104,6 +121,14 @@ def lanes(w):
             "constexpr __device__ int lg@(int n) { return n < 2 ? 0 : 1 + lg@(n / 2); }",
         ),
         "low bits": leader(f"t & ~(~0u << {w.bit_length() - 1})"),
+        "bit field": leader(
+            "id.lane",
+            f"struct Id@ {{ unsigned other : 3, lane : {w.bit_length() - 1}; }};",
+            "Id@ id; id.lane = t;",
+        ),
+        "div": leader(f"div(t, {w}).rem"),
+        "shift out of the word": leader(f"(unsigned)t << {33 - w.bit_length()}"),
+        "distance to the last lane": leader(f"(t | {w - 1}) - t"),
         "octal": leader(f"t & 0{w - 1:o}"),
         "binary": leader(f"t & 0b{w - 1:b}"),
         "product": leader(f"t % (4 * {w // 4})"),
@@ -169,6 +194,7 @@ def barriers(i):
             f"if (every@(n > 0, {i} < n)) __syncthreads();",
             "template <class... T> __device__ bool every@(T... t) { return (t && ...); }",
         ),
+        "exit in PTX": kernel(f'if ({i} >= n) asm("exit;"); __syncthreads(); v[t] = 1;'),
         "PTX": kernel(f'if ({i} < n) asm volatile("bar.sync 0;");'),
         "CUB": kernel(
             "using R = cub::BlockReduce<int, 256>; __shared__ R::TempStorage s;\n"
@@ -198,6 +224,7 @@ def exchanges(sync):
         "halved in the test": kernel(
             f"{shared} int d = 8; while (d >>= 1) {{ if (t < d) s[t] += s[t + d]; {sync} }}"
         ),
+        "odd neighbour": kernel(f"{shared} s[t] = v[t]; {sync} v[t] = s[t | 1];"),
         "first lane's slot": kernel(f"{shared} s[t] = v[t]; {sync} v[t] = s[t & ~31];"),
         "range": kernel(
             f"{shared} for (int d : {{4, 2, 1}}) {{ if (t < d) s[t] += s[t + d]; {sync} }}"

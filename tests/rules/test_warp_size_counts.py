@@ -181,6 +181,55 @@ void run(float *v, int n) {{
     "32 items a thread, and 32 blocks an item": f"""
 {KERNEL}
 void run(float *v, int n) {{ k<<<n * 32, dim3(warpSize, (n + 31) / 32)>>>(v); }}""",
+    "a block that is counted in warps": """
+__global__ void k(int *v) {
+  v[0] = blockDim.x / 32; // warp-size-fixed
+  v[1] = gridDim.x / 32;
+}""",
+    "an index that goes up by several a thread": f"""
+__global__ void k(float *v) {{ v[threadIdx.x * 3 / 32] = {SHUFFLE}; }}""",
+    "a matrix instruction in a template that isn't entered": """
+template <class T> __device__ void multiply(T a) { asm("mma.sync.aligned.m16n8k16 {};"); }
+template <class T> __global__ void k(int *v, T a) {
+  v[(blockIdx.x * 256 + threadIdx.x) % 32] = 0; // warp-size-fixed
+  multiply(a);
+}""",
+    "a volatile tree with an operator out of sight": """
+template <class Op> __device__ void finish(volatile int *s, Op op) {
+  const int t = threadIdx.x;
+  s[t] = op(s[t], s[t + 32]); // warp-size-fixed
+  s[t] = op(s[t], s[t + 16]);
+  s[t] = op(s[t], s[t + 8]);
+}""",
+    "counts of warps in a template": """
+template <int CTA_SIZE, int K, class Group> __global__ void k(int *v, Group group) {
+  constexpr int kWarps = K / 32; // warp-size-fixed
+  constexpr int kWords = K / 32;
+  v[threadIdx.x] = CTA_SIZE / 32; // warp-size-fixed
+  const int lane = group.rank() % 32; // warp-size-fixed
+}""",
+    "a class template's default width": """
+template <class T, int WARP_SIZE = 32> // warp-size-fixed
+struct Table { __device__ T get() { return T(); } };""",
+    "assertions": """
+template <int N> __global__ void k(int *v) {
+  static_assert(N % 32 == 0, "N must fill whole warps"); // warp-size-fixed
+  static_assert(N % 32 == 0, "N must fill whole words");
+}
+void check(const cudaDeviceProp &device) {
+  assert(device.warpSize == 32); // warp-size-fixed
+  assert(device.warpSize == 32 || device.warpSize == 64);
+  if (device.warpSize == 32) puts("narrow");
+}""",
+    "threads that are counted in warps, with no launch in sight": """
+__global__ void __launch_bounds__(32 * 16) k(int *v) {} // warp-size-fixed
+void plan(int n, int *out) {
+  out[0] = round_up(n, 32);
+  const dim3 block(min(round_up(n, 32), 1024)); // warp-size-fixed
+  const int threads = max(n, 32); // warp-size-fixed
+  const int warps = ceil_div(n, 32); // warp-size-fixed
+  const int most_threads = 32 * 32;
+}""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",
@@ -196,3 +245,12 @@ def test_each_line_of_a_statement_is_shown(scan):
     store = f"v[threadIdx.x / 32] =\n v[threadIdx.x % 32] + {SHUFFLE};"
     finding = only(scan(f"__global__ void k(float *v) {{ {store} }}"), "warp-size-fixed")
     assert {finding.location.line, *related_lines(finding)} == {1, 2}
+
+
+def test_a_width_shows_where_the_host_uses_it(scan):
+    code = (
+        "constexpr int kWarpSize = 32;\n"
+        "__global__ void k(int *v) { v[threadIdx.x % kWarpSize] = 0; }\n"
+        "int padded(int n) { return n + kWarpSize; }\n"
+    )
+    assert 3 in related_lines(only(scan(code), "warp-size-fixed"))

@@ -15,6 +15,7 @@ from cudascope.analysis.dataflow import (
     launches,
     memory,
     names,
+    statements,
     uniformity,
 )
 from cudascope.analysis.dataflow.conversions import convert
@@ -54,6 +55,13 @@ def call(m: Machine, node: ir.Call) -> Value:
 
 def locate_call(m: Machine, node: ir.Call) -> Place | Value:
     return _referent(_result(m, node))
+
+
+def assembly(m: Machine, node: ir.Asm) -> Value:
+    externals.assembly(m, node)
+    if node.template.strip(" ;\n\t") == "exit":
+        statements.jump(m, ir.Jump(node.at, node.end, "return"))
+    return VOID
 
 
 def _referent(result: Value) -> Place | Value:

@@ -1,5 +1,6 @@
 """Instantiates templates, and finds the members of classes."""
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from math import prod
 
@@ -31,6 +32,7 @@ from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 
 _PACKED = frozenset(grammar("types")["packed_templates"])
+_BIT_FIELD = re.compile(r"\b(\w++)\s*+:\s*+([1-3]?[0-9])\b")
 _NO_BASES: Sequence[Class] = ()
 _NO_FIELD: tuple[Type, Site | None, Class | None] = (UNTYPED, None, None)
 
@@ -249,6 +251,25 @@ def _field(m: Machine, of_class: Class, name: str) -> tuple[Type, Site | None, C
     return type, Site(found[0], decl), declarer
 
 
+def bit_width(m: Machine, field: Place) -> int:
+    """The bits that a bit field is declared with, or 0 for any other place."""
+    site = field.declared_at
+    if site is None or site.symbol.kind is not VARIABLE:
+        return 0
+    if (key := ("bits", site)) not in m.facts:
+        widths = dict(_BIT_FIELD.findall(text_of(site.symbol).partition("=")[0]))
+        m.facts[key] = int(widths.get(site.symbol.name, 0))
+    return int(m.facts[key])
+
+
+def is_union(m: Machine, type: Type) -> bool:
+    if (symbol := type.symbol) is None:
+        return type.name == "union"
+    if (key := ("union", symbol)) not in m.facts:
+        m.facts[key] = "union" in text_of(symbol).split()
+    return bool(m.facts[key])
+
+
 def field_names(m: Machine, symbol: Symbol) -> list[str]:
     """Those that each object of a class has, in order."""
     variables = tuple([each for each in m.names.all_members(symbol) if each.kind is VARIABLE])
@@ -278,14 +299,13 @@ def size_of(m: Machine, type: Type) -> int | None:
 
 
 def _class_size(m: Machine, type: Type, symbol: Symbol) -> int | None:
-    words = text_of(symbol).split()
-    if "enum" in words:
+    if "enum" in text_of(symbol).split():
         return 4
     sizes = [size_of(m, field(m, type, name)[0]) for name in field_names(m, symbol)]
     known = [size for size in sizes if size is not None]
     if m.code(symbol).bases or not known or len(known) < len(sizes):
         return None
-    return max(known) if "union" in words else sum(known)
+    return max(known) if is_union(m, type) else sum(known)
 
 
 def _packed_size(m: Machine, type: Type) -> int | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import half_waves, lane_masks, lattice, operators, threads, types
-from cudascope.analysis.dataflow.events import Collective, Sync
+from cudascope.analysis.dataflow.events import Collective, Operation, Sync
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import BY_BLOCK, BY_LANE, BY_WARP, DATA, INPUT, LEVELS
 from cudascope.analysis.dataflow.values import (
@@ -30,6 +30,8 @@ _DATA = grammar("warp")
 _MATRIX = frozenset(_DATA["hardware"]["matrix"])
 _BLOCKS = {"this_thread_block": "thread_block", "this_grid": "grid_group"}
 _TILE = "thread_block_tile"
+#: The events before a shuffle that are searched for the sum that gave its lane.
+_RECENT = 8
 _RELATIVE = re.compile(r"up|down|xor|bfly", re.IGNORECASE)
 
 
@@ -123,7 +125,7 @@ def report(
     """Reports a collective, and gives its result."""
     width = constant(32) if half_waves.is_half(mask) else width
     is_relative = op == "shuffle" and bool(_RELATIVE.search(name))
-    if op == "shuffle" and not is_relative and lane and (distance := _butterfly(lane)):
+    if op == "shuffle" and not is_relative and lane and (distance := _distance(m, lane)):
         is_relative, lane = True, distance
     source = _source(site, name, "exchange" if is_relative else op, family, lane, width)
     m.events.append(Collective(site, m.path, source, family, mask, data, lane, width))
@@ -147,13 +149,23 @@ def report(
     return result
 
 
-def _butterfly(lane: Value) -> Value | None:
-    """The `d` of a shuffle from lane `threadIdx.x ^ d`, which is an exchange by another name."""
-    if lane.term and lane.term.op == "^":
-        for own, distance in (lane.term.operands, lane.term.operands[::-1]):
-            if own.term and own.term.op == "threadIdx.x" and not distance.flags & BY_WARP:
-                return distance
-    return None
+def _distance(m: Machine, lane: Value) -> Value | None:
+    """The `d` of a shuffle from lane `own ^ d` or `own + d`: an exchange by another name."""
+    operands = lane.term.operands if lane.term and lane.term.op == "^" else ()
+    pairs = [operands, operands[::-1]] if operands else []
+    # A sum's form has lost the range of its parts, which the operation that made it still has.
+    for each in m.events[-_RECENT:]:
+        if type(each) is Operation and each.op in ("+", "-") and each.result.form == lane.form:
+            orders = [(each.left, each.right), (each.right, each.left)][: 1 + (each.op == "+")]
+            pairs += (pair for pair in orders if pair[1].low >= 0)
+    return next((d for own, d in pairs if _is_own_lane(own) and not d.flags & BY_WARP), None)
+
+
+def _is_own_lane(value: Value) -> bool:
+    term = value.term
+    if term and term.op == "%" and any(each.kind == "width" for each in value.sources):
+        term = term.operands[0].term
+    return term is not None and term.op == "threadIdx.x"
 
 
 def _is_loaded(value: Value) -> bool:

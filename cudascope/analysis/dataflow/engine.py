@@ -1,6 +1,7 @@
 """Runs the interpreter over a function, once for each group of configurations that agree."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
 from cudascope.analysis.dataflow import (
@@ -9,7 +10,6 @@ from cudascope.analysis.dataflow import (
     constructors,
     declarations,
     expressions,
-    externals,
     functions,
     loops,
     memory,
@@ -47,7 +47,7 @@ HANDLERS = Handlers(
         ir.Cast: expressions.cast,
         ir.Items: expressions.items,
         ir.Lambda: expressions.closure,
-        ir.Asm: externals.assembly,
+        ir.Asm: calls.assembly,
         ir.Decl: declarations.declare,
         ir.Alias: statements.alias,
         ir.Block: statements.block,
@@ -106,12 +106,13 @@ class Engine:
             m.block_key = tuple([extent.form for extent in m.block])
             m.scope = classes.scope_of(root, None)
             result = _call(m, root, inputs) if root.kind is FUNCTION else _use(m, root)
+            bound = _launch_bound(m, root, inputs) if root in m.program.kernel_of else inf
             covered = m.configs & configs | m.config
             configs &= ~covered
             given = (*(inputs.function.arguments if inputs.function else ()), *inputs.arguments)
             yield Evaluation(
                 root, covered, given, m.block, m.events, result, m.unresolved, m.entered,
-                m.is_exhausted, m.steps, root in m.program.kernel_of,
+                m.is_exhausted, m.steps, root in m.program.kernel_of, bound,
             )  # fmt: skip
 
 
@@ -140,6 +141,19 @@ def _call(m: Machine, root: Symbol, inputs: Inputs) -> Value:
     m.within(scope, classes.bind, m, m.code(root).template, function.arguments)
     given = [Argument(site, each) for each in inputs.arguments]
     return functions.enter(m, scope, given, site, is_root=True)
+
+
+def _launch_bound(m: Machine, kernel: Symbol, inputs: Inputs) -> float:
+    code, events = m.code(kernel), len(m.events)
+    for call in code.attributes:
+        if call.name == "__launch_bounds__" and call.args:
+            m.scope = classes.scope_of(kernel, None)
+            classes.bind(m, code.template, inputs.function.arguments if inputs.function else ())
+            classes.bind_defaults(m, code.template, is_root=True)
+            bound = m.evaluate(call.args[0])
+            del m.events[events:]
+            return bound.constant if bound.constant and not bound.flags & PARAMETER else inf
+    return inf
 
 
 def _use(m: Machine, root: Symbol) -> Value:

@@ -6,6 +6,7 @@ The events of a callee stand in those of its caller. Each has the place and the 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import TypeVar
 
 from msgspec import Struct
@@ -195,6 +196,8 @@ class Evaluation:
     is_exhausted: bool
     steps: int
     is_kernel: bool
+    #: The most threads that the kernel's `__launch_bounds__` allows.
+    launch_bound: float = inf
     launches: Sequence[tuple[Launch, "Evaluation"]] = ()
     swept: frozenset[Literal] = NONE
 
@@ -240,7 +243,7 @@ class Evaluation:
     def threads(self) -> float:
         """The most that a block can have."""
         x, y, z = (extent.high for extent in self.block)
-        return x * y * z
+        return min(x * y * z, self.launch_bound)
 
     @cached_property
     def _by_kind(self) -> dict[type, list[Event]]:

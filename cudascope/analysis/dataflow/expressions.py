@@ -20,6 +20,7 @@ from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
     FLOAT,
+    LONG,
     NO_TERMS,
     UNSIGNED_LONG,
     UNTYPED,
@@ -199,6 +200,8 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     value = convert(m, value, place.type, site)
     if place.declared_at and value.typed_at is site and place.type.bits:
         value.typed_at = place.declared_at
+    if place.path and not place.type.is_signed and (bits := classes.bit_width(m, place)):
+        value = operators.apply(m, "%", value, constant(1 << bits, LONG), site)
     memory.store(m, place, value, target)
     # The 1 of `i++` has no text, and `++i` starts before its operand.
     is_postfix = node.value.at == node.value.end and node.at == node.target.at

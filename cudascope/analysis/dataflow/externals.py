@@ -31,6 +31,7 @@ from cudascope.analysis.dataflow.values import (
     Literal,
     Pack,
     Place,
+    Record,
     Site,
     Source,
     Value,
@@ -54,6 +55,8 @@ _ORDERING = re.compile(_DATA["hints"]["orders_memory"], re.IGNORECASE)
 _ROUNDING = re.compile(_DATA["hints"]["rounds"], re.IGNORECASE)
 _DIVIDING = re.compile(_DATA["hints"]["divides"], re.IGNORECASE)
 _OPERATORS = {"min": "min", "max": "max", "__mul24": "*", "__umul24": "*"}
+_QUOTIENTS = frozenset({"div", "ldiv", "lldiv"})
+_DIV_T = {"quot": "/", "rem": "%"}
 _IDENTITIES = frozenset({"forward", "move", "__builtin_expect"})
 _ATOMIC = re.compile(r"atomic[A-Z]|fetch_|exchange$|compare_exchange|test_and_set$")
 _REGISTER = re.compile(r"%(laneid|tid\.([xyz]))")
@@ -71,6 +74,9 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
         values = [m.as_number(each, site) if each.type.of_class else each for each in values]
     if name in _OPERATORS and len(values) == 2:
         return _apply(m, _OPERATORS[name], values[0], values[1], site)
+    if name in _QUOTIENTS and len(values) == 2 and all(each.type.bits for each in values):
+        parts = {k: operators.apply(m, op, values[0], values[1], site) for k, op in _DIV_T.items()}
+        return replace(lattice.depending_on(values), content=Record(parts))
     if name in _IDENTITIES and values:
         return values[0]
     if name.startswith("make_") and (made := types.built_in(name[5:])) and is_integer_vector(made):
@@ -211,7 +217,7 @@ def assembly(m: Machine, node: ir.Asm) -> Value:
     elif register := _REGISTER.search(node.template):
         axis = register[2]
         result = threads.coordinate(m, "threadIdx", axis) if axis else lane(m, site, "%laneid")
-    elif "mma." in node.template or "ldmatrix" in node.template:
+    elif warp_names.is_matrix_instruction(node.template):
         collectives.report(m, site, "mma", "matrix", "matrix")
     kind = "block" if _PTX_BARRIER.search(node.template) else "unseen"
     m.events.append(Sync(site, m.path, kind))

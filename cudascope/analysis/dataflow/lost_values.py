@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cudascope.analysis.dataflow.events import Collective, Evaluation, ExternalCall
 from cudascope.analysis.dataflow.paths import Path
-from cudascope.analysis.dataflow.thread_facts import INDEX, comparisons, role_of
-from cudascope.analysis.dataflow.uniformity import BY_WARP, PARAMETER, SHAPE
+from cudascope.analysis.dataflow.thread_facts import INDEX, comparisons, is_index, role_of
+from cudascope.analysis.dataflow.uniformity import BY_WARP, COUNTER, PARAMETER, SHAPE
 from cudascope.analysis.dataflow.values import Site, Value
 from cudascope.model import ir
 from cudascope.program.program import Program
@@ -20,6 +20,10 @@ def lost_values(program: Program, run: Evaluation) -> Iterator[tuple[Site, str]]
         is_open = call.source.kind == "exchange" and call.source.lanes < 0 and not call.width
         if is_open and call.lane and _is_lost(call.lane):
             yield call.site, f"the distance of `{call.source.name}` isn't known"
+    if any(source.name != "%laneid" for source in run.widths):
+        for call in run.live(Collective):
+            if call.family == "ptx" and call.source.kind == "exchange":
+                yield call.site, f"the distance of `{call.source.name}` isn't known"
     if run.threads > 32 and any(c.source.lanes == 0 and c.source.kind != "sync" for c in calls):
         guards = {event.path.guard: None for event in run.events if not event.path.dead}
         for guard in filter(None, guards):
@@ -46,11 +50,16 @@ def _tested_for_zero(path: Path) -> Iterator[Value]:
 
 
 def _has_lost_divisor(value: Value) -> bool:
-    """As in `threadIdx.x % size` or `threadIdx.x & (size - 1)`."""
+    """As in `threadIdx.x % size`, `threadIdx.x & (size - 1)`, or an index that a loop cut down."""
+    if value.term and value.term.op == "join" and is_index(value) and not value.sources:
+        parts = (term for each in value.term.operands for term in each.terms or ())
+        return any(term.flags & COUNTER for term in parts)
     if value.term is None or value.term.op not in ("%", "&"):
         return False
     index, size = value.term.operands
-    return index.term is not None and role_of(index.term) == INDEX and _is_lost(size)
+    # A character's value isn't kept, and reads as 0.
+    is_lost = _is_lost(size) or (value.term.op == "%" and size.constant == 0)
+    return index.term is not None and role_of(index.term) == INDEX and is_lost
 
 
 def _loops(program: Program, site: Site) -> Iterator[Site]:

@@ -69,6 +69,9 @@ def field(m: Machine, place: Place, name: str) -> Place:
     type, declared_at, _ = classes.field(m, place.type, name)
     if place.type.name == "dim3":
         type = UNSIGNED
+    elif isinstance(place.root, Cell) and classes.is_union(m, place.type):
+        # Its fields are views of the same bytes, so a store to one changes them all.
+        name = f"as {name}"
     found = Place(place.root, type, (*place.path, name), declared_at)
     if declared_at and isinstance(place.root, Cell) and is_reference(found):
         bound = held(m, found)

@@ -14,6 +14,7 @@ from cudascope.analysis.dataflow.values import (
     Site,
     Source,
     Value,
+    constant,
     unknown,
 )
 from cudascope.model import ir
@@ -29,6 +30,8 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
         if overloaded := m.special_member(op, left, site, right):
             return overloaded
         left, right = m.as_number(left, site), m.as_number(right, site)
+    if op in ("|", "<<") and left.flags & THREAD and (part := _as_split(m, op, left, right, site)):
+        return part
     result = m.math.binary(op, left, right)
     result.typed_at = site
     if left.terms is None or right.terms is None:
@@ -41,6 +44,20 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
             result.sources |= {Source(kind, site, "", size, divisor.literals)}
     if left.literals or right.literals or result.sources or op == "<<":
         m.events.append(Operation(site, m.path, op, left, right, result))
+    return result
+
+
+def _as_split(m: Machine, op: str, index: Value, right: Value, site: Site) -> Value | None:
+    """`i | 31` is the last thread of a warp, and an unsigned `i << 27` keeps only the lane."""
+    if index.terms is None or index.flags & DATA or (number := right.constant) is None:
+        return None
+    if op == "|" and number + 1 in _WIDTHS:
+        result = m.math.binary("+", apply(m, "&", index, m.math.unary("~", right), site), right)
+    elif op == "<<" and number in (26, 27) and index.type.bits == 32 and not index.type.is_signed:
+        result = m.math.binary("<<", apply(m, "%", index, constant(1 << 32 - number), site), right)
+    else:
+        return None
+    result.typed_at = site
     return result
 
 

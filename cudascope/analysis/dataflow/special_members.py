@@ -1,4 +1,4 @@
-"""Calls the members that no call names: destructors, conversions and overloaded operators.
+"""Calls the functions that no call names: destructors, conversions and overloaded operators.
 
 Template libraries have these by the thousand, so one is followed only if it is `active`, or is a
 conversion of a class that is no template.
@@ -31,7 +31,7 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
         m.facts[key] = _members(m, symbol)
     members, result = m.facts[key].get(name, ((), None))
     if not members or not (members := m.compiled(members)):
-        return None
+        return _free_operator(m, name, [owner, *given], site) if given else None
     this = owner if isinstance(owner, Place) else local(owner)
     function = Function(members[0].name, members, (), of_class, this)
     value = calls.invoke(m, function, [Argument(site, each) for each in given], site)
@@ -39,6 +39,18 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
         return value
     # An object that converts to another one is left as it is.
     return None if value.type.of_class else convert(m, value, result, site)
+
+
+def _free_operator(m: Machine, op: str, operands: list[Place | Value], site: Site) -> Value | None:
+    """The result of an operator that is no member, and that names its first operand's class."""
+    owner = operands[0].type.name
+    if (key := ("free operator", op, owner)) not in m.facts:
+        found = (s for s in m.program.named(f"operator{op}") if s in m.active and not s.owner)
+        m.facts[key] = tuple(s for s in found if owner in s.definition.mentions.split())
+    if not m.facts[key] or not (symbols := m.compiled(m.facts[key])):
+        return None
+    given = [Argument(site, each) for each in operands]
+    return calls.invoke(m, Function(symbols[0].name, symbols), given, site)
 
 
 def _members(m: Machine, owner: Symbol) -> dict[str, tuple[tuple[Symbol, ...], Type | None]]:

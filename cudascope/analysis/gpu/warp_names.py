@@ -33,6 +33,10 @@ def is_named(name: str, *kinds: str) -> bool:
     return any(NAME_KINDS[kind].search(plain(name)) for kind in kinds)
 
 
+def is_matrix_instruction(text: str) -> bool:
+    return "mma." in text or "ldmatrix" in text
+
+
 def ptx_operation(text: str) -> tuple[str, str] | None:
     """The first warp instruction in some assembly, and its `op`."""
     # The pattern has no fixed start, which makes it slow on the thousands that have none.

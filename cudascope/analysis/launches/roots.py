@@ -8,13 +8,15 @@ import re
 from collections.abc import Mapping
 
 from cudascope.analysis.dataflow.classes import is_generic
+from cudascope.analysis.gpu.ptx import ASM_WORDS
 from cudascope.analysis.gpu.shared_arrays import shared_words
-from cudascope.analysis.gpu.warp_names import WRAPPERS
+from cudascope.analysis.gpu.warp_names import WRAPPERS, is_matrix_instruction
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.incremental.query import table_query
 from cudascope.model.grammars import grammar
 from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_ID
 
 _DATA = grammar("warp")
@@ -52,6 +54,14 @@ def active_code(context: KernelContext) -> Mapping[Symbol, None]:
         level = {*program.users(rare), *macros} - found
         found |= level
     return dict.fromkeys(sorted(found, key=BY_ID))
+
+
+@table_query()
+def matrix_code(context: KernelContext) -> Mapping[Symbol, None]:
+    """The definitions that hold a warp's matrix instruction in assembly, and their callers."""
+    program = context.program
+    found = [s for s in program.mentions.among(ASM_WORDS) if is_matrix_instruction(text_of(s))]
+    return dict.fromkeys(sorted({*found, *program.users(found)}, key=BY_ID))
 
 
 def other_roots(context: KernelContext) -> list[Symbol]:

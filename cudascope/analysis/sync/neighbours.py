@@ -164,11 +164,11 @@ def _is_turns(term: Term) -> bool:
 
 
 def _is_rotation(term: Term, lane: Term) -> bool:
-    """As `lane ^ 1`, or `(lane + 1) % 32`."""
-    inner = term.operands[0] if term.op in ("^", "%") else None
+    """As `lane ^ 1`, `lane | 1` or `(lane + 1) % 32`."""
+    inner = term.operands[0] if term.op in ("^", "|", "%") else None
     if inner is None or not inner.terms or inner.terms.get(lane) != 1:
         return False
-    return term.op == "^" or (len(inner.terms) == 1 and bool(inner.offset))
+    return term.op != "%" or (len(inner.terms) == 1 and bool(inner.offset))
 
 
 def _is_beyond(write: Access, offset: int) -> bool:

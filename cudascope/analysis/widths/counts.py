@@ -110,7 +110,8 @@ class Counts:
         return "the end of a warp" if is_end and not is_limit and not other.flags & DATA else ""
 
     def _is_block_size(self, value: Value) -> bool:
-        is_shape = value.flags & SHAPE and not value.flags & (THREAD | INPUT)
+        is_grid = any(term.op.startswith("gridDim") for term in value.terms or ())
+        is_shape = value.flags & SHAPE and not value.flags & (THREAD | INPUT) and not is_grid
         is_shape = is_shape or (value.term is not None and value.term is self._run.block[0].term)
         if is_shape or any(is_parameter(term, "block_size") for term in value.terms or ()):
             return True

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import affine, arithmetic, lane_masks
 from cudascope.analysis.dataflow.events import (
+    Access,
     Collective,
     Evaluation,
     Instantiation,
@@ -33,6 +34,7 @@ from cudascope.analysis.dataflow.uniformity import (
 )
 from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Value
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
+from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
@@ -61,7 +63,10 @@ class DeviceUses:
         self.has_warps = bool(self._collectives or trees or run.widths)
         given = (t for e in operations for t in (*(e.left.terms or ()), *(e.right.terms or ())))
         self.has_warps |= any(is_parameter(term, "lane", "warps") for term in given)
+        self.has_warps = self.has_warps or any(map(self._counts_warps, operations))
         self.has_warps = self.has_warps or any(map(self._split, operations))
+        if operations and not self.has_warps:
+            self.has_warps = any(map(matrix_code(context).__contains__, run.entered))
         splits = [use for each in operations if (use := self._split(each))]
         flat = (e for e in run.operations_on(32, 31, 5, 64) if not e.result.flags & THREAD_Y)
         #: Whether it works out its own lanes, so that `threadIdx.x` is none.
@@ -72,6 +77,13 @@ class DeviceUses:
             rest = (each for each in operations if each.site not in taken)
             found += Counts(run, self.has_lanes, self._bit_numbers, found).uses(rest)
         self.uses = _without_other_32s(run, [use for use in found if use.literals])
+
+    def _counts_warps(self, operation: Operation) -> bool:
+        """As `blockDim.x / 32`."""
+        size, threads = self._run.block[0], operation.left
+        is_quotient = (operation.op, operation.right.constant) in (("/", 32), (">>", 5))
+        is_size = threads.form == size.form and threads.literals == size.literals
+        return is_quotient and is_size and size.high > 32
 
     def _split(self, operation: Operation) -> Use | None:
         """A thread's index, split into its warp and its lane."""
@@ -87,9 +99,11 @@ class DeviceUses:
         if self.has_warps:
             turns = {t: f for t, f in (index.terms or {}).items() if t.flags & COUNTER}
             is_shuffled = any(c.lane and own[0] in c.lane.sources for c in self._collectives)
-            is_split = is_shuffled or affine.is_multiple(turns, 0, arithmetic.WARP)
+            is_whole = affine.is_multiple(turns, 0, arithmetic.WARP) and _counts_threads(index)
+            is_split = is_shuffled or is_whole
         else:
-            is_split = not index.flags & (INPUT | COUNTER | PARAMETER) and self._is_lane(lane)
+            is_plain = not index.flags & (INPUT | COUNTER | PARAMETER) and _counts_threads(index)
+            is_split = is_plain and self._is_lane(lane)
         width = operation.left if index is operation.right else operation.right
         role = "a lane index" if part == "%" else "a warp index"
         # Splitting a warp's own number again groups warps, and says nothing of their lanes.
@@ -119,9 +133,7 @@ class DeviceUses:
         if any(term.op.startswith("blockIdx") for each in tiles for term in each.terms or ()):
             return False
         counters = (each for loop in self._run.all(Loop) for each in loop.counters)
-        strides = (c.step.constant == 32 * (c.start.terms or {}).get(part, 0) for c in counters)
-        index = part.operands[0]
-        return any(strides) or (("/", index.form) in self._parts and not index.flags & BY_BLOCK)
+        return any(c.step.constant == 32 * (c.start.terms or {}).get(part, 0) for c in counters)
 
     def _of_collectives(self) -> Iterator[Use]:
         for call in self._collectives:
@@ -168,7 +180,9 @@ class DeviceUses:
 
     def _lockstep_trees(self) -> Iterator[Use]:
         """As `s[t] += s[t + 32]`, then 16 and 8, with no barrier of the block between the steps."""
-        for phase in shared_accesses(self._run, ("block", "unseen")):
+        # Code that isn't seen may be a barrier, but a tree with barriers needs no `volatile`.
+        is_volatile = any(each.place.type.is_volatile for each in self._run.all(Access))
+        for phase in shared_accesses(self._run, ("block",) if is_volatile else ("block", "unseen")):
             last = [(each, each.place.path[-1]) for each in phase.accesses if each.place.path]
             steps = [(each.site, i) for each, i in last if isinstance(i, Value) and i.terms]
             offsets = {abs(index.offset) for _, index in steps}
@@ -187,6 +201,12 @@ class DeviceUses:
                 is_span = any(s.term and (s.term.op == "loop" or s.flags == SHAPE) for s in sides)
                 if op == "<" and is_span and any(side.constant == 32 for side in sides):
                     yield Use(guard.site, _TREE, thirty_twos(guard.test))
+
+
+def _counts_threads(index: Value) -> bool:
+    """Whether it goes up by one from thread to thread, unlike `4 * threadIdx.x`."""
+    steps = (t for t, factor in (index.terms or {}).items() if t.flags & THREAD and factor == 1)
+    return any(term.op != "%" or _counts_threads(term.operands[0]) for term in steps)
 
 
 def _blocked_layouts(run: Evaluation) -> Iterator[Site]:

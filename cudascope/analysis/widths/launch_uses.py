@@ -62,7 +62,7 @@ def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -
     sizes = (size for size in launch.block if size.high > 1 and size.terms == other.terms)
     if is_split and any(other.terms or other.literals & size.literals for size in sizes):
         return _WARPS
-    if goes_into(launch.shared_bytes) and width.constant == 32:
+    if goes_into(launch.shared_bytes) and width.constant == 32 and not is_split:
         return "shared memory with a slot per warp"
     # A number of threads is divided by the block's size on its way to the grid.
     divided = (size for size in launch.grid if not _is_whole_warps(size))

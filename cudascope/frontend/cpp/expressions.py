@@ -143,7 +143,8 @@ class Expressions:
 
     def tagged_type(self, node: Syntax) -> ir.Node:
         name = node.child_by_field_name("name")
-        return self.lower(name) if name else ir.Name(*self.span(node), "struct")
+        tag = "union" if node.type == "union_specifier" else "struct"
+        return self.lower(name) if name else ir.Name(*self.span(node), tag)
 
     def type_of(self, node: Syntax, pointers: int = 0) -> ir.Type:
         """The type that a declaration, parameter or type descriptor starts with."""

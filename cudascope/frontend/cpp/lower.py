@@ -17,6 +17,8 @@ _RESULT = re.compile(
 )
 _SPECIFIER = re.compile(r"\b(?:__\w+__|inline|static|constexpr|extern|virtual|explicit|friend)\b")
 _SIMPLE_RESULT = re.compile(r"\s*+(\w++)\s*+")
+#: A field is parsed as a local, which can't have a width in bits.
+_BIT_WIDTH = re.compile(r":(?<!::)\s*+\d++")
 _DECLARATION_PREFIX = re.compile(r"\btemplate\s*+<\s*+>|\b[A-Z_]{3,}+\s*+\(\s*+\)(?=\s*+\w)")
 _TRAILING_RESULT = re.compile(
     r"->\s*+(?:std::)?((?:unsigned|long|int|u?int\d\d_t)\b(?:\s+(?:long|int)\b)*)\s*+$"
@@ -192,7 +194,8 @@ def _declaration(definition: Definition) -> ir.Code:
         prefix += ("typedef " if definition.kind is Kind.ALIAS else "") + header.split()[-1] + " "
     elif not text.startswith("using"):
         flat = heads.flatten(text)
-        spans = [match.span() for match in _DECLARATION_PREFIX.finditer(flat.partition("=")[0])]
+        head = flat.partition("=")[0]
+        spans = [m.span() for p in (_DECLARATION_PREFIX, _BIT_WIDTH) for m in p.finditer(head)]
         text = blank_spans(text, [(0, len(flat) - len(flat.lstrip())), *spans])
     parse = Parse(prefix, text, ";}", definition.start)
     items = parse.body().items

@@ -36,6 +36,7 @@ _RESPELLINGS = (
     (re.compile(r"typeid\b"), "sizeof"),
     (re.compile(r"operator(?:\+\+|--|\(\)|\[\])(?=\()"), "operator__"),
 )
+_RIGHT_SHIFT = re.compile(r">>(?<!>>>)(?=\s*+(\w))")
 #: Each finds, as group 1, something that the grammar doesn't expect there.
 _STRAY = [
     re.compile(pattern)
@@ -116,6 +117,9 @@ def repair(code: str, *, is_macro: bool = False) -> Repaired:
     for pattern, spelling in _RESPELLINGS:
         for match in pattern.finditer(text):
             put(buffer, *match.span(), spelling)
+    for match in _RIGHT_SHIFT.finditer(text):
+        if _is_shift(text, match):
+            put(buffer, *match.span(), "<<")
     for pattern in _STRAY:
         for match in pattern.finditer(text):
             put(buffer, *match.span(1))
@@ -124,6 +128,18 @@ def repair(code: str, *, is_macro: bool = False) -> Repaired:
     _end_macro_calls(buffer.decode(), buffer)
     result.text = buffer.decode()
     return result
+
+
+def _is_shift(text: str, match: re.Match[str]) -> bool:
+    """Whether a `>>` can't close two templates: a number follows it, or only one `<` comes before.
+
+    In `i < n >> 1` the grammar would still read `i<n>` as a template.
+    """
+    if match[1].isdigit():
+        return True
+    before = text[max(match.start() - _LOOK_BACK, 0) : match.start()]
+    start = max(map(before.rfind, ";{}"))
+    return start >= 0 and before.count("<", start) == 1
 
 
 def put(buffer: bytearray, start: int, end: int, text: str = "") -> None:

@@ -256,7 +256,11 @@ class Statements(Expressions):
     def assertion(self, node: Syntax) -> ir.Node:
         """Templates have many a `static_assert`, so only one that may test a width is kept."""
         test = node.child_by_field_name("condition")
-        return self.lower(test) if _WIDTH.search(self.spelling(test)) else self.nothing(node)
+        if not _WIDTH.search(self.spelling(test)):
+            return self.nothing(node)
+        at, end = self.span(node)
+        callee = ir.Name(at, at + len("static_assert"), "static_assert")
+        return ir.Call(at, end, callee, self.each(node))
 
     def nothing(self, node: Syntax) -> ir.Node:
         return ir.Block(*self.span(node), ())

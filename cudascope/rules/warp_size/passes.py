@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.semantics.resolver import is_value
+from cudascope.analysis.widths.hints import host_uses
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.sites import named, related
@@ -57,9 +57,7 @@ def split_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     own = program.branch_mask(symbol)
     split = own & conditions.host & ~(own >> 1) & ~conditions.cuda
     split &= sum({(mask & conditions.device) >> 1 for mask in others})
-    users = context.users_of(symbol) if split and symbol in values else []
-    hosts = [s for s in users if s.kind is FUNCTION and not context.is_device(s)]
-    uses = [Site(host, name) for host in hosts for name in program.body(host).named(symbol.name)]
+    uses = host_uses(context, symbol) if split and symbol in values else []
     if uses and (value := program.body(symbol).value):
         site, name = named(context, Site(symbol, value))
         message = (

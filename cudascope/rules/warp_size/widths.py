@@ -133,7 +133,7 @@ def _hazard(
     context: Context, run: Evaluation, literal: Site, uses: list[Use], conflicts: Conflicts
 ) -> Hazard:
     site, name = named(context, literal)
-    what = f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
+    what = _title(site, name)
     places = [related(use.site, use.role) for use in uses]
     message = f"{what} fixes " + (
         "the warp width at 32." if name else f"{uses[0].role} for 32 lanes."
@@ -154,6 +154,10 @@ def _hazard(
     return hazard if site.symbol.kind is FUNCTION else context.held_by(hazard, holders)
 
 
+def _title(site: Site, name: str) -> str:
+    return f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
+
+
 def _statement(context: Context, site: Site) -> int:
     """The offset of the statement, or the head of one, that a site is in."""
     node = site.node
@@ -170,10 +174,12 @@ def named_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     """Names add the widths that no device code shows, such as the host's. They prove no fault."""
     for literal in hints.named_literals(context, symbol):
         site, name = named(context, literal)
-        what = f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
-        message, subject = f"{what} fixes the warp width at 32.", subject_of(site, name)
+        message = f"{_title(site, name)} fixes the warp width at 32."
+        subject = subject_of(site, name)
         mask = context.conditions.both_passes(context.program.compiled(symbol, site.node.at))
         facts: Facts = {"named": True, "statement": _statement(context, site)}
+        uses = hints.host_uses(context, symbol) if name == symbol.name else ()
         yield context.hazard(
-            FIXED, symbol, site.node, message, mask=mask, subject=subject, facts=facts
-        )
+            FIXED, symbol, site.node, message, mask=mask, subject=subject, facts=facts,
+            related=[related(use, "used on the host") for use in uses],
+        )  # fmt: skip
