@@ -76,6 +76,9 @@ def enter(
     if code.result and (code.result.pointers or _is_reference(code.result)):
         # The result may point into one of them, so equal contents aren't enough.
         key += tuple((place.root, place.path) for place in shared)
+    elif code.initialisers:
+        # So may a member that a constructor binds to one.
+        key += tuple((place.root, place.path) for place in shared if place is not scope.this)
 
     def compute() -> tuple[Value, list[Value]]:
         m.calls.append(symbol)
