@@ -30,8 +30,8 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
         if overloaded := m.special_member(op, left, site, right):
             return overloaded
         left, right = m.as_number(left, site), m.as_number(right, site)
-    if op in ("|", "<<") and left.flags & THREAD and (part := _as_split(m, op, left, right, site)):
-        return part
+    if op in ("|", "<<") and left.flags & THREAD and (done := _as_split(m, op, left, right, site)):
+        return done
     result = m.math.binary(op, left, right)
     result.typed_at = site
     if left.terms is None or right.terms is None:
