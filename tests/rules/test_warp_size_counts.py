@@ -230,6 +230,32 @@ void plan(int n, int *out) {
   const int warps = ceil_div(n, 32); // warp-size-fixed
   const int most_threads = 32 * 32;
 }""",
+    "a limit of one item a lane": """
+__global__ void k(int *v, int peers, int stages) {
+  assert(peers <= 32); // warp-size-fixed
+  if (stages <= 32) v[1] = 0;
+  if (threadIdx.x % 32 == 0) v[0] = 0; // warp-size-fixed
+}""",
+    "a count of bits that came through a shuffle": """
+__global__ void k(unsigned *v) {
+  const unsigned own = threadIdx.x & (warpSize - 1);
+  const unsigned bits = __shfl_sync(~0ull, own * 7, own ^ 1, 8);
+  v[bits >> 5] = bits & 0x1f;
+}""",
+    "32 warps of a named width": f"""
+{KERNEL}
+void run(float *v) {{
+  const int warp_size = 32; // warp-size-fixed
+  k<<<1, warp_size * 32>>>(v);
+}}""",
+    "a mix in a helper that nothing calls": """
+#define W 32 // warp-size-fixed
+__device__ int idle(int v) {
+  const int job = threadIdx.x % W == 0 ? v : 0;
+  return __shfl_sync(~0ull, job, 0);
+}
+__global__ void k(int *v) { if (threadIdx.x % W == 0) v[threadIdx.x / W] = 1; }
+void run(int *v) { k<<<1, 64>>>(v); }""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",

@@ -36,10 +36,13 @@ from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Valu
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
+from cudascope.analysis.widths.hints import is_assertion
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
 from cudascope.model.fix import is_compat_header
+from cudascope.program.files import Symbol
 
+_HANDED_ON = frozenset({"shuffle", "exchange", *lane_masks.KINDS})
 _TREE = "the last steps of a reduction"
 
 
@@ -75,8 +78,17 @@ class DeviceUses:
         if self.has_warps:
             taken = {use.site for use in splits}
             rest = (each for each in operations if each.site not in taken)
+            found += self._asserted(operations, {use.site.symbol for use in found})
             found += Counts(run, self.has_lanes, self._bit_numbers, found).uses(rest)
         self.uses = _without_other_32s(run, [use for use in found if use.literals])
+
+    def _asserted(self, operations: list[Operation], in_warps: set[Symbol]) -> Iterator[Use]:
+        """As `assert(peers <= 32)` in a function with lanes, where each lane takes one."""
+        for test in operations:
+            if (test.op, test.right.constant) == ("<=", 32) and test.site.symbol in in_warps:
+                body = self._context.program.body(test.site.symbol)
+                if is_assertion(body.parents.get(test.site.node)):
+                    yield Use(test.site, "a limit of one item a lane", width_literals(test.right))
 
     def _counts_warps(self, operation: Operation) -> bool:
         """As `blockDim.x / 32`."""
@@ -204,8 +216,13 @@ class DeviceUses:
 
 
 def _counts_threads(index: Value) -> bool:
-    """Whether it goes up by one from thread to thread, unlike `4 * threadIdx.x`."""
-    steps = (t for t, factor in (index.terms or {}).items() if t.flags & THREAD and factor == 1)
+    """Whether it goes up by one from thread to thread, unlike `4 * threadIdx.x`.
+
+    What a shuffle or a ballot gave is data, even if a thread's number went into it.
+    """
+    steps = [t for t, factor in (index.terms or {}).items() if t.flags & THREAD and factor == 1]
+    if any(source.kind in _HANDED_ON for source in index.sources):
+        steps = [term for term in steps if term.operands]
     return any(term.op != "%" or _counts_threads(term.operands[0]) for term in steps)
 
 

@@ -116,9 +116,13 @@ def _sizes_in_warps(call: ir.Call, holder: str) -> bool:
     return call.name.lower() != "min" and is_named(holder, "block_size", "block")
 
 
+def is_assertion(node: ir.Node | None) -> bool:
+    return isinstance(node, ir.Call) and bool(_ASSERTING.search(node.name))
+
+
 def _is_asserted(test: ir.Binary, call: ir.Node | None) -> bool:
     """As in `assert(prop.warpSize == 32)`, or a test of 32 whose message speaks of warps."""
-    if not isinstance(call, ir.Call) or not _ASSERTING.search(call.name):
+    if not is_assertion(call):
         return False
     messages = (each.value for each in ir.walk(call) if isinstance(each, ir.Text))
     is_width = test.op == "==" and any(is_named(_name(n), "width") for n in test.children() if n)

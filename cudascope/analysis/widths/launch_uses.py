@@ -39,7 +39,8 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
 
 def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -> str:
     other = operation.left if width is operation.right else operation.right
-    is_scale = (operation.op, width.constant) in (("*", 32), ("<<", 5))
+    # In `32 * 32` the values can't tell which is the width.
+    is_scale = (operation.op, width.constant) in (("*", 32), ("<<", 5)) and other.constant != 32
     split = arithmetic.splitting(operation.op, operation.left, operation.right)
     is_split = split is not None and split[2] == 32
     x = launch.block[0]

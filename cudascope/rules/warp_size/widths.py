@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Evaluation
 from cudascope.analysis.dataflow.values import Site
+from cudascope.analysis.unused_code import UnusedCode
 from cudascope.analysis.widths import hints
 from cudascope.analysis.widths.conflicts import Conflicts
 from cudascope.analysis.widths.device_uses import DeviceUses
@@ -105,11 +106,20 @@ def _one_rule_a_place(context: Context, hazards: list[Hazard]) -> Iterator[Hazar
         statements.setdefault(statement, []).append(hazard)
     for group in statements.values():
         decisive = [each for each in group if each.targets & wide] or group
+        if len({each.rule for each in decisive}) > 1:
+            # A mix in code that nothing runs is no fault of the live code that shares the number.
+            live = [each for each in decisive if not _is_unused(context, each)]
+            decisive = live if any("named" not in each.facts for each in live) else decisive
         first = min(decisive, key=lambda each: (each.rule != MIXED.id, "named" in each.facts))
         others = (RelatedLocation(each.location, "the same width") for each in group)
         whole = merging.joined([first, *group])
         places = merging.one_per_line((*whole.related, *others), first.location)
         yield replace(whole, related=places, facts={})
+
+
+def _is_unused(context: Context, hazard: Hazard) -> bool:
+    holders = map(context.program.symbol, hazard.holders)
+    return any(map(context.analysis(UnusedCode).has, holders))
 
 
 @instance_check(MIXED, FIXED, merge=_one_rule_a_place)
@@ -144,7 +154,7 @@ def _hazard(
         where = f" in `{use.site.symbol.name}`" if use.site.symbol is not site.symbol else ""
         message = f"{what} fixes {use.role}{where} for 32 lanes, but {clash}."
         places.insert(0, related(wide.site, clash))
-    holders = [use.site.symbol for use in uses]
+    holders = [use.site.symbol for use in uses] + ([run.root] if wide else [])
     hazard = hazard_at(
         context, run, MIXED if wide else FIXED, site, message,
         subject=subject_of(site, name), related=places, holders=holders,
