@@ -41,16 +41,11 @@ from cudascope.model.hazard import Hazard
 from cudascope.model.location import Location
 from cudascope.model.settings import Settings
 from cudascope.model.triage import Baseline
-from cudascope.pipeline.cache import Cache, cache_folder
 from cudascope.pipeline.indexing import Indexer, Progress
-from cudascope.pipeline.linking import link
+from cudascope.pipeline.opening import Opened
 from cudascope.pipeline.runtime import analysis_runtime, with_large_stack
 from cudascope.pipeline.selection import settle_selection
-from cudascope.pipeline.snapshots import Snapshots
-from cudascope.program.compile_commands import read_database
-from cudascope.program.preprocessor.includes import IncludeResolver
 from cudascope.program.program import Program
-from cudascope.program.rescans.resume import next_snapshot
 from cudascope.rules import RULES
 from cudascope.rules.framework.check import Check
 from cudascope.rules.framework.run import find_hazards
@@ -77,19 +72,10 @@ def run(
         settings, tree, [*tree.files, *map(path_for_globs, unread)]
     )
     with analysis_runtime():
-        database = read_database(tree, settings.compile_commands)
-        settings = replace(settings, defines={**database.defines, **settings.defines})
-        cache = Cache(cache_folder(settings, tree.folder))
-        indexer = Indexer(tree, cache, settings)
-        resolver = IncludeResolver(tree, database.search_path, bool(settings.compile_commands))
-        sources, skipped = indexer.index(resolver, database.forced_includes, report)
-        unread = still_unread([*unread, *skipped], sources, settings)
-        report("Linking", 0, 3)
-        snapshots = Snapshots(cache, sources, settings)
-        last = snapshots.last()
-        context = link(replace(sources, lowered=last.lowered), settings, targets, last, indexer)
-        context.program.notes += database.notes
-        context.program.blind_spots += (*database.blind_spots, *unread)
+        opened = Opened(tree, settings, targets, report)
+        context, indexer, settings = opened.context, opened.indexer, opened.context.program.settings
+        unread = still_unread([*unread, *opened.skipped], opened.sources, settings)
+        context.program.blind_spots += unread
         report("Checking", 1, 3)
         stamped = stamps(context)
         measured = measure_files(context, stamped)
@@ -99,10 +85,7 @@ def run(
         assessment = _assess(
             context, hazards, measured(), stamped, targets, tree, indexer, baseline
         )
-        state = context.runner.state
-        if cache.is_on and state.has_news and not indexer.is_disturbed:
-            snapshots.keep(next_snapshot(context.program, state, last))
-        cache.prune()
+        opened.keep()
         assessment = replace(
             assessment,
             coverage=with_unjudged(assessment.coverage, context.program, unread, tree),
@@ -117,14 +100,7 @@ def linked(path: Path, settings: Settings) -> Context:
     """The first stages alone, with no cache: a context to ask about the program."""
     tree = Tree(path)
     settings, _ = settle_selection(replace(settings, cache=False), tree, tree.files)
-    database = read_database(tree, settings.compile_commands)
-    settings = replace(settings, defines={**database.defines, **settings.defines})
-    cache = Cache(cache_folder(settings, tree.folder))
-    indexer = Indexer(tree, cache, settings)
-    resolver = IncludeResolver(tree, database.search_path)
-    sources, _ = indexer.index(resolver, database.forced_includes, lambda *progress: None)
-    last = Snapshots(cache, sources, settings).last()
-    return link(sources, settings, load_targets(settings.targets), last, indexer)
+    return Opened(tree, settings, load_targets(settings.targets), lambda *progress: None).context
 
 
 def _assess(

@@ -5,7 +5,6 @@ from collections.abc import Container, Iterator, Mapping
 from cudascope.analysis.dataflow.launches import APIS, OPT_IN
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.jitify import JITIFY
-from cudascope.analysis.semantics.resolver import named_by
 from cudascope.incremental.query import query, table_query
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION, MACRO
@@ -14,7 +13,6 @@ from cudascope.program.files import HOST, Symbol
 
 #: A statement with one of these numbers may use the warp's width, whatever it goes on to.
 _WIDTHS = (31, 32)
-_CODE = (FUNCTION, MACRO)
 
 
 @table_query()
@@ -22,13 +20,12 @@ def _launching(context: KernelContext) -> Mapping[str, None]:
     """The names of the functions and macros that may lead to a launch or an opt-in."""
     program = context.program
     configured = (each.name.rpartition("::")[2] for each in program.settings.launch_wrappers)
-    apis = {*APIS, *configured, *OPT_IN["setters"], JITIFY["configure"]}
-    found = level = {*context.launches.hosts, *program.mentions.among(apis)}
+    found = level = {*context.launches.host_names, *APIS, *configured, *OPT_IN["setters"]}
     for _ in range(limits.CALLER_LEVELS + 1):
-        users = program.users(named_by(each) for each in level if each.kind in _CODE)
-        level = {each for each in users if program.specifiers.space(each) == HOST} - found
+        users = (each for each in program.mentions.among(level) if each.kind in (FUNCTION, MACRO))
+        level = {each.name for each in users if program.specifiers.space(each) == HOST} - found
         found = found | level
-    return dict.fromkeys(sorted(apis.union(named_by(s).name for s in found if s.kind in _CODE)))
+    return dict.fromkeys(sorted({*found, JITIFY["configure"]}))
 
 
 @query

@@ -6,7 +6,7 @@ A helper has one text for all its callers, so the kernels that share one get one
 import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, INTRINSICS
@@ -59,12 +59,13 @@ class Widths:
         self._program = bench.program
         self._reach = bench.context.reach
         self._families: dict[KernelSet, Family] = {}
+        self._users = cache(lambda symbol: bench.program.users([symbol], _MOST_RELATIVES))
 
     def family(self, symbol: Symbol) -> Family:
         if kernels := self._reach.mask([symbol]):
             return self.of_kernels(kernels)
         # Code that no kernel reaches goes with its callers, and with all that they call.
-        callers = _closure([symbol], lambda each: self._program.users([each], _MOST_RELATIVES))
+        callers = _closure([symbol], self._users)
         relatives = _closure(callers, self._reach.uses)
         ids = {each.id for each in relatives}
         is_mixed = any(not ids.isdisjoint(each) for each in self._conflicts)
@@ -123,7 +124,7 @@ class Widths:
         """Whether a port has given the width as 64: in a branch of its own, or in HIP's source."""
         program, cuda = self._program, self._bench.context.conditions.cuda
         is_hip = symbol.file.unit.is_hip
-        if not (is_hip or symbol.file.unit.branches):
+        if not (is_hip or self._has_foreign_branch(symbol)):
             return False
         is_width = bool(_WIDTH_NAME.search(plain(symbol.name)))
         if symbol.kind is FUNCTION and not (is_width or self._bench.context.is_device(symbol)):
@@ -137,6 +138,13 @@ class Widths:
                 if is_width or splits or names:
                     return True
         return False
+
+    def _has_foreign_branch(self, symbol: Symbol) -> bool:
+        """Whether nvcc skips all or part of a definition. Asking this spares parsing it."""
+        start, end = symbol.definition.start, symbol.definition.end
+        inside = (each.body for each in symbol.file.unit.branches if start < each.at < end)
+        masks = (self._program.branch_mask(symbol, at) for at in (symbol.at, *inside))
+        return not all(mask & self._bench.context.conditions.cuda for mask in masks)
 
     def _is_sized_by_host(self, number: int) -> bool:
         """Whether a function that launches a kernel asks the device for its width."""
@@ -164,7 +172,9 @@ def _closure(first: Iterable[Symbol], step: Callable[[Symbol], Iterable[Symbol]]
     found = list(first)
     seen = set(found)
     for symbol in found:
+        if len(found) >= _MOST_RELATIVES:
+            break
         new = [each for each in step(symbol) if each not in seen][: _MOST_RELATIVES - len(found)]
         seen.update(new)
-        found += new if len(found) < _MOST_RELATIVES else ()
+        found += new
     return found
