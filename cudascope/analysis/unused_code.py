@@ -47,6 +47,13 @@ class UnusedCode:
             self._known[symbol] = is_unused or self.is_left_over(symbol.file)
         return self._known[symbol]
 
+    def is_given_up(self, unused: Symbol) -> bool:
+        """Whether it is left over, or has launches that are all switched off."""
+        kernels, launches = self._program.kernels, self._context.launches
+        reaching = [kernels[number] for number in bits(self._context.reach.mask([unused]))]
+        is_switched_off = bool(reaching) and all(map(launches.of, reaching))
+        return is_switched_off or self.is_left_over(unused.file)
+
     def is_left_over(self, file: File) -> bool:
         """Whether it is a header of kernels that a whole program neither includes nor launches."""
         program = self._program

@@ -17,7 +17,10 @@ _IN_KERNELS = frozenset({"device-language", "precision", "warp-intrinsic"})
 
 
 def doubt_unused(context: Context, findings: Iterable[Finding]) -> list[Finding]:
-    """Lowers their confidence. They still count and are priced, since the code is there to port."""
+    """Says so, and lowers their confidence unless the code may just be waiting for its first use.
+
+    They still count and are priced, since the code is there to port.
+    """
     unused = context.analysis(UnusedCode)
 
     def judged(finding: Finding) -> Finding:
@@ -25,13 +28,16 @@ def doubt_unused(context: Context, findings: Iterable[Finding]) -> list[Finding]
         is_fault = not effects.isdisjoint((Effect.WRONG, Effect.BLOCKED))
         if not is_fault or not finding.holders or finding.confidence is Confidence.LOW:
             return finding
-        holders = map(context.program.symbol, finding.holders)
+        holders = list(map(context.program.symbol, finding.holders))
         if not all(map(unused.has, holders)):
             return finding
         if Effect.BLOCKED in effects and _stops_the_build(context, finding):
             return finding
         message = f"{finding.message} Nothing in the project runs this code."
-        return replace(finding, confidence=Confidence.LOW, message=message)
+        # A gate has to stop a wrong result in code that was added ahead of its launch or its call.
+        is_waiting = Effect.WRONG in effects and not all(map(unused.is_given_up, holders))
+        confidence = finding.confidence if is_waiting else Confidence.LOW
+        return replace(finding, confidence=confidence, message=message)
 
     return list(map(judged, findings))
 

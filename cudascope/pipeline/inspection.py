@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import printing
-from cudascope.analysis.launches import host_code
+from cudascope.analysis.dataflow.engine import Engine
 from cudascope.analysis.launches.instances import evaluate
 from cudascope.model.errors import CudascopeError
 from cudascope.model.index import FUNCTION
@@ -34,7 +34,7 @@ def _lines(context: Context, symbol: Symbol) -> Iterator[str]:
     for root in context.program.body(symbol).code.roots():
         yield from printing.tree(root)
     if context.program.specifiers.space(symbol) == HOST:
-        runs = host_code.alone(context, symbol).evaluations
+        runs = list(Engine(context).run(symbol, context.conditions.host))
     else:
         runs = evaluate(context, symbol).evaluations
     for run in runs:

@@ -1,4 +1,4 @@
-"""A fault in code that nothing runs is reported with low confidence."""
+"""A fault in code that nothing runs says so, and has low confidence if the code was given up."""
 
 import pytest
 from marked import only
@@ -11,14 +11,16 @@ MASKED = "__device__ int first(int n) { return __shfl_sync(0xffffffff, n, 0); }\
 
 def confidence(scan, code, rule, use="", launch=""):
     result = scan(code + LIVE.replace("USE", use).replace("LAUNCH", launch))
-    return only(result, rule).confidence
+    finding = only(result, rule)
+    is_waiting = finding.confidence != "low" and "Nothing in the project runs" in finding.message
+    return "high, unused" if is_waiting else finding.confidence
 
 
 @pytest.mark.parametrize(
     ("launch", "wanted"),
     [
-        ("", "low"),
-        ("\n#if 0\nk<<<1, 64>>>(v);\n#endif\n", "low"),
+        ("", "high, unused"),
+        ("\n#if 0\nk<<<1, 64>>>(v);\n#endif\n", "high, unused"),
         ("int mode = 2; if (mode == 1) k<<<1, 64>>>(v)", "low"),
         ("int mode = 1; if (mode == 1) k<<<1, 64>>>(v)", "high"),
         ("int mode = 2; parse(mode); if (mode == 1) k<<<1, 64>>>(v)", "high"),
@@ -42,14 +44,14 @@ def test_kernels_that_are_launched_out_of_sight_are_in_use(scan):
 @pytest.mark.parametrize(
     ("more", "use", "wanted"),
     [
-        ("", "", "low"),
+        ("", "", "high, unused"),
         ("", "*v = vote(*v)", "high"),
-        ("__device__ int outer(int n) { return vote(n); }\n", "", "low"),
-        ("__global__ void idle(int *v) { *v = vote(*v); }\n", "", "low"),
+        ("__device__ int outer(int n) { return vote(n); }\n", "", "high, unused"),
+        ("__global__ void idle(int *v) { *v = vote(*v); }\n", "", "high, unused"),
         ("#define JOIN(a, b) a##b\n", "*v = JOIN(vo, te)(*v)", "high"),
-        ("__device__ int vote(float x) { return x > 0; }\n", "", "low"),
+        ("__device__ int vote(float x) { return x > 0; }\n", "", "high, unused"),
         ("__device__ int vote(float x) { return vote(int(x)); }\n", "*v = vote(1.f)", "high"),
-        ("int tally(int n) { int vote = n; return vote; }\n", "", "low"),
+        ("int tally(int n) { int vote = n; return vote; }\n", "", "high, unused"),
         ("", "int n = vote(*v); { int vote = n; *v = vote; }", "high"),
         ("__device__ unsigned (*table)(int) = vote;\n", "", "high"),
     ],
@@ -68,6 +70,12 @@ def test_a_function_runs_only_through_live_code(scan, more, use, wanted):
 )
 def test_a_compiler_refuses_unused_code_unless_it_is_a_bare_template(scan, code, wanted):
     assert confidence(scan, code, "mask-32-bit") == wanted
+
+
+def test_a_helper_is_given_up_with_its_kernel(scan):
+    code = f"{VOTE}__global__ void k(int *v) {{ *v = vote(*v); }}\n"
+    launch = "int mode = 2; if (mode == 1) k<<<1, 64>>>(v)"
+    assert confidence(scan, code, "ballot-truncated", launch=launch) == "low"
 
 
 def test_unused_code_is_counted_and_priced_in_full(scan):

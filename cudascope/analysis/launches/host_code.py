@@ -4,12 +4,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cudascope.analysis.dataflow.engine import Engine, Inputs, are_complete, may_go_on, steps_of
-from cudascope.analysis.dataflow.events import Call, Evaluation
+from cudascope.analysis.dataflow.events import (
+    Call,
+    Evaluation,
+    Event,
+    ExternalCall,
+    Launch,
+    Operation,
+)
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Cell, Record, Value, key_of
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.inputs import is_open, is_up_to_callers
-from cudascope.analysis.launches.slicing import outside_slice
+from cudascope.analysis.launches.slicing import launching, outside_slice
 from cudascope.analysis.semantics.resolver import named_by
 from cudascope.incremental.query import query
 from cudascope.model import limits
@@ -31,8 +38,27 @@ class HostRuns(NamedTuple):
 @query
 def alone(context: KernelContext, function: Symbol) -> HostRuns:
     engine = Engine(context, skipped=outside_slice(context, function))
-    evaluations = list(engine.run(function, context.conditions.host))
+    evaluations = _run(context, engine, function, context.conditions.host, Inputs())
     return HostRuns(evaluations, are_complete(evaluations), steps_of(evaluations))
+
+
+def _run(
+    context: KernelContext, engine: Engine, function: Symbol, configs: int, inputs: Inputs
+) -> list[Evaluation]:
+    """Host evaluations are kept until the scan ends, so they keep only what bears on a launch."""
+    leading = launching(context)
+
+    def is_kept(event: Event) -> bool:
+        if type(event) is Call:
+            return any(each.name in leading for each in event.function.symbols[:1])
+        if type(event) is ExternalCall:
+            return event.name in leading
+        return type(event) in (Launch, Operation)
+
+    runs = list(engine.run(function, configs, inputs))
+    for run in runs:
+        run.events, run.entered, run.unresolved = list(filter(is_kept, run.events)), set(), []
+    return runs
 
 
 @query
@@ -88,7 +114,7 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
     for inputs, configs in pending:
         if is_spent := not may_go_on(evaluations):
             break
-        runs = list(engine.run(function, configs, inputs))
+        runs = _run(context, engine, function, configs, inputs)
         evaluations += runs
         # A template may dispatch by calling itself with the next size.
         for call, _ in _by_callee(runs).get(function, ()):

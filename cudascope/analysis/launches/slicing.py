@@ -16,7 +16,7 @@ _WIDTHS = (31, 32)
 
 
 @table_query()
-def _launching(context: KernelContext) -> Mapping[str, None]:
+def launching(context: KernelContext) -> Mapping[str, None]:
     """The names of the functions and macros that may lead to a launch or an opt-in."""
     program = context.program
     configured = (each.name.rpartition("::")[2] for each in program.settings.launch_wrappers)
@@ -31,7 +31,7 @@ def _launching(context: KernelContext) -> Mapping[str, None]:
 @query
 def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node]:
     """The statements that can be skipped. It goes by names, so it may keep too many."""
-    body, goals = context.program.body(function).code.body, _launching(context)
+    body, goals = context.program.body(function).code.body, launching(context)
     statements = list(_statements(body, ()))
     words = {node: _words(context, function, node) for node, _ in statements}
     # Calling a local lambda that launches is as good as launching.
