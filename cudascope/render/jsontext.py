@@ -16,8 +16,7 @@ def dumps(document: object) -> str:
     """Indented ASCII, which no locale garbles and no terminal or CI log acts on."""
     try:
         # Many times faster than the standard library.
-        data = msgspec.json.format(msgspec.json.encode(document), indent=2)
-        text = data.decode("ascii", _ESCAPE)
+        text = msgspec.json.format(msgspec.json.encode(document), indent=2).decode("ascii", _ESCAPE)
     except UnicodeEncodeError:  # it refuses the lone surrogates of a path that isn't UTF-8
         text = json.dumps(document, indent=2)
     return text.replace("\x7f", "\\u007f").replace("##", "#\\u0023") + "\n"

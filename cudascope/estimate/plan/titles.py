@@ -16,7 +16,7 @@ from cudascope.targets import LIBRARIES
 _WIDTH = 56
 #: For an item that holds all the work of its kind, and for one that holds some.
 _TITLES: dict[KindName, tuple[str, str]] = {
-    "setup": ("Set up the toolchain, the build and the tests", ""),
+    "setup": ("Set up the toolchain, the build and CI", ""),
     "ported": ("Build and test the port that exists", ""),
     "shared": (
         "Port the shared helpers, and fix the root causes that kernels share",
