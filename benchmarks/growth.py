@@ -104,7 +104,7 @@ def macro_depth(n):
 SHAPES = {
     "files": (files, 200),
     "length of one file": (length, 200),
-    "kernels that share helpers": (shared_helpers, 500),
+    "kernels that share helpers": (shared_helpers, 200),
     "depth of calls": (call_depth, 1000),
     "depth of includes": (include_depth, 1000),
     "depth of macros": (macro_depth, 5000),

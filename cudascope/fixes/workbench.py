@@ -1,9 +1,11 @@
 """What a fixer works with: the program, its texts, and the draft of a fix."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import TypeAlias, TypeVar
 
 from cudascope.analysis.context import Context
@@ -22,6 +24,7 @@ Shared = TypeVar("Shared")
 NOT_LITERAL = "the code is in a string, or a macro or a template puts it together"
 _LINE_WORDS = ("__LINE__", "__builtin_LINE", "source_location")
 _QUOTES_ARGUMENT = re.compile(r"(?<!#)#[ \t]*(?!#|define\b)\w")
+_START = attrgetter("definition.start")
 
 
 @dataclass
@@ -56,6 +59,7 @@ class Workbench:
         self.hazards = hazards
         self.text = text
         self._sources: dict[File, Source] = {}
+        self._written: dict[File, list[Symbol]] = {}
         self._shared: dict[object, object] = {}
 
     @cached_property
@@ -96,9 +100,18 @@ class Workbench:
 
     def symbol_at(self, file: File, at: int) -> Symbol | None:
         """The innermost definition that is written around an offset."""
-        own = (s for s in file.symbols if not s.expansion)
-        around = (s for s in own if s.definition.start <= at < s.definition.end)
-        return min(around, key=lambda s: s.definition.end - s.definition.start, default=None)
+        if file not in self._written:
+            own = (each for each in file.symbols if not each.expansion)
+            self._written[file] = sorted(own, key=_START)
+        symbols = self._written[file]
+        # Definitions nest, so the innermost is among the last to start before the offset.
+        for position in reversed(range(bisect_right(symbols, at, key=_START))):
+            if at < symbols[position].definition.end:
+                start = _START(symbols[position])
+                twins = symbols[bisect_left(symbols, start, key=_START) : position + 1]
+                around = (each for each in twins if at < each.definition.end)
+                return min(around, key=lambda each: each.definition.end)
+        return None
 
     def node(self, hazard: Hazard, kind: type[NodeType]) -> tuple[Source, Symbol, NodeType]:
         """The node that a hazard points at."""
