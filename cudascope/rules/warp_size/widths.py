@@ -154,7 +154,10 @@ def _hazard(
         where = f" in `{use.site.symbol.name}`" if use.site.symbol is not site.symbol else ""
         message = f"{what} fixes {use.role}{where} for 32 lanes, but {clash}."
         places.insert(0, related(wide.site, clash))
-    holders = [use.site.symbol for use in uses] + ([run.root] if wide else [])
+    holders = [use.site.symbol for use in uses]
+    if wide and not run.launches:
+        # Whether anything runs this mix then depends on the root, too.
+        holders.append(run.root)
     hazard = hazard_at(
         context, run, MIXED if wide else FIXED, site, message,
         subject=subject_of(site, name), related=places, holders=holders,
