@@ -35,6 +35,8 @@ class Conflicts:
 
     def of(self, use: Use) -> Source | None:
         """What spans the hardware's warp, and meets this use of a 32."""
+        if use.beyond and self._decides():
+            return use.beyond
         direct = _ordered(filter(self._is_wide, use.against))
         return direct[0] if direct else self._wide.get(use.makes) if use.makes else None
 
@@ -78,10 +80,13 @@ class Conflicts:
             trees = (each for each in self._narrow & value.sources if each.kind == "exchange")
             self._wide.update({each: leaders[0] for each in trees if each not in self._wide})
 
+    def _decides(self) -> bool:
+        """The code that a wide target compiles decides, if there is such a target."""
+        return not self._context.wide or bool(self._run.configs & self._context.wide)
+
     def _is_wide(self, source: Source) -> bool:
         """Whether it follows the hardware: as `warpSize` does, a vote, or a port's own 64."""
-        if self._context.wide and not self._run.configs & self._context.wide:
-            # The code that a wide target compiles decides, and this isn't it.
+        if not self._decides():
             return False
         if source.kind == "width" or source in self._harmless:
             return source not in self._harmless

@@ -14,6 +14,7 @@ class Use(NamedTuple):
 
     It `makes` a lane, a warp's number or a span that other code depends on. `against` has the
     sources of the value that the 32 is combined with. A `weak` use may be 32 of something else.
+    `beyond` is a read of the hardware's width that reaches past the 32 threads that take part.
     """
 
     site: Site
@@ -22,6 +23,7 @@ class Use(NamedTuple):
     makes: Source | None = None
     against: frozenset[Source] = NONE
     is_weak: bool = False
+    beyond: Source | None = None
 
 
 def width_literals(value: Value, *others: int) -> frozenset[Literal]:

@@ -13,6 +13,7 @@ from cudascope.analysis.widths.conflicts import Conflicts
 from cudascope.analysis.widths.device_uses import DeviceUses
 from cudascope.analysis.widths.launch_uses import launch_uses
 from cudascope.analysis.widths.layouts import layout_uses
+from cudascope.analysis.widths.partial_warps import partial_warp_uses
 from cudascope.analysis.widths.use import Use
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
@@ -126,6 +127,7 @@ def _is_unused(context: Context, hazard: Hazard) -> bool:
 def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
     device = DeviceUses(context, run)
     every = [*device.uses, *layout_uses(run), *launch_uses(run, device)]
+    every += partial_warp_uses(context, run)
     conflicts = Conflicts(context, run, every)
     found: dict[Site, list[Use]] = {}
     for use in every:
