@@ -28,6 +28,7 @@ def fix(request: Request, in_place: bool, unsafe: bool, output: Path | None) -> 
     from cudascope.pipeline.fixing import fix as run_fixes
     from cudascope.render import fix_summary, patch
     from cudascope.render.escape import printable
+    from cudascope.sources.write import write_all
 
     settings = replace(request.config.settings, targets=(_target(request),))
     with progress_bar() as progress:
@@ -39,6 +40,9 @@ def fix(request: Request, in_place: bool, unsafe: bool, output: Path | None) -> 
         write("".join(f"{printable(line.expandtabs())}\n" for line in lines), None)
     elif output or not in_place:
         write(patch.render(result), output)
+    if in_place:
+        # This comes last, so that a patch which can't be saved leaves the sources as they were.
+        write_all(result.changes)
     confidence = Confidence(request.config.min_confidence)
     for section in fix_summary.sections(result, confidence, written=in_place):
         warn(*section, label="")

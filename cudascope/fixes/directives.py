@@ -25,6 +25,8 @@ _ENDS_OPERAND = re.compile(r"[\s)]*(?:&&|\|\||$)")
 _ASSEMBLY = re.compile(r"\b(?:asm|__asm__|__asm)\b")
 #: `__CUDA_ARCH__` is above this on every GPU that a supported toolkit builds for.
 _ANY_GPU = 300
+#: Likewise `CUDA_VERSION`. Tests for CUDA 9 choose between intrinsics, of which HIP has both kinds.
+_ANY_TOOLKIT = range(1000, 9000)
 
 
 def unmapped_header(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
@@ -46,7 +48,12 @@ def macro_guard(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     is_arch = hazard.rule == "cuda-arch-guard"
     macros = [_ARCH] if is_arch else list(grammar("guards")["toolkit"])
     tests = [each for branch in group.branches for each in _tests(source, branch, macros)]
-    is_versioned = not is_arch or any(int(each["number"] or 0) > _ANY_GPU for each in tests)
+    numbers = [int(each["number"] or 0) for each in tests]
+    if is_arch:
+        is_versioned = any(number > _ANY_GPU for number in numbers)
+    else:
+        compared = [number for number in numbers if number]
+        is_versioned = not compared or any(number not in _ANY_TOOLKIT for number in compared)
     if is_arch and is_versioned and hazard.facts["outcome"] == "fallback":
         # The branch for older GPUs builds, and is often the better one for AMD.
         raise NoFixError

@@ -8,15 +8,20 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from cudascope.fixes.source import Source
+from cudascope.fixes.workbench import Workbench
+from cudascope.frontend.cpp.lexer import mask
 from cudascope.frontend.views.hip import conditional_spans
 from cudascope.model.fix import COMPAT_HEADER, Edit, is_compat_header
 from cudascope.model.grammars import grammar
 from cudascope.program.files import File
 from cudascope.program.preprocessor.includes import distance
+from cudascope.sources.kinds import SIDE_SCOPES
 
 _DATA = grammar("compat")
 #: The test for AMD's platform. Before any header of HIP's, a bare clang defines only `__HIP__`.
 AMD: str = _DATA["amd"]
+#: What an `#include` can name in any encoding, and for any compiler.
+_PLAIN_PATH = re.compile(r"[\w ./+@=,()-]+", re.ASCII)
 _OPENING = re.compile(r"[ \t]*#[ \t]*(?:include\b|pragma[ \t]+once\b)")
 
 
@@ -51,6 +56,16 @@ def parts() -> dict[str, Part]:
         )
     for name, macro in _DATA["stand_ins"].items():
         found[name] = Part(name, f"HIP has no `{name}`.", f"#if @AMD@\n#define {macro}\n#endif\n")
+    for stem, (lane, overflow, value) in _DATA["packed"].items():
+        for count, size in ((4, "char"), (2, "short")):
+            name, second = f"__{stem}{count}", "b" if re.search(r"\bb\b", value) else ""
+            call = (
+                f"compat_packed<{lane} {size}, compat_{overflow}>( \\\n"
+                f"  __VA_ARGS__,{'' if second else ' 0,'} [](int a, int {second}) "
+                f"{{ return {value}; }})"
+            )
+            text = f"#ifdef __HIP__\n#define {name}(...) {call}\n#endif\n"
+            found[name] = Part(name, f"HIP has no `{name}`.", text, ("compat_packed",))
     for function, meaning in _DATA["renamed"].items():
         name = renamed(function)
         text = f"#if @AMD@\n#define {name}{meaning}\n#else\n#define {name} {function}\n#endif\n"
@@ -72,13 +87,16 @@ def addition(names: Iterable[str], old: str | None) -> str:
 
 
 def header_for(file: File, users: Collection[File], existing: Collection[str]) -> str:
-    """The path of the header that a file is to include.
+    """The path of the header that a file is to include."""
+    folder = posixpath.dirname(file.path)
+    path = min(existing, key=partial(distance, file.path)) if existing else _new_header(users)
+    is_plain = _PLAIN_PATH.fullmatch(posixpath.relpath(f"/{path}", f"/{folder}"))
+    return path if is_plain else posixpath.join(folder, COMPAT_HEADER)
 
-    A new one goes beside the headers that use it, public ones first, so that it is installed and
-    packaged with them.
-    """
-    if existing:
-        return min(existing, key=partial(distance, file.path))
+
+def _new_header(users: Collection[File]) -> str:
+    """Beside the headers that use it, public ones first, so that it is installed with them."""
+    users = [each for each in users if each.scope not in SIDE_SCOPES] or users
     headers = [each for each in users if not each.is_compiled_alone]
     public = [each for each in headers if "/include/" in f"/{each.path}"]
     folders = Counter(sorted(posixpath.dirname(each.path) for each in public or headers or users))
@@ -86,6 +104,27 @@ def header_for(file: File, users: Collection[File], existing: Collection[str]) -
     return posixpath.join(
         common if common in folders else folders.most_common(1)[0][0], COMPAT_HEADER
     )
+
+
+def nested_includes(bench: Workbench, file: File) -> Iterator[tuple[File, int]]:
+    """Where a file is included inside braces, which would trap the header's names in there."""
+    seen, pending = {file}, [file]
+    while pending:
+        inner = pending.pop()
+        # One that includes a system header is at the top level, or it wouldn't build.
+        if any(not each.quoted for each in inner.unit.includes):
+            continue
+        for user, include in bench.program.includes.includers[inner]:
+            if _is_in_braces(bench.text(user.path), user.in_source(include.at)):
+                yield user, include.at
+            if user not in seen:
+                seen.add(user)
+                pending.append(user)
+
+
+def _is_in_braces(text: str, at: int) -> bool:
+    code = mask(text[:at]).text if text.find("{", 0, at) >= 0 else ""
+    return code.count("{") > code.count("}")
 
 
 def inclusion(source: Source, header: str, first_use: int) -> Iterator[Edit]:

@@ -24,6 +24,7 @@ from cudascope.model.fix import (
 from cudascope.model.hazard import Confidence, Hazard
 from cudascope.model.location import Location
 from cudascope.program.files import File
+from cudascope.sources.kinds import OUTSIDE, PRODUCT
 from cudascope.sources.read import UnreadableError
 from cudascope.sources.tree import Tree
 
@@ -52,12 +53,17 @@ class Planner:
         self._drafts: dict[tuple[str, str], Draft] = {}
         self._obstacles: dict[str, str] = {}
         self._texts: dict[str, str | None] = {}
+        self._nested: dict[File, list[tuple[File, int]]] = {}
 
     def of(self, cause: str) -> Sequence[Fix]:
         return self._fixes.get(cause, ())
 
     def obstacle(self, cause: str) -> str:
         return "" if self.of(cause) else self._obstacles.get(cause, "")
+
+    def out_of_scope(self) -> list[str]:
+        files = (each for each in self._bench.program.files if each.has_cuda and not each.counted)
+        return [f.path for f in files if f.scope != OUTSIDE and not is_compat_header(f.path)]
 
     def edits(self, fixes: Sequence[Fix]) -> list[Edit]:
         edits = [edit for fix in fixes for edit in fix.edits]
@@ -119,6 +125,9 @@ class Planner:
                     fixer(bench, each, draft)
         if not (draft.edits or draft.uses) or overlap(draft.edits):
             raise NoFixError
+        for file, _, name in list(draft.uses):
+            for user, at in self._nested_includes(file):
+                draft.need(bench.source(user), at, name)
         around = 0
         for file, _, _ in draft.uses:
             around |= bench.program.includes.around[file]
@@ -141,6 +150,11 @@ class Planner:
             draft.reviews.append(_QUOTED)
         return draft
 
+    def _nested_includes(self, file: File) -> list[tuple[File, int]]:
+        if file not in self._nested:
+            self._nested[file] = list(header.nested_includes(self._bench, file))
+        return self._nested[file]
+
     @cached_property
     def _hazards(self) -> dict[tuple[str, Location], list[Hazard]]:
         table = defaultdict(list)
@@ -162,9 +176,15 @@ class Planner:
         for file, at in first.items():
             folder = posixpath.dirname(file.path)
             own = (posixpath.normpath(posixpath.join(folder, i.path)) for i in file.unit.includes)
-            path = header.header_for(file, first, [p for p in own if p in existing] or existing)
+            near = (p for p in existing if self._may_include(file, p))
+            path = header.header_for(file, first, [p for p in own if p in existing] or list(near))
             found[file] = path, list(header.inclusion(self._bench.source(file), path, at))
         return found
+
+    def _may_include(self, file: File, path: str) -> bool:
+        """The product doesn't take its header from tests, vendored code or what is excluded."""
+        other = self._bench.files.get(path)
+        return other is None or (other.counted and other.scope in (PRODUCT, file.scope))
 
     def _text(self, path: str) -> str | None:
         """None for a header that is yet to be made."""

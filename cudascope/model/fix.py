@@ -69,6 +69,9 @@ class Fixes(Protocol):
     def obstacle(self, cause: str) -> str:
         """What kept a cause of a fixable kind from having a fix, or ""."""
 
+    def out_of_scope(self) -> list[str]:
+        """The files with GPU code that aren't counted, and so are never edited."""
+
     def edits(self, fixes: Sequence[Fix]) -> list[Edit]:
         """The fixes' edits, with those that make and include the compatibility header."""
 

@@ -18,7 +18,7 @@ from cudascope.pipeline.run import run
 from cudascope.sources.checkout import is_checkout
 from cudascope.sources.edited import EditedTree
 from cudascope.sources.rewrite import LossyError, rewritten
-from cudascope.sources.write import why_unwritable, write_all
+from cudascope.sources.write import why_unwritable
 
 
 class _State(NamedTuple):
@@ -31,14 +31,13 @@ class _State(NamedTuple):
 def fix(
     path: Path, settings: Settings, *, unsafe: bool, write: bool, progress: Progress | None = None
 ) -> FixRun:
+    """Changes no file. With `write`, the changes keep to the files that can be replaced."""
     fixer = _Fixer(path, replace(settings, baseline=None), unsafe, write, progress)
     result = fixer.settle()
     # A file may change while the scans run. The causes that don't touch it are still fixed.
     while stale := {c.file: why for c in result.changes if (why := fixer.why_left_alone(c.file))}:
         fixer.left_alone |= stale
         result = fixer.settle()
-    if write:
-        write_all(result.changes)
     return result
 
 

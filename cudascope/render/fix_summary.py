@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from cudascope.model.assessment import RootCause
 from cudascope.model.fix_run import FixRun
 from cudascope.model.hazard import Confidence, Effect
-from cudascope.render import words
+from cudascope.render import overview, words
 from cudascope.render.ci.alerts import Alert, alerts, name_unjudged
 
 Section = list[str]
 
 _BREAKING = (Effect.WRONG, Effect.BLOCKED)
+_NAMED_FILES = 10
 
 
 def sections(result: FixRun, min_confidence: Confidence, *, written: bool) -> Iterator[Section]:
@@ -20,6 +21,10 @@ def sections(result: FixRun, min_confidence: Confidence, *, written: bool) -> It
             "Left alone:",
             *(f"{file}: {why}" for file, why in sorted(result.left_alone.items())),
         ]
+    if outside := result.before.fixes.out_of_scope():
+        more = [f"and {len(outside) - _NAMED_FILES:,} more"] if outside[_NAMED_FILES:] else []
+        heading = f"Left alone, outside the counted scope: {overview.left_out(result.before)}."
+        yield [heading, *outside[:_NAMED_FILES], *more]
     if unjudged := result.after.coverage.unjudged:
         yield ["Some counted code couldn't be judged:", *name_unjudged(unjudged)]
     fixes = result.after.fixes

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <vector>
@@ -235,6 +236,26 @@ template <class Byte, class T> T dot(T a, T b, T sum) {
 inline int __dp4a(int a, int b, int sum) { return dot<signed char>(a, b, sum); }
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) { return dot<unsigned char>(a, b, sum); }
 
+#define PACKED(name, Part, result)                   \
+  inline unsigned name(unsigned a, unsigned b = 0) { \
+    Part xs[4], ys[4];                               \
+    memcpy(xs, &a, 4), memcpy(ys, &b, 4);            \
+    for (int i = 0; i < 4 / sizeof(Part); ++i) {     \
+      const int x = xs[i], y = ys[i];                \
+      xs[i] = result;                                \
+    }                                                \
+    return memcpy(&a, xs, 4), a;                     \
+  }
+PACKED(__vsub4, unsigned char, x - y)
+PACKED(__vsubss4, signed char, std::clamp(x - y, -128, 127))
+PACKED(__vaddus2, unsigned short, std::min(x + y, 65535))
+PACKED(__vcmpgts4, signed char, x > y ? 0xff : 0)
+PACKED(__vsetltu2, unsigned short, x < y)
+PACKED(__vavgs4, signed char, std::lround((x + y) / 2.0))
+PACKED(__vabsss2, short, std::min(std::abs(x), 32767))
+PACKED(distances, unsigned char, std::abs(x - y))
+inline unsigned __vsadu4(unsigned a, unsigned b) { return __dp4a(distances(a, b), 0x01010101u, 0u); }
+
 namespace cooperative_groups {
 template <class T> struct plus { T operator()(T a, T b) { return a + b; } };
 template <class T> struct less { T operator()(T a, T b) { return std::min(a, b); } };
@@ -247,6 +268,12 @@ template <class Group, class Op> int fold(Group group, int v, unsigned count, Op
   return result;
 }
 template <class G, class Op> int reduce(G g, int v, Op op) { return fold(g, v, g.size(), op); }
+template <class G, class Pair, class Op> Pair reduce(G g, Pair own, Op op) {
+  const auto [first, second] = own;
+  Pair result = {g.shfl(first, 0), g.shfl(second, 0)};
+  for (unsigned i = 1; i < g.size(); ++i) result = op(result, {g.shfl(first, i), g.shfl(second, i)});
+  return result;
+}
 template <class G> int inclusive_scan(G g, int v) { return fold(g, v, g.thread_rank() + 1, plus<int>()); }
 template <class G> int exclusive_scan(G g, int v) { return inclusive_scan(g, v) - v; }
 }  // namespace cooperative_groups

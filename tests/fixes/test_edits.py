@@ -41,6 +41,13 @@ UNSAFE = {
         kernel("v[0] = 1;", "#if CUDART_VERSION < 11000\n#error old\n#endif"),
         "#if CUDART_VERSION < 11000 && !defined(__HIP_PLATFORM_AMD__)\n",
     ),
+    "no-whole-warp": (
+        kernel(
+            "for (int i = 0; i < blockDim.x / warpSize; ++i) v[threadIdx.x] += v[32 + i];",
+            "void run(int *v) { k<<<1, 32>>>(v, 0); }",
+        ),
+        "blockDim.x / COMPAT_WARP32",
+    ),
     "assertion": (
         kernel("assert(__all_sync(0xffffffff, v[0]));", "#include <assert.h>"),
         "COMPAT_WARP32_MASK",
@@ -94,7 +101,7 @@ REFUSED = {
     ),
     "own-name": (f"int COMPAT_FULL_MASK;{SHUFFLE}", "has a `COMPAT_FULL_MASK` of its own"),
     "new-finding": (
-        kernel("\n#ifdef __CUDA_ARCH__\n  v[0] = __vadd4(v[1], v[2]);\n#endif"),
+        kernel("\n#ifdef __CUDA_ARCH__\n  v[0] = __fadd_ru(x[1], x[2]);\n#endif"),
         "withheld: it would add a finding of `unsupported-api` to a.cu",
     ),
 }
@@ -176,6 +183,11 @@ def test_a_ports_own_64_is_the_hardwares_width(fix):
     assert "compat_popc(__ballot_sync(COMPAT_FULL_MASK," in text
 
 
+def test_a_widened_ballot_may_be_kept_as_a_truth_value(fix):
+    code = kernel(f"{LANE} unsigned m = {BALLOT}; bool some = m; v[lane] = some + __popc(m);")
+    assert "compat_lane_mask m" in fix(code)[0]
+
+
 def test_a_launch_that_the_devices_width_sizes_is_too(fix):
     host = "void run(cudaDeviceProp p, int *v) { k<<<1, p.warpSize>>>(v, 0); }\n"
     assert "compat_popc(" in fix(kernel(f"v[0] = __popc({BALLOT});") + host)[0]
@@ -219,6 +231,22 @@ def test_a_source_that_is_compiled_at_run_time_gets_no_include_unasked(fix):
 def test_the_include_goes_at_the_top_level(fix, top, expected):
     text, _ = fix(top + SHUFFLE + "#endif\n" * ("K_H" in top))
     assert text.startswith(expected.replace("@", f'#include "{COMPAT_HEADER}"'))
+
+
+def test_a_file_that_is_included_in_braces_gets_the_header_from_outside_them(fix, tmp_path):
+    body = kernel(f"{LANE} unsigned m = {BALLOT}; v[lane] = __popc(m);")
+    outer = 'namespace n {\n#include "all.inl"\n}\n'
+    text, _ = fix({"a.cu": outer, "all.inl": '#include "k.inl"\n', "k.inl": body})
+    assert text == f'#include "{COMPAT_HEADER}"\n{outer}'
+    assert "compat_lane_mask m" in (tmp_path / "k.inl").read_text()
+
+
+@pytest.mark.parametrize(("folder", "flags"), [("third_party/x", []), ("tests", ["--all"])])
+def test_the_product_takes_no_header_from_other_code(fix, tmp_path, folder, flags):
+    run("fix", project(tmp_path / folder, {"k.cuh": SHUFFLE}), "--write")
+    text, _ = fix({"src/a.cu": kernel("v[0] = __dp4a(v[1], v[2], 0);")}, *flags)
+    assert f'#include "{COMPAT_HEADER}"' in text
+    assert "dp4a" not in (tmp_path / folder / COMPAT_HEADER).read_text()
 
 
 def test_a_later_run_extends_the_header_and_keeps_the_line_numbers(fix, tmp_path):

@@ -104,6 +104,29 @@ def test_git_takes_the_patch_for_a_subfolder_with_odd_names(tmp_path, applied_in
     assert os.access(root / names[0], os.X_OK)
 
 
+@pytest.mark.parametrize("folder", ["größe", "核", 'a"b'])
+def test_an_include_names_no_folder_that_a_file_may_not_spell(tmp_path, folder):
+    source = FORMS["cp1252"](BEFORE)
+    project(tmp_path, {"a.cu": source, f"{folder}/b.cuh": TWO["b.cu"]})
+    run("fix", tmp_path, "--write")
+    found = contents(tmp_path)
+    assert found["a.cu"] == FORMS["cp1252"](AFTER)
+    assert found[COMPAT_HEADER] == found[f"{folder}/{COMPAT_HEADER}"]
+
+
+def test_no_source_changes_if_the_patch_cant_be_saved(tmp_path):
+    before = contents(project(tmp_path, TWO))
+    assert run("fix", tmp_path, "--write", "-o", tmp_path / f"{'x' * 250}.patch").exit_code == 2
+    assert contents(tmp_path) == before
+
+
+def test_files_outside_the_counted_scope_are_named(tmp_path):
+    others = {"tests/t.cu": MASK, "third_party/v.cu": MASK}
+    said = run("fix", project(tmp_path, TWO | others), "--write").stderr
+    assert "  tests/t.cu\n  third_party/v.cu\n" in said.partition("outside the counted scope")[2]
+    assert [(tmp_path / name).read_text() for name in others] == [MASK, MASK]
+
+
 def test_without_write_the_patch_is_on_stdout_and_no_file_changes(tmp_path):
     before = contents(project(tmp_path, TWO))
     result = run("fix", tmp_path / "a.cu")

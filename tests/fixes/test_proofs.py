@@ -13,7 +13,7 @@ from cudascope.fixes.header import addition, parts
 FIXTURES = ROOT / "fixtures" / "fixes"
 KERNELS = sorted(path.stem for path in (FIXTURES / "lanes").glob("*.cu"))
 #: These don't build for HIP at all before their fix, since they call what it lacks.
-UNBUILDABLE = {"groups", "half_atomics", "intrinsics"}
+UNBUILDABLE = {"groups", "half_atomics", "intrinsics", "packed"}
 LAUNCH = re.compile(r"void launch_\w+\(.*<<<1, (\d+)>>>.*")
 #: The emulator has all that the fixtures use of these.
 HEADERS = (
@@ -33,6 +33,8 @@ __global__ void __maxnreg__(32) uses(float4 *v, int *i, unsigned *u, nv_half2 *h
   *h = h2div(h[1], compat_atomic_add(h, h[2])), v->x = __tanhf(compat_atomic_add(&v->y, 1));
   *u = COMPAT_ALL_LANES == __ballot(*i);
   if (compat_warp32_any(*i) && compat_warp32_all(*i)) *u = compat_warp32_ballot(*i);
+  *i = llmin(*i, ullmax(*u, 1)) + __nv_bswap32(*u) + __bfloat162ll_rd(__short2bfloat16_rn(*i));
+  h->x = __double2half(*i);
   __brkpt();
 }
 float host(float x) { return compat_rcbrtf(x) + compat_normcdff(x) + COMPAT_DRIVER_VERSION; }
@@ -48,8 +50,8 @@ def build(*command, cwd):
 @pytest.fixture(scope="module")
 def fixed(tmp_path_factory):
     root = shutil.copytree(FIXTURES, tmp_path_factory.mktemp("fixed") / "tree")
-    output("fix", root / "lanes", "--write")
-    output("fix", root / "dialect", "--write")
+    for folder in ("lanes", "dialect", "extension"):
+        output("fix", root / folder, "--write")
     output("fix", root / "dialect" / "literals.cu", "--write", "--target=metal")
     return root
 
@@ -111,21 +113,47 @@ def test_a_mask_of_64_ones_would_abort_in_a_partial_warp(emulate, tmp_path):
 
 
 MIXED = """\
-__global__ void mixed(const int *in, int *out) {
+__global__ void NAME(const int *in, int *out) {
   int v = in[threadIdx.x];
-  for (int d = 16; d > 0; d /= 2) v += __shfl_down_sync(__activemask(), v, d);
-  if (threadIdx.x % warpSize == 0) atomicAdd(out, v);
+  BODY
 }
-void launch_mixed(const int *in, int *out) { mixed<<<1, 128>>>(in, out); }
+void launch_NAME(const int *in, int *out) { NAME<<<1, BLOCK>>>(in, out); }
 """
+TREE = "for (int d = warpSize / 2; d; d /= 2) v OP __shfl_xor_sync(~0u, v | 1, d);"
+#: By kernel: its block, and its code. In all but the first, half of a wavefront has no threads.
+MIXES = {
+    "short_tree": (
+        "128",
+        "for (int d = 16; d > 0; d /= 2) v += __shfl_down_sync(__activemask(), v, d);\n"
+        "if (threadIdx.x % warpSize == 0) atomicAdd(out, v);",
+    ),
+    "one_warp": ("32", f"{TREE.replace('OP', '*=')} out[threadIdx.x] = v;"),
+    "first_warp": ("128", f"if (threadIdx.x >= 32) return; {TREE.replace('OP', '*=')} *out = v;"),
+    "last_lane": ("32", "out[threadIdx.x] = __shfl_sync(~0u, v, warpSize - 1);"),
+}
 
 
-def test_the_unsafe_fix_settles_a_mix_of_widths(emulate, tmp_path):
-    root = project(tmp_path, {"lanes/mixed.cu": MIXED})
+def test_a_mix_of_widths_is_still_reported_until_the_unsafe_fix_settles_it(emulate, tmp_path):
+    for name, (block, body) in MIXES.items():
+        code = MIXED.replace("NAME", name).replace("BLOCK", block).replace("BODY", body)
+        project(tmp_path, {f"lanes/{name}.cu": code})
     wide = [*HIP, "-DLANES=64"]
-    expected, before = emulate(root, CUDA, ["mixed"]), emulate(root, wide, ["mixed"])
-    output("fix", root, "--write", "--unsafe")
-    assert emulate(root, wide, ["mixed"]) == expected != before
+    expected = emulate(tmp_path, CUDA, MIXES)
+    output("fix", tmp_path, "--write")
+    assert [k for k, got in emulate(tmp_path, wide, MIXES).items() if got == expected[k]] == []
+    findings = scan_json(tmp_path, "--target=hip")["findings"]
+    wrong = {Path(each["file"]).stem for each in findings if each["effects"].get("hip") == "wrong"}
+    assert wrong == set(MIXES)
+    output("fix", tmp_path, "--write", "--unsafe")
+    assert emulate(tmp_path, wide, MIXES) == expected
+
+
+def test_a_sum_is_right_in_half_a_wavefront(emulate, tmp_path):
+    body = f"{TREE.replace('OP', '+=').replace(' | 1', '')} out[threadIdx.x] = v;"
+    code = MIXED.replace("NAME", "total").replace("BLOCK", "32").replace("BODY", body)
+    expected = emulate(project(tmp_path, {"lanes/total.cu": code}), CUDA, ["total"])
+    assert "warp-size-mixed" not in run("fix", tmp_path, "--write").stderr
+    assert emulate(tmp_path, [*HIP, "-DLANES=64"], ["total"]) == expected
 
 
 def test_nothing_wrong_or_blocked_is_left(fixed):
@@ -152,6 +180,7 @@ def as_one_source(root, folder):
     shutil.rmtree(folder, ignore_errors=True)
     sources = sorted(shutil.copytree(root, folder).glob("*/*.cu"))
     includes = (f'#include "{path.relative_to(folder)}"\n' for path in sources)
+    project(folder / "absent", {"torch/extension.h": ""})
     (folder / "all.cu").write_text("".join(includes))
     return folder
 
@@ -160,7 +189,7 @@ def as_one_source(root, folder):
 def test_nvcc_emits_the_same_ptx(fixed, tmp_path):
     def ptx(root):
         folder = as_one_source(root, tmp_path / "tree")
-        build("nvcc", "-std=c++17", "-arch=sm_90", "-ptx", "all.cu", cwd=folder)
+        build("nvcc", "-std=c++17", "-arch=sm_90", "-Iabsent", "-ptx", "all.cu", cwd=folder)
         return (folder / "all.ptx").read_text()
 
     before = ptx(FIXTURES)
@@ -177,24 +206,33 @@ def hipified(root, folder):
     as_one_source(root, folder)
     sources = [path for path in folder.glob("*/*") if path.is_file()]
     build("hipify-perl", "-inplace", "-quiet-warnings", *sources, cwd=folder)
+    tiles = folder / "extension" / "tiles.cu"
+    # PyTorch's translator does this as well.
+    tiles.write_text(re.sub(r"\bstd(::m(?:in|ax)\()", r"\1", tiles.read_text()))
     return folder
 
 
 @needs_hip
 def test_hip_compiles_the_fixed_code_and_not_the_rest(fixed, tmp_path):
     before, after = hipified(FIXTURES, tmp_path / "before"), hipified(fixed, tmp_path / "after")
-    hipcc = ("hipcc", "-std=c++17", "-xhip", "-O1", "-S", "-o", "out")
+    hipcc = ("hipcc", "-std=c++17", "-xhip", "-Iabsent", "-O1", "-S", "-o", "out")
     for gpu in ("gfx942", "gfx1100"):
         build(*hipcc, f"--offload-arch={gpu}", "--offload-device-only", "all.cu", cwd=after)
     build(*hipcc, "--offload-arch=gfx942", "--offload-host-only", "all.cu", cwd=after)
-    for source in ("dialect/spellings.cu", "dialect/types.cu", "lanes/intrinsics.cu"):
+    broken = ("dialect/spellings", "dialect/types", "extension/tiles", "lanes/intrinsics")
+    for source in (f"{each}.cu" for each in broken):
         with pytest.raises(AssertionError, match="error"):
             build(*hipcc, "--offload-arch=gfx942", "--offload-device-only", source, cwd=before)
 
 
 @needs_hip
 def test_hip_compiles_every_part_of_the_header(tmp_path):
-    (tmp_path / "all.hip").write_text(addition(parts(), None) + OTHER_USES)
+    uses = (
+        f"__device__ int use{name}(int a) {{ return {name}(a{', 1' * ('int b' in part.text)}); }}\n"
+        for name, part in parts().items()
+        if "compat_packed" in part.needs
+    )
+    (tmp_path / "all.hip").write_text(addition(parts(), None) + OTHER_USES + "".join(uses))
     only_device = ("--offload-arch=gfx942", "--offload-device-only", "-S")
     build("hipcc", "-std=c++17", *only_device, "all.hip", "-o", "out", cwd=tmp_path)
 

@@ -91,6 +91,8 @@ class LaneMasks:
             case ir.Choice(test=test):
                 if node is not test:
                     self._both_ways(symbol, parent)
+            case ir.Cast(type=kept) | ir.Decl(type=kept) if kept.name.id == "bool":
+                pass
             case ir.Cast():
                 self._both_ways(symbol, parent)
             case ir.Decl():
