@@ -23,12 +23,16 @@ Pool = Callable[[Callable[[int], CachedResult | None], int], Mapping[int, Cached
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A function of a context and an item, with the types that decode its items and results."""
+    """A function of a context and an item, with the types that decode its items and results.
+
+    The items of one that `is_costly` are batched file by file, so that processes finish together.
+    """
 
     name: str
     function: Callable[[Any, Any], Any]
     item_type: Any
     result_type: Any
+    is_costly: bool = False
 
 
 @dataclass(eq=False)
@@ -65,7 +69,8 @@ class Runner:
         """
         groups: dict[int, list[int]] = defaultdict(list)
         for position, item in enumerate(items):
-            groups[self._groups.get(self._codec.file_of(item), 0)].append(position)
+            file = self._codec.file_of(item)
+            groups[file if task.is_costly else self._groups.get(file, 0)].append(position)
         batches = {
             self._batch(task, [items[each] for each in positions], may_fork): positions
             for positions in groups.values()

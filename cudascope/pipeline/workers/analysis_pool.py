@@ -14,6 +14,8 @@ from cudascope.program.program import Program
 #: A fork is ready at once, but slows its parent for as long as they share memory.
 _DEFINITIONS_PER_FORK = 3_000
 _BATCHES_PER_FORK = 16
+#: Following a kernel's instances takes as long as this many other definitions do.
+_KERNEL_WEIGHT = 60
 #: With more, the work that can't be shared takes most of the time.
 _MAX_FORKS = 4
 #: The processes draw tickets from a pipe. This many fit the smallest pipe, so no write blocks.
@@ -31,6 +33,7 @@ class AnalysisPool:
     def __init__(self, program: Program) -> None:
         self._lowered = program.lowered
         size = sum(len(file.numbered) for file in program.files)
+        size += _KERNEL_WEIGHT * len(program.kernels)
         jobs = program.settings.jobs or cores()
         self._most = min(jobs - 1, size // _DEFINITIONS_PER_FORK, _MAX_FORKS)
 

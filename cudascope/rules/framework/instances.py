@@ -42,7 +42,8 @@ class InstanceChecks:
         self.checks = checks
         task = task_of(_judge_root)
         names = " ".join(check.rules[0].id for check in checks)
-        self._task = replace(task, name=f"{task.name} {names}", function=partial(_judge, checks))
+        function = partial(_judge, checks)
+        self._task = replace(task, name=f"{task.name} {names}", function=function, is_costly=True)
         self._kernels = [kernel.symbol for kernel in context.program.kernels]
         self._of_kernels = context.runner.submit(self._task, self._kernels)
         self._judged: list[_Judged] = []
