@@ -16,9 +16,10 @@ from cudascope.model.serialization import pack, unpack
 #: other's work.
 FILES_PER_BATCH = 16
 
+Results = list[CachedResult | None]
 #: Calls a function on any of the numbers below a count, perhaps in other processes, and returns
 #: the results that it got.
-Pool = Callable[[Callable[[int], CachedResult | None], int], Mapping[int, CachedResult]]
+Pool = Callable[[Callable[[int], Results], int], Mapping[int, Results]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Task:
     """A function of a context and an item, with the types that decode its items and results.
 
     The items of one that `is_costly` are batched file by file, so that processes finish together.
+    One process gets all such batches of a file, since they tend to ask the same queries.
     """
 
     name: str
@@ -42,6 +44,8 @@ class _Batch:
     items: bytes
     key: bytes
     may_fork: bool
+    #: The file, or the first of the files, that the items are about.
+    file: int
     result: CachedResult | None = None
     error: Exception | None = None
 
@@ -72,18 +76,18 @@ class Runner:
             file = self._codec.file_of(item)
             groups[file if task.is_costly else self._groups.get(file, 0)].append(position)
         batches = {
-            self._batch(task, [items[each] for each in positions], may_fork): positions
-            for positions in groups.values()
+            self._batch(task, [items[each] for each in positions], may_fork, file): positions
+            for file, positions in groups.items()
         }
         return partial(self._collect, batches)
 
-    def _batch(self, task: Task, items: list[Any], may_fork: bool) -> _Batch:
+    def _batch(self, task: Task, items: list[Any], may_fork: bool, file: int) -> _Batch:
         encoded = pack(items, self._codec.encode)
         name, key = task.name, digest(encoded)
         if (name, key) not in self._batches:
             last = self.state.before.results.get(name, {}).get(key)
             reused = last if last and self._is_valid(last) else None
-            self._batches[name, key] = _Batch(task, encoded, key, may_fork, reused)
+            self._batches[name, key] = _Batch(task, encoded, key, may_fork, file, reused)
         return self._batches[name, key]
 
     def _is_valid(self, result: CachedResult) -> bool:
@@ -114,9 +118,14 @@ class Runner:
 
     def _run_all(self, batches: list[_Batch]) -> None:
         if not self._is_in_batch:
-            shared = [batch for batch in batches if batch.may_fork]
-            for number, result in self._pool(lambda n: self._try(shared[n]), len(shared)).items():
-                shared[number].result = result
+            together: dict[object, list[_Batch]] = defaultdict(list)
+            for batch in (each for each in batches if each.may_fork):
+                together[batch.file if batch.task.is_costly else batch].append(batch)
+            shares = list(together.values())
+            done = self._pool(lambda n: list(map(self._try, shares[n])), len(shares))
+            for number, results in done.items():
+                for batch, result in zip(shares[number], results, strict=True):
+                    batch.result = result
         for batch in batches:
             self._try(batch)
 

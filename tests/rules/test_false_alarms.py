@@ -268,3 +268,25 @@ def test_a_type_may_have_the_name_of_a_shared_array(scan):
     code = "__global__ void k(int n) {\n  __shared__ int tile[4];\n  { tile other; }\n"
     result = scan(f"{code}  if (threadIdx.x > n) return;\n  __syncthreads();\n}}\n")
     assert effect(result, "divergent-barrier", "sycl") == "wrong"
+
+
+@pytest.mark.parametrize(
+    ("test", "runs"),
+    [
+        ("kind == 'b'", False),
+        ("kind != 'b'", True),
+        ("kind - ' ' == 65", True),
+        (r"'\n' == 10 && '\x41' == 'A' && '\101' == 65 && '\\' == 92 && !'\0'", True),
+        (r"'\'' == '\t'", False),
+    ],
+)
+def test_a_character_has_its_own_value(scan, test, runs):
+    body = f"const char kind = 'a';\nif ({test}) {{ unsigned m = __ballot(*v); *v = m; }}"
+    result = scan(f"__global__ void k(int *v) {{\n{body}\n}}")
+    assert any(each.rule == "ballot-truncated" for each in result.findings) is runs
+
+
+def test_a_space_is_no_warp_width(scan):
+    body = "*v = __shfl_xor(*v, 1); if (threadIdx.x % ' ' == 0) v[1] = ' ';"
+    result = scan(f"__global__ void k(int *v) {{ {body} }}")
+    assert not [each for each in result.findings if each.category == "warp-size"]

@@ -55,7 +55,8 @@ def number(m: Machine, node: ir.Number) -> Value:
         if isinstance(node.value, int):
             value = constant(node.value, types.of_literal(node))
             value.typed_at = site = m.site(node)
-            if node.value >= _LEAST_LITERAL:
+            # The lexer spells a character such as a space in octal.
+            if node.value >= _LEAST_LITERAL and not (node.text[0] == "0" and node.text.isdigit()):
                 value.literals = frozenset({Literal(site, node.value)})
         m.syntax[node] = value
     return value

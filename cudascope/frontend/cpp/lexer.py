@@ -7,6 +7,7 @@ return, which decoded text never holds, and a comment has become spaces.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import accumulate
 
 from cudascope.frontend.text_cache import Memo
@@ -30,6 +31,8 @@ _CONFLICT = re.compile(r"^(?:<{7}|\|{7}|={7}|>{7})(?: [^\n]*)?$", re.MULTILINE)
 _CONFLICT_DIRECTIVES = {"<": "#if M_", "|": "#elif 0", "=": "#else", ">": "#endif"}
 _STRING = re.compile(r'(" *+")')
 _RAW_ASM = re.compile(r"asm_*+[\w\s]*+\(\s*+R$")
+_CODE = re.compile(r"\\(?:[xuU]([0-9A-Fa-f]++)|([0-7]++))")
+_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _QUOTING = re.compile(r'["\\]')
 
 
@@ -82,7 +85,19 @@ def _blank(piece: str) -> str:
         return '"' + " " * (size - 2) + '"' if size > 1 else " "
     if first == "/":
         return " " * size
-    return "0".ljust(size) if first == "'" else "\r".rjust(size)
+    return _as_number(piece).ljust(size) if first == "'" else "\r".rjust(size)
+
+
+def _as_number(literal: str) -> str:
+    """A character's code. A low one is in octal, so that a space isn't taken for a warp's 32."""
+    body = literal[1:-1]
+    if escaped := _CODE.fullmatch(body):
+        code = int(escaped[1], 16) if escaped[1] else int(escaped[2], 8)
+    elif body[0] == "\\":
+        code = ord(_ESCAPES.get(body[1], body[1]))
+    else:
+        code = reduce(lambda total, each: total << 8 | ord(each), body, 0)
+    return f"0{code:o}" if 0 < code < 64 else str(code % 10 ** len(literal))
 
 
 _BLANKS = Memo(_blank, 1_000_000)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO
 
-from cudascope.incremental.snapshot import CachedResult
+from cudascope.incremental.runner import Results
 from cudascope.model.serialization import unpack
 from cudascope.pipeline.workers.process import Fork, can_fork, cores, handlers_held, receive, send
 from cudascope.program.ir_cache import Codes
@@ -22,9 +22,9 @@ _MAX_FORKS = 4
 _MAX_TICKETS = 2048
 _TICKET_BYTES = 2
 
-Work = Callable[[int], CachedResult | None]
+Work = Callable[[int], Results]
 #: A fork's results by number, and the IR that it had to parse.
-_Reply = tuple[list[tuple[int, CachedResult]], Codes]
+_Reply = tuple[list[tuple[int, Results]], Codes]
 
 
 class AnalysisPool:
@@ -37,12 +37,12 @@ class AnalysisPool:
         jobs = program.settings.jobs or cores()
         self._most = min(jobs - 1, size // _DEFINITIONS_PER_FORK, _MAX_FORKS)
 
-    def __call__(self, work: Work, count: int) -> dict[int, CachedResult]:
+    def __call__(self, work: Work, count: int) -> dict[int, Results]:
         """The results of `work` on the numbers below `count`. The caller does any that lack one."""
         wanted = min(self._most, count // _BATCHES_PER_FORK)
         if wanted < 1 or not can_fork():
             return {}
-        results: dict[int, CachedResult] = {}
+        results: dict[int, Results] = {}
         forks: list[Fork] = []
         try:
             # A cap on memory, files or processes may allow fewer forks than are wanted.
@@ -51,7 +51,7 @@ class AnalysisPool:
                     parent = os.getpid()
                     for _ in range(wanted):
                         forks.append(Fork(lambda r: self._serve(work, tickets, count, parent, r)))
-                results.update((n, done) for n in _drawn(tickets, count) if (done := work(n)))
+                results.update((n, work(n)) for n in _drawn(tickets, count))
             for fork in forks:
                 with suppress(EOFError, OSError, ValueError):
                     found, lowered = unpack(receive(fork.replies), _Reply)
@@ -70,8 +70,7 @@ class AnalysisPool:
         for number in _drawn(tickets, count):
             if os.getppid() != parent:
                 return
-            if done := work(number):
-                found.append((number, done))
+            found.append((number, work(number)))
         send(replies, (found, self._lowered.take_new()))
 
 

@@ -10,19 +10,26 @@ from cudascope.analysis.context import Context
 from cudascope.incremental.query import task_of
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.hazard import Hazard
+from cudascope.program.kernels import KernelDefinition
 from cudascope.rules.framework.check import Check, Hazards
 from cudascope.rules.framework.instances import InstanceChecks
 
 
 def find_hazards(context: Context, checks: Sequence[Check]) -> list[Hazard]:
     """Every check is queued before any runs, so that one set of processes serves them all."""
-    instances = InstanceChecks(context, [check for check in checks if check.is_per_instance])
-    queued: dict[Check, Callable[[], Hazards]] = {}
-    # The checks of the whole program take longest, so they start first.
-    for check in sorted(checks, key=lambda check: check.over is not None):
+    # Choosing a check's items may run queries, and with them all that is queued.
+    items: dict[Check, Sequence[object]] = {}
+    for check in (each for each in checks if not each.is_per_instance):
         with _as_blind_spot(context, [check]):
-            is_own = not check.is_per_instance
-            queued[check] = _submit(context, check) if is_own else partial(instances.hazards, check)
+            items[check] = check.over(context) if check.over else [None]
+    instances = InstanceChecks(context, [check for check in checks if check.is_per_instance])
+    queued: dict[Check, Callable[[], Hazards]] = {
+        check: partial(instances.hazards, check) for check in instances.checks
+    }
+    # The checks of the whole program take longest, so they start first.
+    for check in sorted(items, key=lambda check: check.over is not None):
+        with _as_blind_spot(context, [check]):
+            queued[check] = _submit(context, check, items[check])
     with _as_blind_spot(context, instances.checks):
         instances.run()
     groups: dict[object, list[Check]] = {}
@@ -40,10 +47,14 @@ def find_hazards(context: Context, checks: Sequence[Check]) -> list[Hazard]:
     return hazards
 
 
-def _submit(context: Context, check: Check) -> Callable[[], Hazards]:
+def _submit(context: Context, check: Check, items: Sequence[object]) -> Callable[[], Hazards]:
     task = task_of(check.function, list[Hazard])
-    listing = replace(task, function=lambda context, item: list(task.function(context, item)))
-    results = context.runner.submit(listing, check.over(context) if check.over else [None])
+    listing = replace(
+        task,
+        function=lambda context, item: list(task.function(context, item)),
+        is_costly=task.item_type is KernelDefinition,
+    )
+    results = context.runner.submit(listing, items)
     return lambda: chain.from_iterable(results())
 
 
