@@ -35,10 +35,12 @@ def unmapped_header(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     if other is None:
         raise NoFixError
     start, end = source.line_start(hazard.span.start), source.line_end(hazard.span.start)
-    opening = [f"#if {AMD}", f"#include <{other}>", "#else"] if other else [f"#if {_NOT_AMD}"]
+    includes = [f"#include <{each}>" for each in other.split()]
+    opening = [f"#if {AMD}", *includes, "#else"] if other else [f"#if {_NOT_AMD}"]
     line = source.written(start, end).removesuffix("\n")
     draft.edits += source.replace_lines(start, end, [*opening, line, "#endif"])
-    draft.title = f"Include `{other}` on AMD" if other else "Leave the include out on AMD"
+    names = " and ".join(f"`{each}`" for each in other.split())
+    draft.title = f"Include {names} on AMD" if other else "Leave the include out on AMD"
 
 
 def macro_guard(bench: Workbench, hazard: Hazard, draft: Draft) -> None:

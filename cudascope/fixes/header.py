@@ -8,8 +8,6 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from cudascope.fixes.source import Source
-from cudascope.fixes.workbench import Workbench
-from cudascope.frontend.cpp.lexer import mask
 from cudascope.frontend.views.hip import conditional_spans
 from cudascope.model.fix import COMPAT_HEADER, Edit, is_compat_header
 from cudascope.model.grammars import grammar
@@ -104,27 +102,6 @@ def _new_header(users: Collection[File]) -> str:
     return posixpath.join(
         common if common in folders else folders.most_common(1)[0][0], COMPAT_HEADER
     )
-
-
-def nested_includes(bench: Workbench, file: File) -> Iterator[tuple[File, int]]:
-    """Where a file is included inside braces, which would trap the header's names in there."""
-    seen, pending = {file}, [file]
-    while pending:
-        inner = pending.pop()
-        # One that includes a system header is at the top level, or it wouldn't build.
-        if any(not each.quoted for each in inner.unit.includes):
-            continue
-        for user, include in bench.program.includes.includers[inner]:
-            if _is_in_braces(bench.text(user.path), user.in_source(include.at)):
-                yield user, include.at
-            if user not in seen:
-                seen.add(user)
-                pending.append(user)
-
-
-def _is_in_braces(text: str, at: int) -> bool:
-    code = mask(text[:at]).text if text.find("{", 0, at) >= 0 else ""
-    return code.count("{") > code.count("}")
 
 
 def inclusion(source: Source, header: str, first_use: int) -> Iterator[Edit]:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from cudascope.analysis.context import Context
 from cudascope.fixes import dialect, directives, header, literals, stand_ins, syncs
+from cudascope.fixes.nested_includes import NestedIncludes
 from cudascope.fixes.run_time import compiled_at_run_time
 from cudascope.fixes.source import NoFixError
 from cudascope.fixes.warps import causes as warps
@@ -53,7 +54,6 @@ class Planner:
         self._drafts: dict[tuple[str, str], Draft] = {}
         self._obstacles: dict[str, str] = {}
         self._texts: dict[str, str | None] = {}
-        self._nested: dict[File, list[tuple[File, int]]] = {}
 
     def of(self, cause: str) -> Sequence[Fix]:
         return self._fixes.get(cause, ())
@@ -126,7 +126,7 @@ class Planner:
         if not (draft.edits or draft.uses) or overlap(draft.edits):
             raise NoFixError
         for file, _, name in list(draft.uses):
-            for user, at in self._nested_includes(file):
+            for user, at in bench.shared(NestedIncludes).of(file):
                 draft.need(bench.source(user), at, name)
         around = 0
         for file, _, _ in draft.uses:
@@ -149,11 +149,6 @@ class Planner:
         if any(bench.is_quoted(file, bench.source(file).analysed(at)) for file, at in places):
             draft.reviews.append(_QUOTED)
         return draft
-
-    def _nested_includes(self, file: File) -> list[tuple[File, int]]:
-        if file not in self._nested:
-            self._nested[file] = list(header.nested_includes(self._bench, file))
-        return self._nested[file]
 
     @cached_property
     def _hazards(self) -> dict[tuple[str, Location], list[Hazard]]:

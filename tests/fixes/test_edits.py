@@ -80,6 +80,8 @@ REFUSED = {
     "stored-ballot": (kernel(f"{LANE} v[lane] = {BALLOT};"), "in a way that needs 32 bits"),
     "reversed-ballot": (kernel(f"{LANE} v[lane] = __brev({BALLOT});"), "needs 32 bits"),
     "complement": (kernel(f"{LANE} v[lane] = __popc(~{BALLOT});"), "needs 32 bits"),
+    "sign-bit": (kernel(f"{LANE} int m = {BALLOT}; v[lane] = m < 0;"), "needs 32 bits"),
+    "last-bit": (kernel(f"{LANE} unsigned m = {BALLOT}; v[lane] = m >> 31 & 1;"), "needs 32 bits"),
     "shared-declaration": (
         kernel(f"{LANE} unsigned m = {BALLOT}, n = 3; v[lane] = __popc(m) - n;"),
         "shares its declaration",
@@ -204,6 +206,18 @@ def test_hip_source_is_edited_in_its_own_spelling(fix):
         .replace("Create(", "CreateWithFlags(")
         .replace("0xffffffff, v[1], 0", "COMPAT_FULL_MASK, v[1], 0, COMPAT_WARP32")
     )
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "for (int d = 32; d; d /= 2) x[0] += __shfl_down_sync(0xffffffff, x[threadIdx.x], d);",
+        "v[threadIdx.x] = __shfl_sync(0xffffffff, v[threadIdx.x], 63);",
+    ],
+)
+def test_hip_source_for_64_lanes_is_not_cut_to_32(fix, body):
+    text, _ = fix({"a.hip": kernel(body, "#include <hip/hip_runtime.h>")})
+    assert body.replace("0xffffffff", "COMPAT_FULL_MASK") in text
 
 
 def test_a_literal_that_changes_the_rounding_needs_a_review(fix):

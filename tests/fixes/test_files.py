@@ -19,6 +19,7 @@ __global__ void k(int *v) { /* NOTE */ v[0] = __shfl_xor_sync(0xffffffff, v[1], 
 AFTER = """\
 // NOTE
 #if defined(__HIP_PLATFORM_AMD__) || defined(__HIP__)
+#include <hip/hip_fp16.h>
 #include <hip/hip_bf16.h>
 #else
 #include <cuda_bf16.h>

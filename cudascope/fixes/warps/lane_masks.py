@@ -113,7 +113,8 @@ class LaneMasks:
         self, symbol: Symbol, parent: ir.Binary, op: str, node: ir.Node, other: ir.Node
     ) -> None:
         number = other.value if isinstance(other, ir.Number) else None
-        if op in ("&&", "||") or (op, number) == ("&", 1) or (op in ("<", ">") and number == 0):
+        is_nonzero = number == 0 and op == (">" if node is parent.left else "<")
+        if op in ("&&", "||") or (op, number) == ("&", 1) or is_nonzero:
             return
         if op in ("==", "!="):
             is_here = isinstance(node, ir.Call) and node.name in INTRINSICS
@@ -123,7 +124,8 @@ class LaneMasks:
                 self._queue(self._made, symbol, other)
         elif op in _BITWISE:
             self._both_ways(symbol, parent)
-        elif node is parent.left and (op == ">>" or (op, number) == ("-", 1)):
+        elif node is parent.left and (op, number) in ((">>", None), (">>", 1), ("-", 1)):
+            # A shift by a larger number picks a part of 32 lanes, such as the last.
             self._queue(self._used, symbol, parent)
         else:
             raise self._stop(symbol, node)
@@ -170,6 +172,8 @@ class LaneMasks:
             case _ if is_full(bench, symbol, node):
                 self._draft.swap(source, *extent(source, node), "COMPAT_ALL_LANES")
                 self._draft.reviews.append(_PARTIAL)
+            case ir.Binary(op="<<", right=ir.Number(value=31)):
+                raise self._stop(symbol, node)
             case ir.Binary(op="<<", left=left) if is_spelled_out(left):
                 self._shifted(symbol, left)
             case ir.Binary(op="-", left=left, right=ir.Number(value=1)):

@@ -28,6 +28,7 @@ _WIDTH_WORDS = (
     "compat_lane_mask", "compat_int_lane_mask", "compat_popc", "compat_ffs", "compat_last_lane",
 )  # fmt: skip
 _BALLOTS = [name for name, op in INTRINSICS.items() if op in ("ballot", "match")]
+_SHUFFLES = [name for name, op in INTRINSICS.items() if op == "shuffle"]
 _HOST_WORDS = ("cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE")
 _WIDTH_NAME = re.compile(grammar("warp")["names"]["width"])
 #: These do the same on any width.
@@ -110,7 +111,8 @@ class Widths:
         named = (s for s in self._mentioning(_WIDTH_WORDS) if any(self._reads(s)))
         ported = filter(self._has_own_64, self._mentioning(("64", "63", "64u", "64U")))
         counting = self._mentioning(grammar("warp")["bit_counts"]["64"])
-        return {*named, *ported, *(counting & self._mentioning(_BALLOTS))}
+        crossing = filter(self._crosses_halves, self._mentioning(_SHUFFLES))
+        return {*named, *ported, *crossing, *(counting & self._mentioning(_BALLOTS))}
 
     def _reads(self, symbol: Symbol) -> Iterator[ir.Name]:
         """A variable or a field may be called `warpSize` too."""
@@ -145,6 +147,19 @@ class Widths:
         inside = (each.body for each in symbol.file.unit.branches if start < each.at < end)
         masks = (self._program.branch_mask(symbol, at) for at in (symbol.at, *inside))
         return not all(mask & self._bench.context.conditions.cuda for mask in masks)
+
+    def _crosses_halves(self, symbol: Symbol) -> bool:
+        """Whether HIP's source shuffles by 32 or from a higher lane, which takes 64 lanes."""
+        if not symbol.file.unit.is_hip:
+            return False
+        body = self._program.peek(symbol)
+        for call in (each for each in body.all(ir.Call) if each.name in _SHUFFLES):
+            for lane in call.args[1 + call.name.endswith("_sync") :][:1]:
+                variables = body.binding(lane) if isinstance(lane, ir.Name) else ()
+                values = [lane, *(each.value for each in variables if isinstance(each, ir.Decl))]
+                if any(isinstance(v, ir.Number) and v.value in range(32, 64) for v in values):
+                    return True
+        return False
 
     def _is_sized_by_host(self, number: int) -> bool:
         """Whether a function that launches a kernel asks the device for its width."""
