@@ -1,5 +1,6 @@
 """Finds the kernels and device functions that nothing in a project runs."""
 
+import posixpath
 import re
 from functools import cached_property
 
@@ -10,6 +11,7 @@ from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
 from cudascope.program.files import HOST, File, Symbol
 from cudascope.program.scc import bits
 from cudascope.program.source_text import text_of
+from cudascope.targets import library_of_header
 
 #: With more users or a longer chain of them than this, code is taken to be used.
 _MOST_USERS, _MOST_LEVELS = 8, 6
@@ -24,6 +26,15 @@ _LOADERS = (
     "cuModuleLoadDataEx",
 )
 _PASTE, _WORD = re.compile(r"\w\s*+##"), re.compile(r"\w++")
+
+
+def is_toolkit_copy(file: File) -> bool:
+    """Whether it has both the name and the include guard of a header of the toolkit."""
+    stem, extension = posixpath.splitext(posixpath.basename(file.path))
+    if not library_of_header(f"{stem}.h"):
+        return False
+    guard = f"__{stem}_{extension[1:]}__".upper()
+    return any(each.kind is MACRO and each.name == guard for each in file.symbols)
 
 
 class UnusedCode:

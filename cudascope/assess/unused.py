@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.unused_code import UnusedCode
+from cudascope.analysis.unused_code import UnusedCode, is_toolkit_copy
 from cudascope.model.assessment import Finding
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.index import MACRO
@@ -29,6 +29,9 @@ def doubt_unused(context: Context, findings: Iterable[Finding]) -> list[Finding]
         if not is_fault or not finding.holders or finding.confidence is Confidence.LOW:
             return finding
         holders = list(map(context.program.symbol, finding.holders))
+        if all(is_toolkit_copy(each.file) for each in holders):
+            message = f"{finding.message} A port drops this copy of the toolkit's header."
+            return replace(finding, confidence=Confidence.LOW, message=message)
         if not all(map(unused.has, holders)):
             return finding
         if Effect.BLOCKED in effects and _stops_the_build(context, finding):

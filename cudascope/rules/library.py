@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cudascope.analysis.apis.host_thrust import runs_on_host
 from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import translator_of
@@ -47,7 +48,7 @@ def library_calls(context: Context) -> Iterator[Hazard]:
     handles = [use for use in uses if use.api.kind == "type" and use.api.library not in reported]
     first_uses = {use.api.library: use for use in reversed(handles)}
     hazards = (_hazard(context, use) for use in (*essential, *first_uses.values()))
-    return fold(context, hazards, lambda hazard: hazard.facts["name"])
+    return fold(context, hazards, lambda hazard: (hazard.facts["name"], hazard.facts["on_host"]))
 
 
 def _is_library(api: ApiName) -> bool:
@@ -86,5 +87,6 @@ def _hazard(context: Context, use: ApiReference) -> Hazard:
     what = f"a {use.api.kind}" if role == "declaration" else "part"
     message = f"`{use.api.name}` is {what} of {title}."
     translator = translator_of(context, use.frame.symbol.file)
-    facts = {"library": library, "role": role, "translator": translator}
+    facts: dict[str, str | bool] = {"library": library, "role": role, "translator": translator}
+    facts["on_host"] = runs_on_host(use)
     return at_use(context, LIBRARY_CALL, use, message, facts=facts, subject=title, cause=library)

@@ -65,7 +65,8 @@ class Platform:
             if kind == "undefined" or (kind == "device" and not device):
                 return _UNDEFINED
             if kind:
-                bounds = (each.at_least[name] for each in self._macros if name in each.at_least)
+                tables = (*self._macros, _shared_macros().cuda)
+                bounds = (each.at_least[name] for each in tables if name in each.at_least)
                 return MacroState(True, layer.values.get(name), next(bounds, None))
         return _UNKNOWN
 

@@ -55,3 +55,97 @@ def test_a_barrier_that_all_threads_may_agree_on_needs_a_look(scan, head, effect
 def test_fast_math_in_an_assertion_changes_no_result(scan, use, effect):
     result = scan(f"__global__ void k(float x) {{ {use}(isfinite(x)); }}\n")
     assert only(result, "fast-math").effects["metal"] == effect
+
+
+@pytest.mark.parametrize(
+    ("count", "effect"),
+    [
+        ("v[threadIdx.x]", "wrong"),
+        ("v[threadIdx.x + 1] - v[threadIdx.x]", "wrong"),
+        ("threadIdx.x", "wrong"),
+        ("(n - threadIdx.x + m - 1) / m", "manual"),
+        ("ceil(1.0 * v[threadIdx.x % m] / n)", "manual"),
+    ],
+)
+def test_a_count_of_passes_may_be_the_whole_blocks(scan, count, effect):
+    loop = f"int passes = {count}; for (int i = 0; i < passes; i++) __syncthreads();"
+    result = scan(f"__global__ void k(int *v, int n, int m) {{ {loop} }}\n")
+    assert only(result, "divergent-barrier").effects["sycl"] == effect
+
+
+@pytest.mark.parametrize(
+    ("block", "body", "effect"),
+    [
+        ("n * n", "if (threadIdx.x < n * n) __syncthreads();", "manual"),
+        ("256", "if (threadIdx.x < n * n) __syncthreads();", "wrong"),
+        ("n * n", "if (blockIdx.x * blockDim.x + threadIdx.x < n) __syncthreads();", "wrong"),
+        ("n * n", "for (int d = n; d; d /= 2) if (threadIdx.x < d) __syncthreads();", "wrong"),
+    ],
+)
+def test_a_block_that_is_a_product_may_fit_its_bound(scan, block, body, effect):
+    code = f"__global__ void k(int n) {{ {body} }}\nvoid run(int n) {{ k<<<8, {block}>>>(n); }}\n"
+    assert only(scan(code), "divergent-barrier").effects["sycl"] == effect
+
+
+@pytest.mark.parametrize(("stride", "is_shared"), [("n", False), ("1", True)])
+def test_a_stride_at_run_time_may_keep_threads_apart(scan, stride, is_shared):
+    code = "__global__ void k(int n, int skip) {\n  extern __shared__ float all[];\n"
+    code += f"  float *own = all + skip + threadIdx.x * {stride};\n"
+    code += "  own[1] += 1;\n  own[2] = own[2] * 2;\n}\n"
+    assert any(each.category == "warp-sync" for each in scan(code).findings) == is_shared
+
+
+@pytest.mark.parametrize(
+    ("use", "confidence"), [("if (n < 8) return", "low"), ("if (n < 8) atomicAdd(v, n)", "high")]
+)
+def test_a_count_of_active_lanes_may_only_tune_the_work(scan, use, confidence):
+    result = scan(f"__global__ void k(int *v) {{ int n = __popc(__activemask()); {use}; }}\n")
+    assert only(result, "ballot-truncated").confidence == confidence
+
+
+@pytest.mark.parametrize(
+    ("call", "effect"),
+    [
+        ("sort(thrust::host, p, p + 4)", "manual"),
+        ("sort(thrust::device, p, p + 4)", "blocked"),
+        ("reduce(h.begin(), h.end(), 0)", "manual"),
+        ("copy(h.begin(), h.end(), d.begin())", "blocked"),
+    ],
+)
+def test_thrust_on_the_host_blocks_nothing(scan, call, effect):
+    result = scan(f"void run(int *p, std::vector<int> &h, Buffer &d) {{ thrust::{call}; }}\n")
+    assert only(result, "library-call").effects["metal"] == effect
+
+
+@pytest.mark.parametrize(("version", "is_compiled"), [(100800, False), (200000, True)])
+def test_code_for_an_ancient_thrust_is_compiled_nowhere(scan, version, is_compiled):
+    code = f"#if THRUST_VERSION < {version}\n__global__ void k(double *v) {{ *v *= *v; }}\n#endif\n"
+    assert (
+        any(each.effects.get("metal") == "blocked" for each in scan(code).findings) == is_compiled
+    )
+
+
+def test_a_namesake_of_an_api_in_an_optional_header_is_the_projects(scan):
+    own = "namespace own {\nint cublasGetError(int e) { return e; }\n"
+    own += "int check(int e) { return cublasGetError(e); }\n}\n"
+    main = '#ifdef EXTRA\n#include "own.h"\n#endif\n__global__ void k() {}\n'
+    assert not scan({"own.h": own, "main.cu": main}).findings
+
+
+@pytest.mark.parametrize(("guard", "confidence"), [("__CUDA_FP16_HPP__", "low"), ("OWN", "high")])
+def test_a_copy_of_a_toolkit_header_is_not_ported(scan, guard, confidence):
+    code = f"#if !defined({guard})\n#define {guard}\n"
+    code += '__device__ void stop() { asm("exit;"); }\n#endif\n'
+    main = '#include "cuda_fp16.hpp"\n__global__ void k() { stop(); }\n'
+    result = scan({"cuda_fp16.hpp": code, "main.cu": main})
+    assert only(result, "inline-ptx").confidence == confidence
+
+
+@pytest.mark.parametrize(
+    ("stored", "confidence"), [("1", "high"), ("threadIdx.x", "high"), ("v[threadIdx.x]", "low")]
+)
+def test_a_slot_that_takes_data_may_be_no_lock(scan, stored, confidence):
+    code = (
+        f"__global__ void k(int *at, int *v) {{ while (atomicCAS(at, -1, {stored}) != -1) {{}} }}"
+    )
+    assert only(scan(code), "spin-lock").confidence == confidence

@@ -84,6 +84,7 @@ for rule in (
 ):
     FACTS[rule] = {"name": ""}
 FACTS["async-copy"]["fallback"] = ""
+FACTS["library-call"]["on_host"] = ""
 
 every_family = pytest.mark.parametrize("family", TARGET_NAMES)
 

@@ -41,5 +41,8 @@ def _is_fallback(program: Program, name: str, symbol: Symbol) -> bool:
     if name.startswith("__"):
         return True
     conditions, api = program.conditions, lookup(name)
+    if symbol.scope and not conditions.text(symbol.file, symbol.at):
+        # In a namespace it clashes with no toolkit, whatever switch its file is included under.
+        return False
     truth = conditions.truth(symbol.file, conditions.branch_at(symbol.file, symbol.at))
     return api is not None and api.listed and not truth.sure & conditions.cuda

@@ -3,19 +3,10 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.dataflow import affine
-from cudascope.analysis.dataflow.bounds import is_rounded
 from cudascope.analysis.dataflow.copied_slots import copied_loads, varies_only_by
 from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
 from cudascope.analysis.dataflow.paths import Guard
-from cudascope.analysis.dataflow.uniformity import (
-    BY_WARP,
-    CAUSES,
-    DATA,
-    OPAQUE,
-    PARAMETER,
-    THREAD,
-    THREAD_X,
-)
+from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES, THREAD
 from cudascope.analysis.dataflow.values import Site, Term, Value
 
 #: After one of these, the threads of a block often hold one value, whatever each began with.
@@ -46,19 +37,19 @@ def divergent_guards(
 
 
 def _splits(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
-    if loop and (stride := _aligned_stride(loop)) and stride.constant:
+    if loop and (stride := aligned_stride(loop)) and stride.constant:
         # Where the block's size isn't known, a stride is taken to be that size.
         return run.block[0].constant is not None and run.block[0].high > stride.high
-    parts = list(_divergent_parts(run, guard, loop))
+    parts = list(divergent_parts(run, guard, loop))
     if parts and not any(each.flags & THREAD for each in parts):
         copied = copied_loads(run)
         # A loop's test after a turn makes the same loads as its first, but they are no events.
-        first = list(_divergent_parts(run, guard, None))
+        first = list(divergent_parts(run, guard, None))
         return not all(varies_only_by(each, copied) for each in first or parts)
     return bool(parts)
 
 
-def _divergent_parts(run: Evaluation, guard: Guard, loop: Loop | None) -> Iterator[Value]:
+def divergent_parts(run: Evaluation, guard: Guard, loop: Loop | None) -> Iterator[Value]:
     """The simple tests in a guard on which a block's threads can disagree."""
     pending = [guard.test, *([loop.again] if loop else [])]
     for test in pending:
@@ -79,39 +70,12 @@ def _is_per_block(run: Evaluation, comparison: Term) -> bool:
     return all(t.op == "/" and t.operands[1].form == run.block[0].form for t in varying)
 
 
-def _aligned_stride(loop: Loop) -> Value | None:
+def aligned_stride(loop: Loop) -> Value | None:
     """The stride of a loop from `threadIdx` to a multiple of that stride."""
     term = loop.guard.test.term
     if term is None or term.op != "<":
         return None
     gap = affine.difference(*term.operands)
-    return next((each.step for each in loop.counters if affine.is_aligned(*gap, each.step)), None)
-
-
-def _has_rounded_bound(run: Evaluation, loop: Loop) -> bool:
-    """Whether the whole block shares a bound that was rounded by the stride or the block's size."""
-    return any(
-        each.bound and not each.bound.flags & BY_WARP and is_rounded(each.bound, size)
-        for each in loop.counters
-        if each.op == "+"
-        for size in (each.step, run.block[0])
-    )
-
-
-def _has_unseen_constant(test: Value) -> bool:
-    """Whether an index is compared with a template's constant, which may well fit the block."""
-    if not test.term or test.term.op != "<" or test.flags & DATA:
-        return False
-    return any(side.terms and not side.flags & ~PARAMETER for side in test.term.operands)
-
-
-def may_agree(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
-    """Whether a test depends on the thread only in ways that may well come out the same."""
-    if loop and (_aligned_stride(loop) or _has_rounded_bound(run, loop)):
-        return True
-    causes = 0
-    for part in _divergent_parts(run, guard, loop):
-        causes |= 0 if _has_unseen_constant(part) else part.flags & CAUSES
-    # A block whose launch can't be seen may be one thread high, or deep.
-    sure_causes = ~OPAQUE if run.launches else THREAD_X | DATA
-    return not causes & sure_causes
+    # Everything is a multiple of 1, so that stride says nothing of the block.
+    strides = (each.step for each in loop.counters if each.step.constant != 1)
+    return next((each for each in strides if affine.is_aligned(*gap, each)), None)

@@ -96,7 +96,7 @@ class Neighbours:
         lanes = [term for term in self._thread_terms(written) if own[term] == 1]
         if not terms and sum(f for term, f in own.items() if term.flags & BY_LANE) == 1:
             # Neighbouring lanes have neighbouring slots, as with `2 * t - t % 32`.
-            lanes = list(own)
+            lanes = [term for term in own if term.flags & BY_LANE]
         # In `t * depth + 1`, a depth that isn't known may keep the slot within the thread's own.
         lanes = [term for term in lanes if term.op not in ("*", "<<")]
         is_loaded = any(term.flags & DATA for term in (*own, *terms))

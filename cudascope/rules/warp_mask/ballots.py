@@ -59,7 +59,22 @@ def truncated_ballots(context: Context, run: Evaluation) -> Iterator[Hazard]:
             places = [related(ballot.site, "one bit for each lane")]
             if isinstance(use, ExternalCall) and use.result.high == 32:
                 places.append(related(use.site, f"`{use.name}` takes 32 bits too"))
-            yield hazard_at(context, run, TRUNCATED, narrowing.site, message, related=places)
+            is_tuning = ballot.kind == "activemask" and _is_only_weighed(run, use)
+            yield hazard_at(
+                context, run, TRUNCATED, narrowing.site, message,
+                related=places, confidence=Confidence.LOW if is_tuning else None,
+            )  # fmt: skip
+
+
+def _is_only_weighed(run: Evaluation, use: Event | None) -> bool:
+    """Whether it is a count of lanes that only meets a threshold, as one that tunes work does."""
+    if not isinstance(use, ExternalCall) or use.name != "__popc":
+        return False
+    count = use.result.term
+    users = [user for value, user in _uses(run) if count in (value.terms or ())]
+    return bool(users) and all(
+        isinstance(each, Operation) and each.op in ("<", "<=", ">", ">=") for each in users
+    )
 
 
 def _uses(run: Evaluation) -> Iterator[tuple[Value, Event | None]]:

@@ -10,7 +10,8 @@ from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.thread_facts import INDEX, role_of
 from cudascope.analysis.dataflow.values import Site
-from cudascope.analysis.sync.divergence import divergent_guards, may_agree
+from cudascope.analysis.sync.agreement import may_agree
+from cudascope.analysis.sync.divergence import divergent_guards
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import MACRO
 from cudascope.rules.framework.check import instance_check

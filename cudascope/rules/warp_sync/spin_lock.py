@@ -6,7 +6,7 @@ from itertools import takewhile
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
 from cudascope.analysis.dataflow.thread_facts import comparisons, has_one_lane
-from cudascope.analysis.dataflow.uniformity import PARAMETER
+from cudascope.analysis.dataflow.uniformity import DATA, OPAQUE, PARAMETER
 from cudascope.analysis.dataflow.values import Place, Site, Source
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -63,14 +63,14 @@ def spin_locks(context: Context, run: Evaluation) -> Iterator[Hazard]:
             continue
         inside = [e for e in run.events if any(g is loop.guard for g in e.path.guards())]
         inside += [e for e in run.all(ExternalCall) if e.result.sources & loop.guard.test.sources]
-        taken = next((e.site for e in inside if _is_attempt(e, loop, atomics, inside)), None)
-        taken = taken or _ticket(loop, atomics, inside)
+        attempt = next((e for e in inside if _is_attempt(e, loop, atomics, inside)), None)
+        taken = attempt.site if attempt else _ticket(loop, atomics, inside)
         if taken:
             places = [
                 related(taken, "the lock is taken here"),
                 related(loop.guard.site, "tried again"),
             ]
-            doubt = Confidence.LOW if _may_pick_a_leader(loop) else None
+            doubt = Confidence.LOW if _may_pick_a_leader(loop) or _stores_data(attempt) else None
             yield hazard_at(
                 context, run, SPIN_LOCK, loop.head, _MESSAGE, related=places, confidence=doubt
             )
@@ -80,6 +80,12 @@ def _may_pick_a_leader(loop: Loop) -> bool:
     """Whether a test around a loop is the result of a call or a macro that wasn't followed."""
     sides = (side for _, *pair, _ in comparisons(loop.path) for side in pair)
     return any(side.term and not side.term.operands and not side.type.name for side in sides)
+
+
+def _stores_data(attempt: Event | None) -> bool:
+    """A lock is taken with a flag or its owner's number. A slot that takes data may be none."""
+    values = attempt.arguments[1:] if isinstance(attempt, ExternalCall) else ()
+    return any(each.flags & (DATA | OPAQUE) for each in values)
 
 
 def _is_attempt(event: Event, loop: Loop, atomics: set[Source], inside: Sequence[Event]) -> bool:
