@@ -190,6 +190,12 @@ def test_a_widened_ballot_may_be_kept_as_a_truth_value(fix):
     assert "compat_lane_mask m" in fix(code)[0]
 
 
+def test_rows_of_32_threads_keep_their_shuffles_to_themselves(fix):
+    body = "v[32 * threadIdx.y + threadIdx.x] = __shfl_sync(__activemask(), v[threadIdx.y], 0);"
+    text, said = fix(kernel(body) + "void run(int *v) { k<<<1, dim3(32, 4)>>>(v, 0); }")
+    assert ("0, COMPAT_WARP32)" in text, "0 of them wrong" in said) == (True, True)
+
+
 def test_a_launch_that_the_devices_width_sizes_is_too(fix):
     host = "void run(cudaDeviceProp p, int *v) { k<<<1, p.warpSize>>>(v, 0); }\n"
     assert "compat_popc(" in fix(kernel(f"v[0] = __popc({BALLOT});") + host)[0]

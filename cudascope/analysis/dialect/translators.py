@@ -73,7 +73,8 @@ def _translators(context: KernelContext) -> Mapping[int, Translator]:
 
 def _is_from_fix(file: File, header: str) -> bool:
     """What `fix` includes on AMD only fills a translator's gaps, and is no port of its own."""
-    return is_compat_header(file.path) or header in grammar("compat")["headers"].values()
+    added = (each for names in grammar("compat")["headers"].values() for each in names.split())
+    return is_compat_header(file.path) or header in added
 
 
 @table_query()

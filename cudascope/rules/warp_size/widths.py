@@ -160,6 +160,9 @@ def _hazard(
     if wide and not run.launches:
         # Whether anything runs this mix then depends on the root, too.
         holders.append(run.root)
+    elif use and any(use.site == launch.site for launch, _ in run.launches):
+        # A block's width is at odds with the kernel, which is where a fix settles it.
+        holders.append(run.root)
     hazard = hazard_at(
         context, run, MIXED if wide else FIXED, site, message,
         subject=subject_of(site, name), related=places, holders=holders,
