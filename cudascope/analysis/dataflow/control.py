@@ -5,7 +5,8 @@ from collections.abc import Container, Sequence
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import lattice
-from cudascope.analysis.dataflow.machine import Exit, Machine, Mark
+from cudascope.analysis.dataflow.flow import Exit, Mark
+from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.values import Value
 

@@ -15,7 +15,8 @@ from cudascope.analysis.dataflow import (
 from cudascope.analysis.dataflow.bounds import ELEMENT_SIZE
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.dead_paths import is_judged_if_dead
-from cudascope.analysis.dataflow.machine import Exit, Machine
+from cudascope.analysis.dataflow.flow import Exit
+from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (

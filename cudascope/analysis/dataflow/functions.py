@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow import classes, lattice, memory, types
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
-from cudascope.analysis.dataflow.machine import DeadlineError, Machine, Target
+from cudascope.analysis.dataflow.flow import Target
+from cudascope.analysis.dataflow.machine import DeadlineError, Machine
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.statements import run
 from cudascope.analysis.dataflow.uniformity import INPUT, PARAMETER

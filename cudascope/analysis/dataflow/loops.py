@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow import lattice, memory, operators, unrolling
 from cudascope.analysis.dataflow.control import converge, guards_since
 from cudascope.analysis.dataflow.events import Counter, Loop
-from cudascope.analysis.dataflow.machine import Exit, Machine, Mark, Target
+from cudascope.analysis.dataflow.flow import Exit, Mark, Target
+from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.statements import run
 from cudascope.analysis.dataflow.uniformity import COUNTER, LEVELS

@@ -1,8 +1,4 @@
-"""The interpreter's state: variables, the path condition, summaries and the budget.
-
-A run follows one configuration. It notes which others agree with every choice that it makes, and
-holds for them too, so code without an `#if` is evaluated once.
-"""
+"""The interpreter's state: its scopes and variables, over the layers in `flow` and `summaries`."""
 
 from __future__ import annotations
 
@@ -10,26 +6,22 @@ from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
-from msgspec import Struct, field
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import lattice
 from cudascope.analysis.dataflow.arithmetic import Arithmetic
-from cudascope.analysis.dataflow.clamps import clamped
 from cudascope.analysis.dataflow.definitions import Definitions, Selection, Symbols
-from cudascope.analysis.dataflow.events import Event
-from cudascope.analysis.dataflow.paths import Guard, Path
+from cudascope.analysis.dataflow.flow import Target
+from cudascope.analysis.dataflow.paths import Guard
+from cudascope.analysis.dataflow.summaries import Summaries
 from cudascope.analysis.dataflow.values import (
     VOID,
-    Cell,
     Function,
     Place,
     Scope,
     Site,
     Value,
-    next_serial,
 )
-from cudascope.model import ir, limits
+from cudascope.model import ir
 from cudascope.program.files import Symbol
 
 Result = TypeVar("Result")
@@ -53,48 +45,7 @@ class DeadlineError(Exception):
     """Ends a call that is followed only for its result, which is then unknown."""
 
 
-class Mark(Struct):
-    """A point that control flow forks from."""
-
-    writes: int
-    serial: int
-    path: Path
-
-
-class Exit(Struct):
-    """One way to the end of a statement, with the variables that changed since the fork."""
-
-    changes: dict[Cell, Value]
-    path: Path
-    value: Value = field(default_factory=lambda: VOID)
-
-
-class Target(Struct):
-    """Collects the jumps to one place."""
-
-    mark: Mark
-    exits: list[Exit] = []
-    #: In a `switch`, its value, and whether some label surely takes it.
-    subject: Site | None = None
-    value: Value = field(default_factory=lambda: VOID)
-    is_covered: bool = False
-    #: Whether a `return` gives a reference.
-    is_reference: bool = False
-
-
-class Summary(Struct):
-    """What a computation gave and did. It holds for `configs`, and its events start from `path`."""
-
-    result: Any
-    events: list[Event]
-    path: Path
-    configs: int
-    serial: int
-    entered: set[Symbol]
-    is_exhausted: bool
-
-
-class Machine:
+class Machine(Summaries):
     scope: Scope
     block: tuple[Value, ...]
     #: What tells the block from others, for the keys of summaries.
@@ -107,6 +58,7 @@ class Machine:
         skipped: Container[ir.Node],
         active: Container[Symbol],
     ) -> None:
+        super().__init__()
         self.skipped = skipped
         self.active = active
         #: The steps of a run after which no template is entered.
@@ -126,7 +78,6 @@ class Machine:
         self._special_member = handlers.special_member
         #: Whether a local has been declared whose class has a destructor.
         self.has_destructors = False
-        self._summaries: dict[Hashable, list[Summary]] = {}
         self._codes: dict[Symbol, ir.Code] = {}
         #: For what is worked out from the program, and so must be recorded as this query's read.
         self.facts: dict[Hashable, Any] = {}
@@ -137,31 +88,15 @@ class Machine:
     def start(self, config: int) -> None:
         """Begins a run for the configuration of one bit."""
         conditions = self.program.conditions
-        self.config = config
         self.is_host = bool(config & conditions.host)
-        self._pass = conditions.host if self.is_host else conditions.device
-        self.configs = self._pass
-        self.steps = 0
-        self._first_serial = next_serial()
+        self.begin(config, conditions.host if self.is_host else conditions.device)
         self.deadline = inf
         self.unresolved: list[Value] = []
-        self.path = Path()
         self.statement: ir.Node | None = None
-        self.events: list[Event] = []
-        #: The definitions whose bodies the run has covered.
-        self.entered: set[Symbol] = set()
-        #: Whether some call wasn't followed, or some loop not settled, for want of budget.
-        self.is_exhausted = False
-        #: The functions, macros and lambdas being run, and None for each other definition.
-        self.calls: list[Symbol | ir.Lambda | None] = []
-        self._defining: set[Hashable] = set()
         self.targets: dict[str, Target] = {}
         #: Each name that a block declared, with what it hid.
         self.declared: list[tuple[str, Place | None]] = []
         self.uncalled: dict[Function, None] = {}
-        self._writes: list[tuple[Cell, Value]] = []
-        #: The definitions that this run has already used, by their keys.
-        self._used: dict[Hashable, Summary] = {}
         self._selected: dict[Symbols, Selection] = {}
 
     def evaluate(self, node: ir.Node) -> Value:
@@ -254,19 +189,6 @@ class Machine:
             found = meanings[name, user] = self.names.lookup(name, user)
         return found
 
-    def has_budget(self) -> bool:
-        """Whether a call may be followed, or a loop run again."""
-        if self.steps > limits.INTERPRETER_STEPS or len(self.calls) > limits.EXPANSION_DEPTH:
-            self.is_exhausted = True
-            return False
-        return True
-
-    def holds(self, configs: int) -> bool:
-        """Whether this run's configuration is one of these. Those that differ need another run."""
-        is_in = bool(configs & self.config)
-        self.configs &= configs if is_in else ~configs
-        return is_in
-
     def compiled(self, symbols: Symbols) -> Symbols:
         """Those of a name's definitions that this configuration compiles."""
         found = self._selected.get(symbols)
@@ -306,44 +228,6 @@ class Machine:
             else:
                 variables[name] = hidden
 
-    def write(self, cell: Cell, value: Value) -> None:
-        self._writes.append((cell, cell.value))
-        cell.value = value
-
-    def mark(self) -> Mark:
-        return Mark(len(self._writes), next_serial(), self.path)
-
-    def exit(self, mark: Mark, value: Value = VOID) -> Exit:
-        if len(self._writes) == mark.writes:
-            return Exit({}, self.path, value)
-        writes, serial = self._writes[mark.writes :], mark.serial
-        self.steps += len(writes) >> 4
-        return Exit({c: c.value for c, _ in writes if c.serial < serial}, self.path, value)
-
-    def rewind(self, mark: Mark) -> None:
-        writes = self._writes
-        while len(writes) > mark.writes:
-            cell, old = writes.pop()
-            if cell.serial < mark.serial:
-                cell.value = old
-        self.path = mark.path
-
-    def merge(self, mark: Mark, exits: Sequence[Exit], decision: Value = VOID) -> Value:
-        """Joins the exits that a thread can take, back at the mark. Returns their value."""
-        self.rewind(mark)
-        live = [each for each in exits if each.path.dead == mark.path.dead]
-        if not live:
-            self.path = mark.path.ended(next((e.path.jump for e in exits if e.path.jump), None))
-            return VOID
-        if len(live) == 1:
-            for cell, value in live[0].changes.items():
-                self.write(cell, value)
-            return live[0].value
-        for cell in {cell: None for each in live for cell in each.changes}:
-            values = [clamped(e.changes.get(cell, cell.value), e.path, mark.path) for e in live]
-            self.write(cell, lattice.join(values, decision))
-        return lattice.join([clamped(e.value, e.path, mark.path) for e in live], decision)
-
     def either(
         self, site: Site, action: Callable[..., Value], choices: Sequence[object], *given: object
     ) -> Value:
@@ -364,67 +248,3 @@ class Machine:
         """A guard for one of a group of alternatives. The first excludes the others."""
         term = self.math.term("alternative", (), 0, group)
         return Guard(site, Value(VOID.type, {term: 1}, 0, 0, 1), number == 0)
-
-    def summarised(self, key: Hashable, compute: Callable[[], Any]) -> tuple[Summary, bool]:
-        """Computes a result once for a key, and after that only repeats its events.
-
-        Also returns whether it was computed earlier.
-        """
-        summaries = self._summaries.setdefault(key, [])
-        for summary in summaries:
-            # What an earlier run left unfinished is tried again, with this run's budget.
-            is_stale = summary.is_exhausted and summary.serial < self._first_serial
-            if summary.configs & self.config and not is_stale:
-                self.configs &= summary.configs
-                self.entered |= summary.entered
-                self.is_exhausted |= summary.is_exhausted
-                if summary.events:
-                    self._replay(summary)
-                return summary, True
-        configs, entered, was_exhausted = self.configs, self.entered, self.is_exhausted
-        self.configs, self.entered, self.is_exhausted = self._pass, set(), False
-        first, path, serial = len(self.events), self.path, next_serial()
-        try:
-            result, events = compute(), self.events[first:]
-            summary = Summary(
-                result, events, path, self.configs, serial, self.entered, self.is_exhausted
-            )
-        finally:
-            entered |= self.entered
-            self.configs, self.entered = configs & self.configs, entered
-            self.is_exhausted |= was_exhausted
-        summaries.append(summary)
-        return summary, False
-
-    def guarded(
-        self, key: Hashable, fallback: Result, compute: Callable[..., Result], *given: object
-    ) -> Result:
-        """Summarises a definition that may lead back to itself, and is then taken as `fallback`.
-
-        `compute` gets this machine and what is given. Its events are reported once in a run.
-        """
-        summary = self._used.get(key)
-        if summary is None:
-            if key in self._defining or not (self._summaries.get(key) or self.has_budget()):
-                return fallback
-            summary, _ = self.summarised(key, lambda: self._define(key, compute, given))
-            self._used[key] = summary
-        self.configs &= summary.configs
-        return summary.result  # type: ignore[no-any-return]
-
-    def _define(
-        self, key: Hashable, compute: Callable[..., Result], given: Sequence[object]
-    ) -> Result:
-        self.calls.append(None)
-        self._defining.add(key)
-        try:
-            result = compute(self, *given)
-        finally:
-            self._defining.discard(key)
-        self.calls.pop()
-        return result
-
-    def _replay(self, summary: Summary) -> None:
-        self.steps += len(summary.events) >> 1
-        paths = {summary.path: self.path}
-        self.events += [replace(each, path=each.path.moved(paths)) for each in summary.events]

@@ -9,7 +9,8 @@ from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.dead_paths import is_judged_if_dead
 from cudascope.analysis.dataflow.events import Branch, Sync
-from cudascope.analysis.dataflow.machine import DeadlineError, Exit, Machine, Target
+from cudascope.analysis.dataflow.flow import Exit, Target
+from cudascope.analysis.dataflow.machine import DeadlineError, Machine
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.values import (
     BOOL,
