@@ -5,6 +5,7 @@ A kernel is first evaluated once for all its launches, with what differs between
 shows which of those inputs decide anything, and only they tell instances apart.
 """
 
+from collections import defaultdict
 from collections.abc import Container, Hashable, Sequence
 from typing import NamedTuple
 
@@ -52,7 +53,14 @@ def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
 
 
 def _evaluated(runs: list[Evaluation]) -> Evaluated:
-    return Evaluated(runs, set().union(*(each.entered for each in runs)), are_complete(runs))
+    """What one configuration's run had no budget left for doesn't count as entered."""
+    by_configs: dict[int, set[Symbol]] = defaultdict(set)
+    for run in runs:
+        by_configs[run.configs] |= run.entered
+    entered: set[Symbol] = set().union(*by_configs.values())
+    for short in {run.configs for run in runs if run.is_exhausted}:
+        entered &= set().union(*(found for configs, found in by_configs.items() if configs & short))
+    return Evaluated(runs, entered, are_complete(runs))
 
 
 def _instances(launches: Sequence[Given], deciding: Container[Hashable]) -> list[list[Given]]:
