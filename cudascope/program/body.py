@@ -77,7 +77,8 @@ class Body:
     def declaration(self) -> ir.Decl | None:
         """The declaration of a constant, variable or field."""
         is_variable = self.symbol.kind in (Kind.CONSTANT, Kind.VARIABLE)
-        return next(iter(self.all(ir.Decl)), None) if is_variable else None
+        nodes = ir.walk(*self.code.roots()) if is_variable else ()
+        return next((each for each in nodes if type(each) is ir.Decl), None)
 
     @cached_property
     def results(self) -> list[ir.Node]:

@@ -76,6 +76,19 @@ def budget_spots(result):
     return [(each.file, each.line) for each in result.coverage.blind_spots if each.kind == "budget"]
 
 
+def test_a_helper_that_one_target_has_no_budget_for_is_still_judged(scan, monkeypatch):
+    monkeypatch.setattr(limits, "INTERPRETER_STEPS", 400)
+    result = scan(
+        "__device__ int first(int n) { return __shfl_sync(0xffffffff, n, 0); }\n"
+        "__global__ void k(int *v) {\n#ifdef __HIP_PLATFORM_AMD__\n"
+        + "v[1] += v[2];\n" * 100
+        + "#endif\n*v = first(*v);\n}\n",
+        jobs=1,
+    )
+    assert budget_spots(result) == [("main.cu", 2)]
+    assert effects(result, "mask-32-bit") == ["blocked"]
+
+
 def test_too_many_instances_are_a_blind_spot_and_32_goes_first(scan, monkeypatch):
     code = TEMPLATE + launched(*(f"k<{w}><<<1, 256>>>(v)" for w in range(1, 33)))
     assert budget_spots(scan(code, jobs=1)) == []
