@@ -256,6 +256,12 @@ __device__ int idle(int v) {
 }
 __global__ void k(int *v) { if (threadIdx.x % W == 0) v[threadIdx.x / W] = 1; }
 void run(int *v) { k<<<1, 64>>>(v); }""",
+    "a transpose of registers before a broadcast": """
+__global__ void k(int *v) {
+  int r = v[threadIdx.x];
+  r = __shfl_xor_sync(~0ull, r, 16); // warp-size-fixed
+  v[threadIdx.x] = __shfl_sync(~0ull, r, 3);
+}""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",
@@ -280,3 +286,21 @@ def test_a_width_shows_where_the_host_uses_it(scan):
         "int padded(int n) { return n + kWarpSize; }\n"
     )
     assert 3 in related_lines(only(scan(code), "warp-size-fixed"))
+
+
+@pytest.mark.parametrize(
+    ("before", "width"),
+    [
+        ("", "32"),
+        ("constexpr int w = 32;", "w"),
+        ("#define LANES 32", "LANES"),
+        ("__device__ int lanes() { return 32; }", "lanes()"),
+    ],
+)
+def test_a_shared_helper_passes_no_width_to_its_other_callers(scan, before, width):
+    code = f"""{before}
+__device__ float pass(float v, int w) {{ return __shfl_xor_sync(__activemask(), v, 1, w); }}
+__global__ void fixed(float *x) {{ x[0] = pass(x[threadIdx.x], {width}); }}
+__global__ void portable(float *x) {{ x[0] = pass(x[threadIdx.x], warpSize); }}"""
+    (kernel,) = only(scan(code), "warp-size-fixed").kernels
+    assert "fixed" in kernel

@@ -175,11 +175,15 @@ class DeviceUses:
                     yield Use(each.site, "a tile's width", width_literals(width))
 
     def _is_swap(self, call: Collective) -> bool:
-        """As `x[i] = __shfl_xor(x[i], 16)`, which transposes within a half and sums nothing."""
+        """As `x = __shfl_xor(x, 16)`, which transposes within a half and sums nothing."""
         store = self._context.program.body(call.site.symbol).parents.get(call.site.node)
         if not isinstance(store, ir.Assign) or store.op != "=" or "xor" not in call.source.name:
             return False
-        return isinstance(store.target, ir.Index) and bool(call.lane and call.lane.constant)
+        target, node = store.target, call.site.node
+        given = (each.id for each in getattr(node, "args", ()) if isinstance(each, ir.Name))
+        is_in_place = isinstance(target, ir.Name) and target.id in given
+        is_moved = is_in_place or isinstance(target, ir.Index)
+        return is_moved and bool(call.lane and call.lane.constant)
 
     def _is_widened(self, step: Collective) -> bool:
         """Whether a step across 64 lanes comes before or after the ones across 32."""

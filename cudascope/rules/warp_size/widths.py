@@ -156,7 +156,7 @@ def _hazard(
         where = f" in `{use.site.symbol.name}`" if use.site.symbol is not site.symbol else ""
         message = f"{what} fixes {use.role}{where} for 32 lanes, but {clash}."
         places.insert(0, related(wide.site, clash))
-    holders = [use.site.symbol for use in uses]
+    holders = [_holder(context, run, use.site.symbol, site, name) for use in uses]
     if wide and not run.launches:
         # Whether anything runs this mix then depends on the root, too.
         holders.append(run.root)
@@ -170,6 +170,17 @@ def _hazard(
     )  # fmt: skip
     # A constant that serves as the width here concerns only the kernels that use it so.
     return hazard if site.symbol.kind is FUNCTION else context.held_by(hazard, holders)
+
+
+def _holder(context: Context, run: Evaluation, user: Symbol, site: Site, name: str) -> Symbol:
+    """A helper that is only handed the 32 holds no hazard: other callers may give it any width."""
+    if user is site.symbol:
+        return user
+    if site.symbol.kind is FUNCTION:
+        return site.symbol if site.symbol in run.entered else run.root
+    body = context.program.body(user)
+    is_named_there = any(not body.binding(each) for each in body.named(name or site.symbol.name))
+    return user if is_named_there else run.root
 
 
 def _title(site: Site, name: str) -> str:
