@@ -262,6 +262,41 @@ __global__ void k(int *v) {
   r = __shfl_xor_sync(~0ull, r, 16); // warp-size-fixed
   v[threadIdx.x] = __shfl_sync(~0ull, r, 3);
 }""",
+    "a tile that is copied in a kernel with warps": f"""
+constexpr int kCols = 32;
+__global__ void k(float *v, int n) {{
+  if (threadIdx.x % 32 == 0) v[0] = {SHUFFLE}; // warp-size-fixed
+  for (int i = threadIdx.x; i < 1024; i += 128) v[i / kCols * n + i % kCols] = 0;
+}}""",
+    "a block that covers a patch of an image": f"""
+constexpr int kAcross = 32;
+__global__ void k(float *v, int n) {{
+  const int x = blockIdx.x * kAcross + threadIdx.x, t = threadIdx.y * blockDim.x + threadIdx.x;
+  if (t % 32 == 0) v[x] = {SHUFFLE}; // warp-size-fixed
+}}
+void run(float *v, int n) {{ k<<<n, dim3(kAcross, 8)>>>(v, n); }}""",
+    "shared memory for tiles and for slots": KERNEL
+    + """
+void tile(float *v) { k<<<1, 128, 32 * 16 * sizeof(float)>>>(v); }
+void rows(float *v, int n) { k<<<1, 128, n * 32>>>(v); }
+void slots(float *v) { k<<<1, 128, 32 * sizeof(float)>>>(v); } // warp-size-fixed""",
+    "a grid of 32 blocks for each unit": KERNEL
+    + """
+void waves(float *v, int units) { k<<<min(units * 32, 999), 128>>>(v); }
+void items(float *v, int n) { k<<<(n * 32 + 127) / 128, 128>>>(v); } // warp-size-fixed""",
+    "packed rows in a kernel with warps": f"""
+__global__ void k(float *v, int n) {{ v[threadIdx.x * n / 32] = {SHUFFLE}; }}""",
+    "a warp in rows and columns": """
+__global__ void k(float *v, int n) {
+  const int a = threadIdx.x % 32; // warp-size-fixed
+  const int b = threadIdx.x / 32; // warp-size-fixed
+  v[(b * 4 + a / 8) * n + a % 8] = 0;
+}""",
+    "slots for warps of a width that is looked up": f"""
+__global__ void k(float *v, int bits) {{
+  __shared__ float best[32]; // warp-size-fixed
+  best[threadIdx.x >> bits] = {SHUFFLE};
+}}""",
     "32 of something else for each warp": """
 constexpr int kDepth = 32;
 __global__ void k(int *v, int warp_id) { v[warp_id * kDepth] = __all_sync(~0ull, v[0]); }""",

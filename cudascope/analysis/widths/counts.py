@@ -34,12 +34,11 @@ class Counts:
     """`bit_numbers` are the terms that pick a bit of a word, and `sure` the uses found so far."""
 
     def __init__(
-        self, run: Evaluation, has_lanes: bool, bit_numbers: Container[object], sure: list[Use]
+        self, run: Evaluation, is_x_lane: bool, bit_numbers: Container[object], sure: list[Use]
     ) -> None:
         self._run = run
         self._bit_numbers = bit_numbers
-        width = run.block[0].constant
-        self._is_x_lane = width == 32 or (width is None and not has_lanes)
+        self._is_x_lane = is_x_lane
         sites = {use.site for use in sure} | {call.site for call in run.all(Collective)}
         paths = {each.path for each in run.events if each.site in sites}
         sites |= {guard.statement for path in paths for guard in path.guards()}
@@ -147,7 +146,7 @@ class Counts:
                 used.update([array.site] if parts else ())
                 is_lane = LANE in parts or (index.term and self._is_lane(index.term))
                 is_row = self._is_x_lane and index.term and index.term.op == "threadIdx.y"
-                if parts == {WARP} or is_row:
+                if parts == {WARP} or is_row or (extent.constant == 32 and _is_group(index)):
                     self._warp_counts |= extent.literals
                     yield Use(array.site, _WARP_SLOTS, literals, is_weak=True)
                 elif extent.high <= 33 and is_lane:
@@ -160,3 +159,11 @@ class Counts:
         for each in self._run.all(Declaration):
             if each.site not in used and len(each.extents) == 1 and each.extents[0].high <= 32:
                 yield Use(each.site, _WARP_SLOTS, thirty_twos(each.extents[0]), is_weak=True)
+
+
+def _is_group(index: Value) -> bool:
+    """As `threadIdx.x >> bits`, where the warp's width is looked up at run time."""
+    term = index.term
+    if term is None or term.op not in ("/", ">>"):
+        return False
+    return is_index(term.operands[0]) and term.operands[1].constant is None

@@ -26,6 +26,7 @@ from cudascope.analysis.dataflow.thread_facts import (
 from cudascope.analysis.dataflow.uniformity import (
     BY_BLOCK,
     COUNTER,
+    DATA,
     INPUT,
     PARAMETER,
     SHAPE,
@@ -37,6 +38,7 @@ from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
 from cudascope.analysis.widths.hints import is_assertion
+from cudascope.analysis.widths.tiles import blocked_layouts, has_tiled_block
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
 from cudascope.model.fix import is_compat_header
@@ -52,7 +54,7 @@ class DeviceUses:
         self._run = run
         self._collectives = run.all(Collective)
         operations = run.operations_on(32, 31, 5)
-        layouts = list(_blocked_layouts(run))
+        layouts = list(blocked_layouts(run))
         operations = [e for e in operations if not any(map(e.site.is_inside, layouts))]
         terms = (each.result.term for each in operations)
         self._parts = {(t.op, t.operands[0].form): t for t in terms if t and t.op in ("%", "/")}
@@ -74,12 +76,16 @@ class DeviceUses:
         flat = (e for e in run.operations_on(32, 31, 5, 64) if not e.result.flags & THREAD_Y)
         #: Whether it works out its own lanes, so that `threadIdx.x` is none.
         self.has_lanes = any(roles(e.result) & {LANE, WARP} for e in flat)
+        #: Whether its block is a tile of an image, whose rows only happen to be as long as a warp.
+        self.has_tiled_block = self.has_warps and has_tiled_block(run)
         found = [*splits, *trees, *self._of_collectives()]
         if self.has_warps:
             taken = {use.site for use in splits}
             rest = (each for each in operations if each.site not in taken)
             found += self._asserted(operations, {use.site.symbol for use in found})
-            found += Counts(run, self.has_lanes, self._bit_numbers, found).uses(rest)
+            width = run.block[0].constant
+            is_x_lane = not self.has_tiled_block if width == 32 else not (width or self.has_lanes)
+            found += Counts(run, is_x_lane, self._bit_numbers, found).uses(rest)
         self.uses = _without_other_32s(run, [use for use in found if use.literals])
 
     def _asserted(self, operations: list[Operation], in_warps: set[Symbol]) -> Iterator[Use]:
@@ -108,11 +114,14 @@ class DeviceUses:
         is_bit = lane in self._bit_numbers and index.flags & (BY_BLOCK | INPUT | COUNTER)
         if is_bit and (not self.has_warps or len(index.terms or ()) > 1):
             return None
+        is_weak = False
         if self.has_warps:
             turns = {t: f for t, f in (index.terms or {}).items() if t.flags & COUNTER}
             is_shuffled = any(c.lane and own[0] in c.lane.sources for c in self._collectives)
             is_whole = affine.is_multiple(turns, 0, arithmetic.WARP) and _counts_threads(index)
             is_split = is_shuffled or is_whole
+            # A loop over the items of a tile splits its counter into a row and a column, too.
+            is_weak = bool(turns) and not is_shuffled
         else:
             is_plain = not index.flags & (INPUT | COUNTER | PARAMETER) and _counts_threads(index)
             is_split = is_plain and self._is_lane(lane)
@@ -124,7 +133,7 @@ class DeviceUses:
         if not literals and part == "%" and not width.sources and self._leads_a_broadcast(own[0]):
             # The 32 is computed, as in `threads / warps`, so the operation takes the blame.
             literals = frozenset({Literal(operation.site, 32)})
-        return Use(operation.site, role, literals, makes) if is_split else None
+        return Use(operation.site, role, literals, makes, is_weak=is_weak) if is_split else None
 
     def _leads_a_broadcast(self, lane: Source) -> bool:
         """Whether a shuffle across the hardware's warp hands on what a lane of 32 picked."""
@@ -144,8 +153,16 @@ class DeviceUses:
         tiles = (each for each in scaled if width_literals(each))
         if any(term.op.startswith("blockIdx") for each in tiles for term in each.terms or ()):
             return False
+        if self._is_regrouped(part):
+            return True
         counters = (each for loop in self._run.all(Loop) for each in loop.counters)
         return any(c.step.constant == 32 * (c.start.terms or {}).get(part, 0) for c in counters)
+
+    def _is_regrouped(self, lane: Term) -> bool:
+        """As `lane / 8` beside `lane % 8` and `i / 32`: a warp, laid out in rows and columns."""
+        cuts = {e.op for e in self._run.all(Operation) if e.left.term is lane and e.right.high < 32}
+        has_number = ("/", lane.operands[0].form) in self._parts
+        return has_number and bool(cuts & {"/", ">>"}) and bool(cuts & {"%", "&"})
 
     def _of_collectives(self) -> Iterator[Use]:
         for call in self._collectives:
@@ -225,19 +242,11 @@ def _counts_threads(index: Value) -> bool:
     What a shuffle or a ballot gave is data, even if a thread's number went into it.
     """
     steps = [t for t, factor in (index.terms or {}).items() if t.flags & THREAD and factor == 1]
+    # Times an unknown length, it is an offset into a row.
+    steps = [t for t in steps if t.op != "*" or not t.flags & (INPUT | PARAMETER | DATA)]
     if any(source.kind in _HANDED_ON for source in index.sources):
         steps = [term for term in steps if term.operands]
     return any(term.op != "%" or _counts_threads(term.operands[0]) for term in steps)
-
-
-def _blocked_layouts(run: Evaluation) -> Iterator[Site]:
-    """The indices into a matrix that is stored in blocks, as `(i & ~31) * rows + i % 32`."""
-    floors = (e.result.terms or {} for e in run.operations_on(32, 31, 5, 0xFFFFFFE0))
-    columns = {t for terms in floors for t, factor in terms.items() if (t.op, factor) == ("/", 32)}
-    for total in run.all(Operation) if columns else ():
-        products = (t for t in total.result.terms or () if t.op == "*" and t.flags & INPUT)
-        if total.op == "+" and any(columns.intersection(affine.factors(t)) for t in products):
-            yield total.site
 
 
 def _without_other_32s(run: Evaluation, uses: list[Use]) -> list[Use]:

@@ -82,6 +82,10 @@ def named_literals(context: Context, symbol: Symbol) -> Iterator[Site]:
             yield Site(symbol, number)
 
 
+def speaks_of_threads(name: str) -> bool:
+    return is_named(name, *NAME_KINDS) or bool(re.search("warp|lane", name, re.IGNORECASE))
+
+
 def host_uses(context: Context, constant: Symbol) -> list[Site]:
     """Where host code names a constant. A width that follows the hardware can't be known there."""
     users = (s for s in context.users_of(constant) if s.kind is FUNCTION)

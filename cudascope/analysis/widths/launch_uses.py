@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 from cudascope.analysis.dataflow import affine, arithmetic
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Operation
+from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import NONE, Value
 from cudascope.analysis.widths.device_uses import DeviceUses
 from cudascope.analysis.widths.use import Use, width_literals
 
 _WARPS = "the warps in a block"
 _GRID = "a grid with a warp for each item"
+_SLOTS = "shared memory with a slot per warp"
+#: The most values, or bytes of a value, that a warp's slot is taken to hold.
+_MOST_PER_SLOT = 8
 
 
 def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
@@ -17,7 +21,8 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
     by_hardware = frozenset(s for e in run.all(Operation) if e.op == "/" for s in e.right.sources)
     for launch, host in run.launches:
         x, y, _ = launch.block
-        if device.has_warps and x.constant == 32 and (y.high > 1 or not device.has_lanes):
+        is_row = x.constant == 32 and (y.high > 1 or not device.has_lanes)
+        if device.has_warps and is_row and not device.has_tiled_block:
             # Each row of the block is taken for a warp, by shuffles that span the hardware's.
             is_taken = spans and y.high > 1 and not device.has_lanes
             against = frozenset({*run.widths, *spans}) if is_taken else NONE
@@ -27,11 +32,16 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
         areas = (e for e in host.all(Operation) if e.op == "*" and e.result.constant is not None)
         sides = ((e.left.literals, e.right.literals) for e in areas)
         tiles = NONE.union(*(a | b for a, b in sides if len(a) > 1 and len(b) > 1))
+        quotients = (e for e in host.all(Operation) if e.op in ("/", ">>"))
+        divided = NONE.union(*(each.left.literals for each in quotients))
         for operation in host.operations_on(32, 31, 5):
             width = (
                 operation.right if operation.right.constant in (32, 31, 5, -32) else operation.left
             )
             role = _role(operation, width, launch, device.has_warps)
+            if role == _GRID and not width.literals & divided:
+                # A number of threads is divided on its way to the grid, so this counts blocks.
+                continue
             if role and not (operation.op == "/" and width.literals & tiles):
                 against = by_hardware if role == _GRID and operation.op in ("*", "<<") else NONE
                 yield Use(operation.site, role, width_literals(width), None, against)
@@ -64,10 +74,18 @@ def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -
     if is_split and any(other.terms or other.literals & size.literals for size in sizes):
         return _WARPS
     if goes_into(launch.shared_bytes) and width.constant == 32 and not is_split:
-        return "shared memory with a slot per warp"
-    # A number of threads is divided by the block's size on its way to the grid.
-    divided = (size for size in launch.grid if not _is_whole_warps(size))
-    return _GRID if is_scale and goes_into(*divided) else ""
+        return _SLOTS if _counts_slots(operation.op, other, launch.shared_bytes) else ""
+    counts = (size for size in launch.grid if not _is_whole_warps(size))
+    return _GRID if is_scale and goes_into(*counts) else ""
+
+
+def _counts_slots(op: str, other: Value, shared_bytes: Value) -> bool:
+    """As in `2 * 32 * sizeof(float)`. Times a length or a second side, the 32 sizes a tile."""
+    is_small = all(
+        each.value <= _MOST_PER_SLOT or each.value == 32 for each in shared_bytes.literals
+    )
+    is_item = op == "*" and not other.flags & INPUT and other.constant != 32
+    return is_small and (is_item or op == "+")
 
 
 def _is_whole_warps(size: Value) -> bool:

@@ -137,8 +137,20 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
         literals = use.literals if is_sure else use.literals - run.swept
         for site in in_order(literal.site for literal in literals):
             found.setdefault(site, []).append(use)
+    sure = {
+        site
+        for site, uses in found.items()
+        if any(not use.is_weak or conflicts.of(use) for use in uses)
+    }
     for site, uses in found.items():
-        yield _hazard(context, run, site, uses, conflicts)
+        if site in sure or not sure or not _is_another_constant(context, site):
+            yield _hazard(context, run, site, uses, conflicts)
+
+
+def _is_another_constant(context: Context, literal: Site) -> bool:
+    """Where the width is written elsewhere, a constant that says nothing of warps is another 32."""
+    _, name = named(context, literal)
+    return bool(name) and not hints.speaks_of_threads(name)
 
 
 def _hazard(
