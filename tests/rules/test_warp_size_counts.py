@@ -271,7 +271,8 @@ __global__ void k(float *v, int n) {{
     "a block that covers a patch of an image": f"""
 constexpr int kAcross = 32;
 __global__ void k(float *v, int n) {{
-  const int x = blockIdx.x * kAcross + threadIdx.x, t = threadIdx.y * blockDim.x + threadIdx.x;
+  const int x = blockIdx.x * kAcross + threadIdx.x;
+  const int t = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
   if (t % 32 == 0) v[x] = {SHUFFLE}; // warp-size-fixed
 }}
 void run(float *v, int n) {{ k<<<n, dim3(kAcross, 8)>>>(v, n); }}""",
@@ -283,7 +284,13 @@ void slots(float *v) { k<<<1, 128, 32 * sizeof(float)>>>(v); } // warp-size-fixe
     "a grid of 32 blocks for each unit": KERNEL
     + """
 void waves(float *v, int units) { k<<<min(units * 32, 999), 128>>>(v); }
+void chunks(float *v, int n) { const int c = 4 * 32; k<<<(n + c - 1) / c, 64>>>(v); }
 void items(float *v, int n) { k<<<(n * 32 + 127) / 128, 128>>>(v); } // warp-size-fixed""",
+    "a constant of 32 in code for 64 lanes": """
+constexpr int kPacked = 32;
+__global__ void k(float *v, int row) {
+  v[row * kPacked + threadIdx.x % 64] = __shfl_xor_sync(~0ull, v[0], 1, 64);
+}""",
     "packed rows in a kernel with warps": f"""
 __global__ void k(float *v, int n) {{ v[threadIdx.x * n / 32] = {SHUFFLE}; }}""",
     "a warp in rows and columns": """

@@ -26,7 +26,6 @@ from cudascope.analysis.dataflow.thread_facts import (
 from cudascope.analysis.dataflow.uniformity import (
     BY_BLOCK,
     COUNTER,
-    DATA,
     INPUT,
     PARAMETER,
     SHAPE,
@@ -243,7 +242,7 @@ def _counts_threads(index: Value) -> bool:
     """
     steps = [t for t, factor in (index.terms or {}).items() if t.flags & THREAD and factor == 1]
     # Times an unknown length, it is an offset into a row.
-    steps = [t for t in steps if t.op != "*" or not t.flags & (INPUT | PARAMETER | DATA)]
+    steps = [t for t in steps if t.op != "*" or (t.flags & SHAPE and not t.flags & INPUT)]
     if any(source.kind in _HANDED_ON for source in index.sources):
         steps = [term for term in steps if term.operands]
     return any(term.op != "%" or _counts_threads(term.operands[0]) for term in steps)

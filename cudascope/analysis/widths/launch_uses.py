@@ -33,7 +33,7 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
         sides = ((e.left.literals, e.right.literals) for e in areas)
         tiles = NONE.union(*(a | b for a, b in sides if len(a) > 1 and len(b) > 1))
         quotients = (e for e in host.all(Operation) if e.op in ("/", ">>"))
-        divided = NONE.union(*(each.left.literals for each in quotients))
+        divided = NONE.union(*(each.left.literals - each.right.literals for each in quotients))
         for operation in host.operations_on(32, 31, 5):
             width = (
                 operation.right if operation.right.constant in (32, 31, 5, -32) else operation.left

@@ -20,7 +20,10 @@ def has_tiled_block(run: Evaluation) -> bool:
     factors = [{term.op: factor for term, factor in (v.terms or {}).items()} for v in values]
     across = [each for each in factors if each.get("threadIdx.x") == 1]
     is_patch = any(each.get("blockIdx.x") == 32 for each in across)
-    if not is_patch or {"threadIdx.x": 1, "threadIdx.y": 32} not in across:
+    is_flat = any(
+        e.get("threadIdx.y") == 32 and e.keys() <= {*affine.THREAD_INDICES} for e in across
+    )
+    if not is_patch or not is_flat:
         return False
     # Unless that number is split again, a shuffle can only take a row for a warp.
     splits = (e for e in run.operations_on(32, 31, 5) if e.op in ("/", "%", ">>", "&"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import Evaluation
+from cudascope.analysis.dataflow.events import Collective, Evaluation
 from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.unused_code import UnusedCode
 from cudascope.analysis.widths import hints
@@ -142,8 +142,9 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
         for site, uses in found.items()
         if any(not use.is_weak or conflicts.of(use) for use in uses)
     }
+    has_width = sure or any(c.width and c.width.constant == 64 for c in run.all(Collective))
     for site, uses in found.items():
-        if site in sure or not sure or not _is_another_constant(context, site):
+        if site in sure or not has_width or not _is_another_constant(context, site):
             yield _hazard(context, run, site, uses, conflicts)
 
 
