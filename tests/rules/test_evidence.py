@@ -149,3 +149,29 @@ def test_a_slot_that_takes_data_may_be_no_lock(scan, stored, confidence):
         f"__global__ void k(int *at, int *v) {{ while (atomicCAS(at, -1, {stored}) != -1) {{}} }}"
     )
     assert only(scan(code), "spin-lock").confidence == confidence
+
+
+@pytest.mark.parametrize(
+    ("head", "grid", "effect"),
+    [
+        ("for (; i < n; i += gridDim.x * 128)", "64", "wrong"),
+        ("for (; i < n / 8 * m; i += gridDim.x * 128)", "64", "manual"),
+        ("for (; i < n; i += gridDim.x * 128)", "std::min(16, n / 128)", "manual"),
+        ("if (i < n)", "n / 128", "manual"),
+        ("if (i < n)", "n / 128 + 1", "wrong"),
+        ("if (i < n)", "(n + 127) / 128", "wrong"),
+        ("if (threadIdx.x < m)", "n / 128", "wrong"),
+    ],
+)
+def test_a_range_may_end_with_a_whole_block(scan, head, grid, effect):
+    code = "__global__ void k(int n, int m) {\n  int i = blockIdx.x * 128 + threadIdx.x;\n"
+    code += f"  {head} __syncthreads();\n}}\n"
+    code += f"void run(int n, int m) {{ k<<<{grid}, 128>>>(n, m); }}\n"
+    assert only(scan(code), "divergent-barrier").effects["sycl"] == effect
+
+
+@pytest.mark.parametrize(("name", "effect"), [("MY_ASSERT", "blocked"), ("assert", "wrong")])
+def test_an_assertion_of_a_message_alone_refuses_to_run(scan, name, effect):
+    branches = f'#if __CUDA_ARCH__ >= 800\n*v = 1;\n#else\n{name}("too old");\n#endif\n'
+    result = scan(f"__global__ void k(int *v) {{\n{branches}}}\n")
+    assert only(result, "cuda-arch-guard").effects["hip"] == effect

@@ -20,6 +20,7 @@ from cudascope.analysis.dataflow.values import Term, Value
 from cudascope.analysis.sync.divergence import aligned_stride, divergent_parts
 
 _QUOTIENTS = ("/", ">>")
+_AXES = {THREAD_X: 0, THREAD_Y: 1, THREAD_Z: 2}
 _MOST_TERMS = 64
 
 
@@ -27,11 +28,12 @@ def may_agree(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
     """Whether a test depends on the thread only in ways that may well come out the same."""
     if loop and (aligned_stride(loop) or _has_rounded_bound(run, loop)):
         return True
-    if loop and _has_coarse_count(run, loop):
+    if loop and (_has_coarse_count(run, loop) or _has_scaled_end(loop)):
         return True
     causes = 0
     for part in divergent_parts(run, guard, loop):
-        if not _has_unseen_constant(part) and not _may_fit_the_block(run, part):
+        may_fit = _may_fit_the_block(run, part) or _may_fit_the_grid(run, part)
+        if not may_fit and not _has_unseen_constant(part):
             causes |= part.flags & CAUSES
     # A block whose launch can't be seen may be one thread high, or deep.
     sure_causes = ~OPAQUE if run.launches else THREAD_X | DATA
@@ -62,6 +64,19 @@ def _has_coarse_count(run: Evaluation, loop: Loop) -> bool:
     return bool(varying) and all(_is_coarse(term, loads) for term in varying)
 
 
+def _has_scaled_end(loop: Loop) -> bool:
+    """Whether threads stride over a range whose end is a product or a quotient.
+
+    One of its factors is often a multiple of the block's size, which the kernel doesn't show.
+    """
+    bounds = (each.bound for each in loop.counters if each.bound and each.start.flags & THREAD)
+    terms = (item for bound in bounds for item in (bound.terms or {}).items())
+    # A quotient times a constant is rounded to a size in plain sight, which is judged apart.
+    return any(
+        term.op in ("*", "<<") or (term.op in _QUOTIENTS and factor == 1) for term, factor in terms
+    )
+
+
 def _is_coarse(term: Term, loads: set[Term | None]) -> bool:
     if term.op in _QUOTIENTS:
         return True
@@ -82,12 +97,30 @@ def _may_fit_the_block(run: Evaluation, test: Value) -> bool:
     """
     if not run.launches or not test.term or test.term.op != "<" or test.flags & DATA:
         return False
-    axis = {THREAD_X: 0, THREAD_Y: 1, THREAD_Z: 2}.get(test.flags & THREAD)
+    axis = _AXES.get(test.flags & THREAD)
     if axis is None or not all(_is_product(launch.block[axis]) for launch, _ in run.launches):
         return False
     # An index in the grid, or a bound that shrinks as in a reduction, isn't tied to the extent.
     terms = _inner_terms(test.term.operands)
     return not any(term.op.startswith(("blockIdx", "loop", "%", *_QUOTIENTS)) for term in terms)
+
+
+def _may_fit_the_grid(run: Evaluation, test: Value) -> bool:
+    """Whether it bounds an index in a grid of `n / size` blocks, which has no thread to spare."""
+    if not run.launches or not test.term or test.term.op != "<" or test.flags & DATA:
+        return False
+    axis = _AXES.get(test.flags & THREAD)
+    if axis is None or not all(_is_rounded_down(each.grid[axis]) for each, _ in run.launches):
+        return False
+    return any(term.op.startswith("blockIdx") for term in _inner_terms(test.term.operands))
+
+
+def _is_rounded_down(extent: Value) -> bool:
+    term = extent.term
+    if term and term.op == "min":
+        return any(map(_is_rounded_down, term.operands))
+    # A sum, as in `(n + size - 1) / size`, rounds up.
+    return term is not None and term.op in _QUOTIENTS and term.operands[0].term is not None
 
 
 def _is_product(extent: Value) -> bool:

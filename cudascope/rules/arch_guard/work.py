@@ -37,6 +37,9 @@ def _is_refusal(node: ir.Node) -> bool:
     if isinstance(node, ir.Call) and _ASSERTION.search(node.name) and node.args:
         test = node.args[0]
         first = test.left if isinstance(test, ir.Binary) and test.op == "&&" else test
+        if isinstance(test, ir.Text) and node.name != "assert":
+            # A macro that takes only a message has nothing to test.
+            return True
         return isinstance(first, ir.Number) and first.value == 0
     if isinstance(node, ir.Asm):
         return bool(_REFUSAL.search(node.template))
