@@ -106,7 +106,7 @@ def test_what_is_lost_is_a_blind_spot(scan):
     }
     result = scan({f"{name}.cu": kernel(body).replace("@", name) for name, body in bodies.items()})
     spots = {spot.file for spot in result.coverage.blind_spots if spot.kind == "value"}
-    assert spots == {f"{name}.cu" for name in bodies.keys() - {"argument", "constant"}}
+    assert spots == {f"{name}.cu" for name in bodies.keys() - {"argument", "character", "constant"}}
 
 
 def test_launch_bounds_limit_a_block_with_no_launch(scan):
