@@ -3,7 +3,8 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 from cudascope.analysis.context import Context
 from cudascope.fixes import dialect, directives, header, literals, stand_ins, syncs
@@ -37,6 +38,15 @@ BUG = "a bug in cudascope stopped it"
 _QUOTED = "It changes the text that a failed assertion prints, and so NVIDIA's PTX."
 
 
+@dataclass(frozen=True, eq=False)
+class _Checked:
+    """A draft that is ready to be a fix. Root causes that take the same edits share one."""
+
+    edits: tuple[Edit, ...]
+    uses: tuple[tuple[File, int, str], ...]
+    reviews: tuple[str, ...]
+
+
 class Planner:
     """`text` reads a scanned file, and raises `UnreadableError` if it is no longer as scanned."""
 
@@ -51,7 +61,9 @@ class Planner:
         self._bench = Workbench(context, hazards, text)
         self._causes = causes
         self._tree = tree
-        self._drafts: dict[tuple[str, str], Draft] = {}
+        self._drafts: dict[tuple[str, str], _Checked] = {}
+        self._shared = cache(self._check_shared)
+        self._placed: dict[_Checked, list[PlacedEdit]] = {}
         self._obstacles: dict[str, str] = {}
         self._texts: dict[str, str | None] = {}
 
@@ -80,12 +92,15 @@ class Planner:
         return edits
 
     def placed(self, fix: Fix) -> list[PlacedEdit]:
-        found = []
-        for edit in merged(self.edits([fix])):
-            text = self._text(edit.file)
-            place = (*_position(text or "", edit.start), *_position(text or "", edit.end))
-            found.append(PlacedEdit(Location(edit.file, *place), edit.text, text is None))
-        return found
+        checked = self._drafts[fix.cause, fix.target]
+        if checked not in self._placed:
+            self._placed[checked] = list(map(self._place, merged(self.edits([fix]))))
+        return self._placed[checked]
+
+    def _place(self, edit: Edit) -> PlacedEdit:
+        text = self._text(edit.file)
+        place = (*_position(text or "", edit.start), *_position(text or "", edit.end))
+        return PlacedEdit(Location(edit.file, *place), edit.text, text is None)
 
     @cached_property
     def _fixes(self) -> dict[str, list[Fix]]:
@@ -99,7 +114,8 @@ class Planner:
                 if not fixer or not findings:
                     continue
                 try:
-                    draft = self._drafts[cause.id, target] = self._draft(fixer, findings)
+                    draft = self._draft(fixer, findings)
+                    checked = self._drafts[cause.id, target] = self._checked(draft)
                 except (NoFixError, UnreadableError) as error:
                     self._obstacles[cause.id] = str(error)
                     continue
@@ -111,8 +127,8 @@ class Planner:
                     cause=cause.id,
                     target=target,
                     title=draft.title,
-                    edits=tuple(sorted(set(draft.edits))),
-                    review=" ".join(dict.fromkeys(draft.reviews)),
+                    edits=checked.edits,
+                    review=" ".join(dict.fromkeys((*draft.reviews, *checked.reviews))),
                 )
                 fixes[cause.id].append(fix)
         return dict(fixes)
@@ -123,6 +139,23 @@ class Planner:
             for hazard in self._hazards[finding.rule, finding.location]:
                 for each in hazard.members or (hazard,):
                     fixer(bench, each, draft)
+        return draft
+
+    def _checked(self, draft: Draft) -> _Checked:
+        parts = list(dict.fromkeys(draft.shared))
+        if len(parts) == 1 and parts[0].edits:
+            checked, edits = self._shared(parts[0])
+            if edits.issuperset(draft.edits):
+                return checked
+        return self._check([draft, *parts])
+
+    def _check_shared(self, draft: Draft) -> tuple[_Checked, set[Edit]]:
+        return self._check([draft]), set(draft.edits)
+
+    def _check(self, parts: Sequence[Draft]) -> _Checked:
+        bench, draft = self._bench, Draft()
+        for part in parts:
+            draft.add(part)
         if not (draft.edits or draft.uses) or overlap(draft.edits):
             raise NoFixError
         for file, _, name in list(draft.uses):
@@ -148,7 +181,7 @@ class Planner:
         places = {(bench.files[each.file], each.start) for each in draft.edits}
         if any(bench.is_quoted(file, bench.source(file).analysed(at)) for file, at in places):
             draft.reviews.append(_QUOTED)
-        return draft
+        return _Checked(tuple(sorted(set(draft.edits))), tuple(draft.uses), tuple(draft.reviews))
 
     @cached_property
     def _hazards(self) -> dict[tuple[str, Location], list[Hazard]]:
@@ -161,8 +194,9 @@ class Planner:
     def _inclusions(self) -> dict[File, tuple[str, list[Edit]]]:
         """Each file's header, and the edit that includes it. All the fixes agree on both."""
         first: dict[File, int] = {}
-        for fix in (fix for fixes in self._fixes.values() for fix in fixes):
-            for file, at, _ in self._drafts[fix.cause, fix.target].uses:
+        made = (fix for fixes in self._fixes.values() for fix in fixes)
+        for checked in dict.fromkeys(self._drafts[fix.cause, fix.target] for fix in made):
+            for file, at, _ in checked.uses:
                 first[file] = min(at, first.get(file, at))
         existing = [path for path in self._tree.files if is_compat_header(path)]
         if self._tree.single_file and self._tree.locate(COMPAT_HEADER):

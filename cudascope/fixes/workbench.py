@@ -27,19 +27,24 @@ _QUOTES_ARGUMENT = re.compile(r"(?<!#)#[ \t]*(?!#|define\b)\w")
 _START = attrgetter("definition.start")
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
-    """A fix in the making. `uses` has each name that it needs from the header, with the place."""
+    """A fix in the making. `uses` has each name that it needs from the header, with the place.
+
+    `shared` has the drafts that are part of it and of many others, and so aren't copied in.
+    """
 
     title: str = ""
     edits: list[Edit] = field(default_factory=list)
     uses: list[tuple[File, int, str]] = field(default_factory=list)
     reviews: list[str] = field(default_factory=list)
+    shared: list["Draft"] = field(default_factory=list)
 
     def add(self, other: "Draft") -> None:
         self.edits += other.edits
         self.uses += other.uses
         self.reviews += other.reviews
+        self.shared += other.shared
 
     def need(self, source: Source, at: int, name: str) -> str:
         self.uses.append((source.file, at, name))

@@ -7,6 +7,8 @@ together, in a budget that grows with the project. Past it the longest are cut t
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from cudascope.model.fix import Fix
+
 #: The budget, in entries for each list and for each distinct thing that is listed.
 ENTRIES_EACH = 16
 
@@ -29,3 +31,19 @@ def cap_for(lists: Iterable[Sequence[object]], entries_each: int = ENTRIES_EACH)
 def capped(key: str, items: Sequence[object], cap: int) -> dict[str, Any]:
     """A JSON list, and how many of its entries were cut."""
     return {key: items[:cap], f"{key}_cut": max(len(items) - cap, 0)}
+
+
+def repeated_edits(fixes: Sequence[Fix]) -> dict[tuple[str, str], str]:
+    """By cause and target, the earlier cause whose edits a fix has, if they're too many to repeat.
+
+    Part of a fix would do harm, so its edits are never cut.
+    """
+    cap = cap_for(fix.edits for fix in fixes)
+    firsts: dict[tuple[int, str], str] = {}
+    found = {}
+    for fix in (each for each in fixes if len(each.edits) > cap):
+        # Causes that take the same edits share one tuple.
+        first = firsts.setdefault((id(fix.edits), fix.target), fix.cause)
+        if first != fix.cause:
+            found[fix.cause, fix.target] = first
+    return found

@@ -11,7 +11,7 @@ from cudascope.model.fix import Fix, Fixes
 from cudascope.model.location import Location
 from cudascope.model.triage import Triage
 from cudascope.model.version import __version__
-from cudascope.render.caps import cap_for, capped
+from cudascope.render.caps import cap_for, capped, repeated_edits
 from cudascope.render.jsontext import SCHEMA_VERSION, dumps
 
 Json: TypeAlias = dict[str, Any]
@@ -28,6 +28,8 @@ def document(assessment: Assessment) -> Json:
     estimates = assessment.estimates
     finding_cap = cap_for(finding.kernels for finding in assessment.findings)
     cause_cap = cap_for(cause.kernels for cause in assessment.causes)
+    fixes = assessment.fixes
+    repeats = repeated_edits([fix for cause in assessment.causes for fix in fixes.of(cause.id)])
     return {
         "schema_version": SCHEMA_VERSION,
         "version": __version__,
@@ -35,7 +37,7 @@ def document(assessment: Assessment) -> Json:
         "summary": to_builtins(assessment.summary),
         "kernels": kernels_json(assessment.kernels, estimates),
         "findings": [_finding(finding, finding_cap) for finding in assessment.findings],
-        "causes": [_cause(cause, cause_cap, assessment.fixes) for cause in assessment.causes],
+        "causes": [_cause(cause, cause_cap, fixes, repeats) for cause in assessment.causes],
         "targets": {target: _estimate(estimate) for target, estimate in estimates.items()},
         "libraries": [_library(library) for library in assessment.libraries],
         "ports": [
@@ -131,7 +133,9 @@ def _finding(finding: Finding, cap: int) -> Json:
     }
 
 
-def _cause(cause: RootCause, cap: int, fixes: Fixes) -> Json:
+def _cause(
+    cause: RootCause, cap: int, fixes: Fixes, repeats: Mapping[tuple[str, str], str]
+) -> Json:
     return {
         "id": cause.id,
         "rule": cause.rule,
@@ -141,16 +145,25 @@ def _cause(cause: RootCause, cap: int, fixes: Fixes) -> Json:
         "effects": dict(cause.effects),
         "finding_count": len(cause.findings),
         **capped("kernels", cause.kernels, cap),
-        "fixes": {fix.target: _fix(fix, fixes) for fix in fixes.of(cause.id)},
+        "fixes": {
+            fix.target: _fix(fix, fixes, repeats.get((cause.id, fix.target)))
+            for fix in fixes.of(cause.id)
+        },
     }
 
 
-def _fix(fix: Fix, fixes: Fixes) -> Json:
+def _fix(fix: Fix, fixes: Fixes, edits_in: str | None) -> Json:
     edits = [
         {**to_builtins(edit.location), "text": edit.text, "creates": edit.creates}
-        for edit in fixes.placed(fix)
+        for edit in (() if edits_in else fixes.placed(fix))
     ]
-    return {"title": fix.title, "safe": not fix.review, "review": fix.review, "edits": edits}
+    return {
+        "title": fix.title,
+        "safe": not fix.review,
+        "review": fix.review,
+        "edits": edits,
+        "edits_in": edits_in,
+    }
 
 
 def _estimate(estimate: Estimate) -> Json:

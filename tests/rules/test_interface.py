@@ -74,7 +74,7 @@ def test_a_span_says_whether_it_is_literal_source(scan, scans, name, text, is_li
     assert text[span.start : span.end] == "__any_sync(~0u, *p)"
 
 
-@pytest.mark.parametrize("format_", ["sarif", "github", "gitlab"])
+@pytest.mark.parametrize("format_", ["concise", "github", "gitlab"])
 def test_a_selection_skips_the_other_rules(scans, monkeypatch, format_):
     arguments = ("scan", DEMO, "--select=warp-mask,transfer", f"--format={format_}")
     skipping = output(*arguments)

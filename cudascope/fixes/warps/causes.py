@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from cudascope.fixes.source import NoFixError
 from cudascope.fixes.warps.calls import BIT_SETS, EXCHANGES, use_active_lanes, warp_calls
-from cudascope.fixes.warps.fixed_width import keep_to_32_lanes, narrow
+from cudascope.fixes.warps.fixed_width import keep_family_to_32_lanes, keep_to_32_lanes, narrow
 from cudascope.fixes.warps.lane_masks import LaneMasks
 from cudascope.fixes.warps.widths import Family, Width, Widths
 from cudascope.fixes.workbench import NOT_LITERAL, Draft, Fixer, Workbench
@@ -18,6 +18,7 @@ from cudascope.program.files import Symbol
 
 _AS_TWO_WARPS = "Keep each shuffle, vote and ballot to its own 32 lanes"
 _WIDENED = "Give lane masks one bit for each of the hardware's lanes"
+_MASKS = ("COMPAT_FULL_MASK", "COMPAT_ACTIVE_MASK")
 _ACTIVE = "Pass the lanes that are active as the mask"
 
 
@@ -25,10 +26,10 @@ def mask_argument(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     for symbol in _holders(bench, hazard):
         own = Draft()
         fix_calls_in(bench, symbol, own)
-        if not own.edits:
+        if not any(each.edits for each in (own, *own.shared)):
             raise NoFixError("the mask reaches the call through another name for it")
         draft.add(own)
-        only_masks = {name for *_, name in own.uses} <= {"COMPAT_FULL_MASK", "COMPAT_ACTIVE_MASK"}
+        only_masks = not own.shared and all(name in _MASKS for *_, name in own.uses)
         draft.title = (draft.title or _ACTIVE) if only_masks else own.title
 
 
@@ -88,9 +89,7 @@ def _by_width(
 
 
 def _whole_family(bench: Workbench, family: Family, draft: Draft) -> None:
-    """A library that isn't counted is replaced by AMD's own, or has findings of its own."""
-    for symbol in (each for each in family.members if each.file.counted):
-        keep_to_32_lanes(bench, symbol, draft)
+    keep_family_to_32_lanes(bench, family, draft)
     draft.title = draft.title or _AS_TWO_WARPS
 
 

@@ -115,12 +115,29 @@ def narrow(bench: Workbench, family: Family, draft: Draft) -> None:
         "`warpSize` becomes a constant 32 in all the code that these kernels share. Check any "
         "host code that sizes their launches or buffers by the device's `warpSize`."
     )
+    draft.shared.append(bench.shared(_family_drafts)(family, True))
+
+
+def keep_family_to_32_lanes(bench: Workbench, family: Family, draft: Draft) -> None:
+    draft.shared.append(bench.shared(_family_drafts)(family, False))
+
+
+def _family_drafts(bench: Workbench) -> Callable[[Family, bool], Draft]:
+    """Each root cause in a family wants all of its edits."""
+    return cache(partial(_family_draft, bench))
+
+
+def _family_draft(bench: Workbench, family: Family, narrows: bool) -> Draft:
+    draft = Draft()
     for symbol in family.members:
-        keep_to_32_lanes(bench, symbol, draft)
-    for symbol in family.readers:
+        # A library that isn't counted is replaced by AMD's own, or has findings of its own.
+        if narrows or symbol.file.counted:
+            keep_to_32_lanes(bench, symbol, draft)
+    for symbol in family.readers if narrows else ():
         body, source = bench.program.peek(symbol), bench.source_of(symbol)
         names = [name for name in body.named("warpSize") if not body.binding(name)]
         if not names or body.named("__lane_id"):
             raise NoFixError(f"`{symbol.title}` has been given AMD's width")
         for name in names:
             draft.swap(source, name.at, name.end, _WIDTH)
+    return draft

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -14,7 +15,7 @@ from cudascope.model.hazard import Confidence, Effect, Rule
 from cudascope.model.location import Location, RelatedLocation
 from cudascope.model.version import __version__
 from cudascope.render import overview, rule_help, words
-from cudascope.render.caps import cap_for
+from cudascope.render.caps import cap_for, repeated_edits
 from cudascope.render.ci.alerts import Alert, repository_path
 from cudascope.render.escape import sarif_link, sarif_message
 from cudascope.render.jsontext import dumps
@@ -180,11 +181,17 @@ class _Run:
             },
         )
 
+    @cached_property
+    def _repeats(self) -> dict[tuple[str, str], str]:
+        fixes, causes = self._assessment.fixes, self._assessment.causes
+        return repeated_edits([fix for cause in causes for fix in fixes.of(cause.id)])
+
     def _fixes(self, cause: str) -> list[Any]:
         """Targets that take the same edits share a fix."""
         targets: dict[object, list[Fix]] = {}
         for fix in self._assessment.fixes.of(cause):
-            targets.setdefault(fix.edits, []).append(fix)
+            if (cause, fix.target) not in self._repeats:
+                targets.setdefault(fix.edits, []).append(fix)
         return [
             self._fix(first, [first.target, *(f.target for f in rest)])
             for first, *rest in targets.values()
