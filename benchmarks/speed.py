@@ -264,7 +264,7 @@ def main():
         scratch = Path(folder)
         corpora = [corpus_rows(each, scratch, options.rounds) for each in options.corpus]
         start = start_rows(scratch) if options.growth is None else ()
-        for rows in (*corpora, growth_rows(scratch, options.growth or ""), start):
+        for rows in (*corpora, start, growth_rows(scratch, options.growth or "")):
             for row in rows:
                 print(row, flush=True)
                 table.append(f"| {row.measure} | {row.result} |")
