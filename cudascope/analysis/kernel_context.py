@@ -17,7 +17,7 @@ from cudascope.program.callgraph.build import CallGraph
 from cudascope.program.callgraph.edges import EdgeFinder
 from cudascope.program.callgraph.reachability import FileReach, Reach, reach_by_file
 from cudascope.program.files import HOST, Symbol
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 _NO_CODE = (Kind.OTHER, Kind.PROTOTYPE)
 
@@ -103,7 +103,7 @@ class KernelContext(SemanticContext):
         return list(map(self.resolver.frame, self.device_symbols(symbols)))
 
     def device_symbols(self, symbols: Iterable[Symbol]) -> list[Symbol]:
-        found = filter(self.is_analysed, sorted(symbols, key=BY_ID))
+        found = filter(self.is_analysed, sorted(symbols, key=BY_PLACE))
         return [s for s in found if self.is_device(s) or s in self.program.lambda_hosts]
 
     def is_device(self, symbol: Symbol, depth: int = 0) -> bool:

@@ -11,7 +11,7 @@ from cudascope.analysis.kernel_context import KernelContext
 from cudascope.incremental.query import query, table_query
 from cudascope.program.files import File, Symbol
 from cudascope.program.source_text import text_of
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 _POINTER_DECLARATOR = re.compile(r"\*[\w\s\[\]]*+\)\s*+\(")
 _POINTER_START = re.compile(r"(?:\(|::)\s*+\*")
@@ -48,7 +48,7 @@ def double_literal_holders(context: KernelContext) -> Mapping[Symbol, None]:
     spelled = filter(_DOUBLE_MENTION.fullmatch, mentions.spellings())
     found = {user for mention in spelled for user in mentions.exactly(mention)}
     found.update(*_bare_dots_in.map(context, context.program.files))
-    return dict.fromkeys(sorted(found, key=BY_ID))
+    return dict.fromkeys(sorted(found, key=BY_PLACE))
 
 
 @query

@@ -8,7 +8,7 @@ from cudascope.analysis.launches.template_arguments import passed_to, unresolved
 from cudascope.assess.frameworks import FRAMEWORKS, framework_notes
 from cudascope.model.assessment import BlindSpot, Coverage, LeftOut
 from cudascope.program.files import File
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
 
@@ -62,7 +62,7 @@ def _gaps(files: list[File]) -> Iterator[BlindSpot]:
 
 def _unparsed(context: Context) -> Iterator[BlindSpot]:
     program = context.program
-    damaged = sorted(map(program.symbol, context.runner.memo.damaged()), key=BY_ID)
+    damaged = sorted(map(program.symbol, context.runner.memo.damaged()), key=BY_PLACE)
     for symbol in filter(context.is_analysed, damaged):
         for at, end in program.body(symbol).code.unparsed:
             where = symbol.locate(at, end)

@@ -17,7 +17,7 @@ from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.specifiers import Specifiers
 from cudascope.program.resolve.lookup import Names
 from cudascope.program.resolve.parameters import parameter_types
-from cudascope.program.word_index import BY_ID, WordIndex
+from cudascope.program.word_index import BY_PLACE, WordIndex
 
 _DATA = grammar("cuda")["functors"]
 #: The launchers by their last name, each with the method that it calls.
@@ -61,7 +61,7 @@ class Functors:
                     self._add(names.owners(symbol)[:1], [symbol])
         spelled = [f"{_NAMESPACE}::{name}(" for name in LAUNCHERS]
         hosts = {s for mention in spelled for s in mentions.exactly(mention) if s.kind is FUNCTION}
-        for host in sorted(hosts, key=BY_ID):
+        for host in sorted(hosts, key=BY_PLACE):
             for name in filter(is_launcher, body(host).all(ir.Name)):
                 for kind in self._classes(name.args[0], host):
                     self._add([kind], names.members(kind, LAUNCHERS[name.id]))

@@ -29,7 +29,7 @@ from cudascope.program.resolve.lookup import Names, Symbols
 from cudascope.program.resolve.redeclarations import device_declarations
 from cudascope.program.scope import mark_counted
 from cudascope.program.sources import Sources
-from cudascope.program.word_index import BY_ID, WordIndex
+from cudascope.program.word_index import BY_PLACE, WordIndex
 from cudascope.sources.kinds import EXCLUDED, OUTSIDE, PORT, Scopes
 from cudascope.targets import Platform
 
@@ -166,7 +166,7 @@ class Program:
                 is_open = spelling != name and any(map(self.names.is_member, wanted))
                 naming = self._naming(mention, spelling.lstrip(":"), users, wanted, is_open)
                 found.update(islice(naming, most))
-        return sorted(found, key=BY_ID)[:most]
+        return sorted(found, key=BY_PLACE)[:most]
 
     def _naming(
         self, mention: str, name: str, users: list[Symbol], wanted: set[Symbol], is_open: bool

@@ -9,7 +9,7 @@ from cudascope.incremental.trace import Trace
 from cudascope.program.files import Symbol
 
 #: Sorts symbols by their files' paths, and then as they are numbered.
-BY_ID = attrgetter("file.number", "id")
+BY_PLACE = attrgetter("file.number", "id")
 
 
 class WordIndex:
@@ -25,11 +25,11 @@ class WordIndex:
         self._spell([mention for mention in added if mention not in self._users])
         for mention in (*_index(replaced).keys() - added.keys(), *added):
             kept = [user for user in self._users[mention] if user not in replaced]
-            self._users[mention] = sorted(kept + added.get(mention, []), key=BY_ID)
+            self._users[mention] = sorted(kept + added.get(mention, []), key=BY_PLACE)
 
     def of(self, words: Iterable[str]) -> list[Symbol]:
         """The symbols that mention any of the words: alone, as a member or in a qualified name."""
-        return sorted(self.among(words), key=BY_ID)
+        return sorted(self.among(words), key=BY_PLACE)
 
     def among(self, words: Iterable[str]) -> set[Symbol]:
         """As `of`, in no order."""

@@ -12,7 +12,7 @@ from cudascope.model import ir
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 from cudascope.targets import ApiName, lookup
 
 _MAX_ALIASES = 4
@@ -74,12 +74,12 @@ class ApiUses:
         """The mentions of the names that pass a test, in source order."""
         apis = [api for api in map(lookup, self._spellings) if api and wanted(api)]
         found = [Mention(api, *each[1:]) for api in apis for each in self._spellings[api.name]]
-        return sorted(found, key=lambda each: (BY_ID(each.symbol), each.spelling))
+        return sorted(found, key=lambda each: (BY_PLACE(each.symbol), each.spelling))
 
     def where(self, wanted: Callable[[ApiName], bool]) -> list[ApiReference]:
         """The uses of the names that pass a test, in source order."""
         found = [use for each in self.mentions(wanted) for use in self._uses(each)]
-        return sorted(found, key=lambda use: (BY_ID(use.frame.symbol), use.name.at))
+        return sorted(found, key=lambda use: (BY_PLACE(use.frame.symbol), use.name.at))
 
     @cached_property
     def places(self) -> list[ApiPlace]:
@@ -109,7 +109,7 @@ class ApiUses:
                 if not meaning.locals and (not name.owner or meaning.symbols):
                     mask = unshimmed(self._program, name.id, rivals)
                     found += self._calls_at(name.id, name, frame, mask, ()) if mask else ()
-        return sorted(found, key=lambda each: (BY_ID(each.frame.symbol), each.call.at))
+        return sorted(found, key=lambda each: (BY_PLACE(each.frame.symbol), each.call.at))
 
     def _calls_at(
         self, api: str, name: ir.Name, frame: Frame, mask: ConfigSet, aliases: tuple[Symbol, ...]

@@ -12,7 +12,7 @@ from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.program.files import File, Symbol
 from cudascope.program.scc import components
 from cudascope.program.source_text import text_of
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 _WORD_END = re.compile(r"\w")
 _CALL = re.compile(r"\s*+(?:<[\w\s,]*+>\s*+)?\(")
@@ -58,11 +58,11 @@ def _cycles_from(context: Context, file: File) -> list[list[Symbol]]:
     # A cycle of several functions holds a method, or a function that was declared ahead.
     roots = (
         s
-        for s in sorted(chain.from_iterable(by_file[file].values()), key=BY_ID)
+        for s in sorted(chain.from_iterable(by_file[file].values()), key=BY_PLACE)
         if s in declared.get(s.name, ()) or (s.owner and _has_test(s)) or _repeats_name(s)
     )
     return [
-        sorted(group, key=BY_ID)
+        sorted(group, key=BY_PLACE)
         for group in components(roots, callees)
         if len({symbol.name for symbol in group}) > 1 or any(map(_repeats_name, group))
         if len(group) <= MAX_CYCLE and any(map(_has_test, group))

@@ -20,7 +20,7 @@ from cudascope.incremental.query import table_query
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 
 class WarpOperation(NamedTuple):
@@ -53,7 +53,7 @@ def _candidates(context: SemanticContext) -> Mapping[Symbol, bool]:
         if mention.rstrip("(").rpartition("::")[2] == word and mention.startswith(("cg::", "coop"))
         for user in users
     )
-    found = sorted({*mentions.among(words), *ptx, *with_tiles, *collectives}, key=BY_ID)
+    found = sorted({*mentions.among(words), *ptx, *with_tiles, *collectives}, key=BY_PLACE)
     return {symbol: symbol in with_tiles for symbol in found}
 
 

@@ -21,7 +21,7 @@ from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 
 class Launches:
@@ -100,7 +100,7 @@ def _search(context: SemanticContext) -> _Found:
             found.hosts[symbol] = is_wrapper
             found.host_names[symbol.name] = is_wrapper or found.host_names.get(symbol.name, False)
             pending += program.users([named_by(symbol)]) if is_wrapper else ()
-    for host in sorted(found.hosts, key=BY_ID):
+    for host in sorted(found.hosts, key=BY_PLACE):
         if host.file.counted:
             _add_launches(context, finder, host, found)
     return found
@@ -135,7 +135,7 @@ def _summary(launches: Sequence[KernelLaunch]) -> object:
 
 @table_query()
 def _hosts(context: SemanticContext) -> Mapping[Symbol, bool]:
-    return dict(sorted(_search(context).hosts.items(), key=lambda item: BY_ID(item[0])))
+    return dict(sorted(_search(context).hosts.items(), key=lambda item: BY_PLACE(item[0])))
 
 
 @table_query()

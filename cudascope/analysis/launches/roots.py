@@ -17,7 +17,7 @@ from cudascope.model.grammars import grammar
 from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 _DATA = grammar("warp")
 _WORDS = (
@@ -53,7 +53,7 @@ def active_code(context: KernelContext) -> Mapping[Symbol, None]:
         macros = {s for s in program.mentions.among({s.name for s in rare}) if s.kind is MACRO}
         level = {*program.users(rare), *macros} - found
         found |= level
-    return dict.fromkeys(sorted(found, key=BY_ID))
+    return dict.fromkeys(sorted(found, key=BY_PLACE))
 
 
 @table_query()
@@ -61,7 +61,7 @@ def matrix_code(context: KernelContext) -> Mapping[Symbol, None]:
     """The definitions that hold a warp's matrix instruction in assembly, and their callers."""
     program = context.program
     found = [s for s in program.mentions.among(ASM_WORDS) if is_matrix_instruction(text_of(s))]
-    return dict.fromkeys(sorted({*found, *program.users(found)}, key=BY_ID))
+    return dict.fromkeys(sorted({*found, *program.users(found)}, key=BY_PLACE))
 
 
 def other_roots(context: KernelContext) -> list[Symbol]:
@@ -77,7 +77,9 @@ def other_roots(context: KernelContext) -> list[Symbol]:
     found -= {s for s in only_barriers if is_generic(s)}
     kinds = (FUNCTION, MACRO, ALIAS, CONSTANT, VARIABLE)
     wanted = [s for s in found if s.kind in kinds and s not in context.program.kernel_of]
-    return [s for s in sorted(wanted, key=BY_ID) if context.is_analysed(s) and _is_gpu(context, s)]
+    return [
+        s for s in sorted(wanted, key=BY_PLACE) if context.is_analysed(s) and _is_gpu(context, s)
+    ]
 
 
 def _is_gpu(context: KernelContext, symbol: Symbol) -> bool:

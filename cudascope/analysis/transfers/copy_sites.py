@@ -15,7 +15,7 @@ from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import HOST, Symbol
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 
 class BufferIdentity(Struct, frozen=True, array_like=True, gc=False):
@@ -46,7 +46,7 @@ def host_functions(context: KernelContext, symbols: Iterable[Symbol]) -> list[Sy
     """The host functions of counted files among the symbols, in order."""
     space = context.program.specifiers.space
     functions = (s for s in symbols if s.kind is Kind.FUNCTION and s.file.counted)
-    return sorted((s for s in functions if space(s) == HOST), key=BY_ID)
+    return sorted((s for s in functions if space(s) == HOST), key=BY_PLACE)
 
 
 class HostReader:

@@ -14,7 +14,7 @@ from cudascope.model.index import FUNCTION, MACRO, TYPE
 from cudascope.program.body import Body
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 #: The kind of name that says that a constant with this value is about the width.
 _PROMISES = {16: "half", 5: "shift", 31: "lane_mask", 32: "width"}
@@ -40,7 +40,9 @@ def candidates(context: Context) -> list[Symbol]:
     found.update(s for word in promising for s in context.program.named(word) if is_value(s))
     found.update(s for s in numbered if is_value(s) and is_named(s.name, "block_size", "warps"))
     wanted = (s for s in found if s.kind in (FUNCTION, MACRO, TYPE) or is_value(s))
-    return [s for s in sorted(wanted, key=BY_ID) if context.is_analysed(s) and _is_used(context, s)]
+    return [
+        s for s in sorted(wanted, key=BY_PLACE) if context.is_analysed(s) and _is_used(context, s)
+    ]
 
 
 def _is_used(context: Context, symbol: Symbol) -> bool:

@@ -19,7 +19,7 @@ from cudascope.model.grammars import grammar
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.program.scc import bits
-from cudascope.program.word_index import BY_ID, plain
+from cudascope.program.word_index import BY_PLACE, plain
 
 _HARDWARE = grammar("warp")["hardware"]
 _WIDTH_WORDS = (
@@ -82,7 +82,7 @@ class Widths:
         return self._families[kernels]
 
     def _family(self, symbols: Iterable[Symbol], is_mixed: bool, is_sized: bool) -> Family:
-        members = sorted(self._warp_code.intersection(symbols), key=BY_ID)
+        members = sorted(self._warp_code.intersection(symbols), key=BY_PLACE)
         readers = tuple(each for each in members if each in self._readers)
         width = Width.MIXED if is_mixed else Width.HARDWARE
         return Family(width if readers or is_sized else Width.FIXED, tuple(members), readers)

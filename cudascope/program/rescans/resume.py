@@ -14,7 +14,7 @@ from cudascope.program.program import Program
 from cudascope.program.rescans import settings, units
 from cudascope.program.rescans.invalidation import Invalidation, UnboundedError
 from cudascope.program.rescans.views import Views
-from cudascope.program.word_index import BY_ID, plain
+from cudascope.program.word_index import BY_PLACE, plain
 
 
 def resume(
@@ -124,7 +124,7 @@ def _roles(program: Program) -> dict[str, bytes]:
     roles: dict[Symbol, object] = dict.fromkeys(program.stand_ins)
     roles |= {s: (k.id, s in program.kernel_numbers) for s, k in program.kernel_of.items()}
     table = defaultdict(list)
-    for symbol in sorted(roles, key=BY_ID):
+    for symbol in sorted(roles, key=BY_PLACE):
         # A head tells namesakes apart, and outlasts an edit to the body.
         head = symbol.untracked_definition.text.partition("{")[0]
         role = roles[symbol] or symbol.id

@@ -12,7 +12,7 @@ from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
 
@@ -54,7 +54,7 @@ def function_pointers(context: Context) -> Iterator[Hazard]:
         pointers |= {s for s in declared if _is_pointer_type(context, s, pointers)}
     users = (*spelling, *program.mentions.of({symbol.name for symbol in pointers}))
     hazards = []
-    for symbol in sorted(set(users), key=BY_ID):
+    for symbol in sorted(set(users), key=BY_PLACE):
         if context.is_analysed(symbol) and is_run_on_device(context, symbol):
             frame = context.resolver.frame(symbol)
             for call in frame.body.all(ir.Call):

@@ -16,7 +16,7 @@ from cudascope.model.location import RelatedLocation
 from cudascope.program.body import root_name
 from cudascope.program.files import Symbol
 from cudascope.program.scc import components
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 from cudascope.rules.framework.check import check
 
 RECURSION = Rule(
@@ -56,7 +56,7 @@ def recursion(context: Context, functions: tuple[Symbol, ...]) -> Iterator[Hazar
             calls[frame.symbol].append((callee, (call, frame)))
     edges = {symbol: [callee for callee, _ in found] for symbol, found in calls.items()}
     for cycle in components(group, edges.__getitem__):
-        cycle.sort(key=BY_ID)
+        cycle.sort(key=BY_PLACE)
         inner = [site for symbol in cycle for callee, site in calls[symbol] if callee in cycle]
         if any(_may_be_skipped(*site) for site in inner):
             yield _hazard(context, cycle, inner)

@@ -17,7 +17,7 @@ from cudascope.model.assessment import BlindSpot
 from cudascope.model.hazard import Hazard
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 from cudascope.rules.framework.check import Check
 from cudascope.rules.framework.merging import distinct
 
@@ -97,7 +97,7 @@ class InstanceChecks:
         reaching = self._context.reach.mask
         unsure = [s for s in pruned if reaching([s]) & ~entering[s]]
         unseen = [s for s in other_roots(self._context) if s not in entering]
-        return sorted({*unseen, *unsure}, key=BY_ID)
+        return sorted({*unseen, *unsure}, key=BY_PLACE)
 
 
 def _judge_root(context: Context, root: Symbol) -> _Judged:
@@ -124,7 +124,7 @@ def _judge(checks: Sequence[Check], context: Context, root: Symbol) -> _Judged:
         for site, reason in lost_values(context.program, evaluation):
             judged.lost.append(BlindSpot("value", site.location.file, site.location.line, reason))
     judged.hazards = [distinct(found) for found in judged.hazards]
-    judged.entered = sorted(entered, key=BY_ID)
+    judged.entered = sorted(entered, key=BY_PLACE)
     judged.branches = [(*key, is_kept) for key, is_kept in branches.items()]
     return judged
 

@@ -11,7 +11,7 @@ from cudascope.model import ir
 from cudascope.model.hazard import Hazard, Rule
 from cudascope.model.index import FUNCTION
 from cudascope.model.location import RelatedLocation
-from cudascope.program.word_index import BY_ID
+from cudascope.program.word_index import BY_PLACE
 
 
 def hazard_at(
@@ -52,4 +52,4 @@ def subject_of(site: Site, name: str) -> str:
 
 def in_order(sites: Iterable[Site]) -> list[Site]:
     """Sets of sites have no order of their own that is the same in each scan."""
-    return sorted(sites, key=lambda site: (BY_ID(site.symbol), site.node.at, site.node.end))
+    return sorted(sites, key=lambda site: (BY_PLACE(site.symbol), site.node.at, site.node.end))
