@@ -416,8 +416,9 @@ def test_a_new_file(tmp_path, rescan):
         {"3.cu": None},
         {"3.cu": '#include "other.h"\n#include "common.h"\n' + CALLS_F.replace(" k(", " k3(")},
         {"common.h": f"{VOTE}\n__device__ int unused(int v) {{ return v; }}\n"},
+        {"common.h": f"{VOTE}\n{FILL}\n"},
     ],
-    ids=["a file is added", "a file is removed", "an include is added", "a header grows"],
+    ids=["a new file", "a removed file", "a new include", "a new helper", "a new kernel"],
 )
 def test_a_change_that_no_kernel_sees_leaves_their_instances_alone(
     tmp_path, rescan, batches_run, change

@@ -77,12 +77,11 @@ class Invalidation:
         if self._budget < 0:
             raise UnboundedError
         self.edits.words.add(name)
-        top = _top(user)
-        self.edits.mark(user.file.id, 0 if top.expansion else top.untracked_definition.start)
+        mark_from(self.edits, user)
         for each in self._with_members(user):
             self.edits.words.update(_words(each.untracked_definition.mentions.split()))
         if _is_linked(user, name) or _propagates(user, name, is_type):
-            near = self._program.includes.around[user.file]
+            top, near = _top(user), self._program.includes.around[user.file]
             self._add(_Change(top.name, near, top.kind in TYPES))
 
     def spread(self) -> Edits:
@@ -131,6 +130,12 @@ class Invalidation:
                 yield symbol
                 if symbol.kind is Kind.TYPE and symbol.name:
                     pending += self._program.names.all_members(symbol)
+
+
+def mark_from(edits: Edits, symbol: Symbol) -> None:
+    """Invalidates a symbol's file from where the symbol, or its outermost class, starts."""
+    top = _top(symbol)
+    edits.mark(symbol.file.id, 0 if top.expansion else top.untracked_definition.start)
 
 
 def _top(symbol: Symbol) -> Symbol:

@@ -12,7 +12,7 @@ from cudascope.program.kernels import KERNEL_LIST
 from cudascope.program.layout import LAYOUT
 from cudascope.program.program import Program
 from cudascope.program.rescans import settings, units
-from cudascope.program.rescans.invalidation import Invalidation, UnboundedError
+from cudascope.program.rescans.invalidation import Invalidation, UnboundedError, mark_from
 from cudascope.program.rescans.views import Views
 from cudascope.program.word_index import BY_PLACE, plain
 
@@ -104,12 +104,11 @@ def compare_roles(program: Program, state: IncrementalState) -> None:
     state.edits.words.update(names, [KERNEL_LIST] if names else [])
     if all(name.isidentifier() for name in names):
         named = (symbol for name in names for symbol in program.named(name))
-        files = {symbol.file for symbol in program.mentions.among(names).union(named)}
+        for symbol in program.mentions.among(names).union(named):
+            mark_from(state.edits, symbol)
     else:
         # An operator is used without being named.
-        files = set(program.files)
-    for file in files:
-        state.edits.mark(file.id)
+        state.edits.files = dict.fromkeys(program.files_by_id, 0)
 
 
 def next_snapshot(program: Program, state: IncrementalState, last: ScanSnapshot) -> ScanSnapshot:
