@@ -84,15 +84,15 @@ def addition(names: Iterable[str], old: str | None) -> str:
     return f"\n{text}" if text and old and not old.endswith("\n") else text
 
 
-def header_for(file: File, users: Collection[File], existing: Collection[str]) -> str:
-    """The path of the header that a file is to include."""
+def header_for(file: File, existing: Collection[str], new: str) -> str:
+    """The path of the header that a file is to include: the nearest that exists, or the new one."""
     folder = posixpath.dirname(file.path)
-    path = min(existing, key=partial(distance, file.path)) if existing else _new_header(users)
+    path = min(existing, key=partial(distance, file.path), default=new)
     is_plain = _PLAIN_PATH.fullmatch(posixpath.relpath(f"/{path}", f"/{folder}"))
     return path if is_plain else posixpath.join(folder, COMPAT_HEADER)
 
 
-def _new_header(users: Collection[File]) -> str:
+def new_header(users: Collection[File]) -> str:
     """Beside the headers that use it, public ones first, so that it is installed with them."""
     users = [each for each in users if each.scope not in SIDE_SCOPES] or users
     headers = [each for each in users if not each.is_compiled_alone]

@@ -1,6 +1,7 @@
 """Makes the fix for each root cause of a scan."""
 
 import posixpath
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from cudascope.fixes.run_time import compiled_at_run_time
 from cudascope.fixes.source import NoFixError
 from cudascope.fixes.warps import causes as warps
 from cudascope.fixes.workbench import Draft, Fixer, Workbench
+from cudascope.frontend.lines import line_starts
 from cudascope.model.assessment import Finding, RootCause
 from cudascope.model.fix import (
     COMPAT_HEADER,
@@ -62,6 +64,7 @@ class Planner:
         self._causes = causes
         self._tree = tree
         self._drafts: dict[tuple[str, str], _Checked] = {}
+        self._line_starts = cache(lambda path: line_starts(self._text(path) or ""))
         self._shared = cache(self._check_shared)
         self._placed: dict[_Checked, list[PlacedEdit]] = {}
         self._obstacles: dict[str, str] = {}
@@ -98,8 +101,8 @@ class Planner:
         return self._placed[checked]
 
     def _place(self, edit: Edit) -> PlacedEdit:
-        text = self._text(edit.file)
-        place = (*_position(text or "", edit.start), *_position(text or "", edit.end))
+        text, starts = self._text(edit.file), self._line_starts(edit.file)
+        place = (*_position(starts, edit.start), *_position(starts, edit.end))
         return PlacedEdit(Location(edit.file, *place), edit.text, text is None)
 
     @cached_property
@@ -201,12 +204,12 @@ class Planner:
         existing = [path for path in self._tree.files if is_compat_header(path)]
         if self._tree.single_file and self._tree.locate(COMPAT_HEADER):
             existing = [COMPAT_HEADER]
-        found = {}
+        found, new = {}, header.new_header(first) if first else COMPAT_HEADER
         for file, at in first.items():
             folder = posixpath.dirname(file.path)
             own = (posixpath.normpath(posixpath.join(folder, i.path)) for i in file.unit.includes)
             near = (p for p in existing if self._may_include(file, p))
-            path = header.header_for(file, first, [p for p in own if p in existing] or list(near))
+            path = header.header_for(file, [p for p in own if p in existing] or list(near), new)
             found[file] = path, list(header.inclusion(self._bench.source(file), path, at))
         return found
 
@@ -231,5 +234,6 @@ def is_fixable(finding: Finding, target: str) -> bool:
     return target in finding.effects and finding.confidence is not Confidence.LOW
 
 
-def _position(text: str, at: int) -> tuple[int, int]:
-    return text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+def _position(starts: Sequence[int], at: int) -> tuple[int, int]:
+    line = bisect_right(starts, at)
+    return line, at - starts[line - 1] + 1

@@ -4,9 +4,12 @@ A helper has one text for all its callers, so the kernels that share one get one
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from itertools import chain
+from operator import or_
 from typing import NamedTuple
 
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, INTRINSICS
@@ -60,6 +63,7 @@ class Widths:
         self._program = bench.program
         self._reach = bench.context.reach
         self._families: dict[KernelSet, Family] = {}
+        self._joined = cache(lambda kernels: _joined(kernels, self._groups))
         self._users = cache(lambda symbol: bench.program.users([symbol], _MOST_RELATIVES))
 
     def family(self, symbol: Symbol) -> Family:
@@ -73,10 +77,10 @@ class Widths:
         return self._family(relatives, is_mixed, False)
 
     def of_kernels(self, kernels: KernelSet) -> Family:
-        kernels = sum(group for group in self._groups if group & kernels) | kernels
+        kernels = self._joined(kernels)
         if kernels not in self._families:
-            members = [s for s in self._warp_code if self._reach.mask([s]) & kernels]
-            is_mixed = any(self._reach.mask_of_ids(each) & kernels for each in self._conflicts)
+            members = [each for number in bits(kernels) for each in self._warp_code_of[number]]
+            is_mixed = bool(self._conflicted & kernels)
             is_sized = any(map(self._is_sized_by_host, bits(kernels)))
             self._families[kernels] = self._family(members, is_mixed, is_sized)
         return self._families[kernels]
@@ -88,14 +92,27 @@ class Widths:
         return Family(width if readers or is_sized else Width.FIXED, tuple(members), readers)
 
     @cached_property
-    def _groups(self) -> list[KernelSet]:
-        """The sets of kernels that are joined by code which depends on the width."""
+    def _groups(self) -> dict[int, KernelSet]:
+        """By a kernel's number, the kernels that code which depends on the width joins it to."""
         shared = self._mentioning(_SENSITIVE) | self._readers
-        groups: list[KernelSet] = []
-        for mask in {self._reach.mask([each]) for each in shared} - {0}:
-            joined = mask | sum(group for group in groups if group & mask)
-            groups = [*(group for group in groups if not group & mask), joined]
+        groups: dict[int, KernelSet] = {}
+        for mask in {self._reach.mask([each]) for each in shared}:
+            joined = _joined(mask, groups)
+            groups |= dict.fromkeys(bits(joined), joined)
         return groups
+
+    @cached_property
+    def _warp_code_of(self) -> dict[int, list[Symbol]]:
+        """By a kernel's number."""
+        found = defaultdict(list)
+        for symbol in self._warp_code:
+            for number in self._reach.kernels([symbol]):
+                found[number].append(symbol)
+        return found
+
+    @cached_property
+    def _conflicted(self) -> KernelSet:
+        return self._reach.mask_of_ids(chain.from_iterable(self._conflicts))
 
     @cached_property
     def _warp_code(self) -> set[Symbol]:
@@ -181,6 +198,10 @@ class Widths:
     def _mentioning(self, words: Iterable[str]) -> set[Symbol]:
         found = self._program.mentions.among(words)
         return {each for each in found if not is_compat_header(each.file.path)}
+
+
+def _joined(kernels: KernelSet, groups: Mapping[int, KernelSet]) -> KernelSet:
+    return reduce(or_, (groups.get(number, 0) for number in bits(kernels)), kernels)
 
 
 def _closure(first: Iterable[Symbol], step: Callable[[Symbol], Iterable[Symbol]]) -> list[Symbol]:
