@@ -159,7 +159,7 @@ def test_the_command_follows_the_extension_and_leaves_finished_items_out_of_the_
     assert "Choose one with --target" in result.stderr
     rows = csv.DictReader(io.StringIO((tmp_path / "plan.csv").read_text()))
     assert [row["Target"] for row in rows if row["Id"] == "setup"] == ["sycl", "metal"]
-    assert "the tests (done) | 0.00 |" in output("plan", tmp_path, "--target=hip")
+    assert "and CI (done) | 0.00 |" in output("plan", tmp_path, "--target=hip")
 
 
 def test_code_with_nothing_to_port_has_no_items(tmp_path):
