@@ -79,7 +79,8 @@ class Widths:
     def of_kernels(self, kernels: KernelSet) -> Family:
         kernels = self._joined(kernels)
         if kernels not in self._families:
-            members = [each for number in bits(kernels) for each in self._warp_code_of[number]]
+            reached = {part for number in bits(kernels) for part in self._warp_code_of[number]}
+            members = chain.from_iterable(reached)
             is_mixed = bool(self._conflicted & kernels)
             is_sized = any(map(self._is_sized_by_host, bits(kernels)))
             self._families[kernels] = self._family(members, is_mixed, is_sized)
@@ -102,12 +103,16 @@ class Widths:
         return groups
 
     @cached_property
-    def _warp_code_of(self) -> dict[int, list[Symbol]]:
-        """By a kernel's number."""
-        found = defaultdict(list)
+    def _warp_code_of(self) -> dict[int, list[frozenset[Symbol]]]:
+        """By a kernel's number, in parts that the same kernels reach."""
+        by_mask = defaultdict(list)
         for symbol in self._warp_code:
-            for number in self._reach.kernels([symbol]):
-                found[number].append(symbol)
+            by_mask[self._reach.mask([symbol])].append(symbol)
+        found = defaultdict(list)
+        for mask, symbols in by_mask.items():
+            part = frozenset(symbols)
+            for number in bits(mask):
+                found[number].append(part)
         return found
 
     @cached_property
