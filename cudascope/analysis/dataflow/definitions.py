@@ -12,9 +12,9 @@ from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import MACRO
 from cudascope.program.files import Symbol
 from cudascope.program.program import Program
+from cudascope.program.resolve.lookup import Symbols
 from cudascope.program.source_text import text_of
 
-Symbols = tuple[Symbol, ...]
 _PRAGMAS = ("#pragma", "_Pragma", "__pragma")
 
 

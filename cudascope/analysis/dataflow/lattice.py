@@ -134,14 +134,14 @@ def widen(head: Value, after: Value, loop: int) -> Value:
         return head
     term = head.term
     if head.terms is None or (term and term.op == "loop" and term.serial >= loop):
-        newly_divergent = after.flags & ~head.flags & DIVERGENT and _is_index(after)
+        newly_divergent = after.flags & ~head.flags & DIVERGENT and _is_integer_or_pointer(after)
         is_covered = bool(head.flags & COUNTER) and not newly_divergent
     else:
         is_covered = head.form == after.form
     return head if is_covered else varying(head, after.flags, after.sources)
 
 
-def _is_index(value: Value) -> bool:
+def _is_integer_or_pointer(value: Value) -> bool:
     return bool(value.type.bits or value.type.element)
 
 

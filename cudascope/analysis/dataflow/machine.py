@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow.arithmetic import Arithmetic
-from cudascope.analysis.dataflow.definitions import Definitions, Selection, Symbols
+from cudascope.analysis.dataflow.definitions import Definitions, Selection
 from cudascope.analysis.dataflow.flow import Target
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.summaries import Summaries
@@ -23,6 +23,7 @@ from cudascope.analysis.dataflow.values import (
 )
 from cudascope.model import ir
 from cudascope.program.files import Symbol
+from cudascope.program.resolve.lookup import Symbols
 
 Result = TypeVar("Result")
 Arguments = Mapping[str, tuple[tuple[ir.Node, Scope], ...]]
