@@ -6,6 +6,7 @@ from functools import cached_property
 
 from cudascope.analysis.dead_code import DeadCode
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.stray_files import StrayFiles
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
 from cudascope.program.files import HOST, File, Symbol
@@ -17,14 +18,6 @@ from cudascope.targets import library_of_header
 _MOST_USERS, _MOST_LEVELS = 8, 6
 #: A function with one of these words may be called without its name, or from outside.
 _OPEN = frozenset({"virtual", "override", "operator", "extern"})
-_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".cuh")
-_LOADERS = (
-    "nvrtcCreateProgram",
-    "jitify",
-    "cuModuleLoad",
-    "cuModuleLoadData",
-    "cuModuleLoadDataEx",
-)
 _PASTE, _WORD = re.compile(r"\w\s*+##"), re.compile(r"\w++")
 
 
@@ -66,28 +59,15 @@ class UnusedCode:
         return is_switched_off or self.is_left_over(unused.file)
 
     def is_left_over(self, file: File) -> bool:
-        """Whether it is a header of kernels that a whole program neither includes nor launches."""
-        program = self._program
-        if (
-            file.is_compiled_alone
-            or program.includes.includers[file]
-            or file in self._with_launched
-        ):
-            return False
-        if not file.path.endswith(_HEADERS) or "include" in file.path.split("/"):
-            return False
+        """Whether it is a header of kernels that nothing includes or launches."""
         if file not in self._left_over:
-            kernels = [each for each in file.symbols if each in program.kernel_of]
-            is_open = any("extern" in each.definition.header.split() for each in kernels)
-            self._left_over[file] = bool(kernels) and not is_open and self._is_whole_program
+            self._left_over[file] = (
+                bool(self._with_launched)
+                and file not in self._with_launched
+                and self._context.analysis(StrayFiles).has(file)
+                and any(each in self._program.kernel_of for each in file.symbols)
+            )
         return self._left_over[file]
-
-    @cached_property
-    def _is_whole_program(self) -> bool:
-        """A library's users include its headers, and a compiler at run time reads them by path."""
-        program = self._program
-        has_main = any(each.kind is FUNCTION for each in program.named("main"))
-        return has_main and bool(self._with_launched) and not program.mentions.among(_LOADERS)
 
     def is_compiled(self, symbol: Symbol, level: int = 0) -> bool:
         """Whether unused code becomes an instance all the same: it or a user is no template."""

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.gpu.ptx import has_foreign_operands
+from cudascope.analysis.stray_files import StrayFiles
 from cudascope.analysis.unused_code import UnusedCode, is_toolkit_copy
 from cudascope.model.assessment import Finding
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.index import MACRO
 
 #: A compiler refuses these in a function that it never calls, but not in a bare template.
-_ON_INSTANTIATION = frozenset({"warp-mask", "atomic", "shared-capacity"})
+_ON_INSTANTIATION = frozenset({"warp-mask", "atomic", "shared-capacity", "texture"})
 #: Only a kernel that runs the code is held to these.
 _IN_KERNELS = frozenset({"device-language", "precision", "warp-intrinsic"})
 
@@ -21,18 +23,22 @@ def doubt_unused(context: Context, findings: Iterable[Finding]) -> list[Finding]
 
     They still count and are priced, since the code is there to port.
     """
-    unused = context.analysis(UnusedCode)
+    unused, stray = context.analysis(UnusedCode), context.analysis(StrayFiles)
+    files = {file.path: file for file in context.program.files}
 
     def judged(finding: Finding) -> Finding:
         effects = set(finding.effects.values())
         is_fault = not effects.isdisjoint((Effect.WRONG, Effect.BLOCKED))
-        if not is_fault or not finding.holders or finding.confidence is Confidence.LOW:
+        if not is_fault or finding.confidence is Confidence.LOW:
             return finding
         holders = list(map(context.program.symbol, finding.holders))
-        if all(is_toolkit_copy(each.file) for each in holders):
-            message = f"{finding.message} A port drops this copy of the toolkit's header."
-            return replace(finding, confidence=Confidence.LOW, message=message)
-        if not all(map(unused.has, holders)):
+        home = files[finding.location.file]
+        homes = {each.file for each in holders} or {home}
+        if all(map(is_toolkit_copy, homes)):
+            return doubted(finding, "A port drops this copy of the toolkit's header.")
+        if Effect.WRONG not in effects and (stray.has(home) or all(map(stray.has, homes))):
+            return doubted(finding, "No source of the project's own compiles this code.")
+        if not holders or not all(map(unused.has, holders)):
             return finding
         if Effect.BLOCKED in effects and _stops_the_build(context, finding):
             return finding
@@ -45,12 +51,18 @@ def doubt_unused(context: Context, findings: Iterable[Finding]) -> list[Finding]
     return list(map(judged, findings))
 
 
+def doubted(finding: Finding, reason: str) -> Finding:
+    return replace(finding, confidence=Confidence.LOW, message=f"{finding.message} {reason}")
+
+
 def _stops_the_build(context: Context, finding: Finding) -> bool:
     if finding.category in _IN_KERNELS:
         return False
     holders = list(map(context.program.symbol, finding.holders))
     unused = context.analysis(UnusedCode)
     if all(unused.is_left_over(each.file) for each in holders):
+        return False
+    if "instruction" in finding.facts and not any(map(has_foreign_operands, holders)):
         return False
     if finding.category in _ON_INSTANTIATION:
         return any(map(unused.is_compiled, holders))

@@ -20,6 +20,7 @@ from cudascope.assess.findings import (
     selected,
     unfolded,
 )
+from cudascope.assess.guarded import doubt_guarded, with_options
 from cudascope.assess.inventory import libraries
 from cudascope.assess.metrics.pieces import pieces, sizes
 from cudascope.assess.metrics.sizes import Measured, measure_files
@@ -80,7 +81,7 @@ def run(
         stamped = stamps(context)
         measured = measure_files(context, stamped)
         found = find_hazards(context, _needed_checks(context.program))
-        hazards = merge_hazards(live_hazards(context, found))
+        hazards = merge_hazards(with_options(context, live_hazards(context, found)))
         report("Estimating", 2, 3)
         assessment = _assess(
             context, hazards, measured(), stamped, targets, tree, indexer, baseline
@@ -116,7 +117,7 @@ def _assess(
     kernels = profiles(context, hazards, stamped)
     judged = judge(context, hazards, targets)
     findings = selected(mark_unported(judged, context.program, targets), context.program.settings)
-    findings = as_spelled(doubt_unused(context, findings), context.program)
+    findings = as_spelled(doubt_guarded(context, doubt_unused(context, findings)), context.program)
     evidence = ScanEvidence(context, indexer.text, kernels, findings)
     statements = statements_of(context, findings, evidence.text)
     measured = sizes(files)

@@ -11,7 +11,7 @@ from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
-from cudascope.program.files import DEVICE, KERNEL, Symbol
+from cudascope.program.files import DEVICE, HOST_DEVICE, KERNEL, Symbol
 from cudascope.rules.framework.check import check
 
 DEVICE_LAUNCH = Rule(
@@ -87,6 +87,9 @@ def _hazard(
     context: Context, node: ir.Node, frame: Frame, message: str, calls: list[ir.Call]
 ) -> Hazard:
     macros = _macros(context, node, frame) if isinstance(node, ir.Name) else []
+    # A library's dispatcher is for both sides, and launches from the device only in some builds.
+    is_shared = context.program.specifiers.space(frame.symbol) == HOST_DEVICE
+    is_guarded = bool(context.conditions.text(*frame.symbol.place(node.at)))
     return context.hazard(
         DEVICE_LAUNCH,
         frame,
@@ -100,4 +103,5 @@ def _hazard(
             ),
             *(related_at(frame, call, f"`{call.name}`, on the device") for call in calls),
         ],
+        confidence=Confidence.LOW if is_shared and is_guarded else None,
     )

@@ -5,6 +5,8 @@ from functools import reduce
 from math import prod
 from operator import or_
 
+from msgspec.structs import replace
+
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.bounds import largest
 from cudascope.analysis.dataflow.values import Value
@@ -12,6 +14,7 @@ from cudascope.analysis.gpu.attributes import attributes
 from cudascope.analysis.launches.find import KernelLaunch
 from cudascope.analysis.launches.sizes import SizedLaunch, sized_launches
 from cudascope.analysis.semantics.provenance import definitions_behind, spelled
+from cudascope.analysis.switches import Switches
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
@@ -158,7 +161,7 @@ def _hazard(
     if mask and any(effects):
         # A full block is an everyday choice, and fails only where the kernel is too heavy for it.
         is_doubtful = rule is BLOCK_SIZE and effects <= {None, Effect.MANUAL}
-        yield context.hazard(
+        hazard = context.hazard(
             rule,
             launch.frame,
             launch.node,
@@ -173,3 +176,5 @@ def _hazard(
             holders=launch.kernel.symbols,
             confidence=Confidence.LOW if is_doubtful else None,
         )
+        option = hazard.option or context.analysis(Switches).of_largest(*launch.config[part])
+        yield replace(hazard, option=option)

@@ -14,6 +14,8 @@ from cudascope.analysis.gpu.shared_needs import Request
 from cudascope.analysis.gpu.shared_roles import WIDEST_ELEMENT
 from cudascope.analysis.launches.opt_ins import DEFAULT_BYTES, opt_ins_of
 from cudascope.analysis.semantics.provenance import definitions_behind, expanded
+from cudascope.analysis.semantics.resolver import ExprInFrame
+from cudascope.analysis.switches import Switches
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.kernels import KernelDefinition
@@ -130,7 +132,12 @@ def _sum(
         related=places,
         confidence=None if is_exact else Confidence.MEDIUM,
     )
-    yield context.held_by(hazard, kernel.symbols)
+    sizes = [request.expression] if request else []
+    sizes += (
+        ExprInFrame(e.site.node, context.resolver.frame(e.site.symbol)) for _, e in arrays[:1]
+    )
+    option = hazard.option or max(context.analysis(Switches).of_largest(*each) for each in sizes)
+    yield context.held_by(replace(hazard, option=option), kernel.symbols)
 
 
 def _open_size(

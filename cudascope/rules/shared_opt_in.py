@@ -8,7 +8,7 @@ from cudascope.analysis.dataflow.bounds import choices
 from cudascope.analysis.launches.opt_ins import DEFAULT_BYTES, OptIn, asked, opt_ins
 from cudascope.analysis.semantics.provenance import definitions_behind, expanded
 from cudascope.model.bitsets import ConfigSet
-from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.hazard import Confidence, Effect, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
@@ -73,6 +73,11 @@ def _hazard(context: Context, opt_in: OptIn, mask: ConfigSet) -> Hazard:
     launches = (each for kernel in kernels for each in context.launches.locations(kernel))
     related = [RelatedLocation(each, "a launch") for each in launches][:4]
     related += [related_at(api.frame, api.node, "the opt-in")] if api.node is not place.node else []
+    facts = {"expression": expression}
+    # A size that is the device's own limit adapts to the target, and any other may turn out to fit.
+    is_doubtful = "optin" in expression.lower() or Effect.BLOCKED in context.effects(
+        SHARED_OPT_IN, facts
+    )
     return context.hazard(
         SHARED_OPT_IN,
         place.frame,
@@ -81,9 +86,8 @@ def _hazard(context: Context, opt_in: OptIn, mask: ConfigSet) -> Hazard:
         mask=mask,
         subject=kernels[0].symbol.name if kernels else "",
         cause=kernels[0].id if kernels else "",
-        facts={"expression": expression},
+        facts=facts,
         related=[*definitions_behind(context.resolver, *size), *related],
         holders=[symbol for kernel in kernels for symbol in kernel.symbols],
-        # A size that is the device's own limit adapts to the target.
-        confidence=Confidence.LOW if "optin" in expression.lower() else None,
+        confidence=Confidence.LOW if is_doubtful else None,
     )

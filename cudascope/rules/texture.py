@@ -7,6 +7,7 @@ from cudascope.analysis.context import Context
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
+from cudascope.program.files import Symbol
 from cudascope.rules.framework.api_hazards import at_use, calls_first
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
@@ -112,4 +113,11 @@ def _references(context: Context) -> Iterator[Hazard]:
                         f"`{decl.name}` is a {written.id} reference.",
                         subject=f"{written.id} set-up",
                         facts={"name": f"{written.id}Reference", "side": "host"},
+                        confidence=None if _is_named(context, symbol) else Confidence.LOW,
                     )
+
+
+def _is_named(context: Context, reference: Symbol) -> bool:
+    """A reference that nothing reads or binds compiles anywhere."""
+    users = context.program.mentions.among([reference.name])
+    return any(user.kind in (Kind.FUNCTION, Kind.MACRO) for user in users)

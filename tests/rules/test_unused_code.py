@@ -91,7 +91,7 @@ def test_unused_code_is_counted_and_priced_in_full(scan):
         ("old.h", '#include "old.h"\nint main() { k<<<1, 64>>>(0); }', "high"),
         ("old.h", "int main() { nvrtcCreateProgram(&p, read(path), 0, 0, 0, 0); }", "high"),
         ("old.h", "", "high"),
-        ("include/old.h", "int main() {}", "high"),
+        ("include/lib/old.h", "int main() {}", "high"),
     ],
 )
 def test_a_program_does_not_compile_a_header_that_it_never_includes(scan, path, main, wanted):

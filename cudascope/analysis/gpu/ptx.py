@@ -27,6 +27,8 @@ _COMMENT = re.compile(r"//[^\n]*+|/\*(?>[^*]|\*(?!/))*+(?:\*/)?")
 _INSTRUCTION = re.compile(r"(?>[\s{}]++|[\w$%=]++:(?!:)|@\s*+!?[\w%$]++)*+([a-z][\w.:]*+)")
 _HEAD = re.compile(rf'\(((?>[^":]++|"{STRING_BODY}")*+)', re.DOTALL)
 _PIECE = re.compile(rf'"({STRING_BODY})"|([A-Za-z_]\w*+)', re.DOTALL)
+#: A constraint that only NVIDIA's registers meet, or a register that is written with one `%`.
+_FOREIGN_OPERAND = re.compile(r'"[=+&]*+[lfdhq]"\s*+\(|(?<!%)%[a-z]{2}')
 _MAX_MACROS = 4
 
 
@@ -68,6 +70,11 @@ def _instructions(template: str) -> Iterator[Instruction]:
 def assembly_in(symbol: Symbol) -> list[ir.Asm]:
     """A definition's assembly statements, at a small part of the cost of its IR."""
     return assembly_of(symbol.untracked_definition, symbol.file.unit.language)
+
+
+def has_foreign_operands(symbol: Symbol) -> bool:
+    """Whether clang refuses its assembly on sight. It reads instructions only in code it emits."""
+    return bool(_FOREIGN_OPERAND.search(text_of(symbol)))
 
 
 def instruction_of(resolver: Resolver, asm: ir.Asm, symbol: Symbol) -> Instruction | None:

@@ -123,10 +123,12 @@ class Types:
         for local in meaning.locals:
             if isinstance(local, ir.Alias):
                 where = self._program.branch_mask(meaning.frame.symbol, local.at)
-                found += _under(self.named(local.type, meaning.frame, merge_callers), where)
+                meant = _under(self.named(local.type, meaning.frame, merge_callers), where)
+                found += self._optional(meant, meaning.frame.symbol, local.at)
             else:
                 for given, scope in self._resolver.arguments(local, meaning.frame, merge_callers):
-                    found += self.named(given, scope, merge_callers)
+                    meant = self.named(given, scope, merge_callers)
+                    found += self._optional(meant, scope.symbol, given.at)
         name = plain_spelling(node.qualified)
         if not meaning.locals and (not meaning.symbols or built_in_size(name)):
             return [TypeInfo(name, 0, self._everywhere)] if name not in ("auto", "") else []
@@ -141,12 +143,15 @@ class Types:
                     written = item.type if isinstance(item, ir.Alias) else item
                     meant = _under(self.named(written, inner, merge_callers), where)
                     # Only a choice between aliases makes one of them optional.
-                    if len(meaning.symbols) > 1 and symbol.file.untracked_unit.branches:
-                        option = self._program.options.at(symbol.file, symbol.at)
-                        meant = [each._replace(option=each.option or option) for each in meant]
-                    found += meant
+                    is_choice = len(meaning.symbols) > 1
+                    found += self._optional(meant, symbol, symbol.at) if is_choice else meant
         is_alike = len({each.name for each in found}) == 1 and len(meaning.symbols) > 1
         return [each._replace(option="") for each in found] if is_alike else found
+
+    def _optional(self, types: list[TypeInfo], symbol: Symbol, at: int) -> list[TypeInfo]:
+        """Notes the build switch that the place where the types are chosen needs."""
+        option = self._program.option(symbol, at) if symbol.file.untracked_unit.branches else ""
+        return _needing(types, option)
 
     def _of(self, node: ir.Node, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
         def of(inner: ir.Node) -> list[TypeInfo]:
@@ -212,13 +217,35 @@ class Types:
         owners = self.of(node.base, frame, merge_callers)
         for owner in owners:
             if vector := vector_of(owner.name):
-                yield TypeInfo(vector[0], 0, owner.mask)
-        classes = [t.symbol for t in owners if t.symbol]
-        for kind in classes or self._resolver.classes_of_value(node.base, frame):
-            for member in self._program.names.members(kind, node.field):
-                inner = self._resolver.frame(member)
-                if inner.body.declaration:
-                    yield from self.of(inner.body.declaration, inner, merge_callers)
+                yield TypeInfo(vector[0], 0, owner.mask, option=owner.option)
+        classes = [t for t in owners if t.symbol] or [
+            TypeInfo(kind.qualified, 0, self._everywhere, kind)
+            for kind in self._resolver.classes_of_value(node.base, frame)
+        ]
+        for owner in classes:
+            members = self._program.names.members(owner.symbol, node.field) if owner.symbol else ()
+            for inner in map(self._resolver.frame, members):
+                if declared := inner.body.declaration:
+                    own = self._of_instance(declared.type, owner, merge_callers)
+                    found = list(_deeper(own, len(declared.dims)))
+                    found = found or self.of(declared, inner, merge_callers)
+                    yield from _needing(found, owner.option)
+
+    def _of_instance(
+        self, written: ir.Type, owner: TypeInfo, merge_callers: bool
+    ) -> list[TypeInfo]:
+        """A member's type that is a parameter of its class, for the arguments of one object."""
+        instance = owner.instance
+        if instance is None or written.name.owner or written.name.args:
+            return []
+        found = [
+            each
+            for param in instance.body.code.template
+            if param.name == written.name.id
+            for given, scope in self._resolver.arguments(param, instance)
+            for each in self.named(given, scope, merge_callers)
+        ]
+        return list(_deeper(found, written.pointers))
 
     def _of_call(self, call: ir.Call, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
         callees = self._resolver.callees(call, frame)[:4] if frame.depth < 6 else []
@@ -226,7 +253,16 @@ class Types:
             inner = self._resolver.enter(callee, call, frame)
             result = inner.body.code.result
             if result and result.name.id != "auto":
-                yield from self.named(result, inner, merge_callers)
+                held = call.callee.base if isinstance(call.callee, ir.Member) else call.callee
+                is_generic = callee.owner and callee.owner.definition.template
+                owners = self.of(held, frame, merge_callers) if is_generic else ()
+                found = [
+                    each
+                    for owner in owners
+                    if owner.symbol is callee.owner
+                    for each in self._of_instance(result, owner, merge_callers)
+                ]
+                yield from found or self.named(result, inner, merge_callers)
             elif inner.body.results:
                 yield from self.of(inner.body.results[0], inner, merge_callers)
         if not callees:
@@ -317,6 +353,10 @@ def _deeper(found: Iterable[TypeInfo], levels: int) -> list[TypeInfo]:
 
 def _under(found: Iterable[TypeInfo], mask: ConfigSet) -> list[TypeInfo]:
     return [t._replace(mask=t.mask & mask) for t in found]
+
+
+def _needing(found: list[TypeInfo], option: str) -> list[TypeInfo]:
+    return [t._replace(option=t.option or option) for t in found] if option else found
 
 
 def _literal_type(number: ir.Number) -> str:

@@ -75,7 +75,7 @@ class Options:
 
     def _switch(self, file: File, index: int) -> str:
         """Of the macros that the `#if`s around a branch test, the one that does most to open it."""
-        path = list(_path(file, index))
+        path = list(tests_before(file, index))
         tests = [file.untracked_unit.branches[at].test for at, _ in path]
         names = [name for test in tests for name in macro_names(test) if self._is_option(name)]
 
@@ -102,7 +102,7 @@ class Options:
         return not is_built_in and not is_others and name not in grammar("dialect")["guard_macros"]
 
 
-def _path(file: File, index: int) -> Iterator[tuple[int, bool]]:
+def tests_before(file: File, index: int) -> Iterator[tuple[int, bool]]:
     """The tests that lead to a branch, from the outermost, each with the result that it needs."""
     branches, path = file.untracked_unit.branches, []
     while index >= 0:

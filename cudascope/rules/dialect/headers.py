@@ -10,10 +10,11 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import has_own_port, is_for_nvcc_alone, translator_of
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
-from cudascope.model.index import Include
+from cudascope.model.index import FUNCTION, Include
 from cudascope.model.location import RelatedLocation
 from cudascope.program.existing_ports import port_folder
 from cudascope.program.files import File, Symbol
+from cudascope.program.word_index import BY_PLACE
 from cudascope.rules.dialect.common import counted_files, in_directive
 from cudascope.rules.framework.check import check
 from cudascope.targets import LIBRARIES, library_of_header, lookup
@@ -46,7 +47,8 @@ REPLACED_HEADER = Rule(
     explanation=(
         "HIPIFY goes by a header's name. It swaps `helper_cuda.h` and `helper_math.h` for HIP "
         "headers that lack their contents, and it rewrites the end of a path such as "
-        "`util/cuda.h`. The confidence is low where nothing was seen to need the contents."
+        "`util/cuda.h`. For a bare name, the confidence is low where nothing was seen to need the "
+        "contents."
     ),
     confidence=Confidence.HIGH,
     fires=(Example("#include <helper_math.h>\n__global__ void idle() {}\n"),),
@@ -69,8 +71,10 @@ def headers(context: Context, file: File) -> Iterator[Hazard]:
         if not (library or name in _SAMPLE_HEADERS or library_of_header(name)):
             continue
         own = next((f for f in context.program.includes.direct[file] if f.path == path), None)
-        if library and (own is None or (own.scope == "vendored" and library == "cub")):
+        if library and own is None:
             yield from _unmapped(context, file, include, library)
+        elif library == "cub" and own and own.scope == "vendored":
+            yield from _in_own_copy(context, file, include) if file.scope != "vendored" else ()
         elif name in _SAMPLE_HEADERS or (own and "/" in include.path):
             yield from _replaced(context, file, include, own)
 
@@ -83,6 +87,13 @@ def _unmapped(context: Context, file: File, include: Include, library: str) -> I
         # One pattern rewrites all of CUB's includes.
         subject = posixpath.join(header.partition("/")[0], "*") if library == "cub" else header
         yield from _hazard(context, UNMAPPED_HEADER, file, include, message, subject, facts)
+
+
+def _in_own_copy(context: Context, file: File, include: Include) -> Iterator[Hazard]:
+    """The include is found, and what stops the build is reported in the copy's code."""
+    for hazard in _unmapped(context, file, include, "cub"):
+        message = f"`{hazard.facts['header']}` is in the project's own copy of CUB."
+        yield replace(hazard, message=message, confidence=Confidence.LOW)
 
 
 def _is_handled(context: Context, file: File, include: Include) -> bool:
@@ -112,16 +123,23 @@ def _replaced(context: Context, file: File, include: Include, own: File | None) 
     for hazard in _hazard(context, REPLACED_HEADER, file, include, message, name, facts):
         users = _dependents(context, file, name, own)[:_MAX_USERS]
         related = tuple(RelatedLocation(user.location, "this needs the header") for user in users)
-        yield replace(hazard, related=related, confidence=None if users else Confidence.LOW)
+        # HIP's header is not found below the folder that the path starts with.
+        is_sure = bool(users) or (own is not None and "/" in include.path)
+        yield replace(hazard, related=related, confidence=None if is_sure else Confidence.LOW)
 
 
 def _dependents(context: Context, file: File, name: str, own: File | None) -> list[Symbol]:
     """The definitions that use something from a header which HIP doesn't have anyway."""
     program = context.program
     if own and own.counted:
-        words = {s.name for s in own.symbols if s.name.isidentifier() and not s.owner}
-        words = {word for word in words if not (_IN_HIP.fullmatch(word) or lookup(word))}
-        users = program.mentions.of(words)
+        named = (s for s in own.symbols if s.name.isidentifier() and not s.owner)
+        needed = [s for s in named if not (_IN_HIP.fullmatch(s.name) or lookup(s.name))]
+        # Without a call, a word such as `length` is some variable.
+        spellings = {f"{s.name}(" if s.kind is FUNCTION else s.name for s in needed}
+        spellings |= {f"{s.name}(" for s in needed}
+        users = sorted(
+            {u for each in spellings for u in program.mentions.exactly(each)}, key=BY_PLACE
+        )
     elif name == "helper_math.h":
         called = (word for word in _SAMPLE_MATHS if all(s.file is own for s in program.named(word)))
         users = [user for word in called for user in program.mentions.exactly(f"{word}(")]

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.conditionals import IfGroup, conditionals_of
 from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.helper_headers import code_needing
 from cudascope.analysis.dialect.translators import translator_of
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -16,6 +17,7 @@ from cudascope.program.files import File, Symbol
 from cudascope.program.scc import bits
 from cudascope.rules.dialect.common import counted_files, fold_by_cause, in_directive
 from cudascope.rules.framework.check import check, definitions
+from cudascope.targets import library_of_header
 
 GUARD_MACRO = Rule(
     id="header-guard-macro",
@@ -76,10 +78,11 @@ def guard_macros(context: Context, file: File) -> Iterator[Hazard]:
         # A definition elsewhere, such as in the `#else`, takes the place of a lost one.
         inside = (s for s in conditionals.symbols_in(first) if s.name and not s.owner)
         sole = [s for s in inside if _is_sole(context, s, lost)]
-        users = [u for u in context.program.users(sole) if u not in lost and context.is_analysed(u)]
+        macro = next(name for name in group.names if name in _GUARDS)
+        needing = code_needing(context, sole, library_of_header(_GUARDS[macro]) or "runtime")
+        users = [u for u in needing if u not in lost and context.is_analysed(u)]
         users = [user for user in users if context.program.compiled(user) & mask]
         if users:
-            macro = next(name for name in group.names if name in _GUARDS)
             message = f"Only NVIDIA's `{_GUARDS[macro]}` defines `{macro}`, which this code needs."
             facts = {"macro": macro}
             hazard = in_directive(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from cudascope.analysis.context import Context
 from cudascope.analysis.semantics.resolver import ExprInFrame
 from cudascope.model.bitsets import ConfigSet
@@ -21,6 +23,7 @@ class _Entry:
     mask: ConfigSet = 0
     holders: list[Symbol] = field(default_factory=list)
     related: list[RelatedLocation] = field(default_factory=list)
+    options: set[str] = field(default_factory=set)
 
 
 class Gathered:
@@ -38,13 +41,18 @@ class Gathered:
         mask: ConfigSet,
         user: Symbol,
         *related: RelatedLocation,
+        option: str = "",
     ) -> None:
-        """`name` is that of the constant, type or variable at the place, if there is one."""
+        """`name` is that of the constant, type or variable at the place, if there is one.
+
+        `option` is the build switch that this use needs.
+        """
         key = (place.frame.symbol, place.node.at)
         entry = self._entries.setdefault(key, _Entry(place, name, message))
         entry.mask |= mask
         entry.holders.append(user)
         entry.related += related
+        entry.options.add(option)
 
     def hazards(self) -> Iterator[Hazard]:
         for entry in self._entries.values():
@@ -59,4 +67,5 @@ class Gathered:
                 facts=self._facts,
                 related=one_per_line(entry.related, frame.symbol.locate(node.at, node.end)),
             )
+            hazard = replace(hazard, option=hazard.option or min(entry.options))
             yield self._context.held_by(hazard, entry.holders)

@@ -12,6 +12,7 @@ from cudascope.analysis.gpu.doubles import (
     double_words,
 )
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.switches import shared_by
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
@@ -136,10 +137,15 @@ class _Doubles:
             return
         context = self._context
         mask = context.program.compiled(frame.symbol, places[0].at)
+        option = context.program.option(frame.symbol, places[0].at)
+        if isinstance(places[0], ir.Member):
+            owners = context.types.of(places[0].base, frame)
+            option = option or shared_by(t.option for t in owners if t.symbol is symbol.owner)
         root = symbol
         for _ in range(8):
             # The line to change is the one that spells `double`.
             mask &= context.program.branch_mask(root)
+            option = option or context.program.option(root)
             words = root.definition.mentions.split()
             found = (s for w in words for s in context.program.names.lookup(w, root))
             inner = next((s for s in found if s in self._named and s.name != root.name), None)
@@ -152,7 +158,7 @@ class _Doubles:
         )
         message = f"`{root.name}` is a double, and device code uses it."
         related = [related_at(frame, each, f"used in `{frame.symbol.name}`") for each in places]
-        self.gathered.add(place, root.name, message, mask, frame.symbol, *related)
+        self.gathered.add(place, root.name, message, mask, frame.symbol, *related, option=option)
 
 
 def _uses(name: ir.Name, frame: Frame) -> list[ir.Name]:

@@ -39,6 +39,8 @@ def double_instances(context: Context, kernel: KernelDefinition) -> Iterator[Haz
                 context.conditions.both_passes(mask),
                 symbol,
                 related_at(launch.frame, launch.node, "launched with a double"),
+                option=context.program.option(scope.symbol, named.at)
+                or min(each.option for each in types if double_mask([each])),
             )
     yield from gathered.hazards()
 
@@ -50,13 +52,17 @@ def _plain_type(context: Context, written: ir.Node, frame: Frame, depth: int = 0
         return []
     if name.id in double_names(context) or DOUBLE_TYPE.fullmatch(name.id):
         return context.types.named(name, frame)
-    found = []
+    found: list[TypeInfo] = []
     for local in frame.body.binding(name):
+        given = []
         if isinstance(local, ir.Alias):
-            found += _plain_type(context, local.type, frame, depth + 1)
+            given = [ExprInFrame(local.type, frame)]
         elif local in frame.body.code.template:
-            for each in context.resolver.arguments(local, frame, merge_callers=True):
-                found += _plain_type(context, *each, depth + 1)
+            given = context.resolver.arguments(local, frame, merge_callers=True)
+        for node, scope in given:
+            option = context.program.option(scope.symbol, node.at)
+            types = _plain_type(context, node, scope, depth + 1)
+            found += (each._replace(option=each.option or option) for each in types)
     return found
 
 
