@@ -77,7 +77,7 @@ def braced_initializer(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     items = [(a, b) for a, b in split_list(code, start + 1, end) if code[a:b].strip()]
     items = [(b - len(code[a:b].lstrip()), a + len(code[a:b].rstrip())) for a, b in items]
     form = hazard.facts["form"]
-    if form == "assigned" or any(_may_be_list(bench, code[a:b]) for a, b in items):
+    if form in ("assigned", "field") or any(_may_be_list(bench, code[a:b]) for a, b in items):
         raise NoFixError
     if form == "narrowing":
         for a, b in (item for item in items if not code[item[0] : item[1]].isdigit()):

@@ -15,8 +15,14 @@ from cudascope.rules.device_language.maths import missing_maths
 from cudascope.rules.device_language.recursion import recursion
 from cudascope.rules.device_language.vector_layout import vector_layouts
 from cudascope.rules.device_language.virtual import virtual_functions
-from cudascope.rules.dialect.braces import bare_lists, braced_arrays, braced_values
+from cudascope.rules.dialect.braces import bare_lists, braced_arrays, braced_structs, braced_values
 from cudascope.rules.dialect.collisions import merged_types, own_types, redefinitions
+from cudascope.rules.dialect.extensions import (
+    literals_and_arrays,
+    shared_locals,
+    stray_pragmas,
+    type_tags,
+)
 from cudascope.rules.dialect.headers import headers
 from cudascope.rules.dialect.host_api import device_pointers, device_runtime_calls
 from cudascope.rules.dialect.implicit_headers import implicit_headers
@@ -26,6 +32,7 @@ from cudascope.rules.dialect.initializers import (
 )
 from cudascope.rules.dialect.macros import guard_macros, macros_in_code
 from cudascope.rules.dialect.maths import host_maths, rewritten_minima
+from cudascope.rules.dialect.members import missing_members
 from cudascope.rules.dialect.operators import vector_operators
 from cudascope.rules.dialect.overloads import missing_overloads
 from cudascope.rules.dialect.syntax import (
@@ -119,6 +126,12 @@ CHECKS = (
     shared_constructors,
     braced_values,
     braced_arrays,
+    braced_structs,
+    shared_locals,
+    literals_and_arrays,
+    stray_pragmas,
+    type_tags,
+    missing_members,
     bare_lists,
     index_conversions,
     rewritten_minima,

@@ -208,3 +208,8 @@ def test_a_dispatcher_for_both_sides_may_launch_only_from_the_host(scan, specifi
         "__global__ void parent(int *v) { start(v); }\n"
     )
     assert confidences(scan(code), "device-launch") == [wanted]
+
+
+def test_an_include_for_an_editor_is_in_no_build(scan):
+    code = f"#ifdef __INTELLISENSE__\n#include <device_launch_parameters.h>\n#endif\n{KERNEL}"
+    assert of_rule(scan(code), "unmapped-header") == []

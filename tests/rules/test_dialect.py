@@ -185,7 +185,59 @@ __device__ void wide(float x) { double s, c; sincos(x, &s, &c); }
 struct double3 { double x, y, z; };  // overload-collision
 #endif
 """
+EXTENSIONS = """
+namespace cg = cooperative_groups;
+struct Cell { short a; float b; };
+struct Span { int *at; unsigned n; };
+struct Made { short a, b; __device__ Made(int a, int b) {} };
+struct Mine { int num_blocks, memoryType; };
+__global__ void field(int n) { Cell c = {n, 1.0f}; }  // braced-initializer
+__global__ void later(int *p, int n) { Span s = {p, n}; }  // braced-initializer
+__device__ void fits(int *p, unsigned n, short h) { Span s = {p, n}; Cell c = {h, 2}; }
+__global__ void built(int n) { Made m = {n, n}; }
+__global__ void bytes(int n) { char v[2] = {n, 0}; }  // braced-initializer
+__global__ void both() { __device__ __shared__ int s[2]; }  // language-extension
+__global__ void kept(int *p) { static __device__ __shared__ int s[2]; *p = s[0]; }
+__device__ int turned() { __shared__ __device__ int s[2]; return s[0]; }  // language-extension
+void open_length(int n) { int v[n + 1] = {0}; }  // language-extension
+void fixed_length(int m) { const int n = 4; int v[n] = {0}, w[m]; }
+void glued(int64_t n) { printf("%"PRId64, n); }  // language-extension
+void spaced(int64_t n) { printf("PRICE %" PRId64, n); }
+#define EACH(i) for (int i = 0; i < 4; i++)
+__global__ void unrolled(int *p) {
+#pragma unroll  // language-extension
+  p[0] = 1;
+#pragma unroll 4  // language-extension
+  if (*p) for (int i = 0; i < 4; i++) p[i] = 0;
+#pragma unroll
+  // Each of four.
+  for (int i = 0; i < 4; i++) p[i] = 0;
+#pragma unroll
+  do p[0]--; while (*p);
+#pragma unroll
+  EACH(i) p[i] = 0;
+}
+struct cudaGraphicsResource *pixels;  // type-tag
+struct View { struct cudaGraphicsResource *own; };  // type-tag
+void map(struct cudaGraphicsResource **r);  // type-tag
+void untagged() { cudaGraphicsResource *r; struct cudaDeviceProp p; }
+__global__ void g1(int *p) { auto g = cg::this_grid(); *p = g.num_blocks(); }  // missing-member
+__global__ void g2(int *p) { *p = cg::this_grid().block_rank(); }  // missing-member
+__global__ void g3(int *p) { *p = cg::this_grid().num_threads(); }  // missing-member
+__global__ void g4(int *p) { *p = cg::this_grid().block_index().x; }  // missing-member
+__global__ void g5(int *p) { *p = cg::this_grid().dim_blocks().x; }  // missing-member
+__global__ void g6(int *p) { *p = cg::this_grid().dim_threads().x; }  // missing-member
+__global__ void g7(int *p) { *p = cg::this_grid().thread_index().x; }  // missing-member
+__device__ int g8(cg::thread_block b) { return b.num_threads(); }  // missing-member
+__device__ int g9(cg::thread_block b) { return b.dim_threads().x; }  // missing-member
+__device__ int h1(cg::thread_block b) { return b.thread_index().x + b.size(); }
+__device__ int h2(cg::thread_block_tile<16> t) { return t.num_threads(); }  // missing-member
+__device__ int h3() { return cg::coalesced_threads().num_threads(); }  // missing-member
+int kind(cudaPointerAttributes a) { return a.memoryType; }  // missing-member
+int own(Mine m) { return m.num_blocks + m.memoryType; }
+"""
 SOURCES = {
+    "extensions": EXTENSIONS,
     "lists": LISTS,
     "signatures": SIGNATURES,
     "syntax": SYNTAX,

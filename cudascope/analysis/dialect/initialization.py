@@ -3,7 +3,7 @@
 from cudascope.analysis.dialect.operands import canonical
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import BUILT_IN_INDICES, TypeInfo, vector_of
+from cudascope.analysis.semantics.types import BUILT_IN_INDICES, INTEGERS, TypeInfo, vector_of
 from cudascope.frontend.cpp.dialect import BracedValue
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -68,10 +68,35 @@ def narrows(context: KernelContext, value: ir.Node, frame: Frame, to: str) -> bo
     if not all(len(found) == 1 and not found[0].pointers for found in types):
         return False
     names = [canonical(found[0].name) for found in types]
-    if not all(name in _RANKS for name in (*names, canonical(to))):
+    is_small = INTEGERS.get(to, 4) < 4 and to != "bool"
+    if not all(name in _RANKS for name in names) or not (is_small or canonical(to) in _RANKS):
         return False
     is_lossy = canonical(to) not in _HOLDERS[max(names, key=_RANKS.index)]
-    return is_lossy and any(_varies(context, leaf, frame) for leaf in leaves)
+    return is_lossy and is_variable(context, value, frame)
+
+
+def is_variable(context: KernelContext, value: ir.Node, frame: Frame) -> bool:
+    """Whether an arithmetic expression surely is no constant."""
+    return any(_varies(context, leaf, frame) for leaf in _operands(value))
+
+
+def fields_of(context: KernelContext, kind: Symbol) -> list[str]:
+    """The built-in types of a plain struct's leading fields, which a braced list fills in order."""
+    program, found = context.program, []
+    members = sorted(program.names.all_members(kind), key=lambda each: each.at)
+    is_plain = not kind.definition.template and not kind.definition.header
+    if not is_plain or any(member.name == kind.name for member in members):
+        return []
+    for member in (each for each in members if each.kind is VARIABLE):
+        frame = context.resolver.frame(member)
+        declared = frame.body.declaration
+        types = context.types.of(declared, frame) if declared else []
+        if len(types) != 1 or types[0].symbol or vector_of(types[0].name):
+            break
+        if declared is None or declared.dims or "static" in declared.type.words:
+            break
+        found.append("" if types[0].pointers else types[0].name)
+    return found
 
 
 def _operands(value: ir.Node) -> list[ir.Node]:

@@ -37,6 +37,22 @@ def has_array_list(symbol: Symbol) -> bool:
     return dialect.has_array_list(_written(symbol))
 
 
+def has_named_array_list(symbol: Symbol) -> bool:
+    return dialect.has_named_array_list(_written(symbol))
+
+
+def device_shared_locals(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.device_shared_locals(_written(symbol))
+
+
+def glued_formats(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.glued_formats(_written(symbol))
+
+
+def tagged_types(symbol: Symbol) -> Iterable[Spelling]:
+    return dialect.tagged_types(_written(symbol))
+
+
 def calls_without_typename(symbol: Symbol, members: set[str]) -> Iterable[Spelling]:
     return dialect.calls_without_typename(_written(symbol), members)
 

@@ -29,6 +29,10 @@ _SCOPED_CALL = re.compile(r"::\s*+(\w++)\s*+\(")
 _ANGLED_MEMBER = re.compile(r"(?:\.|->|::)\s*+([A-Za-z_]\w*+)\s*+<[\w\s:,+*/-]{1,200}+>\s*+\(")
 _BARE_LIST = re.compile(r"(?:=|return)\s*+\{")
 _ARRAY_LIST = re.compile(r"\]\s*+=?\s*+\{")
+_NAMED_ARRAY_LIST = re.compile(r"\[\s*+[a-z][^\][]{0,80}+\]\s*+=?\s*+\{")
+_DEVICE_SHARED = re.compile(r"\b(\w++\s++)?(__device__\s++__shared__|__shared__\s++__device__)\b")
+_GLUED_FORMAT = re.compile(r'"((?:PRI|SCN)[diouxX](?:\d|MAX|PTR|FAST|LEAST)\w*+)')
+_TAGGED = re.compile(r"\b(?:struct|enum)\s++(\w++)")
 _LOOK_BACK = 400
 
 
@@ -95,6 +99,33 @@ def has_bare_list(definition: Definition) -> bool:
 def has_array_list(definition: Definition) -> bool:
     """Whether a braced list may fill an array."""
     return bool(_ARRAY_LIST.search(definition.text))
+
+
+def has_named_array_list(definition: Definition) -> bool:
+    """Whether a braced list may fill an array whose length starts with a name in small letters."""
+    return has_array_list(definition) and bool(_NAMED_ARRAY_LIST.search(definition.text))
+
+
+def device_shared_locals(definition: Definition) -> list[Spelling]:
+    """Each `__device__ __shared__` in a function, unless it is `static` or `extern`."""
+    if definition.text.count("__device__") <= definition.header.count("__device__"):
+        return []
+    found = _DEVICE_SHARED.finditer(_code(definition))
+    return [
+        _spelling(definition, m, 2)
+        for m in found
+        if (m[1] or "").strip() not in ("static", "extern")
+    ]
+
+
+def glued_formats(definition: Definition) -> list[Spelling]:
+    """Each macro of `<inttypes.h>` that touches the string before it."""
+    return [_spelling(definition, match, 1) for match in _GLUED_FORMAT.finditer(definition.text)]
+
+
+def tagged_types(definition: Definition) -> list[Spelling]:
+    """The names that follow `struct` or `enum`."""
+    return [_spelling(definition, match, 1) for match in _TAGGED.finditer(_code(definition))]
 
 
 def calls_without_typename(definition: Definition, members: set[str]) -> Iterator[Spelling]:

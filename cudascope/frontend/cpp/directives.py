@@ -14,6 +14,10 @@ from cudascope.model.index import Branch, Definition, Include, Kind, Note
 
 _DIRECTIVE = re.compile(r"#[ \t\r]*+(\w*+)[^\n]*+")
 _DEFINE = re.compile(r"\s*+([^\W\d]\w*+)(\([^)]*+\))?")
+#: A request to unroll before a brace, an `if`, a declaration or an assignment.
+_STRAY_UNROLL = re.compile(
+    r"[ \t]++unroll\b[^\n\\]*+\s++(?:[{}]|if\b|(?!do\b)[a-z]\w*+(?:[ \t]*+[=\[.]|[ \t]++[a-z]))"
+)
 _INCLUDE = re.compile(r'[^"<\n]*+(?:"([^"\n]+)"|<([^>\n]+)>)')
 _GUARD = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
 _NEVER = re.compile(r"[( ]*(?:0|false)[) ]*(?:&&[^|?]*)?")
@@ -114,6 +118,8 @@ class _Reader:
                 self._define(match, arm)
             elif word == "undef":
                 self.result.notes.append(Note("undef", rest.strip(), *match.span()))
+            elif word == "pragma" and _STRAY_UNROLL.match(self.text, match.end(1)):
+                self.result.notes.append(Note("unroll", "", *match.span()))
             elif word == "include" and (path := _INCLUDE.match(self.source, match.end(1))):
                 name = (path[1] or path[2]).replace("\\", "/")
                 self.result.includes.append(Include(name, bool(path[1]), match.start()))

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect import spellings
-from cudascope.analysis.dialect.initialization import is_partial, narrows
+from cudascope.analysis.dialect.initialization import fields_of, is_partial, narrows
 from cudascope.analysis.dialect.operands import canonical, is_short_vector
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo, vector_of
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import FUNCTION
+from cudascope.model.index import FUNCTION, TYPE
 from cudascope.program.files import File, Symbol
 from cudascope.rules.dialect.common import fold_by_cause, gpu_definitions, gpu_files
 from cudascope.rules.framework.check import check
@@ -48,6 +48,7 @@ _HALVES = ("half", "half2", "bfloat162")
 _HALF_WORDS = ("half", "__half", "half2", "__half2", "nv_bfloat162", "__nv_bfloat162")
 _MESSAGES = {
     "narrowing": "These braces narrow a variable to `{}`.",
+    "field": "The braces around this value narrow it to `{}`.",
     "partial": "These braces don't list a whole `{}` in order.",
     "assigned": "A braced list is assigned to a `{}`.",
 }
@@ -81,6 +82,21 @@ def braced_arrays(context: Context, file: File) -> Iterator[Hazard]:
                 element = _sole(context.types.named(array.type, frame))
                 if _narrows(context, symbol, found.end, element):
                     yield _hazard(context, symbol, spellings.node_at(found), "narrowing", element)
+
+
+@check(BRACED_VALUE, over=gpu_files, merge=fold_by_cause)
+def braced_structs(context: Context, file: File) -> Iterator[Hazard]:
+    for symbol in (s for s in file.symbols if s.kind is FUNCTION and spellings.has_bare_list(s)):
+        for found in spellings.braced_values(symbol, frozenset(symbol.definition.mentions.split())):
+            is_listed = found.has_equals and not found.is_array and len(found.items) > 1
+            kinds = context.program.names.lookup(found.type, symbol) if is_listed else ()
+            if len(kinds) != 1 or kinds[0].kind is not TYPE or found.items[0].startswith("."):
+                continue
+            fields, frame = fields_of(context, kinds[0]), context.resolver.frame(symbol)
+            lists = (n for n in frame.body.all(ir.Items) if n.end == found.end) if fields else ()
+            for value, field in (p for n in lists for p in zip(n.items, fields, strict=False)):
+                if narrows(context, value, frame, field):
+                    yield _hazard(context, symbol, value, "field", field)
 
 
 @check(
