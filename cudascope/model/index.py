@@ -125,8 +125,8 @@ class Unit(Struct, frozen=True, array_like=True):
     `code_lines` counts lines with code, and `cuda_lines` lists those that mention CUDA, in the
     same encoding as `line_starts`.
     `notes` has the kinds `comment` (one that addresses cudascope), `gap` (text that couldn't be
-    indexed, and why), `undef` and `unroll` (a pragma before no loop); the Python and build front
-    ends add their own.
+    indexed, and why), `undef`, `unroll` (a pragma before no loop) and `warps` (a line of which a
+    comment speaks of warps); the Python and build front ends add their own.
     `opens` has the last name of each namespace that a using-directive opens, in any scope.
     `steps` is a build file's IR.
     `is_hip` says that the file was read as HIP, and `respellings` lists the names that were

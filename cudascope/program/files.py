@@ -107,6 +107,12 @@ class File:
     def cuda_lines(self) -> Sequence[int]:
         return lines.unpack(self.untracked_unit.cuda_lines)
 
+    @cached_property
+    def warp_comments(self) -> Sequence[int]:
+        """In order, the lines of which a comment speaks of warps. This records no read."""
+        notes = (note for note in self.untracked_unit.notes if note.kind == "warps")
+        return sorted(bisect_right(self.line_starts, note.at) for note in notes)
+
     @property
     def is_compiled_alone(self) -> bool:
         path = self.path.lower()

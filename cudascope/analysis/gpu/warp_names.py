@@ -22,6 +22,7 @@ TILE_METHODS = _ops("tile_methods")
 COLLECTIVES = frozenset(_DATA["collectives"]["cooperative_groups"])
 STEMS: list[str] = _DATA["stems"]
 NAME_KINDS = {kind: re.compile(pattern) for kind, pattern in _DATA["names"].items()}
+_ABOUT, _MATRIX = (re.compile(_DATA["texts"][k], re.IGNORECASE) for k in ("about", "matrix"))
 _PTX = _ops("ptx")
 _PTX_OPCODE = re.compile(rf"(?<![\w.%])({'|'.join(_PTX)})\.[\w.]+")
 _PTX_STARTS = [f"{opcode}." for opcode in _PTX]
@@ -31,6 +32,14 @@ _PTX_STARTS = [f"{opcode}." for opcode in _PTX]
 def is_named(name: str, *kinds: str) -> bool:
     """Whether an identifier reads as one of the `NAME_KINDS`, such as a lane or a width."""
     return any(NAME_KINDS[kind].search(plain(name)) for kind in kinds)
+
+
+def is_about_warps(prose: str) -> bool:
+    return bool(_ABOUT.search(prose))
+
+
+def is_matrix_code(names: str) -> bool:
+    return bool(_MATRIX.search(names))
 
 
 def is_matrix_instruction(text: str) -> bool:

@@ -127,7 +127,10 @@ class Counts:
                 literals = thirty_twos(each.step) or width_literals(each.step)
                 start, step = each.start.terms or {}, each.step.constant
                 turns = {(t, f) for t, f in (each.value.terms or {}).items() if t.flags & COUNTER}
-                if any(step == 32 * factor and self._is_lane(t) for t, factor in start.items()):
+                if lanes := [t for t, f in start.items() if step == 32 * f and self._is_lane(t)]:
+                    if step == 32 * 32 and lanes[0].operands:
+                        # Each lane takes 32 items, and only the lane's own 32 is the width.
+                        literals &= lanes[0].operands[1].literals
                     yield Use(loop.guard.site, _STRIDE, literals, against=each.start.sources)
                 elif any(map(self._is_lane, start)) or turns & self._beside_lanes:
                     yield Use(loop.guard.site, _STRIDE, thirty_twos(each.step), is_weak=True)
@@ -144,7 +147,7 @@ class Counts:
             for extent, index in zip(array.extents, access.place.indices, strict=False):
                 parts, literals = roles(index), thirty_twos(extent)
                 used.update([array.site] if parts else ())
-                is_lane = LANE in parts or (index.term and self._is_lane(index.term))
+                is_lane = any(map(self._is_lane, index.terms or ()))
                 is_row = self._is_x_lane and index.term and index.term.op == "threadIdx.y"
                 if parts == {WARP} or is_row or (extent.constant == 32 and _is_group(index)):
                     self._warp_counts |= extent.literals

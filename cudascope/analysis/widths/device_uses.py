@@ -36,7 +36,7 @@ from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Valu
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
-from cudascope.analysis.widths.hints import is_assertion
+from cudascope.analysis.widths.roles import is_assertion
 from cudascope.analysis.widths.tiles import blocked_layouts, has_tiled_block
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
@@ -44,6 +44,7 @@ from cudascope.model.fix import is_compat_header
 from cudascope.program.files import Symbol
 
 _HANDED_ON = frozenset({"shuffle", "exchange", *lane_masks.KINDS})
+SPLITS = ("a lane index", "a warp index")
 _TREE = "the last steps of a reduction"
 
 
@@ -54,7 +55,12 @@ class DeviceUses:
         self._collectives = run.all(Collective)
         operations = run.operations_on(32, 31, 5)
         layouts = list(blocked_layouts(run))
-        operations = [e for e in operations if not any(map(e.site.is_inside, layouts))]
+        laid_out = [e for e in operations if any(map(e.site.is_inside, layouts))]
+        #: The numbers that the values show to be something else.
+        self.others = {
+            x.site for e in laid_out for x in e.right.literals if x.site.is_inside(e.site)
+        }
+        operations = [each for each in operations if each not in laid_out]
         terms = (each.result.term for each in operations)
         self._parts = {(t.op, t.operands[0].form): t for t in terms if t and t.op in ("%", "/")}
         lanes = {term for term in self._parts.values() if term.op == "%"}
@@ -125,7 +131,7 @@ class DeviceUses:
             is_plain = not index.flags & (INPUT | COUNTER | PARAMETER) and _counts_threads(index)
             is_split = is_plain and self._is_lane(lane)
         width = operation.left if index is operation.right else operation.right
-        role = "a lane index" if part == "%" else "a warp index"
+        role = SPLITS[part != "%"]
         # Splitting a warp's own number again groups warps, and says nothing of their lanes.
         makes = None if roles(index) == {WARP} else own[0]
         literals = width_literals(width)

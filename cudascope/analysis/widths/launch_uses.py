@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.dataflow import affine, arithmetic
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Operation
+from cudascope.analysis.dataflow.thread_facts import is_parameter
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import NONE, Value
 from cudascope.analysis.widths.device_uses import DeviceUses
@@ -51,6 +52,8 @@ def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -
     other = operation.left if width is operation.right else operation.right
     # In `32 * 32` the values can't tell which is the width.
     is_scale = (operation.op, width.constant) in (("*", 32), ("<<", 5)) and other.constant != 32
+    if is_scale and any(is_parameter(term, "width") for term in other.terms or ()):
+        return ""
     split = arithmetic.splitting(operation.op, operation.left, operation.right)
     is_split = split is not None and split[2] == 32
     x = launch.block[0]
@@ -84,7 +87,7 @@ def _counts_slots(op: str, other: Value, shared_bytes: Value) -> bool:
     is_small = all(
         each.value <= _MOST_PER_SLOT or each.value == 32 for each in shared_bytes.literals
     )
-    is_item = op == "*" and not other.flags & INPUT and other.constant != 32
+    is_item = op == "*" and not other.flags & INPUT and (other.constant or 0) < 32
     return is_small and (is_item or op == "+")
 
 

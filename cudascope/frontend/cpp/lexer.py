@@ -11,6 +11,7 @@ from functools import reduce
 from itertools import accumulate
 
 from cudascope.frontend.text_cache import Memo
+from cudascope.model.grammars import grammar
 from cudascope.model.index import Note
 
 _NOT_CODE = re.compile(
@@ -33,6 +34,10 @@ _STRING = re.compile(r'(" *+")')
 _RAW_ASM = re.compile(r"asm_*+[\w\s]*+\(\s*+R$")
 _CODE = re.compile(r"\\(?:[xuU]([0-9A-Fa-f]++)|([0-7]++))")
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+_WARP_STEMS = ("arp", "ARP", "lane", "Lane")
+_ABOUT_WARPS, _DENYING = (
+    re.compile(grammar("warp")["texts"][kind], re.IGNORECASE) for kind in ("about", "denying")
+)
 _QUOTING = re.compile(r'["\\]')
 
 
@@ -57,6 +62,8 @@ def mask(source: str) -> Masked:
     joined = "".join(pieces)
     has_notes = not parts[-1] or "cudascope:" in joined
     notes = list(_notes(source)) if has_notes else []
+    if ("32" in source or "31" in source) and any(map(joined.__contains__, _WARP_STEMS)):
+        notes += _warp_comments(parts)
 
     def as_directive(match: re.Match[str]) -> str:
         if match[0][0] == "<":
@@ -128,6 +135,21 @@ def _notes(source: str) -> Iterator[Note]:
                 yield Note("comment", found, *match.span())
             if found[1] == "*" and (len(found) < 4 or not found.endswith("*/")):
                 yield _never_closed("a comment", match.start())
+
+
+def _warp_comments(parts: list[str]) -> Iterator[Note]:
+    """A note on each line of which a comment speaks of warps. Every second part is code."""
+    ends, waiting = list(accumulate(map(len, parts))), False
+    for code, piece, end in zip(parts[::2], [*parts[1::2], ""], ends[::2], strict=True):
+        # A comment on a line of its own is about the next code.
+        if waiting and (code.strip() or not piece):
+            at, waiting = end - len(code.lstrip()), False
+            yield Note("warps", "", at, at)
+        if piece[:1] == "/" and _ABOUT_WARPS.search(piece) and not _DENYING.search(piece):
+            if code.rpartition("\n")[2].strip():
+                yield Note("warps", "", end, end)
+            else:
+                waiting = True
 
 
 def _never_closed(what: str, at: int) -> Note:

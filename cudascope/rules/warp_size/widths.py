@@ -10,7 +10,7 @@ from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.unused_code import UnusedCode
 from cudascope.analysis.widths import hints
 from cudascope.analysis.widths.conflicts import Conflicts
-from cudascope.analysis.widths.device_uses import DeviceUses
+from cudascope.analysis.widths.device_uses import SPLITS, DeviceUses
 from cudascope.analysis.widths.launch_uses import launch_uses
 from cudascope.analysis.widths.layouts import layout_uses
 from cudascope.analysis.widths.partial_warps import partial_warp_uses
@@ -105,17 +105,24 @@ def _one_rule_a_place(context: Context, hazards: list[Hazard]) -> Iterator[Hazar
         # The literals of one statement take one edit.
         statement = (hazard.location.file, hazard.facts["statement"], hazard.cause)
         statements.setdefault(statement, []).append(hazard)
-    for group in statements.values():
+    for every in statements.values():
+        group = [each for each in every if "cleared" not in each.facts]
+        if len(group) < len(every) and all("named" in each.facts for each in group):
+            continue
         decisive = [each for each in group if each.targets & wide] or group
         if len({each.rule for each in decisive}) > 1:
             # A mix in code that nothing runs is no fault of the live code that shares the number.
             live = [each for each in decisive if not _is_unused(context, each)]
             decisive = live if any("named" not in each.facts for each in live) else decisive
-        first = min(decisive, key=lambda each: (each.rule != MIXED.id, "named" in each.facts))
+        first = min(decisive, key=_doubt)
         others = (RelatedLocation(each.location, "the same width") for each in group)
         whole = merging.joined([first, *group])
         places = merging.one_per_line((*whole.related, *others), first.location)
         yield replace(whole, related=places, facts={})
+
+
+def _doubt(hazard: Hazard) -> tuple[bool, ...]:
+    return hazard.rule != MIXED.id, "named" in hazard.facts, hazard.confidence is not None
 
 
 def _is_unused(context: Context, hazard: Hazard) -> bool:
@@ -131,9 +138,9 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
     conflicts = Conflicts(context, run, every)
     found: dict[Site, list[Use]] = {}
     for use in every:
-        # One of a series of sizes is no width, unless it makes lanes or meets the whole warp.
+        # One of a series of sizes is no width, unless it meets the whole warp.
         wide = conflicts.of(use)
-        is_sure = not wide.literals if wide else use.makes and use.makes.kind != "exchange"
+        is_sure = wide and not wide.literals
         literals = use.literals if is_sure else use.literals - run.swept
         for site in in_order(literal.site for literal in literals):
             found.setdefault(site, []).append(use)
@@ -142,16 +149,19 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
         for site, uses in found.items()
         if any(not use.is_weak or conflicts.of(use) for use in uses)
     }
-    has_width = sure or any(c.width and c.width.constant == 64 for c in run.all(Collective))
+    has_width = bool(sure) or any(c.width and c.width.constant == 64 for c in run.all(Collective))
     for site, uses in found.items():
-        if site in sure or not has_width or not _is_another_constant(context, site):
+        _, name = named(context, site)
+        is_other = name and site not in sure and hints.is_another_constant(name, has_width)
+        is_plain = all(use.is_weak or use.role in SPLITS for use in uses)
+        if is_plain and not any(map(conflicts.of, uses)):
+            is_other = is_other or hints.is_one_of_a_series(context, site)
+        if not is_other:
             yield _hazard(context, run, site, uses, conflicts)
-
-
-def _is_another_constant(context: Context, literal: Site) -> bool:
-    """Where the width is written elsewhere, a constant that says nothing of warps is another 32."""
-    _, name = named(context, literal)
-    return bool(name) and not hints.speaks_of_threads(name)
+    for site in in_order(device.others):
+        # This is never reported. It overrules what `named_widths` makes of the same statement.
+        facts: Facts = {"cleared": True, "statement": _statement(context, site)}
+        yield hazard_at(context, run, FIXED, site, "", facts=facts)
 
 
 def _hazard(
@@ -213,8 +223,8 @@ def _statement(context: Context, site: Site) -> int:
 
 @check(FIXED, over=hints.candidates, merge=_one_rule_a_place)
 def named_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
-    """Names add the widths that no device code shows, such as the host's. They prove no fault."""
-    for literal in hints.named_literals(context, symbol):
+    """Adds the widths that values don't show, such as the host's. These prove no fault."""
+    for literal, is_plain in hints.likely_widths(context, symbol):
         site, name = named(context, literal)
         message = f"{_title(site, name)} fixes the warp width at 32."
         subject = subject_of(site, name)
@@ -224,4 +234,5 @@ def named_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         yield context.hazard(
             FIXED, symbol, site.node, message, mask=mask, subject=subject, facts=facts,
             related=[related(use, "used on the host") for use in uses],
+            confidence=None if is_plain else Confidence.MEDIUM,
         )  # fmt: skip
