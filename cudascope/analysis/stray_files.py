@@ -1,5 +1,7 @@
 """Finds the files that no build of a project compiles."""
 
+import posixpath
+import re
 from functools import cached_property
 
 from cudascope.analysis.kernel_context import KernelContext
@@ -10,6 +12,7 @@ from cudascope.program.reached_files import has_main, uses_test_framework
 
 _DATA = grammar("files")["stray"]
 _HEADERS = tuple(_DATA["headers"])
+_HEADER_NAME = re.compile(r'(?<![\w-])([\w-]++\.\w++)[">]')
 
 
 class StrayFiles:
@@ -63,7 +66,13 @@ class StrayFiles:
 
     @cached_property
     def _compiled(self) -> int:
-        return self._program.includes.closure(self._sources)
+        return self._program.includes.closure([*self._sources, *self._named_by_macros()])
+
+    def _named_by_macros(self) -> list[File]:
+        """The headers that an `#include MACRO` may find."""
+        texts = (macro.untracked_definition.text for macro in self._program.macros.all)
+        names = {name for text in texts if "." in text for name in _HEADER_NAME.findall(text)}
+        return [file for file in self._program.files if posixpath.basename(file.path) in names]
 
     @cached_property
     def _with_gpu_code(self) -> list[File]:

@@ -30,6 +30,11 @@ def confidences(result, rule):
             {"run.cu": KERNEL, "third_party/lib/try.cu": '#include "old.cuh"\nint main() {}\n'},
             "low",
         ),
+        (
+            "old.cuh",
+            {"main.cu": f'#define BACK_END "old.cuh"\n#include BACK_END\n{PROGRAM}'},
+            "high",
+        ),
         # The users of a library include these.
         ("old.cuh", {}, "high"),
         ("include/old.cuh", {"src/run.cu": KERNEL}, "high"),
@@ -149,6 +154,7 @@ template <class T> void check(T status) { puts(name(status)); }
     [
         ("", []),
         ("CHECK(cudaDeviceSynchronize()); cublasCreate(h);", ["__DRIVER_TYPES_H__"]),
+        ("CHECK(cudaMemset(h, 0, sizeof(cublasHandle_t)));", ["__DRIVER_TYPES_H__"]),
         ("CHECK(cublasCreate(h));", ["__DRIVER_TYPES_H__", "CUBLAS_API_H_"]),
         ("cublasStatus_t s = cublasCreate(h); check(s);", ["__DRIVER_TYPES_H__", "CUBLAS_API_H_"]),
     ],
@@ -213,3 +219,19 @@ def test_a_dispatcher_for_both_sides_may_launch_only_from_the_host(scan, specifi
 def test_an_include_for_an_editor_is_in_no_build(scan):
     code = f"#ifdef __INTELLISENSE__\n#include <device_launch_parameters.h>\n#endif\n{KERNEL}"
     assert of_rule(scan(code), "unmapped-header") == []
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "__device__ void fail() {\n"
+        "#ifdef __CUDA_ARCH__\n  DeviceAssert(0);\n#else\n  assert(false);\n#endif\n}\n",
+        f"#if __CUDA_ARCH__ >= 200\n__launch_bounds__(64)\n#endif\n{KERNEL}",
+        "#if __CUDA_ARCH__ >= 300\n__device__ int lift(int v) { return v; }\n#endif\n"
+        "template <class T> __device__ T scan(T v) { return lift(v); }\n",
+    ],
+    ids=["both-stop", "attribute", "bare-template"],
+)
+def test_a_lost_branch_may_refuse_nothing(scan, code):
+    found = of_rule(scan(code), "cuda-arch-guard")
+    assert not any("blocked" in each.effects.values() for each in found)

@@ -51,9 +51,11 @@ def _passes_status(context: Context, user: Symbol, callees: set[str], library: s
     body = context.program.body(user)
 
     def words(call: ir.Call) -> Iterator[str]:
-        for name in (node for node in ir.walk(*call.args[:1]) if isinstance(node, ir.Name)):
-            yield name.id
-            yield from (local.type.name.id for local in body.binding(name))
+        for status in call.args[:1]:
+            name = status.callee if isinstance(status, ir.Call) else status
+            if isinstance(name, ir.Name):
+                yield name.id
+                yield from (local.type.name.id for local in body.binding(name))
 
     calls = (call for call in body.all(ir.Call) if call.name in callees)
     # The runtime's status comes from anywhere, such as the project's own functions.

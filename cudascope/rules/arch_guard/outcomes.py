@@ -58,7 +58,11 @@ class Outcomes:
         body = self._context.program.body(function)
         instead, lost = work.nodes_in(body, taken), work.nodes_in(body, native)
         if work.refuses(instead):
-            return ERROR
+            # Each side may have its own way to stop at a case that can't happen.
+            calls = [node for node in lost if isinstance(node, ir.Call)]
+            is_alike = len(calls) == 1 and "assert" in calls[0].name.lower()
+            is_alike = is_alike and all(isinstance(each, ir.Number) for each in calls[0].args)
+            return "" if is_alike else ERROR
         if any(work.actions(body, instead)) or any(isinstance(n, ir.Decl) for n in instead):
             return FALLBACK
         gives_value = any(isinstance(n, ir.Jump) and n.value for n in instead)
@@ -123,7 +127,9 @@ class Outcomes:
             for outcome, test in found:
                 if outcome.kind == kind:
                     return Outcome(kind, outcome.through or test)
-        if any(self._is_still_called(each, split.config) for each in lost[:MAX_TESTS]):
+        # A branch may hold only an attribute of the function that starts in it.
+        whole = [each for each in lost if each.definition.end <= split.group.end]
+        if any(self._is_still_called(each, split.config) for each in whole[:MAX_TESTS]):
             return Outcome(ERROR)
         has_code = any(
             each.kind is not Kind.OTHER for each in conditionals.symbols_in(split.native)
@@ -142,8 +148,14 @@ class Outcomes:
             and entered.site is not None
             and entered.caller.symbol.kind is Kind.FUNCTION
             and bool(program.branch_mask(entered.caller.symbol, entered.site.at) & config)
+            and self._is_instantiated(entered.caller.symbol)
             for entered in self._context.resolver.callers(lost)
         )
+
+    def _is_instantiated(self, function: Symbol) -> bool:
+        """A call in a device template is looked up only once a kernel leads to it."""
+        is_generic = any(each and each.definition.template for each in (function, function.owner))
+        return not (is_generic and self._is_device(function)) or self._context.reach.has(function)
 
     def _tests(self, flags: list[Symbol], config: int, depth: int) -> Iterator[Split]:
         """The groups that take another branch because these macros are lost."""
