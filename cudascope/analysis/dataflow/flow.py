@@ -40,6 +40,8 @@ class Target(Struct):
 
 
 class Flow:
+    __slots__ = ("_writes", "path", "steps")
+
     def __init__(self) -> None:
         self.path = Path()
         #: The work that the run has done, in nodes.

@@ -47,6 +47,15 @@ class DeadlineError(Exception):
 
 
 class Machine(Summaries):
+    # CPython looks up each method the slow way on an object with over 30 attributes in a dictionary.
+    __slots__ = (
+        "_codes", "_definitions", "_initialiser", "_places", "_selected", "_special_member",
+        "_statements", "_values", "active", "block", "block_key", "deadline", "declared", "facts",
+        "given_up", "has_destructors", "is_host", "launch_wrappers", "math", "names", "program",
+        "scope", "skipped", "statement", "syntax", "targets", "template_steps", "uncalled",
+        "unresolved", "wide",
+    )  # fmt: skip
+
     scope: Scope
     block: tuple[Value, ...]
     #: What tells the block from others, for the keys of summaries.

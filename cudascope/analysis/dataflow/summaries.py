@@ -33,6 +33,11 @@ class Summary(Struct):
 
 
 class Summaries(Flow):
+    __slots__ = (
+        "_defining", "_first_serial", "_pass", "_summaries", "_used", "calls", "config", "configs",
+        "entered", "events", "is_exhausted",
+    )  # fmt: skip
+
     def __init__(self) -> None:
         self._summaries: dict[Hashable, list[Summary]] = {}
         self.begin(0, 0)

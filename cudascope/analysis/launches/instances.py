@@ -7,6 +7,8 @@ shows which of those inputs decide anything, and only they tell instances apart.
 
 from collections import defaultdict
 from collections.abc import Container, Hashable, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from cudascope.analysis.dataflow.engine import Engine, Inputs, are_complete, may_go_on
@@ -37,15 +39,15 @@ def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
     if kernel is None:
         return _evaluated(list(engine.run(root, context.conditions.device)))
     launches = LaunchValues(context, kernel)
-    given = launches.alone()
-    general, _ = _run(engine, kernel, _instances(given, ()), launches.has_unknown)
+    given, runs = launches.alone(), _Runs(engine, kernel)
+    general, _ = runs.of(_instances(given, ()), launches.has_unknown)
     wanted = relevance(general)
     if not wanted.inputs:
         return _evaluated(general)
     if any(each.open & wanted.inputs for each in given):
         given = launches.as_called()
     instances = _most_novel_first(_instances(given, wanted.inputs), wanted)
-    found, is_spent = _run(engine, kernel, instances, launches.has_unknown)
+    found, is_spent = runs.of(instances, launches.has_unknown)
     if not is_spent and launches.is_complete:
         return _evaluated(found)
     is_complete = not wanted.sizes and are_complete(general)
@@ -72,33 +74,41 @@ def _instances(launches: Sequence[Given], deciding: Container[Hashable]) -> list
     return list(groups.values())
 
 
-def _run(
-    engine: Engine, kernel: KernelDefinition, instances: list[list[Given]], has_unknown: bool
-) -> tuple[list[Evaluation], bool]:
-    """The evaluations, and whether the budget was spent before the last instance.
+class _Runs:
+    """Evaluates a kernel's instances. One whose inputs were evaluated before isn't run again."""
 
-    A kernel with no visible launch, in some configuration, has one unknown instance there.
-    """
-    program = engine.machine.program
-    site, rest = Site(kernel.symbol, program.body(kernel.symbol).code.body), 0
-    swept = inputs.swept([each for launches in instances for each in launches])
-    found: list[Evaluation] = []
-    for launches in instances:
-        if not may_go_on(found):
-            return found, True
-        template, block, arguments = inputs.common(launches, site)
-        configs = inputs.configs_of(launches)
-        rest |= configs
-        for symbol in kernel.symbols:
-            for run in engine.run(
-                symbol, configs, Inputs(Function("", (), template), arguments, block)
-            ):
-                run.launches = [(e.launch, e.host) for e in launches if e.configs & run.configs]
-                run.swept = swept
-                found.append(run)
-    for symbol in kernel.symbols:
-        found += engine.run(symbol, program.conditions.device & (-1 if has_unknown else ~rest))
-    return found, False
+    def __init__(self, engine: Engine, kernel: KernelDefinition) -> None:
+        self._engine = engine
+        self._kernel = kernel
+        self._known: dict[Hashable, list[Evaluation]] = {}
+
+    def of(self, instances: list[list[Given]], has_unknown: bool) -> tuple[list[Evaluation], bool]:
+        """The evaluations, and whether the budget was spent before the last instance.
+
+        A kernel with no visible launch, in some configuration, has one unknown instance there.
+        """
+        program, symbol = self._engine.machine.program, self._kernel.symbol
+        site, rest = Site(symbol, program.body(symbol).code.body), 0
+        swept = inputs.swept([each for launches in instances for each in launches])
+        found: list[Evaluation] = []
+        for launches in instances:
+            if not may_go_on(found):
+                return found, True
+            template, block, arguments = inputs.common(launches, site)
+            configs = inputs.configs_of(launches)
+            rest |= configs
+            key = frozenset(tuple(each.keys.items()) for each in launches)
+            for run in self._run(key, configs, Inputs(Function("", (), template), arguments, block)):
+                own = [(e.launch, e.host) for e in launches if e.configs & run.configs]
+                found.append(replace(run, launches=own, swept=swept))
+        unlaunched = program.conditions.device & (-1 if has_unknown else ~rest)
+        return found + self._run(None, unlaunched, Inputs()), False
+
+    def _run(self, key: Hashable, configs: int, given: Inputs) -> list[Evaluation]:
+        if (key, configs) not in self._known:
+            runs = (self._engine.run(each, configs, given) for each in self._kernel.symbols)
+            self._known[key, configs] = list(chain.from_iterable(runs))
+        return self._known[key, configs]
 
 
 def _most_novel_first(instances: list[list[Given]], wanted: Relevance) -> list[list[Given]]:
