@@ -38,6 +38,22 @@ def test_other_launches_hide_no_fault(scan, widths):
     assert effects(result, "warp-size-mixed") == ["wrong"]
 
 
+@pytest.mark.parametrize(
+    ("member", "use"),
+    [
+        ("int f(int i) { return i % N; }", "P().f(threadIdx.x)"),
+        ("int f() { return threadIdx.x % N; }", "P().f()"),
+        ("static int f() { return N; }", "threadIdx.x % P::f()"),
+    ],
+)
+def test_a_width_in_a_class_that_a_caller_chooses(scan, member, use):
+    result = scan(f"""template <int N> struct Policy {{ __device__ {member} }};
+    template <class P> __global__ void k(int *v) {{ if ({use} == 0) v[0] = 1; }}
+    template <class P> void launch(int *v) {{ k<P><<<1, 256>>>(v); }}
+    void run(int *v) {{ launch<Policy<32>>(v); }}""")
+    assert effects(result, "warp-size-fixed") == ["slow"]
+
+
 @pytest.mark.parametrize(("flags", "expected"), [(["false"], []), (["false", "true"], ["blocked"])])
 def test_a_branch_counts_only_if_a_launch_compiles_it(scan, flags, expected):
     code = """template <bool W> __global__ void k(int *v) {

@@ -19,7 +19,7 @@ from cudascope.analysis.launches import inputs
 from cudascope.analysis.launches.inputs import Given
 from cudascope.analysis.launches.launch_values import LaunchValues
 from cudascope.analysis.launches.relevance import Relevance, relevance
-from cudascope.analysis.launches.roots import active_code
+from cudascope.analysis.launches.roots import active_code, kernels_with_helpers
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
 
@@ -41,7 +41,7 @@ def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
     launches = LaunchValues(context, kernel)
     given, runs = launches.alone(), _Runs(engine, kernel)
     general, _ = runs.of(_instances(given, ()), launches.has_unknown)
-    wanted = relevance(general)
+    wanted = relevance(general, root in kernels_with_helpers(context))
     if not wanted.inputs:
         return _evaluated(general)
     if any(each.open & wanted.inputs for each in given):
@@ -98,7 +98,9 @@ class _Runs:
             configs = inputs.configs_of(launches)
             rest |= configs
             key = frozenset(tuple(each.keys.items()) for each in launches)
-            for run in self._run(key, configs, Inputs(Function("", (), template), arguments, block)):
+            for run in self._run(
+                key, configs, Inputs(Function("", (), template), arguments, block)
+            ):
                 own = [(e.launch, e.host) for e in launches if e.configs & run.configs]
                 found.append(replace(run, launches=own, swept=swept))
         unlaunched = program.conditions.device & (-1 if has_unknown else ~rest)

@@ -8,13 +8,14 @@ from cudascope.analysis.dataflow.events import (
     Collective,
     Declaration,
     Evaluation,
+    ExternalCall,
     Loop,
     Operation,
     Sync,
 )
 from cudascope.analysis.dataflow.thread_facts import INDEX, LANE, is_index, role_of
 from cudascope.analysis.dataflow.uniformity import BY_WARP
-from cudascope.analysis.dataflow.values import Value
+from cudascope.analysis.dataflow.values import Record, Value
 from cudascope.analysis.launches.inputs import SHARED, TEMPLATE, Position
 
 _SPLITS = frozenset({"/", "%", "&", ">>"})
@@ -30,11 +31,14 @@ class Relevance(NamedTuple):
     sizes: set[Position]
 
 
-def relevance(runs: Iterable[Evaluation]) -> Relevance:
+def relevance(runs: Iterable[Evaluation], has_helpers: bool) -> Relevance:
+    """`has_helpers` says that a call which wasn't followed may lead to code that cooperates."""
     found = Relevance(set(), set())
     for run in runs:
         found.sizes.update(_positions(_sizes(run)))
         found.inputs.update(_positions(_choices(run)))
+        if run.unresolved and (has_helpers or _may_owe_to_calls(run)):
+            found.inputs.update(_positions(run.unresolved))
         arrays = run.all(Declaration)
         if any(each.size is None and not each.is_dynamic for each in arrays):
             # The size of an element may be a template's to decide.
@@ -78,4 +82,22 @@ def _choices(run: Evaluation) -> Iterator[Value]:
     if any(each.source.lanes == 0 and each.source.kind != "sync" for each in run.all(Collective)):
         yield from run.block
     yield from (guard.test for guard in guards if guard and guard.test.truth is None)
-    yield from run.unresolved
+
+
+def _may_owe_to_calls(run: Evaluation) -> bool:
+    """Whether a finding may depend on a callee that knows nothing of threads by itself."""
+    if run.all(Collective) or run.all(Declaration):
+        return True
+    if any(each.kind == "block" for each in run.all(Sync)):
+        return True
+    # A callee may split the index that it is given, or make a width out of constants.
+    return any(
+        any(map(_holds_index, call.arguments))
+        or all(each.constant is not None for each in call.arguments)
+        for call in run.all(ExternalCall)
+    )
+
+
+def _holds_index(value: Value) -> bool:
+    parts = value.content.fields.values() if isinstance(value.content, Record) else (value,)
+    return any(each.terms and not each.content and is_index(each) for each in parts)

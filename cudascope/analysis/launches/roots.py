@@ -20,10 +20,11 @@ from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_PLACE
 
 _DATA = grammar("warp")
-_WORDS = (
-    *WRAPPERS, *_DATA["locks"]["attempts"], *_DATA["barriers"]["device_fences"],
-    *_DATA["hardware"]["widths"], *_DATA["hardware"]["lanes"], "this_thread_block", "thread_block",
+_THREAD_WORDS = (
+    *WRAPPERS, *_DATA["hardware"]["widths"], *_DATA["hardware"]["lanes"], "this_thread_block",
+    "thread_block",
 )  # fmt: skip
+_WORDS = (*_THREAD_WORDS, *_DATA["locks"]["attempts"], *_DATA["barriers"]["device_fences"])
 _BARRIERS = tuple(_DATA["barriers"]["block"])
 _NUMBER = re.compile(r"\b(3[12]|0x[fF]{8}|0x1[fF])[uU]?\b")
 _INDICES = ("threadIdx", "thread_rank")
@@ -54,6 +55,15 @@ def active_code(context: KernelContext) -> Mapping[Symbol, None]:
         level = {*program.users(rare), *macros} - found
         found |= level
     return dict.fromkeys(sorted(found, key=BY_PLACE))
+
+
+@table_query()
+def kernels_with_helpers(context: KernelContext) -> Mapping[Symbol, None]:
+    """The kernels that may reach other code which mentions threads, warps or shared memory."""
+    program = context.program
+    words = [*_THREAD_WORDS, *_INDICES, *_BARRIERS, *shared_words(context.resolver)]
+    helpers = {*context.warps.candidates, *program.mentions.among(words)} - program.kernel_of.keys()
+    return dict.fromkeys(program.kernels[each].symbol for each in context.reach.kernels(helpers))
 
 
 @table_query()
