@@ -15,11 +15,13 @@ from cudascope.model.serialization import pack, unpack
 #: On average. More would make a rescan redo more, and fewer would make neighbours repeat each
 #: other's work.
 FILES_PER_BATCH = 16
+#: A file's costly batches take about as long as this many ordinary ones.
+_COSTLY_BATCHES = 4
 
 Results = list[CachedResult | None]
 #: Calls a function on any of the numbers below a count, perhaps in other processes, and returns
-#: the results that it got.
-Pool = Callable[[Callable[[int], Results], int], Mapping[int, Results]]
+#: the results that it got. The last argument is the size of the work, in ordinary batches.
+Pool = Callable[[Callable[[int], Results], int, int], Mapping[int, Results]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +124,8 @@ class Runner:
             for batch in (each for each in batches if each.may_fork):
                 together[batch.file if batch.task.is_costly else batch].append(batch)
             shares = list(together.values())
-            done = self._pool(lambda n: list(map(self._try, shares[n])), len(shares))
+            size = sum(_COSTLY_BATCHES if share[0].task.is_costly else 1 for share in shares)
+            done = self._pool(lambda n: list(map(self._try, shares[n])), len(shares), size)
             for number, results in done.items():
                 for batch, result in zip(shares[number], results, strict=True):
                     batch.result = result

@@ -37,9 +37,9 @@ class AnalysisPool:
         jobs = program.settings.jobs or cores()
         self._most = min(jobs - 1, size // _DEFINITIONS_PER_FORK, _MAX_FORKS)
 
-    def __call__(self, work: Work, count: int) -> dict[int, Results]:
+    def __call__(self, work: Work, count: int, size: int) -> dict[int, Results]:
         """The results of `work` on the numbers below `count`. The caller does any that lack one."""
-        wanted = min(self._most, count // _BATCHES_PER_FORK)
+        wanted = min(self._most, size // _BATCHES_PER_FORK)
         if wanted < 1 or not can_fork():
             return {}
         results: dict[int, Results] = {}
