@@ -16,10 +16,14 @@ from cudascope.program.preprocessor.conditions import LENIENT, STRICT
 from cudascope.program.source_text import text_of
 
 #: The first word of a test or of one of its conjuncts, unless that word is called or indexed.
-_TESTED = re.compile(r"(?:\bif\s*+(?:constexpr\s*+)?\(|&&)[\s!(]*+(\w++)(?![(.<\[:-])")
-_LOCAL_CONSTANT = re.compile(
-    r"\b(?:(const)(?:expr)? ++\w++|int|bool) ++(\w++) *+= *+(?:true|false|\d++) *+;"
-)
+#: A pattern that starts with fixed text is found thirty times as fast, hence two of them.
+_FIRST_WORD = r"[\s!(]*+(\w++)(?![(.<\[:-])"
+_TESTED = re.compile(rf"if(?<!\wif)\s*+(?:constexpr\s*+)?\({_FIRST_WORD}")
+_CONJUNCT = re.compile(f"&&{_FIRST_WORD}")
+_LITERAL_VALUE = re.compile(r"= *+(?:true|false|\d++) *+;")
+_DECLARED = re.compile(r"\b(?:(const)(?:expr)? ++\w++|int|bool) ++(\w++) *+$")
+#: Characters of a declaration before its `=`.
+_LONGEST_HEAD = 100
 _MAX_MACRO_DEPTH = 32
 
 
@@ -91,7 +95,7 @@ class DeadCode:
     def _tests_a_constant(self, symbol: Symbol) -> bool:
         """A filter on the text, since lowering every function would be slow."""
         text = text_of(symbol)
-        tested = set(_TESTED.findall(text))
+        tested = {*_TESTED.findall(text), *_CONJUNCT.findall(text)}
         for word in tested:
             if word.isdigit() or word in ("true", "false") or word in self._conditions.defines:
                 return True
@@ -100,7 +104,7 @@ class DeadCode:
                 return True
         return any(
             name in tested and (is_const or not _is_written_again(name, text))
-            for is_const, name in (_LOCAL_CONSTANT.findall(text) if tested else ())
+            for is_const, name in (_local_constants(text) if tested else ())
         )
 
     def _ruled_out(self, symbol: Symbol) -> Iterator[Ruled]:
@@ -154,6 +158,13 @@ class DeadCode:
 
     def _is_off(self, symbol: Symbol) -> bool:
         return not self.compiled(symbol.file, symbol.at)
+
+
+def _local_constants(text: str) -> Iterator[tuple[str, ...]]:
+    """The locals that start from a literal, each after its `const`, if it has one."""
+    for value in _LITERAL_VALUE.finditer(text):
+        if found := _DECLARED.search(text, value.start() - _LONGEST_HEAD, value.start()):
+            yield found.groups("")
 
 
 def _is_written_again(name: str, text: str) -> bool:

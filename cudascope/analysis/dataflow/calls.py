@@ -153,17 +153,17 @@ def _expand(m: Machine, macro: Symbol, given: list[tuple[ir.Node, Scope]], site:
         for at, param in enumerate(m.code(macro).params)
     }
     if macro.name in half_waves.MACROS and half_waves.is_for_amd(macro):
-        return half_waves.result(macro.name, [each.value(m) for each in _given(m, given)], site)
+        return half_waves.result(macro.name, [each.value(m) for each in _located(m, given)], site)
     return m.expand(macro, bound)
 
 
-def _given(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
-    return [Argument(Site(s.symbol, node), m.within(s, m.locate, node)) for node, s in nodes]
-
-
 def arguments(m: Machine, nodes: Sequence[ir.Node]) -> list[Argument]:
+    return _located(m, m.spread(nodes)) if nodes else []
+
+
+def _located(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
     found, outer = [], m.scope
-    for node, scope in m.spread(nodes):
+    for node, scope in nodes:
         m.scope = scope
         site, item = Site(scope.symbol, node), m.locate(node)
         is_pack = type(node) is ir.Unary and node.op == "..."

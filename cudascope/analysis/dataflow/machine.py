@@ -47,7 +47,7 @@ class DeadlineError(Exception):
 
 
 class Machine(Summaries):
-    # CPython looks up each method the slow way on an object with over 30 attributes in a dictionary.
+    # Without slots, CPython takes the slow way to each method of an object with over 30 attributes.
     __slots__ = (
         "_codes", "_definitions", "_initialiser", "_places", "_selected", "_special_member",
         "_statements", "_values", "active", "block", "block_key", "deadline", "declared", "facts",

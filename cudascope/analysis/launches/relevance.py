@@ -86,9 +86,8 @@ def _choices(run: Evaluation) -> Iterator[Value]:
 
 def _may_owe_to_calls(run: Evaluation) -> bool:
     """Whether a finding may depend on a callee that knows nothing of threads by itself."""
-    if run.all(Collective) or run.all(Declaration):
-        return True
-    if any(each.kind == "block" for each in run.all(Sync)):
+    has_barrier = any(each.kind == "block" for each in run.all(Sync))
+    if has_barrier or any(type(each) in (Collective, Declaration) for each in run.events):
         return True
     # A callee may split the index that it is given, or make a width out of constants.
     return any(

@@ -21,7 +21,9 @@ from cudascope.sources.tree import Tree
 _COMMENT_LINE = re.compile(r"^[ \t]*+(?://|/?\*).*+", re.MULTILINE)
 _CODE_LINE = re.compile(r"^[ \t]*+\S", re.MULTILINE)
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w++")
-_FUNCTION = re.compile(r"\b(\w++)\s*+\((?>[^(){};]++|\([^(){};]*+\))*+\)[^(){};]*+(?=\{)")
+_PARAMETERS = re.compile(r"\((?>[^(){};]++|\([^(){};]*+\))*+\)[^(){};]*+(?=\{)")
+#: Matches the text before a function's parameters, reversed.
+_REVERSED_NAME = re.compile(r"\s*+(\w++)")
 #: A body that is empty, or that only refuses.
 _STUB = re.compile(
     r"\{\s*+(?>//[^\n]*+\s*+)*+(?>return\s*+;\s*+)?+"
@@ -51,8 +53,10 @@ class BackEnd:
         text = _COMMENT_LINE.sub("", text)
         self.lines[path] = len(_CODE_LINE.findall(text))
         stubs: set[str] = set()
-        for found in _FUNCTION.finditer(text):
-            (stubs if _STUB.match(text, found.end()) else self.defined).add(found[1])
+        backwards = text[::-1]
+        for found in _PARAMETERS.finditer(text):
+            if name := _REVERSED_NAME.match(backwards, len(text) - found.start()):
+                (stubs if _STUB.match(text, found.end()) else self.defined).add(name[1][::-1])
         if family_of_extension(path):
             self.spelled.update(set(_IDENTIFIER.findall(text)) - stubs)
             # A shader is known by its file, since its entry point is `main`.

@@ -14,8 +14,12 @@ from cudascope.model.index import Branch, Note, Respelling, Unit
 from cudascope.targets.catalog import lookup
 from cudascope.targets.hip_names import HIP_PREFIX, cuda_header, cuda_name
 
-_HINT = re.compile(
-    r"hip(?:[A-Z/]|_bf|blas|cub|fft|rand|rtc|s[op])|HIP(?:_|BLAS)|miopen|rccl|roc[bp]"
+#: Each starts with fixed text, which is found many times as fast as a choice of texts.
+_HINTS = (
+    re.compile(r"hip(?:[A-Z/]|_bf|blas|cub|fft|rand|rtc|s[op])"),
+    re.compile(r"HIP(?:_|BLAS)"),
+    re.compile(r"r(?:ccl|oc[bp])"),
+    re.compile(r"miopen"),
 )
 _WORD = re.compile(rf"\b{HIP_PREFIX}\w*+")
 _INCLUDE = re.compile(r'#[ \t]*+include[ \t]*+[<"]([^>"\n]++)')
@@ -96,7 +100,7 @@ def _header(path: str) -> str | None:
 
 def _edits(source: str) -> list[_Edit]:
     """HIP's names, but for those that a file has beside CUDA's: in a shim, or under an `#if`."""
-    if not _HINT.search(source):
+    if not any(hint.search(source) for hint in _HINTS):
         return []
     masked = mask(source).text
     if any(_is_cuda(defined or meant) for defined, meant in _ALIAS.findall(masked)):
