@@ -219,6 +219,8 @@ def test_hip_source_is_edited_in_its_own_spelling(fix):
     [
         "for (int d = 32; d; d /= 2) x[0] += __shfl_down_sync(0xffffffff, x[threadIdx.x], d);",
         "v[threadIdx.x] = __shfl_sync(0xffffffff, v[threadIdx.x], 63);",
+        "const int half = 1 << 4; x[0] += __shfl_down_sync(0xffffffff, x[threadIdx.x], 2 * half);",
+        "auto sum = [](float y) { return y + __shfl_down_sync(0xffffffff, y, 32); };",
     ],
 )
 def test_hip_source_for_64_lanes_is_not_cut_to_32(fix, body):

@@ -19,6 +19,7 @@ from cudascope.analysis.dataflow.thread_facts import has_one_lane
 from cudascope.analysis.dataflow.uniformity import CAUSES
 from cudascope.analysis.dataflow.values import NONE, Region, Site, Source, Value
 from cudascope.analysis.widths.use import Use
+from cudascope.analysis.widths.wide_code import is_ports_own
 from cudascope.model import ir
 
 
@@ -91,9 +92,8 @@ class Conflicts:
         if source.kind == "width" or source in self._harmless:
             return source not in self._harmless
         if source.lanes == 64 and source.literals:
-            branch_mask, cuda = self._context.program.branch_mask, self._context.conditions.cuda
             sites = (each.site for each in source.literals if each.value in (64, 63, 6))
-            return any(not branch_mask(site.symbol, site.node.at) & cuda for site in sites)
+            return any(is_ports_own(self._context, site.symbol, site.node.at) for site in sites)
         # A vote or a broadcast can't reach past a block that is one warp.
         return source.lanes == 0 and source.kind in _SPANNING and self._run.threads > 32
 

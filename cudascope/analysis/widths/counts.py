@@ -128,14 +128,18 @@ class Counts:
                 start, step = each.start.terms or {}, each.step.constant
                 turns = {(t, f) for t, f in (each.value.terms or {}).items() if t.flags & COUNTER}
                 if lanes := [t for t, f in start.items() if step == 32 * f and self._is_lane(t)]:
-                    if step == 32 * 32 and lanes[0].operands:
-                        # Each lane takes 32 items, and only the lane's own 32 is the width.
-                        literals &= lanes[0].operands[1].literals
+                    literals = literals - self._items_a_lane(lanes[0]) or literals
                     yield Use(loop.guard.site, _STRIDE, literals, against=each.start.sources)
                 elif any(map(self._is_lane, start)) or turns & self._beside_lanes:
                     yield Use(loop.guard.site, _STRIDE, thirty_twos(each.step), is_weak=True)
                 elif step == 32 and is_index(each.value):
                     yield Use(loop.guard.site, _STRIDE, literals, is_weak=True)
+
+    def _items_a_lane(self, lane: Term) -> frozenset[Literal]:
+        """As `ITEMS` in `lane * ITEMS`, which is no width even if it is 32."""
+        products = (each for each in self._run.operations_on(32) if each.op == "*")
+        sides = (pair for e in products for pair in ((e.left, e.right), (e.right, e.left)))
+        return NONE.union(*(factor.literals for one, factor in sides if one.term is lane))
 
     def _slots(self) -> Iterator[Use]:
         """Shared arrays with a slot for each warp, or for each lane."""
@@ -147,7 +151,9 @@ class Counts:
             for extent, index in zip(array.extents, access.place.indices, strict=False):
                 parts, literals = roles(index), thirty_twos(extent)
                 used.update([array.site] if parts else ())
-                is_lane = any(map(self._is_lane, index.terms or ()))
+                # A part of the lane, as in `lane / 16`, picks a column of a tile.
+                is_mapped = parts == {LANE} and index.term and index.high >= 31
+                is_lane = is_mapped or any(map(self._is_lane, index.terms or ()))
                 is_row = self._is_x_lane and index.term and index.term.op == "threadIdx.y"
                 if parts == {WARP} or is_row or (extent.constant == 32 and _is_group(index)):
                     self._warp_counts |= extent.literals

@@ -3,7 +3,6 @@
 A helper has one text for all its callers, so the kernels that share one get one answer.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum, auto
@@ -14,15 +13,15 @@ from typing import NamedTuple
 
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, INTRINSICS
 from cudascope.analysis.semantics.shims import native_mask
+from cudascope.analysis.widths.wide_code import written_for_64
 from cudascope.fixes.workbench import Workbench
 from cudascope.model import ir
 from cudascope.model.bitsets import KernelSet
 from cudascope.model.fix import is_compat_header
 from cudascope.model.grammars import grammar
-from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.program.scc import bits
-from cudascope.program.word_index import BY_PLACE, plain
+from cudascope.program.word_index import BY_PLACE
 
 _HARDWARE = grammar("warp")["hardware"]
 _WIDTH_WORDS = (
@@ -31,9 +30,7 @@ _WIDTH_WORDS = (
     "compat_lane_mask", "compat_int_lane_mask", "compat_popc", "compat_ffs", "compat_last_lane",
 )  # fmt: skip
 _BALLOTS = [name for name, op in INTRINSICS.items() if op in ("ballot", "match")]
-_SHUFFLES = [name for name, op in INTRINSICS.items() if op == "shuffle"]
 _HOST_WORDS = ("cudaDevAttrWarpSize", "CU_DEVICE_ATTRIBUTE_WARP_SIZE")
-_WIDTH_NAME = re.compile(grammar("warp")["names"]["width"])
 #: These do the same on any width.
 _NEUTRAL = ("__shfl_xor", "__shfl_xor_sync", "__syncwarp")
 _SENSITIVE = (*(name for name in INTRINSICS if name not in _NEUTRAL), *CUB_CLASSES)
@@ -131,10 +128,10 @@ class Widths:
     @cached_property
     def _readers(self) -> set[Symbol]:
         named = (s for s in self._mentioning(_WIDTH_WORDS) if any(self._reads(s)))
-        ported = filter(self._has_own_64, self._mentioning(("64", "63", "64u", "64U")))
+        wide = written_for_64(self._bench.context)
+        ported = (each for each in wide if not is_compat_header(each.file.path))
         counting = self._mentioning(grammar("warp")["bit_counts"]["64"])
-        crossing = filter(self._crosses_halves, self._mentioning(_SHUFFLES))
-        return {*named, *ported, *crossing, *(counting & self._mentioning(_BALLOTS))}
+        return {*named, *ported, *(counting & self._mentioning(_BALLOTS))}
 
     def _reads(self, symbol: Symbol) -> Iterator[ir.Name]:
         """A variable or a field may be called `warpSize` too."""
@@ -143,45 +140,6 @@ class Widths:
         for name in (name for word in _WIDTH_WORDS for name in frame.body.named(word)):
             if name.id != "warpSize" or native_mask(resolver, name, frame):
                 yield name
-
-    def _has_own_64(self, symbol: Symbol) -> bool:
-        """Whether a port has given the width as 64: in a branch of its own, or in HIP's source."""
-        program, cuda = self._program, self._bench.context.conditions.cuda
-        is_hip = symbol.file.unit.is_hip
-        if not (is_hip or self._has_foreign_branch(symbol)):
-            return False
-        is_width = bool(_WIDTH_NAME.search(plain(symbol.name)))
-        if symbol.kind is FUNCTION and not (is_width or self._bench.context.is_device(symbol)):
-            return False
-        body = program.peek(symbol)
-        for number in (each for each in body.all(ir.Number) if each.value in (63, 64)):
-            if is_hip or not program.branch_mask(symbol, number.at) & cuda:
-                parent = body.parents.get(number)
-                splits = isinstance(parent, ir.Binary) and parent.op in ("%", "&", "/")
-                names = isinstance(parent, ir.Decl) and _WIDTH_NAME.search(plain(parent.name))
-                if is_width or splits or names:
-                    return True
-        return False
-
-    def _has_foreign_branch(self, symbol: Symbol) -> bool:
-        """Whether nvcc skips all or part of a definition. Asking this spares parsing it."""
-        start, end = symbol.definition.start, symbol.definition.end
-        inside = (each.body for each in symbol.file.unit.branches if start < each.at < end)
-        masks = (self._program.branch_mask(symbol, at) for at in (symbol.at, *inside))
-        return not all(mask & self._bench.context.conditions.cuda for mask in masks)
-
-    def _crosses_halves(self, symbol: Symbol) -> bool:
-        """Whether HIP's source shuffles by 32 or from a higher lane, which takes 64 lanes."""
-        if not symbol.file.unit.is_hip:
-            return False
-        body = self._program.peek(symbol)
-        for call in (each for each in body.all(ir.Call) if each.name in _SHUFFLES):
-            for lane in call.args[1 + call.name.endswith("_sync") :][:1]:
-                variables = body.binding(lane) if isinstance(lane, ir.Name) else ()
-                values = [lane, *(each.value for each in variables if isinstance(each, ir.Decl))]
-                if any(isinstance(v, ir.Number) and v.value in range(32, 64) for v in values):
-                    return True
-        return False
 
     def _is_sized_by_host(self, number: int) -> bool:
         """Whether a function that launches a kernel asks the device for its width."""
