@@ -16,6 +16,7 @@ from cudascope.analysis.dataflow import (
     memory,
     names,
     statements,
+    types,
     uniformity,
 )
 from cudascope.analysis.dataflow.conversions import convert
@@ -46,6 +47,8 @@ from cudascope.program.files import Symbol
 
 #: With more overloads left than this, a call isn't followed.
 _MOST_OVERLOADS = 3
+#: These make an object, and a pointer that owns it.
+_OWNERS = ("make_unique", "make_shared")
 
 
 def call(m: Machine, node: ir.Call) -> Value:
@@ -178,6 +181,8 @@ def _located(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
 def invoke(m: Machine, function: Function, given: list[Argument], site: Site) -> Value:
     if function.closure:
         return functions.call_closure(m, function, given, site)
+    if m.is_host and function.arguments and function.name.endswith(_OWNERS):
+        return memory.address(local(construct(m, types.named(function.arguments[0]), given, site)))
     if not function.symbols or externals.is_modelled(function.name):
         return externals.function(m, function, given, site)
     is_followed = not _is_passed_over(m, function, given)

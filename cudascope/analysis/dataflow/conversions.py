@@ -1,5 +1,7 @@
 """Converts a value to the type of what takes it: a variable, a parameter, a cast or a result."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import classes, lane_masks, lattice, types
@@ -11,6 +13,7 @@ from cudascope.analysis.dataflow.values import (
     EXACT_ELEMENTS,
     NO_TERMS,
     ONE,
+    TUPLES,
     UNSIGNED,
     ZERO,
     Pack,
@@ -110,6 +113,13 @@ def as_dim3(value: Value) -> Value:
     return Value(type, None, content=Record(dict(zip(_AXES, extents, strict=True))))
 
 
+def as_tuple(items: Sequence[Value], type: Type) -> Value:
+    made = lattice.depending_on(items)
+    value = unknown(type, made.flags, made.sources)
+    value.content = Record({str(position): each for position, each in enumerate(items)})
+    return value
+
+
 def is_integer_vector(type: Type) -> bool:
     return type.name in _INTEGER_VECTORS
 
@@ -135,6 +145,8 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         value.content = Record(dict(zip((*_AXES, "w"), items, strict=False)))
         return value
     symbol = type.symbol
+    if len(items) > 1 and type.name in TUPLES and not symbol:
+        return as_tuple(items, type)
     if symbol is None and len(items) < 2 and not type.of_class:
         return convert(m, items[0] if items else ZERO, type, site)
     if len(items) == 1 and items[0].type.of_class == type.of_class:

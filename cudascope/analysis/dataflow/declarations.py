@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow import calls, classes, memory, types
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Declaration
+from cudascope.analysis.dataflow.fixed_globals import only_reads
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
@@ -52,7 +53,9 @@ def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
     given, words = node.value, node.type.words
     if "static" in words and "const" not in words and "constexpr" not in words:
         # It keeps its value from one call to the next.
-        return unknown(type, INPUT)
+        is_fixed = given and type.bits and only_reads(m.program, site.symbol, node)
+        value = convert(m, m.evaluate(given), type, site) if given and is_fixed else VOID
+        return unknown(type, INPUT) if value.constant is None or value.flags else value
     if type.symbol and (given is None or isinstance(given, ir.Items)):
         items = given.items if isinstance(given, ir.Items) else ()
         if not any(isinstance(each, ir.Assign) for each in items):

@@ -23,6 +23,8 @@ from cudascope.analysis.dataflow.values import (
     FLOAT,
     LONG,
     NO_TERMS,
+    REFERENCE,
+    TUPLES,
     UNSIGNED_LONG,
     UNTYPED,
     VOID,
@@ -47,6 +49,7 @@ _FLOAT = Value(FLOAT, None)
 _LEAST_LITERAL = 3
 #: A longer list of numbers is a table of data.
 _LONGEST_LIST = 256
+_PAIR = {"first": "0", "second": "1"}
 
 
 def number(m: Machine, node: ir.Number) -> Value:
@@ -85,6 +88,8 @@ def locate_member(m: Machine, node: ir.Member) -> Place | Value:
     if field.isdigit() and place.type.symbol:
         fields = classes.field_names(m, place.type.symbol)
         field = fields[int(field)] if int(field) < len(fields) else field
+    elif field in _PAIR and place.type.name in TUPLES and not place.type.symbol:
+        field = _PAIR[field]
     if field == "value" and (value := types.constant_of(place.type)):
         return value
     return names.member(m, node, place, field)
@@ -139,6 +144,10 @@ def unary(m: Machine, node: ir.Unary) -> Value:
         return memory.address(found) if isinstance(found, Place) else found
     if len(op) > 3 and op[0] == ".":
         return unrolling.fold(m, node)
+    match node.operand if op == "new" and m.is_host else None:
+        case ir.Block(items=(ir.Name() as made, ir.Items(items=given))):
+            call = m.syntax.setdefault(node, ir.Call(node.at, node.end, made, given))
+            return memory.address(local(m.evaluate(call)))
     value = m.evaluate(node.operand)
     if op == "!":
         value = operators.condition(m, value, node.operand)
@@ -191,6 +200,8 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     value = m.evaluate(node.value)
     place = m.locate(node.target)
     if not isinstance(place, Place):
+        if isinstance(place.content, Pack):
+            _unpack(m, place.content.items, value, m.site(node))
         return value
     site, target = m.site(node), m.site(node.target)
     old = VOID
@@ -208,6 +219,15 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     # The 1 of `i++` has no text, and `++i` starts before its operand.
     is_postfix = node.value.at == node.value.end and node.at == node.target.at
     return old if is_postfix and old is not VOID else value
+
+
+def _unpack(m: Machine, references: tuple[Value, ...], whole: Value, site: Site) -> None:
+    """As in `std::tie(a, b) = f()`."""
+    for position, reference in enumerate(references):
+        if reference.type is REFERENCE:
+            place, part = memory.pointee(reference), memory.field(m, local(whole), str(position))
+            value = convert(m, memory.held(m, part), place.type, place.declared_at)
+            memory.store(m, place, value, site)
 
 
 def choice(m: Machine, node: ir.Choice) -> Value:

@@ -12,6 +12,7 @@ from cudascope.analysis.dataflow import (
     launches,
     memory,
     operators,
+    standard,
     threads,
     types,
     uniformity,
@@ -69,6 +70,8 @@ def is_modelled(name: str) -> bool:
 
 def function(m: Machine, called: Function, given: Sequence[Argument], site: Site) -> Value:
     name = called.name.rpartition("::")[2]
+    if name in standard.NAMES and (moved := standard.function(m, called, given, site)):
+        return moved
     values = [each.value(m) for each in given]
     if name in warp_names.INTRINSICS or name in _BIT_COUNTS:
         values = [m.as_number(each, site) if each.type.of_class else each for each in values]

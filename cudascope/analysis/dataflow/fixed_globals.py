@@ -14,14 +14,15 @@ def is_never_written(program: Program, symbol: Symbol, decl: ir.Decl) -> bool:
     numbers = (each.value or 0 for each in ir.walk(decl.value) if isinstance(each, ir.Number))
     if symbol.owner or "volatile" in decl.type.words or max(numbers, default=2) < 2:
         return False
-    for user in program.mentions.of([symbol.name]):
-        if user is not symbol:
-            body = program.body(user)
-            uses = body.named(symbol.name)
-            is_hidden = bool(body.code.unparsed) or any(body.all(ir.Asm))
-            if is_hidden or not all(_is_read(program, body, use, len(decl.dims)) for use in uses):
-                return False
-    return True
+    users = (each for each in program.mentions.of([symbol.name]) if each is not symbol)
+    return all(only_reads(program, user, decl) for user in users)
+
+
+def only_reads(program: Program, user: Symbol, variable: ir.Decl) -> bool:
+    body = program.body(user)
+    is_hidden = bool(body.code.unparsed) or any(body.all(ir.Asm))
+    uses = body.named(variable.name)
+    return not is_hidden and all(_is_read(program, body, use, len(variable.dims)) for use in uses)
 
 
 def _is_read(program: Program, body: Body, node: ir.Node, dimensions: int) -> bool:

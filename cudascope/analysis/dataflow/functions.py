@@ -201,6 +201,9 @@ def _deduce(m: Machine, code: ir.Code, arguments: Sequence[Argument]) -> None:
     missing = {param.name: param for param in code.template if param.name not in variables}
     for param, argument in zip(code.params, arguments, strict=False) if missing else ():
         written, type = param.type, argument.item.type
+        match param.dims:
+            case (ir.Name(id=extent), *_) if extent in missing and type.length:
+                classes.bind(m, [missing.pop(extent)], [constant(type.length)])
         for _ in range(written.pointers):
             type = type.element or UNTYPED
         if type.is_array and type.element:

@@ -50,6 +50,9 @@ def loop(m: Machine, node: ir.Loop) -> Value:
     count = len(m.declared)
     if node.start:
         run(m, node.start)
+    if not m.path.dead and unrolling.constant_loop(m, node):
+        m.forget(count)
+        return VOID
     serial, mark = next_serial(), m.mark()
     # `do { ... } while (0)` only wraps a macro's statements.
     runs_once = node.keyword == "do" and type(node.test) is ir.Number and not node.test.value

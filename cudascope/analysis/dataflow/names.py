@@ -122,6 +122,8 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     type = types.named(named)
     if word == "value" and (number := types.constant_of(type)):
         return number
+    if word == "digits" and (digits := types.digits_of(type)):
+        return constant(digits)
     is_trait = word in ("value", "type") and not type.symbol
     if is_trait and type.of_class and (answer := _trait(type.name, type.of_class.arguments)):
         return answer
@@ -278,6 +280,11 @@ def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Val
         return scope.variables[decl.name]
     if decl.value and "const" in symbol.definition.header.split() and not decl.type.pointers:
         return _constant(m, symbol, of_class, ())
+    if symbol.owner and not decl.value and {"static", "const"} <= set(decl.type.words):
+        for outside in m.compiled(tuple(m.program.named(symbol.name))):
+            qualifier = outside.definition.header.split()[-2:-1]
+            if outside.kind is CONSTANT and qualifier == [symbol.owner.name]:
+                return _constant(m, outside, of_class, ())
     site = Site(symbol, decl)
     type, _ = m.within(scope, types.declared, m, decl)
     is_integer = (type.element or type).bits > 1 and not decl.type.pointers

@@ -64,6 +64,13 @@ def constant_of(type: Type) -> Value | None:
     return None
 
 
+def digits_of(type: Type) -> int:
+    """The bits of magnitude in the integer that a `std::numeric_limits` is for, or else 0."""
+    given = type.of_class.arguments if type.of_class and type.name == "numeric_limits" else ()
+    integer = named(given[0]) if given else UNTYPED
+    return integer.bits and integer.bits - integer.is_signed
+
+
 def named(value: Value) -> Type:
     """The type that the value of a type's name stands for."""
     if value.content is A_TYPE:

@@ -1,11 +1,14 @@
-"""Runs a fold expression, or a loop over a short list, once for each item."""
+"""Runs a fold expression, a loop over a short list, or a loop of constants, turn by turn."""
 
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import lattice, memory, operators
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
+    NONE,
     VOID,
     Cell,
     Pack,
@@ -19,6 +22,12 @@ from cudascope.model import ir
 
 #: Enough for the steps of a tree over any warp. The items of a longer list are run together.
 MOST_ITEMS = 8
+#: Enough for a logarithm or a power of any integer.
+_MOST_TURNS = 64
+_ARITHMETIC = (
+    ir.Name, ir.Type, ir.Number, ir.Unary, ir.Binary, ir.Assign, ir.Choice, ir.Cast, ir.Block,
+    ir.If,
+)  # fmt: skip
 
 
 def fold(m: Machine, node: ir.Unary) -> Value:
@@ -50,14 +59,16 @@ def _shortened(items: Sequence[Value]) -> Sequence[Value]:
 
 
 def range_loop(m: Machine, node: ir.Loop) -> bool:
-    """Runs `for (x : list)` in device code, if its items are known. Returns whether it did."""
+    """Runs `for (x : list)`, if its items are known. Returns whether it did."""
     decl = node.start
-    if m.is_host or type(decl) is not ir.Decl or type(decl.value) is not ir.Index:
+    if type(decl) is not ir.Decl or type(decl.value) is not ir.Index:
         return False
     if node.test or node.step or type(decl.value.index) is not ir.Items:
         return False
     items = _items(m, decl.value.base)
     if not 0 < len(items) <= MOST_ITEMS or any(_is_complex(n, decl) for n in ir.walk(node.body)):
+        return False
+    if m.is_host and any(each.constant is None for each in items):
         return False
     count = len(m.declared)
     m.evaluate(ir.Decl(decl.at, decl.end, decl.name, decl.type))
@@ -90,3 +101,38 @@ def _is_complex(node: ir.Node, item: ir.Decl) -> bool:
     if type(node) is ir.Assign:
         return getattr(node.target, "id", "") == item.name
     return type(node) is ir.Jump or (type(node) is ir.Loop and not node.test)
+
+
+def constant_loop(m: Machine, node: ir.Loop) -> bool:
+    """Runs a loop that only computes with known integers. Returns whether it did."""
+    names, variables = _arithmetic_on(m, node), m.scope.variables
+    held = [memory.held(m, p) for n in names if (p := variables.get(n)) and type(p.root) is Cell]
+    if not node.test or not held or any(each.constant is None for each in held):
+        return False
+    mark, events, literals = m.mark(), len(m.events), NONE
+    for turn in range(_MOST_TURNS):
+        if turn or node.keyword != "do":
+            test = m.evaluate(node.test)
+            literals |= test.literals
+            if test.truth is None:
+                break
+            if not test.truth:
+                # The number of turns came from the numbers in the test.
+                for cell, value in m.exit(mark).changes.items():
+                    m.write(cell, replace(value, literals=value.literals | literals))
+                return True
+        for part in filter(None, (node.body, node.step)):
+            m.evaluate(part)
+    m.rewind(mark)
+    del m.events[events:]
+    return False
+
+
+def _arithmetic_on(m: Machine, node: ir.Loop) -> list[str]:
+    """The names in a loop that calls nothing and has no jump, and otherwise none."""
+    if (key := ("arithmetic", node)) not in m.syntax:
+        nodes = list(ir.walk(node.test, node.step, node.body))
+        is_plain = all(type(each) in _ARITHMETIC for each in nodes)
+        m.syntax[key] = [each.id for each in nodes if is_plain and type(each) is ir.Name]
+    names: list[str] = m.syntax[key]
+    return names

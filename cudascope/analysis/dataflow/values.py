@@ -222,6 +222,8 @@ class Record(Struct, eq=False):
 
 
 ELEMENTS = "[]"
+#: The library classes whose fields are known by their positions, as "0" and "1".
+TUPLES = frozenset({"pair", "tuple"})
 #: An array's later elements are known only together.
 EXACT_ELEMENTS = {index: f"[{index}]" for index in range(32)}
 

@@ -1,8 +1,10 @@
 """What a launch gives its kernel, without what only the host knows, and what launches share."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
+from copy import copy
 from functools import reduce
 from operator import or_
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -30,6 +32,7 @@ from cudascope.analysis.dataflow.values import (
 #: The kinds of input. With its number among those of its kind, one makes a position.
 TEMPLATE, BLOCK, ARGUMENT, SHARED = "template", "block", "argument", "shared"
 Position = tuple[str, int]
+_MOST_CHOICES = 4
 
 
 class Given:
@@ -47,6 +50,25 @@ class Given:
         self.open = {at for at, value in self.values.items() if is_open(value, at[0] != ARGUMENT)}
         if launch.shared_bytes.flags & PARAMETER:
             self.open.add((SHARED, 0))
+
+    def choices(self, positions: Container[Position]) -> list[Self]:
+        """One launch for each constant that the host may choose, at run time, for an argument.
+
+        Only the first such argument is split, since a second may depend on the same test.
+        """
+        for at, value in self.values.items():
+            options = value.term.operands if value.term and _is_choice(value) else ()
+            is_few = 0 < len(options) <= _MOST_CHOICES and at[0] == ARGUMENT and at in positions
+            if is_few and all(each.constant is not None for each in options):
+                return [self._with(value, each) for each in options]
+        return [self]
+
+    def _with(self, choice: Value, option: Value) -> Self:
+        found = copy(self)
+        same = [at for at, each in self.values.items() if each.term is choice.term]
+        found.values = self.values | dict.fromkeys(same, option)
+        found.keys = self.keys | dict.fromkeys(same, self._key(option, False))
+        return found
 
     def _key(self, value: Value, is_typed: bool) -> Hashable:
         """Unknown numbers are told apart only from one another, in the order that they come."""

@@ -46,6 +46,7 @@ def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
         return _evaluated(general)
     if any(each.open & wanted.inputs for each in given):
         given = launches.as_called()
+    given = [each for launch in given for each in launch.choices(wanted.sizes)]
     instances = _most_novel_first(_instances(given, wanted.inputs), wanted)
     found, is_spent = runs.of(instances, launches.has_unknown)
     if not is_spent and launches.is_complete:

@@ -19,6 +19,10 @@ _IDENTIFIERS = frozenset({
 })  # fmt: skip
 _BUILT_IN = frozenset({"primitive_type", "sized_type_specifier"})
 _QUALIFIERS = frozenset({"type_qualifier", "storage_class_specifier"})
+_OPERATOR_WORDS = {
+    "and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|", "xor": "^",
+    "compl": "~", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^=",
+}  # fmt: skip
 #: Operands in a row before the chain is cut, which keeps long sums within the nesting limit.
 _CHAIN = 32
 
@@ -82,6 +86,10 @@ class Expressions:
 
     def spelling(self, node: Syntax | None) -> str:
         return self.source[node.start_byte : node.end_byte] if node else ""
+
+    def operator(self, node: Syntax) -> str:
+        op = self.spelling(node.child_by_field_name("operator"))
+        return _OPERATOR_WORDS.get(op, op)
 
     def other(self, node: Syntax) -> ir.Node:
         if node.named_child_count == 1:
@@ -206,7 +214,7 @@ class Expressions:
         cut: list[ir.Node] = []
         self._depth += min(len(chain), _CHAIN) - 1
         for count, link in enumerate(reversed(chain), 1):
-            op = self.spelling(link.child_by_field_name("operator"))
+            op = self.operator(link)
             right = self.field(link, "right")
             result = ir.Binary(at, link.end_byte + self.base, op, result, right)
             if link.child_count > 3:
@@ -226,7 +234,7 @@ class Expressions:
         return ir.Block(*self.span(node), (*items, last))
 
     def unary(self, node: Syntax) -> ir.Node:
-        op = self.spelling(node.child_by_field_name("operator"))
+        op = self.operator(node)
         return ir.Unary(*self.span(node), op, self.field(node, "argument"))
 
     def keyword(self, node: Syntax) -> ir.Node:
@@ -237,7 +245,7 @@ class Expressions:
     def fold(self, node: Syntax) -> ir.Node:
         """`(a + ... + x)` keeps its operands. The one with a pack is known only when it is run."""
         at, end = self.span(node)
-        op = self.spelling(node.child_by_field_name("operator"))
+        op = self.operator(node)
         parts = [ir.Unary(at, end, f"...{op}", each) for each in self.each(node)]
         if len(parts) == 2 and op != ",":
             return ir.Binary(at, end, op, *parts)
@@ -249,7 +257,7 @@ class Expressions:
         return ir.Assign(at, end, op, self.field(node, "argument"), ir.Number(end, end, "1", 1))
 
     def assignment(self, node: Syntax) -> ir.Node:
-        op = self.spelling(node.child_by_field_name("operator"))
+        op = self.operator(node)
         return ir.Assign(*self.span(node), op, self.field(node, "left"), self.field(node, "right"))
 
     def choice(self, node: Syntax) -> ir.Node:
