@@ -43,6 +43,24 @@ DYNAMIC = {
     "indexed pointer": Carrier("", "TYPE w; TYPE *p = &w; p[0] = VALUE;", "w"),
     "array": Carrier("", "TYPE w[2] = {7, VALUE};", "w[1]"),
     "array stores": Carrier("", "TYPE w[2]; w[0] = VALUE; w[1] = 7;", "w[0]"),
+    "pair": Carrier("", "auto p = thrust::make_pair(7, VALUE);", "p.second"),
+    "declared pair": Carrier("", "thrust::pair<TYPE, int> p(VALUE, 7);", "p.first"),
+    "tuple": Carrier("", "auto t = std::make_tuple(7, VALUE, 9);", "std::get<1>(t)"),
+    "tie": Carrier("", "TYPE w = 7, x; std::tie(w, x) = std::make_tuple(VALUE, 9);", "w"),
+    "swap": Carrier("", "TYPE w = 7, x = VALUE; std::swap(w, x);", "w"),
+    "exchange": Carrier("", "TYPE w = 7; v[8] = std::exchange(w, VALUE);", "w"),
+    "default in a declaration": Carrier(
+        "__device__ TYPE same@(TYPE x = VALUE);\n__device__ TYPE same@(TYPE x) { return x; }",
+        "",
+        "same@()",
+    ),
+    "virtual function": Carrier(
+        "struct Base@ { __device__ virtual TYPE w() const { return 7; } };\n"
+        "struct Own@ : Base@ { __device__ TYPE w() const override { return VALUE; } };\n"
+        "__device__ TYPE get@(const Base@ &b) { return b.w(); }",
+        "Own@ own;",
+        "get@(own)",
+    ),
     "out pointer": Carrier(
         "__device__ void get@(TYPE *x) { *x = VALUE; }", "TYPE w; get@(&w);", "w"
     ),
@@ -211,6 +229,34 @@ def _member(body, before=BOX):
 #: These carry a constant.
 STATIC = {
     "constant": Carrier("static constexpr TYPE kW@ = VALUE;", "", "kW@"),
+    "static that isn't const": Carrier("", "static TYPE w = VALUE;", "w"),
+    "member defined outside": Carrier(
+        "struct Box@ { static const TYPE w@; };\nconst TYPE Box@::w@ = VALUE;", "", "Box@::w@"
+    ),
+    "object from `new`": Carrier(
+        "",
+        "",
+        "w",
+        "__global__ void k@(int *v, TYPE w)",
+        "struct Host@ { TYPE w; Host@(TYPE x) : w(x) {}\n"
+        "  void go(int *v) { k@<<<2, 256>>>(v, w); } };\n"
+        "void run@(int *v) { auto *h = new Host@(VALUE); h->go(v); }",
+    ),
+    "object with an owner": Carrier(
+        "",
+        "",
+        "w",
+        "__global__ void k@(int *v, TYPE w)",
+        "struct Host@ { TYPE w; Host@(TYPE x) : w(x) {} };\n"
+        "void run@(int *v) { auto h = std::make_unique<Host@>(VALUE); k@<<<2, 256>>>(v, h->w); }",
+    ),
+    "list on the host": Carrier(
+        "",
+        "",
+        "w",
+        "__global__ void k@(int *v, TYPE w)",
+        "void run@(int *v) { for (TYPE w : {VALUE}) k@<<<2, 256>>>(v, w); }",
+    ),
     "static local": Carrier("", "static const TYPE w = VALUE;", "w"),
     "constant memory": Carrier("__constant__ const TYPE kW@ = VALUE;", "", "kW@"),
     "enum": Carrier("enum : TYPE { kOther@ = 7, kW@ = VALUE };", "", "kW@"),

@@ -19,8 +19,9 @@ from cudascope.analysis.dataflow.values import (
 )
 from cudascope.analysis.gpu.warp_names import INTRINSICS
 from cudascope.model import ir
-from cudascope.model.index import FUNCTION
+from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.program.files import KERNEL, Symbol
+from cudascope.program.source_text import text_of
 
 #: Host functions with such a result compute no size.
 _NO_NUMBER = frozenset(
@@ -64,6 +65,19 @@ def takes(params: Sequence[ir.Decl], count: int) -> bool:
     needed = sum(not each.value and "..." not in each.type.words for each in params)
     is_variadic = bool(params) and "..." in params[-1].type.words
     return needed <= count and (count <= len(params) or is_variadic)
+
+
+def declaration_with_defaults(m: Machine, symbols: Sequence[Symbol], count: int) -> Symbol | None:
+    """The declaration that has the defaults for a call, if no definition takes so few arguments."""
+    first = symbols[0]
+    declared = (s for s in m.program.named(first.name) if s.kind is PROTOTYPE)
+    # Few declarations have a default, and that is quicker to see in their text.
+    found = [s for s in declared if s.scope == first.scope and "=" in text_of(s)]
+    defined = [m.code(s).params for s in symbols if s.kind is FUNCTION] if found else []
+    if any(takes(params, count) for params in defined):
+        return None
+    fits = (s for s in found if takes(m.code(s).params, count))
+    return next((s for s in fits if len(m.code(s).params) in map(len, defined)), None)
 
 
 def _fit(m: Machine, given: Sequence[Argument]) -> int:

@@ -185,6 +185,7 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         return memory.address(local(construct(m, types.named(function.arguments[0]), given, site)))
     if not function.symbols or externals.is_modelled(function.name):
         return externals.function(m, function, given, site)
+    given = given + _declared_defaults(m, function, len(given))
     is_followed = not _is_passed_over(m, function, given)
     is_followed = is_followed and (not m.is_host or callees.is_needed_on_host(m, function, given))
     scopes = callees.overloads(m, function, given) if is_followed and m.has_budget() else []
@@ -208,6 +209,17 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         memory.clobber(m, function.this, result)
     m.events.append(Sync(site, m.path, "unseen"))
     return result
+
+
+def _declared_defaults(m: Machine, function: Function, count: int) -> list[Argument]:
+    """The default arguments of a function that is defined apart from its declaration."""
+    if (key := ("declaration", function.symbols, count)) not in m.facts:
+        m.facts[key] = callees.declaration_with_defaults(m, function.symbols, count)
+    if (declaration := m.facts[key]) is None:
+        return []
+    scope = classes.scope_of(declaration, function.of_class)
+    defaults = (each.value for each in m.code(declaration).params[count:])
+    return _located(m, [(each, scope) for each in defaults if each])
 
 
 def _is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) -> bool:

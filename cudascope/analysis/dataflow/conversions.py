@@ -1,13 +1,14 @@
 """Converts a value to the type of what takes it: a variable, a parameter, a cast or a result."""
 
 from collections.abc import Sequence
+from itertools import chain, repeat
 
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import classes, lane_masks, lattice, types
 from cudascope.analysis.dataflow.arithmetic import fitted
 from cudascope.analysis.dataflow.events import Narrowing
-from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.machine import TO_POINTER, Machine
 from cudascope.analysis.dataflow.values import (
     ELEMENTS,
     EXACT_ELEMENTS,
@@ -15,6 +16,7 @@ from cudascope.analysis.dataflow.values import (
     ONE,
     TUPLES,
     UNSIGNED,
+    UNTYPED,
     ZERO,
     Pack,
     Place,
@@ -47,6 +49,8 @@ def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
         is_same = value.type is type
         return value if is_same else Value(type, None, flags=value.flags, sources=value.sources)
     if type.element and not isinstance(content, tuple):
+        if value.type.symbol and site:
+            value = m.special_member(TO_POINTER, value, site) or value
         return _to_pointer(value, type, type.element)
     # An object keeps its own class, which may be derived from this one, or say more.
     return value if value.type.of_class else replace(value, type=type)
@@ -146,7 +150,9 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         return value
     symbol = type.symbol
     if len(items) > 1 and type.name in TUPLES and not symbol:
-        return as_tuple(items, type)
+        wanted = [types.named(each) for each in type.of_class.arguments] if type.of_class else []
+        pairs = zip(items, chain(wanted, repeat(UNTYPED)), strict=False)
+        return as_tuple([convert(m, item, each, site) for item, each in pairs], type)
     if symbol is None and len(items) < 2 and not type.of_class:
         return convert(m, items[0] if items else ZERO, type, site)
     if len(items) == 1 and items[0].type.of_class == type.of_class:

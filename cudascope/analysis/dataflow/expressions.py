@@ -175,6 +175,8 @@ def binary(m: Machine, node: ir.Binary) -> Value:
     op, left = node.op, m.evaluate(node.left)
     if op in ("&&", "||"):
         return _short_circuit(m, node, operators.condition(m, left, node.left))
+    if m.is_host and op in ("==", "!=") and getattr(node.right, "value", 0) in (32, 64):
+        left = threads.named_width(m, node.left, left)
     # A stream, as in `cin >> n`, writes to its operand.
     is_stream = op == ">>" and m.is_host and not left.type.bits and left.constant is None
     if is_stream and isinstance(found := m.locate(node.right), Place):

@@ -145,7 +145,7 @@ def _unknown(
     *this: Value,
 ) -> Value:
     """`is_unseen` is set for a library's code, as opposed to a built-in or a C function."""
-    made = lattice.depending_on([*this, *values])
+    made = lattice.depending_on([*this, *map(lattice.whole, values)])
     if name == "memcpy" and values[1:] and isinstance(copied := values[1].content, Place):
         # Shuffles of any type go through a copy of its bytes.
         held = [memory.held(m, copied)] if isinstance(copied.root, Cell) else []

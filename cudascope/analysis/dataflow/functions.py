@@ -126,7 +126,7 @@ def _may_give_up(m: Machine, symbol: Symbol, places: Sequence[Place]) -> bool:
 
 def _try(m: Machine, symbol: Symbol, places: Sequence[Place]) -> Value:
     code, mark, depth, deadline = m.code(symbol), m.mark(), len(m.calls), m.deadline
-    outer = m.scope, m.targets, m.declared, m.uncalled, m.statement
+    outer = m.scope, m.targets, m.declared, m.uncalled, m.statement, m.trailing, m.calls
     # A long table of cases would only use up the steps.
     is_long = len(m.program.body(symbol).nodes) > 2 * limits.RESULT_STEPS
     is_hopeless = is_long or symbol in m.given_up
@@ -134,7 +134,7 @@ def _try(m: Machine, symbol: Symbol, places: Sequence[Place]) -> Value:
     try:
         return _run(m, code)
     except DeadlineError:
-        m.scope, m.targets, m.declared, m.uncalled, m.statement = outer
+        m.scope, m.targets, m.declared, m.uncalled, m.statement, m.trailing, m.calls = outer
         m.rewind(mark)
         del m.calls[depth:]
         m.given_up.add(symbol)
@@ -255,7 +255,10 @@ def _bind(
         else:
             value = unknown(type, PARAMETER | INPUT if is_root else INPUT, name=param.name)
             value.typed_at = site
-        m.scope.variables[param.name] = local(value, type if type.name else None, site)
+        # A reference to a base still has the derived class's virtual functions.
+        is_object = "&" in words and value.type.symbol
+        declared = type if type.name and not is_object else None
+        m.scope.variables[param.name] = local(value, declared, site)
 
 
 def _parameter_type(m: Machine, param: ir.Decl) -> Type:

@@ -192,3 +192,11 @@ def depending_on(values: Sequence[Value]) -> Value:
         if each.sources:
             sources |= each.sources
     return Value(UNTYPED, None, flags=flags, sources=sources)
+
+
+def whole(value: Value) -> Value:
+    """An object that is used as one piece, and so depends on all that its fields do."""
+    if type(value.content) is not Record:
+        return value
+    parts = [value, *map(whole, value.content.fields.values())]
+    return replace(value, sources=depending_on(parts).sources)

@@ -72,7 +72,9 @@ def loop(m: Machine, node: ir.Loop) -> Value:
         _carry_over(turn, heads)
     if not runs_once:
         counted, length = tuple(counters.values()), len(m.events) - first_event
-        m.events.append(Loop(m.site(node), m.path, turn.guard, turn.again, counted, serial, length))
+        m.events.append(
+            Loop(m.statement_site(node), m.path, turn.guard, turn.again, counted, serial, length)
+        )
     exits = [*turn.breaks, *turn.exits]
     is_tested_first = node.test is not None and node.keyword != "do"
     tests = (turn.again, *(each.test for each in turn.guard.exits))
@@ -94,7 +96,7 @@ def _turn(m: Machine, node: ir.Loop, mark: Mark, counters: dict[Cell, Counter]) 
         # The first turn of a `do` hasn't passed the test.
         head, start = cell.value, counter.start
         m.write(cell, replace(head, low=min(head.low, start.low), high=max(head.high, start.high)))
-    guard = Guard(m.site(node), test)
+    guard = Guard(m.statement_site(node), test)
     m.path = m.path.under(guard)
     outer, inside = m.targets, m.mark()
     breaks, continues = Target(mark), Target(inside)

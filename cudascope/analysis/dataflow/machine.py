@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from cudascope.analysis.dataflow.arithmetic import Arithmetic
 from cudascope.analysis.dataflow.definitions import Definitions, Selection
 from cudascope.analysis.dataflow.flow import Target
+from cudascope.analysis.dataflow.macro_heads import Trailing, lacks_body
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.summaries import Summaries
 from cudascope.analysis.dataflow.values import (
@@ -27,6 +28,8 @@ from cudascope.program.resolve.lookup import Symbols
 
 Result = TypeVar("Result")
 Arguments = Mapping[str, tuple[tuple[ir.Node, Scope], ...]]
+#: Stands for the name of a class's conversion to a pointer.
+TO_POINTER = "pointer"
 
 
 class Handlers(NamedTuple):
@@ -52,8 +55,8 @@ class Machine(Summaries):
         "_codes", "_definitions", "_initialiser", "_places", "_selected", "_special_member",
         "_statements", "_values", "active", "block", "block_key", "deadline", "declared", "facts",
         "given_up", "has_destructors", "is_host", "launch_wrappers", "math", "names", "program",
-        "scope", "skipped", "statement", "syntax", "targets", "template_steps", "uncalled",
-        "unresolved", "wide",
+        "scope", "skipped", "statement", "syntax", "targets", "template_steps", "trailing",
+        "uncalled", "unresolved", "wide",
     )  # fmt: skip
 
     scope: Scope
@@ -103,6 +106,7 @@ class Machine(Summaries):
         self.deadline = inf
         self.unresolved: list[Value] = []
         self.statement: ir.Node | None = None
+        self.trailing: Trailing | None = None
         self.targets: dict[str, Target] = {}
         #: Each name that a block declared, with what it hid.
         self.declared: list[tuple[str, Place | None]] = []
@@ -151,8 +155,10 @@ class Machine(Summaries):
             return VOID
         self.entered.add(macro)
         self.calls.append(macro)
-        scope = self.macro_scope(macro, arguments)
-        value = self.within(scope, self._statements, self, self.code(macro).body)
+        scope, body = self.macro_scope(macro, arguments), self.code(macro).body
+        if self.trailing and lacks_body(macro, body):
+            self.trailing.is_taken = True
+        value = self.within(scope, self._statements, self, body)
         self.calls.pop()
         return value
 
@@ -184,6 +190,19 @@ class Machine(Summaries):
 
     def site(self, node: ir.Node) -> Site:
         return Site(self.scope.symbol, node)
+
+    def statement_site(self, node: ir.Loop | ir.If) -> Site:
+        """A loop or a branch whose head is a macro stands where that is used."""
+        trailing = self.trailing
+        if trailing is None or not lacks_body(self.scope.symbol, node):
+            return Site(self.scope.symbol, node)
+        use, body = trailing.use, trailing.statement
+        moved = (
+            ir.Loop(use.at, body.end, None, use, None, body, node.keyword)
+            if isinstance(node, ir.Loop)
+            else ir.If(use.at, body.end, use, body, None, node.keyword)
+        )
+        return Site(trailing.scope.symbol, self.syntax.setdefault((node, use), moved))
 
     def code(self, symbol: Symbol) -> ir.Code:
         code = self._codes.get(symbol)

@@ -188,11 +188,7 @@ def store(m: Machine, place: Place, value: Value, site: Site) -> None:
     if isinstance(root, Cell):
         m.write(root, _updated(m, root.value, place.path, value) if place.path else value)
     else:
-        if isinstance(value.content, Record):
-            # What any of its fields depends on leaves with the object.
-            fields = lattice.depending_on([value, *value.content.fields.values()])
-            value = replace(value, sources=fields.sources)
-        m.events.append(Access(site, m.path, place, True, value, m.statement))
+        m.events.append(Access(site, m.path, place, True, lattice.whole(value), m.statement))
 
 
 def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:

@@ -1,6 +1,6 @@
 """Applies a binary operator at a place in the code, and reports it."""
 
-from cudascope.analysis.dataflow import lane_masks, memory
+from cudascope.analysis.dataflow import lane_masks, lattice, memory
 from cudascope.analysis.dataflow.arithmetic import splitting
 from cudascope.analysis.dataflow.events import Operation
 from cudascope.analysis.dataflow.machine import Machine
@@ -29,7 +29,7 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
     if left.type.of_class or right.type.of_class:
         if overloaded := m.special_member(op, left, site, right):
             return overloaded
-        left, right = m.as_number(left, site), m.as_number(right, site)
+        left, right = (lattice.whole(m.as_number(each, site)) for each in (left, right))
     if op in ("|", "<<") and left.flags & THREAD and (done := _as_split(m, op, left, right, site)):
         return done
     result = m.math.binary(op, left, right)

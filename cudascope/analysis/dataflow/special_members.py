@@ -9,7 +9,7 @@ import re
 from cudascope.analysis.dataflow import calls, classes, types
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.functions import Argument
-from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.machine import TO_POINTER, Machine
 from cudascope.analysis.dataflow.values import Function, Place, Site, Type, Value, local
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
@@ -21,7 +21,7 @@ _CONVERSION = re.compile(r"\boperator\s+(?:const\s+)?(?:std::)?(\w+(?: \w+)*)\s*
 def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value) -> Value | None:
     """The result of an object's member, or None if it has none to follow.
 
-    `name` is `~`, an operator, or "" for the conversion to an integer.
+    `name` is `~`, an operator, "" for the conversion to an integer, or `TO_POINTER`.
     """
     symbol, of_class = owner.type.symbol, owner.type.of_class
     if symbol is None or m.is_host:
@@ -59,7 +59,10 @@ def _members(m: Machine, owner: Symbol) -> dict[str, tuple[tuple[Symbol, ...], T
     for name in sorted(each for each in names if each.startswith(("~", "operator"))):
         members = tuple(s for s in m.names.own_members(owner, name) if s.kind is FUNCTION)
         is_active = any(each in m.active for each in members)
-        if name[0] == "~" or (not name[-1].isalnum() and name[-1] != "_"):
+        if name.endswith("*") and name != "operator*":
+            if is_active:
+                found.setdefault(TO_POINTER, (members, None))
+        elif name[0] == "~" or (not name[-1].isalnum() and name[-1] != "_"):
             if is_active:
                 found["~" if name[0] == "~" else name.removeprefix("operator")] = members, None
         elif members and (is_active or not classes.is_generic(owner)):

@@ -4,13 +4,22 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import gotos, lattice, memory, operators, types
+from cudascope.analysis.dataflow import (
+    gotos,
+    lattice,
+    macro_heads,
+    memory,
+    operators,
+    threads,
+    types,
+)
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.dead_paths import is_judged_if_dead
 from cudascope.analysis.dataflow.events import Branch, Sync
 from cudascope.analysis.dataflow.flow import Exit, Target
 from cudascope.analysis.dataflow.machine import DeadlineError, Machine
+from cudascope.analysis.dataflow.macro_heads import Trailing
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.values import (
     BOOL,
@@ -30,12 +39,32 @@ _Group = tuple[int, list[ir.Node]]
 
 
 def block(m: Machine, node: ir.Block) -> Value:
-    count = len(m.declared)
-    value = run(m, node)
+    count, trailing = len(m.declared), m.trailing
+    if trailing and macro_heads.is_missing(m.scope.symbol, node):
+        value = _trailing(m, trailing)
+    else:
+        value = run(m, node)
     if m.has_destructors:
         m.destroy(count)
     m.forget(count)
     return value
+
+
+def _trailing(m: Machine, trailing: Trailing) -> Value:
+    """Runs the body of a macro's loop or branch, in which that macro may be used again."""
+    calls, m.calls, m.trailing = m.calls, trailing.calls, trailing.outer
+    value = m.within(trailing.scope, _statement, m, trailing.statement)
+    m.calls, m.trailing = calls, trailing
+    return value
+
+
+def _after_macro(m: Machine, node: ir.If) -> Value:
+    """Runs a macro's use, and the next statement: as its body, or else after it."""
+    outer = m.trailing
+    m.trailing = trailing = Trailing(node.test, node.then, m.scope, list(m.calls), outer)
+    _statement(m, node.test)
+    m.trailing = outer
+    return VOID if trailing.is_taken else _statement(m, node.then)
 
 
 def run(m: Machine, node: ir.Node) -> Value:
@@ -72,6 +101,8 @@ def _matters_if_dead(m: Machine, node: ir.Node) -> bool:
 
 
 def _is_macro(m: Machine, node: ir.Node) -> bool:
+    if type(node) is ir.If and node.keyword == "macro":
+        return _is_macro(m, node.test) or _is_macro(m, node.then)
     name = node.name if isinstance(node, ir.Call) else getattr(node, "id", "")
     return bool(m.names.macros(name, m.scope.function.file))
 
@@ -87,7 +118,7 @@ def _groups(m: Machine, node: ir.Block) -> list[_Group]:
             own = branch_at(symbol.file, node.at)
             runs = groupby(statements, lambda item: branch_at(symbol.file, item.at))
             found = [(-1 if branch == own else branch, list(items)) for branch, items in runs]
-        m.syntax[node] = found
+        found = m.syntax[node] = [(at, macro_heads.paired(symbol, items)) for at, items in found]
     return found
 
 
@@ -136,10 +167,12 @@ def alias(m: Machine, node: ir.Alias) -> Value:
 def branch(m: Machine, node: ir.If) -> Value:
     if node.keyword == "goto":
         return _up_to_label(m, node)
+    if node.keyword == "macro":
+        return _after_macro(m, node)
     count = len(m.declared)
     test = run(m, node.test)
     if node.keyword == "switch":
-        _switch(m, node, test)
+        _switch(m, node, threads.named_width(m, node.test, test))
     else:
         _if(m, node, operators.condition(m, test, node.test))
     m.forget(count)
@@ -162,7 +195,7 @@ def _if(m: Machine, node: ir.If, test: Value) -> None:
     is_skipped = test.truth is False and node.otherwise is None and node.keyword != "constexpr"
     if is_skipped and not _matters_if_dead(m, node.then):
         return
-    mark, site = m.mark(), m.site(node)
+    mark, site = m.mark(), m.statement_site(node)
     guards, exits = [], []
     for outcome, side in ((True, node.then), (False, node.otherwise)):
         guards.append(Guard(site, test, outcome))

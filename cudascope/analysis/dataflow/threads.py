@@ -13,6 +13,8 @@ from cudascope.analysis.dataflow.uniformity import (
     THREAD_Z,
 )
 from cudascope.analysis.dataflow.values import INT, UNSIGNED, Record, Site, Source, Value, constant
+from cudascope.analysis.gpu.warp_names import is_named
+from cudascope.model import ir
 
 AXES = ("x", "y", "z")
 VECTORS = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
@@ -73,3 +75,13 @@ def width(m: Machine, site: Site, name: str) -> Value:
     """The hardware's warp width."""
     lanes = 64 if m.holds(m.wide) else 32
     return replace(constant(lanes, INT), sources=frozenset({Source("width", site, name, lanes)}))
+
+
+def named_width(m: Machine, node: ir.Node, value: Value) -> Value:
+    """An unknown that is named as a width is the hardware's, in host code that provides for 64."""
+    while type(node) is ir.Block and len(node.items) == 1:
+        node = node.items[0]
+    name = getattr(node, "id", "") or getattr(node, "field", "") or getattr(node, "name", "")
+    is_width = m.is_host and value.constant is None and is_named(name, "width")
+    is_width = is_width and "64" in m.scope.symbol.definition.mentions.split()
+    return width(m, m.site(node), name) if is_width else value

@@ -107,7 +107,7 @@ def constant_loop(m: Machine, node: ir.Loop) -> bool:
     """Runs a loop that only computes with known integers. Returns whether it did."""
     names, variables = _arithmetic_on(m, node), m.scope.variables
     held = [memory.held(m, p) for n in names if (p := variables.get(n)) and type(p.root) is Cell]
-    if not node.test or not held or any(each.constant is None for each in held):
+    if m.trailing or not node.test or not held or any(each.constant is None for each in held):
         return False
     mark, events, literals = m.mark(), len(m.events), NONE
     for turn in range(_MOST_TURNS):

@@ -57,9 +57,7 @@ class Given:
         Only the first such argument is split, since a second may depend on the same test.
         """
         for at, value in self.values.items():
-            options = value.term.operands if value.term and _is_choice(value) else ()
-            is_few = 0 < len(options) <= _MOST_CHOICES and at[0] == ARGUMENT and at in positions
-            if is_few and all(each.constant is not None for each in options):
+            if at[0] == ARGUMENT and at in positions and (options := _options(value)):
                 return [self._with(value, each) for each in options]
         return [self]
 
@@ -126,6 +124,13 @@ def _is_choice(value: Value) -> bool:
     return value.term is not None and value.term.op == "join" and value.high < 1 << 31
 
 
+def _options(value: Value) -> tuple[Value, ...]:
+    """The few constants that it is one of. With a 64 among them, it may follow the hardware."""
+    found = value.term.operands if value.term and _is_choice(value) else ()
+    is_fixed = all(each.constant not in (None, 64) for each in found)
+    return found if is_fixed and len(found) <= _MOST_CHOICES else ()
+
+
 def configs_of(launches: Sequence[Given]) -> int:
     return reduce(or_, (each.configs for each in launches))
 
@@ -159,7 +164,7 @@ def common(launches: Sequence[Given], site: Site) -> tuple[tuple[Value, ...], ..
             value = unknown(values[0].type if is_one_type and kind != TEMPLATE else UNTYPED, flags)
         if kind == BLOCK:
             value = _extent(value)
-        if not is_same or any(at in each.open for each in launches):
+        if not is_same or _options(values[0]) or any(at in each.open for each in launches):
             value.sources |= {Source("input", site, *at)}
         found[kind].append(value)
     return tuple(tuple(values) for values in found.values())

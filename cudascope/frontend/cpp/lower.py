@@ -26,6 +26,7 @@ _TRAILING_RESULT = re.compile(
 _COLON = re.compile(r"(?<!:):(?!:)")
 _WITH_ARGUMENTS = re.compile(r"\w++\s*+<\s*+>")
 _ACCESS = re.compile(r"(?>\s*+(?:public|protected|private|virtual)\b)++")
+_CONTROL = re.compile(r"\s*+(?:if|for|while|switch)\b")
 _DECLARES = re.compile(r"__global__|\b(?:template|struct|class|namespace|operator)\b")
 
 
@@ -216,7 +217,7 @@ def _macro(definition: Definition) -> ir.Code:
     if not text.strip():
         return ir.Code(ir.Block(at, at, ()), params)
     forms = [("void f(){", ";}")]
-    if ";" not in text:
+    if ";" not in text and not _CONTROL.match(text):
         # As a statement, `a * b` would be read as a declaration.
         forms = [("void f(){(", ");}"), *forms, ("void f(){", " _;}")]
     if _DECLARES.search(text):

@@ -80,6 +80,7 @@ _STRAY_MACROS = [
 #: After a macro that is a whole statement: a new line that declares nothing of that type.
 _NEXT_STATEMENT = re.compile(
     rf"[ \t]*+[\r\n]\s*+[\w{{}}](?!\w*+\s*+[=;,\[])|\s++return\b|(?:\s++{_MACRO}){{3}}"
+    r"|\s++\{[^{};]{0,400}+;"
 )
 _MACRO_CALL = re.compile(
     r"[;{})e](?:(?<!e)|(?<=\belse)\b)\s*+(?=([A-Z]\w++|[^\W_]*+_\w++)[ \t]*+\()"

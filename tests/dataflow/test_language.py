@@ -1,0 +1,98 @@
+"""The interpreter reads C++ as a compiler does, in the forms that carry no single value."""
+
+import pytest
+from spellings import rules_in_each
+
+LEADER = """__global__ void k@(int *v%s) {
+  int job = 0;
+  %s job = atomicAdd(v, 1);
+  v[threadIdx.x] = __shfl_sync(~0ull, job, 0);
+}
+"""
+TREE = """__global__ void k@(float2 *v) {
+  float2 s = v[threadIdx.x];
+  %s
+  if (threadIdx.x %% warpSize == 0) v[blockIdx.x] = s;
+}
+"""
+STEP = "s.x += __shfl_down_sync(~0ull, s.x, d);"
+BY_ARGUMENT = LEADER % (", int w", "if (threadIdx.x % w == 0)")
+BY_TEMPLATE = "template <int W> " + LEADER % ("", "if (threadIdx.x % W == 0)")
+STRIDE = "#define EACH@(i, n) for (int i = threadIdx.x; i < (n); i += blockDim.x)\n"
+BARRIER = "__global__ void k@(int *v, int n) { %s }\n"
+
+
+def leader(head, before=""):
+    return f"{before}\n{LEADER % ('', head)}"
+
+
+MIXED = {
+    "operators as words": leader("if (not (threadIdx.x bitand 31) and v)"),
+    "digits": leader("if (threadIdx.x % std::numeric_limits<unsigned>::digits == 0)"),
+    "power by a loop": leader(
+        "if (threadIdx.x % power@(5) == 0)",
+        "constexpr int power@(int n) { int r = 1; while (n--) r *= 2; return r; }",
+    ),
+    "length of an array": leader(
+        "char lanes[32]; if (lane@(lanes) == 0)",
+        "template <int N> __device__ int lane@(char (&)[N]) { return threadIdx.x % N; }",
+    ),
+    "macro for a branch": leader("IF_LANE@(0)", "#define IF_LANE@(i) if (threadIdx.x % 32 == i)"),
+    "fields of a vector": TREE % f"for (int d = 16; d; d /= 2) {STEP}",
+    "macro for a loop": "#define STEPS@(i) for (int i = 16; i; i /= 2)\n"
+    + TREE % f"STEPS@(d) {{ {STEP} }}",
+    "choice on the host": BY_ARGUMENT
+    + "void run@(int *v, bool big) { k@<<<1, 256>>>(v, big ? 32 : 16); }",
+}
+NOT_MIXED = {
+    "choice by vendor": BY_ARGUMENT
+    + "void run@(int *v, bool amd) { k@<<<1, 256>>>(v, amd ? 64 : 32); }",
+    "dispatch on the width": BY_TEMPLATE
+    + """void run@(int *v, const Device &d) {
+      if (d.warp_size == 64) k@<64><<<1, 256>>>(v); else k@<32><<<1, 256>>>(v);
+    }""",
+    "static that is written": leader("static int w = 32; w = warpSize; if (threadIdx.x % w == 0)"),
+}
+DIVERGENT = {
+    "braces": STRIDE + BARRIER % "EACH@(i, n) { __syncthreads(); }",
+    "no braces": STRIDE + BARRIER % "EACH@(i, n) __syncthreads();",
+    "through a second macro": f"{STRIDE}#define ALL@(i) EACH@(i, n)\n"
+    + BARRIER % "ALL@(i) { __syncthreads(); }",
+    "inside itself": STRIDE
+    + BARRIER % "EACH@(i, n) { EACH@(j, n) { v[j] = i; } __syncthreads(); }",
+}
+NOT_DIVERGENT = {
+    "after the body": STRIDE + BARRIER % "EACH@(i, n) { v[i] = 0; } __syncthreads();",
+    "after a semicolon": STRIDE + BARRIER % "EACH@(i, n); __syncthreads();",
+    "after a whole statement": "#define CLEAR@(i) if (threadIdx.x < i) v[i] = 0;\n"
+    + BARRIER % "CLEAR@(n)\n __syncthreads();",
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "faults", "twins"),
+    [("warp-size-mixed", MIXED, NOT_MIXED), ("divergent-barrier", DIVERGENT, NOT_DIVERGENT)],
+    ids=["widths", "barriers"],
+)
+def test_only_the_faults_are_found(scan, rule, faults, twins):
+    found = rules_in_each(scan, faults | twins)
+    assert {name for name, rules in found.items() if rule in rules} == set(faults)
+
+
+def test_a_loop_from_a_macro_is_reported_at_each_use(scan):
+    kernels = (BARRIER.replace("@", n) % "EACH(i, n) { __syncthreads(); }" for n in "12")
+    result = scan(STRIDE.replace("@", "") + "".join(kernels))
+    found = [each for each in result.findings if each.rule == "divergent-barrier"]
+    assert [each.location.line for each in found] == [2, 3]
+
+
+def test_shared_memory_comes_through_a_conversion(scan):
+    result = scan("""template <class T> struct Shared {
+      __device__ operator T *() { extern __shared__ int raw[]; return (T *)raw; }
+    };
+    __global__ void k(int *v) {
+      int *s = Shared<int>();
+      s[threadIdx.x] = v[threadIdx.x];
+      v[threadIdx.x] = s[threadIdx.x + 1];
+    }""")
+    assert "unsynced-shared-exchange" in {each.rule for each in result.findings}
