@@ -388,11 +388,27 @@ def carried(carrier, type, value, use):
     return code.replace("TYPE", type).replace("VALUE", value)
 
 
-def rules_in_each(scan, sources, **options):
-    """Scans named sources together, and gives the ids of the rules that fire in each."""
+def findings_in_each(scan, sources, **options):
+    """Scans named sources together, and gives the findings of each."""
     files = {f"{n}.cu": code.replace("@", str(n)) for n, code in enumerate(sources.values())}
-    result = scan(files, all=True, **options)
-    return {
-        name: {each.rule for each in result.findings if each.location.file == file}
-        for name, file in zip(sources, files, strict=True)
-    }
+    found = {file: [] for file in files}
+    for finding in scan(files, all=True, **options).findings:
+        found[finding.location.file].append(finding)
+    return dict(zip(sources, found.values(), strict=True))
+
+
+def rules_in_each(scan, sources, **options):
+    """The ids of the rules that fire in each source."""
+    found = findings_in_each(scan, sources, **options)
+    return {name: {each.rule for each in findings} for name, findings in found.items()}
+
+
+def labelled(scan, labels, sources):
+    """The sources that have a finding with one of the labels: `RULE`, or `RULE FACT=VALUE`."""
+
+    def has_label(finding):
+        facts = (f"{finding.rule} {fact}={value}" for fact, value in finding.facts.items())
+        return not labels.isdisjoint([finding.rule, *facts])
+
+    found = findings_in_each(scan, sources)
+    return [name for name, findings in found.items() if any(map(has_label, findings))]

@@ -17,6 +17,7 @@ from cudascope.program.callgraph.build import CallGraph
 from cudascope.program.callgraph.edges import EdgeFinder
 from cudascope.program.callgraph.reachability import FileReach, Reach, reach_by_file
 from cudascope.program.files import HOST, Symbol
+from cudascope.program.walks import closure
 from cudascope.program.word_index import BY_PLACE
 
 _NO_CODE = (Kind.OTHER, Kind.PROTOTYPE)
@@ -106,21 +107,22 @@ class KernelContext(SemanticContext):
         found = filter(self.is_analysed, sorted(symbols, key=BY_PLACE))
         return [s for s in found if self.is_device(s) or s in self.program.lambda_hosts]
 
-    def is_device(self, symbol: Symbol, depth: int = 0) -> bool:
+    def is_device(self, symbol: Symbol) -> bool:
         """Whether a symbol is device code, or a macro, type or value that device code uses."""
         if symbol not in self._device:
-            program = self.program
-            found = program.specifiers.space(symbol) != HOST or self.reach.has(symbol)
-            self._device[symbol] = found
-            if not found and symbol.kind is Kind.MACRO and depth < 8:
-                users = program.mentions.of([symbol.name])
-                self._device[symbol] = any(
-                    user.kind in (Kind.FUNCTION, Kind.MACRO)
-                    and symbol in program.names.macros(symbol.name, user.file)
-                    and self.is_device(user, depth + 1)
-                    for user in users
-                )
+            found = self._device[symbol] = self._runs_on_device(symbol)
+            if not found and symbol.kind is Kind.MACRO:
+                macros = closure(symbol, [symbol], lambda each: self._users(each, Kind.MACRO))
+                users = (user for m in macros for user in (m, *self._users(m, Kind.FUNCTION)))
+                self._device[symbol] = any(map(self._runs_on_device, users))
         return self._device[symbol]
+
+    def _runs_on_device(self, symbol: Symbol) -> bool:
+        return self.program.specifiers.space(symbol) != HOST or self.reach.has(symbol)
+
+    def _users(self, macro: Symbol, kind: Kind) -> list[Symbol]:
+        users = (user for user in self.program.mentions.of([macro.name]) if user.kind is kind)
+        return [u for u in users if macro in self.program.names.macros(macro.name, u.file)]
 
     def is_gpu_code(self, symbol: Symbol) -> bool:
         """Whether a symbol has to do with CUDA at all. A repository may hold other back ends."""

@@ -1,13 +1,15 @@
 """What a scan counted, what it left out, and what it couldn't see."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.launches.template_arguments import passed_to, unresolved_call
 from cudascope.assess.frameworks import FRAMEWORKS, framework_notes
 from cudascope.model.assessment import BlindSpot, Coverage, LeftOut
-from cudascope.program.files import File
+from cudascope.program.files import File, Symbol
 from cudascope.program.word_index import BY_PLACE
 from cudascope.sources.kinds import OUTSIDE
 from cudascope.targets import library_of_header
@@ -23,11 +25,13 @@ def coverage(context: Context) -> Coverage:
         f.scope for f in program.files if not f.counted and f.scope != OUTSIDE and f.has_cuda
     )
     kernels = Counter(kernel.symbol.file.scope for kernel in program.left_out)
+    reads = list(context.runner.memo.all_reads())
     spots = {
         *program.blind_spots,
         *context.launches.unresolved,
         *_gaps(counted),
-        *_unparsed(context),
+        *_unparsed(context, _analysed(context, (each.damaged for each in reads))),
+        *_cut_short(_analysed(context, (each.cut_short for each in reads))),
         *_absent_includes(context),
         *_template_calls(context),
     }
@@ -60,10 +64,23 @@ def _gaps(files: list[File]) -> Iterator[BlindSpot]:
                 yield BlindSpot("unparsed", file.path, file.line(note.at), note.value)
 
 
-def _unparsed(context: Context) -> Iterator[BlindSpot]:
+def _analysed(context: Context, ids: Iterable[Iterable[int]]) -> list[Symbol]:
+    symbols = map(context.program.symbol, set[int]().union(*ids))
+    return sorted(filter(context.is_analysed, symbols), key=BY_PLACE)
+
+
+def _cut_short(symbols: list[Symbol]) -> Iterator[BlindSpot]:
+    """One blind spot for each file, since a template library has many such definitions in a row."""
+    for _, group in groupby(symbols, key=attrgetter("file")):
+        first, *others = group
+        more = f" and in {len(others)} more of this file's definitions" if others else ""
+        reason = f"a value in `{first.title}`{more} has too many sources or uses to follow"
+        yield BlindSpot("value", first.location.file, first.location.line, reason)
+
+
+def _unparsed(context: Context, damaged: list[Symbol]) -> Iterator[BlindSpot]:
     program = context.program
-    damaged = sorted(map(program.symbol, context.runner.memo.damaged()), key=BY_PLACE)
-    for symbol in filter(context.is_analysed, damaged):
+    for symbol in damaged:
         for at, end in program.body(symbol).code.unparsed:
             where = symbol.locate(at, end)
             file = symbol.place(at).file

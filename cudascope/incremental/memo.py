@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from cudascope.incremental.codec import Codec
+from cudascope.incremental.snapshot import CachedResult
 from cudascope.incremental.table import Summary, Table
 from cudascope.incremental.trace import Reads, Trace
 
@@ -52,15 +53,13 @@ class QueryMemo:
             self._tables[name] = Table(name, data, summary, self.trace, self.codec), reads
         return self._tables[name][0]
 
-    def damaged(self) -> set[int]:
-        """The ids of the partly parsed definitions that the answers used so far were made from."""
-        found: set[int] = set()
+    def all_reads(self) -> Iterator[Reads | CachedResult]:
+        """The reads that the answers used so far were made from."""
         pending, tables = [self.trace.reads], set[str]()
         while pending:
             for reads in pending.pop().with_inner():
-                found.update(reads.damaged)
+                yield reads
                 for name in reads.keys.keys() - tables:
                     tables.add(name)
                     self.table(name)
                     pending.append(self._tables[name][1])
-        return found

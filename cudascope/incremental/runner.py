@@ -158,6 +158,7 @@ class Runner:
             total.words.update(reads.words)
             total.stems.update(reads.stems)
             total.damaged.update(reads.damaged)
+            total.cut_short.update(reads.cut_short)
             for name, keys in reads.keys.items():
                 total.keys[name].update(keys)
         labels = {name: self._labels(total.keys[name]) for name in sorted(total.keys)}
@@ -167,6 +168,7 @@ class Runner:
             sorted(total.words),
             sorted(total.stems),
             sorted(total.damaged),
+            sorted(total.cut_short),
             labels,
             self._answers(labels),
         )

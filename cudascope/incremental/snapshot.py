@@ -19,6 +19,7 @@ class CachedResult(Struct, frozen=True, eq=False, array_like=True, gc=False):
     words: list[str]
     stems: list[str]
     damaged: list[int]
+    cut_short: list[int]
     keys: dict[str, list[str]]
     answers: bytes
 

@@ -10,7 +10,7 @@ from cudascope.incremental.snapshot import CachedResult
 class Reads:
     """The inputs of one query or batch. Files and symbols stand as their ids."""
 
-    __slots__ = ("damaged", "files", "inner", "keys", "stems", "words")
+    __slots__ = ("cut_short", "damaged", "files", "inner", "keys", "stems", "words")
 
     def __init__(self) -> None:
         #: For each file, the offset up to which it was read, beyond the names and heads that it
@@ -24,6 +24,8 @@ class Reads:
         self.keys: defaultdict[str, set[Hashable]] = defaultdict(set)
         #: The definitions that were read although part of them didn't parse.
         self.damaged: set[int] = set()
+        #: The definitions about which a question ran out of budget.
+        self.cut_short: set[int] = set()
         #: The reads of the queries whose answers were used. A reference makes a hit cheap.
         self.inner: set[Reads | CachedResult] = set()
 

@@ -27,6 +27,17 @@ RESULT_STEPS = 500
 #: Callers of one host function, and levels of them, that are read for a launch's arguments.
 CALLERS = 48
 CALLER_LEVELS = 4
+#: Steps and levels of one question about a value, a type or a call, outside the interpreter.
+WALK_STEPS = 4_000
+WALK_DEPTH = 120
+#: The overloads, definitions, types or values of one expression that such a question follows.
+ALTERNATIVES = 12
+#: The definitions that are read for the uses of one global or field.
+READERS = 200
+#: Calls of wrappers that are followed for the launches of one function.
+WRAPPER_CALLS = 20_000
+#: Levels of fields and elements within one variable.
+FIELDS = 6
 #: Declarations in one file.
 DEFINITIONS = 200_000
 #: Bits in a computed constant.

@@ -25,6 +25,7 @@ class Body:
         self.symbol = symbol
         self.code = code
         self._changes: dict[Local, bool] = {}
+        self._uses: dict[Local, list[ir.Name]] = {}
 
     @cached_property
     def nodes(self) -> list[ir.Node]:
@@ -93,15 +94,24 @@ class Body:
         ]
 
     @cached_property
-    def constructions(self) -> list[ir.Call]:
-        """Each `T object(args);`, as the call `object.T(args)`."""
-        found = []
+    def constructions(self) -> dict[ir.Node, ir.Call]:
+        """Each `T object(args);` as the call `object.T(args)`, by its arguments."""
+        found: dict[ir.Node, ir.Call] = {}
         for decl in self.all(ir.Decl):
             if isinstance(decl.value, ir.Items):
                 made = ir.Name(decl.at, decl.end, decl.name)
                 method = ir.Member(decl.at, decl.end, made, decl.type.name.id)
-                found.append(ir.Call(decl.at, decl.value.end, method, decl.value.items))
+                found[decl.value] = ir.Call(decl.at, decl.value.end, method, decl.value.items)
         return found
+
+    def type_made(self, items: ir.Items) -> ir.Type | None:
+        """The type that a braced list makes, or of whose objects it is an array."""
+        for holder in self.ancestors(items):
+            if isinstance(holder, ir.Decl | ir.Cast):
+                return holder.type
+            if not isinstance(holder, ir.Items):
+                return self.code.result if isinstance(holder, ir.Jump) else None
+        return None
 
     @cached_property
     def _locals(self) -> dict[str, list[tuple[Local, int, int]]]:
@@ -157,7 +167,9 @@ class Body:
         return self.names.get(name, [])
 
     def uses(self, local: Local) -> list[ir.Name]:
-        return [name for name in self.named(local.name) if local in self.binding(name)]
+        if local not in self._uses:
+            self._uses[local] = [n for n in self.named(local.name) if local in self.binding(n)]
+        return self._uses[local]
 
     @cached_property
     def stores(self) -> dict[str, list[ir.Assign]]:
@@ -190,17 +202,40 @@ class Body:
         ]
 
     def may_change(self, local: Local) -> bool:
-        """Whether the local is assigned to, or its address taken. Each of its uses asks this."""
+        """Whether the local is assigned to, or lent. Each of its uses asks this."""
         if local not in self._changes:
-            parents = (self.parents.get(use) for use in self.uses(local))
-            is_lent = any(isinstance(parent, ir.Unary) and parent.op == "&" for parent in parents)
-            self._changes[local] = is_lent or bool(self.assignments(local))
+            self._changes[local] = self.is_lent(local) or bool(self.assignments(local))
         return self._changes[local]
+
+    def is_lent(self, local: Local) -> bool:
+        """Whether a local's address is taken, or a reference that can change it is bound to it."""
+        return local in self._lent
+
+    @cached_property
+    def _lent(self) -> set[Local]:
+        references = (d for d in self.all(ir.Decl) if {"&", "const"} & set(d.type.words) == {"&"})
+        given = [each.operand for each in self.all(ir.Unary) if each.op == "&"]
+        given += (each.value for each in references if each.value)
+        return {
+            local for name in given if isinstance(name, ir.Name) for local in self.binding(name)
+        }
 
     def may_write(self, name: str) -> bool:
         """Whether a variable or a part of it is assigned to, or has its address taken."""
         lent = (root_name(each) for each in self.all(ir.Unary) if each.op == "&")
         return name in self.stores or any(root and root.id == name for root in lent)
+
+    def is_initialised_member(self, name: ir.Name) -> bool:
+        """Whether it names a member in a constructor's list, as the first of `size(size)` does."""
+        initialisers = self.code.body.items[: self.code.initialisers]
+        return any(isinstance(each, ir.Assign) and each.target is name for each in initialisers)
+
+    def lambdas_called(self, call: ir.Call) -> list[ir.Lambda]:
+        """The lambda that a call runs, if it is written in place or is a local's value."""
+        callee = call.callee
+        holders = self.binding(callee) if isinstance(callee, ir.Name) else ()
+        values = (callee, *(each.value for each in holders if isinstance(each, ir.Decl)))
+        return [each for each in values if isinstance(each, ir.Lambda)]
 
     def lambda_arguments(self, param: ir.Decl) -> list[tuple[ir.Node, ir.Call]]:
         """What calls of a local lambda pass for one of its parameters."""
@@ -224,6 +259,10 @@ def _collect(nodes: tuple[ir.Node | None, ...], found: list[ir.Node]) -> None:
             found.append(node)
             if type(node) is not ir.Name or node.owner or node.args:
                 _collect(node.children(), found)
+
+
+def returned_by(closure: ir.Lambda) -> list[ir.Node]:
+    return [each.value for each in ir.walk(closure.body) if type(each) is ir.Jump and each.value]
 
 
 def without_casts(node: ir.Node) -> ir.Node:

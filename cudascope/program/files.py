@@ -210,6 +210,11 @@ class Symbol:
         elif read.get(file.id, -1) < end:
             read[file.id] = end
 
+    def note_cut_short(self) -> None:
+        """Records that a question about this definition ran out of budget."""
+        self.note_read()
+        self.file.trace.reads.cut_short.add(self.id)
+
     @property
     def stored_id(self) -> int:
         """The id, for a cached result. It reads the file, since an edit may renumber that."""

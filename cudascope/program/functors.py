@@ -6,7 +6,8 @@ has the form that the launchers ask for.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import TypeVar
 
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -17,6 +18,7 @@ from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.specifiers import Specifiers
 from cudascope.program.resolve.lookup import Names
 from cudascope.program.resolve.parameters import parameter_types
+from cudascope.program.walks import closure
 from cudascope.program.word_index import BY_PLACE, WordIndex
 
 _DATA = grammar("cuda")["functors"]
@@ -24,7 +26,11 @@ _DATA = grammar("cuda")["functors"]
 LAUNCHERS: dict[str, str] = _DATA["launchers"]
 _NAMESPACE: str = _DATA["namespace"]
 _PARAMETERS = [re.compile(pattern) for pattern in _DATA["parameters"]]
-_MAX_NAMES = 200
+
+#: Where a name is written: a definition, or a frame of one.
+Scope = TypeVar("Scope", bound=Hashable)
+#: The types that a local name stands for, or else the definitions that the name means.
+Meaning = tuple[Sequence[tuple[ir.Node, Scope]], Sequence[Symbol]]
 
 
 def is_launcher(name: ir.Name) -> bool:
@@ -63,7 +69,7 @@ class Functors:
         hosts = {s for mention in spelled for s in mentions.exactly(mention) if s.kind is FUNCTION}
         for host in sorted(hosts, key=BY_PLACE):
             for name in filter(is_launcher, body(host).all(ir.Name)):
-                for kind in self._classes(name.args[0], host):
+                for kind in functors_of(name, host, host, self._meaning, self._aliased):
                     self._add([kind], names.members(kind, LAUNCHERS[name.id]))
 
     def _add(self, classes: Sequence[Symbol], methods: Sequence[Symbol]) -> None:
@@ -83,27 +89,41 @@ class Functors:
         types = parameter_types(written)
         return len(types) == len(_PARAMETERS) and all(map(re.fullmatch, _PARAMETERS, types))
 
-    def _classes(self, argument: ir.Node, host: Symbol) -> Iterator[Symbol]:
-        """What a template argument names, through aliases, adapters and `std::conditional`."""
-        pending = [(argument, host)]
-        for _ in range(_MAX_NAMES):
-            if not pending:
-                return
-            node, user = pending.pop()
-            name = node.name if isinstance(node, ir.Type) else node
-            if not isinstance(name, ir.Name):
-                continue
-            if bound := self._body(user).binding(name):
-                pending += [(each.type, user) for each in bound if isinstance(each, ir.Alias)]
-                continue
-            found = self._names.lookup(name.qualified, user)
-            yield from (symbol for symbol in found if symbol.kind is TYPE)
-            for alias in (symbol for symbol in found if symbol.kind is ALIAS):
-                pending += [(each.type, alias) for each in self._body(alias).all(ir.Alias)]
-            pending += [(each, user) for each in arguments_passed_on(name, found)]
+    def _meaning(self, name: ir.Name, user: Symbol) -> Meaning[Symbol]:
+        if bound := self._body(user).binding(name):
+            return [(each.type, user) for each in bound if isinstance(each, ir.Alias)], ()
+        return (), self._names.lookup(name.qualified, user)
+
+    def _aliased(self, alias: Symbol) -> tuple[Body, Symbol]:
+        return self._body(alias), alias
 
 
-def arguments_passed_on(name: ir.Name, symbols: Sequence[Symbol]) -> tuple[ir.Node, ...]:
+def functors_of(
+    launcher: ir.Name,
+    host: Symbol,
+    scope: Scope,
+    meaning: Callable[[ir.Name, Scope], Meaning[Scope]],
+    aliased: Callable[[Symbol], tuple[Body, Scope]],
+) -> list[Symbol]:
+    """The classes that a launcher is given, through aliases, adapters and `std::conditional`."""
+    classes: list[Symbol] = []
+
+    def steps(written: tuple[ir.Node, Scope]) -> Iterator[tuple[ir.Node, Scope]]:
+        node, user = written
+        name = node.name if isinstance(node, ir.Type) else node
+        if isinstance(name, ir.Name):
+            given, symbols = meaning(name, user)
+            classes.extend(symbol for symbol in symbols if symbol.kind is TYPE)
+            yield from given
+            for body, inner in (aliased(symbol) for symbol in symbols if symbol.kind is ALIAS):
+                yield from ((each.type, inner) for each in body.all(ir.Alias))
+            yield from ((each, user) for each in _passed_on(name, symbols))
+
+    list(closure(host, [(launcher.args[0], scope)], steps))
+    return classes
+
+
+def _passed_on(name: ir.Name, symbols: Sequence[Symbol]) -> tuple[ir.Node, ...]:
     """The template arguments that may be the functor, where a name is not the functor itself."""
     if symbols:
         return name.args if all(s.kind is TYPE and _is_adapter(s) for s in symbols) else ()

@@ -69,7 +69,6 @@ _DESCRIPTIONS = {
     "half": "a 16-bit float", "float": "a float", "double": "a double", "vector": "a vector",
     "unknown": "a value",
 }  # fmt: skip
-_MAX_CALLERS = 24
 _MAX_RELATED = 4
 
 
@@ -123,7 +122,7 @@ def _callers_with(context: Context, atomic: Atomic, kind: str) -> list[RelatedLo
         return []
     found = [
         related_at(entered.caller, entered.site, f"called with {_DESCRIPTIONS[kind]}")
-        for entered in context.resolver.callers(atomic.frame.symbol)[:_MAX_CALLERS]
+        for entered in context.resolver.callers(atomic.frame.symbol)
         if entered.caller
         and entered.site
         and kind in map(kind_of, context.types.of(atomic.operand, entered, merge_callers=True))

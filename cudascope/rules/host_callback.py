@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.calls import CallIn, calls_from, calls_in
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -45,7 +46,6 @@ _BLOCKING = (
     "cudaDeviceSynchronize", "cudaStreamSynchronize", "cudaEventSynchronize", "cudaStreamDestroy",
     "cudaEventDestroy", "cuMemFree", "cuMemAlloc", "cuMemcpy", "cuStreamSynchronize",
 )  # fmt: skip
-_MOST_LEVELS = 2
 
 
 def _by_call(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
@@ -59,41 +59,34 @@ def callback_calls(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     for enqueue in frame.body.all(ir.Call):
         if enqueue.name not in _ENQUEUERS or len(enqueue.args) < 2:
             continue
-        for code, home in _callbacks(context, frame, without_address(enqueue.args[1])):
-            for call, caller in _blocking_calls(context, code, home, 0):
+        for code, home in _callbacks(context, frame, enqueue.args[1]):
+            for call, _, caller in _blocking_calls(context, code, home):
                 yield context.hazard(
                     CALLBACK_CALL, caller, call, f"`{call.name}` is called in a host callback.",
                     related=[related_at(frame, enqueue, "the callback is enqueued here")],
                 )  # fmt: skip
 
 
-def _blocking_calls(
-    context: Context, code: ir.Node, frame: Frame, depth: int
-) -> Iterator[tuple[ir.Call, Frame]]:
-    """Those in some code and in its helpers. A lambda in it may well run on another thread."""
-    nodes = list(ir.walk(code))
-    deferred = {id(node) for each in nodes if isinstance(each, ir.Lambda) for node in ir.walk(each)}
-    for call in (each for each in nodes if isinstance(each, ir.Call) and id(each) not in deferred):
-        if call.name.startswith(_BLOCKING):
-            yield call, frame
-        elif depth < _MOST_LEVELS:
-            callees = context.resolver.callees(call, frame)
-            # Of several overloads, the one that is meant isn't known.
-            if len(callees) == 1 and callees[0].kind is FUNCTION:
-                helper = context.resolver.frame(callees[0])
-                yield from _blocking_calls(context, helper.body.code.body, helper, depth + 1)
+def _blocking_calls(context: Context, code: ir.Node, frame: Frame) -> Iterator[CallIn]:
+    def follows(outer: CallIn, inner: CallIn) -> bool:
+        # Of several overloads, the one that is meant isn't known.
+        is_sure = len(context.resolver.callees(outer.call, outer.frame)) < 2
+        return is_sure and not inner.is_deferred and not outer.call.name.startswith(_BLOCKING)
+
+    own = [each for each in calls_in(code, frame) if not each.is_deferred]
+    found = calls_from(context.resolver, own, follows)
+    return (each for each in found if each.call.name.startswith(_BLOCKING))
 
 
 def _callbacks(context: Context, frame: Frame, given: ir.Node) -> Iterator[tuple[ir.Node, Frame]]:
     """The bodies that an argument stands for: a lambda's, or a named function's."""
-    if isinstance(given, ir.Lambda):
-        yield given.body, frame
-    elif isinstance(given, ir.Name):
-        meaning = context.resolver.resolve(given, frame)
-        for local in meaning.locals:
-            if isinstance(local, ir.Decl) and isinstance(local.value, ir.Lambda):
-                yield local.value.body, meaning.frame
-        for function in meaning.symbols:
+    for origin, scope in context.all_origins.of(given, frame):
+        node = without_address(origin)
+        if isinstance(node, ir.Lambda):
+            yield node.body, scope
+        for function in (
+            context.resolver.resolve(node, scope).symbols if type(node) is ir.Name else ()
+        ):
             if function.kind is FUNCTION:
                 home = context.resolver.frame(function)
                 yield home.body.code.body, home

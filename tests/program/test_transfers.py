@@ -178,3 +178,16 @@ def test_a_buffer_that_a_function_returns_stands_where_it_is_declared(scan):
     assert [k.neighbours for k in result.kernels] == [("make.cu::first",), ("main.cu::second",)]
     (buffer,) = (b for b in result.evidence._context.transfers.buffers if b.name == "made")
     assert (buffer.location.file, buffer.location.line) == ("make.cu", 2)
+
+
+def test_buffers_that_a_helper_cuts_from_one_pool_are_apart(scan):
+    code = """__global__ void k(float *v) { v[0] = 1; }
+    struct State { float *a, *b; };
+    void cut(char *&pool, float *&to) { size_t at = (size_t)pool & ~127; to = (float *)at; }
+    State make(char *pool) { State s; cut(pool, s.a); cut(pool, s.b); return s; }
+    void run(char *pool, float *h) {
+      State s = make(pool);
+      cudaMemcpy(s.a, h, 64, cudaMemcpyHostToDevice);
+      k<<<1, 1>>>(s.b);
+    }"""
+    assert [kernel.transfer for kernel in scan(code).kernels] == ["none"]

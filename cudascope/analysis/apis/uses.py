@@ -8,14 +8,12 @@ from cudascope.analysis.apis.spellings import CALLS_NOTHING, api_spellings, is_p
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.resolver import Frame, is_value
 from cudascope.analysis.semantics.shims import unshimmed
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.word_index import BY_PLACE
 from cudascope.targets import ApiName, lookup
-
-_MAX_ALIASES = 4
 
 
 class Mention(NamedTuple):
@@ -119,7 +117,10 @@ class ApiUses:
             yield ApiCall(api, call, frame, mask, aliases)
         elif macro.kind is Kind.MACRO and is_value(macro) and frame.body.value is name:
             mask &= self._program.branch_mask(macro)
-            for user in self._code_with([macro.name]) if len(aliases) < _MAX_ALIASES else ():
+            if len(aliases) == limits.WALK_DEPTH:
+                macro.note_cut_short()
+                return
+            for user in self._code_with([macro.name]) if macro not in aliases else ():
                 outer = self._resolver.frame(user)
                 for use in outer.body.named(macro.name):
                     if macro in self._resolver.resolve(use, outer).symbols:

@@ -83,17 +83,18 @@ def _methods(context: Context) -> Iterator[Atomic]:
     for frame in context.device_frames(_METHODS):
         for call in frame.body.all(ir.Call):
             if call.name in _METHODS and isinstance(call.callee, ir.Member):
-                for held in _held_type(call.callee.base, frame):
-                    types = {kind_of(t): t.mask for t in context.types.named(held, frame, True)}
+                holders = context.types.of(call.callee.base, frame, merge_callers=True)
+                held = [
+                    t.arguments[0]
+                    for t in holders
+                    if t.arguments and _ATOMIC_CLASS.fullmatch(t.name)
+                ]
+                if held:
+                    types = {
+                        kind_of(t): t.mask for e in held for t in context.types.named(*e, True)
+                    }
                     op = _METHODS[call.name]
                     yield Atomic(call.name, op, "device", call, call.callee.base, frame, types)
-
-
-def _held_type(holder: ir.Node, frame: Frame) -> list[ir.Node]:
-    """`T`, for an object that is made or declared here as a `cuda::atomic<T>`."""
-    locals_ = (d for n in ir.walk(holder) if isinstance(n, ir.Name) for d in frame.body.binding(n))
-    names = (n for n in ir.walk(holder, *locals_) if isinstance(n, ir.Name) and n.args)
-    return [name.args[0] for name in names if _ATOMIC_CLASS.fullmatch(name.qualified)][:1]
 
 
 def _operand_types(context: Context, call: ir.Call, frame: Frame) -> list[TypeInfo]:

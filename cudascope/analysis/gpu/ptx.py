@@ -29,7 +29,6 @@ _HEAD = re.compile(rf'\(((?>[^":]++|"{STRING_BODY}")*+)', re.DOTALL)
 _PIECE = re.compile(rf'"({STRING_BODY})"|([A-Za-z_]\w*+)', re.DOTALL)
 #: A constraint that only NVIDIA's registers meet, or a register that is written with one `%`.
 _FOREIGN_OPERAND = re.compile(r'"[=+&]*+[lfdhq]"\s*+\(|(?<!%)%[a-z]{2}')
-_MAX_MACROS = 4
 
 
 class Instruction(NamedTuple):
@@ -83,26 +82,27 @@ def instruction_of(resolver: Resolver, asm: ir.Asm, symbol: Symbol) -> Instructi
         return found
     definition = symbol.definition
     head = _HEAD.search(text_of(symbol), asm.at - definition.start, asm.end - definition.start)
-    return principal(_joined(resolver, head[1], symbol, 0)) if head else None
+    return principal(_joined(resolver, head[1], symbol)) if head else None
 
 
-def _joined(resolver: Resolver, text: str, symbol: Symbol, depth: int) -> str:
-    pieces = (
-        _value(resolver, word, symbol, depth) if word else re.sub(r"\\[nt\n]", "\n", literal)
-        for literal, word in _PIECE.findall(text)[:64]
-    )
-    return "".join(pieces)
-
-
-def _value(resolver: Resolver, word: str, symbol: Symbol, depth: int) -> str:
-    """What a macro stands for, or what the first user gives for a macro's parameter."""
-    if depth >= _MAX_MACROS:
+def _joined(resolver: Resolver, text: str, symbol: Symbol) -> str:
+    if not resolver.budget.enter(symbol):
         return ""
+    try:
+        return "".join(
+            _value(resolver, word, symbol) if word else re.sub(r"\\[nt\n]", "\n", literal)
+            for literal, word in _PIECE.findall(text)
+        )
+    finally:
+        resolver.budget.leave()
+
+
+def _value(resolver: Resolver, word: str, symbol: Symbol) -> str:
+    """What a macro stands for, or what the first user gives for a macro's parameter."""
     frame = resolver.frame(symbol)
     for param in (p for p in frame.body.code.params if p.name == word):
         for given, _ in resolver.arguments(param, frame, merge_callers=True):
             if isinstance(given, ir.Text | ir.Name):
                 return given.value if isinstance(given, ir.Text) else given.id
-    macros = resolver.program.names.macros(word, symbol.file)
-    # One level of a macro's text is enough to find the opcode, and keeps the work linear.
-    return _joined(resolver, text_of(macros[0]), macros[0], depth + 2) if macros else ""
+    macros = [each for each in resolver.program.names.macros(word, symbol.file) if each != symbol]
+    return _joined(resolver, text_of(macros[0]), macros[0]) if macros else ""

@@ -1,10 +1,8 @@
 """What a test in host code goes on to decide."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-
 from cudascope.analysis.context import Context
 from cudascope.analysis.semantics import def_use
+from cudascope.analysis.semantics.calls import CallIn, calls_from
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
@@ -14,26 +12,15 @@ KERNELS, REFUSAL, VALUE = "kernels", "refusal", "value"
 #: The test's result goes to code that isn't in the scan, or that isn't followed.
 UNSEEN = "unseen"
 
-_CALL_DEPTH = 3
+_LOGIC = ("&&", "||", "!", "==", "!=")
 _EXITS = frozenset({"exit", "_exit", "abort", "quick_exit", "terminate"})
 
 
 def picked_by(context: Context, test: ExprInFrame) -> str:
     """The most important thing that a test decides, wherever its result is stored or returned."""
-    places = def_use.closure(test, partial(_next, context))
+    places = def_use.destinations(context.resolver, [test], _LOGIC)
     found = {_decides(context, place) for place in places}
     return next((kind for kind in (KERNELS, REFUSAL, UNSEEN) if kind in found), VALUE)
-
-
-def _next(context: Context, place: ExprInFrame) -> Iterator[ExprInFrame]:
-    node, frame = place
-    parent = frame.body.parents.get(node)
-    is_logic = isinstance(parent, ir.Binary | ir.Unary) and parent.op in ("&&", "||", "!")
-    if parent and (is_logic or isinstance(parent, ir.Cast)):
-        yield ExprInFrame(parent, frame)
-    else:
-        for each, scope in def_use.carried(context.resolver, node, frame):
-            yield ExprInFrame(each, context.resolver.frame(scope.symbol))
 
 
 def _decides(context: Context, place: ExprInFrame) -> str:
@@ -44,7 +31,7 @@ def _decides(context: Context, place: ExprInFrame) -> str:
     if not isinstance(branch, ir.If | ir.Choice) or branch.test is not node:
         return VALUE
     inside = list(ir.walk(branch.then, branch.otherwise))
-    if _runs_kernels(context, inside, frame, _CALL_DEPTH):
+    if _runs_kernels(context, branch, inside, frame):
         return KERNELS
     return REFUSAL if any(map(_leaves, inside)) else VALUE
 
@@ -55,21 +42,16 @@ def _leaves(node: ir.Node) -> bool:
     return isinstance(node, ir.Jump) or (isinstance(node, ir.Unary) and node.op == "throw")
 
 
-def _runs_kernels(context: Context, nodes: Iterable[ir.Node], frame: Frame, depth: int) -> bool:
-    calls = [node for node in nodes if isinstance(node, ir.Call | ir.Launch)]
-    if any(isinstance(call, ir.Launch) for call in calls):
+def _runs_kernels(context: Context, branch: ir.Node, inside: list[ir.Node], frame: Frame) -> bool:
+    calls = [CallIn(node, branch, frame) for node in inside if isinstance(node, ir.Call)]
+    own = (each.body for call, _, _ in calls for each in frame.body.lambdas_called(call))
+    if any(isinstance(node, ir.Launch) for node in (*inside, *ir.walk(*own))):
         return True
-    for call in calls if depth else ():
-        assert isinstance(call, ir.Call)
-        callees = context.resolver.callees(call, frame)[:4]
+    for call, code, scope in calls_from(context.resolver, calls):
+        callees = context.resolver.callees(call, scope)
         if any(callee in context.launches.hosts for callee in callees):
             return True
-        if not callees and depth == _CALL_DEPTH and _is_defined_elsewhere(context, call):
-            return True
-        inner = (
-            context.resolver.frame(callee) for callee in callees if callee.kind is Kind.FUNCTION
-        )
-        if any(_runs_kernels(context, each.body.nodes, each, depth - 1) for each in inner):
+        if not callees and code is branch and _is_defined_elsewhere(context, call):
             return True
     return False
 

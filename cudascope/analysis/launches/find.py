@@ -12,7 +12,7 @@ from cudascope.analysis.launches.resolve_kernel import FoundKernels, KernelFinde
 from cudascope.analysis.semantics.arguments import arguments_at
 from cudascope.analysis.semantics.jitify import configuration, kernel_name
 from cudascope.analysis.semantics.resolver import CALL_OPERATOR, ExprInFrame, Frame, Resolver
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
@@ -22,8 +22,6 @@ from cudascope.program.kernels import KernelDefinition
 
 FUNCTOR_CALLS: dict[str, dict[str, str]] = grammar("cuda")["functors"]["calls"]
 _CONFIG = ("grid", "block", "shared")
-_MAX_WRAPPERS = 8
-_MAX_SITES = 20_000
 
 
 class LaunchSite(NamedTuple):
@@ -77,13 +75,13 @@ class LaunchFinder:
         }
 
     def resolved(self, frame: Frame) -> list[tuple[LaunchSite, FoundKernels]]:
-        self._budget = _MAX_SITES
+        self._budget = limits.WRAPPER_CALLS
         return [
             (site, self._finder.resolve(site.kernel, site.frame, len(site.args)))
-            for site in self._sites(frame, 0)
+            for site in self._sites(frame)
         ]
 
-    def _sites(self, frame: Frame, depth: int) -> Iterator[LaunchSite]:
+    def _sites(self, frame: Frame) -> Iterator[LaunchSite]:
         resolver, body = self._resolver, frame.body
         for node in body.all(ir.Launch):
             config = dict(zip(_CONFIG, resolver.spread(node.config, frame), strict=False))
@@ -116,10 +114,12 @@ class LaunchFinder:
                 sizes = zip(_CONFIG, resolver.spread(configure.args, frame), strict=False)
                 kernel = [kernel_name(resolver, configure, frame)]
                 yield LaunchSite(use, frame, kernel, resolver.spread(use.args, frame), dict(sizes))
-            elif is_wrapper and depth < _MAX_WRAPPERS and self._budget > 0:
+            elif is_wrapper and (self._budget <= 0 or frame.depth >= limits.WALK_DEPTH):
+                frame.symbol.note_cut_short()
+            elif is_wrapper:
                 for callee in self._targets(use, frame):
                     if self._hosts.get(callee) and not frame.is_inside(callee):
-                        yield from self._sites(resolver.enter(callee, use, frame), depth + 1)
+                        yield from self._sites(resolver.enter(callee, use, frame))
 
     def _targets(self, use: ir.Call | ir.Name, frame: Frame) -> Sequence[Symbol]:
         if isinstance(use, ir.Call):

@@ -2,13 +2,11 @@
 
 from typing import NamedTuple
 
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.resolver import Frame, Resolver
 from cudascope.model import ir
-from cudascope.model.index import Kind
+from cudascope.program.body import Body
 from cudascope.program.files import Symbol
-from cudascope.program.functors import LAUNCHERS, arguments_passed_on
-
-_MAX_STEPS = 200
+from cudascope.program.functors import LAUNCHERS, Meaning, functors_of
 
 
 class Launched(NamedTuple):
@@ -21,31 +19,24 @@ class Launched(NamedTuple):
 
 def launched_functors(resolver: Resolver, launcher: ir.Name, frame: Frame) -> Launched:
     program = resolver.program
-    entries, frames, open_in = found = Launched([], [], [])
-    pending = [ExprInFrame(launcher.args[0], frame)]
-    for _ in range(_MAX_STEPS):
-        if not pending:
-            break
-        node, scope = pending.pop()
-        name = node.name if isinstance(node, ir.Type) else node
-        if not isinstance(name, ir.Name):
-            continue
-        meaning = resolver.resolve(name, scope)
-        frames.append(meaning.frame)
-        for local in meaning.locals:
+    frames, open_in = list[Frame](), list[Frame]()
+
+    def meaning(name: ir.Name, user: Frame) -> Meaning[Frame]:
+        scope, locals_, symbols = resolver.resolve(name, user)
+        frames.append(scope)
+        given: list[tuple[ir.Node, Frame]] = []
+        for local in locals_:
             if isinstance(local, ir.Alias):
-                pending.append(ExprInFrame(local.type, meaning.frame))
-            elif meaning.frame.site:
-                pending += resolver.arguments(local, meaning.frame)
+                given.append((local.type, scope))
+            elif scope.site:
+                given += resolver.arguments(local, scope)
             else:
-                open_in.append(meaning.frame)
-        for symbol in meaning.symbols:
-            if symbol.kind is Kind.ALIAS:
-                inner = resolver.frame(symbol)
-                pending += [ExprInFrame(each.type, inner) for each in inner.body.all(ir.Alias)]
-            elif symbol.kind is Kind.TYPE:
-                methods = program.names.members(symbol, LAUNCHERS[launcher.id])
-                entries += [method for method in methods if method in program.kernel_of]
-        if not meaning.locals:
-            pending += [ExprInFrame(a, scope) for a in arguments_passed_on(name, meaning.symbols)]
-    return found
+                open_in.append(scope)
+        return given, symbols
+
+    def aliased(alias: Symbol) -> tuple[Body, Frame]:
+        return program.body(alias), resolver.frame(alias)
+
+    classes = functors_of(launcher, frame.symbol, frame, meaning, aliased)
+    methods = (m for kind in classes for m in program.names.members(kind, LAUNCHERS[launcher.id]))
+    return Launched([each for each in methods if each in program.kernel_of], frames, open_in)

@@ -1,22 +1,19 @@
 """Works out which kernels an expression may stand for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cudascope.analysis.launches.functors import launched_functors
-from cudascope.analysis.semantics.arguments import field_values
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.origins import Origins
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Part, Resolver
+from cudascope.analysis.semantics.stores import written_anywhere, written_indirectly
 from cudascope.model import ir
 from cudascope.model.index import Kind
-from cudascope.program.body import Local
+from cudascope.program.body import returned_by
 from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.functors import is_launcher
 from cudascope.program.kernels import KernelDefinition
 from cudascope.program.preprocessor.includes import distance
-
-_MAX_STEPS = 4000
-_MAX_DEPTH = 60
-_MAX_CALLS = 16
 
 
 @dataclass
@@ -49,21 +46,21 @@ class KernelFinder:
         while outer.caller:
             self._chain.add(outer := outer.caller)
         for node, scope in written:
-            self._visit(node, scope, frame.depth, 0)
+            self._visit(node, scope, frame.depth)
         return self._result
 
-    def _visit(self, node: ir.Node, frame: Frame, chosen: int, depth: int) -> None:
-        if (
-            ExprInFrame(node, frame) in self._seen
-            or len(self._seen) > _MAX_STEPS
-            or depth > _MAX_DEPTH
-        ):
+    def _visit(self, node: ir.Node, frame: Frame, chosen: int) -> None:
+        budget = self._resolver.budget
+        if ExprInFrame(node, frame) in self._seen or not budget.enter(frame.symbol):
             return
         self._seen.add(ExprInFrame(node, frame))
         if frame in self._chain:
             chosen = min(chosen, frame.depth)
-        for inner, scope in self._steps(node, frame, chosen):
-            self._visit(inner, scope, chosen, depth + 1)
+        try:
+            for inner, scope in self._steps(node, frame, chosen):
+                self._visit(inner, scope, chosen)
+        finally:
+            budget.leave()
 
     def _steps(self, node: ir.Node, frame: Frame, chosen: int) -> list[ExprInFrame]:
         resolver = self._resolver
@@ -75,13 +72,11 @@ class KernelFinder:
                 named = _latest_namesake(self._anywhere(name, frame.symbol), frame.symbol, node.at)
                 self._add(named, ExprInFrame(node, frame), chosen)
             case ir.Member(base=base, field=name):
-                stored = field_values(resolver, base, frame, name) or self._stored(
-                    name, frame.symbol
-                )
+                stored = Origins(resolver).of_field(base, frame, name)
+                stored = stored or _values(written_anywhere(resolver, name, frame.symbol))
                 return stored or [ExprInFrame(base, frame)]
             case ir.Call():
-                entered = [resolver.enter(s, node, frame) for s in resolver.callees(node, frame)]
-                if entered and frame.depth < _MAX_CALLS:
+                if entered := resolver.entered(node, frame):
                     return [
                         ExprInFrame(value, each) for each in entered for value in each.body.results
                     ]
@@ -97,7 +92,7 @@ class KernelFinder:
             case ir.Items() | ir.Block():
                 parts = node.items
             case ir.Lambda():
-                parts = [j.value for j in ir.walk(node.body) if isinstance(j, ir.Jump) and j.value]
+                parts = returned_by(node)
         return [ExprInFrame(part, frame) for part in parts]
 
     def _name(self, name: ir.Name, frame: Frame, chosen: int) -> list[ExprInFrame]:
@@ -123,10 +118,11 @@ class KernelFinder:
                 for s in stores
                 if isinstance(s.target, ir.Index)
             ]
-            steps += self._set_by_callees(local, meaning.frame)
+            if isinstance(local, ir.Decl):
+                steps += _values(written_indirectly(resolver, Part(local, meaning.frame)))
         kernels = [symbol for symbol in meaning.symbols if symbol in self._kernels]
         if any(symbol.kind is Kind.VARIABLE for symbol in meaning.symbols):
-            steps += self._stored(name.id, meaning.symbols[0])
+            steps += _values(written_anywhere(resolver, name.id, meaning.symbols[0]))
         if not (kernels or steps or meaning.locals):
             declared = (self._program.specifiers.space(s) == KERNEL for s in meaning.symbols)
             if not meaning.symbols or any(declared):
@@ -159,20 +155,6 @@ class KernelFinder:
             self._result.kernels.append((kernel, ExprInFrame(launcher, frame), chosen))
         return bool(entries)
 
-    def _set_by_callees(self, local: Local, frame: Frame) -> Iterator[ExprInFrame]:
-        """What functions that are handed a local, as in `load(&kernel)`, store through it."""
-        body = frame.body
-        for use in body.uses(local) if frame.depth < _MAX_CALLS else ():
-            parent = body.parents.get(use)
-            arg = parent if isinstance(parent, ir.Unary) and parent.op == "&" else use
-            call = body.parents.get(arg)
-            if isinstance(call, ir.Call) and arg in call.args:
-                for callee in self._resolver.callees(call, frame):
-                    inner = self._resolver.enter(callee, call, frame)
-                    for param in inner.body.code.params[call.args.index(arg) :][:1]:
-                        stores = inner.body.stores.get(param.name, ())
-                        yield from (ExprInFrame(store.value, inner) for store in stores)
-
     def _add(self, symbols: list[Symbol], named: ExprInFrame, chosen: int) -> None:
         if len(symbols) > 1:
             symbols = self._resolver.fitting(symbols, self._count)
@@ -186,19 +168,9 @@ class KernelFinder:
         own = [symbol for symbol in places if symbol.file is user.file]
         return own or [symbol for symbol, place in places.items() if place == min(places.values())]
 
-    def _stored(self, name: str, near: Symbol) -> list[ExprInFrame]:
-        """What any related function stores in a global or a field of this name."""
-        around = self._program.includes.around[near.file]
-        users = self._program.mentions.of([name])
-        found = []
-        for user in [u for u in users if u.kind is Kind.FUNCTION and around & u.file.bit][:32]:
-            frame = self._resolver.frame(user)
-            for store in (each for stores in frame.body.stores.values() for each in stores):
-                target = store.target.base if isinstance(store.target, ir.Index) else store.target
-                is_global = isinstance(target, ir.Name) and not frame.body.binding(target)
-                if getattr(target, "id" if is_global else "field", None) == name:
-                    found.append(ExprInFrame(store.value, frame))
-        return found
+
+def _values(parts: Iterable[Part]) -> list[ExprInFrame]:
+    return [ExprInFrame(node, frame) for node, frame, _ in parts]
 
 
 def _latest_namesake(kernels: list[Symbol], user: Symbol, at: int) -> list[Symbol]:

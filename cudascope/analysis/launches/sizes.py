@@ -48,6 +48,8 @@ def events_by_route(context: KernelContext, host: Symbol, with_callers: bool) ->
         if with_callers
         else host_code.alone(context, host)
     )
+    if not runs.is_complete:
+        host.note_cut_short()
     found: _Routes = {}
     for run in runs.evaluations:
         setters = (each for each in run.all(ExternalCall) if each.name in OPT_IN["setters"])

@@ -41,12 +41,19 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
                 for other in (each for each in words.values() if name in each):
                     other.add("<<<")
     needed: set[str] = set()
+    # A store through a reference or a pointer sets what that was bound to.
+    aliases = [
+        (n.name, root.id)
+        for n, _ in statements
+        if isinstance(n, ir.Decl) and (root := _bound_to(n))
+    ]
     kept: set[ir.Node] = set()
     # In a loop a later statement can feed an earlier one, hence the second pass.
     for node, around in statements[::-1] * 2:
         if node in kept or not (_is_goal(words[node], goals) or _sets(node, needed)):
             continue
         needed |= words[node]
+        needed.update([alias for alias, target in aliases if target in needed])
         for outer in (each for each in around if each not in kept):
             heads = (getattr(outer, part, None) for part in ("start", "test", "step"))
             needed.update(n.id for n in ir.walk(*heads) if type(n) is ir.Name)
@@ -92,6 +99,15 @@ def _words(context: KernelContext, function: Symbol, node: ir.Node) -> set[str]:
             pending += (new := set(macro.definition.mentions.replace("(", "").split()) - found)
             found |= new
     return found
+
+
+def _bound_to(local: ir.Decl) -> ir.Name | None:
+    is_alias = "&" in local.type.words or getattr(local.value, "op", "") == "&"
+    return (
+        root_name(local.value)
+        if local.value and is_alias and "const" not in local.type.words
+        else None
+    )
 
 
 def _is_goal(words: set[str], goals: Container[str]) -> bool:

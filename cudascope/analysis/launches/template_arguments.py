@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.launches.index import Launches
 from cudascope.analysis.semantics.context import SemanticContext
-from cudascope.analysis.semantics.resolver import ExprInFrame, Resolver
+from cudascope.analysis.semantics.resolver import ExprInFrame, Resolution, Resolver
 from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.assessment import BlindSpot
@@ -12,8 +12,8 @@ from cudascope.model.index import Kind
 from cudascope.program.body import root_name
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
+from cudascope.program.walks import closure
 
-_MAX_STEPS = 400
 _PASSED = (Kind.TYPE, Kind.ALIAS, Kind.FUNCTION)
 
 
@@ -35,30 +35,25 @@ def passed_to(context: SemanticContext, kernel: KernelDefinition) -> list[Symbol
     return list(found)
 
 
-def _named(resolver: Resolver, pending: list[ExprInFrame]) -> Iterator[Symbol]:
+def _named(resolver: Resolver, starts: list[ExprInFrame]) -> Iterator[Symbol]:
     """What the expressions name, through local aliases and the arguments of the callers."""
-    seen = set(pending)
-    while pending and len(seen) < _MAX_STEPS:
-        root, frame = pending.pop()
-        for name in ir.walk(root):
-            if not isinstance(name, ir.Name):
-                continue
-            meaning = resolver.resolve(name, frame)
-            yield from (symbol for symbol in meaning.symbols if symbol.kind in _PASSED)
-            for local in meaning.locals:
-                steps = [ExprInFrame(local.type, meaning.frame)]
-                is_template = local in meaning.frame.body.code.template
+
+    def meanings(place: ExprInFrame) -> Iterator[tuple[ir.Name, Resolution]]:
+        names = (each for each in ir.walk(place.node) if isinstance(each, ir.Name))
+        return ((name, resolver.resolve(name, place.frame)) for name in names)
+
+    def steps(place: ExprInFrame) -> Iterator[ExprInFrame]:
+        for name, (scope, locals_, _) in meanings(place):
+            for local in locals_:
+                yield ExprInFrame(local.type, scope)
+                is_template = local in scope.body.code.template
                 if isinstance(local, ir.Decl) and (is_template or local.type.name.id == "auto"):
-                    steps += resolver.definitions(name, frame, merge_callers=is_template)
-                elif isinstance(local, ir.Decl) and resolver.is_parameter(local, meaning.frame):
-                    deduced = meaning.frame.body.binding(local.type.name)
-                    steps += (
-                        resolver.arguments(local, meaning.frame, merge_callers=True)
-                        if deduced
-                        else []
-                    )
-                pending += [step for step in steps if step not in seen]
-                seen.update(steps)
+                    yield from resolver.definitions(name, place.frame, merge_callers=is_template)
+                elif local in scope.body.code.params and scope.body.binding(local.type.name):
+                    yield from resolver.arguments(local, scope, merge_callers=True)
+
+    for place in closure(starts[0].frame.symbol, starts, steps) if starts else ():
+        yield from (s for _, each in meanings(place) for s in each.symbols if s.kind in _PASSED)
 
 
 def unresolved_call(

@@ -4,18 +4,14 @@ from collections.abc import Iterable
 from typing import Protocol, TypeAlias
 
 from cudascope.analysis.semantics.resolver import Frame, Resolver, is_value
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.arithmetic import Value, binary, unary
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.program.walks import alternatives
 
 #: The configurations in which an expression has each value. None is an unknown value.
 Possible: TypeAlias = dict[Value, int]
-
-_MAX_VALUES = 12
-_MAX_DEPTH = 120
-#: The most evaluations for one question, since calls and macros can branch exponentially.
-_MAX_STEPS = 20_000
 
 
 class TypeFacts(Protocol):
@@ -35,8 +31,7 @@ class Values:
         self._everywhere = resolver.program.conditions.everywhere
         self._known: dict[tuple[ir.Node, Frame, bool], Possible] = {}
         self._unknown: Possible = {None: self._everywhere}
-        self._depth = 0
-        self._steps = 0
+        self._budget = resolver.budget
 
     def of(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> Possible:
         """With `merge_callers`, a parameter has the values that its callers give it."""
@@ -44,16 +39,15 @@ class Values:
             return {node.value: self._everywhere}
         key = (node, frame, merge_callers)
         if key not in self._known:
-            self._steps = self._steps + 1 if self._depth else 0
-            if self._depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
+            if not self._budget.enter(frame.symbol):
                 return self._unknown
             self._known[key] = self._unknown
-            self._depth += 1
             try:
                 found = self._compute(node, frame, merge_callers)
             finally:
-                self._depth -= 1
-            self._known[key] = found if 0 < len(found) <= _MAX_VALUES else self._unknown
+                self._budget.leave()
+            # What takes many values is no constant.
+            self._known[key] = found if 0 < len(found) <= limits.ALTERNATIVES else self._unknown
         return self._known[key]
 
     def on_cuda(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> set[Value]:
@@ -129,7 +123,7 @@ class Values:
             found += [] if sources else [(None, where)]
         if not meaning.locals and name.id in program.conditions.defines:
             return {program.conditions.user_value(name.id): self._everywhere}
-        for symbol in meaning.symbols[:_MAX_VALUES]:
+        for symbol in alternatives(frame.symbol, meaning.symbols):
             found += self.of_symbol(
                 symbol, resolver.inside(symbol, name, frame), merge_callers
             ).items()
@@ -155,7 +149,7 @@ class Values:
                 call.name, (self.of(arg, frame, merge_callers) for arg in call.args)
             )
         found: list[tuple[Value, int]] = []
-        for callee in self._resolver.callees(call, frame)[:4]:
+        for callee in alternatives(frame.symbol, self._resolver.callees(call, frame)):
             if frame.is_inside(callee):
                 return self._unknown
             inner = self._resolver.enter(callee, call, frame)

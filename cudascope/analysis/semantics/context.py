@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from cudascope.analysis.semantics.constants import Values
+from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import FramePool, Resolver
 from cudascope.analysis.semantics.types import Types
 from cudascope.incremental.memo import QueryMemo
@@ -33,6 +34,9 @@ class SemanticContext:
         self.targets = targets
         self.runner = runner
         self.resolver = Resolver(program, frames)
+        self.origins = Origins(self.resolver)
+        #: The same, with a parameter traced into all of its function's callers.
+        self.all_origins = Origins(self.resolver, merge_callers=True)
         self.values = Values(self.resolver)
         self.types = self.values.types = Types(self.resolver, self.values)
         self._analyses: dict[object, Any] = {}

@@ -1,96 +1,157 @@
-"""Follows a value forwards, one step at a time: the opposite of `Resolver.definitions`."""
+"""Where a value goes: the one forward walk, through variables, fields, calls and macros."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver, is_value
-from cudascope.model import ir
+from cudascope.analysis.semantics.stores import fields_of
+from cudascope.model import ir, limits
 from cudascope.model.index import Kind
-
-#: The most places that one value is followed to, which bounds the work on a common name.
-_MAX_PLACES = 2000
-_MAX_USERS = 200
+from cudascope.program import walks
+from cudascope.program.body import without_address
+from cudascope.program.files import Symbol
+from cudascope.program.walks import alternatives
 
 
 def closure(
     start: ExprInFrame, successors: Callable[[ExprInFrame], Iterable[ExprInFrame]]
 ) -> list[ExprInFrame]:
-    """Every place that `successors` leads to, nearest first."""
-    found, seen = [start], {start}
-    for place in found:
-        if len(found) > _MAX_PLACES:
-            break
-        for each in successors(place):
-            if each not in seen:
-                seen.add(each)
-                found.append(each)
-    return found
+    return list(walks.closure(start.frame.symbol, [start], successors))
+
+
+def destinations(
+    resolver: Resolver, starts: list[ExprInFrame], operators: Container[str] = ()
+) -> list[ExprInFrame]:
+    """Every expression that may hold a value, or what the operators make of it, nearest first."""
+
+    def onward(place: ExprInFrame) -> Iterator[ExprInFrame]:
+        parent = place.frame.body.parents.get(place.node)
+        if isinstance(parent, ir.Binary | ir.Unary) and parent.op in operators:
+            yield ExprInFrame(parent, place.frame)
+        # Without its call site, a function is visited once for all of its callers.
+        for node, frame in carried(resolver, *place):
+            is_macro = frame.symbol.kind is Kind.MACRO
+            yield ExprInFrame(node, frame if is_macro else resolver.frame(frame.symbol))
+
+    return list(walks.closure(starts[0].frame.symbol, starts, onward)) if starts else []
 
 
 def carried(resolver: Resolver, node: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:
-    """Where a value turns up again once it is stored, returned or passed to the project's code."""
+    """One step: where a value turns up again once it is stored, returned or passed on."""
     body, symbol = frame.body, frame.symbol
     parent = body.parents.get(node)
     if node is body.value and is_value(symbol):
-        yield from _readers(resolver, symbol.name, ir.Name)
+        yield from _readers(resolver, symbol, symbol.name)
+    elif node is body.value or (isinstance(parent, ir.Jump) and node in body.results):
+        for entered in [frame] if frame.site else resolver.every_caller(symbol):
+            if entered.site and entered.caller:
+                yield ExprInFrame(entered.site, entered.caller)
+    elif isinstance(parent, ir.Jump):
+        own = next((each for each in body.ancestors(node) if isinstance(each, ir.Lambda)), None)
+        yield from (
+            ExprInFrame(c, frame) for c in body.all(ir.Call) if own in body.lambdas_called(c)
+        )
     elif isinstance(parent, ir.Decl) and parent.value is node:
         yield from (ExprInFrame(use, frame) for use in body.uses(parent))
     elif isinstance(parent, ir.Assign) and parent.value is node:
         yield from reads_of(resolver, parent.target, frame)
-    elif node is body.value or (isinstance(parent, ir.Jump) and node in body.results):
-        for entered in [frame] if frame.site else resolver.callers(symbol):
-            if entered.site and entered.caller:
-                yield ExprInFrame(entered.site, entered.caller)
     elif isinstance(parent, ir.Call) and node in parent.args:
-        for param, inner in parameters(resolver, parent, node, frame):
+        yield from _passed(resolver, parent, parent.args.index(node), frame)
+    elif isinstance(parent, ir.Items):
+        yield from _listed(resolver, parent, parent.items.index(node), frame)
+    else:
+        match parent:
+            case ir.Cast(value=inner) | ir.Index(base=inner) | ir.Unary(op="*", operand=inner):
+                yield from [ExprInFrame(parent, frame)] if inner is node else ()
+            case ir.Choice(test=test) if test is not node:
+                yield ExprInFrame(parent, frame)
+
+
+def _passed(
+    resolver: Resolver, call: ir.Call, position: int, frame: Frame
+) -> Iterator[ExprInFrame]:
+    """The uses of the parameter that takes an argument."""
+    takers = [(each.params, frame) for each in frame.body.lambdas_called(call)]
+    takers += ((each.body.code.params, each) for each in resolver.entered(call, frame))
+    for params, inner in takers:
+        for param in params[position : position + 1]:
             yield from (ExprInFrame(use, inner) for use in inner.body.uses(param))
 
 
-def parameters(
-    resolver: Resolver, call: ir.Call, argument: ir.Node, frame: Frame
-) -> Iterator[tuple[ir.Decl, Frame]]:
-    """The parameters of the project's functions and macros that take an argument."""
-    position = call.args.index(argument)
-    for callee in resolver.callees(call, frame)[:4] if frame.depth < 4 else ():
-        inner = resolver.enter(callee, call, frame)
-        for param in inner.body.code.params[position : position + 1]:
-            yield param, inner
+def _listed(
+    resolver: Resolver, items: ir.Items, position: int, frame: Frame
+) -> Iterator[ExprInFrame]:
+    """Where an item of a list goes: to a constructor, to a field, or along with the list."""
+    made, names = frame.body.type_made(items), resolver.program.names
+    kinds = resolver.classes(made.name, frame) if made else ()
+    yield from () if kinds else (ExprInFrame(items, frame),)
+    for kind in kinds:
+        makers = [each for each in names.members(kind, kind.name) if each.kind is Kind.FUNCTION]
+        for inner in map(resolver.frame, resolver.fitting(makers, len(items.items))):
+            for param in inner.body.code.params[position : position + 1]:
+                yield from (ExprInFrame(use, inner) for use in inner.body.uses(param))
+        for field in () if makers else fields_of(resolver, kind)[position : position + 1]:
+            yield from _reads_of_field(resolver, kind, field.name, [kind])
 
 
 def reads_of(resolver: Resolver, target: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:
-    """The uses of a variable or a field that has just been set."""
-    if isinstance(target, ir.Name):
-        meaning = resolver.resolve(target, frame)
-        for local in meaning.locals:
-            uses = meaning.frame.body.uses(local)
-            yield from (ExprInFrame(use, meaning.frame) for use in uses if use is not target)
-        if any(symbol.kind is Kind.VARIABLE for symbol in meaning.symbols):
-            for name, scope in _readers(resolver, target.id, ir.Name):
-                assert isinstance(name, ir.Name)
-                if set(resolver.resolve(name, scope).symbols) & set(meaning.symbols):
-                    yield ExprInFrame(name, scope)
-    elif isinstance(target, ir.Member):
-        owners = set(resolver.classes_of_value(target.base, frame))
-        for member, scope in _readers(resolver, target.field, ir.Member):
-            assert isinstance(member, ir.Member)
-            others = resolver.classes_of_value(member.base, scope)
-            if not owners or not others or owners.intersection(others):
-                yield ExprInFrame(member, scope)
+    """The uses of a variable or a field that has just been set, and of what it refers to."""
+    start = ExprInFrame(target, frame)
+    for node, scope in walks.closure(frame.symbol, [start], lambda e: _referents(resolver, *e)):
+        if isinstance(node, ir.Member):
+            owners = resolver.classes_of_value(node.base, scope)
+            yield from _reads_of_field(resolver, scope.symbol, node.field, owners)
+        elif isinstance(node, ir.Name):
+            meaning = resolver.resolve(node, scope)
+            uses = (use for local in meaning.locals for use in meaning.frame.body.uses(local))
+            yield from (ExprInFrame(use, meaning.frame) for use in uses if use is not node)
+            for variable in (s for s in _symbols(resolver, node, scope) if s.kind is Kind.VARIABLE):
+                for name, user in _readers(resolver, scope.symbol, node.id):
+                    if variable in _symbols(resolver, name, user):
+                        yield ExprInFrame(name, user)
+                if resolver.program.names.is_member(variable):
+                    owners = resolver.program.names.owners(variable)
+                    yield from _reads_of_field(resolver, scope.symbol, node.id, owners)
 
 
-def _readers(
-    resolver: Resolver, word: str, kind: type[ir.Name | ir.Member]
+def _symbols(resolver: Resolver, name: ir.Node, frame: Frame) -> Sequence[Symbol]:
+    """What a name means outside its function. In `size(size)`, the first is the member."""
+    assert isinstance(name, ir.Name)
+    if frame.body.is_initialised_member(name):
+        return resolver.program.names.lookup(name.id, frame.symbol)
+    return resolver.resolve(name, frame).symbols
+
+
+def _referents(resolver: Resolver, target: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:
+    """What else a store changes: the array of an element, or what a reference is bound to."""
+    match target:
+        case ir.Index(base=inner) | ir.Unary(op="*", operand=inner):
+            yield ExprInFrame(inner, frame)
+        case ir.Name():
+            is_through = isinstance(frame.body.parents.get(target), ir.Index | ir.Unary | ir.Call)
+            for local in frame.body.binding(target):
+                if isinstance(local, ir.Decl) and (is_through or "&" in local.type.words):
+                    is_given = resolver.is_parameter(local, frame)
+                    given = resolver.arguments(local, frame, True) if is_given else []
+                    given += [ExprInFrame(local.value, frame)] if local.value else []
+                    yield from (ExprInFrame(without_address(n), scope) for n, scope in given)
+
+
+def _reads_of_field(
+    resolver: Resolver, asker: Symbol, field: str, owners: Sequence[Symbol]
 ) -> Iterator[ExprInFrame]:
-    spelled = word if kind is ir.Name else f".{word}"
-    users = resolver.program.mentions.exactly(spelled)
-    for user in users if len(users) <= _MAX_USERS else ():
-        if user.kind in (Kind.FUNCTION, Kind.MACRO):
-            frame = resolver.frame(user)
-            if kind is ir.Name:
-                names = frame.body.named(word)
-                yield from (
-                    ExprInFrame(name, frame) for name in names if not frame.body.binding(name)
-                )
-            else:
-                yield from (
-                    ExprInFrame(m, frame) for m in frame.body.all(ir.Member) if m.field == word
-                )
+    for member, scope in _readers(resolver, asker, f".{field}"):
+        assert isinstance(member, ir.Member)
+        others = resolver.classes_of_value(member.base, scope)
+        if not owners or not others or not set(owners).isdisjoint(others):
+            yield ExprInFrame(member, scope)
+
+
+def _readers(resolver: Resolver, asker: Symbol, mention: str) -> Iterator[ExprInFrame]:
+    """The uses of a name that is no local, or of a `.field`."""
+    users = resolver.program.mentions.exactly(mention)
+    code = [user for user in users if user.kind in (Kind.FUNCTION, Kind.MACRO)]
+    for frame in map(resolver.frame, alternatives(asker, code, limits.READERS)):
+        body = frame.body
+        found: list[ir.Node] = [name for name in body.named(mention) if not body.binding(name)]
+        found += (each for each in body.all(ir.Member) if f".{each.field}" == mention)
+        yield from (ExprInFrame(each, frame) for each in found)

@@ -1,11 +1,14 @@
 """Reads Jitify's launches: `program.kernel("name").instantiate().configure(g, b).launch(args)`."""
 
+from collections.abc import Iterable
+
+from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
+from cudascope.program.walks import closure
 
 JITIFY = grammar("cuda")["jitify"]
-_MAX_LINKS = 16
 
 
 def configuration(call: ir.Call) -> ir.Call | None:
@@ -19,15 +22,16 @@ def configuration(call: ir.Call) -> ir.Call | None:
 
 def kernel_name(resolver: Resolver, configure: ir.Call, frame: Frame) -> ExprInFrame:
     """The expression that names the kernel, or else the link at which the chain is lost."""
-    node: ir.Node = configure
-    for _ in range(_MAX_LINKS):
-        match node:
-            case ir.Call(args=(name, *_)) if node.name in JITIFY["kernel"]:
-                return ExprInFrame(name, frame)
+
+    def earlier(link: ExprInFrame) -> Iterable[ExprInFrame]:
+        match link.node:
             case ir.Call(callee=ir.Member(base=base)):
-                node = base
-            case ir.Name() if earlier := next(resolver.definitions(node, frame), None):
-                node, frame = earlier
-            case _:
-                break
-    return ExprInFrame(node, frame)
+                return [ExprInFrame(base, link.frame)]
+            case ir.Name() as name:
+                return Origins(resolver).of(name, link.frame)
+        return ()
+
+    for link in closure(frame.symbol, [ExprInFrame(configure, frame)], earlier):
+        if isinstance(link.node, ir.Call) and link.node.name in JITIFY["kernel"] and link.node.args:
+            return ExprInFrame(link.node.args[0], link.frame)
+    return link

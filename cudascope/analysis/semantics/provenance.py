@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
 
-_MAX_STEPS = 40
+#: These two only keep a message short.
 _MAX_PLACES = 6
 _MAX_LENGTH = 90
 _PRECEDENCE = {
@@ -23,16 +24,8 @@ def names_behind(
     resolver: Resolver, node: ir.Node, frame: Frame
 ) -> Iterator[tuple[ir.Name, Frame]]:
     """The names in an expression, then those in what they were given, callers' arguments too."""
-    pending = [ExprInFrame(node, frame)]
-    seen = set(pending)
-    for root, scope in pending:
-        for name in ir.walk(root):
-            if isinstance(name, ir.Name):
-                yield name, scope
-                given = resolver.definitions(name, scope, True) if len(seen) < _MAX_STEPS else ()
-                steps = [each for each in given if each not in seen]
-                pending += steps
-                seen.update(steps)
+    found = Origins(resolver, merge_callers=True).behind(ExprInFrame(node, frame))
+    return ((each, scope) for each, scope in found if isinstance(each, ir.Name))
 
 
 def definitions_behind(resolver: Resolver, node: ir.Node, frame: Frame) -> list[RelatedLocation]:

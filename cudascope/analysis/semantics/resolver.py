@@ -10,18 +10,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cudascope.model import ir
-from cudascope.model.index import CONSTANT, FUNCTION, MACRO, OTHER, PROTOTYPE, TYPE, VARIABLE
+from cudascope.model import ir, limits
+from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, OTHER, PROTOTYPE, TYPE, VARIABLE
 from cudascope.program.body import Body, Local
 from cudascope.program.files import Symbol
 from cudascope.program.preprocessor.conditions import in_force_at
 from cudascope.program.program import Program
+from cudascope.program.walks import Budget, alternatives, closure
 
 CALL_OPERATOR = "operator()"
+Fields = tuple[str, ...]
 Site = ir.Call | ir.Launch | ir.Name
-
-#: The most callers that are consulted about one parameter.
-_MAX_CALLERS = 48
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -44,6 +43,14 @@ class ExprInFrame(NamedTuple):
     frame: Frame
 
 
+class Part(NamedTuple):
+    """What lies at `fields` within the value of an expression, or within a declared variable."""
+
+    node: ir.Node
+    frame: Frame
+    fields: Fields = ()
+
+
 class Resolution(NamedTuple):
     """A name is either `locals` of `frame`, or `symbols`, or nothing that the project defines."""
 
@@ -63,9 +70,15 @@ class FramePool:
 class Resolver:
     def __init__(self, program: Program, frames: FramePool) -> None:
         self.program = program
+        self.budget = Budget()
+        #: The memo of `stores.written_indirectly`.
+        self.indirect_stores: dict[Part, list[Part]] = {}
         self._roots = frames.roots
         self._entered = frames.entered
         self._sites: dict[Symbol, list[Frame]] = {}
+        #: The definitions that have more callers than were read.
+        self._crowded: set[Symbol] = set()
+        self._owners: dict[tuple[ir.Node, Frame], Sequence[Symbol]] = {}
         self._callees: dict[tuple[ir.Node, Frame], list[Symbol]] = {}
         self._resolutions: dict[tuple[ir.Name, Frame], Resolution] = {}
 
@@ -138,21 +151,43 @@ class Resolver:
         # A macro's parameter may name a namespace.
         return names.lookup(f"{self._pasted(owner.id, frame)}::{word}", frame.caller.symbol)
 
-    def classes(self, name: ir.Name, frame: Frame, depth: int = 0) -> Sequence[Symbol]:
+    def classes(self, name: ir.Name, frame: Frame) -> Sequence[Symbol]:
         """The project's classes that a type's name stands for."""
-        meaning = self.resolve(name, frame)
-        found = list(self.program.names.classes(meaning.symbols))
-        for local in meaning.locals if depth < 8 else ():
+        meaning, classes = self.resolve(name, frame), self.program.names.classes
+        if not meaning.locals:
+            return classes(meaning.symbols)
+        names = closure(frame.symbol, [(name, frame)], lambda each: self._local_types(*each))
+        return [kind for each in names for kind in classes(self.resolve(*each).symbols)]
+
+    def type_names(
+        self, name: ir.Name, frame: Frame, merge_callers: bool = False
+    ) -> Iterator[tuple[ir.Name, Frame]]:
+        """A type's name, then those that it stands for through aliases and template arguments."""
+
+        def steps(each: tuple[ir.Name, Frame]) -> Iterator[tuple[ir.Name, Frame]]:
+            yield from self._local_types(*each, merge_callers)
+            for symbol in self.resolve(*each).symbols:
+                if symbol.kind is ALIAS:
+                    inner = self.inside(symbol, *each)
+                    yield from ((alias.type.name, inner) for alias in inner.body.all(ir.Alias))
+
+        return closure(frame.symbol, [(name, frame)], steps)
+
+    def _local_types(
+        self, name: ir.Name, frame: Frame, merge_callers: bool = False
+    ) -> Iterator[tuple[ir.Name, Frame]]:
+        """What a local alias or a template parameter stands for."""
+        scope, locals_, _ = self.resolve(name, frame)
+        for local in locals_:
             written = (
-                [ExprInFrame(local.type, meaning.frame)]
+                [ExprInFrame(local.type, scope)]
                 if isinstance(local, ir.Alias)
-                else self.arguments(local, meaning.frame)
+                else self.arguments(local, scope, merge_callers)
             )
-            for node, scope in written:
+            for node, outer in written:
                 inner = node.name if isinstance(node, ir.Type) else node
                 if isinstance(inner, ir.Name):
-                    found += self.classes(inner, scope, depth + 1)
-        return found
+                    yield inner, outer
 
     def _pasted(self, spelling: str, frame: Frame) -> str:
         def part(word: str, scope: Frame) -> str:
@@ -185,7 +220,7 @@ class Resolver:
         if not self.is_parameter(param, frame):
             return [ExprInFrame(node, frame) for node, _ in frame.body.lambda_arguments(param)]
         if site is None or frame.caller is None:
-            entered = self.callers(frame.symbol)[:_MAX_CALLERS] if merge_callers else []
+            entered = self.every_caller(frame.symbol) if merge_callers else []
             found = [bound for each in entered for bound in self.arguments(param, each)]
             return found or (
                 [ExprInFrame(param.value, frame)] if param.value and merge_callers else []
@@ -240,9 +275,20 @@ class Resolver:
     def inside(self, symbol: Symbol, name: ir.Name, frame: Frame) -> Frame:
         """The frame for the definition of a value; most don't depend on where they are used."""
         is_relative = name.args or (symbol.kind is MACRO and self._has_free_names(symbol))
-        if is_relative and not frame.is_inside(symbol) and frame.depth < 32:
+        if is_relative and self._may_enter(symbol, frame):
             return self.enter(symbol, name, frame)
         return self.frame(symbol)
+
+    def _may_enter(self, symbol: Symbol, frame: Frame) -> bool:
+        if frame.depth >= limits.WALK_DEPTH:
+            symbol.note_cut_short()
+            return False
+        return not frame.is_inside(symbol)
+
+    def entered(self, call: ir.Call | ir.Launch, frame: Frame) -> list[Frame]:
+        """A frame for each function or macro that a call may mean, unless it is recursive."""
+        callees = alternatives(frame.symbol, self.callees(call, frame))
+        return [self.enter(each, call, frame) for each in callees if self._may_enter(each, frame)]
 
     def _has_free_names(self, macro: Symbol) -> bool:
         lookup = self.program.names.lookup
@@ -278,7 +324,7 @@ class Resolver:
                 m for owner in owners for m in self.program.names.members(owner, CALL_OPERATOR)
             ]
         functions = [symbol for symbol in found if symbol.kind is FUNCTION]
-        if 1 < len(functions) <= _MAX_CALLERS:
+        if 1 < len(functions) <= limits.CALLERS:
             functions = self.fitting(functions, len(self.spread(call.args, frame)))
         return [s for s in found if s.kind is MACRO and s.untracked_definition.header] + functions
 
@@ -294,11 +340,19 @@ class Resolver:
 
         return [symbol for symbol in overloads if fits(symbol)] or overloads
 
-    def classes_of_value(self, node: ir.Node, frame: Frame, depth: int = 0) -> Sequence[Symbol]:
+    def classes_of_value(self, node: ir.Node, frame: Frame) -> Sequence[Symbol]:
         """The project's classes that an object may have, or point to, or hold as elements."""
+        key = (node, frame)
+        if key not in self._owners and self.budget.enter(frame.symbol):
+            self._owners[key] = ()
+            try:
+                self._owners[key] = tuple(dict.fromkeys(self._classes_of_value(node, frame)))
+            finally:
+                self.budget.leave()
+        return self._owners.get(key, ())
+
+    def _classes_of_value(self, node: ir.Node, frame: Frame) -> Sequence[Symbol]:
         names = self.program.names
-        if depth > 8:
-            return ()
         match node:
             case ir.Name(id="this"):
                 return names.classes(names.owners(frame.symbol))
@@ -312,13 +366,13 @@ class Resolver:
                     )
                     found += kinds
                     for value, scope in () if kinds else self.definitions(node, frame):
-                        found += self.classes_of_value(value, scope, depth + 4)
+                        found += self.classes_of_value(value, scope)
                 return found
             case ir.Member(base=base, field=field):
-                owners = self.classes_of_value(base, frame, depth + 1)
+                owners = self.classes_of_value(base, frame)
                 return names.classes(m for owner in owners for m in names.members(owner, field))
             case ir.Index(base=inner) | ir.Unary(operand=inner) | ir.Call(callee=inner):
-                return self.classes_of_value(inner, frame, depth + 1)
+                return self.classes_of_value(inner, frame)
             case ir.Cast(type=made):
                 return self.classes(made.name, frame)
         return ()
@@ -327,13 +381,26 @@ class Resolver:
         """A frame for each call, launch or instantiation of a symbol, up to a few dozen."""
         if symbol not in self._sites:
             found = self._sites[symbol] = []
-            for user in self.program.users([named_by(symbol)], _MAX_CALLERS):
-                # A class template may be instantiated by thousands of tests.
-                if len(found) > (_MAX_CALLERS // 8 if symbol.kind is TYPE else _MAX_CALLERS):
+            # One more shows that some are left out, and another may be the symbol itself.
+            users = self.program.users([named_by(symbol)], limits.CALLERS + 2)
+            users = [user for user in users if user is not symbol]
+            # A class template may be instantiated by thousands of tests, of which a few must do.
+            is_sampled = symbol.kind is TYPE and len(users) > limits.CALLERS
+            most = limits.ALTERNATIVES // 2 if is_sampled else limits.CALLERS
+            for position, user in enumerate(users):
+                if len(found) > most or position == limits.CALLERS:
+                    self._crowded.add(symbol)
                     break
-                if user.kind not in (PROTOTYPE, OTHER, TYPE) and user is not symbol:
+                if user.kind not in (PROTOTYPE, OTHER, TYPE):
                     found += self._sites_in(symbol, self.frame(user))
         return self._sites[symbol]
+
+    def every_caller(self, symbol: Symbol) -> Sequence[Frame]:
+        """As `callers`, for a question whose answer lacks something if any is left out."""
+        found = self.callers(symbol)
+        if symbol in self._crowded:
+            symbol.note_cut_short()
+        return alternatives(symbol, found, limits.CALLERS)
 
     def _sites_in(self, symbol: Symbol, frame: Frame) -> Iterator[Frame]:
         body = frame.body

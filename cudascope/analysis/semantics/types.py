@@ -1,19 +1,24 @@
 """The types of names and expressions, through typedefs, macros, fields and template arguments."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from cudascope.analysis.semantics.constants import Possible, Values, merge
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.stores import fields_of
+from cudascope.analysis.semantics.traits import Traits
 from cudascope.model import ir
 from cudascope.model.arithmetic import Value, binary
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
+from cudascope.program.body import returned_by
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
+from cudascope.program.walks import alternatives
 
 _DATA = grammar("types")
 INTEGERS: dict[str, int] = {
@@ -21,9 +26,8 @@ INTEGERS: dict[str, int] = {
 }
 FLOATS: dict[str, int] = {n: int(size) for size, names in _DATA["floats"].items() for n in names}
 _VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)([1-4])(?:_\d+a)?")
+_CONTAINERS = frozenset({"vector", "array", "host_vector", "valarray"})
 _POINTER_BYTES = 8
-_MAX_DEPTH = 24
-_MAX_TYPES = 6
 
 
 class TypeInfo(NamedTuple):
@@ -40,6 +44,8 @@ class TypeInfo(NamedTuple):
     symbol: Symbol | None = None
     instance: Frame | None = None
     option: str = ""
+    #: The arguments of a library's template.
+    arguments: tuple[ExprInFrame, ...] = ()
 
 
 @cache
@@ -62,6 +68,13 @@ def vector_of(name: str) -> tuple[str, int] | None:
     return (listed[0], listed[1]) if listed else None
 
 
+def is_container(info: TypeInfo) -> bool:
+    """Whether it is one of the standard containers, whose elements lie in host memory."""
+    return (
+        info.name.rpartition("::")[2] in _CONTAINERS and bool(info.arguments) and not info.pointers
+    )
+
+
 def built_in_size(name: str) -> int | None:
     element, count = vector_of(name) or (name, 1)
     size = INTEGERS.get(element) or FLOATS.get(element)
@@ -75,10 +88,11 @@ class Types:
         self._resolver = resolver
         self._program = resolver.program
         self._values = values
+        self.traits = Traits(resolver, values)
         self._everywhere = resolver.program.conditions.everywhere
         self._known: dict[tuple[ir.Node, Frame, bool, bool], list[TypeInfo]] = {}
         self._sizes: dict[tuple[Frame, bool], int | None] = {}
-        self._depth = 0
+        self._budget = resolver.budget
 
     def named(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> list[TypeInfo]:
         """What a written type stands for."""
@@ -97,15 +111,15 @@ class Types:
     ) -> list[TypeInfo]:
         key = (node, frame, merge_callers, written)
         if key not in self._known:
-            if self._depth > _MAX_DEPTH:
+            if not self._budget.enter(frame.symbol):
                 return []
             self._known[key] = []
-            self._depth += 1
             try:
                 found = (self._named if written else self._of)(node, frame, merge_callers)
-                self._known[key] = list(dict.fromkeys(t for t in found if t.mask))[:_MAX_TYPES]
+                distinct = list(dict.fromkeys(t for t in found if t.mask))
+                self._known[key] = list(alternatives(frame.symbol, distinct))
             finally:
-                self._depth -= 1
+                self._budget.leave()
         return self._known[key]
 
     def _named(self, node: ir.Node, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
@@ -126,25 +140,28 @@ class Types:
                 meant = _under(self.named(local.type, meaning.frame, merge_callers), where)
                 found += self._optional(meant, meaning.frame.symbol, local.at)
             else:
-                for given, scope in self._resolver.arguments(local, meaning.frame, merge_callers):
-                    meant = self.named(given, scope, merge_callers)
-                    found += self._optional(meant, scope.symbol, given.at)
+                found += self._given(local, meaning.frame, merge_callers)
+        if chosen := list(self.traits.aliases(node, frame, merge_callers)):
+            return (t for inner in chosen for t in self._aliased(inner, merge_callers))
         name = plain_spelling(node.qualified)
         if not meaning.locals and (not meaning.symbols or built_in_size(name)):
-            return [TypeInfo(name, 0, self._everywhere)] if name not in ("auto", "") else []
-        for symbol in meaning.symbols[:_MAX_TYPES]:
-            where = self._program.compiled(symbol)
+            if picked := self.traits.conditional(node, frame, merge_callers):
+                return (
+                    t for e, m in picked for t in _under(self.named(e, frame, merge_callers), m)
+                )
+            arguments = tuple(ExprInFrame(arg, frame) for arg in node.args)
+            made = TypeInfo(name, 0, self._everywhere, arguments=arguments)
+            return [made] if name not in ("auto", "") else []
+        for symbol in alternatives(frame.symbol, meaning.symbols):
             if symbol.kind is Kind.TYPE:
+                where = self._program.compiled(symbol)
                 instance = self._resolver.inside(symbol, node, frame) if node.args else None
                 found.append(TypeInfo(symbol.qualified, 0, where, symbol, instance))
             elif symbol.kind in (Kind.ALIAS, Kind.MACRO):
-                inner = self._resolver.inside(symbol, node, frame)
-                for item in inner.body.code.body.items[:1]:
-                    written = item.type if isinstance(item, ir.Alias) else item
-                    meant = _under(self.named(written, inner, merge_callers), where)
-                    # Only a choice between aliases makes one of them optional.
-                    is_choice = len(meaning.symbols) > 1
-                    found += self._optional(meant, symbol, symbol.at) if is_choice else meant
+                meant = self._aliased(self._resolver.inside(symbol, node, frame), merge_callers)
+                # Only a choice between aliases makes one of them optional.
+                is_choice = len(meaning.symbols) > 1
+                found += self._optional(meant, symbol, symbol.at) if is_choice else meant
         is_alike = len({each.name for each in found}) == 1 and len(meaning.symbols) > 1
         return [each._replace(option="") for each in found] if is_alike else found
 
@@ -152,6 +169,31 @@ class Types:
         """Notes the build switch that the place where the types are chosen needs."""
         option = self._program.option(symbol, at) if symbol.file.untracked_unit.branches else ""
         return _needing(types, option)
+
+    def _aliased(self, alias: Frame, merge_callers: bool) -> list[TypeInfo]:
+        """What an alias or a macro stands for."""
+        items = alias.body.code.body.items[:1]
+        written = (each.type if isinstance(each, ir.Alias) else each for each in items)
+        found = (t for each in written for t in self.named(each, alias, merge_callers))
+        return _under(found, self._program.compiled(alias.symbol))
+
+    def _given(self, param: ir.Decl, frame: Frame, merge_callers: bool) -> Iterator[TypeInfo]:
+        """What a template's parameter is given, or else is deduced to be from the arguments."""
+        resolver = self._resolver
+        is_open = merge_callers and not frame.site and resolver.is_parameter(param, frame)
+        for each in (resolver.every_caller(frame.symbol) if is_open else ()) or [frame]:
+            written = resolver.arguments(param, each, merge_callers)
+            for given, scope in written:
+                meant = self.named(given, scope, merge_callers)
+                yield from self._optional(meant, scope.symbol, given.at)
+            typed = (p for p in each.body.code.params if p.type.name.qualified == param.name)
+            for other in () if written else islice(typed, 1):
+                levels = other.type.pointers + len(other.dims)
+                for given, scope in resolver.arguments(other, each):
+                    found = (
+                        t for t in self.of(given, scope, merge_callers) if t.pointers >= levels
+                    )
+                    yield from self._optional(_deeper(found, -levels), scope.symbol, given.at)
 
     def _of(self, node: ir.Node, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
         def of(inner: ir.Node) -> list[TypeInfo]:
@@ -171,7 +213,9 @@ class Types:
             case ir.Member():
                 return self._of_member(node, frame, merge_callers)
             case ir.Index(base=inner) | ir.Unary(op="*", operand=inner):
-                return _deeper((t for t in of(inner) if t.pointers), -1)
+                held = (t.arguments[0] for t in of(inner) if is_container(t))
+                items = [t for each in held for t in self.named(*each, merge_callers)]
+                return items + _deeper((t for t in of(inner) if t.pointers), -1)
             case ir.Unary(op="&"):
                 return _deeper(of(node.operand), 1)
             case ir.Unary(op="sizeof"):
@@ -202,7 +246,7 @@ class Types:
                     () if found else self._resolver.arguments(local, scope, merge_callers)
                 ):
                     yield from self.of(given, outer, merge_callers)
-        for symbol in meaning.symbols[:_MAX_TYPES]:
+        for symbol in alternatives(frame.symbol, meaning.symbols):
             if symbol.kind in (Kind.CONSTANT, Kind.VARIABLE, Kind.MACRO):
                 inner = self._resolver.inside(symbol, name, frame)
                 if written := inner.body.declaration or inner.body.value:
@@ -248,10 +292,13 @@ class Types:
         return list(_deeper(found, written.pointers))
 
     def _of_call(self, call: ir.Call, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
-        callees = self._resolver.callees(call, frame)[:4] if frame.depth < 6 else []
-        for callee in callees:
-            inner = self._resolver.enter(callee, call, frame)
-            result = inner.body.code.result
+        for closure in frame.body.lambdas_called(call):
+            if closure.result:
+                yield from self.named(closure.result, frame, merge_callers)
+            for value in () if closure.result else returned_by(closure)[:1]:
+                yield from self.of(value, frame, merge_callers)
+        for inner in self._resolver.entered(call, frame):
+            callee, result = inner.symbol, inner.body.code.result
             if result and result.name.id != "auto":
                 held = call.callee.base if isinstance(call.callee, ir.Member) else call.callee
                 is_generic = callee.owner and callee.owner.definition.template
@@ -265,9 +312,9 @@ class Types:
                 yield from found or self.named(result, inner, merge_callers)
             elif inner.body.results:
                 yield from self.of(inner.body.results[0], inner, merge_callers)
-        if not callees:
+        if not self._resolver.callees(call, frame):
             made = self.named(call.callee, frame, merge_callers)
-            yield from (t for t in made if t.symbol or built_in_size(t.name))
+            yield from (t for t in made if t.symbol or built_in_size(t.name) or _is_made(t))
 
     def size_of(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> Possible:
         """The bytes in a type, in an expression or in what a `Decl` declares."""
@@ -305,13 +352,12 @@ class Types:
         if info.symbol is None:
             return built_in_size(info.name)
         key = (info.instance or self._resolver.frame(info.symbol), merge_callers)
-        if key not in self._sizes and self._depth <= _MAX_DEPTH:
+        if key not in self._sizes and self._budget.enter(info.symbol):
             self._sizes[key] = None
-            self._depth += 1
             try:
                 self._sizes[key] = self._class_bytes(*key)
             finally:
-                self._depth -= 1
+                self._budget.leave()
         return self._sizes.get(key)
 
     def _class_bytes(self, instance: Frame, merge_callers: bool) -> int | None:
@@ -323,17 +369,13 @@ class Types:
         if kind.definition.header or (kind.definition.template and not self._is_sole(instance)):
             return None
         sizes: list[int] = []
-        for member in self._program.names.all_members(kind):
-            if member.kind is Kind.VARIABLE and "static" not in member.definition.header.split():
-                resolver = self._resolver
-                frame = resolver.enter(member, site, instance) if site else resolver.frame(member)
-                declared = frame.body.declaration
-                found: list[Value] = (
-                    [*self.size_of(declared, frame, merge_callers)] if declared else []
-                )
-                if len(found) != 1 or not isinstance(found[0], int):
-                    return None
-                sizes.append(found[0])
+        for member in fields_of(resolver := self._resolver, kind):
+            frame = resolver.enter(member, site, instance) if site else resolver.frame(member)
+            declared = frame.body.declaration
+            found: list[Value] = [*self.size_of(declared, frame, merge_callers)] if declared else []
+            if len(found) != 1 or not isinstance(found[0], int):
+                return None
+            sizes.append(found[0])
         return (max if "union" in words else sum)(sizes) if sizes else None
 
     def _is_sole(self, instance: Frame) -> bool:
@@ -345,6 +387,11 @@ class Types:
 
 
 BUILT_IN_INDICES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
+
+
+def _is_made(info: TypeInfo) -> bool:
+    """Whether a library's template that is called is known to be a class, and no function."""
+    return is_container(info) or info.name.endswith("::atomic_ref")
 
 
 def _deeper(found: Iterable[TypeInfo], levels: int) -> list[TypeInfo]:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from cudascope.analysis.apis.uses import ApiCall, ApiUses
 from cudascope.analysis.launches.index import Launches
+from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.stores import is_too_deep
 from cudascope.analysis.transfers.buffers import AccessPath, Buffers, GlobalOrMember
 from cudascope.analysis.transfers.copies import ALLOCATORS
 from cudascope.model import ir
 from cudascope.program.files import Symbol
-
-_MAX_PATHS = 64
-_MAX_CALLERS = 16
+from cudascope.program.walks import closure
 
 
 class Allocation(NamedTuple):
@@ -38,13 +38,7 @@ class Memory:
 
     def origins(self, node: ir.Node, frame: Frame) -> list[AccessPath]:
         """The paths of an expression, and for a parameter those that callers and launches give."""
-        found = list(self._buffers.paths(node, frame))
-        seen = set(found)
-        for path in found:
-            if len(found) < _MAX_PATHS:
-                found += [each for each in self._arguments(path) if each not in seen]
-                seen.update(found)
-        return found
+        return list(closure(frame.symbol, self._buffers.paths(node, frame), self._arguments))
 
     def space_of(self, paths: list[AccessPath]) -> str:
         """`shared` if it may be shared memory, else `global` if it surely isn't, else `unknown`."""
@@ -97,11 +91,11 @@ class Memory:
         root, frame, fields = path
         if not isinstance(root, ir.Decl) or not frame or root not in frame.body.code.params:
             return []
-        if (root, fields) not in self._given:
-            given = list(self._bound_to(root, frame))[:_MAX_CALLERS]
+        if (root, fields) not in self._given and not is_too_deep(fields, frame):
+            given = self._bound_to(root, frame)
             paths = (found for arg in given for found in self._buffers.paths(*arg, fields))
             self._given[root, fields] = list(dict.fromkeys(paths))
-        return self._given[root, fields]
+        return self._given.get((root, fields), [])
 
     def _bound_to(self, param: ir.Decl, frame: Frame) -> Iterator[ExprInFrame]:
         program, params = self._resolver.program, frame.body.code.params
@@ -117,10 +111,7 @@ class Memory:
 
     def _unpacked(self, array: ExprInFrame) -> list[ExprInFrame]:
         """The items of `void *args[] = {&a, &b}`, which a launch API takes."""
-        node, frame = array
-        for value, scope in (
-            self._resolver.definitions(node, frame) if type(node) is ir.Name else ()
-        ):
+        for value, scope in Origins(self._resolver).trail(*array):
             if isinstance(value, ir.Items):
                 return [ExprInFrame(item, scope) for item in value.items]
         return []

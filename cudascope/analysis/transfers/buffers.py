@@ -4,18 +4,19 @@ Casts and offsets are stripped, local aliases followed, and field names kept.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.origins import Origins
+from cudascope.analysis.semantics.resolver import Fields, Frame, Part, Resolver
+from cudascope.analysis.semantics.stores import is_too_deep, written_indirectly
 from cudascope.analysis.semantics.types import Types
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO, TYPE, VARIABLE
-from cudascope.program.body import without_casts
+from cudascope.program.body import returned_by, without_casts
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
-
-Fields = tuple[str, ...]
+from cudascope.program.walks import alternatives
 
 #: Calls from outside the project that give the pointer inside their object or first argument.
 _ACCESSOR = re.compile(
@@ -29,9 +30,6 @@ _ANY_BUFFER = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_RESULT = re.compile(r"(?:\b(?:void|bool|int|unsigned|size_t|float|double))$")
-_MAX_STEPS = 600
-_MAX_FIELDS = 6
-_MAX_PATHS = 200
 
 
 class AccessPath(NamedTuple):
@@ -73,9 +71,11 @@ class GlobalOrMember(NamedTuple):
 class Buffers:
     def __init__(self, resolver: Resolver, types: Types) -> None:
         self._resolver = resolver
+        self._origins = Origins(resolver)
         self._types = types
         self._names = resolver.program.names
         self._known: dict[tuple[ir.Node, Frame, Fields], list[AccessPath]] = {}
+        self._lasting: dict[AccessPath, GlobalOrMember | None] = {}
         self._seen: set[tuple[ir.Node, Frame, Fields]] = set()
         #: Where each local root is declared. A path that a function returns has its caller's frame.
         self.declarers: dict[ir.Decl, Symbol] = {}
@@ -86,14 +86,14 @@ class Buffers:
         if key not in self._known:
             self._known[key] = []
             outer, self._seen = self._seen, set()
-            found: Iterator[AccessPath]
+            found: Iterable[AccessPath]
             if frame.site and frame.symbol.kind is FUNCTION:
                 # Work inside a function is done once, and then applied to each call's arguments.
                 alone = self.paths(node, self._resolver.frame(frame.symbol), fields)
                 found = (each for path in alone for each in self._applied(path, frame))
             else:
                 found = self._paths(node, frame, fields)
-            self._known[key] = list(dict.fromkeys(found))[:_MAX_PATHS]
+            self._known[key] = list(dict.fromkeys(found))
             self._seen = outer
         return self._known[key]
 
@@ -125,6 +125,11 @@ class Buffers:
 
     def lasting(self, path: AccessPath) -> GlobalOrMember | None:
         """The global or the member that a path spells, which other functions can spell too."""
+        if path not in self._lasting:
+            self._lasting[path] = self._find_lasting(path)
+        return self._lasting[path]
+
+    def _find_lasting(self, path: AccessPath) -> GlobalOrMember | None:
         root = path.root
         is_global = isinstance(root, Symbol) and root.kind is not TYPE
         found = GlobalOrMember(root) if isinstance(root, Symbol) and is_global else None
@@ -153,11 +158,17 @@ class Buffers:
             found, owners = GlobalOrMember(members[0]), self._names.classes(members)
         return found
 
-    def _paths(self, node: ir.Node, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
-        key = (node, frame, fields)
-        if key in self._seen or len(self._seen) > _MAX_STEPS or len(fields) > _MAX_FIELDS:
-            return
+    def _paths(self, node: ir.Node, frame: Frame, fields: Fields) -> list[AccessPath]:
+        key, budget = (node, frame, fields), self._resolver.budget
+        if key in self._seen or is_too_deep(fields, frame) or not budget.enter(frame.symbol):
+            return []
         self._seen.add(key)
+        try:
+            return list(self._aliases(node, frame, fields))
+        finally:
+            budget.leave()
+
+    def _aliases(self, node: ir.Node, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
         match node:
             case ir.Name(id="this"):
                 yield from self._this(frame, fields)
@@ -178,12 +189,17 @@ class Buffers:
             case ir.Choice():
                 yield from self._paths(node.then, frame, fields)
                 yield from self._paths(node.otherwise, frame, fields)
+            case ir.Items() if named := _named(fields):
+                yield from self._parts(self._origins.steps(Part(node, frame, named)))
             case ir.Items():
-                named = _named(fields)
-                for item in _designated(node, named[0]) if named else node.items:
-                    yield from self._paths(item, frame, named[1:])
+                yield from (path for item in node.items for path in self._paths(item, frame, ()))
             case ir.Call():
                 yield from self._call(node, frame, fields)
+
+    def _parts(self, parts: Iterable[Part]) -> Iterator[AccessPath]:
+        for node, frame, fields in parts:
+            if not _is_step(node, frame):
+                yield from self._paths(node, frame, tuple(filter(str.isidentifier, fields)))
 
     def _this(self, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
         site, caller = frame.site, frame.caller
@@ -205,7 +221,12 @@ class Buffers:
             if isinstance(local, ir.Decl) and not is_given:
                 self.declarers[local] = scope.symbol
                 yield AccessPath(local, scope, fields)
-        for symbol in meaning.symbols[:4]:
+                given = written_indirectly(resolver, Part(local, scope, _named(fields)))
+                # A callee's own local names no buffer here: each call may cut another from a pool.
+                yield from (
+                    p for p in self._parts(given) if not p.frame or p.frame.depth <= scope.depth
+                )
+        for symbol in alternatives(frame.symbol, meaning.symbols):
             if symbol.kind is VARIABLE and self._names.is_member(symbol):
                 yield from self._this(scope, (symbol.name, *fields))
             elif symbol.kind is VARIABLE:
@@ -234,8 +255,12 @@ class Buffers:
 
     def _call(self, call: ir.Call, frame: Frame, fields: Fields) -> Iterator[AccessPath]:
         resolver = self._resolver
-        callees = resolver.callees(call, frame)[:4] if frame.depth < 8 else []
-        for callee in filter(_may_give_pointer, callees):
+        callees = resolver.callees(call, frame)
+        for closure in frame.body.lambdas_called(call):
+            yield from self._parts(
+                Part(each, frame, _named(fields)) for each in returned_by(closure)
+            )
+        for callee in alternatives(frame.symbol, list(filter(_may_give_pointer, callees))):
             inner = resolver.enter(callee, call, frame)
             for result in inner.body.results:
                 found = self.paths(result, inner, fields)
@@ -274,14 +299,11 @@ def _named(fields: Fields) -> Fields:
 
 
 def _is_step(value: ir.Node, frame: Frame) -> bool:
-    """Whether a node is the right side of `p += n`."""
-    parent = frame.body.parents.get(value)
-    return isinstance(parent, ir.Assign) and parent.op != "="
-
-
-def _designated(items: ir.Items, field: str) -> list[ir.Node]:
-    assigned = (item for item in items.items if isinstance(item, ir.Assign))
-    return [a.value for a in assigned if isinstance(a.target, ir.Name) and a.target.id == field]
+    """Whether a node is `p += n`, or its right side."""
+    return any(
+        isinstance(each, ir.Assign) and each.op != "="
+        for each in (value, frame.body.parents.get(value))
+    )
 
 
 def _fields_of(target: ir.Node) -> Fields:

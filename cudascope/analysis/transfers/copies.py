@@ -10,11 +10,12 @@ from cudascope.analysis.semantics.arguments import arguments_at
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.analysis.transfers.buffers import AccessPath
 from cudascope.analysis.transfers.scalars import Scalars
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.model.location import Location
 from cudascope.program.files import Symbol
+from cudascope.program.walks import alternatives
 
 _DIRECTIONS = {"HostToDevice": "to-device", "DeviceToHost": "to-host"}
 _OTHER_KINDS = ("DeviceToDevice", "HostToHost")
@@ -24,7 +25,6 @@ _FIELDS_3D: dict[str, list[tuple[str, ...]]] = {
     "destination": [("dstPtr",), ("dstArray",)],
     "source": [("srcPtr",), ("srcArray",)],
 }
-MAX_WRAPPERS = 4
 
 
 def _with_variants(names: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
@@ -87,6 +87,7 @@ class Copies:
     ) -> None:
         """`copiers` maps all that copy, themselves or through a wrapper, to whether they wrap."""
         self._resolver = context.resolver
+        self._origins = context.all_origins
         self._scalars = Scalars(context.resolver, context.values, context.types)
         self._buffers = context.buffers
         self._launches = context.launches
@@ -156,7 +157,7 @@ class Copies:
             if symbol not in self._copiers:
                 return found
             frame = self._resolver.frame(symbol)
-            for call in (*frame.body.all(ir.Call), *frame.body.constructions):
+            for call in (*frame.body.all(ir.Call), *frame.body.constructions.values()):
                 if (name := call.name) not in self._apis and not self.names.get(name):
                     continue
                 if self._dead.is_dead(symbol, call.at):
@@ -164,9 +165,10 @@ class Copies:
                 if self._api_behind(call, frame):
                     found.append((call, ()))
                     continue
-                for callee in filter(self.is_wrapper, self._resolver.callees(call, frame)[:4]):
-                    routes = (each for each in self.routes(callee) if len(each[1]) < MAX_WRAPPERS)
-                    found += [(inner, ((callee, call), *route)) for inner, route in routes][:64]
+                callees = self._resolver.callees(call, frame)
+                for callee in alternatives(symbol, list(filter(self.is_wrapper, callees))):
+                    routes = alternatives(callee, self.routes(callee), limits.CALLERS)
+                    found += [(inner, ((callee, call), *route)) for inner, route in routes]
         return self._routes[symbol]
 
     def _api_behind(self, call: ir.Call, frame: Frame) -> str:
@@ -174,7 +176,7 @@ class Copies:
         if call.name in self._apis:
             return call.name
         if self.names.get(call.name) is CopyRole.RENAME and isinstance(call.callee, ir.Name):
-            for value, _ in self._resolver.definitions(call.callee, frame):
+            for value, _ in self._origins.trail(call.callee, frame):
                 if isinstance(value, ir.Name) and value.id in self._apis:
                     return value.id
         return ""
@@ -216,16 +218,13 @@ class Copies:
         result = self._side(call, scope, "destination") if is_scalar and not to_device else []
         return HostCopy(node, outer, ExprInFrame(call, scope), to_device, is_scalar, device, result)
 
-    def _kinds(self, node: ir.Node, frame: Frame, depth: int = 0) -> Iterator[str]:
+    def _kinds(self, node: ir.Node, frame: Frame) -> Iterator[str]:
         """The copy kinds that an expression may be; `cudaMemcpyDefault` is none."""
-        for name in ir.walk(node):
+        for name, _ in self._origins.behind(ExprInFrame(node, frame)):
             if isinstance(name, ir.Name):
-                spelled = [kind for kind in (*_DIRECTIONS, *_OTHER_KINDS) if name.id.endswith(kind)]
-                yield from spelled
-                for value, scope in (
-                    self._resolver.definitions(name, frame) if depth < 4 and not spelled else ()
-                ):
-                    yield from self._kinds(value, scope, depth + 1)
+                yield from (
+                    kind for kind in (*_DIRECTIONS, *_OTHER_KINDS) if name.id.endswith(kind)
+                )
 
     def _is_on_device(self, paths: list[AccessPath], frame: Frame) -> bool:
         """Whether a buffer is on the device, judging by its allocation, launches or name."""

@@ -59,6 +59,7 @@ class HostReader:
         self._copies = context.analysis(copies_of)
         self._launches = context.launches
         self._dead = context.analysis(DeadCode)
+        self._locals: dict[tuple[ir.Decl, str], BufferIdentity] = {}
 
     def site(self, copy: HostCopy) -> CopySite:
         call, frame = copy.api.node, copy.frame
@@ -86,9 +87,12 @@ class HostReader:
         root, fields = path.root, " ".join(path.fields)
         if isinstance(root, Symbol):
             return BufferIdentity(f"{root.id} {fields}", str(path), root.location)
-        symbol = self._buffers.declarers[root]
-        key = f"{symbol.id}:{root.at}:{root.name} {fields}"
-        return BufferIdentity(key, str(path), symbol.locate(root.at, root.end))
+        if (root, fields) not in self._locals:
+            symbol = self._buffers.declarers[root]
+            key = f"{symbol.id}:{root.at}:{root.name} {fields}"
+            made = BufferIdentity(key, str(path), symbol.locate(root.at, root.end))
+            self._locals[root, fields] = made
+        return self._locals[root, fields]
 
 
 #: For each path of a copy's buffer, the member or global that it spells, and its variable.

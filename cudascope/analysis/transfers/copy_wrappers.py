@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.resolver import named_by
-from cudascope.analysis.transfers.copies import MAX_WRAPPERS, Copies, CopyRole, copy_apis
+from cudascope.analysis.transfers.copies import Copies, CopyRole, copy_apis
 from cudascope.incremental.query import query, table_query
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
@@ -24,7 +24,7 @@ def find_copiers(context: KernelContext) -> list[tuple[Symbol, bool]]:
     """All that copy, and whether each is a mere wrapper of a copy."""
     level = direct_copiers(context)
     copiers = dict.fromkeys(level, False)
-    for _ in range(MAX_WRAPPERS):
+    while level:
         copies = Copies(context, dict(copiers), _roles(context, copiers))
         wrappers = [s for s in level if not copiers[s] and copies.only_copies(s)]
         level = _code(context.program.users(map(named_by, wrappers)))

@@ -1,11 +1,16 @@
 """What a host function next does with the contents of a device buffer."""
 
+from collections.abc import Iterator
 from enum import Enum, auto
+from typing import NamedTuple
 
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.semantics.provenance import spelled
 from cudascope.analysis.semantics.resolver import Frame
-from cudascope.model import ir
-from cudascope.program.body import Body, root_name, without_casts
+from cudascope.model import ir, limits
+from cudascope.model.index import MACRO
+from cudascope.program.body import Body, root_name
+from cudascope.program.walks import closure
 
 #: The position of the buffer that a call reads. It overwrites or frees any other.
 _READS = {"cudaMemcpy": 1, "cudaMemcpyAsync": 1}
@@ -21,6 +26,14 @@ class Use(Enum):
     ACCUMULATED = auto()
 
 
+class _Mention(NamedTuple):
+    """An expression that points into the buffer, or that is one of its elements."""
+
+    node: ir.Node
+    frame: Frame
+    is_element: bool = False
+
+
 def is_same_buffer(context: KernelContext, frame: Frame, one: ir.Node, other: ir.Node) -> bool:
     mine, theirs = (context.buffers.paths(each, frame) for each in (one, other))
     return any(a.overlaps(b) for a in mine for b in theirs)
@@ -31,22 +44,36 @@ def next_use(
 ) -> tuple[Use, ir.Node]:
     """The use at the next mention of a buffer, with the call or the launch that makes it."""
     body, root = frame.body, root_name(buffer)
-    names = body.named(root.id) if root else []
+
+    def aliases(name: ir.Name) -> list[ir.Name]:
+        holder = _holder(body, _whole(body, name))
+        return body.uses(holder) if holder else []
+
+    names = closure(frame.symbol, body.named(root.id) if root else (), aliases)
     for name in sorted((each for each in names if each.at >= after.end), key=lambda n: n.at):
-        if _in_other_branch(body, after, name):
+        node = _whole(body, name)
+        if _holder(body, node) or _in_other_branch(body, after, name):
             continue
-        argument: ir.Node = name
-        while isinstance(parent := body.parents.get(argument), ir.Member | ir.Cast):
-            argument = parent
-        if not is_same_buffer(context, frame, argument, buffer):
-            continue
-        if isinstance(parent, ir.Launch) and argument in parent.args:
-            return _in_kernel(context, frame, parent, parent.args.index(argument)), parent
-        if isinstance(parent, ir.Call) and argument in parent.args:
-            is_read = _READS.get(parent.name) == parent.args.index(argument)
-            return Use.READ if is_read else Use.OTHER, parent
-        break
+        if is_same_buffer(context, frame, node, buffer):
+            mention = _widened(_Mention(node, frame))
+            user = body.parents.get(mention.node)
+            if isinstance(user, ir.Call | ir.Launch):
+                return _all_uses(context, mention), user
+            break
     return Use.OTHER, after
+
+
+def _whole(body: Body, name: ir.Name) -> ir.Node:
+    """`(T *)a.b` for `a`."""
+    node: ir.Node = name
+    while isinstance(parent := body.parents.get(node), ir.Member | ir.Cast):
+        node = parent
+    return node
+
+
+def _holder(body: Body, node: ir.Node) -> ir.Decl | None:
+    parent = body.parents.get(node)
+    return parent if isinstance(parent, ir.Decl) and parent.value is node else None
 
 
 def _in_other_branch(body: Body, first: ir.Node, second: ir.Node) -> bool:
@@ -58,37 +85,78 @@ def _in_other_branch(body: Body, first: ir.Node, second: ir.Node) -> bool:
     return False
 
 
-def _in_kernel(context: KernelContext, frame: Frame, launch: ir.Launch, position: int) -> Use:
-    callee = launch.callee
-    kernels = context.resolver.resolve(callee, frame).symbols if isinstance(callee, ir.Name) else ()
+def _all_uses(context: KernelContext, start: _Mention) -> Use:
+    """What becomes of a pointer, in every helper and kernel that it is passed to."""
     uses = set()
-    for kernel in (each for each in kernels if each in context.program.kernel_of):
-        body = context.program.body(kernel)
-        for param in body.code.params[position : position + 1]:
-            is_const = "const" in param.type.words
-            uses |= {Use.READ if is_const else _of(body, name) for name in body.uses(param)}
-    if not uses or Use.OTHER in uses:
+
+    def onward(mention: _Mention) -> Iterator[_Mention]:
+        for each in _outcomes(context, mention) if Use.OTHER not in uses else ():
+            if isinstance(each, Use):
+                uses.add(each)
+            else:
+                yield _widened(each)
+
+    if len(list(closure(start.frame.symbol, [start], onward))) > limits.WALK_STEPS:
         return Use.OTHER
-    return Use.ACCUMULATED if Use.ACCUMULATED in uses else Use.READ
+    return next((use for use in (Use.OTHER, Use.ACCUMULATED, Use.READ) if use in uses), Use.OTHER)
 
 
-def _of(body: Body, pointer: ir.Name) -> Use:
-    """One mention of a pointer in a kernel."""
-    node: ir.Node = pointer
-    for parent in body.ancestors(pointer):
-        is_step = isinstance(parent, ir.Index | ir.Member) and parent.base is node
-        if not is_step and not (isinstance(parent, ir.Unary) and parent.op == "*"):
-            break
+def _widened(mention: _Mention) -> _Mention:
+    """The largest expression around a mention that still points into the buffer, or is in it."""
+    node, frame, is_element = mention
+    for parent in frame.body.ancestors(node):
+        match parent:
+            case ir.Index(base=base) | ir.Member(base=base) | ir.Unary(op="*", operand=base):
+                if base is not node:
+                    break
+                is_element = True
+            case ir.Unary(op="&") if is_element:
+                is_element = False
+            case ir.Cast() | ir.Binary(op="+" | "-") if not is_element:
+                pass
+            case _:
+                break
         node = parent
-    holder = body.parents.get(node)
+    return _Mention(node, frame, is_element)
+
+
+def _outcomes(context: KernelContext, mention: _Mention) -> Iterator[Use | _Mention]:
+    node, frame, is_element = mention
+    holder = frame.body.parents.get(node)
     if isinstance(holder, ir.Assign) and holder.target is node:
-        return Use.ACCUMULATED if holder.op in ("+=", "-=") and node is not pointer else Use.OTHER
-    is_lent = isinstance(holder, ir.Unary) and holder.op == "&"
-    if node is not pointer and not is_lent:
-        # A callee or a reference may write to the element that it is given.
-        is_bound = isinstance(holder, ir.Decl) and "&" in holder.type.words
-        return Use.OTHER if is_bound or isinstance(holder, ir.Call) else Use.READ
-    call = next((each for each in body.ancestors(pointer) if isinstance(each, ir.Call)), None)
-    target = without_casts(call.args[0]) if call and call.args else None
-    is_target = target is not None and target.at <= pointer.at < target.end
-    return Use.ACCUMULATED if call and call.name in _ACCUMULATORS and is_target else Use.OTHER
+        yield Use.ACCUMULATED if is_element and _adds(holder) else Use.OTHER
+    elif isinstance(holder, ir.Decl):
+        yield from _bound(holder, frame, is_element)
+    elif isinstance(holder, ir.Call | ir.Launch) and node in holder.args:
+        position = holder.args.index(node)
+        name = holder.name if isinstance(holder, ir.Call) else ""
+        if not is_element and (name in _READS or name in _ACCUMULATORS):
+            is_target = name in _ACCUMULATORS and position == 0
+            is_read = _READS.get(name) == position
+            yield Use.ACCUMULATED if is_target else Use.READ if is_read else Use.OTHER
+            return
+        entered = context.resolver.entered(holder, frame)
+        params = [(p, e) for e in entered for p in e.body.code.params[position : position + 1]]
+        yield from () if params else (Use.OTHER,)
+        yield from (each for param in params for each in _bound(*param, is_element))
+    else:
+        # A method may write to its object.
+        is_object = isinstance(holder, ir.Call) or node is frame.body.value
+        yield Use.READ if is_element and not is_object else Use.OTHER
+
+
+def _bound(holder: ir.Decl, frame: Frame, is_element: bool) -> Iterator[Use | _Mention]:
+    """What follows from giving the pointer or the element to a local or a parameter."""
+    is_copy = is_element and "&" not in holder.type.words and frame.symbol.kind is not MACRO
+    is_input = "const" in holder.type.words and isinstance(frame.site, ir.Launch)
+    if is_copy or (is_input and holder in frame.body.code.params):
+        yield Use.READ
+    else:
+        yield from (_Mention(use, frame, is_element) for use in frame.body.uses(holder))
+
+
+def _adds(store: ir.Assign) -> bool:
+    match store:
+        case ir.Assign(op="=", value=ir.Binary(op="+" | "-", left=left)):
+            return spelled(left) == spelled(store.target)
+    return store.op in ("+=", "-=")

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.analysis.semantics.types import built_in_size, plain_spelling
 from cudascope.analysis.transfers.buffers import AccessPath, GlobalOrMember
@@ -16,8 +17,7 @@ from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
-
-_MAX_SIZE_STEPS = 200
+from cudascope.program.walks import alternatives
 
 
 class FunctionTransfers(Struct, array_like=True):
@@ -63,7 +63,7 @@ class _Viewer(HostReader):
         for call in frame.body.all(ir.Call):
             is_wanted = call.name in launches.host_names or call.name in copies.names
             if is_wanted and not self._dead.is_dead(frame.symbol, call.at):
-                for callee in self._resolver.callees(call, frame)[:8]:
+                for callee in alternatives(frame.symbol, self._resolver.callees(call, frame)):
                     if callee.kind is Kind.FUNCTION and callee is not frame.symbol:
                         called += () if callee in called else (callee,)
                         does_copy = copies.routes(callee) and not copies.is_wrapper(callee)
@@ -78,13 +78,16 @@ class _Viewer(HostReader):
             for path in copy.device:
                 by_root[path[:2]].append((path, copy))
         readbacks = [copy for copy in copies if copy.scalar and not copy.to_device]
+        results = {
+            word for c in readbacks for p in c.result[:1] for word in (p.root.name, *p.fields)
+        }
         for launch in launches if copies else ():
             for arg in self._memory_arguments(launch):
                 for passed in self._buffers.paths(*arg):
                     for path, copy in by_root.get(passed[:2], ()):
                         if path.overlaps(passed) and _is_in_order(copy, launch):
                             yield copy, launch, True
-            sizes = self._size_paths(launch) if readbacks else []
+            sizes = self._size_paths(launch, results) if readbacks else []
             for copy in readbacks:
                 if any(path.overlaps(size) for path in copy.result[:1] for size in sizes):
                     yield copy, launch, False
@@ -100,23 +103,15 @@ class _Viewer(HostReader):
             if param.type.pointers or param.dims or not _is_number(param.type.name.qualified)
         ]
 
-    def _size_paths(self, launch: KernelLaunch) -> list[AccessPath]:
-        """The variables that a launch's grid and block are computed from."""
-        pending = list(launch.config.values())
-        seen, found = set(pending), []
-        while pending and len(seen) < _MAX_SIZE_STEPS:
-            root, frame = pending.pop()
-            for node in ir.walk(root):
-                is_base = isinstance(frame.body.parents.get(node), ir.Member)
-                if isinstance(node, ir.Name | ir.Member) and not is_base:
-                    found += self._buffers.paths(node, frame)
-                if isinstance(node, ir.Name):
-                    steps = [s for s in self._resolver.definitions(node, frame) if s not in seen]
-                    stores = frame.body.stores.get(node.id, ()) if not is_base else ()
-                    steps += [b for s in stores if (b := ExprInFrame(s.value, frame)) not in seen]
-                    pending += steps
-                    seen.update(steps)
-        return found
+    def _size_paths(self, launch: KernelLaunch, names: set[str]) -> list[AccessPath]:
+        """The variables of these names that a launch's grid and block are computed from."""
+        return [
+            path
+            for node, frame in Origins(self._resolver).behind(*launch.config.values())
+            if getattr(node, "id" if isinstance(node, ir.Name) else "field", "") in names
+            and not isinstance(frame.body.parents.get(node), ir.Member)
+            for path in self._buffers.paths(node, frame)
+        ]
 
     def _share(self, view: FunctionTransfers, own: Frame, launches: list[KernelLaunch]) -> None:
         for launch in launches:
@@ -124,16 +119,16 @@ class _Viewer(HostReader):
             params = self._program.body(kernel).code.params
             # A launch API takes all the arguments in one array.
             is_positional = len(launch.args) == len(params)
+            is_own = launch.frame is own or launch.frame.symbol.kind is Kind.MACRO
             for position, arg in enumerate(launch.args):
-                paths = self._buffers.paths(*arg)
-                if launch.frame is own or launch.frame.symbol.kind is Kind.MACRO:
+                is_buffer = is_positional and (
+                    params[position].type.pointers or params[position].dims
+                )
+                paths = self._buffers.paths(*arg) if is_own or is_buffer else []
+                if is_own:
                     found = map(self._buffers.lasting, paths[:1] if is_positional else paths)
                     view.spelled += [(lasting, kernel) for lasting in found if lasting]
-                if (
-                    paths
-                    and is_positional
-                    and (params[position].type.pointers or params[position].dims)
-                ):
+                if paths and is_buffer:
                     is_given = paths[-1].root in own.body.code.params and not paths[-1].fields
                     view.passed.append((self.home(paths), kernel, is_given))
 

@@ -1,38 +1,38 @@
 """Tells a copy of one scalar from a copy of data, by its size."""
 
 from cudascope.analysis.semantics.constants import Values
+from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import Frame, Resolver
 from cudascope.analysis.semantics.types import Types, vector_of
 from cudascope.model import ir
 
 _SCALAR_BYTES = 8
-_MAX_DEPTH = 8
 
 
 class Scalars:
     def __init__(self, resolver: Resolver, values: Values, types: Types) -> None:
         self._resolver = resolver
+        self._origins = Origins(resolver)
         self._values = values
         self._types = types
 
-    def is_one(self, size: ir.Node, frame: Frame, depth: int = 0) -> bool:
-        """Whether a number of bytes is that of one number or pointer."""
-        match size:
-            case ir.Unary(op="sizeof", operand=operand):
-                found = self._types.of(operand, frame) or self._types.named(operand, frame)
-                is_record = any((t.symbol or vector_of(t.name)) and not t.pointers for t in found)
-                return not is_record and not self._is_array(operand, frame)
-            case ir.Binary(op="*"):
-                pairs = ((size.left, size.right), (size.right, size.left))
-                return any(
-                    self._values.exact(count, frame) == 1 and self.is_one(each, frame, depth + 1)
-                    for count, each in pairs
-                )
-            case ir.Cast():
-                return self.is_one(size.value, frame, depth + 1)
-            case ir.Name() if depth < _MAX_DEPTH:
-                sources = list(self._resolver.definitions(size, frame))
-                return bool(sources) and all(self.is_one(*each, depth + 1) for each in sources)
+    def is_one(self, size: ir.Node, frame: Frame) -> bool:
+        """Whether a number of bytes is surely that of one number or pointer."""
+        found = self._origins.of(size, frame, through=self._times_one)
+        return all(self._is_one(*each) for each in found)
+
+    def _times_one(self, node: ir.Node, frame: Frame) -> list[ir.Node] | None:
+        """The other factor of a product with 1."""
+        if not isinstance(node, ir.Binary) or node.op != "*":
+            return None
+        pairs = ((node.left, node.right), (node.right, node.left))
+        return [each for count, each in pairs if self._values.exact(count, frame) == 1][:1]
+
+    def _is_one(self, size: ir.Node, frame: Frame) -> bool:
+        if isinstance(size, ir.Unary) and size.op == "sizeof":
+            found = self._types.of(size.operand, frame) or self._types.named(size.operand, frame)
+            is_record = any((t.symbol or vector_of(t.name)) and not t.pointers for t in found)
+            return not is_record and not self._is_array(size.operand, frame)
         return isinstance(size, ir.Number) and 0 < (size.value or 0) <= _SCALAR_BYTES
 
     def _is_array(self, node: ir.Node, frame: Frame) -> bool:

@@ -12,7 +12,7 @@ from cudascope.model.index import Definition, Kind
 
 _HEADER_CALL = re.compile(r"(\w(?<!\w.)\w*+)\s*+\(\s*+\)")
 _RESULT = re.compile(
-    r"(?<![\w:])(?>(?:const|unsigned|signed|long|short)\s++(?=\w))*+"
+    r"(?<![\w:])(?>(?:const|volatile|unsigned|signed|long|short)\s++(?=\w))*+"
     r"(?>\w++\s*+(?:<\s*+>)?::\s*+)*+\w++\s*+(?:<\s*+>)?(?>[\s*&]++|const\b)*+$"
 )
 _SPECIFIER = re.compile(r"\b(?:__\w+__|inline|static|constexpr|extern|virtual|explicit|friend)\b")

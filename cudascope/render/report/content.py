@@ -56,7 +56,7 @@ _SPOT_ADVICE = {
     "launch": "A kernel may lack its launcher and copies. The config can name a wrapper.",
     "include": "Findings there are missed. Generate or add what is absent, and scan again.",
     "budget": "Findings that depend on a launch's arguments may be missed.",
-    "value": "A fault of warp width or locking there may be missed. Read the code.",
+    "value": "A fault that depends on that value may be missed. Read the code.",
     "template-call": "A kernel may reach more than its profile shows.",
 }
 

@@ -17,6 +17,7 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.program.walks import closure
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.places import Gathered
 
@@ -70,6 +71,11 @@ class _Doubles:
             if named.kind in TYPE_NAMING and named.owner:
                 users = [s for s in named.file.symbols if s.scope.startswith(named.scope)]
                 symbols.update(s for s in users if named.name in s.definition.mentions)
+                qualified = (
+                    u for m, found in mentions.spelled(named.name) if "::" in m for u in found
+                )
+                reaching = context.reach.mask([named])
+                symbols.update(user for user in qualified if context.reach.mask([user]) & reaching)
                 continue
             users = list(mentions.exactly(f".{named.name}")) if is_field else []
             users = [*users, *mentions.exactly(named.name)]
@@ -117,7 +123,8 @@ class _Doubles:
     def _name(self, name: ir.Name, frame: Frame) -> None:
         meaning = self._context.resolver.resolve(name, frame)
         places: list[ir.Node] = [name, *_uses(name, frame)]
-        for symbol in meaning.symbols:
+        chosen = [each.symbol for each in self._context.types.traits.aliases(name, frame, True)]
+        for symbol in chosen or meaning.symbols:
             self._add_named(symbol, frame, places)
         if DOUBLE_TYPE.fullmatch(name.id) and not meaning.locals:
             self._add_own(name, frame, places)
@@ -141,17 +148,10 @@ class _Doubles:
         if isinstance(places[0], ir.Member):
             owners = context.types.of(places[0].base, frame)
             option = option or shared_by(t.option for t in owners if t.symbol is symbol.owner)
-        root = symbol
-        for _ in range(8):
-            # The line to change is the one that spells `double`.
+        # The line to change is the one that spells `double`.
+        for root in closure(symbol, [symbol], self._aliased):
             mask &= context.program.branch_mask(root)
             option = option or context.program.option(root)
-            words = root.definition.mentions.split()
-            found = (s for w in words for s in context.program.names.lookup(w, root))
-            inner = next((s for s in found if s in self._named and s.name != root.name), None)
-            if inner is None or inner.kind not in TYPE_NAMING:
-                break
-            root = inner
         at = root.definition.at
         place = ExprInFrame(
             ir.Name(at, at + len(root.name), root.name), context.resolver.frame(root)
@@ -159,6 +159,13 @@ class _Doubles:
         message = f"`{root.name}` is a double, and device code uses it."
         related = [related_at(frame, each, f"used in `{frame.symbol.name}`") for each in places]
         self.gathered.add(place, root.name, message, mask, frame.symbol, *related, option=option)
+
+    def _aliased(self, alias: Symbol) -> list[Symbol]:
+        """The name of a double that an alias or a field is written with."""
+        words, lookup = alias.definition.mentions.split(), self._context.program.names.lookup
+        found = (s for w in words for s in lookup(w, alias) if s in self._named)
+        inner = [s for s in found if s.name != alias.name][:1]
+        return [each for each in inner if each.kind in TYPE_NAMING]
 
 
 def _uses(name: ir.Name, frame: Frame) -> list[ir.Name]:

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.gpu.doubles import double_mask
+from cudascope.analysis.semantics.def_use import carried
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, is_value
 from cudascope.analysis.text_filters import double_literal_holders
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
+from cudascope.program.walks import closure
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.places import Gathered
 from cudascope.rules.framework.repeats import first_on_each_line
@@ -40,7 +42,6 @@ _STANDARD = frozenset({
 _OPERATORS = ("+", "-", "*", "/", "<", "<=", ">", ">=", "==", "!=")
 #: With one double among their arguments, the double overload is called.
 _OVERLOADED = ("pow", "fmax", "fmin", "max", "min", "fmod", "atan2", "fma", "hypot", "copysign")
-_MAX_DEPTH = 4
 
 
 @check(DOUBLE_LITERAL)
@@ -82,7 +83,7 @@ def double_literals(context: Context) -> Iterator[Hazard]:
 def _constants(context: Context, symbols: set[Symbol]) -> set[Symbol]:
     """The macros and constants of device code whose value is a double."""
     found: set[Symbol] = set()
-    for _ in range(_MAX_DEPTH):
+    while symbols:
         new = set()
         for symbol in symbols:
             if is_value(symbol) and symbol.kind is not Kind.VARIABLE and context.reach.has(symbol):
@@ -115,6 +116,32 @@ def _is_constant(context: Context, node: ir.Node, frame: Frame) -> bool:
 
 def widens(context: Context, node: ir.Node, frame: Frame) -> bool:
     """Whether a double constant meets a run-time value that isn't a double already."""
+    verdicts: list[bool] = []
+
+    def onward(place: ExprInFrame) -> Iterator[ExprInFrame]:
+        whole, is_widened = _meets(context, *place)
+        verdicts.append(is_widened)
+        # `auto`, a macro and a template keep the constant's type, which nobody wrote down.
+        holder = place.frame.body.parents.get(whole) if whole else None
+        if whole and isinstance(holder, ir.Decl | ir.Call):
+            uses = carried(context.resolver, whole, place.frame)
+            yield from (use for use in uses if _takes_its_type(context, *use))
+
+    list(closure(frame.symbol, [ExprInFrame(node, frame)], onward))
+    return any(verdicts) and context.on_device(node, frame)
+
+
+def _takes_its_type(context: Context, name: ir.Node, frame: Frame) -> bool:
+    """Whether a variable is a double only because of the value that it is given."""
+    locals_ = frame.body.binding(name) if isinstance(name, ir.Name) else ()
+    written = [each.type.name for each in locals_]
+    is_open = any(each.id in ("auto", "") or frame.body.binding(each) for each in written)
+    is_explicit = getattr(getattr(frame.site, "callee", None), "args", ())
+    return is_open and not is_explicit and bool(double_mask(context.types.of(name, frame)))
+
+
+def _meets(context: Context, node: ir.Node, frame: Frame) -> tuple[ir.Node | None, bool]:
+    """Whether a constant widens what it meets or, if it meets nothing, the constant around it."""
     for parent in frame.body.ancestors(node):
         others: list[ir.Node] = []
         if isinstance(parent, ir.Binary) and parent.op in _OPERATORS:
@@ -126,12 +153,12 @@ def widens(context: Context, node: ir.Node, frame: Frame) -> bool:
         elif isinstance(parent, ir.Choice) and parent.test is not node:
             others = [parent.then if parent.otherwise is node else parent.otherwise]
         elif not (isinstance(parent, ir.Unary) and parent.op in "+-"):
-            return False
+            return node, False
         if varying := [each for each in others if not _is_constant(context, each, frame)]:
             is_wide = any(_holds_double(context, each, frame) for each in varying)
-            return not is_wide and context.on_device(node, frame)
+            return None, not is_wide
         node = parent
-    return False
+    return None, False
 
 
 def _holds_double(context: Context, node: ir.Node, frame: Frame) -> bool:

@@ -62,11 +62,17 @@ def _calls(context: Context, frame: Frame) -> Iterator[Hazard]:
         yield context.hazard(FAST_MATH, frame, call, message, mask=mask, facts=facts)
 
 
-def _is_bounded(context: Context, node: ir.Node, frame: Frame, depth: int = 0) -> bool:
-    if isinstance(node, ir.Call):
-        inner = node.args if node.name in ("fmaxf", "fmax", "max") else ()
-        return node.name in _CLAMPS or any(_is_bounded(context, a, frame, depth) for a in inner)
-    if isinstance(node, ir.Name) and depth < 3:
-        latest = list(context.resolver.definitions(node, frame))[-1:]
-        return any(_is_bounded(context, *each, depth + 1) for each in latest)
-    return context.values.exact(node, frame) is not None
+def _is_bounded(context: Context, node: ir.Node, frame: Frame) -> bool:
+    found = context.origins.of(node, frame, _operands)
+    return all(_is_clamp(each.node) or context.values.exact(*each) is not None for each in found)
+
+
+def _is_clamp(node: ir.Node) -> bool:
+    return isinstance(node, ir.Call) and node.name in _CLAMPS
+
+
+def _operands(node: ir.Node, frame: Frame) -> tuple[ir.Node, ...] | None:
+    """The larger of two values is bounded if both are. A clamp isn't looked into."""
+    if isinstance(node, ir.Call) and node.name in ("fmaxf", "fmax", "max"):
+        return node.args
+    return () if _is_clamp(node) else None

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context, related_at
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.resolver import Frame, is_value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import Symbol
+from cudascope.program.walks import closure
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.merging import one_per_line
 
@@ -64,10 +65,15 @@ def fp8_encodings(context: Context) -> Iterator[Hazard]:
 
 
 def _with_limit(context: Context) -> set[Symbol]:
-    """The code that holds the encoding's largest value, or names something small that does."""
-    mentions = context.program.mentions
-    holders = mentions.of(_LIMITS)
-    return {*holders, *context.program.users(s for s in holders if s.definition.lines <= 12)}
+    """The code that holds the encoding's largest value, or names a constant or helper that does."""
+    program = context.program
+
+    def users(holder: Symbol) -> list[Symbol]:
+        is_helper = holder in holders and holder not in program.kernel_of
+        return program.users([holder]) if is_helper or is_value(holder) else []
+
+    holders = dict.fromkeys(program.mentions.of(_LIMITS))
+    return set(closure(next(iter(holders)), holders, users)) if holders else set()
 
 
 def _shows_bytes(context: Context, frame: Frame) -> bool:

@@ -80,7 +80,9 @@ def fft_inputs(context: Context, symbol: Symbol) -> Iterator[Hazard]:
 @check(FRESH_MEMORY, over=definitions(*_ALLOCATIONS))
 def uncleared_allocations(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     frame = context.resolver.frame(symbol)
-    for call in frame.body.all(ir.Call) if frame.body.all(ir.Launch) else ():
+    calls, launchers = frame.body.all(ir.Call), context.launches.host_names
+    may_launch = frame.body.all(ir.Launch) or any(call.name in launchers for call in calls)
+    for call in calls if may_launch else ():
         buffer = without_address(call.args[0]) if call.name in _ALLOCATIONS and call.args else None
         # Any function that is called in between could clear a global or a member.
         if not isinstance(buffer, ir.Name) or not frame.body.binding(buffer):

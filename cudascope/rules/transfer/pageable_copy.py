@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.arguments import arguments_at
-from cudascope.analysis.semantics.resolver import ExprInFrame
-from cudascope.analysis.semantics.types import built_in_size
+from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Part
+from cudascope.analysis.semantics.stores import given_to
+from cudascope.analysis.semantics.types import built_in_size, is_container
+from cudascope.analysis.transfers.buffer_reuse import BufferUse, Timeline
 from cudascope.analysis.transfers.buffers import AccessPath
 from cudascope.analysis.transfers.copies import COPY_APIS, HostCopy
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.program.body import without_casts
+from cudascope.model.index import FUNCTION, VARIABLE
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
-from cudascope.rules.transfer.buffer_reuse import BufferUse, Timeline
 
 ASYNC_PAGEABLE_COPY = Rule(
     id="async-pageable-copy",
@@ -46,7 +47,6 @@ ASYNC_PAGEABLE_COPY = Rule(
     ),
 )
 
-_CONTAINERS = frozenset({"vector", "array", "string", "host_vector", "valarray"})
 _HEAP = frozenset({"malloc", "calloc", "realloc", "aligned_alloc", "make_unique"})
 
 
@@ -135,20 +135,26 @@ def _pageable(context: Context, path: AccessPath, paths: list[AccessPath]) -> Ex
     if isinstance(root, Symbol):
         frame = context.resolver.frame(root)
     decl = root if isinstance(root, ir.Decl) else frame and frame.body.declaration
-    if not decl or not frame or any(not field.startswith("[") for field in fields):
+    if not decl or not frame:
         return None
-    written = decl.type.name
+    if named := [field for field in fields if not field.startswith("[")]:
+        return ExprInFrame(decl, frame) if _holds_array(context, decl, frame, named) else None
+    written, types = decl.type.name, context.types.of(decl, frame)
     is_parameter = decl in frame.body.code.params
-    if written.id in _CONTAINERS:
+    if containers := [t for t in types if is_container(t) or t.name in ("string", "std::string")]:
         # A vector's second argument may be an allocator that pins.
-        is_pageable = len(written.args) < 2 or written.id == "array"
-    elif decl.type.pointers or written.id in ("auto", "unique_ptr"):
-        values = (decl.value, *(store.value for store in frame.body.assignments(decl)))
-        is_pageable = any(value and _allocates(without_casts(value)) for value in values)
+        is_pageable = all(len(t.arguments) < 2 or t.name.endswith("array") for t in containers)
+    elif not decl.dims and (
+        decl.type.pointers or any(t.pointers for t in types) or written.id in ("auto", "unique_ptr")
+    ):
+        given = given_to(context.resolver, Part(decl, frame), None)
+        origins = (e for part in given if not part.fields for e in context.origins.of(*part[:2]))
+        is_pageable = any(map(_allocates, origins))
     else:
         is_lent = "&" in decl.type.words or (is_parameter and bool(decl.dims))
         is_number = any(
-            built_in_size(t.name) and not t.pointers for t in context.types.of(decl, frame)
+            not t.pointers and (built_in_size(t.name) or _is_plain(context, t.symbol))
+            for t in types
         )
         # A number is a buffer only if its address is taken. Otherwise it is a size.
         holders = (p for p in paths if p is path or "&" in _words(p))
@@ -159,17 +165,29 @@ def _pageable(context: Context, path: AccessPath, paths: list[AccessPath]) -> Ex
     )
 
 
+def _is_plain(context: Context, kind: Symbol | None) -> bool:
+    """Whether a class has no methods, so that none can give out memory that it only points to."""
+    members = context.program.names.all_members(kind) if kind else ()
+    return bool(members) and all(each.kind is VARIABLE for each in members)
+
+
+def _holds_array(context: Context, decl: ir.Decl, frame: Frame, fields: list[str]) -> bool:
+    """Whether a local object has an array as this field, which then lies on the stack too."""
+    is_own = frame.symbol.kind is FUNCTION and decl not in frame.body.code.params
+    if not is_own or fields[1:] or "&" in decl.type.words:
+        return False
+    kinds = (t.symbol for t in context.types.of(decl, frame) if t.symbol and not t.pointers)
+    members = (each for kind in kinds for each in context.program.names.members(kind, fields[0]))
+    return any(getattr(context.program.body(each).declaration, "dims", ()) for each in members)
+
+
 def _words(path: AccessPath) -> tuple[str, ...]:
     return path.root.type.words if isinstance(path.root, ir.Decl) else ()
 
 
-def _allocates(value: ir.Node) -> bool:
-    match value:
-        case ir.Items(items=(inner,)):
-            return _allocates(inner)
-        case ir.Call():
-            return value.name in _HEAP
-    return isinstance(value, ir.Unary) and value.op == "new"
+def _allocates(origin: ExprInFrame) -> bool:
+    value = origin.node
+    return value.name in _HEAP if isinstance(value, ir.Call) else getattr(value, "op", "") == "new"
 
 
 def _hazard(context: Context, copy: HostCopy, home: ExprInFrame, is_reused: bool) -> Hazard:

@@ -1,7 +1,6 @@
-"""Each fault is found, and its correct twin isn't, however the value at fault gets to its use."""
+"""The faults of the warp rules, however the value at fault gets to its use."""
 
-import pytest
-from spellings import DYNAMIC, STATIC, carried, rules_in_each
+from spellings import DYNAMIC, STATIC, carried
 
 LEADER = """int job = 0;
 if (threadIdx.x % USED == 0) job = atomicAdd(v, 1);
@@ -21,7 +20,7 @@ WIDE = "unsigned long long"
 EVERY = DYNAMIC | STATIC
 
 #: The rule, the carriers, then the type, the value and the use: at fault, and in the twin.
-FAULTS = {
+USES = {
     "lane": (
         "warp-size-mixed",
         EVERY,
@@ -52,20 +51,11 @@ FAULTS = {
 }
 
 
-def firing(scan, rule, carriers, parts):
-    sources = {name: carried(carrier, *parts) for name, carrier in carriers.items()}
-    return [name for name, rules in rules_in_each(scan, sources).items() if rule in rules]
+def sources(carriers, parts):
+    return {name: carried(carrier, *parts) for name, carrier in carriers.items()}
 
 
-@pytest.mark.parametrize("name", FAULTS)
-def test_the_fault_is_found(scan, name):
-    rule, carriers, fault, _ = FAULTS[name]
-    missed = set(carriers) - set(firing(scan, rule, carriers, fault))
-    assert not missed, ", ".join(sorted(missed))
-
-
-@pytest.mark.parametrize("name", FAULTS)
-def test_the_twin_is_not(scan, name):
-    rule, carriers, _, twin = FAULTS[name]
-    flagged = firing(scan, rule, carriers, twin)
-    assert not flagged, ", ".join(flagged)
+FAULTS = {
+    f"carried {name}": ({rule}, sources(carriers, fault), sources(carriers, twin))
+    for name, (rule, carriers, fault, twin) in USES.items()
+}

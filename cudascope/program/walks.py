@@ -1,0 +1,63 @@
+"""The budget of every walk that follows values, types or calls outside the interpreter.
+
+A walk that runs out marks the definition that it was asked about, which becomes a blind spot.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from cudascope.model import limits
+from cudascope.program.files import Symbol
+
+Item = TypeVar("Item", bound=Hashable)
+
+
+def closure(
+    asker: Symbol, starts: Iterable[Item], successors: Callable[[Item], Iterable[Item]]
+) -> Iterator[Item]:
+    """The starts and all that `successors` leads to, nearest first. It is lazy."""
+    found = list(dict.fromkeys(starts))
+    seen, most = set(found), len(found) + limits.WALK_STEPS
+    for position, item in enumerate(found):
+        if position == most:
+            asker.note_cut_short()
+            return
+        yield item
+        for each in successors(item):
+            if each not in seen:
+                seen.add(each)
+                found.append(each)
+
+
+def alternatives(
+    asker: Symbol, found: Sequence[Item], most: int = limits.ALTERNATIVES
+) -> Sequence[Item]:
+    """As many of the overloads, definitions or types of one expression as are followed."""
+    if len(found) <= most:
+        return found
+    asker.note_cut_short()
+    return found[:most]
+
+
+class Budget:
+    """Bounds a recursive question, together with the questions that it asks in turn."""
+
+    __slots__ = ("_asker", "_depth", "_steps")
+    _asker: Symbol
+
+    def __init__(self) -> None:
+        self._depth = self._steps = 0
+
+    def enter(self, symbol: Symbol) -> bool:
+        """Whether one more step may be taken. If so, `leave` must follow it."""
+        if not self._depth:
+            self._asker, self._steps = symbol, 0
+        elif self._depth >= limits.WALK_DEPTH or self._steps >= limits.WALK_STEPS:
+            self._asker.note_cut_short()
+            return False
+        self._depth += 1
+        self._steps += 1
+        return True
+
+    def leave(self) -> None:
+        self._depth -= 1

@@ -1,0 +1,42 @@
+"""Each fault is found however it is spelled, and its correct twin isn't."""
+
+import pytest
+from faults import (
+    atomics,
+    guards,
+    launches,
+    precision,
+    transfers,
+    warp_lanes,
+    warp_masks,
+    warp_sync,
+    warp_trees,
+    warp_values,
+)
+from spellings import labelled
+
+WARPS = (warp_lanes, warp_masks, warp_sync, warp_trees, warp_values)
+FAULTS = {
+    name: fault
+    for subject in (atomics, guards, launches, precision, transfers, *WARPS)
+    for name, fault in subject.FAULTS.items()
+}
+#: The spellings that docs/accuracy.md lists as unseen.
+UNSEEN = {
+    "pageable copy": {"typedef of an array"},
+    "wait for a block": {"template helper"},
+    "lost branch": {"2 flags between", "6 flags between"},
+    "capability": {"aggregate", "constructor"},
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_fault_is_found(scan, name):
+    labels, faults, _ = FAULTS[name]
+    assert set(faults) - set(labelled(scan, labels, faults)) == UNSEEN.get(name, set())
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_twin_is_not(scan, name):
+    labels, _, twins = FAULTS[name]
+    assert labelled(scan, labels, twins) == []
