@@ -35,6 +35,7 @@ from cudascope.rules.dialect.maths import host_maths, rewritten_minima
 from cudascope.rules.dialect.members import missing_members
 from cudascope.rules.dialect.operators import vector_operators
 from cudascope.rules.dialect.overloads import missing_overloads
+from cudascope.rules.dialect.specifiers import specifier_mismatches
 from cudascope.rules.dialect.syntax import (
     late_alignments,
     nvidia_attributes,
@@ -132,6 +133,7 @@ CHECKS = (
     stray_pragmas,
     type_tags,
     missing_members,
+    specifier_mismatches,
     bare_lists,
     index_conversions,
     rewritten_minima,

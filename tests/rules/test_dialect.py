@@ -236,7 +236,25 @@ __device__ int h3() { return cg::coalesced_threads().num_threads(); }  // missin
 int kind(cudaPointerAttributes a) { return a.memoryType; }  // missing-member
 int own(Mine m) { return m.num_blocks + m.memoryType; }
 """
+SPECIFIERS = """
+struct A { int f(); };
+__device__ int A::f() { return 1; }  // specifier-mismatch
+struct B { __host__ __device__ int f(int); };
+__device__ int B::f(int n) { return n; }  // specifier-mismatch
+struct C { __host__ int f(); __device__ int f(int); };
+int C::f() { return 1; }
+__device__ int C::f(int n) { return n; }
+struct D { __host__ __device__ constexpr int f(); };
+constexpr int D::f() { return 1; }
+int one_side();
+__device__ int one_side() { return 1; }
+int widened(float);
+__host__ __device__ int widened(float x) { return x; }  // specifier-mismatch
+int overloaded(float);
+__host__ __device__ int overloaded(int x) { return x; }
+"""
 SOURCES = {
+    "specifiers": SPECIFIERS,
     "extensions": EXTENSIONS,
     "lists": LISTS,
     "signatures": SIGNATURES,
@@ -467,3 +485,10 @@ def test_a_copy_of_the_drivers_types(scan, count, is_blocked):
     names = ["cudaError_enum", "CUlimit_enum", "CUjit_option_enum", "CUctx_flags_enum"][:count]
     code = "".join(f"typedef enum {name} {{ A{n} }} T{n};\n" for n, name in enumerate(names))
     assert bool(blocked(scan({"driver.h": code, "main.cu": IDLE}, targets=["hip"]))) is is_blocked
+
+
+@pytest.mark.parametrize(("header", "count"), [("pthread.h", 1), ("memory.h", 0)])
+def test_only_the_headers_of_linux_can_bring_string_h(scan, header, count):
+    code = f"#ifdef _WIN32\n#include <windows.h>\n#else\n#include <{header}>\n#endif\n"
+    result = scan(code + "void clear(float *x) { memset(x, 0, 64); }\n")
+    assert sum(each.rule == "implicit-header" for each in result.findings) == count

@@ -25,6 +25,7 @@ class ImplicitHeader(Struct, frozen=True, forbid_unknown_fields=True):
 IMPLICIT_HEADERS = convert(grammar("dialect")["implicit_headers"], dict[str, ImplicitHeader])
 _USING_STD = re.compile(r"\busing\s++(?:namespace\s++)?std\b")
 _PLAIN = frozenset(grammar("dialect")["plain_headers"])
+_FOREIGN = frozenset(grammar("dialect")["foreign_headers"])
 
 
 @table_query()
@@ -39,6 +40,7 @@ def headers_left_out(context: KernelContext) -> Mapping[File, tuple[str, ...]]:
             include.path
             for include, path in pairs
             if path not in paths
+            and not (include.path in _FOREIGN and program.conditions.text(file, include.at))
             and program.options.at(file, include.at) == program.options.of_file(file)
         }
         if not all(map(_is_plain, outside)):

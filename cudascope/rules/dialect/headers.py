@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import has_own_port, is_for_nvcc_alone, translator_of
+from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import FUNCTION, Include
@@ -142,7 +143,12 @@ def _dependents(context: Context, file: File, name: str, own: File | None) -> li
         )
     elif name == "helper_math.h":
         called = (word for word in _SAMPLE_MATHS if all(s.file is own for s in program.named(word)))
-        users = [user for word in called for user in program.mentions.exactly(f"{word}(")]
+        users = [
+            user
+            for word in called
+            for user in program.mentions.exactly(f"{word}(")
+            if any(call.name == word for call in program.body(user).all(ir.Call))
+        ]
     else:
         return []
     around = program.includes.around[file]

@@ -1,0 +1,62 @@
+"""Finds the functions whose declaration and definition name different sides to run on."""
+
+from collections.abc import Iterator
+
+from cudascope.analysis.kernel_context import KernelContext
+from cudascope.model.index import FUNCTION, PROTOTYPE
+from cudascope.program.files import Symbol
+from cudascope.program.resolve.declarations import inner_scope
+from cudascope.program.resolve.parameters import parameter_types
+
+_HOST, _DEVICE = frozenset({"__host__"}), frozenset({"__device__"})
+#: With more namesakes than this, which of them a declaration means isn't worked out.
+_MOST_NAMESAKES = 128
+
+
+def differing_definitions(context: KernelContext, declaration: Symbol) -> Iterator[Symbol]:
+    """Clang takes a free function for the host and one for the device as two overloads."""
+    program, declared = context.program, sides(context, declaration)
+    namesakes = program.named(declaration.name)
+    if not declared or len(namesakes) > _MOST_NAMESAKES:
+        return
+    below = program.includes.below
+    rivals = [
+        each
+        for each in namesakes
+        if inner_scope(each.scope) == inner_scope(declaration.scope)
+        and (below[each.file] & declaration.file.bit or below[declaration.file] & each.file.bit)
+    ]
+    for function in (each for each in rivals if each.kind is FUNCTION and not each.expansion):
+        defined = sides(context, function)
+        if not defined or defined == declared or _is_in_class(function):
+            continue
+        if not declaration.owner and _HOST | _DEVICE not in (defined, declared):
+            continue
+        taken = _parameters(function)
+        others = (r for r in rivals if r.kind is PROTOTYPE and sides(context, r) in (defined, None))
+        is_declared = any(len(_parameters(each)) == len(taken) for each in others)
+        if not is_declared and _parameters(declaration) == taken:
+            yield function
+
+
+def sides(context: KernelContext, function: Symbol) -> frozenset[str] | None:
+    """The specifiers that it has itself. None for a kernel, and where a word may hide some."""
+    program, words = context.program, function.definition.header.split()
+    found = program.specifiers.among(words, function.file)
+    macros = (word for word in words if word.isupper() and len(word) > 1)
+    is_hidden = any(not program.named(word) for word in macros)
+    if is_hidden or "friend" in words or not found.isdisjoint(("__global__", "constexpr")):
+        return None
+    return found & (_HOST | _DEVICE) or _HOST
+
+
+def _is_in_class(function: Symbol) -> bool:
+    owner = function.owner
+    if owner is None or owner.file is not function.file:
+        return False
+    return owner.definition.start <= function.at < owner.definition.end
+
+
+def _parameters(function: Symbol) -> list[str]:
+    function.note_read()
+    return parameter_types(function.untracked_definition)
