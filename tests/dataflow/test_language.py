@@ -96,3 +96,13 @@ def test_shared_memory_comes_through_a_conversion(scan):
       v[threadIdx.x] = s[threadIdx.x + 1];
     }""")
     assert "unsynced-shared-exchange" in {each.rule for each in result.findings}
+
+
+@pytest.mark.parametrize("head", ["for (; d >= 32;)", "while (d >= 32)"])
+def test_a_barrier_orders_each_turn_of_a_loop_with_no_step(scan, head):
+    result = scan(f"""__global__ void k(int *v) {{
+      extern __shared__ int s[];
+      int t = threadIdx.x, d = blockDim.x / 2;
+      {head} {{ __syncthreads(); if (t < d) s[t] += s[t + d]; d /= 2; }}
+    }}""")
+    assert "warp-synchronous" not in {each.rule for each in result.findings}

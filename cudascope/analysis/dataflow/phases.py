@@ -8,6 +8,7 @@ from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.thread_facts import comparisons
 from cudascope.analysis.dataflow.uniformity import COUNTER
 from cudascope.analysis.dataflow.values import Region
+from cudascope.model import ir
 
 
 class Phase(NamedTuple):
@@ -47,7 +48,7 @@ def _orders(sync: Sync) -> bool:
     if not sync.path.guard or not sync.path.guard.test.flags & COUNTER or sync.path.guard.jump:
         return True
     innermost = next(comparisons(sync.path), None)
-    is_loop = getattr(sync.path.guard.statement.node, "step", None) is not None
+    is_loop = isinstance(sync.path.guard.statement.node, ir.Loop)
     if innermost is None or is_loop:
         return True
     op, left, right, outcome = innermost
