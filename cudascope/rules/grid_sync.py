@@ -89,12 +89,13 @@ def publishing_fences(context: Context, run: Evaluation) -> Iterator[Hazard]:
     stores = [(at, e) for at, e in enumerate(events) if _is_global_store(e)]
     signals = [(at, e) for at, e in enumerate(events) if _is_signal(e)]
     waits = {polled_by(run, loop) for loop in run.live(Loop)}
-    polls = [at for at, e in enumerate(events) if e.site in waits]
+    retried = {s.site for loop in run.live(Loop) for s in loop.again.sources if s.kind == "atomic"}
     for position, fence in enumerate(events):
         if not isinstance(fence, ExternalCall) or fence.name not in _FENCES:
             continue
-        # A fence after a poll acquires: it publishes nothing that was stored before the poll.
-        polled = max((at for at in polls if at < position), default=-1)
+        # A fence after a poll, or after taking a lock, acquires: it publishes no earlier store.
+        tested = waits | retried | {s.site for s in fence.path.sources if s.kind == "atomic"}
+        polled = max((at for at, e in enumerate(events[:position]) if e.site in tested), default=-1)
         before = (e for at, e in reversed(stores) if polled < at < position)
         after = (e for at, e in signals if at > position)
         store, signal = (

@@ -67,7 +67,7 @@ def test_a_branch_counts_only_if_a_launch_compiles_it(scan, flags, expected):
 def test_a_helper_is_judged_by_its_body_and_not_its_name(scan, name):
     result = scan(f"""__device__ int {name}(int a, int b) {{ return a + b; }}
     __global__ void k(int n) {{
-      for (int i = threadIdx.x; i < {name}(n, 3); i += blockDim.x) __syncthreads();
+      for (int i = threadIdx.x; i < {name}(64, 3); i += blockDim.x) __syncthreads();
     }}""")
     assert effects(result, "divergent-barrier", "metal") == ["wrong"]
 

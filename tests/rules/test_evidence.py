@@ -37,7 +37,8 @@ def test_a_size_beside_a_pointer_is_no_buffer(scan):
 @pytest.mark.parametrize(
     ("head", "effect"),
     [
-        ("for (int i = threadIdx.x; i < n; i += m)", "wrong"),
+        ("for (int i = threadIdx.x; i < 80; i += 64)", "wrong"),
+        ("for (int i = threadIdx.x; i < n; i += m)", "manual"),
         ("int end = roundDown(n, m); for (int i = threadIdx.x; i < end; i += m)", "manual"),
         ("for (int i = threadIdx.x; i < ceil_div(n, m) * m; i += m)", "manual"),
         ("if (library::work(threadIdx.x, n))", "manual"),
@@ -154,7 +155,8 @@ def test_a_slot_that_takes_data_may_be_no_lock(scan, stored, confidence):
 @pytest.mark.parametrize(
     ("head", "grid", "effect"),
     [
-        ("for (; i < n; i += gridDim.x * 128)", "64", "wrong"),
+        ("for (; i < n; i += gridDim.x * 128)", "64", "manual"),
+        ("for (; i < n; i += gridDim.x * 128)", "(n + 127) / 128", "wrong"),
         ("for (; i < n / 8 * m; i += gridDim.x * 128)", "64", "manual"),
         ("for (; i < n; i += gridDim.x * 128)", "std::min(16, n / 128)", "manual"),
         ("if (i < n)", "n / 128", "manual"),

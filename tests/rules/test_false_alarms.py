@@ -25,14 +25,16 @@ SYNC = "__syncthreads();"
 STRIDE = "int w = blockDim.x, end = {}; for (int i = threadIdx.x; i < end; i += w) " + SYNC
 GRID_STRIDE = STRIDE.replace("+= w", "+= w * gridDim.x").replace("i = ", "i = blockIdx.x * w + ")
 BARRIERS = [
-    (STRIDE.format("m"), "n", "wrong"),
+    (STRIDE.format("m"), "n", "manual"),
+    (STRIDE.format("100"), "n", "wrong"),
+    (STRIDE.format("256"), "n", "manual"),
     (STRIDE.format("m & (w - 1) ? (m & ~(w - 1)) + w : m"), "n", "manual"),
     (STRIDE.format("(m + w - 1) & -w"), "n", "manual"),
     (STRIDE.format("m + w - m % w"), "n", "manual"),
     (GRID_STRIDE.format("*out ? (m + w - 1) / w * w : m"), "n", "manual"),
-    (GRID_STRIDE.format("m"), "n", "wrong"),
+    (GRID_STRIDE.format("1000"), "64", "wrong"),
     (STRIDE.format("(m + 63) & ~63"), "64", None),
-    (STRIDE.format("(m + 15) & ~15"), "64", "wrong"),
+    (STRIDE.format("(m + 15) & ~15"), "64", "manual"),
     (f"if (threadIdx.x < 32) {{\n#ifdef __DEVICE_EMULATION__\n{SYNC}\n#endif\n}}", "64", None),
     (f"if (n) {{ if (threadIdx.x > m) return; *out = 1; return; }} {SYNC}", "64", None),
     (f"if (n) {{ if (threadIdx.x > m) return; *out = 1; }} {SYNC}", "64", "wrong"),
@@ -40,7 +42,7 @@ BARRIERS = [
     (f"if (threadIdx.x / 64 + blockIdx.x < m) {SYNC}", "128", "wrong"),
     (f"if (threadIdx.y >= n) return; {SYNC}", "dim3(8, n)", None),
     (f"if (threadIdx.y >= m) return; {SYNC}", "dim3(8, n)", "wrong"),
-    (f"int rows = m ? m : n; if (threadIdx.y >= rows) return; {SYNC}", "dim3(8, n)", "manual"),
+    (f"int rows = m ? m : n; if (threadIdx.y >= rows) return; {SYNC}", "dim3(8, n)", "wrong"),
     (f"if (threadIdx.x < m) {{ *out = 1; {SYNC} }} else {SYNC}", "64", "manual"),
     (f"if (threadIdx.x < m) {{ {SYNC} return; }} {SYNC}", "64", "manual"),
     (f"if (threadIdx.x < m) {{ {SYNC} {SYNC} }} else {SYNC}", "64", "wrong"),
@@ -127,7 +129,7 @@ def test_a_slot_for_each_thread_may_hold_the_same_for_all(scan, first, more, wan
 )
 def test_a_constant_out_of_sight_may_fit_the_block(scan, bound, wanted):
     code = "template <class T, int N> __global__ void k(int n) {\n"
-    code += f"  for (int c = threadIdx.x; c < {bound}; c += 128) __syncthreads();\n}}\n"
+    code += f"  if (threadIdx.x < {bound}) __syncthreads();\n}}\n"
     assert effect(scan(code), "divergent-barrier", "sycl") == wanted
 
 

@@ -22,7 +22,7 @@ FACTS = {
     "warp-synchronous": {"volatile": ""},
     "capability-test": {"dated": "", "picks": ""},
     "fp8-encoding": {"name": "", "exposed": ""},
-    "divergent-barrier": {"form": "return branch paired launch", "unsure": ""},
+    "divergent-barrier": {"form": "return branch paired", "unsure": ""},
     "async-pageable-copy": {"reused": ""},
     "fast-math": {"name": "", "double": "", "asserted": ""},
     "shared-memory": {"dynamic": "", "tuned": "", "storage": ""},

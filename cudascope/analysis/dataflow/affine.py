@@ -1,6 +1,6 @@
 """The affine domain: sums of terms, and what they are multiples of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import gcd
 
 from cudascope.analysis.dataflow.uniformity import BY_WARP
@@ -53,6 +53,17 @@ def factors(term: Term) -> Iterator[Term]:
     for operand in term.operands if term.op == "*" else ():
         if operand.terms and len(operand.terms) == 1 and not operand.offset:
             yield from factors(next(iter(operand.terms)))
+
+
+def inner_terms(values: Iterable[Value]) -> set[Term]:
+    """The terms of some values, and those that each of them is computed from."""
+    pending = [term for value in values for term in value.terms or ()]
+    found = set(pending)
+    for term in pending:
+        inner = {each for operand in term.operands for each in operand.terms or ()} - found
+        found |= inner
+        pending += inner
+    return found
 
 
 def _divisor(terms: Terms, offset: int) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import inf
 
-from cudascope.analysis.dataflow import affine, intervals
+from cudascope.analysis.dataflow import intervals
 from cudascope.analysis.dataflow.intervals import Limit
 from cudascope.analysis.dataflow.threads import MOST_THREADS
 from cudascope.analysis.dataflow.values import Term, Value
@@ -73,34 +73,3 @@ def upper_bound(size: Value, block: Sequence[Value], element: Limit = inf) -> Li
         return intervals.apply(term.op, (0, of(left)), (low, max(low, of(right))))[1]
 
     return of(size)
-
-
-def is_rounded(value: Value, size: Value) -> bool:
-    """Whether it is made from a multiple of a size, as `n & ~(size - 1)` or `n - n % size` is."""
-    if size.constant in (0, 1):
-        return False
-    pending = [value]
-    for each in pending:
-        for term, factor in (each.terms or {}).items():
-            if term.op == "join" and len(pending) < 16:
-                pending += term.operands
-            elif _rounds(term, factor, size):
-                return True
-    return False
-
-
-def _rounds(term: Term, factor: int, size: Value) -> bool:
-    if term.op == "%":
-        return term.operands[1].form == size.form
-    if term.op == "&":
-        return any(_is_negation(mask, size) for mask in term.operands)
-    is_quotient = any(each.op in ("/", ">>") for each in affine.factors(term))
-    return is_quotient and affine.is_multiple({term: factor}, 0, size)
-
-
-def _is_negation(mask: Value, size: Value) -> bool:
-    if mask.constant is not None and size.constant:
-        return (mask.constant + size.constant) % (1 << 32) == 0
-    if mask.term and mask.term.op == "^":
-        return any(each.terms == size.terms for each in mask.term.operands)
-    return bool(mask.terms and size.terms) and not affine.add(mask.terms or {}, size.terms or {})

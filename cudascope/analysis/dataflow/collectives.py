@@ -136,7 +136,8 @@ def report(
         return data
     sources = given.sources | {source}
     if op == "shuffle" and data:
-        is_broadcast = not is_relative and not width and not (lane and lane.flags & BY_LANE)
+        is_whole = not width or width.low >= 32
+        is_broadcast = not is_relative and is_whole and not (lane and lane.flags & BY_LANE)
         if is_broadcast and not data.flags & BY_LANE:
             return replace(data, sources=sources)
         return unknown(data.type, given.flags & ~BY_LANE if is_broadcast else given.flags, sources)

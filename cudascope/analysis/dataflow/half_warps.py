@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import lane_masks
 from cudascope.analysis.dataflow.events import Access, Collective, Evaluation, Loop, Operation, Sync
-from cudascope.analysis.dataflow.paths import Path
+from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.thread_facts import LANE, WARP, comparisons, role_of, roles
 from cudascope.analysis.dataflow.uniformity import BY_WARP
 from cudascope.analysis.dataflow.values import Region, Source, Value
@@ -38,6 +38,18 @@ def split_ballots(run: Evaluation) -> set[Source]:
     shifts = (each for each in run.all(Operation) if each.op == ">>")
     halving = (e.left for e in shifts if e.right.constant == 32 or _picks_half(e.right))
     return {ballot for value in halving for ballot, cut in lane_masks.held(value) if not cut}
+
+
+def low_ballots(run: Evaluation) -> set[Source]:
+    """The ballots in which only the block's first 32 threads can vote yes."""
+    ballots = [call for call in run.live(Collective) if call.source.kind == "ballot"]
+    wide = (c for c in ballots if not _has_first_32_only(run, _where_true(c)))
+    # The calls of a wrapper share one source.
+    return {call.source for call in ballots}.difference(call.source for call in wide)
+
+
+def _where_true(vote: Collective) -> Path:
+    return vote.path.under(Guard(vote.site, vote.data)) if vote.data else vote.path
 
 
 def _is_harmless(run: Evaluation, call: Collective) -> bool:

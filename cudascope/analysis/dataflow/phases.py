@@ -27,8 +27,9 @@ def shared_accesses(
     loops: list[Loop] = []
     synced: set[Guard] = set()
     last: Sync | None = None
+    step: Access | None = None
     for event in (*run.events, None) if run.all(Access) else ():
-        if event is None or (type(event) is Sync and event.kind in kinds and _orders(event)):
+        if event is None or (type(event) is Sync and event.kind in kinds and _orders(event, step)):
             written = (found for found in arrays.values() if any(a.is_write for a in found))
             yield from (Phase(last, accesses, loops) for accesses in written)
             arrays, loops, last = {}, [], event
@@ -39,13 +40,19 @@ def shared_accesses(
             root = event.place.root
             if isinstance(root, Region) and (root.is_shared or event.place.type.is_volatile):
                 arrays.setdefault(root.site or root, []).append(event)
+                step = event
 
 
-def _orders(sync: Sync) -> bool:
-    """`if (step > 32) __syncthreads()` leaves the last steps of a loop without a sync."""
+def _orders(sync: Sync, before: Access | None) -> bool:
+    """`if (step > 32) __syncthreads()` leaves the last steps of a loop without a sync.
+
+    It does order an access `before` it in the same branch.
+    """
     if sync.path.dead:
         return False
     if not sync.path.guard or not sync.path.guard.test.flags & COUNTER or sync.path.guard.jump:
+        return True
+    if before and sync.path.guard in before.path.guards():
         return True
     innermost = next(comparisons(sync.path), None)
     is_loop = isinstance(sync.path.guard.statement.node, ir.Loop)

@@ -1,8 +1,9 @@
 """Recognises the loops that wait for a word of global memory to change."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from cudascope.analysis.dataflow.affine import inner_terms
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop, Sync
 from cudascope.analysis.dataflow.thread_facts import has_one_lane
 from cudascope.analysis.dataflow.values import Place, Region, Site, Source, Term, Value
@@ -36,7 +37,7 @@ def polled_by(run: Evaluation, loop: Loop) -> Site | None:
     if (node.step and node.test) or any(counts) or _follows_links(node):
         return None
     tests = (loop.guard.test, loop.again, *(each.test for each in loop.guard.exits))
-    terms, sources = _terms_in(tests), {source for test in tests for source in test.sources}
+    terms, sources = inner_terms(tests), {source for test in tests for source in test.sources}
     events = [e for e in run.events_in(loop) if not e.path.dead]
     inside = [e for kind in (Access, ExternalCall, Sync) for e in events if type(e) is kind]
     if any(term.op == "turns" for term in terms) or any(_is_timeout(e, terms) for e in inside):
@@ -137,13 +138,3 @@ def _tries_lock(call: ExternalCall) -> bool:
     """One thread takes a lock for its block. Where every lane tries, `spin-lock` reports it."""
     is_fixed = all(each.constant is not None for each in call.arguments[1:])
     return call.name in _ATTEMPTS and is_fixed and has_one_lane(call.path)
-
-
-def _terms_in(values: Iterable[Value]) -> set[Term]:
-    pending = [term for value in values for term in value.terms or ()]
-    found = set(pending)
-    for term in pending:
-        inner = {each for operand in term.operands for each in operand.terms or ()} - found
-        found |= inner
-        pending += inner
-    return found

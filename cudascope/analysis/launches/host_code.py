@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cudascope.analysis.dataflow.engine import Engine, Inputs, are_complete, may_go_on, steps_of
 from cudascope.analysis.dataflow.events import (
+    Access,
     Call,
     Evaluation,
     Event,
@@ -53,6 +54,9 @@ def _run(
             return any(each.name in leading for each in event.function.symbols[:1])
         if type(event) is ExternalCall:
             return event.name in leading
+        if type(event) is Access:
+            # Two reads of one field may tie a kernel's argument to its grid.
+            return not event.is_write and event.place.type.bits > 0
         return type(event) in (Launch, Operation)
 
     runs = list(engine.run(function, configs, inputs))

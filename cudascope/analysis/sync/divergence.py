@@ -37,7 +37,7 @@ def divergent_guards(
 
 
 def _splits(run: Evaluation, guard: Guard, loop: Loop | None) -> bool:
-    if loop and (stride := aligned_stride(loop)) and stride.constant:
+    if loop and (stride := _aligned_stride(loop)) and stride.constant:
         # Where the block's size isn't known, a stride is taken to be that size.
         return run.block[0].constant is not None and run.block[0].high > stride.high
     parts = list(divergent_parts(run, guard, loop))
@@ -70,7 +70,7 @@ def _is_per_block(run: Evaluation, comparison: Term) -> bool:
     return all(t.op == "/" and t.operands[1].form == run.block[0].form for t in varying)
 
 
-def aligned_stride(loop: Loop) -> Value | None:
+def _aligned_stride(loop: Loop) -> Value | None:
     """The stride of a loop from `threadIdx` to a multiple of that stride."""
     term = loop.guard.test.term
     if term is None or term.op != "<":

@@ -83,7 +83,8 @@ class Neighbours:
         tested = {term for each in leaders for term in each.terms or ()}
         tested |= {t for term in tested if term.op == "%" for t in term.operands[0].terms or ()}
         own = (term for index in write.place.indices for term in self._thread_terms(index))
-        return not any(term in tested and term.op != "/" for term in own)
+        factors = (factor for term in own for factor in affine.factors(term))
+        return not any(term in tested and term.op != "/" for term in factors)
 
     def _is_transposed(self, write: Access, read: Access) -> bool:
         before, after = ([index.form for index in each.place.indices] for each in (write, read))
@@ -173,7 +174,7 @@ def _is_rotation(term: Term, lane: Term) -> bool:
 
 def _is_beyond(write: Access, offset: int) -> bool:
     """Whether a test such as `t < 8` keeps every writer below the slots that are read."""
-    tests = comparisons(write.path)
     return any(
-        op == "<" and is_true and bound.high <= abs(offset) for op, _, bound, is_true in tests
+        op == "<" and is_true and bound.high - max(index.low, 0) <= abs(offset)
+        for op, index, bound, is_true in comparisons(write.path)
     )

@@ -41,7 +41,8 @@ class Outcomes:
         if split.taken and split.taken.error:
             return Outcome(ERROR)
         if function := split.group.function:
-            outcome = Outcome(self._in_function(split, function))
+            kind = self._in_function(split, function)
+            outcome = Outcome(self._loss(split, function) if kind == LOST else kind)
         else:
             outcome = self._at_file_level(split, depth)
         is_serial = outcome.kind == FALLBACK and takes_serial_branch(self._context, *split)
@@ -91,6 +92,26 @@ class Outcomes:
         if not self._is_device(function):
             results = [node for node in results if isinstance(node, ir.Launch)]
         return LOST if results and not is_shortcut else FALLBACK
+
+    def _loss(self, split: Split, function: Symbol) -> str:
+        """Lost work gives a wrong result only if the target gets there, and goes on in silence."""
+        body = self._context.program.body(function)
+        if self._is_called(function, split.config) is False:
+            return FALLBACK
+        if work.may_refuse(work.nodes_in(body, split.taken)):
+            return ERROR
+        lost = work.nodes_in(body, split.native)
+        is_hint = not split.taken and work.only_hints(lost, list(work.actions(body, lost)))
+        return FALLBACK if is_hint else LOST
+
+    def _is_called(self, function: Symbol, config: int) -> bool | None:
+        """Whether a configuration compiles any of the calls of a function. None if it has none."""
+        calls = [
+            self._context.program.branch_mask(entered.caller.symbol, entered.site.at)
+            for entered in self._context.resolver.callers(function)
+            if entered.caller is not None and entered.site is not None
+        ]
+        return any(mask & config for mask in calls) if calls else None
 
     def _is_device(self, function: Symbol) -> bool:
         return self._context.program.specifiers.space(function) != HOST

@@ -15,6 +15,7 @@ _REFUSAL, _ASSERTION, _HINT, _QUERY = (
     for key in ("refusals", "assertions", "hints", "queries")
 )
 _PTX_STORE = re.compile(_DATA["ptx"]["stores"])
+_ORDERING = ("__syncthreads", "__threadfence")
 
 
 def nodes_in(body: Body, branch: Branch | None) -> list[ir.Node]:
@@ -30,7 +31,18 @@ def _start(node: ir.Node) -> int:
 
 def refuses(nodes: list[ir.Node]) -> bool:
     """Whether the nodes do nothing but stop the program."""
-    return any(map(_is_refusal, nodes)) and not any(isinstance(n, ir.If) for n in nodes)
+    return may_refuse(nodes) and not any(isinstance(n, ir.If) for n in nodes)
+
+
+def may_refuse(nodes: list[ir.Node]) -> bool:
+    """Whether they can stop the program, as when one thread asserts for all."""
+    return any(map(_is_refusal, nodes))
+
+
+def only_hints(nodes: list[ir.Node], work: list[ir.Node]) -> bool:
+    """Whether their `work` is only the barriers and fences that go before a hint."""
+    has_hint = any(isinstance(node, ir.Call) and _HINT.search(node.name) for node in nodes)
+    return has_hint and all(isinstance(n, ir.Call) and n.name.startswith(_ORDERING) for n in work)
 
 
 def _is_refusal(node: ir.Node) -> bool:

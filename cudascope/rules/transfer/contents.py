@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.semantics.resolver import Frame
 from cudascope.analysis.transfers.next_use import Use, is_same_buffer, next_use
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -88,7 +89,15 @@ def uncleared_allocations(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         if not isinstance(buffer, ir.Name) or not frame.body.binding(buffer):
             continue
         use, launch = next_use(context, frame, buffer, call)
-        if use is Use.ACCUMULATED:
+        if use is Use.ACCUMULATED and not _is_thrown_away(context, frame, buffer, launch):
             message = f"A kernel adds to `{buffer.id}`, which nothing clears after it is allocated."
             places = [related_at(frame, launch, "the launch")]
             yield context.hazard(FRESH_MEMORY, frame, call, message, related=places)
+
+
+def _is_thrown_away(context: Context, frame: Frame, buffer: ir.Node, launch: ir.Node) -> bool:
+    """Whether the sum is cleared before anything reads it, as a warm-up's is."""
+    use, last = Use.ACCUMULATED, launch
+    while use is Use.ACCUMULATED:
+        use, last = next_use(context, frame, buffer, last)
+    return isinstance(last, ir.Call) and last.name.startswith("cudaMemset")

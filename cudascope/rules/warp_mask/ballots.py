@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import lane_masks
+from cudascope.analysis.dataflow.affine import inner_terms
 from cudascope.analysis.dataflow.events import (
     Access,
     Collective,
@@ -13,7 +14,7 @@ from cudascope.analysis.dataflow.events import (
     Narrowing,
     Operation,
 )
-from cudascope.analysis.dataflow.half_warps import split_ballots
+from cudascope.analysis.dataflow.half_warps import low_ballots, split_ballots
 from cudascope.analysis.dataflow.values import Site, Value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -42,7 +43,7 @@ def truncated_ballots(context: Context, run: Evaluation) -> Iterator[Hazard]:
     # A block of one warp has no lane to lose.
     if run.threads <= 32:
         return
-    halved = split_ballots(run)
+    halved = split_ballots(run) | low_ballots(run)
     for test in (each for each in run.live(Operation) if each.op in ("==", "!=", "&")):
         for bits, ones in ((test.left, test.right), (test.right, test.left)):
             whole = {ballot for ballot, cut in lane_masks.held(bits) if not cut} - halved
@@ -67,14 +68,15 @@ def truncated_ballots(context: Context, run: Evaluation) -> Iterator[Hazard]:
 
 
 def _is_only_weighed(run: Evaluation, use: Event | None) -> bool:
-    """Whether it is a count of lanes that only meets a threshold, as one that tunes work does."""
+    """Whether it is a count of lanes that only steers branches, as one that tunes work does."""
     if not isinstance(use, ExternalCall) or use.name != "__popc":
         return False
+    results = [value for value, user in _uses(run) if not isinstance(user, Operation)]
+    results += (index for each in run.live(Access) for index in each.place.indices)
+    results += (call.lane for call in run.live(Collective) if call.lane)
     count = use.result.term
-    users = [user for value, user in _uses(run) if count in (value.terms or ())]
-    return bool(users) and all(
-        isinstance(each, Operation) and each.op in ("<", "<=", ">", ">=") for each in users
-    )
+    tests = (e.result for e in run.live(Operation) if e.op in ("<", "<=", ">", ">="))
+    return count in inner_terms(tests) and count not in inner_terms(results)
 
 
 def _uses(run: Evaluation) -> Iterator[tuple[Value, Event | None]]:

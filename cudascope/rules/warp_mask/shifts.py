@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import lane_masks
 from cudascope.analysis.dataflow.events import Evaluation, Operation
-from cudascope.analysis.dataflow.uniformity import THREAD
+from cudascope.analysis.dataflow.uniformity import DATA, THREAD
 from cudascope.analysis.dataflow.values import Source, Value
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check
@@ -42,17 +42,20 @@ def narrow_shifts(context: Context, run: Evaluation) -> Iterator[Hazard]:
         bits, distance = shift.left, shift.right
         if shift.op not in ("<<", ">>") or bits.constant is None or not 1 < bits.type.bits <= 32:
             continue
-        is_lane = 32 <= distance.high <= 64 and any(map(_has_64_lanes, distance.sources))
+        is_lane = 32 <= distance.high <= 64 and any(
+            _has_64_lanes(s, distance) for s in distance.sources
+        )
         is_unbounded = distance.high >= 32 and distance.flags & THREAD
         if is_lane or (is_unbounded and _meets_ballot(run, shift.result)):
             message = "A 32-bit value is shifted by a lane number, which can reach 63."
             yield hazard_at(context, run, NARROW_SHIFT, shift.site, message)
 
 
-def _has_64_lanes(source: Source) -> bool:
+def _has_64_lanes(source: Source, distance: Value) -> bool:
     if source.kind in lane_masks.KINDS:
         return source.lanes != 32
-    return source.kind in ("lane", "width") and source.lanes == 64
+    # A loaded number may depend on the lane that loaded it, and is no lane for that.
+    return source.kind in ("lane", "width") and source.lanes == 64 and not distance.flags & DATA
 
 
 def _meets_ballot(run: Evaluation, bits: Value) -> bool:

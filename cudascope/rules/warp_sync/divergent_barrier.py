@@ -3,15 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
-from cudascope.analysis.dataflow.paths import Guard, Path
-from cudascope.analysis.dataflow.thread_facts import INDEX, role_of
+from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.values import Site
-from cudascope.analysis.sync.agreement import may_agree
 from cudascope.analysis.sync.divergence import divergent_guards
+from cudascope.analysis.sync.witness import has_witness
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import MACRO
 from cudascope.rules.framework.check import instance_check
@@ -69,22 +66,17 @@ def divergent_barriers(context: Context, run: Evaluation) -> Iterator[Hazard]:
             message = (
                 f"Threads of one block can {_LEAVE if loop else _PART}, and it holds a barrier."
             )
+        is_unsure = not has_witness(run, guard, loop)
         jumps = [related(guard.jump, f"the `{guard.keyword}`")] if guard.jump else []
         yield hazard_at(
             context, run, DIVERGENT_BARRIER, guard.site, message,
-            facts={"form": _form(run, guard, is_paired), "unsure": may_agree(run, guard, loop)},
+            facts={"form": _form(run, guard, is_paired), "unsure": is_unsure},
             related=[*jumps, *(related(each, "the barrier") for each in dict.fromkeys(places))],
             confidence=Confidence.MEDIUM if loop else None,
         )  # fmt: skip
 
 
 def _form(run: Evaluation, guard: Guard, is_paired: bool) -> str:
-    for test, _ in Path().under(replace(guard, is_certain=True)).facts():
-        index, bound = test.term.operands if test.term and test.term.op == "<" else (test, test)
-        if index.term and role_of(index.term) == INDEX and bound.term and bound.term.op == "join":
-            extent = index.term.operands[0]
-            if any(each.form == extent.form for each in bound.term.operands):
-                return "launch"
     if guard.jump is None:
         return "paired" if is_paired else "branch"
     # A thread that returns from a helper hasn't exited.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow import lane_masks
+from cudascope.analysis.dataflow import affine, lane_masks
 from cudascope.analysis.dataflow.events import Collective, Evaluation
 from cudascope.analysis.dataflow.paths import Guard, conjuncts
 from cudascope.analysis.dataflow.thread_facts import LANE, role_of
@@ -70,9 +70,25 @@ def _splits_warp(guard: Guard, has_partial_mask: bool) -> bool:
     for test, _ in conjuncts(guard.test, guard.outcome):
         if test.truth is not None or not test.flags & BY_LANE or not test.flags & CAUSES:
             continue
+        if _tests_first_lane(test):
+            continue
         cut = _cut(test)
         if cut % 32 != 0 if cut is not None else has_partial_mask:
             return True
+    return False
+
+
+def _tests_first_lane(test: Value) -> bool:
+    """As `index - lane < n`, which is the same for a whole warp."""
+    if not test.term or test.term.op != "<":
+        return False
+    gap, _ = affine.difference(*test.term.operands)
+    for term, factor in gap.items():
+        if role_of(term) == LANE:
+            rest = affine.add(
+                affine.add(gap, {term: -factor}), term.operands[0].terms or {}, factor
+            )
+            return not affine.flags_of(rest) & BY_LANE
     return False
 
 
