@@ -80,6 +80,12 @@ EDITS = {
         "__global__ void k() {}", f"void run() {{ [|cudaFuncSetAttribute(k, {LIMIT}, 90000);] }}"
     ),
     "a helper gains a vote": chained(f"[{PLAIN}|{VOTE}]", CALLS_F),
+    "a comment speaks of warps": chained(
+        "__device__ int f(int v) { return threadIdx.x < 32; } // One [part|warp].", CALLS_F
+    ),
+    "a launched kernel gains a vote": chained(
+        f"[{PLAIN}|{VOTE}]", CALLS_F, "void run(int *p, int n) { p += 32 / n; k<<<1, 64>>>(p); }"
+    ),
     "a helper appears": chained(f"[|{VOTE}]", CALLS_F),
     "a helper becomes device code": chained(VOTE.replace("__device__", "[|__device__]"), CALLS_F),
     "a symbol moves up": chained(f"[|int pad;]{VOTE}", CALLS_F),

@@ -36,7 +36,7 @@ from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Valu
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
-from cudascope.analysis.widths.roles import is_assertion
+from cudascope.analysis.widths.forms import is_assertion
 from cudascope.analysis.widths.tiles import blocked_layouts, has_tiled_block
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.warp_names import is_about_warps, is_matrix_code
-from cudascope.analysis.widths.quantities import Quantity, name_of, of_expression, of_name
-from cudascope.analysis.widths.roles import Part, Role, divisor_of, is_assertion, part_of
+from cudascope.analysis.widths.forms import divisor_of, is_assertion
+from cudascope.analysis.widths.quantities import Quantity, name_of, of_name
+from cudascope.analysis.widths.roles import Part, Role, Roles
 from cudascope.analysis.widths.surroundings import Setting, is_commented, setting_of
 from cudascope.model import ir
 from cudascope.program.files import Symbol
@@ -84,7 +85,7 @@ _ROLES = {
     Role.OFFSET: _Fit(1, _THREAD | _LANE, _LANE),
     Role.VALUE: _Fit(-2),
     Role.SERIES: _Fit(-4),
-    Role.BITS: _Fit(-4, _LANE | _THREADS),
+    Role.BITS: _Fit(-2, _LANE | _THREADS),
     Role.OTHER: _Fit(-8),
 }
 #: What an operand adds, and what the name that takes the result adds, if they fit the role.
@@ -99,7 +100,7 @@ _FITS = {
 }
 _SIGNS = {
     Sign.REMARK: 5,
-    Sign.BESIDE_LANE: 5,
+    Sign.BESIDE_LANE: 4,
     Sign.AMONG_BLOCKS: 4,
     Sign.PLAIN_FACTOR: -1,
     Sign.BLOCK_FACTOR: -3,
@@ -119,11 +120,12 @@ class Evidence:
 
     def __init__(self, context: Context, symbol: Symbol) -> None:
         self._symbol = symbol
-        self._body = context.program.body(symbol)
         self._setting = setting_of(context, symbol)
-        numbers = (each for each in self._body.all(ir.Number) if each.value in (32, 31, 5))
-        whole = (each for each in numbers if isinstance(each.value, int))
-        self.parts = {number: part_of(self._body, number) for number in whole}
+        body = context.program.body(symbol)
+        roles = Roles(body)
+        self._quantity = roles.quantity
+        numbers = (each for each in body.all(ir.Number) if isinstance(each.value, int))
+        self.parts = {n: roles.part_of(n) for n in numbers if n.value in (32, 31, 5)}
 
     def weight(self, number: ir.Number) -> int:
         return sum(weight for _, weight in self.clues(number))
@@ -131,7 +133,7 @@ class Evidence:
     def clues(self, number: ir.Number) -> Iterator[tuple[Enum, int]]:
         part = self.parts[number]
         fit = _ROLES[part.role]
-        operand, result = of_expression(self._body, part.other), of_name(part.holder)
+        operand, result = self._quantity(part.other), of_name(part.holder)
         signs = list(self._signs(part, operand, result))
         setting = self._setting
         if is_commented(self._symbol, number.at, number.end) or _has_message(part.outer):
@@ -150,10 +152,13 @@ class Evidence:
         yield from ((sign, _SIGNS[sign]) for sign in signs)
 
     def _signs(self, part: Part, operand: Quantity, result: Quantity) -> Iterator[Sign]:
+        is_row = _LANE in self._quantity(part.whole) & ~operand
+        if part.role is Role.PRODUCT and is_row:
+            yield Sign.BESIDE_LANE
+        elif isinstance(part.outer, ir.Index) and part.role is not Role.REMAINDER:
+            yield Sign.IN_INDEX
         if part.role is Role.PRODUCT:
-            if _LANE in of_expression(self._body, part.whole) & ~operand:
-                yield Sign.BESIDE_LANE
-            if _THREADS & of_expression(self._body, divisor_of(part.whole)):
+            if _THREADS & self._quantity(divisor_of(part.whole)):
                 yield Sign.AMONG_BLOCKS
             if isinstance(part.other, ir.Number):
                 yield Sign.PLAIN_FACTOR
@@ -165,8 +170,6 @@ class Evidence:
             yield Sign.OF_BITS
         if part.role is Role.VALUE and result is Quantity.DATA:
             yield Sign.OF_DATA
-        if isinstance(part.outer, ir.Index) and part.role is not Role.REMAINDER:
-            yield Sign.IN_INDEX
         if isinstance(part.outer, ir.Launch):
             yield Sign.IN_LAUNCH
         if self._has_square_tiles:
@@ -175,7 +178,7 @@ class Evidence:
     @cached_property
     def _signs_nearby(self) -> list[Sign]:
         shifts = (part.other for part in self.parts.values() if part.role is Role.BITS)
-        has_words = any(_LANE not in of_expression(self._body, each) for each in shifts)
+        has_words = any(_LANE not in self._quantity(each) for each in shifts)
         is_matrix = is_matrix_code(self._symbol.definition.mentions)
         has_tiles = is_matrix and self._setting is not Setting.LAUNCHER
         return [Sign.AMONG_WORDS] * has_words + [Sign.AMONG_TILES] * has_tiles

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.gpu.warp_names import STEMS, is_about_warps, is_named
 from cudascope.analysis.semantics.resolver import is_value
 from cudascope.analysis.widths.evidence import ENOUGH, PLENTY, Evidence
-from cudascope.analysis.widths.quantities import Quantity, of_expression, of_name
-from cudascope.analysis.widths.roles import Role, part_of
+from cudascope.analysis.widths.quantities import Quantity, of_name
+from cudascope.analysis.widths.roles import Role, Roles
 from cudascope.analysis.widths.surroundings import NUMBERS, Setting, setting_of
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO, TYPE
@@ -61,23 +62,29 @@ def _is_used(context: Context, symbol: Symbol) -> bool:
 def likely_widths(context: Context, symbol: Symbol) -> Iterator[tuple[Site, bool]]:
     """Each with whether there is little doubt, as for a constant that is called the width."""
     evidence, body = Evidence(context, symbol), context.program.body(symbol)
+    roles = Roles(body)
     for number in (each for each in body.all(ir.Number) if each.value in _PROMISES):
-        part = evidence.parts.get(number) or part_of(body, number)
+        part = evidence.parts.get(number) or roles.part_of(number)
         if part.role is Role.VALUE and is_named(part.holder, _PROMISES[part.value]):
             yield Site(symbol, number), True
         elif number in evidence.parts and (weight := evidence.weight(number)) >= ENOUGH:
             yield Site(symbol, number), weight >= PLENTY
 
 
-def is_one_of_a_series(context: Context, literal: Site) -> bool:
-    """Whether the code does the same with other sizes. A tree's test of a thread is none."""
-    if not isinstance(literal.node, ir.Number):
-        return False
-    body = context.program.body(literal.symbol)
-    part = part_of(body, literal.node)
-    is_test = isinstance(part.outer, ir.If | ir.Loop)
-    is_of_block = of_expression(body, part.other) in (Quantity.THREADS, Quantity.BLOCK_SIZE)
-    return part.role is Role.SERIES and (is_of_block or not is_test)
+class Series:
+    """Tells the numbers that are one of a series of sizes. A tree's test of a thread is none."""
+
+    def __init__(self, context: Context) -> None:
+        self._roles = cache(lambda symbol: Roles(context.program.body(symbol)))
+
+    def has(self, literal: Site) -> bool:
+        if not isinstance(literal.node, ir.Number):
+            return False
+        roles = self._roles(literal.symbol)
+        part = roles.part_of(literal.node)
+        is_test = isinstance(part.outer, ir.If | ir.Loop)
+        is_of_block = roles.quantity(part.other) in (Quantity.THREADS, Quantity.BLOCK_SIZE)
+        return part.role is Role.SERIES and (is_of_block or not is_test)
 
 
 def is_another_constant(name: str, has_width: bool) -> bool:

@@ -3,6 +3,7 @@
 from enum import Flag, auto
 
 from cudascope.analysis.gpu.warp_names import is_named
+from cudascope.analysis.widths.forms import QUOTIENTS, REMAINDERS, by_number
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.body import Body
@@ -70,43 +71,56 @@ def name_of(node: ir.Node | None) -> str:
     return node.name if isinstance(node, ir.Call) else getattr(node, "id", "")
 
 
-def of_expression(body: Body, node: ir.Node | None, steps: int = _MOST_STEPS) -> Quantity:
-    match node:
-        case ir.Member(base=ir.Name(id=name), field=axis) if name in _BUILT_IN:
-            return Quantity.NONE if name == "threadIdx" and axis != "x" else _BUILT_IN[name]
-        case ir.Cast(value=inner):
-            return of_expression(body, inner, steps)
-        case ir.Unary(op="sizeof"):
-            return Quantity.NONE
-        case ir.Unary(operand=inner):
-            return of_expression(body, inner, steps)
-        case ir.Call() if node.name.strip("_") in _BIT_COUNTS:
-            return Quantity.BITS
-        case ir.Binary(op="+" | "-" | "*" | "/" | "%" | "&" | "<<" | ">>"):
-            return _of_arithmetic(body, node, steps)
-        case ir.Name() if steps and not of_name(node.id):
-            values = (each.value for each in body.binding(node) if isinstance(each, ir.Decl))
-            value = next(filter(None, values), None)
-            # What a local was made from tells of threads, but not of what else it may count.
-            found = of_expression(body, value, steps - 1) if value else Quantity.NONE
-            return found & ~Quantity.DATA
-    return of_name(name_of(node))
+class Quantities:
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._known: dict[tuple[ir.Node | None, int], Quantity] = {}
 
+    def of(self, node: ir.Node | None, steps: int = _MOST_STEPS) -> Quantity:
+        if (node, steps) not in self._known:
+            self._known[node, steps] = self._of(node, steps)
+        return self._known[node, steps]
 
-def _of_arithmetic(body: Body, node: ir.Binary, steps: int) -> Quantity:
-    left, right = (of_expression(body, each, steps) for each in (node.left, node.right))
-    if node.op in ("+", "-"):
-        return left | right
-    key = (node.op, getattr(node.right, "value", None))
-    is_by_width = Quantity.WIDTH in right
-    if key in (("%", 32), ("&", 31)) or (node.op == "%" and is_by_width):
-        return Quantity.LANE if left & _OF_THREADS else Quantity.NONE
-    if key in (("/", 32), (">>", 5)) or (node.op == "/" and is_by_width):
-        # Whether `threadIdx.x / 32` is a warp's number is the question, and no evidence.
-        counted = Quantity.THREADS | Quantity.THREAD if is_by_width else Quantity.THREADS
-        return Quantity.WARPS if left & counted else Quantity.NONE
-    if node.op == "*" and left == right:
-        return left & (Quantity.THREADS | Quantity.WARPS)
-    is_scaled = node.op == "*" and ir.Number in (type(node.left), type(node.right))
-    kept = Quantity.THREADS | Quantity.BLOCK_SIZE | Quantity.WARPS if is_scaled else Quantity.NONE
-    return (left | right) & (kept | Quantity.BLOCK | Quantity.BITS | Quantity.DATA)
+    def _of(self, node: ir.Node | None, steps: int) -> Quantity:
+        match node:
+            case ir.Member(base=ir.Name(id=name), field=axis) if name in _BUILT_IN:
+                return Quantity.NONE if name == "threadIdx" and axis != "x" else _BUILT_IN[name]
+            case ir.Cast(value=inner):
+                return self.of(inner, steps)
+            case ir.Unary(op="sizeof"):
+                return Quantity.NONE
+            case ir.Unary(operand=inner):
+                return self.of(inner, steps)
+            case ir.Call() if node.name.strip("_") in _BIT_COUNTS:
+                return Quantity.BITS
+            case ir.Binary(op="+" | "-" | "*" | "/" | "%" | "&" | "<<" | ">>"):
+                return self._of_arithmetic(node, steps)
+            case ir.Name() if steps and not of_name(node.id):
+                values = (
+                    each.value for each in self._body.binding(node) if isinstance(each, ir.Decl)
+                )
+                value = next(filter(None, values), None)
+                # What a local was made from tells of threads, but not of what else it may count.
+                found = self.of(value, steps - 1) if value else Quantity.NONE
+                return found & ~Quantity.DATA
+        return of_name(name_of(node))
+
+    def _of_arithmetic(self, node: ir.Binary, steps: int) -> Quantity:
+        left, right = (self.of(each, steps) for each in (node.left, node.right))
+        if node.op in ("+", "-"):
+            return left | right
+        key = by_number(node)
+        is_by_width = Quantity.WIDTH in right
+        if key in REMAINDERS or (node.op == "%" and is_by_width):
+            return Quantity.LANE if left & _OF_THREADS else Quantity.NONE
+        if key in QUOTIENTS or (node.op == "/" and is_by_width):
+            # Whether `threadIdx.x / 32` is a warp's number is the question, and no evidence.
+            counted = Quantity.THREADS | Quantity.THREAD if is_by_width else Quantity.THREADS
+            return Quantity.WARPS if left & counted else Quantity.NONE
+        if node.op == "*" and left == right:
+            return left & (Quantity.THREADS | Quantity.WARPS)
+        is_scaled = node.op == "*" and ir.Number in (type(node.left), type(node.right))
+        kept = (
+            Quantity.THREADS | Quantity.BLOCK_SIZE | Quantity.WARPS if is_scaled else Quantity.NONE
+        )
+        return (left | right) & (kept | Quantity.BLOCK | Quantity.BITS | Quantity.DATA)

@@ -29,6 +29,7 @@ class Setting(Enum):
     SCOPE = auto()
     #: It launches a kernel that reaches such operations or names.
     LAUNCHER = auto()
+    #: A comment in it, or just above it, speaks of warps.
     COMMENTS = auto()
     #: A name in it, or that of its class or namespace, speaks of warps or lanes.
     NAMES = auto()

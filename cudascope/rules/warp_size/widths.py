@@ -155,7 +155,7 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
         is_other = name and site not in sure and hints.is_another_constant(name, has_width)
         is_plain = all(use.is_weak or use.role in SPLITS for use in uses)
         if is_plain and not any(map(conflicts.of, uses)):
-            is_other = is_other or hints.is_one_of_a_series(context, site)
+            is_other = is_other or context.analysis(hints.Series).has(site)
         if not is_other:
             yield _hazard(context, run, site, uses, conflicts)
     for site in in_order(device.others):

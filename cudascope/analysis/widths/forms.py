@@ -1,0 +1,105 @@
+"""Recognises the ways in which sizes are divided, rounded, shifted by and given to a block."""
+
+import re
+from itertools import chain, islice
+
+from cudascope.model import ir
+from cudascope.model.grammars import grammar
+from cudascope.program.body import Body
+
+_ASSERTING, _DIVIDING, _ROUNDING = (
+    re.compile(grammar("warp")["hints"][kind], re.IGNORECASE)
+    for kind in ("asserts", "divides", "rounds")
+)
+SHIFTS = ("<<", ">>")
+#: These are results of `by_number`.
+QUOTIENTS, REMAINDERS = (("/", 32), (">>", 5)), (("%", 32), ("&", 31))
+_PRODUCTS = (("*", 32), ("<<", 5))
+
+
+def by_number(node: ir.Node | None) -> tuple[str, object]:
+    """An operation's operator, and the number on its right if there is one."""
+    return (node.op, getattr(node.right, "value", None)) if isinstance(node, ir.Binary) else ("", 0)
+
+
+def is_assertion(node: ir.Node | None) -> bool:
+    return isinstance(node, ir.Call) and bool(_ASSERTING.search(node.name))
+
+
+def is_sizing(node: ir.Node | None) -> bool:
+    """Whether it is a call that clamps, rounds or divides a size."""
+    if not isinstance(node, ir.Call) or len(node.args) != 2:
+        return False
+    name = node.name.lower()
+    return name in ("min", "max") or bool(_ROUNDING.search(name) or _DIVIDING.search(name))
+
+
+def divisor_of(node: ir.Node) -> ir.Node | None:
+    if isinstance(node, ir.Call):
+        return node.args[1] if is_sizing(node) and _DIVIDING.search(node.name) else None
+    return node.right if isinstance(node, ir.Binary) and node.op == "/" else None
+
+
+def is_rounding(body: Body, operation: ir.Node) -> bool:
+    """Whether it is a step of `(n + 31) / 32 * 32`, however that is spelled."""
+    for node in islice(chain([operation], body.ancestors(operation)), 4):
+        if not isinstance(node, ir.Binary):
+            break
+        if by_number(node) in _PRODUCTS:
+            inner = node.left
+            if isinstance(inner, ir.Binary) and by_number(inner) == ("+", 1):
+                inner = inner.left
+            return by_number(inner) in QUOTIENTS
+    return False
+
+
+def is_shift_count(body: Body, node: ir.Node) -> bool:
+    """Whether something is shifted by an expression, or by the local that it is the value of."""
+    while isinstance(parent := body.parents.get(node), ir.Binary | ir.Cast | ir.Assign):
+        op = getattr(parent, "op", "")
+        if op[:2] in SHIFTS:
+            return parent.children()[1] is node
+        if op in ("=", "*"):
+            return False
+        node = parent
+    uses = body.uses(parent) if isinstance(parent, ir.Decl) else ()
+    shifts = ((use, body.parents.get(use)) for use in uses)
+    return any(isinstance(s, ir.Binary) and s.op in SHIFTS and s.right is u for u, s in shifts)
+
+
+def counts_turns(body: Body, outer: ir.Node | None, expression: ir.Node) -> bool:
+    """Whether an expression is the test or the step of a `for` loop."""
+    if isinstance(outer, ir.Assign):
+        loop = body.parents.get(outer)
+        return isinstance(loop, ir.Loop) and loop.step is outer
+    return isinstance(outer, ir.Loop) and outer.keyword == "for" and outer.test is expression
+
+
+def halves_to_32(loop: ir.Node | None) -> bool:
+    match loop:
+        case ir.Loop(step=ir.Assign(op=op, value=ir.Number(value=by))):
+            return (op, by) in ((">>=", 1), ("/=", 2)) and by_number(loop.test) == (">", 32)
+    return False
+
+
+def after_block_width(body: Body, node: ir.Node) -> tuple[ir.Node, ...] | None:
+    """The other extents, if a node is the first of a `dim3` or the threads of a launch."""
+    parent = body.parents.get(node)
+    outer = body.parents.get(parent) if parent else None
+    match parent:
+        case ir.Launch(config=(_, threads, *_)) if threads is node:
+            return ()
+        case ir.Call(name="__launch_bounds__", args=(first, *_)) if first is node:
+            return ()
+        case ir.Call(name="dim3", args=(first, *rest)) if first is node:
+            is_grid = isinstance(outer, ir.Launch) and outer.config[0] is parent
+            return None if is_grid else tuple(rest)
+        case ir.Items() if _is_dim3(outer) and parent.items[0] is node:
+            return parent.items[1:]
+        case ir.Decl() if _is_dim3(parent) and parent.value is node:
+            return ()
+    return None
+
+
+def _is_dim3(node: ir.Node | None) -> bool:
+    return isinstance(node, ir.Decl) and node.type.name.id == "dim3"
