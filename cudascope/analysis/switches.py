@@ -14,7 +14,7 @@ from cudascope.program.files import Symbol
 
 _MAX_MACROS = 4
 #: A macro's body that is blank, `(void)0` or an empty loop.
-_NOTHING = re.compile(r"(?:[\s\\(){};0]++|\b(?:void|do|while|false)\b)*+")
+_NOTHING = re.compile(r"(?>[\s\\(){};0]++|\b(?:void|do|while|false)\b)*+")
 
 
 def shared_by(options: Iterable[str]) -> str:

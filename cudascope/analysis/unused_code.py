@@ -62,10 +62,11 @@ class UnusedCode:
         """Whether it is a header of kernels that nothing includes or launches."""
         if file not in self._left_over:
             self._left_over[file] = (
-                bool(self._with_launched)
+                not file.is_compiled_alone
+                and any(each in self._program.kernel_of for each in file.symbols)
+                and bool(self._with_launched)
                 and file not in self._with_launched
                 and self._context.analysis(StrayFiles).has(file)
-                and any(each in self._program.kernel_of for each in file.symbols)
             )
         return self._left_over[file]
 
