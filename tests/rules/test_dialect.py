@@ -250,6 +250,12 @@ int one_side();
 __device__ int one_side() { return 1; }
 int widened(float);
 __host__ __device__ int widened(float x) { return x; }  // specifier-mismatch
+__host__ __device__
+#ifdef _OPENMP
+typedef struct { float x, y; } point;
+#endif
+int set_apart(float);
+__host__ __device__ int set_apart(float x) { return x; }
 int overloaded(float);
 __host__ __device__ int overloaded(int x) { return x; }
 """

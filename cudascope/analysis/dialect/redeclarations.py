@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.model.index import FUNCTION, PROTOTYPE
+from cudascope.model.index import ALIAS, FUNCTION, OTHER, PROTOTYPE, TYPE
 from cudascope.program.files import Symbol
 from cudascope.program.resolve.declarations import inner_scope
 from cudascope.program.resolve.parameters import parameter_types
+from cudascope.program.source_text import text_of
 
 _HOST, _DEVICE = frozenset({"__host__"}), frozenset({"__device__"})
 #: With more namesakes than this, which of them a declaration means isn't worked out.
@@ -35,7 +36,8 @@ def differing_definitions(context: KernelContext, declaration: Symbol) -> Iterat
         taken = _parameters(function)
         others = (r for r in rivals if r.kind is PROTOTYPE and sides(context, r) in (defined, None))
         is_declared = any(len(_parameters(each)) == len(taken) for each in others)
-        if not is_declared and _parameters(declaration) == taken:
+        is_same = not is_declared and _parameters(declaration) == taken
+        if is_same and not any(map(_follows_loose_specifiers, (declaration, function))):
             yield function
 
 
@@ -48,6 +50,15 @@ def sides(context: KernelContext, function: Symbol) -> frozenset[str] | None:
     if is_hidden or "friend" in words or not found.isdisjoint(("__global__", "constexpr")):
         return None
     return found & (_HOST | _DEVICE) or _HOST
+
+
+def _follows_loose_specifiers(function: Symbol) -> bool:
+    """An `#if` with a type in it may stand between a function and its specifiers."""
+    earlier = (each for each in function.file.symbols if each.at < function.at and not each.owner)
+    last = max(earlier, key=lambda each: each.at, default=None)
+    if last is None or last.kind not in (TYPE, ALIAS, OTHER):
+        return False
+    return text_of(last).lstrip().startswith(("__host__", "__device__"))
 
 
 def _is_in_class(function: Symbol) -> bool:
