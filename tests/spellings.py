@@ -43,6 +43,9 @@ DYNAMIC = {
     "indexed pointer": Carrier("", "TYPE w; TYPE *p = &w; p[0] = VALUE;", "w"),
     "array": Carrier("", "TYPE w[2] = {7, VALUE};", "w[1]"),
     "array stores": Carrier("", "TYPE w[2]; w[0] = VALUE; w[1] = 7;", "w[0]"),
+    "helper with a reserved name": Carrier(
+        "__device__ TYPE __same@(TYPE x) { return x; }", "", "__same@(VALUE)"
+    ),
     "pair": Carrier("", "auto p = thrust::make_pair(7, VALUE);", "p.second"),
     "declared pair": Carrier("", "thrust::pair<TYPE, int> p(VALUE, 7);", "p.first"),
     "tuple": Carrier("", "auto t = std::make_tuple(7, VALUE, 9);", "std::get<1>(t)"),

@@ -38,6 +38,10 @@ MIXED = {
         "template <int N> __device__ int lane@(char (&)[N]) { return threadIdx.x % N; }",
     ),
     "macro for a branch": leader("IF_LANE@(0)", "#define IF_LANE@(i) if (threadIdx.x % 32 == i)"),
+    "CUDA's maker beside an overload": leader(
+        "if (make_int2(threadIdx.x).y == 0)",
+        "__device__ int2 make_int2(int i) { return make_int2(i / 32, i % 32); }",
+    ),
     "fields of a vector": TREE % f"for (int d = 16; d; d /= 2) {STEP}",
     "macro for a loop": "#define STEPS@(i) for (int i = 16; i; i /= 2)\n"
     + TREE % f"STEPS@(d) {{ {STEP} }}",
@@ -86,15 +90,26 @@ def test_a_loop_from_a_macro_is_reported_at_each_use(scan):
     assert [each.location.line for each in found] == [2, 3]
 
 
-def test_shared_memory_comes_through_a_conversion(scan):
-    result = scan("""template <class T> struct Shared {
-      __device__ operator T *() { extern __shared__ int raw[]; return (T *)raw; }
-    };
-    __global__ void k(int *v) {
-      int *s = Shared<int>();
+@pytest.mark.parametrize(
+    ("helper", "use"),
+    [
+        ("template <class T> struct Shared { __device__ operator T *() { %s } };", "Shared<T>()"),
+        (
+            "template <class T> struct Shared;\n"
+            "template <> struct Shared<float> { __device__ float *get() { %s } };\n"
+            "template <> struct Shared<int> { __device__ int *get() { %s } };",
+            "Shared<T>().get()",
+        ),
+    ],
+)
+def test_shared_memory_comes_through_a_class(scan, helper, use):
+    code = helper.replace("%s", "extern __shared__ float raw[]; return raw;")
+    result = scan(f"""{code}
+    template <class T> __global__ void k(T *v) {{
+      T *s = {use};
       s[threadIdx.x] = v[threadIdx.x];
       v[threadIdx.x] = s[threadIdx.x + 1];
-    }""")
+    }}""")
     assert "unsynced-shared-exchange" in {each.rule for each in result.findings}
 
 

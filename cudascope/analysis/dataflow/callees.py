@@ -61,6 +61,12 @@ def is_intrinsic_meant(
     return bool(scopes)
 
 
+def is_vector_meant(m: Machine, function: Function, count: int) -> bool:
+    """A project's overloads of `make_int3` and its like stand beside CUDA's own."""
+    is_maker = function.name.startswith("make_") and types.built_in(function.name[5:])
+    return bool(is_maker) and not any(takes(m.code(s).params, count) for s in function.symbols)
+
+
 def takes(params: Sequence[ir.Decl], count: int) -> bool:
     needed = sum(not each.value and "..." not in each.type.words for each in params)
     is_variadic = bool(params) and "..." in params[-1].type.words

@@ -185,6 +185,8 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         return memory.address(local(construct(m, types.named(function.arguments[0]), given, site)))
     if not function.symbols or externals.is_modelled(function.name):
         return externals.function(m, function, given, site)
+    if callees.is_vector_meant(m, function, len(given)):
+        return externals.function(m, function, given, site)
     given = given + _declared_defaults(m, function, len(given))
     is_followed = not _is_passed_over(m, function, given)
     is_followed = is_followed and (not m.is_host or callees.is_needed_on_host(m, function, given))

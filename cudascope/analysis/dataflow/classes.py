@@ -88,10 +88,18 @@ def _instance(
     key: Hashable,
 ) -> Type:
     chosen = choose(m, forms, arguments, outer)
+    if len(chosen) > 1 and all(_declares_shared(m, each.symbol) for each in chosen[1:]):
+        # A class that hands out dynamic shared memory is specialised only to rename that array.
+        chosen = chosen[1:2]
     if len(chosen) != 1:
         return UNTYPED
     scope = chosen[0]
     return as_type(Class(scope.symbol, arguments, scope.variables, outer, key))
+
+
+def _declares_shared(m: Machine, form: Symbol) -> bool:
+    members = m.names.all_members(form)
+    return len(members) < 4 and any("extern __shared__" in text_of(each) for each in members)
 
 
 def choose(

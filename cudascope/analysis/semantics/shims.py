@@ -38,9 +38,10 @@ def unshimmed(program: Program, name: str, definitions: Iterable[Symbol]) -> Con
 
 
 def _is_fallback(program: Program, name: str, symbol: Symbol) -> bool:
-    if name.startswith("__"):
-        return True
     conditions, api = program.conditions, lookup(name)
+    if name.startswith("__"):
+        # Projects give such names to helpers and constants of their own, too.
+        return api is not None or name.startswith("__CUDA")
     if symbol.scope and not conditions.text(symbol.file, symbol.at):
         # In a namespace it clashes with no toolkit, whatever switch its file is included under.
         return False
