@@ -121,3 +121,15 @@ def test_a_barrier_orders_each_turn_of_a_loop_with_no_step(scan, head):
       {head} {{ __syncthreads(); if (t < d) s[t] += s[t + d]; d /= 2; }}
     }}""")
     assert "warp-synchronous" not in {each.rule for each in result.findings}
+
+
+@pytest.mark.parametrize("size", ["2048", "big ? 2048 : 256"])
+@pytest.mark.parametrize(("limit", "is_found"), [(512, False), (4096, True)])
+def test_a_return_keeps_a_size_from_its_launch(scan, size, limit, is_found):
+    result = scan(f"""__global__ void k(int *v) {{ v[threadIdx.x] = 0; }}
+    void run(int *v, bool big) {{
+      int block = {size};
+      if (block > {limit}) return;
+      k<<<1, block>>>(v);
+    }}""")
+    assert any(each.rule == "block-size" for each in result.findings) == is_found

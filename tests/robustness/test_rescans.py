@@ -86,6 +86,11 @@ EDITS = {
     "a launched kernel gains a vote": chained(
         f"[{PLAIN}|{VOTE}]", CALLS_F, "void run(int *p, int n) { p += 32 / n; k<<<1, 64>>>(p); }"
     ),
+    "a declaration gains a default": chained(
+        "__device__ unsigned f(unsigned mask[| = 0xffffffff]);",
+        "__device__ unsigned f(unsigned mask) { return mask; }",
+        "__global__ void k(int *p) { *p = __any_sync(f(), *p); }",
+    ),
     "a helper appears": chained(f"[|{VOTE}]", CALLS_F),
     "a helper becomes device code": chained(VOTE.replace("__device__", "[|__device__]"), CALLS_F),
     "a symbol moves up": chained(f"[|int pad;]{VOTE}", CALLS_F),

@@ -75,8 +75,8 @@ def takes(params: Sequence[ir.Decl], count: int) -> bool:
 
 def declaration_with_defaults(m: Machine, symbols: Sequence[Symbol], count: int) -> Symbol | None:
     """The declaration that has the defaults for a call, if no definition takes so few arguments."""
-    first = symbols[0]
-    declared = (s for s in m.program.named(first.name) if s.kind is PROTOTYPE)
+    first, near = symbols[0], m.program.includes.around[m.scope.function.file]
+    declared = (s for s in m.names.by_name[first.name] if s.kind is PROTOTYPE and near & s.file.bit)
     # Few declarations have a default, and that is quicker to see in their text.
     found = [s for s in declared if s.scope == first.scope and "=" in text_of(s)]
     defined = [m.code(s).params for s in symbols if s.kind is FUNCTION] if found else []

@@ -215,7 +215,7 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
 
 def _declared_defaults(m: Machine, function: Function, count: int) -> list[Argument]:
     """The default arguments of a function that is defined apart from its declaration."""
-    if (key := ("declaration", function.symbols, count)) not in m.facts:
+    if (key := ("declaration", function.symbols, count, m.scope.function.file)) not in m.facts:
         m.facts[key] = callees.declaration_with_defaults(m, function.symbols, count)
     if (declaration := m.facts[key]) is None:
         return []

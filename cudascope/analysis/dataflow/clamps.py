@@ -6,7 +6,7 @@ from cudascope.analysis.dataflow.paths import Path, conjuncts
 from cudascope.analysis.dataflow.values import Value
 
 
-def clamped(value: Value, path: Path, since: Path) -> Value:
+def clamped(value: Value, path: Path, since: Path | None = None) -> Value:
     """A joined value with the upper bound that the tests between two paths give it."""
     term = value.term
     if term is None or term.op != "join":

@@ -61,6 +61,11 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
     # A jump decides what runs, but gives no reason to run the branch that it is in.
     jumps: set[ir.Node] = {node for node, _ in statements if isinstance(node, ir.Jump | ir.Case)}
     jumps.update(a for node, around in statements if node in jumps for a in around if _is_static(a))
+    # A test of the sizes themselves may keep some of them from the launch.
+    for node, around in statements:
+        tests = [each.test for each in around if isinstance(each, ir.If)] if node in jumps else []
+        if tests and all(_is_about(test, needed) for test in tests):
+            kept.update(around)
     every = {each for node, around in statements for each in (node, *around)}
     return frozenset(every - kept - jumps)
 
@@ -136,3 +141,9 @@ def _sets(node: ir.Node, needed: set[str]) -> bool:
 
 def _is_static(node: ir.Node) -> bool:
     return isinstance(node, ir.Block) or (isinstance(node, ir.If) and node.keyword == "constexpr")
+
+
+def _is_about(test: ir.Node, needed: set[str]) -> bool:
+    nodes = list(ir.walk(test))
+    is_plain = not any(type(each) is ir.Call for each in nodes)
+    return is_plain and any(type(each) is ir.Name and each.id in needed for each in nodes)
