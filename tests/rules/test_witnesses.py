@@ -55,7 +55,8 @@ def test_data_is_a_threads_own_until_a_barrier(scan, body, wanted):
 @pytest.mark.parametrize(("test", "wanted"), [("1", True), ("__CUDA_ARCH__ >= 750", False)])
 def test_lost_work_needs_a_caller_on_the_target(scan, test, wanted):
     code = "__device__ void fast(int *v) {\n#if __CUDA_ARCH__ >= 750\n  *v = 1;\n#endif\n}\n"
-    code += f"__global__ void k(int *v) {{\n#if {test}\n  fast(v);\n#else\n  *v = 1;\n#endif\n}}\n"
+    code += "__device__ void step(int *v) { fast(v); }\n"
+    code += f"__global__ void k(int *v) {{\n#if {test}\n  step(v);\n#else\n  *v = 1;\n#endif\n}}\n"
     assert is_wrong(scan(code), "cuda-arch-guard") == wanted
 
 
@@ -89,9 +90,10 @@ def test_a_ballot_must_lose_votes_that_matter(scan, body, wanted):
 
 
 @pytest.mark.parametrize(
-    ("distance", "wanted"), [("lane", True), ("v[lane] & 63", False)], ids=["lane", "data"]
+    ("distance", "wanted"),
+    [("lane", True), ("v[lane] & 63", False), ("__popc(__ballot(lane < *v))", False)],
 )
-def test_what_a_lane_loads_is_no_lane(scan, distance, wanted):
+def test_data_and_counts_are_no_lanes(scan, distance, wanted):
     body = f"int lane = threadIdx.x % warpSize; v[lane] = 1u << ({distance});"
     assert is_wrong(scan(f"__global__ void k(int *v) {{ {body} }}"), "mask-shift-32-bit") == wanted
 
@@ -145,3 +147,17 @@ def test_a_warm_up_may_add_to_fresh_memory(scan, then, wanted):
     code = "__global__ void k(int *d) { atomicAdd(d, 1); }\n"
     code += f"void run() {{ int h, *d; cudaMalloc(&d, 4); k<<<1, 1>>>(d); {then}; }}\n"
     assert is_wrong(scan(code), "uncleared-allocation") == wanted
+
+
+@pytest.mark.parametrize(("pointer", "wanted"), [("points", True), ("points + n", False)])
+def test_the_end_of_an_array_of_vectors_may_start_another_array(scan, pointer, wanted):
+    code = f"__global__ void k(float3 *points, int n) {{ ((int *)({pointer}))[n] = 0; }}\n"
+    assert is_wrong(scan(code), "vector3-layout") == wanted
+
+
+@pytest.mark.parametrize(("test", "wanted"), [("n == 0", True), ("IS_LEADER", False)])
+def test_a_test_that_cannot_be_read_may_pick_the_lane_that_takes_a_lock(scan, test, wanted):
+    body = f"if ({test}) while (atomicCAS(lock, 0, 1)) {{}}"
+    assert (
+        is_wrong(scan(f"__global__ void k(int *lock, int n) {{ {body} }}"), "spin-lock") == wanted
+    )

@@ -15,6 +15,8 @@ from cudascope.targets import lookup
 LOST, ERROR, FALLBACK, SERIAL = "lost", "error", "fallback", "serial"
 #: A branch with more characters than this does real work.
 _STUB_CHARS = 400
+#: The levels of callers that are searched for one that a target compiles.
+_MOST_CALLERS = 2
 
 
 class Split(NamedTuple):
@@ -96,7 +98,7 @@ class Outcomes:
     def _loss(self, split: Split, function: Symbol) -> str:
         """Lost work gives a wrong result only if the target gets there, and goes on in silence."""
         body = self._context.program.body(function)
-        if self._is_called(function, split.config) is False:
+        if self._is_bypassed(function, split.config):
             return FALLBACK
         if work.may_refuse(work.nodes_in(body, split.taken)):
             return ERROR
@@ -104,14 +106,23 @@ class Outcomes:
         is_hint = not split.taken and work.only_hints(lost, list(work.actions(body, lost)))
         return FALLBACK if is_hint else LOST
 
-    def _is_called(self, function: Symbol, config: int) -> bool | None:
-        """Whether a configuration compiles any of the calls of a function. None if it has none."""
-        calls = [
-            self._context.program.branch_mask(entered.caller.symbol, entered.site.at)
-            for entered in self._context.resolver.callers(function)
-            if entered.caller is not None and entered.site is not None
-        ]
-        return any(mask & config for mask in calls) if calls else None
+    def _is_bypassed(self, function: Symbol, config: int, depth: int = 0) -> bool:
+        """Whether other code names a function, but none that a configuration gets to."""
+        program = self._context.program
+        if function in program.kernel_of or depth > _MOST_CALLERS:
+            return False
+        users = [each for each in program.users([function]) if each is not function]
+        return 0 < len(users) <= MAX_TESTS and all(
+            not self._names(user, function, config) or self._is_bypassed(user, config, depth + 1)
+            for user in users
+        )
+
+    def _names(self, user: Symbol, function: Symbol, config: int) -> bool:
+        """Whether a configuration compiles a mention of a function. A member's isn't located."""
+        program = self._context.program
+        places = [each.at for each in program.body(user).named(function.name)]
+        masks = [program.branch_mask(user, at) for at in places] or [program.branch_mask(user)]
+        return any(mask & config for mask in masks)
 
     def _is_device(self, function: Symbol) -> bool:
         return self._context.program.specifiers.space(function) != HOST

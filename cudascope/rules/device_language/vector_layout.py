@@ -104,6 +104,9 @@ def _is_plain_pointer(pointer: ir.Node) -> bool:
 
 
 def _is_one_object(pointer: ir.Node, is_cast: bool) -> bool:
+    # `vectors + n` is one of them, or the end of their array.
+    if is_cast and isinstance(pointer, ir.Binary) and pointer.op == "+":
+        return True
     if not isinstance(pointer, ir.Unary) or pointer.op != "&":
         return False
     return is_cast or not isinstance(pointer.operand, ir.Index)

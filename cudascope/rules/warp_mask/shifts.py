@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import lane_masks
-from cudascope.analysis.dataflow.events import Evaluation, Operation
+from cudascope.analysis.dataflow.events import Evaluation, ExternalCall, Operation
 from cudascope.analysis.dataflow.uniformity import DATA, THREAD
 from cudascope.analysis.dataflow.values import Source, Value
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -46,7 +46,8 @@ def narrow_shifts(context: Context, run: Evaluation) -> Iterator[Hazard]:
             _has_64_lanes(s, distance) for s in distance.sources
         )
         is_unbounded = distance.high >= 32 and distance.flags & THREAD
-        if is_lane or (is_unbounded and _meets_ballot(run, shift.result)):
+        is_far = is_lane or (is_unbounded and _meets_ballot(run, shift.result))
+        if is_far and not _is_count(run, distance):
             message = "A 32-bit value is shifted by a lane number, which can reach 63."
             yield hazard_at(context, run, NARROW_SHIFT, shift.site, message)
 
@@ -56,6 +57,12 @@ def _has_64_lanes(source: Source, distance: Value) -> bool:
         return source.lanes != 32
     # A loaded number may depend on the lane that loaded it, and is no lane for that.
     return source.kind in ("lane", "width") and source.lanes == 64 and not distance.flags & DATA
+
+
+def _is_count(run: Evaluation, distance: Value) -> bool:
+    """A count of votes is no lane, and nothing shows that it gets as far as 32."""
+    counts = (call for call in run.all(ExternalCall) if call.name == "__popc")
+    return any(call.result.term in (distance.terms or ()) for call in counts)
 
 
 def _meets_ballot(run: Evaluation, bits: Value) -> bool:

@@ -79,7 +79,9 @@ def spin_locks(context: Context, run: Evaluation) -> Iterator[Hazard]:
 def _may_pick_a_leader(loop: Loop) -> bool:
     """Whether a test around a loop is the result of a call or a macro that wasn't followed."""
     sides = (side for _, *pair, _ in comparisons(loop.path) for side in pair)
-    return any(side.term and not side.term.operands and not side.type.name for side in sides)
+    unread = (test for test, _ in loop.path.facts() if not test.flags)
+    untyped = (side for side in sides if not side.type.name)
+    return any(each.term and not each.term.operands for each in (*untyped, *unread))
 
 
 def _stores_data(attempt: Event | None) -> bool:
