@@ -1,5 +1,6 @@
 """Reports a launch, whether it is written with chevrons or as a call of the runtime."""
 
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 
@@ -29,6 +30,8 @@ from cudascope.model.grammars import grammar
 _DATA = grammar("cuda")
 APIS: dict[str, dict[str, str]] = _DATA["launch_apis"] | _DATA["functors"]["calls"]
 OPT_IN: dict[str, list[str]] = _DATA["shared_opt_in"]
+#: Matches the name of a call that stops the program unless its first argument holds.
+is_assertion = re.compile(grammar("guards")["calls"]["assertions"], re.IGNORECASE).search
 
 
 def report(

@@ -13,6 +13,7 @@ from cudascope.analysis.dataflow.events import (
     Launch,
     Operation,
 )
+from cudascope.analysis.dataflow.launches import is_assertion
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Cell, Record, Value, key_of
 from cudascope.analysis.kernel_context import KernelContext
@@ -53,7 +54,7 @@ def _run(
         if type(event) is Call:
             return any(each.name in leading for each in event.function.symbols[:1])
         if type(event) is ExternalCall:
-            return event.name in leading
+            return event.name in leading or bool(is_assertion(event.name))
         if type(event) is Access:
             # Two reads of one field may tie a kernel's argument to its grid.
             return not event.is_write and event.place.type.bits > 0

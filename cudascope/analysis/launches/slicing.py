@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping
 
-from cudascope.analysis.dataflow.launches import APIS, OPT_IN
+from cudascope.analysis.dataflow.launches import APIS, OPT_IN, is_assertion
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.jitify import JITIFY
 from cudascope.incremental.query import query, table_query
@@ -66,6 +66,7 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
         tests = [each.test for each in around if isinstance(each, ir.If)] if node in jumps else []
         if tests and all(_is_about(test, needed) for test in tests):
             kept.update(around)
+    kept.update(n for n, _ in statements if _asserts_a_multiple(n) and words[n] & needed)
     every = {each for node, around in statements for each in (node, *around)}
     return frozenset(every - kept - jumps)
 
@@ -137,6 +138,12 @@ def _sets(node: ir.Node, needed: set[str]) -> bool:
         if any((root := root_name(target)) and root.id in needed for target in targets):
             return True
     return False
+
+
+def _asserts_a_multiple(node: ir.Node) -> bool:
+    if type(node) is not ir.Call or not is_assertion(node.name):
+        return False
+    return any(type(each) is ir.Binary and each.op == "%" for each in ir.walk(*node.args[:1]))
 
 
 def _is_static(node: ir.Node) -> bool:

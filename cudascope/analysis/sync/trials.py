@@ -3,7 +3,9 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.events import Access, Evaluation, Launch
+from cudascope.analysis.dataflow.events import Access, Evaluation, ExternalCall, Launch
+from cudascope.analysis.dataflow.launches import is_assertion
+from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.thread_facts import comparisons
 from cudascope.analysis.dataflow.threads import AXES, MOST_THREADS
 from cudascope.analysis.dataflow.uniformity import BY_WARP
@@ -46,13 +48,15 @@ class Trial:
         self._joins: dict[Term, int] = {}
         self._given = dict(_given(run, launch[0])) if launch else {}
         self._first_loads = _first_loads(launch[1]) if launch else {}
-        self._divisors = dict(self._tested_divisors(launch[0])) if launch else {}
+        self._divisors: dict[Term, int] = {}
         extents = launch[0].block if launch else run.block
         # A block whose launch can't be seen may be one thread high, or deep.
         height = samples.block_width // 16 if run.launches else 1
         for extent, sample in zip(extents, (samples.block_width, height, height), strict=True):
             if term := self._bare(extent):
                 self._numbers.setdefault(term, sample)
+        self._divisors.update(self._tested_divisors(*launch) if launch else ())
+        self.sampled = set()
         self.block = [self.number(each, {}) for each in extents]
         if not all(0 < each <= MOST_THREADS for each in self.block):
             raise NoNumberError
@@ -97,15 +101,17 @@ class Trial:
             found = next(iter(term.operands), None)
         return found if found and found.terms is not None else None
 
-    def _tested_divisors(self, launch: Launch) -> Iterator[tuple[Term, int]]:
-        """The sizes that a launch is made for only if a number divides them."""
-        for op, left, right, outcome in comparisons(launch.path):
+    def _tested_divisors(self, launch: Launch, host: Evaluation) -> Iterator[tuple[Term, int]]:
+        """The sizes that a launch is made for only if a number divides them, or so asserted."""
+        path, around = launch.path, set(launch.path.guards())
+        for call in host.all(ExternalCall):
+            if is_assertion(call.name) and call.arguments and around.issuperset(call.path.guards()):
+                path = path.under(Guard(call.site, call.arguments[0]))
+        for op, left, right, outcome in comparisons(path):
             rest = left.term or right.term
             is_zero = op == "==" and outcome and 0 in (left.constant, right.constant)
-            if is_zero and rest and rest.op == "%":
-                size, divisor = self._bare(rest.operands[0]), rest.operands[1].constant
-                if size and divisor:
-                    yield size, divisor
+            if is_zero and rest and rest.op == "%" and (size := self._bare(rest.operands[0])):
+                yield size, self.number(rest.operands[1], {})
 
     def _side(self, join: Term) -> int:
         return self._samples.sides[self._joins.setdefault(join, len(self._joins)) % 2]
