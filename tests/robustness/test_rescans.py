@@ -87,8 +87,8 @@ EDITS = {
         f"[{PLAIN}|{VOTE}]", CALLS_F, "void run(int *p, int n) { p += 32 / n; k<<<1, 64>>>(p); }"
     ),
     "a declaration gains a default": chained(
-        "__device__ unsigned f(unsigned mask[| = 0xffffffff]);",
-        "__device__ unsigned f(unsigned mask) { return mask; }",
+        "__device__ uint64_t f(uint64_t mask[| = 0xffffffff]);",
+        "__device__ uint64_t f(uint64_t mask) { return mask; }",
         "__global__ void k(int *p) { *p = __any_sync(f(), *p); }",
     ),
     "a helper appears": chained(f"[|{VOTE}]", CALLS_F),

@@ -19,7 +19,7 @@ from cudascope.analysis.dataflow.values import (
 )
 from cudascope.analysis.gpu.warp_names import INTRINSICS
 from cudascope.model import ir
-from cudascope.model.index import FUNCTION, PROTOTYPE
+from cudascope.model.index import FUNCTION
 from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.source_text import text_of
 
@@ -75,10 +75,8 @@ def takes(params: Sequence[ir.Decl], count: int) -> bool:
 
 def declaration_with_defaults(m: Machine, symbols: Sequence[Symbol], count: int) -> Symbol | None:
     """The declaration that has the defaults for a call, if no definition takes so few arguments."""
-    first, near = symbols[0], m.program.includes.around[m.scope.function.file]
-    declared = (s for s in m.names.by_name[first.name] if s.kind is PROTOTYPE and near & s.file.bit)
     # Few declarations have a default, and that is quicker to see in their text.
-    found = [s for s in declared if s.scope == first.scope and "=" in text_of(s)]
+    found = [s for s in m.names.prototypes(symbols[0], m.scope.function) if "=" in text_of(s)]
     defined = [m.code(s).params for s in symbols if s.kind is FUNCTION] if found else []
     if any(takes(params, count) for params in defined):
         return None

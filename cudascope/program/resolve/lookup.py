@@ -115,6 +115,12 @@ class Names:
         scopes, below = self._scopes(name), self._includes.below[user.file]
         return any(scopes[each].within(below) for each in self._chain(scopes, user.outside))
 
+    def prototypes(self, function: Symbol, user: Symbol) -> Iterator[Symbol]:
+        """The declarations of a function that are compiled with a user."""
+        near = self._includes.around[user.file]
+        declared = (each for each in self.by_name[function.name] if each.kind is PROTOTYPE)
+        return (each for each in declared if each.scope == function.scope and near & each.file.bit)
+
     def opened_for(self, file: File) -> list[str]:
         """The last names of the namespaces that using-directives open for a file."""
         openers = self._openers(file)
