@@ -165,3 +165,9 @@ def test_a_test_that_cannot_be_read_may_pick_the_lane_that_takes_a_lock(scan, te
     assert (
         is_wrong(scan(f"__global__ void k(int *lock, int n) {{ {body} }}"), "spin-lock") == wanted
     )
+
+
+def test_the_host_may_have_a_member_called_grid_dim(scan):
+    code = f"__global__ void k(int n) {{ if ({INDEX} + gridDim.x >= n) return; {SYNC} }}\n"
+    code += "struct Job { dim3 gridDim; void run(int n) { k<<<gridDim.x, 64>>>(n); } };\n"
+    assert is_wrong(scan(code), "divergent-barrier")

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
+from cudascope.analysis.dataflow.affine import inner_terms
 from cudascope.analysis.dataflow.events import Access, Evaluation, ExternalCall, Launch
 from cudascope.analysis.dataflow.launches import is_assertion
 from cudascope.analysis.dataflow.paths import Guard
@@ -17,6 +18,8 @@ Position = dict[str, int]
 TURNS = "turns"
 _MOVING = (TURNS, *(f"{vector}.{axis}" for vector in ("threadIdx", "blockIdx") for axis in AXES))
 _BINARY = frozenset({"*", "/", "%", "&", "|", "^", "<<", ">>", "<", "==", "&&", "||", "min", "max"})
+#: The terms that one trial may work out, over all of its threads.
+_MOST_STEPS = 10_000
 
 
 class Samples(NamedTuple):
@@ -44,6 +47,7 @@ class Trial:
         self.sampled: set[Term] = set()
         self.moving: set[str] = set()
         self._samples = samples
+        self._steps = 0
         self._numbers: dict[Term, int] = {}
         self._joins: dict[Term, int] = {}
         self._given = dict(_given(run, launch[0])) if launch else {}
@@ -73,6 +77,9 @@ class Trial:
 
     def _of_term(self, term: Term, position: Position, known: dict[Term, int]) -> int:
         op, operands = term.op, term.operands
+        self._steps += 1
+        if self._steps > _MOST_STEPS:
+            raise NoNumberError
         if op in _MOVING:
             self.moving.add(op)
             return position.get(op, 0)
@@ -126,7 +133,9 @@ class Trial:
 
 def _given(run: Evaluation, launch: Launch) -> Iterator[tuple[Term | str, Value]]:
     """The host's value for each unknown of an instance, and for those that its own tests fix."""
-    yield from zip((f"gridDim.{axis}" for axis in AXES), launch.grid, strict=True)
+    # A member of the host's that is called `gridDim` is read as the built-in one.
+    if not any(term.op.startswith("gridDim") for term in inner_terms(launch.grid)):
+        yield from zip((f"gridDim.{axis}" for axis in AXES), launch.grid, strict=True)
     kernel = next((k for k in launch.kernels if k.name.endswith(run.root.name)), None)
     given = (*(kernel.arguments if kernel else ()), *launch.arguments)
     pairs = list(zip(run.block, launch.block, strict=True))
