@@ -25,8 +25,6 @@ FAULTS = {
 UNSEEN = {
     "pageable copy": {"typedef of an array"},
     "wait for a block": {"template helper"},
-    "lost branch": {"2 flags between", "6 flags between"},
-    "capability": {"aggregate", "constructor"},
 }
 
 

@@ -1,21 +1,14 @@
 """Where a value goes: the one forward walk, through variables, fields, calls and macros."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver, is_value
 from cudascope.analysis.semantics.stores import fields_of
 from cudascope.model import ir, limits
 from cudascope.model.index import Kind
-from cudascope.program import walks
 from cudascope.program.body import without_address
 from cudascope.program.files import Symbol
-from cudascope.program.walks import alternatives
-
-
-def closure(
-    start: ExprInFrame, successors: Callable[[ExprInFrame], Iterable[ExprInFrame]]
-) -> list[ExprInFrame]:
-    return list(walks.closure(start.frame.symbol, [start], successors))
+from cudascope.program.walks import alternatives, closure
 
 
 def destinations(
@@ -32,7 +25,7 @@ def destinations(
             is_macro = frame.symbol.kind is Kind.MACRO
             yield ExprInFrame(node, frame if is_macro else resolver.frame(frame.symbol))
 
-    return list(walks.closure(starts[0].frame.symbol, starts, onward)) if starts else []
+    return list(closure(starts[0].frame.symbol, starts, onward)) if starts else []
 
 
 def carried(resolver: Resolver, node: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:
@@ -96,7 +89,7 @@ def _listed(
 def reads_of(resolver: Resolver, target: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:
     """The uses of a variable or a field that has just been set, and of what it refers to."""
     start = ExprInFrame(target, frame)
-    for node, scope in walks.closure(frame.symbol, [start], lambda e: _referents(resolver, *e)):
+    for node, scope in closure(frame.symbol, [start], lambda e: _referents(resolver, *e)):
         if isinstance(node, ir.Member):
             owners = resolver.classes_of_value(node.base, scope)
             yield from _reads_of_field(resolver, scope.symbol, node.field, owners)

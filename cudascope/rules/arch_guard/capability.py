@@ -1,16 +1,13 @@
 """Run-time tests of the compute capability."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.capability import capability_reads
 from cudascope.analysis.launches import dispatch
-from cudascope.analysis.semantics import def_use
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import Kind
-from cudascope.program.body import without_address
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import first_on_each_line
 
@@ -52,11 +49,7 @@ CAPABILITY_TEST = Rule(
     ),
 )
 
-_ATTRIBUTES = ("cudaDevAttrComputeCapabilityMajor", "CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR")
-_QUERY = "cuDeviceComputeCapability"
-_PROPERTIES = ("cudaDeviceProp", "getCurrentDeviceProperties", "getDeviceProperties")
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
-_ARITHMETIC = ("+", "*", "/", "<<", "|")
 #: Volta: tensor cores are the first feature behind such a test that other vendors may lack.
 _FIRST_RECENT = 7
 #: What a device emulator once reported, and more than any real capability.
@@ -79,16 +72,14 @@ def capability_tests(context: Context) -> Iterator[Hazard]:
 
 def _in_cpp(context: Context) -> Iterator[Hazard]:
     seen: set[tuple[ir.Node, int]] = set()
-    for source, places in _sources(context):
+    for source, places in capability_reads(context):
         where = context.conditions.both_passes(
             context.program.compiled(source.frame.symbol, source.node.at)
         )
         if not where & context.conditions.cuda:
             # A port's own code, which knows what the number means there.
             continue
-        reached = dict.fromkeys(
-            each for place in places for each in def_use.closure(place, partial(_next, context))
-        )
+        reached = dict.fromkeys(places)
         is_ported = any(_tells_vendors_apart(context, place) for place in reached)
         for node, frame in reached:
             test = frame.body.parents.get(node)
@@ -129,54 +120,6 @@ def _in_python(context: Context) -> Iterator[Hazard]:
                 "picks": _PYTHON_PICKS[note.kind],
             },
         )
-
-
-def _sources(context: Context) -> Iterator[tuple[ExprInFrame, list[ExprInFrame]]]:
-    """Each read of the major version, with the expressions that then hold it."""
-    resolver = context.resolver
-    for symbol in context.program.mentions.exactly(".major"):
-        if symbol.kind in (Kind.FUNCTION, Kind.MACRO) and context.is_analysed(symbol):
-            frame = resolver.frame(symbol)
-            for member in frame.body.all(ir.Member):
-                if member.field == "major" and _is_properties(context, member.base, frame, 0):
-                    yield ExprInFrame(member, frame), [ExprInFrame(member, frame)]
-    for frame in context.frames([*_ATTRIBUTES, _QUERY]):
-        for call in frame.body.all(ir.Call):
-            given = (*call.args, *getattr(call.callee, "args", ()))
-            names = {arg.id for arg in given if isinstance(arg, ir.Name)}
-            if call.name == _QUERY or names.intersection(_ATTRIBUTES):
-                is_out = call.name in (_QUERY, "cudaDeviceGetAttribute", "cuDeviceGetAttribute")
-                outs = [a for a in call.args[:1] if is_out or without_address(a) is not a]
-                reads = [
-                    r for a in outs for r in def_use.reads_of(resolver, without_address(a), frame)
-                ]
-                yield ExprInFrame(call, frame), reads if outs else [ExprInFrame(call, frame)]
-
-
-def _is_properties(context: Context, node: ir.Node, frame: Frame, depth: int) -> bool:
-    if any(kind.name in _PROPERTIES for kind in context.types.of(node, frame, merge_callers=True)):
-        return True
-    for name in ir.walk(node):
-        if isinstance(name, ir.Name):
-            # A container of them, or the result of a framework's getter.
-            written = ir.walk(name, *frame.body.binding(name))
-            if any(isinstance(each, ir.Name) and each.id in _PROPERTIES for each in written):
-                return True
-    sources = context.resolver.definitions(node, frame, True) if isinstance(node, ir.Name) else ()
-    return depth < 2 and any(_is_properties(context, *each, depth + 1) for each in sources)
-
-
-def _next(context: Context, place: ExprInFrame) -> Iterator[ExprInFrame]:
-    node, frame = place
-    parent = frame.body.parents.get(node)
-    if isinstance(parent, ir.Cast | ir.Items) or (
-        isinstance(parent, ir.Binary) and parent.op in _ARITHMETIC
-    ):
-        yield ExprInFrame(parent, frame)
-    else:
-        # Without its call site, a function's tests are visited once for all of its callers.
-        for each, scope in def_use.carried(context.resolver, node, frame):
-            yield ExprInFrame(each, context.resolver.frame(scope.symbol))
 
 
 def _bounds(

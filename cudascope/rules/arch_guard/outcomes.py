@@ -38,15 +38,17 @@ class Outcome(NamedTuple):
 class Outcomes:
     def __init__(self, context: Context) -> None:
         self._context = context
+        #: The groups whose lost macros are being followed, which may lead back to them.
+        self._open: set[IfGroup] = set()
 
-    def of(self, split: Split, depth: int = 0) -> Outcome:
+    def of(self, split: Split) -> Outcome:
         if split.taken and split.taken.error:
             return Outcome(ERROR)
         if function := split.group.function:
             kind = self._in_function(split, function)
             outcome = Outcome(self._loss(split, function) if kind == LOST else kind)
         else:
-            outcome = self._at_file_level(split, depth)
+            outcome = self._at_file_level(split)
         is_serial = outcome.kind == FALLBACK and takes_serial_branch(self._context, *split)
         return Outcome(SERIAL) if is_serial else outcome
 
@@ -149,12 +151,12 @@ class Outcomes:
                     return True
         return False
 
-    def _at_file_level(self, split: Split, depth: int) -> Outcome:
+    def _at_file_level(self, split: Split) -> Outcome:
         conditionals = split.group.conditionals
         gained = {each.name for each in conditionals.symbols_in(split.taken)}
         lost = [each for each in conditionals.symbols_in(split.native) if each.name not in gained]
         flags = [each for each in lost if each.kind is Kind.MACRO]
-        found = [(self.of(t, depth + 1), t.group) for t in self._tests(flags, split.config, depth)]
+        found = self._through(split, flags)
         for kind in (LOST, SERIAL, ERROR, FALLBACK):
             for outcome, test in found:
                 if outcome.kind == kind:
@@ -189,11 +191,23 @@ class Outcomes:
         is_generic = any(each and each.definition.template for each in (function, function.owner))
         return not (is_generic and self._is_device(function)) or self._context.reach.has(function)
 
-    def _tests(self, flags: list[Symbol], config: int, depth: int) -> Iterator[Split]:
+    def _through(self, split: Split, flags: list[Symbol]) -> list[tuple[Outcome, IfGroup]]:
+        """What becomes of each group that tests one of the macros that a split loses."""
+        budget = self._context.resolver.budget
+        if not flags or split.group in self._open or not budget.enter(flags[0]):
+            return []
+        self._open.add(split.group)
+        try:
+            return [(self.of(test), test.group) for test in self._tests(flags, split.config)]
+        finally:
+            self._open.remove(split.group)
+            budget.leave()
+
+    def _tests(self, flags: list[Symbol], config: int) -> Iterator[Split]:
         """The groups that take another branch because these macros are lost."""
         conditions = self._context.conditions
         native = conditions.cuda & (conditions.device if config & conditions.device else 1)
-        for flag in flags[:MAX_TESTS] if depth < 2 else ():
+        for flag in flags[:MAX_TESTS]:
             for group in groups_testing(self._context, flag.name):
                 file = group.file
                 if not conditions.is_undefined(flag.name, file, group.at, config):
