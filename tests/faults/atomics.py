@@ -29,6 +29,11 @@ def operands(type):
             "template <class T> struct Same@ { using type = T; };",
         ),
         "specialised traits": kernel(f"auto *p = (typename Word@<8>::type *)v; {add}", chosen),
+        "partly specialised traits": kernel(
+            f"auto *p = (Word@<int, false>::type *)v; {add}",
+            f"template <class T, bool Big> struct Word@ {{ using type = {type}; }};\n"
+            f"template <class T> struct Word@<T, true> {{ using type = {WIDE}; }};",
+        ),
         "conditional": kernel(
             f"auto *p = (std::conditional_t<sizeof(int) == 4, {type}, {WIDE}> *)v; {add}"
         ),

@@ -14,6 +14,11 @@ def host(body, before=""):
 def kinds(kind):
     return routed(host("SETUP cudaMemcpy(a, b, n, USED);"), "cudaMemcpyKind", kind) | {
         "reassigned": host(f"auto k = cudaMemcpyDeviceToHost; k = {kind}; cudaMemcpy(a, b, n, k);"),
+        "static member": host(
+            "move@<Way@>(a, b);",
+            f"struct Way@ {{ static constexpr cudaMemcpyKind kind = {kind}; }};\n"
+            "template <class D> void move@(float *a, float *b) { cudaMemcpy(a, b, 64, D::kind); }",
+        ),
         "template argument": host(
             f"move@<{kind}>(a, b, n);",
             "template <cudaMemcpyKind K> void move@(float *to, float *from, int n) "
@@ -42,6 +47,10 @@ def links(buffer):
         ),
         "copy in a lambda": host(
             f"auto up = [&](float *to) {{ cudaMemcpy(to, h, n, {UP}); }}; up(a); {launch}", KERNEL
+        ),
+        "structured binding": host(
+            f"Two@ two{{{buffer}, b}}; auto [in, out] = two; {copy} k@<<<1, n>>>(in);",
+            KERNEL + "struct Two@ { float *in, *out; };",
         ),
         "loop over buffers": host(
             f"for (float *to : {{a, h}}) cudaMemcpy(to, h, n, {UP}); {launch}", KERNEL
@@ -139,6 +148,9 @@ def transforms(read):
         "direct": after(back(read)),
         "offset": after(back(f"{read} + 4")),
         "alias": after(f"float *same = {read}; {back('same')}"),
+        "alias as the input": host(
+            f"float *same = a; cufftExecR2C(n, same, (cufftComplex *)b); {back(read)}"
+        ),
         "earlier alias": host(
             f"float *same = {read}; cufftExecR2C(n, a, (cufftComplex *)b); {back('same')}"
         ),

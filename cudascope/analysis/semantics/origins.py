@@ -95,7 +95,9 @@ class Origins:
             case ir.Decl():
                 yield from self._initial(node, frame, fields)
             case ir.Member():
-                yield Part(node.base, frame, (node.field, *fields))
+                yield Part(
+                    node.base, frame, (stores.field_of(self._resolver, node, frame), *fields)
+                )
             case ir.Index(base=inner) | ir.Unary(op="*", operand=inner):
                 yield Part(inner, frame, fields if RESULT in fields[:1] else stores.element(fields))
             case ir.Unary(op="&") if (rest := stores.pointee(fields)) is not None:
@@ -117,6 +119,10 @@ class Origins:
             yield from self._this(frame, fields) if fields else ()
             return
         meaning = resolver.resolve(name, frame)
+        is_open = self._merge_callers and not frame.site and not meaning.symbols
+        if is_open and name.owner and frame.body.binding(name.owner):
+            # In `T::value`, each caller chooses the class.
+            yield from (Part(name, each, fields) for each in resolver.every_caller(frame.symbol))
         for local in meaning.locals:
             if isinstance(local, ir.Decl):
                 use = name if meaning.frame is frame else None

@@ -172,6 +172,13 @@ def fields_of(resolver: Resolver, kind: Symbol) -> list[Symbol]:
     return [each for each in members if "static" not in each.definition.header.split()]
 
 
+def field_of(resolver: Resolver, member: ir.Member, frame: Frame) -> str:
+    """The name of a field, which a structured binding gives only by its position."""
+    kinds = resolver.classes_of_value(member.base, frame) if member.field.isdigit() else ()
+    found = (each for kind in kinds for each in fields_of(resolver, kind)[int(member.field) :])
+    return next((each.name for each in found), member.field)
+
+
 def _is_placeholder(value: ir.Node) -> bool:
     is_null = isinstance(value, ir.Name) and value.id in ("NULL", "nullptr")
     return is_null or isinstance(value, ir.Number | ir.Items)

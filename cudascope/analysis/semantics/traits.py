@@ -33,13 +33,20 @@ class Traits:
                     )
 
     def _fits(self, form: Frame) -> bool | None:
-        """Whether a full specialisation is for these arguments. None for any other form."""
+        """Whether a specialisation is for these arguments. None if that isn't known."""
         code, site, caller = form.body.code, form.site, form.caller
-        if code.template or not code.specialised or not caller or not isinstance(site, ir.Name):
+        if not code.specialised or not caller or not isinstance(site, ir.Name):
             return None
-        given = [self._key(each, caller) for each in site.args]
-        own = [self._key(each, form) for each in code.specialised]
-        return None if None in given or None in own else given == own
+        free = {param.name for param in code.template}
+        verdicts: set[bool | None] = {True if len(site.args) == len(code.specialised) else None}
+        for given, own in zip(site.args, code.specialised, strict=False):
+            if isinstance(own, ir.Name) and own.qualified in free:
+                free.remove(own.id)
+            else:
+                is_open = any(form.body.binding(n) for n in ir.walk(own) if type(n) is ir.Name)
+                keys = (self._key(given, caller), None if is_open else self._key(own, form))
+                verdicts.add(None if None in keys else keys[0] == keys[1])
+        return False if False in verdicts else None if None in verdicts else True
 
     def _key(self, argument: ir.Node, frame: Frame) -> Hashable:
         """What tells a template's argument from another, or None if that isn't known."""

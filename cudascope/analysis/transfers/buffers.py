@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import Fields, Frame, Part, Resolver
-from cudascope.analysis.semantics.stores import is_too_deep, written_indirectly
+from cudascope.analysis.semantics.stores import field_of, is_too_deep, written_indirectly
 from cudascope.analysis.semantics.types import Types
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO, TYPE, VARIABLE
@@ -175,7 +175,8 @@ class Buffers:
             case ir.Name():
                 yield from self._name(node, frame, fields)
             case ir.Member():
-                yield from self._paths(node.base, frame, (node.field, *fields))
+                field = field_of(self._resolver, node, frame)
+                yield from self._paths(node.base, frame, (field, *fields))
             case ir.Unary(op="&", operand=ir.Index(base=inner)):
                 yield from self._paths(inner, frame, fields)
             case ir.Index(index=ir.Number(value=int(position))):

@@ -49,7 +49,9 @@ def next_use(
         holder = _holder(body, _whole(body, name))
         return body.uses(holder) if holder else []
 
-    names = closure(frame.symbol, body.named(root.id) if root else (), aliases)
+    roots = {path.root.name for path in context.buffers.paths(buffer, frame)}
+    own = (name for word in sorted(roots | {root.id} if root else ()) for name in body.named(word))
+    names = closure(frame.symbol, own, aliases)
     for name in sorted((each for each in names if each.at >= after.end), key=lambda n: n.at):
         node = _whole(body, name)
         if _holder(body, node) or _in_other_branch(body, after, name):
