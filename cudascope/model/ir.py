@@ -214,9 +214,10 @@ class Alias(_Node, frozen=True, tag=17):
 
     name: str
     type: Type
+    dims: tuple[Node, ...] = ()
 
     def children(self) -> tuple[Node | None, ...]:
-        return (self.type,)
+        return (self.type, *self.dims)
 
 
 class Block(_Node, frozen=True, tag=18):

@@ -63,7 +63,8 @@ def _is_padded(run: Evaluation, array: Declaration, row: Value) -> bool:
         and each.result.literals == row.literals
     ]
     # Small literals leave no trace in a value, so a sum of those is read as it is written.
-    last = array.site.node.dims[-1] if isinstance(array.site.node, ir.Decl) else None
+    written: tuple[ir.Node, ...] = getattr(array.site.node, "dims", ())
+    last = written[-1] if len(written) == len(array.extents) else None
     if isinstance(last, ir.Binary) and last.op == "+" and isinstance(last.right, ir.Number):
         paddings.append(int(last.right.value or 0))
     # Where the padding is spelled out, half the banks are evidence enough.

@@ -18,6 +18,12 @@ TREE = """__global__ void k@(float2 *v) {
 STEP = "s.x += __shfl_down_sync(~0ull, s.x, d);"
 BY_ARGUMENT = LEADER % (", int w", "if (threadIdx.x % w == 0)")
 BY_TEMPLATE = "template <int W> " + LEADER % ("", "if (threadIdx.x % W == 0)")
+SWAPPED = """struct Pair@ {
+  int w, other;
+  __device__ Pair@(int x) : w(x) {}
+  __device__ Pair@(int x, int y) : w(y), other(x) {}
+};
+__device__ int lane@(Pair@ p) { return threadIdx.x % p.w; }"""
 STRIDE = "#define EACH@(i, n) for (int i = threadIdx.x; i < (n); i += blockDim.x)\n"
 BARRIER = "__global__ void k@(int *v, int n) { %s }\n"
 
@@ -42,6 +48,17 @@ MIXED = {
         "if (make_int2(threadIdx.x).y == 0)",
         "__device__ int2 make_int2(int i) { return make_int2(i / 32, i % 32); }",
     ),
+    "enumerator after a hexadecimal one": leader(
+        "if (threadIdx.x % W@ == 0)", "enum { M@ = 0x1f, W@ };"
+    ),
+    "clamp": leader("if (threadIdx.x % std::clamp(256, 1, 32) == 0)"),
+    "method outside its template": leader(
+        "if (Rank@<32>().lane() == 0)",
+        "template <int W> struct Rank@ { __device__ int lane(); };\n"
+        "template <int N> __device__ int Rank@<N>::lane() { return threadIdx.x % N; }",
+    ),
+    "number to a constructor": leader("if (lane@(32) == 0)", SWAPPED),
+    "list to a constructor": leader("if (lane@({warpSize, 32}) == 0)", SWAPPED),
     "fields of a vector": TREE % f"for (int d = 16; d; d /= 2) {STEP}",
     "macro for a loop": "#define STEPS@(i) for (int i = 16; i; i /= 2)\n"
     + TREE % f"STEPS@(d) {{ {STEP} }}",
@@ -55,6 +72,10 @@ NOT_MIXED = {
     + """void run@(int *v, const Device &d) {
       if (d.warp_size == 64) k@<64><<<1, 256>>>(v); else k@<32><<<1, 256>>>(v);
     }""",
+    "list to a constructor, swapped": leader("if (lane@({32, warpSize}) == 0)", SWAPPED),
+    "reference to unseen code": leader(
+        "int w = 32; set@(w); if (threadIdx.x % w == 0)", "__device__ void set@(int &w);"
+    ),
     "static that is written": leader("static int w = 32; w = warpSize; if (threadIdx.x % w == 0)"),
 }
 DIVERGENT = {
@@ -133,3 +154,17 @@ def test_a_return_keeps_a_size_from_its_launch(scan, size, limit, is_found):
       k<<<1, block>>>(v);
     }}""")
     assert any(each.rule == "block-size" for each in result.findings) == is_found
+
+
+@pytest.mark.parametrize(
+    ("before", "declared"),
+    [
+        ("typedef float Row[128];", "Row s[80]"),
+        ("template <int N> using Tile = float[N][128];", "Tile<80> s"),
+        ("struct A { float a[10000]; }; struct B : A { float b[240]; };", "B s"),
+    ],
+)
+def test_the_size_of_shared_memory_comes_from_its_whole_type(scan, before, declared):
+    result = scan(f"{before}\n__global__ void k(void **p) {{ __shared__ {declared}; *p = &s; }}")
+    (found,) = (each for each in result.findings if each.rule == "shared-capacity")
+    assert "40,960 bytes" in found.message

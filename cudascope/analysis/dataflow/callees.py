@@ -1,6 +1,6 @@
 """Decides which definitions a call means, and whether they are worth following."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cudascope.analysis.dataflow import (
     classes,
@@ -120,6 +120,22 @@ def may_enter(m: Machine, symbol: Symbol, function: Function, given: Sequence[Ar
     return not m.path.dead and (is_constant or is_static) and m.calls.count(symbol) < 16
 
 
+def lent_constants(m: Machine, function: Function, given: Sequence[Argument]) -> Iterator[Place]:
+    """The locals with a known number that a callee gets by a reference that it can write to."""
+    for position, item in enumerate([each.item for each in given]):
+        if not isinstance(item, Place) or not isinstance(item.root, Cell) or not item.type.bits:
+            continue
+        if memory.held(m, item).constant is not None and _may_write(m, function, position, item):
+            yield item
+
+
+def _may_write(m: Machine, function: Function, position: int, item: Place) -> bool:
+    if memory.is_constant(item):
+        return False
+    params = m.code(function.symbols[0]).params[position : position + 1]
+    return bool(params) and {"&", "const"}.intersection(params[0].type.words) == {"&"}
+
+
 def is_needed_on_host(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
     """Whether a host function may compute a launch's sizes, or launch what it is given."""
     first = function.symbols[0]
@@ -134,10 +150,8 @@ def is_needed_on_host(m: Machine, function: Function, given: Sequence[Argument])
         elif isinstance(item.root, Cell):
             values.append(held := memory.held(m, item))
             is_known = held.constant is not None or held.content is not None
-            if is_known and not item.type.element and not memory.is_constant(item):
-                params = m.code(first).params[position : position + 1]
-                if params and {"&", "const"}.intersection(params[0].type.words) == {"&"}:
-                    return True
+            if is_known and not item.type.element and _may_write(m, function, position, item):
+                return True
     this = function.this
     is_known = this is not None and isinstance(this.root, Cell) and _is_new(m, this)
     return is_known or any(_leads_to_launch(m, value) for value in values)

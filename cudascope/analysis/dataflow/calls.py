@@ -207,6 +207,8 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
     made = lattice.depending_on((*function.arguments, *values))
     result = unknown(UNTYPED, uniformity.returned(made.flags), made.sources)
     externals.escape(m, given, values, result, site, takes_references=not m.is_host)
+    for place in callees.lent_constants(m, function, given):
+        memory.clobber(m, place, result)
     if function.this and not m.is_host:
         memory.clobber(m, function.this, result)
     m.events.append(Sync(site, m.path, "unseen"))
@@ -267,21 +269,25 @@ def _is_tracked(m: Machine, item: Place | Value) -> bool:
 
 def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Value:
     """`T(arguments)`, or a variable that is declared so."""
-    if type.symbol and type.of_class:
-        is_copy = len(given) == 1 and given[0].item.type == type
-        # A class with no constructor still runs its base's default one.
-        owners = [type.of_class] if given else classes.lineage(m, type.of_class)
-        for owner in () if is_copy else owners:
-            if symbols := classes.constructors(m, owner):
-                made = local(memory.new_object(type))
-                invoke(m, Function(symbols[0].name, symbols, (), owner, made), given, site)
-                return memory.held(m, made)
+    is_copy = len(given) == 1 and given[0].item.type == type
+    if type.symbol and not is_copy and (made := by_constructor(m, type, given, site)):
+        return made
     values = tuple(each.value(m) for each in given)
     if not type.name and len(values) == 1:
         return values[0]
     pack = lattice.depending_on(values)
     pack.content = Pack(values)
     return convert(m, pack, type, site) if type.name else unknown(type, pack.flags, pack.sources)
+
+
+def by_constructor(m: Machine, type: Type, given: list[Argument], site: Site) -> Value | None:
+    """An object, if its class has a constructor. One that has none runs or inherits its base's."""
+    for owner in classes.lineage(m, type.of_class) if type.of_class else ():
+        if symbols := classes.constructors(m, owner):
+            made = local(memory.new_object(type))
+            invoke(m, Function(symbols[0].name, symbols, (), owner, made), given, site)
+            return memory.held(m, made)
+    return None
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:

@@ -116,13 +116,27 @@ def choose(
             fits = m.within(scope, _matches, m, code, arguments)
             (sure if fits else unsure if fits is None else []).append(scope)
         else:
-            m.within(scope, bind, m, code.template, arguments)
+            given = (*_of_class(m, form, outer), *arguments) if code.template else arguments
+            m.within(scope, bind, m, code.template, given)
             primary.append(scope)
     # Of the specialisations that fit, the one with the fewest parameters left is the most special.
     chosen = sorted(sure, key=lambda each: len(each.variables))[:1] or primary
     for scope in chosen if forms[0].kind is TYPE else ():
         m.within(scope, bind_defaults, m, m.code(scope.symbol).template)
     return chosen + unsure
+
+
+def _of_class(m: Machine, member: Symbol, owner: Class | None) -> list[Value]:
+    """A member that is defined outside its class template has that template's parameters first."""
+    if not (owner and owner.symbol and owner.bindings) or f">::{member.name}" not in _head(member):
+        return []
+    places = (owner.bindings.get(each.name) for each in m.code(owner.symbol).template)
+    return [each.root.value for each in places if each and isinstance(each.root, Cell)]
+
+
+def _head(member: Symbol) -> str:
+    end = member.definition.at - member.definition.start + len(member.name)
+    return "".join(text_of(member)[:end].split())
 
 
 def _matches(m: Machine, code: ir.Code, arguments: tuple[Value, ...]) -> bool | None:
@@ -310,8 +324,13 @@ def _class_size(m: Machine, type: Type, symbol: Symbol) -> int | None:
     if "enum" in text_of(symbol).split():
         return 4
     sizes = [size_of(m, field(m, type, name)[0]) for name in field_names(m, symbol)]
+    if type.of_class and (written := m.code(symbol).bases):
+        bases = m.guarded(("bases", type.of_class), _NO_BASES, _bases, type.of_class, symbol)
+        sizes += [size_of(m, as_type(each)) for each in bases] + [None] * (
+            len(written) - len(bases)
+        )
     known = [size for size in sizes if size is not None]
-    if m.code(symbol).bases or not known or len(known) < len(sizes):
+    if not known or len(known) < len(sizes):
         return None
     return max(known) if is_union(m, type) else sum(known)
 

@@ -39,6 +39,8 @@ def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
         return value
     if type.name == "dim3":
         return as_dim3(value)
+    if type.of_class and site and (made := _by_constructor(m, value, type, site)):
+        return made
     if isinstance(content, Pack):
         return _from_list(m, content, type, site)
     if type.bits:
@@ -54,6 +56,14 @@ def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
         return _to_pointer(value, type, type.element)
     # An object keeps its own class, which may be derived from this one, or say more.
     return value if value.type.of_class else replace(value, type=type)
+
+
+def _by_constructor(m: Machine, value: Value, type: Type, site: Site) -> Value | None:
+    """Only integers are worth a constructor's run."""
+    content = value.content
+    items = content.items if isinstance(content, Pack) and not content.names else (value,)
+    is_wanted = type.symbol and any(each.type.bits for each in items)
+    return m.implicit_object(type, items, site) if is_wanted else None
 
 
 def _to_integer(m: Machine, value: Value, type: Type, site: Site | None) -> Value:

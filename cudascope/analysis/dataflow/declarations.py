@@ -29,6 +29,7 @@ def declare(m: Machine, node: ir.Decl) -> Value:
     type, extents = types.declared(m, node)
     specifiers = m.program.specifiers.among(words, site.symbol.file) if words else ()
     if "__shared__" in specifiers:
+        extents += types.inner_extents(type, len(extents))
         place = Place(Region(name, site, 0, True, extents), type, (), site)
         is_dynamic = "extern" in specifiers or bool(extents and extents[0].content)
         size = classes.size_of(m, type)

@@ -66,6 +66,7 @@ HANDLERS = Handlers(
     statements.run,
     constructors.initialise,
     special_members.call,
+    special_members.implicit_object,
 )
 
 

@@ -55,7 +55,8 @@ _BIT_COUNTS = {name: int(bits) for bits, names in _DATA["bit_counts"].items() fo
 _ORDERING = re.compile(_DATA["hints"]["orders_memory"], re.IGNORECASE)
 _ROUNDING = re.compile(_DATA["hints"]["rounds"], re.IGNORECASE)
 _DIVIDING = re.compile(_DATA["hints"]["divides"], re.IGNORECASE)
-_OPERATORS = {"min": "min", "max": "max", "__mul24": "*", "__umul24": "*"}
+_OPERATORS = {f"{type}{op}": op for type in ("", "u", "ll", "ull") for op in ("min", "max")}
+_OPERATORS |= {"__mul24": "*", "__umul24": "*"}
 _QUOTIENTS = frozenset({"div", "ldiv", "lldiv"})
 _DIV_T = {"quot": "/", "rem": "%"}
 _IDENTITIES = frozenset({"forward", "move", "__builtin_expect"})
@@ -77,6 +78,8 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
         values = [m.as_number(each, site) if each.type.of_class else each for each in values]
     if name in _OPERATORS and len(values) == 2:
         return _apply(m, _OPERATORS[name], values[0], values[1], site)
+    if name == "clamp" and len(values) == 3 and all(each.type.bits for each in values):
+        return _apply(m, "min", _apply(m, "max", values[0], values[1], site), values[2], site)
     if name in _QUOTIENTS and len(values) == 2 and all(each.type.bits for each in values):
         parts = {k: operators.apply(m, op, values[0], values[1], site) for k, op in _DIV_T.items()}
         return replace(lattice.depending_on(values), content=Record(parts))

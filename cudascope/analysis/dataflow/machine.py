@@ -20,6 +20,7 @@ from cudascope.analysis.dataflow.values import (
     Place,
     Scope,
     Site,
+    Type,
     Value,
 )
 from cudascope.model import ir
@@ -43,6 +44,8 @@ class Handlers(NamedTuple):
     initialiser: Callable[[Machine, ir.Node], None]
     #: Calls an object's destructor, conversion or operator, as `special_members.call` does.
     special_member: Callable[..., Value | None]
+    #: Calls a constructor for a conversion, as `special_members.implicit_object` does.
+    implicit_object: Callable[[Machine, Type, Sequence[Value], Site], Value | None]
 
 
 class DeadlineError(Exception):
@@ -52,11 +55,11 @@ class DeadlineError(Exception):
 class Machine(Summaries):
     # Without slots, CPython takes the slow way to each method of an object with over 30 attributes.
     __slots__ = (
-        "_codes", "_definitions", "_initialiser", "_places", "_selected", "_special_member",
-        "_statements", "_values", "active", "block", "block_key", "deadline", "declared", "facts",
-        "given_up", "has_destructors", "is_host", "launch_wrappers", "math", "names", "program",
-        "scope", "skipped", "statement", "syntax", "targets", "template_steps", "trailing",
-        "uncalled", "unresolved", "wide",
+        "_codes", "_definitions", "_implicit_object", "_initialiser", "_places", "_selected",
+        "_special_member", "_statements", "_values", "active", "block", "block_key", "deadline",
+        "declared", "facts", "given_up", "has_destructors", "is_host", "launch_wrappers", "math",
+        "names", "program", "scope", "skipped", "statement", "syntax", "targets", "template_steps",
+        "trailing", "uncalled", "unresolved", "wide",
     )  # fmt: skip
 
     scope: Scope
@@ -88,7 +91,7 @@ class Machine(Summaries):
         }
         self.math = Arithmetic()
         self._values, self._places, self._statements, self._initialiser = handlers[:4]
-        self._special_member = handlers.special_member
+        self._special_member, self._implicit_object = handlers[4:]
         #: Whether a local has been declared whose class has a destructor.
         self.has_destructors = False
         self._codes: dict[Symbol, ir.Code] = {}
@@ -129,6 +132,9 @@ class Machine(Summaries):
         self, name: str, owner: Place | Value, site: Site, *given: Value
     ) -> Value | None:
         return self._special_member(self, name, owner, site, *given)
+
+    def implicit_object(self, type: Type, given: Sequence[Value], site: Site) -> Value | None:
+        return self._implicit_object(self, type, given, site)
 
     def as_number(self, value: Value, site: Site) -> Value:
         """What an object converts to, if its class has a conversion to an integer."""

@@ -304,7 +304,7 @@ def _constant(
         scope.variables[name] = local(argument)
     m.entered.add(symbol)
     if isinstance(item, ir.Alias) and symbol.kind is ALIAS:
-        value = m.within(scope, types.evaluate_type, m, item.type)
+        value = m.within(scope, types.aliased, m, item)
         return type_value(named) if (named := types.named(value)).name else value
     if item and (counted := symbol.definition.header.partition("enum=")[2]):
         number = int(counted)

@@ -5,6 +5,7 @@ conversion of a class that is no template.
 """
 
 import re
+from collections.abc import Sequence
 
 from cudascope.analysis.dataflow import calls, classes, types
 from cudascope.analysis.dataflow.conversions import convert
@@ -71,3 +72,8 @@ def _members(m: Machine, owner: Symbol) -> dict[str, tuple[tuple[Symbol, ...], T
                 # Which of two conversions applies depends on the context, so neither is followed.
                 found[""] = (() if "" in found else members), type
     return found
+
+
+def implicit_object(m: Machine, type: Type, given: Sequence[Value], site: Site) -> Value | None:
+    """What a constructor makes of a braced list or a number, where no code names it."""
+    return calls.by_constructor(m, type, [Argument(site, each) for each in given], site)

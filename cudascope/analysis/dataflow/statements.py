@@ -153,11 +153,11 @@ def _join_twins(place: Place, twin: Place) -> None:
 
 
 def alias(m: Machine, node: ir.Alias) -> Value:
-    value = types.evaluate_type(m, node.type)
+    value = types.aliased(m, node)
     if node.name and value is not VOID:
         is_import = node.name == node.type.name.id
         type = types.named(value)
-        is_namespace = not node.type.name.args and not type.symbol and not type.size
+        is_namespace = not (node.type.name.args or type.symbol or type.size or node.dims)
         if is_import or not (is_namespace and isinstance(value.content, tuple)):
             named = value if is_import or not type.name else type_value(type)
             m.declare(m.word(node.name), local(named))

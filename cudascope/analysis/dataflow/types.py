@@ -16,6 +16,7 @@ from cudascope.analysis.dataflow.values import (
     Class,
     Type,
     Value,
+    constant,
     key_of,
     pointer_to,
     type_value,
@@ -91,7 +92,7 @@ def written(m: Machine, node: ir.Type) -> Type:
     return type
 
 
-def declared(m: Machine, node: ir.Decl) -> tuple[Type, tuple[Value, ...]]:
+def declared(m: Machine, node: ir.Decl | ir.Alias) -> tuple[Type, tuple[Value, ...]]:
     """A variable's type, and the extents of its dimensions."""
     type = written(m, node.type)
     if not node.dims:
@@ -107,3 +108,16 @@ def evaluate_type(m: Machine, node: ir.Type) -> Value:
     if not node.pointers and not node.words:
         return m.evaluate(node.name)
     return type_value(written(m, node))
+
+
+def aliased(m: Machine, node: ir.Alias) -> Value:
+    return type_value(declared(m, node)[0]) if node.dims else evaluate_type(m, node.type)
+
+
+def inner_extents(type: Type, outer: int) -> tuple[Value, ...]:
+    """The known lengths of an array's dimensions after the first few, which an alias gave it."""
+    lengths = []
+    while type.is_array and type.element:
+        lengths.append(type.length)
+        type = type.element
+    return tuple(constant(each) for each in lengths[outer:] if each)

@@ -24,6 +24,7 @@ _CLASS = re.compile(r"(enum|class|struct|union)\b(?<!\wenum)(?<!\w(?:class|union
 _BASES = re.compile(r"(?<!:):(?!:)")
 _INITIALIZER_LIST = re.compile(r"\)[\w\s]*+:(?!:)")
 _MACRO_USE = re.compile(r"\s*+\w++\s*+\(")
+_INTEGER = re.compile(r"\s*+(?:0[xX][0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9})\s*+")
 _NOT_NAMES = frozenset({"final", "class", "struct", "sealed"}) | heads.ATTRIBUTES
 
 
@@ -166,9 +167,7 @@ class Outline(Declarations):
                 header = "enum" if equals or number is None else f"enum={number}"
                 self._add(CONSTANT, found[1], first + found.start(1), first, last, header=header)
                 if equals and is_countable:
-                    number = (
-                        int(value) if re.fullmatch(r"\s*(0|[1-9][0-9]{0,9})\s*", value) else None
-                    )
+                    number = int(value, 0) if _INTEGER.fullmatch(value) else None
                 number = None if number is None else number + 1
 
     def _name_after_body(self, at: int) -> str:

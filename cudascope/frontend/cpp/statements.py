@@ -61,8 +61,10 @@ class Statements(Expressions):
             if made.name.id == "auto" and (names := _bound_names(declarator)):
                 items += self._bindings(names, decl)
                 continue
-            is_alias = node.type == "type_definition"
-            items.append(ir.Alias(decl.at, decl.end, decl.name, decl.type) if is_alias else decl)
+            if node.type == "type_definition":
+                items.append(ir.Alias(decl.at, decl.end, decl.name, decl.type, decl.dims))
+            else:
+                items.append(decl)
         if node.has_error:
             items += [self.lower(child) for child in node.children if child.type == "ERROR"]
         return items[0] if len(items) == 1 else ir.Block(*self.span(node), tuple(items))
@@ -158,9 +160,13 @@ class Statements(Expressions):
 
     def alias(self, node: Syntax) -> ir.Node:
         name = self.name(node.child_by_field_name("name"))
-        return ir.Alias(
-            name.at, name.end, name.id, self.as_type(self.lower(node.named_children[-1]))
+        written = node.named_children[-1]
+        made, declarator = (
+            self.as_type(self.lower(written)),
+            written.child_by_field_name("declarator"),
         )
+        dims = self._declarator(written, declarator, made).dims if declarator else ()
+        return ir.Alias(name.at, name.end, name.id, made, dims)
 
     def using(self, node: Syntax) -> ir.Node:
         made = self.as_type(self.other(node))
