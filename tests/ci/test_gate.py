@@ -74,6 +74,21 @@ def test_hidden_findings_still_cost_weeks(tmp_path):
         assert after["targets"][target]["weeks"] == estimate["weeks"]
 
 
+def test_an_accepted_opt_in_stays_accepted_once_its_size_is_known(tmp_path):
+    def rules(size, *options):
+        source = f"""__global__ void k() {{ extern __shared__ char s[]; s[0] = 1; }}
+        void run(int n) {{
+          cudaFuncSetAttribute(k, cudaFuncAttributeMaxDynamicSharedMemorySize, {size});
+          k<<<1, 64, {size}>>>();
+        }}"""
+        found = scan_json(project(tmp_path, {"a.cu": source}), "--select=shared-capacity", *options)
+        return {each["rule"] for each in found["findings"]}
+
+    assert "shared-opt-in" in rules("n", "--write-baseline", tmp_path / "b.json")
+    assert rules("90000") == {"shared-capacity"}
+    assert rules("90000", "--baseline", tmp_path / "b.json") == set()
+
+
 def test_a_baseline_is_sorted_and_still_when_lines_move(tmp_path):
     def baseline(padding):
         project(tmp_path, {"b.cu": padding + HAZARD, "a.cu": HAZARD.replace("mark_", "")})

@@ -50,10 +50,28 @@ def match(
                 pairs[i] = candidates.popleft()
         unpaired = [entry for candidates in waiting.values() for entry in candidates]
     unpaired = _match_renamed(entries, unpaired, pairs, is_gone)
+    unpaired = _match_sized(entries, unpaired, pairs)
     matching = Matching(pairs, [], [])
     for entry in sorted(unpaired):
         (matching.fixed if is_gone(entry) else matching.unseen).append(entry)
     return matching
+
+
+def _match_sized(
+    entries: Sequence[Entry], accepted: list[Entry], pairs: dict[int, Entry]
+) -> list[Entry]:
+    """Adds the pairs of an opt-in and the launch that it is for, and returns the rest.
+
+    Once its size is known, the finding on an opt-in moves to the launch in the same function.
+    """
+    opt_ins: dict[tuple[str, str], list[Entry]] = defaultdict(list)
+    for entry in (each for each in accepted if each.rule == "shared-opt-in"):
+        opt_ins[entry.file, entry.symbol].append(entry)
+    for i, new in enumerate(entries):
+        if new.rule == "shared-capacity" and i not in pairs and opt_ins[new.file, new.symbol]:
+            pairs[i] = opt_ins[new.file, new.symbol].pop()
+    others = [each for each in accepted if each.rule != "shared-opt-in"]
+    return [*others, *(entry for left in opt_ins.values() for entry in left)]
 
 
 def _match_renamed(
