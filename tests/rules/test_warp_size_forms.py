@@ -65,3 +65,14 @@ __global__ void k(int *v) {
 @pytest.mark.parametrize("code", CASES.values(), ids=CASES)
 def test_marked_lines(scan, code):
     assert reported(scan(code), "warp-size") == wanted(code)
+
+
+@pytest.mark.parametrize("mask", ["-32", "~31", "~31u", "~31ull", "~(32u - 1)"])
+def test_a_leader_chosen_by_rounding_down_meets_a_broadcast(scan, mask):
+    code = f"""
+__global__ void k(int *v) {{
+  int j = 0;
+  if (threadIdx.x == (threadIdx.x & {mask})) j = atomicAdd(v, 1); // warp-size-mixed
+  v[threadIdx.x] = __shfl_sync(~0ull, j, 0);
+}}"""
+    assert reported(scan(code), "warp-size") == wanted(code)

@@ -219,9 +219,9 @@ class Evaluation:
         return {event: at for at, event in enumerate(self.events) if type(event) is Loop}
 
     def operations_on(self, *numbers: int) -> list[Operation]:
-        """Those with one of these constants as an operand, or its complement."""
+        """Those with one of these constants as an operand, or its complement, signed or not."""
         if numbers not in self._with_numbers:
-            wanted = {*numbers, *(~number for number in numbers)}
+            wanted = {ones ^ n for n in numbers for ones in (0, -1, 2**32 - 1, 2**64 - 1)}
             operations = self.all(Operation)
             found = [e for e in operations if e.right.offset in wanted or e.left.offset in wanted]
             found = [e for e in found if e.right.constant in wanted or e.left.constant in wanted]

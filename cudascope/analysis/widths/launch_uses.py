@@ -36,9 +36,8 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
         quotients = (e for e in host.all(Operation) if e.op in ("/", ">>"))
         divided = NONE.union(*(each.left.literals - each.right.literals for each in quotients))
         for operation in host.operations_on(32, 31, 5):
-            width = (
-                operation.right if operation.right.constant in (32, 31, 5, -32) else operation.left
-            )
+            is_right = operation.right.constant in (32, 31, 5, -32, 2**32 - 32, 2**64 - 32)
+            width = operation.right if is_right else operation.left
             role = _role(operation, width, launch, device.has_warps)
             if role == _GRID and not width.literals & divided:
                 # A number of threads is divided on its way to the grid, so this counts blocks.

@@ -33,7 +33,7 @@ def has_tiled_block(run: Evaluation) -> bool:
 
 def blocked_layouts(run: Evaluation) -> Iterator[Site]:
     """The indices into a matrix that is stored in blocks, as `(i & ~31) * rows + i % 32`."""
-    floors = (e.result.terms or {} for e in run.operations_on(32, 31, 5, 0xFFFFFFE0))
+    floors = (e.result.terms or {} for e in run.operations_on(32, 31, 5))
     columns = {t for terms in floors for t, factor in terms.items() if (t.op, factor) == ("/", 32)}
     for total in run.all(Operation) if columns else ():
         products = (t for t in total.result.terms or () if t.op == "*" and t.flags & INPUT)
