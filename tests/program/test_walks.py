@@ -32,6 +32,14 @@ def last_caller(count):
     )
 
 
+def last_block(count):
+    callers = "".join(f"void f{n}(float *v) {{ run(v, 64); }}\n" for n in range(count - 1))
+    return (
+        f"{LAUNCH}void run(float *v, int threads) {{ k<<<1, threads>>>(v); }}\n{callers}"
+        "void last(float *v) { run(v, 1024); }"
+    )
+
+
 def lost(result):
     return [spot.reason for spot in result.coverage.blind_spots if spot.kind == "value"]
 
@@ -42,6 +50,7 @@ def lost(result):
         (kind_through, 200, limits.WALK_STEPS, ("direction", "to-device")),
         (type_through, 40, limits.WALK_DEPTH, ("type", "int64")),
         (last_caller, limits.CALLERS, limits.CALLERS + 2, ("type", "int64")),
+        (last_block, limits.CALLERS, limits.CALLERS + 2, ("threads", 1024)),
     ],
 )
 def test_a_value_is_followed_or_is_a_blind_spot(scan, source, within, past, fact):

@@ -37,6 +37,11 @@ def sized_launches(context: KernelContext, kernel: KernelDefinition) -> Iterator
         events = [each.event for each in found]
         if any(is_up_to_callers(v) for e in events for v in (*e.block, *e.grid, e.shared_bytes)):
             found = _sized(launches, events_by_route(context, host, True))
+            # Nearly every grid depends on the data, so an open one says nothing of lost callers.
+            sizes = (v for each in found for v in (*each.event.block, each.event.shared_bytes))
+            is_complete = host_code.as_called(context, host, limits.CALLER_LEVELS).is_complete
+            if not is_complete and any(map(is_up_to_callers, sizes)):
+                host.note_cut_short()
         yield from found
 
 
@@ -48,8 +53,6 @@ def events_by_route(context: KernelContext, host: Symbol, with_callers: bool) ->
         if with_callers
         else host_code.alone(context, host)
     )
-    if not runs.is_complete:
-        host.note_cut_short()
     found: _Routes = {}
     for run in runs.evaluations:
         setters = (each for each in run.all(ExternalCall) if each.name in OPT_IN["setters"])
