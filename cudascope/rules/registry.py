@@ -16,13 +16,14 @@ from cudascope.rules.device_language.recursion import recursion
 from cudascope.rules.device_language.vector_layout import vector_layouts
 from cudascope.rules.device_language.virtual import virtual_functions
 from cudascope.rules.dialect.braces import bare_lists, braced_arrays, braced_structs, braced_values
-from cudascope.rules.dialect.collisions import merged_types, own_types, redefinitions
+from cudascope.rules.dialect.collisions import merged_types, own_extremes, own_types, redefinitions
 from cudascope.rules.dialect.extensions import (
     literals_and_arrays,
     shared_locals,
     stray_pragmas,
     type_tags,
 )
+from cudascope.rules.dialect.fallbacks import lost_fallbacks
 from cudascope.rules.dialect.headers import headers
 from cudascope.rules.dialect.host_api import device_pointers, device_runtime_calls
 from cudascope.rules.dialect.implicit_headers import implicit_headers
@@ -35,7 +36,7 @@ from cudascope.rules.dialect.maths import host_maths, rewritten_minima
 from cudascope.rules.dialect.members import missing_members
 from cudascope.rules.dialect.operators import vector_operators
 from cudascope.rules.dialect.overloads import missing_overloads
-from cudascope.rules.dialect.specifiers import specifier_mismatches
+from cudascope.rules.dialect.specifiers import specifier_mismatches, template_mismatches
 from cudascope.rules.dialect.syntax import (
     late_alignments,
     nvidia_attributes,
@@ -134,15 +135,18 @@ CHECKS = (
     type_tags,
     missing_members,
     specifier_mismatches,
+    template_mismatches,
     bare_lists,
     index_conversions,
     rewritten_minima,
     host_maths,
     redefinitions,
     own_types,
+    own_extremes,
     vector_operators,
     merged_types,
     missing_overloads,
+    lost_fallbacks,
     device_pointers,
     shared_capacity,
     shared_opt_ins,

@@ -86,3 +86,119 @@ def test_a_port_with_its_own_headers_leaves_its_host_files_alone(scan, port):
         "k.cu": f"{port}__global__ void k() {{}}\n",
     }
     assert any(f.rule == "replaced-header" for f in scan(files).findings) == (not port)
+
+
+HALF_GEMM = (
+    "void run(cublasHandle_t h, const half *a, half *c, half one) {\n"
+    "  cublasHgemm(h, CUBLAS_OP_N, CUBLAS_OP_N, 8, 8, 8, &one, a, 8, a, 8, &one, c, 8);\n"
+    "}\n"
+)
+OWN_GEMM = (
+    "#ifdef USE_ROCM\n"
+    "namespace shim { inline int hipblasHgemm(hipblasHandle_t h, const half *a) { return 0; } }\n"
+    "using shim::hipblasHgemm;\n"
+    "#endif\n"
+)
+
+
+def blocked_lines(result, rule):
+    found = (f for f in result.findings if f.rule == rule and f.effects.get("hip") == "blocked")
+    return [f.location.line for f in found]
+
+
+def test_halves_for_a_matrix_product_need_a_cast(scan):
+    assert blocked_lines(scan(HALF_GEMM), "missing-overload") == [2]
+
+
+@pytest.mark.parametrize("head", ["#define HIPBLAS_USE_HIP_HALF\n", OWN_GEMM])
+def test_a_port_may_give_the_product_cudas_signature(scan, head):
+    assert blocked_lines(scan(head + HALF_GEMM), "missing-overload") == []
+
+
+@pytest.mark.parametrize(
+    ("definition", "lines"),
+    [
+        ("template <class T> __device__ inline T min(T a, T b) { return a; }", [1]),
+        ("template <class T> __host__ __device__ T max(const T a, const T b) { return a; }", [1]),
+        ("template <class T> T min(T a, T b) { return a; }", []),
+        ("template <class T> __device__ T min(const T &a, const T &b) { return a; }", []),
+        ("template <class T> __device__ T min(T a, T b, T c) { return a; }", []),
+        ("namespace own { template <class T> __device__ T min(T a, T b) { return a; } }", []),
+    ],
+)
+def test_a_generic_minimum_is_defined_twice(scan, definition, lines):
+    result = scan(f"{definition}\n__global__ void idle() {{}}\n")
+    assert blocked_lines(result, "overload-collision") == lines
+
+
+@pytest.mark.parametrize(("kind", "lines"), [("double", [2]), ("float16", [])])
+def test_a_shuffle_for_another_librarys_type_collides_with_nothing(scan, kind, lines):
+    shuffle = f"__device__ {kind} __shfl({kind} v, int lane, int width) {{ return v; }}"
+    result = scan(f"#if CUDA_VERSION < 9000\n{shuffle}\n#endif\n__global__ void idle() {{}}\n")
+    assert blocked_lines(result, "overload-collision") == lines
+
+
+SQUARE = "template <class T> SIDES T square(T v) { return v * v; }\n"
+BOTH = "__host__ __device__"
+
+
+@pytest.mark.parametrize(
+    ("sides", "use", "is_blocked"),
+    [
+        (BOTH, "template float square(float v);", True),
+        (BOTH, "template __device__ float square<float>(float);", True),
+        ("__device__", "extern template float square(float);", True),
+        ("__device__", "template <> int square<int>(int v) { return v; }", True),
+        (BOTH, "template <> __device__ int square(int v);", True),
+        (BOTH, f"template {BOTH} float square(float v);", False),
+        ("", "template float square(float v);", False),
+        ("constexpr", "template float square(float v);", False),
+        ("__device__", "template UNSEEN_MACRO float square(float v);", False),
+        ("__device__", "template <> __device__ int square(int v) { return v; }", False),
+        ("__device__", "template <> int Box<int>::square(int v) { return v; }", False),
+        ("__device__", "template float Box<float>::square(float v);", False),
+        (
+            "__device__",
+            "template <class B> int f(B b) { return b.template square<int>(1); }",
+            False,
+        ),
+    ],
+)
+def test_explicit_forms_of_a_template_repeat_its_specifiers(scan, sides, use, is_blocked):
+    result = scan(f"{SQUARE.replace('SIDES', sides)}{use}\n__global__ void idle() {{}}\n")
+    assert blocked_lines(result, "specifier-mismatch") == [2] * is_blocked
+
+
+@pytest.mark.parametrize(
+    ("test", "kind", "is_lost"),
+    [
+        ("defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700", "__half", True),
+        ("defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700", "c10::Half", True),
+        ("defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600", "double", False),
+        ("__CUDA_ARCH__ < 700", "__half", False),
+        ("(defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700) || defined(USE_ROCM)", "__half", False),
+        ("!defined(USE_ROCM) && __CUDA_ARCH__ < 700", "__half", False),
+    ],
+)
+def test_hip_needs_the_half_atomic_of_old_gpus(scan, test, kind, is_lost):
+    add = f"__device__ void atomicAdd({kind} *to, {kind} v) {{ *to = v; }}"
+    result = scan(f"#if {test}\n{add}\n#endif\n__global__ void idle() {{}}\n")
+    found = [f.location.line for f in result.findings if f.rule == "missing-overload"]
+    assert found == [1] * is_lost
+
+
+def test_nvccs_traits_of_lambdas(scan):
+    code = (
+        "#define ON_BOTH(F) static_assert(__nv_is_extended_host_device_lambda_closure_type(F))\n"
+        "template <class F> void run(F f) { ON_BOTH(F); }\n"
+    )
+    assert blocked_lines(scan(code), "nvidia-attribute") == [1]
+
+
+def test_hip_defines_no_macro_of_cudas_runtime(scan):
+    code = (
+        "__global__ void k(float *v) {\n#if __CUDART_VERSION >= 9000\n"
+        "  *v = __shfl_down_sync(0xffffffff, *v, 1);\n#endif\n}\n"
+    )
+    assert blocked_lines(scan(code), "mask-32-bit") == []
+    assert blocked_lines(scan(code.replace(">=", "<")), "mask-32-bit") == [3]

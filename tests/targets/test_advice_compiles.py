@@ -23,7 +23,7 @@ NOT_COMPILED = {
         hipGraphInstantiate hipStreamGetCaptureInfo mma cub cuh 0xffffffffULL cooperative_groups
         reduce _block _fnuz _sync atomic __gfx __ __builtin_amdgcn_ ifndef
         CMAKE_HIP_ARCHITECTURES HIP LANGUAGE PYTORCH_ROCM_ARCH TORCH_HIP_VERSION HSA_XNACK hipcc
-        hipcub WarpScan hpp rocwmma thrust system
+        HIPBLAS_USE_HIP_HALF hipcub WarpScan hpp rocwmma thrust system
     """,
     "sycl": """
         __CUDA_ARCH__ DPCT_COMPATIBILITY_TEMP alignas f icpx fsycl no fp64

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.model.index import ALIAS, FUNCTION, OTHER, PROTOTYPE, TYPE
-from cudascope.program.files import Symbol
+from cudascope.program.files import File, Symbol
 from cudascope.program.resolve.declarations import inner_scope
 from cudascope.program.resolve.parameters import parameter_types
 from cudascope.program.source_text import text_of
@@ -43,13 +43,38 @@ def differing_definitions(context: KernelContext, declaration: Symbol) -> Iterat
 
 def sides(context: KernelContext, function: Symbol) -> frozenset[str] | None:
     """The specifiers that it has itself. None for a kernel, and where a word may hide some."""
-    program, words = context.program, function.definition.header.split()
-    found = program.specifiers.among(words, function.file)
+    return sides_among(context, function.definition.header.split(), function.file)
+
+
+def sides_among(context: KernelContext, words: list[str], file: File) -> frozenset[str] | None:
+    """As `sides`, for the words before a function's name."""
+    program = context.program
+    found = program.specifiers.among(words, file)
     macros = (word for word in words if word.isupper() and len(word) > 1)
     is_hidden = any(not program.named(word) for word in macros)
     if is_hidden or "friend" in words or not found.isdisjoint(("__global__", "constexpr")):
         return None
     return found & (_HOST | _DEVICE) or _HOST
+
+
+def differing_template(
+    context: KernelContext, name: str, words: list[str], file: File
+) -> Symbol | None:
+    """The template of an instantiation or a specialisation, if none has the sides in `words`."""
+    namesakes = context.program.named(name)
+    if len(namesakes) > _MOST_NAMESAKES:
+        return None
+    visible = context.program.includes.below[file]
+    templates = [
+        each
+        for each in namesakes
+        if each.kind in (FUNCTION, PROTOTYPE) and each.definition.template not in ("", "<>")
+        if not each.owner and visible & each.file.bit
+    ]
+    given = sides_among(context, words, file) if templates else None
+    if not given or any(sides(context, each) in (given, None) for each in templates):
+        return None
+    return None if any(map(_follows_loose_specifiers, templates)) else templates[0]
 
 
 def _follows_loose_specifiers(function: Symbol) -> bool:

@@ -24,7 +24,8 @@ REDEFINITION = Rule(
         "Projects add the overloads that CUDA lacks, such as `atomicMax` for floats, and keep "
         "fallbacks for old GPUs under `#if __CUDA_ARCH__ < 600`. HIP has many of those overloads, "
         "and it takes the fallback's branch, so the function is defined twice. The same goes for "
-        "a vector type that old toolkits lacked, and for a copy of the driver's types."
+        "a vector type that old toolkits lacked, a template `min` or `max`, and a copy of the "
+        "driver's types."
     ),
     confidence=Confidence.HIGH,
     fires=(
@@ -91,6 +92,34 @@ def redefinitions(context: Context, file: File) -> Iterator[Hazard]:
             facts=facts,
             confidence=None if is_atomic else Confidence.MEDIUM,
         )
+
+
+def _generic_extremes(context: Context) -> list[Symbol]:
+    named = (symbol for name in ("min", "max") for symbol in context.program.named(name))
+    return [
+        symbol
+        for symbol in named
+        if symbol.kind is FUNCTION and symbol.definition.template and not symbol.scope
+        if context.is_analysed(symbol) and is_gpu_source(context, symbol.file)
+    ]
+
+
+@check(REDEFINITION, over=_generic_extremes)
+def own_extremes(context: Context, symbol: Symbol) -> Iterator[Hazard]:
+    """Clang's header has `T min(T, T)` for the device. Any other signature is an overload."""
+    frame, generic = context.resolver.frame(symbol), symbol.definition.template
+    types = [param.type for param in frame.body.code.params]
+    is_by_value = all(t.name.id == generic and not t.pointers and "&" not in t.words for t in types)
+    is_same = len(types) == 2 and is_by_value and generic in symbol.definition.header.split()
+    is_on_device = context.program.specifiers.space(symbol) != HOST
+    if is_same and is_on_device and not is_for_nvcc_alone(context, symbol.file, symbol.at):
+        yield context.hazard(
+            REDEFINITION, frame, name_of(symbol),
+            f"The project defines a template `{symbol.name}` for the device.",
+            mask=context.conditions.at(symbol.file, symbol.at), subject="min and max",
+            cause=symbol.file.path,
+            facts={"name": symbol.name, "operand": "template", "fallback": False},
+        )  # fmt: skip
 
 
 @check(REDEFINITION, over=counted_files, merge=fold_by_cause)

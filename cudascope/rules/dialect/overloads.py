@@ -16,7 +16,7 @@ from cudascope.analysis.semantics.types import vector_of
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
-from cudascope.model.index import FUNCTION, VARIABLE
+from cudascope.model.index import FUNCTION, MACRO, VARIABLE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.rules.dialect.common import fold_by_cause
@@ -31,8 +31,9 @@ MISSING_OVERLOAD = Rule(
     explanation=(
         "A translator maps names, not signatures. HIP has the cache-hint loads for halves only, "
         "lacks some operations for one of the two 16-bit floats, can't choose a `__ffsll` for "
-        "`uint64_t`, shuffles only scalars in a tile, takes a kernel only as a `void *`, and has "
-        "one form of calls for which CUDA or cuBLAS has several."
+        "`uint64_t`, shuffles only scalars in a tile, takes a kernel only as a `void *` and "
+        "hipBLAS's halves only as integers, and has one form of calls for which CUDA or cuBLAS "
+        "has several."
     ),
     confidence=Confidence.HIGH,
     fires=(
@@ -49,6 +50,7 @@ _POSITIONS = {
     for position, names in grammar("dialect")["overloaded"].items()
     for name in names
 }
+_SWITCHES: dict[str, str] = grammar("dialect")["signature_switches"]
 _DESCRIBED = {BRACES: "with a braced list", KERNEL_OPERAND: "on a kernel, with no cast"}
 _SHUFFLES = ("shfl", "shfl_up", "shfl_down", "shfl_xor")
 _GROUP_SHUFFLE = "cooperative_groups::thread_block_tile::shfl"
@@ -63,6 +65,10 @@ def _calls(context: Context) -> Iterator[Hazard]:
     for name, call, frame, mask, aliases in context.apis.calls(_POSITIONS, overloaded=True):
         position, count = _POSITIONS[name], len(call.args)
         if not -count <= position < count or not context.is_gpu_code(frame.symbol):
+            continue
+        if any(
+            _is_defined(context, _SWITCHES[each]) for each in _SWITCHES if name.startswith(each)
+        ):
             continue
         operands = operand_types(context, call.args[position], frame)
         if UNKNOWN in operands or DISPATCHED in operands:
@@ -126,14 +132,22 @@ def _own_overloads(context: Context, call: ir.Call, frame: Frame, operand: str) 
     return mask
 
 
+def _is_defined(context: Context, macro: str) -> bool:
+    """Whether the code, the build or the user defines a macro that only a target's header tests."""
+    program = context.program
+    built = program.builds.hip_macros.get(macro) or program.builds.always.get(macro)
+    is_given = context.conditions.defines.get(macro) is not None
+    return is_given or bool(program.named(macro)) or (built is not None and built.value is not None)
+
+
 def _shimmed_after_renaming(context: Context, name: str, frame: Frame) -> int:
-    """The configurations in which a port's macro takes over the name that the translator writes."""
-    api, mask = lookup(name), 0
+    """The configurations in which a port takes over, or overloads, what the translator writes."""
+    api, program, mask = lookup(name), context.program, 0
     renamed = {target.replacement(api).name for target in context.targets} - {name} if api else ()
-    for macro in (
-        m for each in renamed for m in context.program.names.macros(each, frame.symbol.file)
-    ):
-        mask |= context.program.branch_mask(macro)
+    around = program.includes.around[frame.symbol.file]
+    for shim in (symbol for each in renamed for symbol in program.named(each)):
+        if shim.kind in (MACRO, FUNCTION) and around & shim.file.bit:
+            mask |= program.branch_mask(shim)
     return mask
 
 
