@@ -28,7 +28,7 @@ RESULT_STEPS = 500
 CALLERS = 48
 CALLER_LEVELS = 4
 #: Steps and levels of one question about a value, a type or a call, outside the interpreter.
-WALK_STEPS = 4_000
+WALK_STEPS = 1_000
 WALK_DEPTH = 120
 #: The overloads, definitions, types or values of one expression that such a question follows.
 ALTERNATIVES = 12

@@ -4,6 +4,7 @@ A walk that runs out marks the definition that it was asked about, which becomes
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from cudascope.model import limits
@@ -61,3 +62,14 @@ class Budget:
 
     def leave(self) -> None:
         self._depth -= 1
+
+
+@contextmanager
+def unreported(symbol: Symbol) -> Iterator[None]:
+    """For a question that only adds to a message, so that no finding depends on its budget."""
+    reads = symbol.file.trace.reads
+    noted = set(reads.cut_short)
+    try:
+        yield
+    finally:
+        reads.cut_short = noted

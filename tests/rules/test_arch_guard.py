@@ -90,3 +90,10 @@ def test_only_a_recent_capability_picks_a_wrong_path(scan, bound, effect):
     code += f"void run(cudaDeviceProp p) {{ if (p.major < {bound}) old<<<1, 1>>>(); }}\n"
     result = scan(code)
     assert only(result, "capability-test").effects["hip"] == effect
+
+
+def test_a_capability_returns_from_a_helper_only_to_the_call_that_passed_it(scan):
+    result = scan("""int same(int n) { return n; }
+    void log(const cudaDeviceProp &p) { if (same(p.major) < 8) puts("old"); }
+    void size(int rows) { if (same(rows) < 8) puts("small"); }""")
+    assert [f.location.line for f in result.findings if f.rule == "capability-test"] == [2]

@@ -20,12 +20,15 @@ def destinations(
         parent = place.frame.body.parents.get(place.node)
         if isinstance(parent, ir.Binary | ir.Unary) and parent.op in operators:
             yield ExprInFrame(parent, place.frame)
-        # Without its call site, a function is visited once for all of its callers.
-        for node, frame in carried(resolver, *place):
-            is_macro = frame.symbol.kind is Kind.MACRO
-            yield ExprInFrame(node, frame if is_macro else resolver.frame(frame.symbol))
+        yield from carried(resolver, *place)
 
-    return list(closure(starts[0].frame.symbol, starts, onward)) if starts else []
+    # A value that was passed to a function returns only to that call, so frames keep their sites.
+    found = closure(starts[0].frame.symbol, starts, onward) if starts else ()
+    return list(dict.fromkeys(ExprInFrame(node, _alone(resolver, frame)) for node, frame in found))
+
+
+def _alone(resolver: Resolver, frame: Frame) -> Frame:
+    return frame if frame.symbol.kind is Kind.MACRO else resolver.frame(frame.symbol)
 
 
 def carried(resolver: Resolver, node: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:

@@ -1,14 +1,17 @@
 """What an expression is made from, for messages and related locations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
+from cudascope.program.walks import unreported
 
-#: These two only keep a message short.
+#: These only keep a message short.
+_MAX_NAMES = 40
 _MAX_PLACES = 6
 _MAX_LENGTH = 90
 _PRECEDENCE = {
@@ -30,8 +33,15 @@ def names_behind(
 
 def definitions_behind(resolver: Resolver, node: ir.Node, frame: Frame) -> list[RelatedLocation]:
     """Where the variables and constants that decide a value are defined, nearest first."""
+    with unreported(frame.symbol):
+        return _definitions(resolver, islice(names_behind(resolver, node, frame), _MAX_NAMES))
+
+
+def _definitions(
+    resolver: Resolver, names: Iterable[tuple[ir.Name, Frame]]
+) -> list[RelatedLocation]:
     found: dict[RelatedLocation, None] = {}
-    for name, scope in names_behind(resolver, node, frame):
+    for name, scope in names:
         meaning = resolver.resolve(name, scope)
         places = [
             meaning.frame.symbol.locate(local.at, local.end)

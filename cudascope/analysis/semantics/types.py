@@ -1,7 +1,7 @@
 """The types of names and expressions, through typedefs, macros, fields and template arguments."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -297,7 +297,8 @@ class Types:
                 yield from self.named(closure.result, frame, merge_callers)
             for value in () if closure.result else returned_by(closure)[:1]:
                 yield from self.of(value, frame, merge_callers)
-        for inner in self._resolver.entered(call, frame):
+        is_known = _has_plain_result(self._resolver.callees(call, frame))
+        for inner in self._resolver.entered(call, frame) if is_known else ():
             callee, result = inner.symbol, inner.body.code.result
             if result and result.name.id != "auto":
                 held = call.callee.base if isinstance(call.callee, ir.Member) else call.callee
@@ -387,6 +388,12 @@ class Types:
 
 
 BUILT_IN_INDICES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
+
+
+def _has_plain_result(overloads: Sequence[Symbol]) -> bool:
+    """Overloads are not told apart by type, so the result is unknown if several deduce theirs."""
+    headers = (each.definition.header.split() for each in overloads if each.kind is Kind.FUNCTION)
+    return sum("auto" in words for words in headers) < 2
 
 
 def _is_made(info: TypeInfo) -> bool:
