@@ -246,6 +246,8 @@ int C::f() { return 1; }
 __device__ int C::f(int n) { return n; }
 struct D { __host__ __device__ constexpr int f(); };
 constexpr int D::f() { return 1; }
+template <int N> struct E { E() = default; int f(); };
+template <> struct E<1> { __host__ __device__ E() {} __device__ int f() { return 1; } };
 int one_side();
 __device__ int one_side() { return 1; }
 int widened(float);
@@ -498,3 +500,12 @@ def test_only_the_headers_of_linux_can_bring_string_h(scan, header, count):
     code = f"#ifdef _WIN32\n#include <windows.h>\n#else\n#include <{header}>\n#endif\n"
     result = scan(code + "void clear(float *x) { memset(x, 0, 64); }\n")
     assert sum(each.rule == "implicit-header" for each in result.findings) == count
+
+
+def test_a_type_is_not_deduced_from_a_call_of_another_overload(scan):
+    result = scan("""struct View { int n; __host__ __device__ View() { n = 1; } };
+    template <class T> __global__ void k(T zero) { __shared__ T s[32]; s[threadIdx.x] = zero; }
+    template <class T> void sum(View a, T zero, int n) { k<T><<<1, 32>>>(zero); }
+    template <class T> void sum(View a, View b, T zero) {}
+    void run(View a, View b) { sum(a, b, 0.f); }""")
+    assert "shared-constructor" not in {each.rule for each in result.findings}

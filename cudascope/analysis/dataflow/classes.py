@@ -29,7 +29,7 @@ from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import FUNCTION, TYPE, VARIABLE
 from cudascope.program.files import Symbol
-from cudascope.program.source_text import text_of
+from cudascope.program.source_text import is_qualified, text_of
 
 _PACKED = frozenset(grammar("types")["packed_templates"])
 _BIT_FIELD = re.compile(r"\b(\w++)\s*+:\s*+([1-3]?[0-9])\b")
@@ -128,15 +128,10 @@ def choose(
 
 def _of_class(m: Machine, member: Symbol, owner: Class | None) -> list[Value]:
     """A member that is defined outside its class template has that template's parameters first."""
-    if not (owner and owner.symbol and owner.bindings) or f">::{member.name}" not in _head(member):
+    if not (owner and owner.symbol and owner.bindings) or not is_qualified(member):
         return []
     places = (owner.bindings.get(each.name) for each in m.code(owner.symbol).template)
     return [each.root.value for each in places if each and isinstance(each.root, Cell)]
-
-
-def _head(member: Symbol) -> str:
-    end = member.definition.at - member.definition.start + len(member.name)
-    return "".join(text_of(member)[:end].split())
 
 
 def _matches(m: Machine, code: ir.Code, arguments: tuple[Value, ...]) -> bool | None:

@@ -7,7 +7,7 @@ from cudascope.model.index import ALIAS, FUNCTION, OTHER, PROTOTYPE, TYPE
 from cudascope.program.files import File, Symbol
 from cudascope.program.resolve.declarations import inner_scope
 from cudascope.program.resolve.parameters import parameter_types
-from cudascope.program.source_text import text_of
+from cudascope.program.source_text import is_qualified, text_of
 
 _HOST, _DEVICE = frozenset({"__host__"}), frozenset({"__device__"})
 #: With more namesakes than this, which of them a declaration means isn't worked out.
@@ -18,7 +18,9 @@ def differing_definitions(context: KernelContext, declaration: Symbol) -> Iterat
     """Clang takes a free function for the host and one for the device as two overloads."""
     program, declared = context.program, sides(context, declaration)
     namesakes = program.named(declaration.name)
-    if not declared or len(namesakes) > _MOST_NAMESAKES:
+    # `= default` makes it a definition.
+    is_complete = declaration.definition.header.endswith(("default", "delete"))
+    if not declared or is_complete or len(namesakes) > _MOST_NAMESAKES:
         return
     below = program.includes.below
     rivals = [
@@ -87,10 +89,7 @@ def _follows_loose_specifiers(function: Symbol) -> bool:
 
 
 def _is_in_class(function: Symbol) -> bool:
-    owner = function.owner
-    if owner is None or owner.file is not function.file:
-        return False
-    return owner.definition.start <= function.at < owner.definition.end
+    return function.owner is not None and not is_qualified(function)
 
 
 def _parameters(function: Symbol) -> list[str]:

@@ -187,13 +187,20 @@ class Types:
                 meant = self.named(given, scope, merge_callers)
                 yield from self._optional(meant, scope.symbol, given.at)
             typed = (p for p in each.body.code.params if p.type.name.qualified == param.name)
-            for other in () if written else islice(typed, 1):
+            for other in () if written or self._is_ambiguous(each) else islice(typed, 1):
                 levels = other.type.pointers + len(other.dims)
                 for given, scope in resolver.arguments(other, each):
                     found = (
                         t for t in self.of(given, scope, merge_callers) if t.pointers >= levels
                     )
                     yield from self._optional(_deeper(found, -levels), scope.symbol, given.at)
+
+    def _is_ambiguous(self, entered: Frame) -> bool:
+        """Whether the call may mean another overload, whose parameters are in other places."""
+        site, caller = entered.site, entered.caller
+        if caller is None or not isinstance(site, ir.Call | ir.Launch):
+            return False
+        return sum(each.kind is Kind.FUNCTION for each in self._resolver.callees(site, caller)) > 1
 
     def _of(self, node: ir.Node, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
         def of(inner: ir.Node) -> list[TypeInfo]:

@@ -55,9 +55,9 @@ class AccessPath(NamedTuple):
     def __str__(self) -> str:
         is_this = isinstance(self.root, Symbol) and self.root.kind is TYPE
         parts = self.fields if is_this and self.fields else (self.root.name, *self.fields)
-        if len(parts) > 1 and _is_wrapped(parts[-1]):
-            # A container's private pointer is not what its users call the buffer.
-            parts = parts[:-1]
+        # A container's private pointer is not what its users call the buffer.
+        private = (at for at, part in enumerate(parts) if at and _is_wrapped(part))
+        parts = parts[: next(private, len(parts))]
         return ".".join(parts).replace(".[", "[")
 
 
