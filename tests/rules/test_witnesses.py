@@ -171,3 +171,10 @@ def test_the_host_may_have_a_member_called_grid_dim(scan):
     code = f"__global__ void k(int n) {{ if ({INDEX} + gridDim.x >= n) return; {SYNC} }}\n"
     code += "struct Job { dim3 gridDim; void run(int n) { k<<<gridDim.x, 64>>>(n); } };\n"
     assert is_wrong(scan(code), "divergent-barrier")
+
+
+@pytest.mark.parametrize(("bound", "wanted"), [("BLOCK", True), ("BLOCK / warpSize", False)])
+def test_a_count_of_warps_keeps_a_lane_within_32_slots(scan, bound, wanted):
+    code = "template <int BLOCK> __global__ void k(float *v) {\n  __shared__ float s[32];\n"
+    code += f"  if (threadIdx.x < {bound}) *v = s[threadIdx.x % warpSize];\n}}\n"
+    assert is_wrong(scan(code), "warp-size-mixed") == wanted

@@ -62,11 +62,18 @@ def is_bounded(path: Path, index: Value | Term) -> bool:
     wholes = [term.operands[0].form for term in terms if term.op == "%"]
     for _, left, right, _ in comparisons(path):
         for side, bound in ((left, right), (right, left)):
-            is_alone = side.term in terms or (side.form in wholes and bound.high <= 32)
+            # A block has at most 32 warps, whatever its size.
+            is_small = bound.high <= 32 or _counts_warps(bound)
+            is_alone = side.term in terms or (side.form in wholes and is_small)
             is_part = bound.constant is not None and any(t in (side.terms or ()) for t in terms)
             if is_alone or is_part:
                 return True
     return False
+
+
+def _counts_warps(value: Value) -> bool:
+    term = value.term
+    return term is not None and term.op == "/" and term.operands[1].constant in (32, 64)
 
 
 def comparisons(path: Path) -> Iterator[tuple[str, Value, Value, bool]]:
