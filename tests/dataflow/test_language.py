@@ -168,3 +168,24 @@ def test_the_size_of_shared_memory_comes_from_its_whole_type(scan, before, decla
     result = scan(f"{before}\n__global__ void k(void **p) {{ __shared__ {declared}; *p = &s; }}")
     (found,) = (each for each in result.findings if each.rule == "shared-capacity")
     assert "40,960 bytes" in found.message
+
+
+def test_a_size_that_a_callee_may_set_is_not_taken_for_its_first_value(scan):
+    source = """struct Graph@ { unsigned n = 0; bool read(); void load(); unsigned size() const; };
+    bool Graph@::read() { n = rand(); return true; }
+    struct Reader@ { Reader@(Graph@ &g) { g.n = rand(); } };
+    int fill@(Graph@ &g);
+    __global__ void k@(int *v) { v[0] = 1; }
+    void run@(int *v) { Graph@ g; %s; k@<<<(g.n - 1) / 256 + 1, 256>>>(v); }"""
+    statements = [
+        "g.load()",
+        "if (!g.read()) exit(1)",
+        "int count = fill@(g)",
+        "Reader@ reader(g)",
+        "library::load(g)",
+        "CHECK(load(g.n))",
+        "auto set = [&] { g.n = rand(); }; set()",
+        "g.size()",
+    ]
+    found = rules_in_each(scan, {each: source % each for each in statements})
+    assert [name for name, rules in found.items() if "grid-size" in rules] == ["g.size()"]

@@ -14,6 +14,7 @@ from cudascope.analysis.dataflow.values import (
     Cell,
     Function,
     Place,
+    Record,
     Scope,
     Value,
 )
@@ -120,13 +121,19 @@ def may_enter(m: Machine, symbol: Symbol, function: Function, given: Sequence[Ar
     return not m.path.dead and (is_constant or is_static) and m.calls.count(symbol) < 16
 
 
-def lent_constants(m: Machine, function: Function, given: Sequence[Argument]) -> Iterator[Place]:
-    """The locals with a known number that a callee gets by a reference that it can write to."""
+def lent_locals(m: Machine, function: Function, given: Sequence[Argument]) -> Iterator[Place]:
+    """The locals with known contents that a callee gets by a reference that it can write to."""
     for position, item in enumerate([each.item for each in given]):
-        if not isinstance(item, Place) or not isinstance(item.root, Cell) or not item.type.bits:
-            continue
-        if memory.held(m, item).constant is not None and _may_write(m, function, position, item):
-            yield item
+        if isinstance(item, Place) and isinstance(item.root, Cell):
+            held = memory.held(m, item)
+            is_known = held.constant is not None or (m.is_host and type(held.content) is Record)
+            if is_known and _may_write(m, function, position, item):
+                yield item
+
+
+def is_const_method(function: Function) -> bool:
+    headers = (each.definition.header for each in function.symbols)
+    return all(each.removesuffix(" noexcept").endswith("const") for each in headers)
 
 
 def _may_write(m: Machine, function: Function, position: int, item: Place) -> bool:

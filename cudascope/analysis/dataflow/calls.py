@@ -207,9 +207,9 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
     made = lattice.depending_on((*function.arguments, *values))
     result = unknown(UNTYPED, uniformity.returned(made.flags), made.sources)
     externals.escape(m, given, values, result, site, takes_references=not m.is_host)
-    for place in callees.lent_constants(m, function, given):
+    for place in callees.lent_locals(m, function, given):
         memory.clobber(m, place, result)
-    if function.this and not m.is_host:
+    if function.this and not (m.is_host and callees.is_const_method(function)):
         memory.clobber(m, function.this, result)
     m.events.append(Sync(site, m.path, "unseen"))
     return result

@@ -42,6 +42,7 @@ from cudascope.analysis.dataflow.values import (
 from cudascope.analysis.gpu import warp_names
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
+from cudascope.targets import lookup
 
 _DATA = grammar("warp")
 _BARRIERS = frozenset(_DATA["barriers"]["block"])
@@ -169,7 +170,10 @@ def _unknown(
     m.events.append(ExternalCall(site, m.path, name, (*this, *values), result))
     if is_unseen or _ORDERING.search(name):
         m.events.append(Sync(site, m.path, "unseen"))
-    escape(m, given, values, result, site, takes_references=is_unseen)
+    # What looks like a C function may still fill in a 0 that the host gives it.
+    locals_ = (v for a, v in zip(given, values, strict=True) if isinstance(a.item, Place))
+    has_blank = m.is_host and any(each.constant == 0 for each in locals_) and not lookup(name)
+    escape(m, given, values, result, site, takes_references=is_unseen or has_blank)
     return result
 
 
@@ -192,7 +196,8 @@ def escape(
         elif takes_references and isinstance(item, Place) and isinstance(item.root, Cell):
             # On the device, a variable that is to take a result starts unset, or at 0.
             is_blank = memory.held(m, item).content is UNSET or value.constant == 0
-            if (is_blank or m.is_host) and value.content is None:
+            is_object = m.is_host and value.type.symbol
+            if is_object or ((is_blank or m.is_host) and content is None):
                 memory.clobber(m, item, result)
 
 

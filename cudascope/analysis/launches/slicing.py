@@ -1,6 +1,6 @@
 """A backward slice of a host function: the statements that its launches can depend on."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from cudascope.analysis.dataflow.launches import APIS, OPT_IN, is_assertion
 from cudascope.analysis.kernel_context import KernelContext
@@ -47,12 +47,15 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
         for n, _ in statements
         if isinstance(n, ir.Decl) and (root := _bound_to(n))
     ]
+    settable = {n.name for n, _ in statements if isinstance(n, ir.Decl) and _is_settable(n)}
     kept: set[ir.Node] = set()
     # In a loop a later statement can feed an earlier one, hence the second pass.
     for node, around in statements[::-1] * 2:
-        if node in kept or not (_is_goal(words[node], goals) or _sets(node, needed)):
+        if node in kept or not (_is_goal(words[node], goals) or _sets(node, needed, settable)):
             continue
         needed |= words[node]
+        if isinstance(node, ir.Decl) and type(node.value) is ir.Lambda:
+            needed.add(node.name)
         needed.update([alias for alias, target in aliases if target in needed])
         for outer in (each for each in around if each not in kept):
             heads = (getattr(outer, part, None) for part in ("start", "test", "step"))
@@ -120,24 +123,42 @@ def _is_goal(words: set[str], goals: Container[str]) -> bool:
     return "<<<" in words or any(word in goals for word in sorted(words))
 
 
-def _sets(node: ir.Node, needed: set[str]) -> bool:
+def _is_settable(local: ir.Decl) -> bool:
+    """Whether it is a lambda, or starts with a value that a callee may be meant to replace."""
+    value = local.value.operand if isinstance(local.value, ir.Unary) else local.value
+    is_first = value is None or isinstance(value, ir.Number | ir.Items | ir.Lambda)
+    is_object = not local.type.pointers and not local.dims
+    return is_first and is_object and {"const", "constexpr"}.isdisjoint(local.type.words)
+
+
+def _sets(node: ir.Node, needed: set[str], settable: set[str]) -> bool:
     """Whether a statement may declare or change a variable that is needed."""
     if isinstance(node, ir.Decl | ir.Alias) and node.name in needed:
         return True
     for each in ir.walk(node):
-        targets: tuple[ir.Node, ...] = ()
+        targets: Iterable[ir.Node] = ()
         if type(each) is ir.Assign:
             targets = (each.target,)
         elif type(each) is ir.Binary and each.op == ">>":
             targets = (each.right,)
         elif type(each) is ir.Call:
-            # A call that stands alone may change its object or any argument. One whose result is
-            # used is taken to change only what it gets the address of.
-            addresses = tuple(arg for arg in each.args if type(arg) is ir.Unary and arg.op == "&")
-            targets = (*each.args, each.callee) if each is node else addresses
+            # A call that stands alone may change its object or any argument.
+            given = (*each.args, each.callee)
+            targets = given if each is node else _lent(given, settable)
+        elif type(each) is ir.Decl and type(each.value) is ir.Items:
+            targets = _lent(each.value.items, settable)
         if any((root := root_name(target)) and root.id in needed for target in targets):
             return True
     return False
+
+
+def _lent(given: Iterable[ir.Node], settable: set[str]) -> Iterator[ir.Node]:
+    """What a call whose result is used may change: a settable local, or one by its address."""
+    for each in given:
+        named = each.base if type(each) is ir.Member else each
+        is_address = type(each) is ir.Unary and each.op == "&"
+        if is_address or (type(named) is ir.Name and named.id in settable):
+            yield each
 
 
 def _asserts_a_multiple(node: ir.Node) -> bool:
