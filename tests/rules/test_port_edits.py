@@ -202,3 +202,12 @@ def test_hip_defines_no_macro_of_cudas_runtime(scan):
     )
     assert blocked_lines(scan(code), "mask-32-bit") == []
     assert blocked_lines(scan(code.replace(">=", "<")), "mask-32-bit") == [3]
+
+
+def test_a_number_is_not_converted_through_the_copy_constructor(scan):
+    code = (
+        "struct Index { __device__ Index(const Index &other) : at(other.at) {} int at; };\n"
+        "__device__ int read(Index i) { return i.at; }\n"
+        "__global__ void k(int *x) { *x = __shfl_sync(0xffffffff, read(threadIdx.x), 0); }\n"
+    )
+    assert blocked_lines(scan(code), "mask-32-bit") == [3]

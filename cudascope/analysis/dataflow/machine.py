@@ -59,7 +59,7 @@ class Machine(Summaries):
         "_special_member", "_statements", "_values", "active", "block", "block_key", "deadline",
         "declared", "facts", "given_up", "has_destructors", "is_host", "launch_wrappers", "math",
         "names", "program", "scope", "skipped", "statement", "syntax", "targets", "template_steps",
-        "trailing", "uncalled", "unresolved", "wide",
+        "trailing", "converting", "uncalled", "unresolved", "wide",
     )  # fmt: skip
 
     scope: Scope
@@ -113,6 +113,8 @@ class Machine(Summaries):
         self.targets: dict[str, Target] = {}
         #: Each name that a block declared, with what it hid.
         self.declared: list[tuple[str, Place | None]] = []
+        #: The classes whose implicit construction is under way.
+        self.converting: set[Symbol | None] = set()
         self.uncalled: dict[Function, None] = {}
         self._selected: dict[Symbols, Selection] = {}
 

@@ -76,4 +76,11 @@ def _members(m: Machine, owner: Symbol) -> dict[str, tuple[tuple[Symbol, ...], T
 
 def implicit_object(m: Machine, type: Type, given: Sequence[Value], site: Site) -> Value | None:
     """What a constructor makes of a braced list or a number, where no code names it."""
-    return calls.by_constructor(m, type, [Argument(site, each) for each in given], site)
+    # A copy constructor's parameter would ask for the same conversion again, without end.
+    if type.symbol in m.converting:
+        return None
+    m.converting.add(type.symbol)
+    try:
+        return calls.by_constructor(m, type, [Argument(site, each) for each in given], site)
+    finally:
+        m.converting.discard(type.symbol)
