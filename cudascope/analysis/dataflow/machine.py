@@ -56,10 +56,10 @@ class Machine(Summaries):
     # Without slots, CPython takes the slow way to each method of an object with over 30 attributes.
     __slots__ = (
         "_codes", "_definitions", "_implicit_object", "_initialiser", "_places", "_selected",
-        "_special_member", "_statements", "_values", "active", "block", "block_key", "deadline",
-        "declared", "facts", "given_up", "has_destructors", "is_host", "launch_wrappers", "math",
-        "names", "program", "scope", "skipped", "statement", "syntax", "targets", "template_steps",
-        "trailing", "converting", "uncalled", "unresolved", "wide",
+        "_special_member", "_statements", "_values", "active", "block", "block_key", "converting",
+        "deadline", "declared", "facts", "given_up", "has_destructors", "is_host",
+        "launch_wrappers", "math", "names", "program", "scope", "skipped", "statement", "syntax",
+        "targets", "template_steps", "trailing", "uncalled", "unresolved", "wide",
     )  # fmt: skip
 
     scope: Scope
