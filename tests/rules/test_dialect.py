@@ -234,6 +234,18 @@ __device__ int h1(cg::thread_block b) { return b.thread_index().x + b.size(); }
 __device__ int h2(cg::thread_block_tile<16> t) { return t.num_threads(); }  // missing-member
 __device__ int h3() { return cg::coalesced_threads().num_threads(); }  // missing-member
 int kind(cudaPointerAttributes a) { return a.memoryType; }  // missing-member
+template <class P> __global__ void picked(int *p, P *plans) {
+  auto plan = plans[cg::this_grid().thread_rank()];
+  *p = plan.num_blocks;
+}
+int quoted(const char *s) { return printf("%s%s", s, "PRId64"); }
+__global__ void apart(int *p) { static volatile __device__ __shared__ int s[2]; *p = s[0]; }
+__global__ void after(int *p) { __device__ __shared__ static int s[2]; *p = s[0]; }
+struct Limits { static constexpr int most = 4; };
+void through_object(Limits limits) { int v[limits.most] = {0}; }
+struct Either { union { int i; float f; }; int j; float k; };
+struct Nested { struct { int a; int b; } in; float w; };
+void elided(int i, float f) { Either e = {i, i, f}; Nested n = {i, i, f}; }
 int own(Mine m) { return m.num_blocks + m.memoryType; }
 """
 SPECIFIERS = """
@@ -258,6 +270,13 @@ typedef struct { float x, y; } point;
 #endif
 int set_apart(float);
 __host__ __device__ int set_apart(float x) { return x; }
+namespace p { namespace detail { __host__ __device__ int twin(int); } }
+namespace q { namespace detail { int twin(int n) { return n; } } }
+#ifdef WITH_DEVICE_CODE
+__host__ __device__ int either(int);
+#else
+int either(int n) { return n; }
+#endif
 int overloaded(float);
 __host__ __device__ int overloaded(int x) { return x; }
 """

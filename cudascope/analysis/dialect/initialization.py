@@ -7,7 +7,7 @@ from cudascope.analysis.semantics.types import BUILT_IN_INDICES, INTEGERS, TypeI
 from cudascope.frontend.cpp.dialect import BracedValue
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
-from cudascope.model.index import FUNCTION, MACRO, VARIABLE
+from cudascope.model.index import CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import Symbol
 
 _INITIALIZED = frozenset(grammar("dialect")["initialized_types"])
@@ -80,20 +80,24 @@ def is_variable(context: KernelContext, value: ir.Node, frame: Frame) -> bool:
     return any(_varies(context, leaf, frame) for leaf in _operands(value))
 
 
-def fields_of(context: KernelContext, kind: Symbol) -> list[str]:
-    """The built-in types of a plain struct's leading fields, which a braced list fills in order."""
+def fields_of(context: KernelContext, kind: Symbol, items: int) -> list[str]:
+    """The built-in types of a plain struct's leading fields, which a list of `items` fills.
+
+    A shorter list isn't matched up, since the members of an unnamed union count as fields too.
+    """
     program, found = context.program, []
     members = sorted(program.names.all_members(kind), key=lambda each: each.at)
     is_plain = not kind.definition.template and not kind.definition.header
     if not is_plain or any(member.name == kind.name for member in members):
         return []
-    for member in (each for each in members if each.kind is VARIABLE):
+    fields = [m for m in members if m.kind is VARIABLE and "static" not in m.definition.header]
+    for member in fields if len(fields) == items else ():
         frame = context.resolver.frame(member)
         declared = frame.body.declaration
         types = context.types.of(declared, frame) if declared else []
         if len(types) != 1 or types[0].symbol or vector_of(types[0].name):
             break
-        if declared is None or declared.dims or "static" in declared.type.words:
+        if declared is None or declared.dims:
             break
         found.append("" if types[0].pointers else types[0].name)
     return found
@@ -115,11 +119,20 @@ def _varies(context: KernelContext, value: ir.Node, frame: Frame, depth: int = 0
     for local in frame.body.binding(root):
         if not isinstance(local, ir.Decl) or local in frame.body.code.template:
             continue
+        if isinstance(value, ir.Member) and _is_static(context, value, frame):
+            return False
         if local in frame.body.code.params or not {"const", "constexpr"} & {*local.type.words}:
             return value is root or isinstance(value, ir.Index) or not local.type.name.args
         sources = _operands(local.value) if local.value else []
         return any(_varies(context, source, frame, depth + 1) for source in sources)
     return root.id in BUILT_IN_INDICES
+
+
+def _is_static(context: KernelContext, member: ir.Member, frame: Frame) -> bool:
+    """A class's constant is a constant even when it is read through an object."""
+    kinds = context.resolver.classes_of_value(member.base, frame)
+    fields = (each for kind in kinds for each in context.program.names.members(kind, member.field))
+    return any(each.kind is CONSTANT for each in fields)
 
 
 def is_partial(found: BracedValue) -> bool:

@@ -1,15 +1,17 @@
 """Finds the functions whose declaration and definition name different sides to run on."""
 
+import re
 from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.model.index import ALIAS, FUNCTION, OTHER, PROTOTYPE, TYPE
 from cudascope.program.files import File, Symbol
-from cudascope.program.resolve.declarations import inner_scope
+from cudascope.program.preprocessor.options import tests_before
 from cudascope.program.resolve.parameters import parameter_types
 from cudascope.program.source_text import is_qualified, text_of
 
 _HOST, _DEVICE = frozenset({"__host__"}), frozenset({"__device__"})
+_NEGATED = re.compile(r"!defined\(\w+\)")
 #: With more namesakes than this, which of them a declaration means isn't worked out.
 _MOST_NAMESAKES = 128
 
@@ -26,7 +28,7 @@ def differing_definitions(context: KernelContext, declaration: Symbol) -> Iterat
     rivals = [
         each
         for each in namesakes
-        if inner_scope(each.scope) == inner_scope(declaration.scope)
+        if _is_same_scope(each, declaration)
         and (below[each.file] & declaration.file.bit or below[declaration.file] & each.file.bit)
     ]
     for function in (each for each in rivals if each.kind is FUNCTION and not each.expansion):
@@ -39,7 +41,9 @@ def differing_definitions(context: KernelContext, declaration: Symbol) -> Iterat
         others = (r for r in rivals if r.kind is PROTOTYPE and sides(context, r) in (defined, None))
         is_declared = any(len(_parameters(each)) == len(taken) for each in others)
         is_same = not is_declared and _parameters(declaration) == taken
-        if is_same and not any(map(_follows_loose_specifiers, (declaration, function))):
+        if not is_same or _are_exclusive(context, declaration, function):
+            continue
+        if not any(map(_follows_loose_specifiers, (declaration, function))):
             yield function
 
 
@@ -77,6 +81,24 @@ def differing_template(
     if not given or any(sides(context, each) in (given, None) for each in templates):
         return None
     return None if any(map(_follows_loose_specifiers, templates)) else templates[0]
+
+
+def _is_same_scope(one: Symbol, other: Symbol) -> bool:
+    """A definition may omit the outer scopes that a using-directive supplies."""
+    shorter, longer = sorted((one.scope, other.scope), key=len)
+    return shorter == longer or longer.endswith(f"::{shorter}")
+
+
+def _are_exclusive(context: KernelContext, one: Symbol, other: Symbol) -> bool:
+    """Whether they need opposite results of one `#if` test, so that no build sees both."""
+
+    def tests(symbol: Symbol) -> Iterator[tuple[str, bool]]:
+        file = symbol.file
+        for index, wanted in tests_before(file, context.conditions.branch_at(file, symbol.at)):
+            test = file.unit.branches[index].test
+            yield (test[1:], not wanted) if _NEGATED.fullmatch(test) else (test, wanted)
+
+    return not {(test, not wanted) for test, wanted in tests(one)}.isdisjoint(tests(other))
 
 
 def _follows_loose_specifiers(function: Symbol) -> bool:

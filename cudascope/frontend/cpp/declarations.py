@@ -27,7 +27,11 @@ _SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b|template\s++[^\s<])")
 _LAST_WORD = re.compile(r"([^\W\d](?<!\w.)\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
 #: The width of a bit field, or an attribute.
 _NOT_DECLARATOR = re.compile(r":(?<!::)\s*+\d++|_(?<!\w_)_\w++\s*+\(\s*+\)")
-_POINTER_NAME = re.compile(r"\(\s*+(?>\w++::)*+[*&]\s*+(?:const\s++)?(\w++)[^()]*+\)\s*+[(\[]")
+#: A pointer to a function or an array. A calling convention may stand before its star.
+_POINTER_NAME = re.compile(
+    r"\(\s*+(?:[A-Z_]\w*+\s*+(?=\*\s*+\w++\s*+\)\s*+\())?"
+    r"(?>\w++::)*+[*&]\s*+(?:const\s++)?(\w++)[^()]*+\)\s*+[(\[]"
+)
 _FEW_DECLARATORS = 32
 
 

@@ -30,7 +30,8 @@ _ANGLED_MEMBER = re.compile(r"(?:\.|->|::)\s*+([A-Za-z_]\w*+)\s*+<[\w\s:,+*/-]{1
 _BARE_LIST = re.compile(r"(?:=|return)\s*+\{")
 _ARRAY_LIST = re.compile(r"\]\s*+=?\s*+\{")
 _NAMED_ARRAY_LIST = re.compile(r"\[\s*+[a-z][^\][]{0,80}+\]\s*+=?\s*+\{")
-_DEVICE_SHARED = re.compile(r"\b(\w++\s++)?(__device__\s++__shared__|__shared__\s++__device__)\b")
+_DEVICE_SHARED = re.compile(r"\b(__device__\s++__shared__|__shared__\s++__device__)\b")
+_STORAGE = re.compile(r"\b(?:static|extern)\b")
 _GLUED_FORMAT = re.compile(r'"((?:PRI|SCN)[diouxX](?:\d|MAX|PTR|FAST|LEAST)\w*+)')
 _TAGGED = re.compile(r"\b(?:struct|enum)\s++(\w++)")
 _LOOK_BACK = 400
@@ -110,17 +111,22 @@ def device_shared_locals(definition: Definition) -> list[Spelling]:
     """Each `__device__ __shared__` in a function, unless it is `static` or `extern`."""
     if definition.text.count("__device__") <= definition.header.count("__device__"):
         return []
-    found = _DEVICE_SHARED.finditer(_code(definition))
-    return [
-        _spelling(definition, m, 2)
-        for m in found
-        if (m[1] or "").strip() not in ("static", "extern")
-    ]
+    code, found = _code(definition), []
+    for match in _DEVICE_SHARED.finditer(code):
+        before = code[max(match.start() - _LOOK_BACK, 0) : match.start()]
+        start = match.start() - len(before) + max(map(before.rfind, ";{}")) + 1
+        declaration = code[start : match.end() + _LOOK_BACK].partition(";")[0]
+        if not _STORAGE.search(declaration):
+            found.append(_spelling(definition, match, 1))
+    return found
 
 
 def glued_formats(definition: Definition) -> list[Spelling]:
     """Each macro of `<inttypes.h>` that touches the string before it."""
-    return [_spelling(definition, match, 1) for match in _GLUED_FORMAT.finditer(definition.text)]
+    found = list(_GLUED_FORMAT.finditer(definition.text))
+    # Masking blanks a name that stands after an opening quote.
+    code = _code(definition) if found else ""
+    return [_spelling(definition, m, 1) for m in found if code.startswith(m[1], m.start(1))]
 
 
 def tagged_types(definition: Definition) -> list[Spelling]:

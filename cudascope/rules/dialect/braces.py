@@ -92,7 +92,8 @@ def braced_structs(context: Context, file: File) -> Iterator[Hazard]:
             kinds = context.program.names.lookup(found.type, symbol) if is_listed else ()
             if len(kinds) != 1 or kinds[0].kind is not TYPE or found.items[0].startswith("."):
                 continue
-            fields, frame = fields_of(context, kinds[0]), context.resolver.frame(symbol)
+            fields = fields_of(context, kinds[0], len(found.items))
+            frame = context.resolver.frame(symbol)
             lists = (n for n in frame.body.all(ir.Items) if n.end == found.end) if fields else ()
             for value, field in (p for n in lists for p in zip(n.items, fields, strict=False)):
                 if narrows(context, value, frame, field):

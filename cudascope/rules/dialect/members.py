@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.semantics.provenance import names_behind
 from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
@@ -56,6 +55,6 @@ def missing_members(context: Context, symbol: Symbol) -> Iterator[Hazard]:
 def _class_of(context: Context, value: ir.Node, frame: Frame) -> str:
     if types := context.types.of(value, frame, merge_callers=True):
         return "" if types[0].symbol else types[0].name.rpartition("::")[2]
-    # With `auto`, the nearest of the library's names says what a group is.
-    names = (name.id for name, _ in names_behind(context.resolver, value, frame))
-    return next((_MAKERS[name] for name in names if name in _MAKERS), "")
+    # With `auto`, the call that made a group says what it is.
+    made = (node for node, _ in context.all_origins.trail(value, frame) if type(node) is ir.Call)
+    return next((_MAKERS[call.name] for call in made if call.name in _MAKERS), "")
