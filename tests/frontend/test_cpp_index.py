@@ -112,6 +112,8 @@ def test_a_kernel_with_split_words_is_assessed(scan):
         ("__constant__ const float w[2] = {1, 2};", Kind.VARIABLE, ["w"]),
         ("struct S { int a : 3, *b; } s;", Kind.VARIABLE, ["S::a", "S::b", "s"]),
         ("void (*hook)(int);", Kind.VARIABLE, ["hook"]),
+        ("typedef void (CUDART_CB *Done)(int);", Kind.ALIAS, ["Done"]),
+        ("int apply(Real *x);", Kind.PROTOTYPE, ["apply"]),
         ("typedef struct { int a; } P, *Q;", Kind.ALIAS, ["Q"]),
         ("using R = cub::WarpReduce<int>; typedef int I;", Kind.ALIAS, ["R", "I"]),
         ("__global__ void k(int *);", Kind.PROTOTYPE, ["k"]),
