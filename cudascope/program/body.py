@@ -17,6 +17,7 @@ Local = ir.Decl | ir.Alias
 
 _OUT_PARAMETERS: dict[str, list[int]] = grammar("cuda")["out_parameters"]
 _LOCALS = (ir.Decl, ir.Alias)
+_EXITS = frozenset({"exit", "_exit", "abort", "quick_exit", "terminate"})
 _ADDERS = frozenset({"push_back", "emplace_back"})
 
 
@@ -288,3 +289,10 @@ def root_name(node: ir.Node) -> ir.Name | None:
             node = node.value
         else:
             return node if isinstance(node, ir.Name) else None
+
+
+def is_fatal(statement: ir.Node) -> bool:
+    """Whether it throws, or ends the process."""
+    if type(statement) is ir.Call:
+        return type(statement.callee) is ir.Name and statement.name in _EXITS
+    return type(statement) is ir.Unary and statement.op == "throw"

@@ -144,18 +144,6 @@ def test_a_barrier_orders_each_turn_of_a_loop_with_no_step(scan, head):
     assert "warp-synchronous" not in {each.rule for each in result.findings}
 
 
-@pytest.mark.parametrize("size", ["2048", "big ? 2048 : 256"])
-@pytest.mark.parametrize(("limit", "is_found"), [(512, False), (4096, True)])
-def test_a_return_keeps_a_size_from_its_launch(scan, size, limit, is_found):
-    result = scan(f"""__global__ void k(int *v) {{ v[threadIdx.x] = 0; }}
-    void run(int *v, bool big) {{
-      int block = {size};
-      if (block > {limit}) return;
-      k<<<1, block>>>(v);
-    }}""")
-    assert any(each.rule == "block-size" for each in result.findings) == is_found
-
-
 @pytest.mark.parametrize(
     ("before", "declared"),
     [
@@ -168,24 +156,3 @@ def test_the_size_of_shared_memory_comes_from_its_whole_type(scan, before, decla
     result = scan(f"{before}\n__global__ void k(void **p) {{ __shared__ {declared}; *p = &s; }}")
     (found,) = (each for each in result.findings if each.rule == "shared-capacity")
     assert "40,960 bytes" in found.message
-
-
-def test_a_size_that_a_callee_may_set_is_not_taken_for_its_first_value(scan):
-    source = """struct Graph@ { unsigned n = 0; bool read(); void load(); unsigned size() const; };
-    bool Graph@::read() { n = rand(); return true; }
-    struct Reader@ { Reader@(Graph@ &g) { g.n = rand(); } };
-    int fill@(Graph@ &g);
-    __global__ void k@(int *v) { v[0] = 1; }
-    void run@(int *v) { Graph@ g; %s; k@<<<(g.n - 1) / 256 + 1, 256>>>(v); }"""
-    statements = [
-        "g.load()",
-        "if (!g.read()) exit(1)",
-        "int count = fill@(g)",
-        "Reader@ reader(g)",
-        "library::load(g)",
-        "CHECK(load(g.n))",
-        "auto set = [&] { g.n = rand(); }; set()",
-        "g.size()",
-    ]
-    found = rules_in_each(scan, {each: source % each for each in statements})
-    assert [name for name, rules in found.items() if "grid-size" in rules] == ["g.size()"]

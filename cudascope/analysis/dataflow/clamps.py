@@ -3,19 +3,24 @@
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow.paths import Path, conjuncts
-from cudascope.analysis.dataflow.values import Value
+from cudascope.analysis.dataflow.values import NO_TERMS, Value, unknown
 
 
 def clamped(value: Value, path: Path, since: Path | None = None) -> Value:
     """A joined value with the upper bound that the tests between two paths give it."""
     term = value.term
-    if term is None or term.op != "join":
+    is_literal = value.terms is NO_TERMS and bool(value.literals)
+    if path is since or not (is_literal or (term and term.op == "join")):
         return value
     certain = (guard for guard in path.guards(since) if guard.is_certain)
     for test, outcome in (fact for g in certain for fact in conjuncts(g.test, g.outcome)):
         if test.term and test.term.op == "<":
             lesser, greater = test.term.operands if outcome else test.term.operands[::-1]
             high = greater.high - outcome
-            if lesser.term is term and value.low <= high < value.high:
+            if is_literal and lesser is value and greater.terms and since:
+                # As in `if (n > limit) n = limit`: the number stays only if the limit allows it.
+                allowed = unknown(value.type, greater.flags)
+                return replace(allowed, low=value.low, high=value.high, literals=value.literals)
+            if term and lesser.term is term and value.low <= high < value.high:
                 value = replace(value, high=high)
     return value

@@ -34,6 +34,7 @@ from cudascope.analysis.dataflow.values import (
     unknown,
 )
 from cudascope.model import ir
+from cudascope.program.body import is_fatal
 
 _Group = tuple[int, list[ir.Node]]
 
@@ -89,6 +90,8 @@ def _statement(m: Machine, node: ir.Node) -> Value:
     outer, m.statement = m.statement, node
     value = m.evaluate(node)
     m.statement = outer
+    if m.is_host and is_fatal(node):
+        m.path = m.path.ended(m.site(node))
     if type(node) is ir.Name and type(value.content) is tuple and m.scope.outer is None:
         # A macro that isn't defined here stands as a statement.
         m.events.append(Sync(m.site(node), m.path, "unseen"))

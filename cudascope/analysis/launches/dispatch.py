@@ -6,6 +6,7 @@ from cudascope.analysis.semantics.calls import CallIn, calls_from
 from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
+from cudascope.program.body import is_fatal
 
 #: What a test decides: which kernels run, whether the program goes on, or only a value.
 KERNELS, REFUSAL, VALUE = "kernels", "refusal", "value"
@@ -13,7 +14,6 @@ KERNELS, REFUSAL, VALUE = "kernels", "refusal", "value"
 UNSEEN = "unseen"
 
 _LOGIC = ("&&", "||", "!", "==", "!=")
-_EXITS = frozenset({"exit", "_exit", "abort", "quick_exit", "terminate"})
 
 
 def picked_by(context: Context, test: ExprInFrame) -> str:
@@ -37,9 +37,7 @@ def _decides(context: Context, place: ExprInFrame) -> str:
 
 
 def _leaves(node: ir.Node) -> bool:
-    if isinstance(node, ir.Call):
-        return node.name in _EXITS
-    return isinstance(node, ir.Jump) or (isinstance(node, ir.Unary) and node.op == "throw")
+    return isinstance(node, ir.Jump) or is_fatal(node)
 
 
 def _runs_kernels(context: Context, branch: ir.Node, inside: list[ir.Node], frame: Frame) -> bool:

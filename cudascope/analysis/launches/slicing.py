@@ -7,8 +7,8 @@ from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.jitify import JITIFY
 from cudascope.incremental.query import query, table_query
 from cudascope.model import ir, limits
-from cudascope.model.index import FUNCTION, MACRO
-from cudascope.program.body import root_name
+from cudascope.model.index import FUNCTION, MACRO, VARIABLE
+from cudascope.program.body import is_fatal, root_name
 from cudascope.program.files import HOST, Symbol
 
 #: A statement with one of these numbers may use the warp's width, whatever it goes on to.
@@ -42,11 +42,8 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
                     other.add("<<<")
     needed: set[str] = set()
     # A store through a reference or a pointer sets what that was bound to.
-    aliases = [
-        (n.name, root.id)
-        for n, _ in statements
-        if isinstance(n, ir.Decl) and (root := _bound_to(n))
-    ]
+    aliases = [pair for node, _ in statements if (pair := _alias_in(node))]
+    members = context.program.names.view(function)
     settable = {n.name for n, _ in statements if isinstance(n, ir.Decl) and _is_settable(n)}
     kept: set[ir.Node] = set()
     # In a loop a later statement can feed an earlier one, hence the second pass.
@@ -54,6 +51,9 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
         if node in kept or not (_is_goal(words[node], goals) or _sets(node, needed, settable)):
             continue
         needed |= words[node]
+        if any(each.kind is VARIABLE for w in words[node] for each in members.get(w, ())[:1]):
+            # Another method may set that member.
+            needed.update(n for n, found in members.items() if found[0].kind is not VARIABLE)
         if isinstance(node, ir.Decl) and type(node.value) is ir.Lambda:
             needed.add(node.name)
         needed.update([alias for alias, target in aliases if target in needed])
@@ -62,7 +62,9 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
             needed.update(n.id for n in ir.walk(*heads) if type(n) is ir.Name)
         kept.update((node, *around))
     # A jump decides what runs, but gives no reason to run the branch that it is in.
-    jumps: set[ir.Node] = {node for node, _ in statements if isinstance(node, ir.Jump | ir.Case)}
+    jumps: set[ir.Node] = {
+        n for n, _ in statements if isinstance(n, ir.Jump | ir.Case) or is_fatal(n)
+    }
     jumps.update(a for node, around in statements if node in jumps for a in around if _is_static(a))
     # A test of the sizes themselves may keep some of them from the launch.
     for node, around in statements:
@@ -110,13 +112,16 @@ def _words(context: KernelContext, function: Symbol, node: ir.Node) -> set[str]:
     return found
 
 
-def _bound_to(local: ir.Decl) -> ir.Name | None:
-    is_alias = "&" in local.type.words or getattr(local.value, "op", "") == "&"
-    return (
-        root_name(local.value)
-        if local.value and is_alias and "const" not in local.type.words
-        else None
-    )
+def _alias_in(node: ir.Node) -> tuple[str, str] | None:
+    """A reference or a pointer that a statement binds, and the variable that it is bound to."""
+    if type(node) is ir.Decl and node.value and "const" not in node.type.words:
+        name, value, is_reference = node.name, node.value, "&" in node.type.words
+    elif type(node) is ir.Assign and type(node.target) is ir.Name:
+        name, value, is_reference = node.target.id, node.value, False
+    else:
+        return None
+    root = root_name(value) if is_reference or getattr(value, "op", "") == "&" else None
+    return (name, root.id) if root else None
 
 
 def _is_goal(words: set[str], goals: Container[str]) -> bool:

@@ -184,6 +184,13 @@ class Statements(Expressions):
         rest = alternative.named_children[-1:] if alternative else []
         return ir.If(at, end, test, then, self.lower(rest[0]) if rest else None, keyword)
 
+    def handler(self, node: Syntax) -> ir.Node:
+        """A `catch` is a branch whose test isn't known."""
+        at, end = self.span(node)
+        return ir.If(
+            at, end, ir.Items(at, at + len("catch"), ()), ir.Block(at, end, self.each(node))
+        )
+
     def loop(self, node: Syntax) -> ir.Node:
         start, test, step = (self.optional(node, f) for f in ("initializer", "condition", "update"))
         keyword = node.type.partition("_")[0]
@@ -317,6 +324,7 @@ register(
         Statements.alias: "alias_declaration namespace_alias_definition",
         Statements.using: "using_declaration",
         Statements.branch: "if_statement switch_statement",
+        Statements.handler: "catch_clause",
         Statements.loop: "for_statement while_statement do_statement",
         Statements.range_loop: "for_range_loop",
         Statements.jump: "return_statement break_statement continue_statement goto_statement",
