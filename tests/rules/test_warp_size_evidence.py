@@ -48,6 +48,53 @@ __global__ void k(float *s, int n) {
   if (threadIdx.x < 64) FOLD(s, 64);
   if (threadIdx.x < 32) FINISH(s); // warp-size-fixed
 }""",
+    "a tree whose steps are calls": """
+__global__ void k(float *s, int i) {
+  FOLD(s, threadIdx.x, 32); // warp-size-fixed
+  FOLD(s, threadIdx.x, 16); FOLD(s, threadIdx.x, 8); FOLD(s, threadIdx.x, 4);
+  add(i + 32); // warp-size-fixed
+  add(i + 16); add(i + 8); add(i + 4);
+}""",
+    "calls with barriers between them, or with sizes": """
+__global__ void k(float *s) {
+  FOLD(s, threadIdx.x, 32); __syncthreads();
+  FOLD(s, threadIdx.x, 16); __syncthreads();
+  FOLD(s, threadIdx.x, 8); __syncthreads();
+  FOLD(s, threadIdx.x, 4);
+  TRY(s, 32); TRY(s, 16); TRY(s, 8); TRY(s, 4);
+}""",
+    "an assertion of the most that a warp takes": f"""
+template <int PEERS, int DEPTH> __global__ void k(float *v) {{
+  static_assert(PEERS <= 32); // warp-size-fixed
+  static_assert(DEPTH != 32);
+  v[0] = {SHUFFLE};
+}}""",
+    "a product in a block's offset": f"""
+__global__ void k(float *v, int part) {{
+  const int first = blockIdx.x * 512 + part * 32;
+  v[first] = {SHUFFLE};
+}}""",
+    "a block of 32 threads that is one warp": """
+__global__ void sum(float *v) {
+  for (int d = warpSize / 2; d; d /= 2) v[0] += __shfl_xor_sync(~0ull, v[0], d);
+}
+__global__ void vote(int *v) { v[0] = __any_sync(~0ull, v[1]); }
+void run(float *v, int *w, int n) {
+  sum<<<n, 32>>>(v); // warp-size-fixed
+  vote<<<n, 32>>>(w);
+  vote<<<1, 32>>>(w); // warp-size-fixed
+}""",
+    "a block with a minimum of one warp": """
+__global__ void k(float *v) { v[threadIdx.x] = 0; }
+void run(float *v, int n) {
+  const int block_x = max(32, n); // warp-size-fixed
+  const int rows = max(32, n);
+  k<<<rows, dim3(fit(block_x))>>>(v);
+}""",
+    "a width that nothing uses yet": """
+#define WARP_SIZE 32 // warp-size-fixed
+#define TILE 32
+__global__ void k(float *v) { v[0] = 0; }""",
     "the stages of a sorting network": f"""
 __global__ void k(float *v) {{
   const int t = threadIdx.x;

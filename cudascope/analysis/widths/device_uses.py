@@ -44,8 +44,7 @@ from cudascope.model.fix import is_compat_header
 from cudascope.program.files import Symbol
 
 _HANDED_ON = frozenset({"shuffle", "exchange", *lane_masks.KINDS})
-SPLITS = ("a lane index", "a warp index")
-_TREE = "the last steps of a reduction"
+TREE = "the last steps of a reduction"
 
 
 class DeviceUses:
@@ -131,7 +130,7 @@ class DeviceUses:
             is_plain = not index.flags & (INPUT | COUNTER | PARAMETER) and _counts_threads(index)
             is_split = is_plain and self._is_lane(lane)
         width = operation.left if index is operation.right else operation.right
-        role = SPLITS[part != "%"]
+        role = "a lane index" if part == "%" else "a warp index"
         # Splitting a warp's own number again groups warps, and says nothing of their lanes.
         makes = None if roles(index) == {WARP} else own[0]
         literals = width_literals(width)
@@ -226,11 +225,11 @@ class DeviceUses:
             offsets = {abs(index.offset) for _, index in steps}
             # With a 3 or a 24 it is an unrolled loop or a stencil, and no tree.
             if offsets >= {16, 8} and offsets & {32, 4} and offsets.isdisjoint((3, 12, 24, 48)):
-                yield from (Use(at, _TREE, thirty_twos(i)) for at, i in steps if abs(i.offset) > 15)
+                yield from (Use(at, TREE, thirty_twos(i)) for at, i in steps if abs(i.offset) > 15)
             spans = (c for loop in phase.loops for c in loop.counters if c.op in ("/", ">>"))
             for span in (each for each in spans if each.start.constant in (16, 32)):
                 moved = (at for at, index in steps if span.value.term in (index.terms or ()))
-                yield from (Use(at, _TREE, thirty_twos(span.start)) for at in moved)
+                yield from (Use(at, TREE, thirty_twos(span.start)) for at in moved)
         for guard in {sync.path.guard: None for sync in self._run.all(Sync)}:
             if guard is None or not isinstance(guard.statement.node, ir.If):
                 continue
@@ -238,7 +237,7 @@ class DeviceUses:
             for op, *sides, _ in comparisons(Path().under(guard)):
                 is_span = any(s.term and (s.term.op == "loop" or s.flags == SHAPE) for s in sides)
                 if op == "<" and is_span and any(side.constant == 32 for side in sides):
-                    yield Use(guard.site, _TREE, thirty_twos(guard.test))
+                    yield Use(guard.site, TREE, thirty_twos(guard.test))
 
 
 def _counts_threads(index: Value) -> bool:

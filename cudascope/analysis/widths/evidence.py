@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.warp_names import is_about_warps, is_matrix_code
-from cudascope.analysis.widths.forms import divisor_of, is_assertion
+from cudascope.analysis.widths.forms import by_number, is_assertion
 from cudascope.analysis.widths.quantities import Quantity, name_of, of_name
 from cudascope.analysis.widths.roles import Part, Role, Roles
 from cudascope.analysis.widths.surroundings import Setting, is_commented, setting_of
@@ -39,20 +39,20 @@ class Sign(Enum):
     REMARK = auto()
     #: `row * 32 + lane`
     BESIDE_LANE = auto()
-    #: `rows * 32 / threads`
-    AMONG_BLOCKS = auto()
     #: `4 * 32`
     PLAIN_FACTOR = auto()
-    #: `blockIdx.x * 32`
+    #: `blockIdx.x * 32`, or any product in a sum with a block's position.
     BLOCK_FACTOR = auto()
     #: `warp_size * 32`, and `if (warp_size == 32)`, which is right for any width.
     BESIDE_WIDTH = auto()
+    #: `assert(peers <= 32)`
+    ASSERTED_MOST = auto()
+    #: `<<<1, 32>>>`
+    ONE_BLOCK = auto()
     IN_INDEX = auto()
     #: It is written in a launch, where its value has been judged.
     IN_LAUNCH = auto()
     OF_BITS = auto()
-    #: It is the value of a tile's side, a stride or the like.
-    OF_DATA = auto()
     #: Another 32 in the definition is the bits of a word.
     AMONG_WORDS = auto()
     #: The definition multiplies or quantises matrices, whose tiles often have a side of 32.
@@ -74,7 +74,7 @@ _SETTINGS = {
 _ROLES = {
     Role.LAST_STEP: _Fit(8),
     Role.ROUNDING: _Fit(4, _THREAD | _THREADS, _THREADS | _WARPS),
-    Role.PRODUCT: _Fit(3, _WARPS, _THREADS),
+    Role.PRODUCT: _Fit(4, _WARPS, _THREADS),
     Role.SHARE: _Fit(3, _LANE | _THREADS, _LANE | _THREADS | Quantity.PORTION),
     Role.REMAINDER: _Fit(2, _THREAD | _THREADS | _LANE, _LANE),
     Role.LOOP: _Fit(2, _LANE),
@@ -101,15 +101,15 @@ _FITS = {
 _SIGNS = {
     Sign.REMARK: 5,
     Sign.BESIDE_LANE: 4,
-    Sign.AMONG_BLOCKS: 4,
-    Sign.PLAIN_FACTOR: -1,
-    Sign.BLOCK_FACTOR: -3,
+    Sign.ASSERTED_MOST: 3,
+    Sign.ONE_BLOCK: 1,
+    Sign.PLAIN_FACTOR: -2,
+    Sign.BLOCK_FACTOR: -5,
     Sign.IN_INDEX: -3,
     Sign.AMONG_WORDS: -3,
     Sign.AMONG_TILES: -3,
     Sign.IN_LAUNCH: -3,
     Sign.OF_BITS: -4,
-    Sign.OF_DATA: -5,
     Sign.BESIDE_WIDTH: -14,
     Sign.SQUARE_TILES: -14,
 }
@@ -158,20 +158,19 @@ class Evidence:
         elif isinstance(part.outer, ir.Index) and part.role is not Role.REMAINDER:
             yield Sign.IN_INDEX
         if part.role is Role.PRODUCT:
-            if _THREADS & self._quantity(divisor_of(part.whole)):
-                yield Sign.AMONG_BLOCKS
             if isinstance(part.other, ir.Number):
                 yield Sign.PLAIN_FACTOR
-            if Quantity.BLOCK in operand:
+            if Quantity.BLOCK in operand | self._quantity(part.whole):
                 yield Sign.BLOCK_FACTOR
         if Quantity.WIDTH in operand and not part.is_asserted:
             yield Sign.BESIDE_WIDTH
         if Quantity.BITS in operand | result:
             yield Sign.OF_BITS
-        if part.role is Role.VALUE and result is Quantity.DATA:
-            yield Sign.OF_DATA
         if isinstance(part.outer, ir.Launch):
-            yield Sign.IN_LAUNCH
+            is_one_block = getattr(part.outer.config[0], "value", 0) == 1
+            yield Sign.ONE_BLOCK if is_one_block and part.role is Role.BLOCK else Sign.IN_LAUNCH
+        if part.is_asserted and by_number(part.whole) == ("<=", 32):
+            yield Sign.ASSERTED_MOST
         if self._has_square_tiles:
             yield Sign.SQUARE_TILES
 

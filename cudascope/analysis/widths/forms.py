@@ -82,6 +82,19 @@ def halves_to_32(loop: ir.Node | None) -> bool:
     return False
 
 
+def starts_tree(body: Body, call: ir.Node | None) -> bool:
+    """Whether the next calls repeat this one with 16, 8 and 4, so that no barrier parts them."""
+    if not isinstance(call, ir.Call):
+        return False
+    later = (e for e in body.all(ir.Call) if e.at >= call.end and e.name != "__syncwarp")
+    steps = zip(later, (16, 8, 4), strict=False)
+    return sum(each.name == call.name and _holds(each, span) for each, span in steps) == 3
+
+
+def _holds(node: ir.Node, value: int) -> bool:
+    return any(isinstance(each, ir.Number) and each.value == value for each in ir.walk(node))
+
+
 def after_block_width(body: Body, node: ir.Node) -> tuple[ir.Node, ...] | None:
     """The other extents, if a node is the first of a `dim3` or the threads of a launch."""
     parent = body.parents.get(node)

@@ -21,8 +21,9 @@ from cudascope.program.word_index import BY_PLACE
 #: The kind of name that says that a constant with this value comes from the width.
 _PROMISES = {16: "half", 5: "shift", 31: "lane_mask", 32: "width"}
 _TELLING = ("lane", "warps", "block_size", "group", *_PROMISES.values())
-#: A 32 in a list of template arguments, as tests have thousands of, unless it sizes `warp_sums`.
-_LISTED = re.compile(r"[<,]\s*+32\s*+(?=,|>(?!\W*+\w*[wW]arp))")
+#: A 32 in a list of template arguments, as tests have thousands of, unless it sizes `warp_sums`
+#: or a launch of one block.
+_LISTED = re.compile(r"[<,](?<!<<<1,)\s*+32\s*+(?=,|>(?!\W*+\w*[wW]arp))")
 _NUMBER = re.compile(r"\b(?:3[12]|0x1[fF]|0x20)[uUL]*\b|[<>]{2}=?\s*+5[uU]?\b")
 
 
@@ -41,7 +42,9 @@ def candidates(context: Context) -> list[Symbol]:
     found.update(s for word in promising for s in program.named(word) if is_value(s))
     wanted = (s for s in found if s.kind in (FUNCTION, MACRO, TYPE) or is_value(s))
     return [
-        s for s in sorted(wanted, key=BY_PLACE) if context.is_analysed(s) and _is_used(context, s)
+        s
+        for s in sorted(wanted, key=BY_PLACE)
+        if context.is_analysed(s) and _is_gpu_code(context, s)
     ]
 
 
@@ -51,12 +54,10 @@ def _speaks_of_warps(context: Context, symbol: Symbol) -> bool:
     return setting_of(context, symbol) is not Setting.NONE or ('"' in text and is_about_warps(text))
 
 
-def _is_used(context: Context, symbol: Symbol) -> bool:
+def _is_gpu_code(context: Context, symbol: Symbol) -> bool:
     """Whether it is GPU code, or a value that such code uses."""
-    if symbol.kind in (FUNCTION, TYPE):
-        return context.is_gpu_code(symbol)
-    users = (user for user in context.symbols([symbol.name]) if user is not symbol)
-    return any(context.is_gpu_code(user) for user in users)
+    users = () if symbol.kind in (FUNCTION, TYPE) else context.symbols([symbol.name])
+    return context.is_gpu_code(symbol) or any(map(context.is_gpu_code, users))
 
 
 def likely_widths(context: Context, symbol: Symbol) -> Iterator[tuple[Site, bool]]:

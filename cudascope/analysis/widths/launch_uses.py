@@ -13,6 +13,7 @@ from cudascope.analysis.widths.use import Use, width_literals
 _WARPS = "the warps in a block"
 _GRID = "a grid with a warp for each item"
 _SLOTS = "shared memory with a slot per warp"
+_OVER_ALL_LANES = frozenset({"matrix", "reduce", "collective"})
 #: The most values, or bytes of a value, that a warp's slot is taken to hold.
 _MOST_PER_SLOT = 8
 
@@ -22,7 +23,7 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
     by_hardware = frozenset(s for e in run.all(Operation) if e.op == "/" for s in e.right.sources)
     for launch, host in run.launches:
         x, y, _ = launch.block
-        is_row = x.constant == 32 and (y.high > 1 or not device.has_lanes)
+        is_row = x.constant == 32 and (y.high > 1 or _is_one_warp(run, device))
         if device.has_warps and is_row and not device.has_tiled_block:
             # Each row of the block is taken for a warp, by shuffles that span the hardware's.
             is_taken = spans and y.high > 1 and not device.has_lanes
@@ -45,6 +46,14 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
             if role and not (operation.op == "/" and width.literals & tiles):
                 against = by_hardware if role == _GRID and operation.op in ("*", "<<") else NONE
                 yield Use(operation.site, role, width_literals(width), None, against)
+
+
+def _is_one_warp(run: Evaluation, device: DeviceUses) -> bool:
+    """Whether a kernel needs its block to be a warp. A broadcast or a vote suits any block."""
+    sources = [each.source for each in run.all(Collective)]
+    has_tree = any(each.kind == "exchange" and each.lanes >= 32 for each in sources)
+    is_whole = has_tree or any(each.kind in _OVER_ALL_LANES for each in sources)
+    return not device.has_lanes and (is_whole or bool(run.widths) or not sources)
 
 
 def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -> str:

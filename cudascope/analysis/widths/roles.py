@@ -33,7 +33,8 @@ class Role(Enum):
     SHARE = auto()
     #: `x < 32`, `min(x, 32)`
     LIMIT = auto()
-    #: Where the steps of a tree end: `i < 32` after `i < 64`, or a loop that halves down to 32.
+    #: Where a tree's steps enter one warp: `i < 32` after `i < 64`, a loop that halves down to 32,
+    #: or the first of the calls that go on with 16, 8 and 4.
     LAST_STEP = auto()
     #: The bound or the step of a loop.
     LOOP = auto()
@@ -91,7 +92,9 @@ class Roles:
             # `1 << 5` is a way to write 32.
             value = 32
         part = Part(role, value, other, self._holder(outer, whole), outer, whole)
-        if role in (Role.LIMIT, Role.OFFSET) and forms.counts_turns(body, outer, whole):
+        if value == 32 and self._is_step(role, outer) and forms.starts_tree(body, outer):
+            role = Role.LAST_STEP
+        elif role in (Role.LIMIT, Role.OFFSET) and forms.counts_turns(body, outer, whole):
             role = Role.LAST_STEP if forms.halves_to_32(outer) else Role.LOOP
         elif role is Role.SERIES and part.is_asserted:
             role = Role.LIMIT
@@ -167,6 +170,11 @@ class Roles:
         # `32 * 32` is a square.
         is_product = op == "*" and value != 31 and getattr(other, "value", 0) != 32
         return Role.PRODUCT if is_product else Role.OTHER
+
+    def _is_step(self, role: Role, call: ir.Node | None) -> bool:
+        """As in `add(i + 32)` and `add(tid, 32)`."""
+        given = call.args if isinstance(call, ir.Call) and role is Role.OTHER else ()
+        return role is Role.OFFSET or any(Quantity.THREAD in self.quantity(e) for e in given)
 
     @cached_property
     def _bit_numbers(self) -> set[str]:

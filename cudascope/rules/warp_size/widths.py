@@ -10,7 +10,7 @@ from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.unused_code import UnusedCode
 from cudascope.analysis.widths import hints
 from cudascope.analysis.widths.conflicts import Conflicts
-from cudascope.analysis.widths.device_uses import SPLITS, DeviceUses
+from cudascope.analysis.widths.device_uses import TREE, DeviceUses
 from cudascope.analysis.widths.launch_uses import launch_uses
 from cudascope.analysis.widths.layouts import layout_uses
 from cudascope.analysis.widths.partial_warps import partial_warp_uses
@@ -153,8 +153,7 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
     for site, uses in found.items():
         _, name = named(context, site)
         is_other = name and site not in sure and hints.is_another_constant(name, has_width)
-        is_plain = all(use.is_weak or use.role in SPLITS for use in uses)
-        if is_plain and not any(map(conflicts.of, uses)):
+        if not any(use.role == TREE or conflicts.of(use) for use in uses):
             is_other = is_other or context.analysis(hints.Series).has(site)
         if not is_other:
             yield _hazard(context, run, site, uses, conflicts)
