@@ -70,7 +70,7 @@ def doubt_guarded(context: Context, findings: Iterable[Finding]) -> list[Finding
             if not _is_taken(context, file, at, mask, dict.fromkeys(guards)):
                 return doubted(finding, f"HIP compiles it only once `{guards[0]}` is defined.")
         elif mask and _ARCH in finding.condition and _is_fallback(context, file, at, mask):
-            return doubted(finding, "Only GPUs before Volta compile this code.")
+            return doubted(finding, "No GPU from Volta on compiles this code.")
         return finding
 
     return list(map(judged, findings))

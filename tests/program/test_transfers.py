@@ -191,3 +191,10 @@ def test_buffers_that_a_helper_cuts_from_one_pool_are_apart(scan):
       k<<<1, 1>>>(s.b);
     }"""
     assert [kernel.transfer for kernel in scan(code).kernels] == ["none"]
+
+
+@pytest.mark.parametrize(("name", "copies"), [("dev_table", 1), ("dev_table_host", 0)])
+def test_a_name_with_host_in_it_is_not_taken_for_the_devices(scan, name, copies):
+    code = f"void f(float *to) {{ cudaMemcpy(to, {name}, 400, cudaMemcpyDefault); }}"
+    result = scan(f"{PRELUDE}float *{name};\n{code}\nint main() {{ f(0); }}")
+    assert [each.rule for each in result.findings].count("staged-copy") == copies

@@ -92,6 +92,29 @@ def test_only_a_recent_capability_picks_a_wrong_path(scan, bound, effect):
     assert only(result, "capability-test").effects["hip"] == effect
 
 
+NEIGHBOURS = """
+void listed(cudaDeviceProp p) {
+  int facts[2] = {p.major, p.multiProcessorCount};
+  if (facts[0] >= 8) puts("new"); // capability-test
+  if (facts[1] >= 80) puts("large");
+}
+void stored(cudaDeviceProp p) {
+  int facts[2];
+  facts[0] = p.major;
+  facts[1] = p.multiProcessorCount;
+  if (facts[0] >= 8) puts("new"); // capability-test
+  if (facts[1] >= 80) puts("large");
+}
+void derived(cudaDeviceProp p) {
+  auto driver = driver_version(p);
+  if (driver.major >= 8) puts("recent");
+}"""
+
+
+def test_what_lies_beside_a_capability_is_none(scan):
+    assert reported(scan(NEIGHBOURS), "arch-guard") == wanted(NEIGHBOURS)
+
+
 def test_a_capability_returns_from_a_helper_only_to_the_call_that_passed_it(scan):
     result = scan("""int same(int n) { return n; }
     void log(const cudaDeviceProp &p) { if (same(p.major) < 8) puts("old"); }

@@ -48,8 +48,15 @@ def _is_properties(context: KernelContext, node: ir.Node, frame: Frame) -> bool:
         return True
     # A container of them, or the result of a framework's getter.
     for value, scope in context.all_origins.trail(node, frame):
-        names = [each for each in ir.walk(value) if isinstance(each, ir.Name)]
-        written = ir.walk(*names, *(local for name in names for local in scope.body.binding(name)))
+        names = [each for each in ir.walk(_head(value)) if isinstance(each, ir.Name)]
+        written = ir.walk(*names, *(_head(e) for name in names for e in scope.body.binding(name)))
         if any(isinstance(each, ir.Name) and each.id in _PROPERTIES for each in written):
             return True
     return False
+
+
+def _head(node: ir.Node) -> ir.Node:
+    """What says a value's type. A function that is given the properties returns something else."""
+    if isinstance(node, ir.Decl):
+        return _head(node.value) if node.value and node.type.name.id == "auto" else node.type
+    return node.callee if isinstance(node, ir.Call) else node

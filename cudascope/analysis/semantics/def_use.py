@@ -6,7 +6,7 @@ from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver, 
 from cudascope.analysis.semantics.stores import fields_of
 from cudascope.model import ir, limits
 from cudascope.model.index import Kind
-from cudascope.program.body import without_address
+from cudascope.program.body import Local, without_address
 from cudascope.program.files import Symbol
 from cudascope.program.walks import alternatives, closure
 
@@ -79,7 +79,12 @@ def _listed(
     """Where an item of a list goes: to a constructor, to a field, or along with the list."""
     made, names = frame.body.type_made(items), resolver.program.names
     kinds = resolver.classes(made.name, frame) if made else ()
-    yield from () if kinds else (ExprInFrame(items, frame),)
+    array = frame.body.parents.get(items)
+    if not kinds and isinstance(array, ir.Decl) and len(array.dims) == 1:
+        uses = (ExprInFrame(use, frame) for use in frame.body.uses(array))
+        yield from (use for use in uses if _subscript(*use) in (position, None))
+    elif not kinds:
+        yield ExprInFrame(items, frame)
     for kind in kinds:
         makers = [each for each in names.members(kind, kind.name) if each.kind is Kind.FUNCTION]
         for inner in map(resolver.frame, resolver.fitting(makers, len(items.items))):
@@ -91,6 +96,26 @@ def _listed(
 
 def reads_of(resolver: Resolver, target: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:
     """The uses of a variable or a field that has just been set, and of what it refers to."""
+    reads = _reads_of_whole(resolver, target, frame)
+    if isinstance(target, ir.Index) and (position := _subscript(target.base, frame)) is not None:
+        # Another function may hold a pointer into the array, so its subscripts say nothing.
+        own = [use for local in _locals(target.base, frame) for use in frame.body.uses(local)]
+        return (r for r in reads if r.node not in own or _subscript(*r) in (position, None))
+    return reads
+
+
+def _locals(node: ir.Node, frame: Frame) -> Sequence[Local]:
+    return frame.body.binding(node) if isinstance(node, ir.Name) else ()
+
+
+def _subscript(array: ir.Node, frame: Frame) -> float | None:
+    """The literal that picks an element right at this use of an array."""
+    parent = frame.body.parents.get(array)
+    index = parent.index if isinstance(parent, ir.Index) and parent.base is array else None
+    return index.value if isinstance(index, ir.Number) else None
+
+
+def _reads_of_whole(resolver: Resolver, target: ir.Node, frame: Frame) -> Iterator[ExprInFrame]:
     start = ExprInFrame(target, frame)
     for node, scope in closure(frame.symbol, [start], lambda e: _referents(resolver, *e)):
         if isinstance(node, ir.Member):

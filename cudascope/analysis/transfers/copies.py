@@ -236,7 +236,9 @@ class Copies:
             path.overlaps(p) for arg in passed for p in self._buffers.paths(*arg) for path in paths
         ):
             return True
-        return any(str(path).rpartition(".")[2].startswith(("d_", "dev")) for path in paths)
+        # A name such as `dev_table_host` is the host's copy.
+        names = (str(path).rpartition(".")[2] for path in paths)
+        return any(name.startswith(("d_", "dev")) and "host" not in name.lower() for name in names)
 
     def memory_of(self, paths: list[AccessPath], frame: Frame) -> str:
         """`device`, `managed` or `pinned` if this function or a caller in view allocates it so."""
