@@ -67,3 +67,10 @@ def test_one_includers_macro_does_not_switch_code_off(scan, name):
 def test_the_switch_for_cuda_itself_is_no_option(scan, switch, option):
     (kernel,) = scan(f"#ifdef {switch}\n__global__ void k() {{}}\n#endif\n").kernels
     assert kernel.option == option
+
+
+@pytest.mark.parametrize(("value", "option"), [('"generic/fill.cu"', ""), ("0", "GENERIC_FILE")])
+def test_a_macro_by_which_a_file_includes_itself_is_no_option(scan, value, option):
+    text = f"#ifndef GENERIC_FILE\n#define GENERIC_FILE {value}\n#else\n__global__ void k() {{}}\n"
+    (kernel,) = scan({"generic/fill.cu": text + "#endif\n"}).kernels
+    assert kernel.option == option

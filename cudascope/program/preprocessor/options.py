@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cudascope.frontend.cpp.conditions import macro_names
 from cudascope.model.grammars import grammar
+from cudascope.model.index import MACRO
 from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.builds.switches import CUDA as CUDA_NAME
 from cudascope.program.builds.switches import platforms_named
@@ -78,6 +79,7 @@ class Options:
         path = list(tests_before(file, index))
         tests = [file.untracked_unit.branches[at].test for at, _ in path]
         names = [name for test in tests for name in macro_names(test) if self._is_option(name)]
+        names = [name for name in names if not _names_own_file(name, file)]
 
         def closed(name: str) -> list[bool]:
             """Which of the tests still go the wrong way, from the outermost, once it is set."""
@@ -112,6 +114,13 @@ def tests_before(file: File, index: int) -> Iterator[tuple[int, bool]]:
             path.append((earlier, False))
         index = branches[index].parent
     return reversed(path[:32])
+
+
+def _names_own_file(name: str, file: File) -> bool:
+    """A file that is compiled once for each type sets such a macro, to have itself included."""
+    own = f'{posixpath.basename(file.path)}"'
+    macros = (d for d in file.untracked_unit.definitions if d.kind is MACRO and d.name == name)
+    return any(macro.text.rstrip().endswith((f"/{own}", f'"{own}')) for macro in macros)
 
 
 def _stem(file: File) -> str:
