@@ -67,3 +67,10 @@ def test_a_size_that_a_callee_may_set_is_not_taken_for_its_first_value(scan):
     ]
     found = rules_in_each(scan, {each: source % each for each in statements})
     assert [name for name, rules in found.items() if "grid-size" in rules] == ["g.size()"]
+
+
+def test_a_launch_in_a_class_template_is_sized_beside_a_member(scan):
+    result = scan("""__global__ void k(int *v) { v[0] = 1; }
+    template <class T> struct Op { int *v; void run() { k<<<1, 2048>>>(v); } };
+    void go() { Op<int>().run(); }""")
+    assert "block-size" in [each.rule for each in result.findings]

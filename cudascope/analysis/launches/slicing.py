@@ -53,7 +53,7 @@ def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node
         needed |= words[node]
         if any(each.kind is VARIABLE for w in words[node] for each in members.get(w, ())[:1]):
             # Another method may set that member.
-            needed.update(n for n, found in members.items() if found[0].kind is not VARIABLE)
+            needed.update(n for n in members for s in members[n][:1] if s.kind is not VARIABLE)
         if isinstance(node, ir.Decl) and type(node.value) is ir.Lambda:
             needed.add(node.name)
         needed.update([alias for alias, target in aliases if target in needed])
