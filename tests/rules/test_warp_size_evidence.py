@@ -69,6 +69,16 @@ template <int PEERS, int DEPTH> __global__ void k(float *v) {{
   static_assert(DEPTH != 32);
   v[0] = {SHUFFLE};
 }}""",
+    "assertions outside functions": """
+constexpr int kSide = 64;
+static_assert(kSide % 32 == 0, "it must be a multiple of the warp size"); // warp-size-fixed
+static_assert(kSide % 32 == 0, "it must fill whole words");
+template <int kThreads, int kBits> struct Traits {
+  static_assert(kThreads % 32 == 0); // warp-size-fixed
+  static_assert(kBits <= 32);
+  static constexpr int size = kThreads * kBits;
+};
+__global__ void k(int *v) { v[0] = Traits<128, 8>::size + kSide; }""",
     "a product in a block's offset": f"""
 __global__ void k(float *v, int part) {{
   const int first = blockIdx.x * 512 + part * 32;

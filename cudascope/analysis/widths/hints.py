@@ -13,7 +13,7 @@ from cudascope.analysis.widths.quantities import Quantity, of_name
 from cudascope.analysis.widths.roles import Role, Roles
 from cudascope.analysis.widths.surroundings import NUMBERS, Setting, setting_of
 from cudascope.model import ir
-from cudascope.model.index import FUNCTION, MACRO, TYPE
+from cudascope.model.index import FUNCTION, MACRO, OTHER, TYPE
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_PLACE
@@ -40,7 +40,7 @@ def candidates(context: Context) -> list[Symbol]:
             found.add(symbol)
     promising = (word for word in words if is_named(word, *_PROMISES.values()))
     found.update(s for word in promising for s in program.named(word) if is_value(s))
-    wanted = (s for s in found if s.kind in (FUNCTION, MACRO, TYPE) or is_value(s))
+    wanted = (s for s in found if s.kind in (FUNCTION, MACRO, TYPE, OTHER) or is_value(s))
     return [
         s
         for s in sorted(wanted, key=BY_PLACE)
@@ -56,7 +56,7 @@ def _speaks_of_warps(context: Context, symbol: Symbol) -> bool:
 
 def _is_gpu_code(context: Context, symbol: Symbol) -> bool:
     """Whether it is GPU code, or a value that such code uses."""
-    users = () if symbol.kind in (FUNCTION, TYPE) else context.symbols([symbol.name])
+    users = context.symbols([symbol.name]) if symbol.kind is MACRO or is_value(symbol) else ()
     return context.is_gpu_code(symbol) or any(map(context.is_gpu_code, users))
 
 

@@ -24,6 +24,8 @@ _CODE = re.compile(r"\S")
 _USING = re.compile(r"\s*+(?:using|namespace)\s++(\w++)\s*+=")
 _ALIAS_WORDS = frozenset({"typedef", "using", "namespace"})
 _SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b|template\s++[^\s<])")
+#: Templates have many a `static_assert`, so only one that may test a warp's width is kept.
+_WIDTH_ASSERTION = re.compile(r"\s*+static_assert\b(?=.*?\b3[12][uU]?\b)", re.DOTALL)
 _LAST_WORD = re.compile(r"([^\W\d](?<!\w.)\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
 #: The width of a bit field, or an attribute.
 _NOT_DECLARATOR = re.compile(r":(?<!::)\s*+\d++|_(?<!\w_)_\w++\s*+\(\s*+\)")
@@ -97,6 +99,8 @@ class Declarations:
     def _read_statement(self, start: int, end: int, closed: Scope | None) -> None:
         head = self.text[start : min(end, start + limits.INITIALIZER_CHARS)]
         if not head or head.isspace() or _SKIPPED.match(head):
+            if _WIDTH_ASSERTION.match(head):
+                self._leftover(start, end)
             return
         if alias := _USING.match(head):
             self._add(ALIAS, alias[1], start + alias.start(1), start, start + len(head))

@@ -37,6 +37,8 @@ def lower(definition: Definition) -> ir.Code:
         return _function(definition)
     if definition.kind in (Kind.ALIAS, Kind.CONSTANT, Kind.VARIABLE):
         return _declaration(definition)
+    if definition.text.startswith("static_assert"):
+        return ir.Code(Parse("void f(){", definition.text, ";}", definition.start).body())
     return _head(definition)
 
 
