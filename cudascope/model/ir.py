@@ -184,7 +184,7 @@ class Lambda(_Node, frozen=True, tag=14):
 
 
 class Asm(_Node, frozen=True, tag=15):
-    """Inline assembly. Operands that are plain names tell no rule anything, and are left out."""
+    """Inline assembly. It has the outputs that are plain names, and such inputs of a store."""
 
     template: str
     outputs: tuple[Node, ...] = ()

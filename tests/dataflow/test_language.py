@@ -156,3 +156,14 @@ def test_the_size_of_shared_memory_comes_from_its_whole_type(scan, before, decla
     result = scan(f"{before}\n__global__ void k(void **p) {{ __shared__ {declared}; *p = &s; }}")
     (found,) = (each for each in result.findings if each.rule == "shared-capacity")
     assert "40,960 bytes" in found.message
+
+
+def test_a_store_in_ptx_uses_its_value(scan):
+    result = scan("""__device__ void put(unsigned *to, unsigned bits) {
+      asm volatile("st.global.u32 [%0], %1;" :: "l"(to), "r"(bits));
+    }
+    __global__ void pack(unsigned *words, float *x) {
+      unsigned bits = __ballot_sync(~0u, x[threadIdx.x] > 0);
+      if (threadIdx.x % warpSize == 0) put(words + threadIdx.x / warpSize, bits);
+    }""")
+    assert "ballot-truncated" in [each.rule for each in result.findings]

@@ -221,7 +221,8 @@ def lane(m: Machine, site: Site, name: str) -> Value:
 
 def assembly(m: Machine, node: ir.Asm) -> Value:
     site = m.site(node)
-    made = lattice.depending_on([m.evaluate(each) for each in node.inputs])
+    inputs = tuple(m.evaluate(each) for each in node.inputs)
+    made = lattice.depending_on(inputs)
     result = unknown(UNTYPED, uniformity.returned(made.flags), made.sources)
     if found := warp_names.ptx_operation(node.template):
         result = collectives.report(m, site, *found, "ptx", None, result)
@@ -230,6 +231,9 @@ def assembly(m: Machine, node: ir.Asm) -> Value:
         result = threads.coordinate(m, "threadIdx", axis) if axis else lane(m, site, "%laneid")
     elif warp_names.is_matrix_instruction(node.template):
         collectives.report(m, site, "mma", "matrix", "matrix")
+    elif inputs:
+        # A store has no output, and yet it uses its operands.
+        m.events.append(ExternalCall(site, m.path, "asm", inputs, result))
     kind = "block" if _PTX_BARRIER.search(node.template) else "unseen"
     m.events.append(Sync(site, m.path, kind))
     for output in node.outputs:

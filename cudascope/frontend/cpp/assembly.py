@@ -14,14 +14,21 @@ _OUTSIDE_STRINGS = re.compile(f"{_STRING}|({ASM.pattern})", re.DOTALL)
 _NEXT_BRACKET = re.compile(rf'(?>[^"()]++|{_STRING}|\([^"()]*+\))*+([()])', re.DOTALL)
 _TEMPLATE = re.compile(f'(?>[^":]++|{_STRING})*+', re.DOTALL)
 _OUTPUT = re.compile(r'"[=+][^"]*+"\s*+\(\s*+(\w++)\s*+\)')
-_MAX_OUTPUTS = 4
+_INPUT = re.compile(r'"[a-z]"\s*+\(\s*+([A-Za-z_]\w*+)\s*+\)')
+_STORE = re.compile(r"(?<![\w.])(?:st|red)\.")
+_MAX_OPERANDS = 4
 
 
 def statement(text: str, start: int, end: int, base: int) -> ir.Asm:
     head = _TEMPLATE.match(text, start, end)
-    names = islice(_OUTPUT.finditer(text, start, end), _MAX_OUTPUTS)
-    outputs = tuple(ir.Name(m.start(1) + base, m.end(1) + base, m[1]) for m in names)
-    return ir.Asm(start + base, end + base, string_value(head[0] if head else ""), outputs)
+    template = string_value(head[0] if head else "")
+
+    def operands(pattern: re.Pattern[str]) -> tuple[ir.Node, ...]:
+        names = islice(pattern.finditer(text, start, end), _MAX_OPERANDS)
+        return tuple(ir.Name(m.start(1) + base, m.end(1) + base, m[1]) for m in names)
+
+    inputs = operands(_INPUT) if _STORE.search(template) else ()
+    return ir.Asm(start + base, end + base, template, operands(_OUTPUT), inputs)
 
 
 def statements(text: str, base: int) -> list[ir.Asm]:
