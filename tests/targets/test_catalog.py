@@ -87,7 +87,7 @@ def test_topics(name, topic):
         ("sycl", "cudaLaunchHostFunc", "unknown", "", "SYCLomatic d674326"),
         ("sycl", "cudaMallocAsync", "similar", "a DPC++ extension", "DPC++ 2026.2"),
         # Marked as migrated, but to a comment that there is no such function.
-        ("sycl", "clock64", "none", "", "SYCLomatic d674326"),
+        ("sycl", "clock64", "similar", "the extension sycl_ext_oneapi_clock", "DPC++"),
         ("metal", "cublasSgemm", "similar", "MPS matrix kernels", ""),
         ("metal", "cublasDgemm", "none", "", "Metal 4"),
         ("metal", "cublasDestroy", "similar", "MPS matrix kernels", ""),

@@ -90,5 +90,13 @@ def is_commented(symbol: Symbol, start: int, end: int) -> bool:
         return False
     first, last = file.line(start), file.line(end)
     file.note_read(file.line_starts[last] if last < len(file.line_starts) else WHOLE)
-    position = bisect_left(comments, first)
+    position = bisect_left(comments, first + _follows_on_line(symbol, first))
     return position < len(comments) and comments[position] <= last
+
+
+def _follows_on_line(symbol: Symbol, line: int) -> bool:
+    """Whether another function ends on a line before it. The line's comment is then that one's."""
+    file = symbol.file
+    position = symbol.id - file.numbered[0].id
+    before = file.numbered[position - 1] if position else None
+    return bool(before and before.kind is FUNCTION and file.line(before.definition.end - 1) == line)
