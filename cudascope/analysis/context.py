@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from cudascope.analysis.apis.uses import ApiUses
 from cudascope.analysis.builds import Builds
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.transfers.allocations import Memory
 from cudascope.analysis.transfers.copies import Copies
 from cudascope.analysis.transfers.copy_wrappers import copies_of

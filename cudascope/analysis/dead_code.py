@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cudascope.analysis.semantics.context import SemanticContext
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.index import CONSTANT, FUNCTION, MACRO
 from cudascope.program.body import Body

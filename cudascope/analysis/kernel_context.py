@@ -8,7 +8,7 @@ from cudascope.analysis.gpu.warps import Warps
 from cudascope.analysis.launches.index import Launches
 from cudascope.analysis.launches.template_arguments import passed_to
 from cudascope.analysis.semantics.context import SemanticContext
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.transfers.buffers import Buffers
 from cudascope.incremental.query import query, table_query
 from cudascope.model import ir

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from cudascope.analysis.apis.occurrences import offsets
 from cudascope.analysis.semantics.context import SemanticContext
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.provenance import names_behind
-from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import Symbol

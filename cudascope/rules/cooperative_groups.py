@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.provenance import names_behind
-from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.location import RelatedLocation

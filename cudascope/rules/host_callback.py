@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.calls import CallIn, calls_from, calls_in
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION

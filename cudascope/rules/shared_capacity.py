@@ -13,8 +13,8 @@ from cudascope.analysis.gpu import shared_needs
 from cudascope.analysis.gpu.shared_needs import Request
 from cudascope.analysis.gpu.shared_roles import WIDEST_ELEMENT
 from cudascope.analysis.launches.opt_ins import DEFAULT_BYTES, opt_ins_of
+from cudascope.analysis.semantics.frames import ExprInFrame
 from cudascope.analysis.semantics.provenance import definitions_behind, expanded
-from cudascope.analysis.semantics.resolver import ExprInFrame
 from cudascope.analysis.switches import Switches
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.location import RelatedLocation

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.body import root_name

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from cudascope.analysis.apis.spellings import CALLS_NOTHING, api_spellings, is_plain
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.semantics.resolver import Frame, is_value
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import is_value
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.model import ir, limits
 from cudascope.model.bitsets import ConfigSet

@@ -21,7 +21,12 @@ from cudascope.analysis.dataflow.values import (
     pointer_to,
     type_value,
 )
-from cudascope.analysis.semantics.types import FLOATS, INTEGERS, built_in_size, plain_spelling
+from cudascope.analysis.semantics.built_in_types import (
+    FLOATS,
+    INTEGERS,
+    built_in_size,
+    plain_spelling,
+)
 from cudascope.model import ir
 
 _COMMON = {each.name: each for each in (BOOL, INT, UNSIGNED, LONG, UNSIGNED_LONG)}

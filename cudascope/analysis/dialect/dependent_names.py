@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from cudascope.analysis.dialect import spellings
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.grammars import grammar

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import MACRO

@@ -2,8 +2,9 @@
 
 from cudascope.analysis.dialect.operands import canonical
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import BUILT_IN_INDICES, INTEGERS, TypeInfo, vector_of
+from cudascope.analysis.semantics.built_in_types import BUILT_IN_INDICES, INTEGERS, vector_of
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.frontend.cpp.dialect import BracedValue
 from cudascope.model import ir
 from cudascope.model.grammars import grammar

@@ -3,8 +3,9 @@
 from itertools import islice
 
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import TypeInfo, vector_of
+from cudascope.analysis.semantics.built_in_types import vector_of
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import KERNEL

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.operands import canonical
-from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo, vector_of
+from cudascope.analysis.semantics.built_in_types import FLOATS, INTEGERS, vector_of
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.model import ir
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics import def_use
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import without_address

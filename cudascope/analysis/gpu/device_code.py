@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import DEVICE, HOST, KERNEL, Symbol

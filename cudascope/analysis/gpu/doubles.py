@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 
 from cudascope.analysis.kernel_context import KernelContext
-from cudascope.analysis.semantics.types import TypeInfo, vector_of
+from cudascope.analysis.semantics.built_in_types import vector_of
+from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.incremental.query import query, table_query
 from cudascope.model import ir
 from cudascope.model.bitsets import ConfigSet

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.files import Symbol

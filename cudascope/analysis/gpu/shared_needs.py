@@ -9,7 +9,7 @@ from cudascope.analysis.dataflow.values import A_TYPE, Function, Value
 from cudascope.analysis.gpu.shared_arrays import shared_in, shared_words
 from cudascope.analysis.launches.opt_ins import asked, opt_ins_of
 from cudascope.analysis.launches.sizes import SizedLaunch, names, paired, sized_launches
-from cudascope.analysis.semantics.resolver import ExprInFrame
+from cudascope.analysis.semantics.frames import ExprInFrame
 from cudascope.incremental.query import query
 from cudascope.model.bitsets import ConfigSet
 from cudascope.program.kernels import KernelDefinition

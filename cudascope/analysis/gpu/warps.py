@@ -14,7 +14,7 @@ from cudascope.analysis.gpu.warp_names import (
     ptx_operation,
 )
 from cudascope.analysis.semantics.context import SemanticContext
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.shims import native_mask
 from cudascope.incremental.query import table_query
 from cudascope.model import ir

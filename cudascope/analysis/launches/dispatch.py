@@ -3,7 +3,7 @@
 from cudascope.analysis.context import Context
 from cudascope.analysis.semantics import def_use
 from cudascope.analysis.semantics.calls import CallIn, calls_from
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.program.body import is_fatal

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from cudascope.analysis.launches.resolve_kernel import FoundKernels, KernelFinder
 from cudascope.analysis.semantics.arguments import arguments_at
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.jitify import configuration, kernel_name
-from cudascope.analysis.semantics.resolver import CALL_OPERATOR, ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.resolver import CALL_OPERATOR, Resolver
 from cudascope.model import ir, limits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 from cudascope.program.body import Body
 from cudascope.program.files import Symbol

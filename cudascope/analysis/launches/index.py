@@ -13,8 +13,9 @@ from cudascope.analysis.launches.find import (
     places,
 )
 from cudascope.analysis.semantics.context import SemanticContext
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.jitify import JITIFY
-from cudascope.analysis.semantics.resolver import Frame, named_by
+from cudascope.analysis.semantics.resolver import named_by
 from cudascope.incremental.query import query, table_query
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.index import Kind

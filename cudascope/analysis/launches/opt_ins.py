@@ -14,8 +14,8 @@ from cudascope.analysis.dataflow.values import Function, Value
 from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.resolve_kernel import KernelFinder
 from cudascope.analysis.launches.sizes import events_by_route
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.provenance import names_behind
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
 from cudascope.incremental.query import query, table_query
 from cudascope.model import ir, limits
 from cudascope.model.bitsets import ConfigSet

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cudascope.analysis.launches.functors import launched_functors
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame, Part
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Part, Resolver
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.analysis.semantics.stores import written_anywhere, written_indirectly
 from cudascope.model import ir
 from cudascope.model.index import Kind

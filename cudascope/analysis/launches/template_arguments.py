@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from cudascope.analysis.launches.index import Launches
 from cudascope.analysis.semantics.context import SemanticContext
-from cudascope.analysis.semantics.resolver import ExprInFrame, Resolution, Resolver
+from cudascope.analysis.semantics.frames import ExprInFrame
+from cudascope.analysis.semantics.resolver import Resolution, Resolver
 from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.assessment import BlindSpot

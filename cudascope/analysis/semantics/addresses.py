@@ -1,6 +1,7 @@
 """Names an expression and its frame in plain data, which outlasts the IR that it points into."""
 
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 

@@ -1,7 +1,8 @@
 """Picks out the arguments of a known API, at the positions that grammars/cuda.toml gives."""
 
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Protocol, TypeAlias
 
-from cudascope.analysis.semantics.resolver import Frame, Resolver, is_value
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolver, is_value
 from cudascope.model import ir, limits
 from cudascope.model.arithmetic import Value, binary, unary
 from cudascope.model.index import Kind

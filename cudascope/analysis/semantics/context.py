@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, Self, TypeVar
 
 from cudascope.analysis.semantics.constants import Values
+from cudascope.analysis.semantics.frames import FramePool
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import FramePool, Resolver
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.analysis.semantics.types import Types
 from cudascope.incremental.memo import QueryMemo
 from cudascope.incremental.runner import Pool, Runner

@@ -2,7 +2,8 @@
 
 from collections.abc import Container, Iterator, Sequence
 
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver, is_value
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
+from cudascope.analysis.semantics.resolver import Resolver, is_value
 from cudascope.analysis.semantics.stores import fields_of
 from cudascope.model import ir, limits
 from cudascope.model.index import Kind

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.walks import closure

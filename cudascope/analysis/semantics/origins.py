@@ -3,14 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from cudascope.analysis.semantics import stores
-from cudascope.analysis.semantics.resolver import (
-    ExprInFrame,
-    Fields,
-    Frame,
-    Part,
-    Resolver,
-    is_value,
-)
+from cudascope.analysis.semantics.frames import ExprInFrame, Fields, Frame, Part
+from cudascope.analysis.semantics.resolver import Resolver, is_value
 from cudascope.model import ir, limits
 from cudascope.model.index import CONSTANT, VARIABLE
 from cudascope.program.body import returned_by

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation

@@ -1,54 +1,20 @@
-"""Follows a name back to what it stands for, across calls and macros.
-
-An expression means something only in a *frame*: the definition that it is in and, where known,
-the call that led there.
-"""
+"""Follows a name back to what it stands for, across calls and macros."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame, FramePool, Part, Site
 from cudascope.model import ir, limits
 from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, OTHER, PROTOTYPE, TYPE, VARIABLE
-from cudascope.program.body import Body, Local
+from cudascope.program.body import Local
 from cudascope.program.files import Symbol
 from cudascope.program.preprocessor.conditions import in_force_at
 from cudascope.program.program import Program
 from cudascope.program.walks import Budget, alternatives, closure
 
 CALL_OPERATOR = "operator()"
-Fields = tuple[str, ...]
-Site = ir.Call | ir.Launch | ir.Name
-
-
-@dataclass(frozen=True, eq=False, slots=True)
-class Frame:
-    body: Body
-    site: Site | None = None
-    caller: Frame | None = None
-    depth: int = 0
-
-    @property
-    def symbol(self) -> Symbol:
-        return self.body.symbol
-
-    def is_inside(self, symbol: Symbol) -> bool:
-        return self.symbol is symbol or bool(self.caller and self.caller.is_inside(symbol))
-
-
-class ExprInFrame(NamedTuple):
-    node: ir.Node
-    frame: Frame
-
-
-class Part(NamedTuple):
-    """What lies at `fields` within the value of an expression, or within a declared variable."""
-
-    node: ir.Node
-    frame: Frame
-    fields: Fields = ()
 
 
 class Resolution(NamedTuple):
@@ -57,14 +23,6 @@ class Resolution(NamedTuple):
     frame: Frame
     locals: tuple[Local, ...] = ()
     symbols: Sequence[Symbol] = ()
-
-
-class FramePool:
-    """Frames compare by identity, so all the resolvers of a scan draw theirs from one pool."""
-
-    def __init__(self) -> None:
-        self.roots: dict[Symbol, Frame] = {}
-        self.entered: dict[tuple[Symbol, Site, Frame], Frame] = {}
 
 
 class Resolver:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import Kind

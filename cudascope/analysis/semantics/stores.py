@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from cudascope.analysis.semantics.resolver import Fields, Frame, Part, Resolver
+from cudascope.analysis.semantics.frames import Fields, Frame, Part
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION, MACRO, VARIABLE
 from cudascope.program.body import Body, without_casts

@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Iterator
 
 from cudascope.analysis.semantics.constants import Values
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.index import ALIAS, TYPE

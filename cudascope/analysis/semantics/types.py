@@ -1,84 +1,39 @@
 """The types of names and expressions, through typedefs, macros, fields and template arguments."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
+from cudascope.analysis.semantics.built_in_types import (
+    BUILT_IN_INDICES,
+    FLOATS,
+    INTEGERS,
+    built_in_size,
+    literal_type,
+    plain_spelling,
+    vector_of,
+)
 from cudascope.analysis.semantics.constants import Possible, Values, merge
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.analysis.semantics.stores import fields_of
 from cudascope.analysis.semantics.traits import Traits
+from cudascope.analysis.semantics.type_info import (
+    TypeInfo,
+    deeper,
+    is_container,
+    needing,
+    promoted,
+    under,
+)
 from cudascope.model import ir
 from cudascope.model.arithmetic import Value, binary
-from cudascope.model.bitsets import ConfigSet
-from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.program.body import returned_by
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 from cudascope.program.walks import alternatives
 
-_DATA = grammar("types")
-INTEGERS: dict[str, int] = {
-    n: int(size) for size, names in _DATA["integers"].items() for n in names
-}
-FLOATS: dict[str, int] = {n: int(size) for size, names in _DATA["floats"].items() for n in names}
-_VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)([1-4])(?:_\d+a)?")
-_CONTAINERS = frozenset({"vector", "array", "host_vector", "valarray"})
 _POINTER_BYTES = 8
-
-
-class TypeInfo(NamedTuple):
-    """A type that something has in the configurations of `mask`.
-
-    `name` is a built-in type in its plain spelling, a class (then `symbol` is set if it is the
-    project's) or a library's type. `pointers` counts array dimensions too. `instance` holds the
-    arguments of a class template. `option` is the build switch that an alias needs to be this type.
-    """
-
-    name: str
-    pointers: int
-    mask: ConfigSet
-    symbol: Symbol | None = None
-    instance: Frame | None = None
-    option: str = ""
-    #: The arguments of a library's template.
-    arguments: tuple[ExprInFrame, ...] = ()
-
-
-@cache
-def plain_spelling(name: str) -> str:
-    """`unsigned long` for `long unsigned int`, and `size_t` for `std::size_t`."""
-    words = name.rpartition("::")[2].split()
-    if not set(words) <= {"unsigned", "signed", "long", "short", "int", "char", "double"}:
-        return (
-            words[0] if len(words) == 1 and (words[0] in INTEGERS or words[0] in FLOATS) else name
-        )
-    rest = [word for word in words if word not in ("unsigned", "signed", "int")]
-    return " ".join(["unsigned"] * ("unsigned" in words) + rest) or ("int" if words else "")
-
-
-def vector_of(name: str) -> tuple[str, int] | None:
-    """The element and the count of a built-in vector type."""
-    if found := _VECTOR.fullmatch(name):
-        return found[1].replace("longlong", "long long"), int(found[2])
-    listed = _DATA["vectors"].get(name)
-    return (listed[0], listed[1]) if listed else None
-
-
-def is_container(info: TypeInfo) -> bool:
-    """Whether it is one of the standard containers, whose elements lie in host memory."""
-    return (
-        info.name.rpartition("::")[2] in _CONTAINERS and bool(info.arguments) and not info.pointers
-    )
-
-
-def built_in_size(name: str) -> int | None:
-    element, count = vector_of(name) or (name, 1)
-    size = INTEGERS.get(element) or FLOATS.get(element)
-    return size * count if size else None
 
 
 class Types:
@@ -124,7 +79,7 @@ class Types:
 
     def _named(self, node: ir.Node, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
         if isinstance(node, ir.Type):
-            return _deeper(self.named(node.name, frame, merge_callers), node.pointers)
+            return deeper(self.named(node.name, frame, merge_callers), node.pointers)
         if isinstance(node, ir.Decl):
             # A macro that stands for a type is read as a declaration.
             return self.named(node.type, frame, merge_callers)
@@ -137,7 +92,7 @@ class Types:
         for local in meaning.locals:
             if isinstance(local, ir.Alias):
                 where = self._program.branch_mask(meaning.frame.symbol, local.at)
-                meant = _under(self.named(local.type, meaning.frame, merge_callers), where)
+                meant = under(self.named(local.type, meaning.frame, merge_callers), where)
                 found += self._optional(meant, meaning.frame.symbol, local.at)
             else:
                 found += self._given(local, meaning.frame, merge_callers)
@@ -146,9 +101,7 @@ class Types:
         name = plain_spelling(node.qualified)
         if not meaning.locals and (not meaning.symbols or built_in_size(name)):
             if picked := self.traits.conditional(node, frame, merge_callers):
-                return (
-                    t for e, m in picked for t in _under(self.named(e, frame, merge_callers), m)
-                )
+                return (t for e, m in picked for t in under(self.named(e, frame, merge_callers), m))
             arguments = tuple(ExprInFrame(arg, frame) for arg in node.args)
             made = TypeInfo(name, 0, self._everywhere, arguments=arguments)
             return [made] if name not in ("auto", "") else []
@@ -168,14 +121,14 @@ class Types:
     def _optional(self, types: list[TypeInfo], symbol: Symbol, at: int) -> list[TypeInfo]:
         """Notes the build switch that the place where the types are chosen needs."""
         option = self._program.option(symbol, at) if symbol.file.untracked_unit.branches else ""
-        return _needing(types, option)
+        return needing(types, option)
 
     def _aliased(self, alias: Frame, merge_callers: bool) -> list[TypeInfo]:
         """What an alias or a macro stands for."""
         items = alias.body.code.body.items[:1]
         written = (each.type if isinstance(each, ir.Alias) else each for each in items)
         found = (t for each in written for t in self.named(each, alias, merge_callers))
-        return _under(found, self._program.compiled(alias.symbol))
+        return under(found, self._program.compiled(alias.symbol))
 
     def _given(self, param: ir.Decl, frame: Frame, merge_callers: bool) -> Iterator[TypeInfo]:
         """What a template's parameter is given, or else is deduced to be from the arguments."""
@@ -193,7 +146,7 @@ class Types:
                     found = (
                         t for t in self.of(given, scope, merge_callers) if t.pointers >= levels
                     )
-                    yield from self._optional(_deeper(found, -levels), scope.symbol, given.at)
+                    yield from self._optional(deeper(found, -levels), scope.symbol, given.at)
 
     def _is_ambiguous(self, entered: Frame) -> bool:
         """Whether the call may mean another overload, whose parameters are in other places."""
@@ -208,11 +161,11 @@ class Types:
 
         match node:
             case ir.Number():
-                return [TypeInfo(_literal_type(node), 0, self._everywhere)]
+                return [TypeInfo(literal_type(node), 0, self._everywhere)]
             case ir.Decl():
                 if node.type.name.id == "auto" and node.value:
                     return of(node.value)
-                return _deeper(self.named(node.type, frame, merge_callers), len(node.dims))
+                return deeper(self.named(node.type, frame, merge_callers), len(node.dims))
             case ir.Name():
                 return self._of_name(node, frame, merge_callers)
             case ir.Cast():
@@ -222,9 +175,9 @@ class Types:
             case ir.Index(base=inner) | ir.Unary(op="*", operand=inner):
                 held = (t.arguments[0] for t in of(inner) if is_container(t))
                 items = [t for each in held for t in self.named(*each, merge_callers)]
-                return items + _deeper((t for t in of(inner) if t.pointers), -1)
+                return items + deeper((t for t in of(inner) if t.pointers), -1)
             case ir.Unary(op="&"):
-                return _deeper(of(node.operand), 1)
+                return deeper(of(node.operand), 1)
             case ir.Unary(op="sizeof"):
                 return [TypeInfo("size_t", 0, self._everywhere)]
             case (
@@ -236,7 +189,7 @@ class Types:
             case ir.Binary(op="<<" | ">>"):
                 return of(node.left)
             case ir.Binary(left=one, right=other) | ir.Choice(then=one, otherwise=other):
-                return _promoted(of(one), of(other))
+                return promoted(of(one), of(other))
             case ir.Call():
                 return self._of_call(node, frame, merge_callers)
         return []
@@ -248,7 +201,7 @@ class Types:
             if isinstance(local, ir.Decl):
                 found = self.of(local, scope, merge_callers)
                 where = self._program.branch_mask(scope.symbol, local.at)
-                yield from _under(found, where if len(meaning.locals) > 1 else self._everywhere)
+                yield from under(found, where if len(meaning.locals) > 1 else self._everywhere)
                 for given, outer in (
                     () if found else self._resolver.arguments(local, scope, merge_callers)
                 ):
@@ -257,7 +210,7 @@ class Types:
             if symbol.kind in (Kind.CONSTANT, Kind.VARIABLE, Kind.MACRO):
                 inner = self._resolver.inside(symbol, name, frame)
                 if written := inner.body.declaration or inner.body.value:
-                    yield from _under(
+                    yield from under(
                         self.of(written, inner, merge_callers), self._program.compiled(symbol)
                     )
 
@@ -278,9 +231,9 @@ class Types:
             for inner in map(self._resolver.frame, members):
                 if declared := inner.body.declaration:
                     own = self._of_instance(declared.type, owner, merge_callers)
-                    found = list(_deeper(own, len(declared.dims)))
+                    found = list(deeper(own, len(declared.dims)))
                     found = found or self.of(declared, inner, merge_callers)
-                    yield from _needing(found, owner.option)
+                    yield from needing(found, owner.option)
 
     def _of_instance(
         self, written: ir.Type, owner: TypeInfo, merge_callers: bool
@@ -296,7 +249,7 @@ class Types:
             for given, scope in self._resolver.arguments(param, instance)
             for each in self.named(given, scope, merge_callers)
         ]
-        return list(_deeper(found, written.pointers))
+        return list(deeper(found, written.pointers))
 
     def _of_call(self, call: ir.Call, frame: Frame, merge_callers: bool) -> Iterable[TypeInfo]:
         for closure in frame.body.lambdas_called(call):
@@ -394,9 +347,6 @@ class Types:
         return sum(symbol.kind is Kind.TYPE for symbol in rivals) == 1
 
 
-BUILT_IN_INDICES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
-
-
 def _has_plain_result(overloads: Sequence[Symbol]) -> bool:
     """Overloads are not told apart by type, so the result is unknown if several deduce theirs."""
     headers = (each.definition.header.split() for each in overloads if each.kind is Kind.FUNCTION)
@@ -406,37 +356,3 @@ def _has_plain_result(overloads: Sequence[Symbol]) -> bool:
 def _is_made(info: TypeInfo) -> bool:
     """Whether a library's template that is called is known to be a class, and no function."""
     return is_container(info) or info.name.endswith("::atomic_ref")
-
-
-def _deeper(found: Iterable[TypeInfo], levels: int) -> list[TypeInfo]:
-    return [t._replace(pointers=t.pointers + levels) if levels else t for t in found]
-
-
-def _under(found: Iterable[TypeInfo], mask: ConfigSet) -> list[TypeInfo]:
-    return [t._replace(mask=t.mask & mask) for t in found]
-
-
-def _needing(found: list[TypeInfo], option: str) -> list[TypeInfo]:
-    return [t._replace(option=t.option or option) for t in found] if option else found
-
-
-def _literal_type(number: ir.Number) -> str:
-    text = number.text.lower()
-    if isinstance(number.value, float):
-        return "float" if "f" in text else "double"
-    is_wide = "l" in text[-3:] or (number.value or 0) >= 1 << 32
-    is_unsigned = "u" in text[-3:] or (text.startswith("0x") and (number.value or 0) >= 1 << 31)
-    if is_wide:
-        return "unsigned long long" if is_unsigned else "long long"
-    return "unsigned" if is_unsigned else "int"
-
-
-def _promoted(one: list[TypeInfo], other: list[TypeInfo]) -> list[TypeInfo]:
-    """The wider operand's type. If one is unknown, only a pointer or a double is sure to win."""
-
-    def rank(info: TypeInfo) -> tuple[int, int, int]:
-        return info.pointers, FLOATS.get(info.name, 0), INTEGERS.get(info.name, 0)
-
-    if not one or not other:
-        return [t for t in one or other if t.pointers or t.name == "double"]
-    return [max(a, b, key=rank)._replace(mask=a.mask & b.mask) for a in one for b in other]

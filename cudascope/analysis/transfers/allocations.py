@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from cudascope.analysis.apis.uses import ApiCall, ApiUses
 from cudascope.analysis.launches.index import Launches
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Resolver
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.analysis.semantics.stores import is_too_deep
 from cudascope.analysis.transfers.buffers import AccessPath, Buffers, GlobalOrMember
 from cudascope.analysis.transfers.copies import ALLOCATORS

@@ -5,7 +5,8 @@ from bisect import bisect_left
 from enum import IntEnum
 from functools import cached_property
 
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.analysis.transfers.copies import COPY_APIS
 from cudascope.analysis.transfers.waits import waiting_calls
 from cudascope.model import ir

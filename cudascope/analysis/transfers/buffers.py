@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cudascope.analysis.semantics.frames import Fields, Frame, Part
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import Fields, Frame, Part, Resolver
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.analysis.semantics.stores import field_of, is_too_deep, written_indirectly
 from cudascope.analysis.semantics.types import Types
 from cudascope.model import ir

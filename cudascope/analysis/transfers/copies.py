@@ -7,7 +7,7 @@ from enum import IntEnum
 from cudascope.analysis.dead_code import DeadCode
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.arguments import arguments_at
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.transfers.buffers import AccessPath
 from cudascope.analysis.transfers.scalars import Scalars
 from cudascope.model import ir, limits

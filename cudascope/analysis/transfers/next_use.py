@@ -5,8 +5,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.provenance import spelled
-from cudascope.analysis.semantics.resolver import Frame
 from cudascope.model import ir, limits
 from cudascope.model.index import MACRO
 from cudascope.program.body import Body, root_name

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.find import KernelLaunch
+from cudascope.analysis.semantics.built_in_types import built_in_size, plain_spelling
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
-from cudascope.analysis.semantics.types import built_in_size, plain_spelling
 from cudascope.analysis.transfers.buffers import AccessPath, GlobalOrMember
 from cudascope.analysis.transfers.copies import HostCopy
 from cudascope.analysis.transfers.copy_sites import BufferIdentity, CopySite, HostReader

@@ -1,9 +1,11 @@
 """Tells a copy of one scalar from a copy of data, by its size."""
 
+from cudascope.analysis.semantics.built_in_types import vector_of
 from cudascope.analysis.semantics.constants import Values
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.origins import Origins
-from cudascope.analysis.semantics.resolver import Frame, Resolver
-from cudascope.analysis.semantics.types import Types, vector_of
+from cudascope.analysis.semantics.resolver import Resolver
+from cudascope.analysis.semantics.types import Types
 from cudascope.model import ir
 
 _SCALAR_BYTES = 8

@@ -3,7 +3,8 @@
 import re
 
 from cudascope.analysis.semantics.calls import CallIn, calls_from, calls_in
-from cudascope.analysis.semantics.resolver import Frame, Resolver
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.analysis.transfers.copies import COPY_APIS
 from cudascope.model import ir
 

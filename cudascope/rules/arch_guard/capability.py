@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.gpu.capability import capability_reads
 from cudascope.analysis.launches import dispatch
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import check

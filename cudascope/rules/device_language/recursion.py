@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.gpu.call_cycles import MAX_CYCLE, possible_cycles
-from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo
+from cudascope.analysis.semantics.built_in_types import FLOATS, INTEGERS
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation

@@ -6,8 +6,9 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dialect import spellings
 from cudascope.analysis.dialect.initialization import fields_of, is_partial, narrows
 from cudascope.analysis.dialect.operands import canonical, is_short_vector
-from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import FLOATS, INTEGERS, TypeInfo, vector_of
+from cudascope.analysis.semantics.built_in_types import FLOATS, INTEGERS, vector_of
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION, TYPE

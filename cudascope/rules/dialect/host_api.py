@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import is_gpu_source
-from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import INTEGERS
+from cudascope.analysis.semantics.built_in_types import INTEGERS
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import DEVICE, KERNEL, Symbol

@@ -6,7 +6,7 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.initialization import initializer_of
 from cudascope.analysis.dialect.operands import vector_type
 from cudascope.analysis.gpu.shared_arrays import shared_in
-from cudascope.analysis.semantics.types import BUILT_IN_INDICES
+from cudascope.analysis.semantics.built_in_types import BUILT_IN_INDICES
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation

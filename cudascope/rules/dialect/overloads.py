@@ -11,8 +11,8 @@ from cudascope.analysis.dialect.operands import (
     operand_types,
     parameter_type,
 )
-from cudascope.analysis.semantics.resolver import Frame
-from cudascope.analysis.semantics.types import vector_of
+from cudascope.analysis.semantics.built_in_types import vector_of
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule

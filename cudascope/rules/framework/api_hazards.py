@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context, related_at
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Facts, Hazard, Rule
 from cudascope.model.index import Kind

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.semantics.resolver import ExprInFrame
+from cudascope.analysis.semantics.frames import ExprInFrame
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.hazard import Facts, Hazard, Rule
 from cudascope.model.index import Kind

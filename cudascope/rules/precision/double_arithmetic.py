@@ -11,7 +11,7 @@ from cudascope.analysis.gpu.doubles import (
     double_symbols,
     double_words,
 )
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.switches import shared_by
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.gpu.doubles import double_mask
-from cudascope.analysis.semantics.resolver import ExprInFrame
+from cudascope.analysis.semantics.frames import ExprInFrame
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.program.kernels import KernelDefinition

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.gpu.doubles import double_mask
 from cudascope.analysis.semantics.def_use import carried
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, is_value
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
+from cudascope.analysis.semantics.resolver import is_value
 from cudascope.analysis.text_filters import double_literal_holders
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule

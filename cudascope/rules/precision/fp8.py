@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from cudascope.analysis.apis.uses import ApiReference
 from cudascope.analysis.context import Context, related_at
-from cudascope.analysis.semantics.resolver import Frame, is_value
+from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import is_value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import Symbol

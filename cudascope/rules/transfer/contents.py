@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
-from cudascope.analysis.semantics.resolver import Frame
+from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.transfers.next_use import Use, is_same_buffer, next_use
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule

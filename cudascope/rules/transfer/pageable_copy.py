@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.semantics.arguments import arguments_at
-from cudascope.analysis.semantics.resolver import ExprInFrame, Frame, Part
+from cudascope.analysis.semantics.built_in_types import built_in_size
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame, Part
 from cudascope.analysis.semantics.stores import given_to
-from cudascope.analysis.semantics.types import built_in_size, is_container
+from cudascope.analysis.semantics.type_info import is_container
 from cudascope.analysis.transfers.buffer_reuse import BufferUse, Timeline
 from cudascope.analysis.transfers.buffers import AccessPath
 from cudascope.analysis.transfers.copies import COPY_APIS, HostCopy
