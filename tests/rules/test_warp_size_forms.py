@@ -15,6 +15,19 @@ void run(float *v, int rows, int block_size) {
     "launch sizes of a kernel with no warps in it": """
 __global__ void k(float *v) { v[threadIdx.x] = 0; }
 void run(float *v, int rows, int block_size) { k<<<rows * 32 / block_size, block_size>>>(v); }""",
+    "a tree over three items a thread": """
+__device__ void sum3(volatile float *s, int t) {
+  s[3 * t + 1] += s[3 * (t + 32) + 1]; // warp-size-fixed
+  s[3 * t + 1] += s[3 * (t + 16) + 1];
+  s[3 * t + 1] += s[3 * (t + 8) + 1];
+}
+__global__ void k(float *v) { extern __shared__ float s[]; sum3(s, threadIdx.x); }""",
+    "the last bit of a word": """
+__device__ int top(int n) { return 31 - __clz(n); }
+__global__ void k(float *v) {
+  const int lanes = 32; // warp-size-fixed
+  for (int i = 0; i < top(lanes); ++i) v[0] += __shfl_xor_sync(~0ull, v[1], 1 << i, lanes);
+}""",
     "scratch for a helper": """
 __device__ float total(float v, float *part) { return part[0] + __shfl_xor_sync(~0ull, v, 1); }
 __global__ void k(float *v) {

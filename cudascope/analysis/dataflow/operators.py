@@ -8,6 +8,7 @@ from cudascope.analysis.dataflow.uniformity import DATA, INPUT, THREAD
 from cudascope.analysis.dataflow.values import (
     BOOL,
     LONG,
+    NONE,
     ZERO,
     Cell,
     Place,
@@ -42,6 +43,9 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
             divisor = left if index is right else right
             kind = "lane" if part == "%" else "warp"
             result.sources |= {Source(kind, site, "", size, divisor.literals)}
+    if op == "-" and right.term and "clz" in right.term.op and not right.sources:
+        # In `31 - __clz(n)` the 31 numbers a word's last bit, and owes nothing to a warp.
+        result.literals = NONE
     if left.literals or right.literals or result.sources or op == "<<":
         m.events.append(Operation(site, m.path, op, left, right, result))
     return result

@@ -222,10 +222,11 @@ class DeviceUses:
         for phase in shared_accesses(self._run, ("block",) if is_volatile else ("block", "unseen")):
             last = [(each, each.place.path[-1]) for each in phase.accesses if each.place.path]
             steps = [(each.site, i) for each, i in last if isinstance(i, Value) and i.terms]
-            offsets = {abs(index.offset) for _, index in steps}
+            offsets = {_threads_away(index) for _, index in steps}
             # With a 3 or a 24 it is an unrolled loop or a stencil, and no tree.
             if offsets >= {16, 8} and offsets & {32, 4} and offsets.isdisjoint((3, 12, 24, 48)):
-                yield from (Use(at, TREE, thirty_twos(i)) for at, i in steps if abs(i.offset) > 15)
+                far = ((at, index) for at, index in steps if _threads_away(index) > 15)
+                yield from (Use(at, TREE, thirty_twos(index)) for at, index in far)
             spans = (c for loop in phase.loops for c in loop.counters if c.op in ("/", ">>"))
             for span in (each for each in spans if each.start.constant in (16, 32)):
                 moved = (at for at, index in steps if span.value.term in (index.terms or ()))
@@ -238,6 +239,12 @@ class DeviceUses:
                 is_span = any(s.term and (s.term.op == "loop" or s.flags == SHAPE) for s in sides)
                 if op == "<" and is_span and any(side.constant == 32 for side in sides):
                     yield Use(guard.site, TREE, thirty_twos(guard.test))
+
+
+def _threads_away(index: Value) -> int:
+    """The 32 of `s[t + 32]`, and of `s[3 * (t + 32) + 1]`, where each thread has three items."""
+    factors = [abs(factor) for term, factor in (index.terms or {}).items() if term.flags & THREAD]
+    return abs(index.offset) // min(factors, default=1)
 
 
 def _counts_threads(index: Value) -> bool:
