@@ -292,3 +292,35 @@ def test_a_space_is_no_warp_width(scan):
     body = "*v = __shfl_xor(*v, 1); if (threadIdx.x % ' ' == 0) v[1] = ' ';"
     result = scan(f"__global__ void k(int *v) {{ {body} }}")
     assert not [each for each in result.findings if each.category == "warp-size"]
+
+
+NO_FAULTS = {
+    "spin-lock": """void wait(Node *node, Thread &thread) {
+      cudaDeviceSynchronize();
+      while (node->lock.test_and_set()) thread.turns[thread.threadIdx]++;
+    }""",
+    "divergent-barrier": """__global__ void k(int *v, int n) {
+      for (int i = threadIdx.x; i < n; i += blockDim.x) {
+        if (i >= n) return;
+        __syncthreads();
+      }
+    }""",
+    "unsynced-shared-exchange": """__global__ void k(int *v, int rows, int row) {
+      extern __shared__ int s[];
+      for (int j = 0; j < rows; ++j) s[threadIdx.x + j * row] = v[j];
+      if (threadIdx.x == 0)
+        for (int j = 0; j < rows; ++j) v[j] = s[j * row];
+    }""",
+    "capability-test": """template <int N> __global__ void k(int *v) { v[N] = 0; }
+    void run(int *v, const cudaDeviceProp &p) {
+      if (p.major == 8) k<64><<<1, 256>>>(v); else k<128><<<1, 256>>>(v);
+    }""",
+    "device-heap": """struct Grid { int *data; __host__ __device__ ~Grid() { delete[] data; } };
+    __global__ void k(Grid *grid) { grid->data[0] = 1; }""",
+}
+
+
+@pytest.mark.parametrize("rule", NO_FAULTS)
+def test_a_look_alike_is_no_confident_fault(scan, rule):
+    found = [f for f in scan(NO_FAULTS[rule]).findings if f.rule == rule and f.confidence != "low"]
+    assert not {"wrong", "blocked"} & {each for f in found for each in f.effects.values()}

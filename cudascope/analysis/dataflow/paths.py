@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct, field
 
-from cudascope.analysis.dataflow.values import NONE, VOID, Site, Source, Value
+from cudascope.analysis.dataflow.uniformity import BY_WARP
+from cudascope.analysis.dataflow.values import BOOL, NONE, VOID, Site, Source, Value, constant
 from cudascope.model import ir
 
 
@@ -84,6 +85,15 @@ class Path(Struct, eq=False):
         for guard in self.guards():
             if guard.is_certain and guard.test is not VOID:
                 yield from conjuncts(guard.test, guard.outcome)
+
+    def settled(self, test: Value) -> Value:
+        """A test that threads disagree on is a constant where the path has already made it."""
+        if test.flags & BY_WARP and (term := test.term):
+            asked, is_negated = (term.operands[0].term, True) if term.op == "!" else (term, False)
+            for known, outcome in self.facts() if asked else ():
+                if known.term is asked:
+                    return constant(int(outcome != is_negated), BOOL)
+        return test
 
     def moved(self, known: dict[Path, Path]) -> Path:
         """The same guards on another base. `known` maps the old base to the new, and grows."""

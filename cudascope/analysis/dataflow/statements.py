@@ -177,7 +177,7 @@ def branch(m: Machine, node: ir.If) -> Value:
     if node.keyword == "switch":
         _switch(m, node, threads.named_width(m, node.test, test))
     else:
-        _if(m, node, operators.condition(m, test, node.test))
+        _if(m, node, m.path.settled(operators.condition(m, test, node.test)))
     m.forget(count)
     return VOID
 

@@ -13,6 +13,7 @@ KERNELS, REFUSAL, VALUE = "kernels", "refusal", "value"
 #: The test's result goes to code that isn't in the scan, or that isn't followed.
 UNSEEN = "unseen"
 
+_SIZES = frozenset({2, 4, 8, 16, 32, 64, 96, 128, 192, 256, 512, 1024})
 _LOGIC = ("&&", "||", "!", "==", "!=")
 
 
@@ -31,9 +32,18 @@ def _decides(context: Context, place: ExprInFrame) -> str:
     if not isinstance(branch, ir.If | ir.Choice) or branch.test is not node:
         return VALUE
     inside = list(ir.walk(branch.then, branch.otherwise))
-    if _runs_kernels(context, branch, inside, frame):
+    if not _picks_a_size(branch) and _runs_kernels(context, branch, inside, frame):
         return KERNELS
     return REFUSAL if any(map(_leaves, inside)) else VALUE
+
+
+def _picks_a_size(branch: ir.If | ir.Choice) -> bool:
+    """Whether both sides run the same code, with other tiles or blocks."""
+    sides = [list(ir.walk(side)) for side in (branch.then, branch.otherwise)]
+    names, other_names = ({n.id for n in side if type(n) is ir.Name} for side in sides)
+    numbers, others = ({n.value for n in side if type(n) is ir.Number} for side in sides)
+    differing = numbers ^ others
+    return names == other_names and bool(differing) and differing <= _SIZES
 
 
 def _leaves(node: ir.Node) -> bool:

@@ -27,6 +27,8 @@ _THREAD_WORDS = (
 _WORDS = (*_THREAD_WORDS, *_DATA["locks"]["attempts"], *_DATA["barriers"]["device_fences"])
 _BARRIERS = tuple(_DATA["barriers"]["block"])
 _NUMBER = re.compile(r"\b(3[12]|0x[fF]{8}|0x1[fF])[uU]?\b")
+#: Host code has variables called `threadIdx` too, but those have no axes.
+_COORDINATE = re.compile(r"threadIdx\s*+\.\s*+[xyz]\b")
 _INDICES = ("threadIdx", "thread_rank")
 
 
@@ -101,4 +103,4 @@ def _is_gpu(context: KernelContext, symbol: Symbol) -> bool:
 
 def _has_index(symbol: Symbol) -> bool:
     """A function whose specifier is an unknown macro may still be device code."""
-    return "threadIdx" in symbol.definition.mentions
+    return "threadIdx" in symbol.definition.mentions and bool(_COORDINATE.search(text_of(symbol)))

@@ -121,7 +121,8 @@ class Neighbours:
         if added[0].op == "/" and added[0].operands[1].constant == terms[added[0]]:
             # The slot of a group's first lane, as in `t & ~31`.
             return "" if any(chosen_indices(read.path)) or len(own) > 1 else HANDOVER
-        if terms[added[0]] != 1 or offset or added[0] in own:
+        # Turns times an unknown length go from row to row, and not from lane to lane.
+        if terms[added[0]] != 1 or offset or added[0] in own or added[0].op == "*":
             return ""
         return HANDOVER if _is_turns(added[0]) or _is_rotation(added[0], dropped[0]) else ""
 

@@ -7,6 +7,7 @@ from cudascope.analysis.gpu.device_code import device_nodes
 from cudascope.analysis.semantics.shims import native_mask
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.program.files import HOST_DEVICE, Symbol
 from cudascope.rules.framework.api_hazards import macro_uses
 from cudascope.rules.framework.check import check
 from cudascope.rules.framework.repeats import fold
@@ -65,10 +66,19 @@ def heap_and_printf(context: Context) -> Iterator[Hazard]:
         else:
             message = f"`{name}` uses the device's heap."
             allocations.append(
-                context.hazard(HEAP, frame, node, message, mask=mask, related=related)
-            )
+                context.hazard(
+                    HEAP, frame, node, message, mask=mask, related=related,
+                    confidence=Confidence.LOW if _may_stay_on_host(context, frame.symbol) else None,
+                )
+            )  # fmt: skip
     yield from fold(context, allocations)
     yield from fold(context, prints, crowd=1)
+
+
+def _may_stay_on_host(context: Context, function: Symbol) -> bool:
+    """A kernel reaches the constructors and the destructor of any class that it names."""
+    is_implicit = function.owner and function.name.removeprefix("~") == function.owner.name
+    return bool(is_implicit) and context.program.specifiers.space(function) == HOST_DEVICE
 
 
 def _operation(node: ir.Node) -> str:
