@@ -302,8 +302,9 @@ NO_FAULTS = {
     "divergent-barrier": """__global__ void k(int *v, int n) {
       for (int i = threadIdx.x; i < n; i += blockDim.x) {
         if (i >= n) return;
-        __syncthreads();
+        v[i] = 0;
       }
+      __syncthreads();
     }""",
     "unsynced-shared-exchange": """__global__ void k(int *v, int rows, int row) {
       extern __shared__ int s[];
