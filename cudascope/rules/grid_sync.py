@@ -105,8 +105,11 @@ def publishing_fences(context: Context, run: Evaluation) -> Iterator[Hazard]:
         if store and signal:
             yield hazard_at(
                 context, run, PUBLISHING_FENCE, fence.site,
-                "This fence makes a plain store visible to other blocks before a flag is set.",
-                related=[related(store.site, "the store"), related(signal.site, "the flag")],
+                "This fence is there to make a plain store visible to other blocks.",
+                related=[
+                    related(store.site, "the last plain store before it"),
+                    related(signal.site, "the first atomic or volatile write after it"),
+                ],
                 confidence=_confidence(run),
             )  # fmt: skip
 
