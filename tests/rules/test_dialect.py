@@ -168,13 +168,13 @@ void widened(int n, unsigned u, float f) { long a[] = {n, u}; double b[] = {f, 1
 void unsigned_too(unsigned u) { unsigned int a[] = {u, u + 1}; const int n = 2; float b[] = {n}; }
 """
 SIGNATURES = """
-template <int N> __global__ void k(float *p) {}
+template <int N, int M = 0> __global__ void k(float *p) {}
 __device__ int count;
-void a() { cudaFuncSetCacheConfig(k<1>, cudaFuncCachePreferL1); }  // missing-overload
-void b(cudaFuncAttributes *a) { auto f = &k<2>; cudaFuncGetAttributes(a, f); }  // missing-overload
+void a() { cudaFuncSetCacheConfig(k<1, 2>, cudaFuncCachePreferL1); }  // missing-overload
+void b(cudaFuncAttributes *a) { auto f = &k<2>; cudaFuncGetAttributes(a, f); }
 void c(cudaFuncAttributes *a) { cudaFuncGetAttributes(a, (const void *)k<2>); }
 void d(cudaFuncAttributes *a) { const void *f = (void *)k<2>; cudaFuncGetAttributes(a, f); }
-template <class K> void e(K f, void **p) { cudaLaunchKernel(f, 1, 1, p); }  // missing-overload
+template <class K> void e(K f, void **p) { cudaLaunchKernel(f, 1, 1, p); }
 void f(void **p) { e(k<3>, p); cudaLaunchCooperativeKernel(k<3>, 1, 1, p, 0, 0); }
 void g(void **p) { cudaLaunchCooperativeKernel(k<3>, 1, 1, p); }  // missing-overload
 void h(int *n) { cudaMemcpyToSymbolAsync(count, n, 4); }  // missing-overload

@@ -4,6 +4,7 @@ import pytest
 from marked import only, related_lines
 
 LOAD = "template <class T> __global__ void k(const T *in, T *out) { *out = __ldg(in + 1); }\n"
+TORCH = "#include <torch/extension.h>\n"
 LAUNCH = "k<scalar_t><<<1, 64>>>(a, b);"
 OWN_CASES = (
     "#define MY_DISPATCH_CASES(...) AT_DISPATCH_CASE(at::ScalarType::Half, __VA_ARGS__)\n"
@@ -74,8 +75,28 @@ def test_linear_filtering_needs_image_instructions(scan):
 @pytest.mark.parametrize("shim", ["", "#define hipFuncSetAttribute(f, a, n) hipSuccess"])
 def test_a_port_may_shim_the_name_that_the_translator_writes(scan, shim):
     code = f"#ifdef USE_HIP\n{shim}\n#endif\n__global__ void k() {{}}\n"
-    result = scan(f"{code}void f(cudaFuncAttribute a) {{ cudaFuncSetAttribute(k, a, 1); }}\n")
+    result = scan(f"{TORCH}{code}void f(cudaFuncAttribute a) {{ cudaFuncSetAttribute(k, a, 1); }}")
     assert any(f.rule == "missing-overload" for f in result.findings) == (not shim)
+
+
+@pytest.mark.parametrize(
+    ("head", "kernel", "is_blocked"),
+    [
+        ("", "k<1>", False),
+        ("", "&k<1>", False),
+        ("", "f", False),
+        ("", "k<1, 2>", True),
+        ("", "k<sizeof(int)>", True),
+        (TORCH, "k<1>", True),
+        (TORCH, "f", True),
+        (TORCH, "(const void *)k<1>", False),
+    ],
+)
+def test_only_hipify_casts_a_kernel_and_only_a_plain_one(scan, head, kernel, is_blocked):
+    code = f"{head}template <int N, int M = 0> __global__ void k() {{}}\n"
+    call = f"cudaFuncSetAttribute({kernel}, a, 1);"
+    result = scan(f"{code}void run(cudaFuncAttribute a) {{ auto f = &k<2>; {call} }}\n")
+    assert any(f.rule == "missing-overload" for f in result.findings) == is_blocked
 
 
 @pytest.mark.parametrize("port", ["", "#ifdef USE_HIP\n#include <hip/hip_runtime.h>\n#endif\n"])

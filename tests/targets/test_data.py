@@ -71,7 +71,13 @@ FACTS = {
     "overload-collision": {"name": "", "operand": "", "fallback": ""},
     "implicit-header": {"header": ""},
     "vector-operator": {"operator": ""},
-    "missing-overload": {"name": "", "operand": "", "arguments": ""},
+    "missing-overload": {
+        "name": "",
+        "operand": "",
+        "arguments": "",
+        "translator": TRANSLATORS,
+        "plain": "",
+    },
     "cuda-link": {"library": " ".join(LIBRARIES)},
 }
 for rule in ("cuda-arch-guard", "toolkit-version-guard"):

@@ -11,6 +11,7 @@ from cudascope.analysis.dialect.operands import (
     operand_types,
     parameter_type,
 )
+from cudascope.analysis.dialect.translators import translator_of
 from cudascope.analysis.semantics.built_in_types import vector_of
 from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
@@ -75,6 +76,9 @@ def _calls(context: Context) -> Iterator[Hazard]:
             operands |= dict.fromkeys(dispatched_types(context, call.args[position], frame), -1)
         for operand, where in operands.items():
             facts: Facts = {"name": name, "operand": operand, "arguments": count}
+            if operand == KERNEL_OPERAND:
+                facts["translator"] = translator_of(context, frame.symbol.file)
+                facts["plain"] = not aliases and _is_plain(call.args[position])
             if not any(context.effects(MISSING_OVERLOAD, facts)):
                 continue
             where &= ~_shimmed_after_renaming(context, name, frame)
@@ -100,6 +104,16 @@ def _calls(context: Context) -> Iterator[Hazard]:
                 ],
                 confidence=confidence,
             )
+
+
+def _is_plain(kernel: ir.Node) -> bool:
+    """Whether a kernel is written with no comma or parenthesis, where hipify-perl's cast ends."""
+    return not any(
+        isinstance(node, ir.Call | ir.Cast)
+        or (isinstance(node, ir.Unary) and node.op == "sizeof")
+        or (isinstance(node, ir.Name) and len(node.args) > 1)
+        for node in ir.walk(kernel)
+    )
 
 
 def _declaration(
