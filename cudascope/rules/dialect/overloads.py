@@ -77,8 +77,9 @@ def _calls(context: Context) -> Iterator[Hazard]:
         for operand, where in operands.items():
             facts: Facts = {"name": name, "operand": operand, "arguments": count}
             if operand == KERNEL_OPERAND:
-                facts["translator"] = translator_of(context, frame.symbol.file)
-                facts["plain"] = not aliases and _is_plain(call.args[position])
+                translator = translator_of(context, frame.symbol.file)
+                is_plain = not aliases and _is_plain(call.args[position])
+                facts = {**facts, "translator": translator, "plain": is_plain}
             if not any(context.effects(MISSING_OVERLOAD, facts)):
                 continue
             where &= ~_shimmed_after_renaming(context, name, frame)
