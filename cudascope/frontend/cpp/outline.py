@@ -24,6 +24,9 @@ _CLASS = re.compile(r"(enum|class|struct|union)\b(?<!\wenum)(?<!\w(?:class|union
 _BASES = re.compile(r"(?<!:):(?!:)")
 _INITIALIZER_LIST = re.compile(r"\)[\w\s]*+:(?!:)")
 _MACRO_USE = re.compile(r"\s*+\w++\s*+\(")
+_LEADING_MACRO = re.compile(r"\s*+[A-Z][A-Za-z0-9_]*+\s*+\(\s*+\)(\s*+)")
+_EMPTY_LINE = re.compile(r"\n[ \t\r]*+\n")
+_TEMPLATE_WORD = re.compile(r"template\b")
 _INTEGER = re.compile(r"\s*+(?:0[xX][0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9})\s*+")
 _NOT_NAMES = frozenset({"final", "class", "struct", "sealed"}) | heads.ATTRIBUTES
 
@@ -116,6 +119,10 @@ class Outline(Declarations):
             return end + 1, False
         if end < 0:
             end = self._end_of_unclosed(at)
+        if found and (own := _own_start(flat[: found.start], self.source[start:at])):
+            self._leftover(start, start + own)
+            start, head = start + own, head[own:]
+            flat, _, found, _ = _HEADS[head]
         if found:
             self._function(start, end + 1, head, flat, found, FUNCTION)
         else:
@@ -202,6 +209,19 @@ _HEADS = Memo(_read_head)
 def _opened_scope(flat: str) -> re.Match[str] | None:
     namespace = _NAMESPACE.search(flat) if "namespace" in flat else None
     return namespace or (_LINKAGE.search(flat) if "extern" in flat else None)
+
+
+def _own_start(before: str, source: str) -> int:
+    """Where a function's head starts, after uses of macros that need no `;` and are no part of it.
+
+    A macro may also be an attribute, so it takes an empty line or a `template` to set it apart.
+    """
+    start = at = 0
+    while use := _LEADING_MACRO.match(before, at):
+        at = use.end()
+        if _EMPTY_LINE.search(source, *use.span(1)) or _TEMPLATE_WORD.match(before, at):
+            start = at
+    return start
 
 
 def _after_macros(flat: str, found: heads.Signature | None) -> int:
