@@ -169,6 +169,7 @@ class Lambda(_Node, frozen=True, tag=14):
     """`words` holds execution-space annotations such as `__device__`.
 
     `captures` are spelled as written: `=`, `&`, `x` or `&x`. `members` are those with a value.
+    A local class's method is one too, and a constructor's body starts with its `initialisers`.
     """
 
     params: tuple[Decl, ...]
@@ -178,6 +179,7 @@ class Lambda(_Node, frozen=True, tag=14):
     captures: tuple[str, ...] = ()
     members: tuple[Decl, ...] = ()
     result: Type | None = None
+    initialisers: int = 0
 
     def children(self) -> tuple[Node | None, ...]:
         return (*self.members, *self.template, *self.params, self.result, self.body)
@@ -271,9 +273,25 @@ class Case(_Node, frozen=True, tag=22):
         return (self.value,)
 
 
+class Class(_Node, frozen=True, tag=23):
+    """A class that a function defines. One without a name has its `keyword` for a name.
+
+    Each of its `methods` is a `Decl` whose value is a `Lambda`.
+    """
+
+    name: str
+    keyword: str  # `struct` or `union`
+    members: tuple[Node, ...]
+    methods: tuple[Decl, ...] = ()
+    bases: tuple[Name, ...] = ()
+
+    def children(self) -> tuple[Node | None, ...]:
+        return (*self.bases, *self.members, *self.methods)
+
+
 Node: TypeAlias = (
     Name | Type | Number | Text | Member | Index | Call | Launch | Unary | Binary | Assign | Choice
-    | Cast | Items | Lambda | Asm | Decl | Alias | Block | If | Loop | Jump | Case
+    | Cast | Items | Lambda | Asm | Decl | Alias | Block | If | Loop | Jump | Case | Class
 )  # fmt: skip
 
 

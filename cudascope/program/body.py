@@ -133,6 +133,7 @@ class Body:
                 *((loop, loop.start) for loop in self.all(ir.Loop)),
                 *((branch, branch.test) for branch in self.all(ir.If)),
                 *((each, param) for each in self.all(ir.Lambda) for param in each.params),
+                *((each, member) for each in self.all(ir.Class) for member in each.members),
             ]
             for owner, head in heads:
                 for local in head.items if isinstance(head, ir.Block) else (head,):

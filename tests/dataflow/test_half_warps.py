@@ -93,10 +93,10 @@ def test_the_faults_are_found(scan):
 def test_what_is_lost_is_a_blind_spot(scan):
     lead = "if (t % $ == 0) x = atomicAdd(v, 1); v[t] = __shfl_sync(~0ull, x, 0);"
     bodies = {
-        "size": "__shared__ int w; w = 32; " + lead.replace("$", "w"),
+        "size": "__shared__ int w; w = 16; w *= 2; " + lead.replace("$", "w"),
         "distance": "for (int d = 1;; d *= 2) { x += __shfl_down_sync(~0ull, x, d);\n"
         "if (d == 16) break; } v[t / warpSize] = x;",
-        "jump": "again: if (atomicCAS(v, 0, 1)) goto again;",
+        "jump": "{ again: x = atomicCAS(v, 0, 1); } if (x) goto again;",
         "subtraction": "int l = t; while (l >= 32) l -= 32; " + lead.replace("t % $", "l"),
         "character": lead.replace("$", "' '"),
         "assembly": 'asm("shfl.sync.bfly.b32 %0, %1, 16, 31, -1;" : "=r"(x) : "r"(x));\n'

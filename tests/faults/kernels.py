@@ -24,3 +24,10 @@ def led_by(lane, before="", setup=""):
 
 def summed(tree, before=""):
     return kernel(f"int x = v[t];\n{tree}\nif (t % warpSize == 0) atomicAdd(v, x);", before)
+
+
+def launcher(body, before=""):
+    return (
+        "__global__ void k@(int *v) { extern __shared__ int s[]; v[0] = s[0]; }\n"
+        f"{before}\nvoid run@(int *v, int n) {{\n{body}\n}}\n"
+    )

@@ -4,6 +4,11 @@ import pytest
 from faults import (
     atomics,
     guards,
+    idiom_barriers,
+    idiom_masks,
+    idiom_objects,
+    idiom_sizes,
+    idiom_widths,
     launches,
     precision,
     transfers,
@@ -15,10 +20,11 @@ from faults import (
 )
 from spellings import labelled
 
+IDIOMS = (idiom_barriers, idiom_masks, idiom_objects, idiom_sizes, idiom_widths)
 WARPS = (warp_lanes, warp_masks, warp_sync, warp_trees, warp_values)
 FAULTS = {
     name: fault
-    for subject in (atomics, guards, launches, precision, transfers, *WARPS)
+    for subject in (atomics, guards, launches, precision, transfers, *IDIOMS, *WARPS)
     for name, fault in subject.FAULTS.items()
 }
 #: The spellings that docs/accuracy.md lists as unseen.
@@ -28,13 +34,13 @@ UNSEEN = {
 }
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault[1]])
 def test_the_fault_is_found(scan, name):
     labels, faults, _ = FAULTS[name]
     assert set(faults) - set(labelled(scan, labels, faults)) == UNSEEN.get(name, set())
 
 
-@pytest.mark.parametrize("name", FAULTS)
+@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault[2]])
 def test_the_twin_is_not(scan, name):
     labels, _, twins = FAULTS[name]
     assert labelled(scan, labels, twins) == []

@@ -86,7 +86,7 @@ def declaration_with_defaults(m: Machine, symbols: Sequence[Symbol], count: int)
 
 
 def _fit(m: Machine, given: Sequence[Argument]) -> int:
-    """How many arguments have just their parameter's type, or -1 if one can't be passed."""
+    """How closely the arguments have their parameters' types, or -1 if one can't be passed."""
     code, score = m.code(m.scope.symbol), 0
     generic = {each.name for each in code.template}
     for param, argument in zip(code.params, given, strict=False):
@@ -102,7 +102,9 @@ def _fit(m: Machine, given: Sequence[Argument]) -> int:
             is_number = [bool(each.bits or each.is_float) for each in (wanted, actual)]
             if is_number[0] != is_number[1] and wanted.size and actual.size:
                 return -1
-            score += wanted.name == actual.name
+            # `uint64_t` and `unsigned long long` are both closer than a narrower type.
+            is_as_wide = (wanted.bits, wanted.is_signed) == (actual.bits, actual.is_signed)
+            score += 2 if wanted.name == actual.name else is_as_wide and wanted.bits > 0
     return score
 
 
@@ -129,6 +131,21 @@ def lent_locals(m: Machine, function: Function, given: Sequence[Argument]) -> It
             is_known = held.constant is not None or (m.is_host and type(held.content) is Record)
             if is_known and _may_write(m, function, position, item):
                 yield item
+
+
+def is_friend(function: Symbol) -> bool:
+    return "friend" in function.definition.header.split()
+
+
+def among_friends(m: Machine, name: str, given: Sequence[Argument]) -> Function | None:
+    """A function that an argument's class defines as its friend, which only such a call finds."""
+    for each in given if name in m.names.by_name else ():
+        type = each.item.type.element or each.item.type
+        if type.symbol and type.of_class:
+            members, declarer = classes.members(m, type.of_class, name)
+            if friends := tuple([s for s in members if s.kind is FUNCTION and is_friend(s)]):
+                return Function(name, friends, (), declarer)
+    return None
 
 
 def is_const_method(function: Function) -> bool:

@@ -9,10 +9,12 @@ from cudascope.analysis.dataflow import (
     classes,
     expressions,
     externals,
+    fields,
     functions,
     half_waves,
     lattice,
     launches,
+    local_classes,
     memory,
     names,
     statements,
@@ -78,6 +80,9 @@ def index(m: Machine, node: ir.Index) -> Value:
 
 def locate_index(m: Machine, node: ir.Index) -> Place | Value:
     base = m.locate(node.base)
+    if isinstance(base, Place) and local_classes.methods(m, base, "operator[]"):
+        given = arguments(m, [node.index])
+        return _referent(call_method(m, base, "operator[]", given, m.site(node)) or VOID)
     if base.type.of_class and base.type.of_class.symbol:
         owner = base if isinstance(base, Place) else local(base)
         symbols, declarer = classes.members(m, base.type.of_class, "operator[]")
@@ -90,10 +95,9 @@ def locate_index(m: Machine, node: ir.Index) -> Place | Value:
 def _is_local_container(m: Machine, owner: Place) -> bool:
     """Following the subscript of a class that wraps an array of registers would only cost time."""
     type = owner.type
-    if not isinstance(owner.root, Cell) or type.symbol is None:
+    if not isinstance(owner.root, Cell):
         return False
-    fields = classes.field_names(m, type.symbol)
-    return any(classes.field(m, type, name)[0].is_array for name in fields)
+    return any(fields.field(m, type, name)[0].is_array for name in fields.names(m, type))
 
 
 def _result(m: Machine, node: ir.Call) -> Value:
@@ -108,6 +112,12 @@ def _result(m: Machine, node: ir.Call) -> Value:
             closure = replace(closure, arguments=names.template_arguments(m, callee.args))
             return invoke(m, closure, arguments(m, node.args), site)
         found = names.member(m, callee, owner, name)
+        if (
+            isinstance(found, Value)
+            and isinstance(found.content, tuple)
+            and found.content[0].closure
+        ):
+            return call_method(m, owner, name, arguments(m, node.args), site) or VOID
         if isinstance(found, Place) and not found.declared_at:
             _note_unresolved(m, owner)
             return externals.method(m, owner, name, arguments(m, node.args), site)
@@ -123,6 +133,8 @@ def _result(m: Machine, node: ir.Call) -> Value:
         return construct(m, value.type, given, site)
     owner = found if isinstance(found, Place) else local(value)
     if owner.type.of_class:
+        if result := call_method(m, owner, "operator()", given, site):
+            return result
         symbols, declarer = classes.members(m, owner.type.of_class, "operator()")
         if symbols:
             return invoke(m, Function("operator()", symbols, (), declarer, owner), given, site)
@@ -178,9 +190,22 @@ def _located(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
     return found
 
 
+def call_method(
+    m: Machine, owner: Place, name: str, given: list[Argument], site: Site
+) -> Value | None:
+    """The result of a local class's method, or None if it has no such method."""
+    found = local_classes.methods(m, owner, name)
+    fitting = [f for f in found if f.closure and callees.takes(f.closure[0].params, len(given))]
+    return m.either(site, functions.call_closure, fitting, given, site) if fitting else None
+
+
 def invoke(m: Machine, function: Function, given: list[Argument], site: Site) -> Value:
+    if function.closure and function.this:
+        return call_method(m, function.this, function.name, given, site) or VOID
     if function.closure:
         return functions.call_closure(m, function, given, site)
+    if not function.symbols:
+        function = callees.among_friends(m, function.name, given) or function
     if m.is_host and function.arguments and function.name.endswith(_OWNERS):
         return memory.address(local(construct(m, types.named(function.arguments[0]), given, site)))
     if not function.symbols or externals.is_modelled(function.name):
@@ -270,7 +295,7 @@ def _is_tracked(m: Machine, item: Place | Value) -> bool:
 def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Value:
     """`T(arguments)`, or a variable that is declared so."""
     is_copy = len(given) == 1 and given[0].item.type == type
-    if type.symbol and not is_copy and (made := by_constructor(m, type, given, site)):
+    if type.is_defined and not is_copy and (made := by_constructor(m, type, given, site)):
         return made
     values = tuple(each.value(m) for each in given)
     if not type.name and len(values) == 1:
@@ -283,6 +308,10 @@ def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Valu
 def by_constructor(m: Machine, type: Type, given: list[Argument], site: Site) -> Value | None:
     """An object, if its class has a constructor. One that has none runs or inherits its base's."""
     for owner in classes.lineage(m, type.of_class) if type.of_class else ():
+        if owner.local and owner.local.node.name in owner.local.methods:
+            made = local(memory.new_object(type))
+            call_method(m, made, owner.local.node.name, given, site)
+            return memory.held(m, made)
         if symbols := classes.constructors(m, owner):
             made = local(memory.new_object(type))
             invoke(m, Function(symbols[0].name, symbols, (), owner, made), given, site)

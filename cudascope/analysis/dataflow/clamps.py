@@ -6,6 +6,18 @@ from cudascope.analysis.dataflow.paths import Path, conjuncts
 from cudascope.analysis.dataflow.values import NO_TERMS, Value, unknown
 
 
+def narrowed(value: Value, test: Value, outcome: bool) -> Value:
+    """A counter that doubles or halves, within the bounds that a test against a constant gives."""
+    for part, holds in conjuncts(test, outcome):
+        if part.term and part.term.op == "<":
+            lesser, greater = part.term.operands if holds else part.term.operands[::-1]
+            if lesser.term is value.term and greater.constant is not None:
+                high = greater.constant - holds
+                if value.low <= high < value.high:
+                    value = replace(value, high=high, literals=value.literals | greater.literals)
+    return value
+
+
 def clamped(value: Value, path: Path, since: Path | None = None) -> Value:
     """A joined value with the upper bound that the tests between two paths give it."""
     term = value.term

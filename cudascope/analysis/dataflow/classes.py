@@ -1,8 +1,6 @@
 """Instantiates templates, and finds the members of classes."""
 
-import re
 from collections.abc import Hashable, Iterator, Sequence
-from math import prod
 
 from msgspec.structs import replace
 
@@ -17,7 +15,6 @@ from cudascope.analysis.dataflow.values import (
     Pack,
     Place,
     Scope,
-    Site,
     Type,
     Value,
     key_of,
@@ -26,15 +23,11 @@ from cudascope.analysis.dataflow.values import (
     unknown,
 )
 from cudascope.model import ir
-from cudascope.model.grammars import grammar
-from cudascope.model.index import FUNCTION, TYPE, VARIABLE
+from cudascope.model.index import FUNCTION, TYPE
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import is_qualified, text_of
 
-_PACKED = frozenset(grammar("types")["packed_templates"])
-_BIT_FIELD = re.compile(r"\b(\w++)\s*+:\s*+([1-3]?[0-9])\b")
 _NO_BASES: Sequence[Class] = ()
-_NO_FIELD: tuple[Type, Site | None, Class | None] = (UNTYPED, None, None)
 
 
 def scope_of(symbol: Symbol, of_class: Class | None, this: Place | None = None) -> Scope:
@@ -42,7 +35,8 @@ def scope_of(symbol: Symbol, of_class: Class | None, this: Place | None = None) 
 
 
 def as_type(of_class: Class) -> Type:
-    return Type(of_class.symbol.name if of_class.symbol else "", of_class=of_class)
+    named = of_class.local.node if of_class.local else of_class.symbol
+    return Type(named.name if named else "", of_class=of_class)
 
 
 def bind(m: Machine, params: Sequence[ir.Decl], arguments: Sequence[Value]) -> None:
@@ -191,8 +185,18 @@ def lineage(m: Machine, start: Class) -> Iterator[Class]:
         yield each
         if each.symbol and m.code(each.symbol).bases and m.has_budget():
             m.steps += 1
-            bases = m.guarded(("bases", each), _NO_BASES, _bases, each, each.symbol)
-            found += [base for base in bases if base not in found]
+            found += [base for base in bases(m, each) if base not in found]
+        elif each.local:
+            found += bases(m, each)
+
+
+def bases(m: Machine, derived: Class) -> Sequence[Class]:
+    """The direct ones, as far as they are known."""
+    if derived.symbol is None:
+        return [b.of_class for b in derived.local.bases if b.of_class] if derived.local else ()
+    if not m.code(derived.symbol).bases:
+        return ()
+    return m.guarded(("bases", derived), _NO_BASES, _bases, derived, derived.symbol)
 
 
 def _bases(m: Machine, derived: Class, symbol: Symbol) -> Sequence[Class]:
@@ -249,89 +253,3 @@ def _generic(m: Machine, symbol: Symbol) -> Class:
     scope = scope_of(symbol, outer)
     m.within(scope, bind_defaults, m, m.code(symbol).template, True)
     return Class(symbol, (), scope.variables, outer, symbol)
-
-
-def field(m: Machine, owner: Type, name: str) -> tuple[Type, Site | None, Class | None]:
-    """The type of a field, its declaration, and the class that has it."""
-    of_class = owner.of_class
-    if of_class is None or of_class.symbol is None:
-        return _NO_FIELD
-    return m.guarded(("field", of_class, name), _NO_FIELD, _field, of_class, name)
-
-
-def _field(m: Machine, of_class: Class, name: str) -> tuple[Type, Site | None, Class | None]:
-    found, declarer = members(m, of_class, name)
-    decl = m.program.body(found[0]).declaration if found else None
-    if decl is None:
-        return _NO_FIELD
-    type, _ = m.within(scope_of(found[0], declarer), types.declared, m, decl)
-    return type, Site(found[0], decl), declarer
-
-
-def bit_width(m: Machine, field: Place) -> int:
-    """The bits that a bit field is declared with, or 0 for any other place."""
-    site = field.declared_at
-    if site is None or site.symbol.kind is not VARIABLE:
-        return 0
-    if (key := ("bits", site)) not in m.facts:
-        widths = dict(_BIT_FIELD.findall(text_of(site.symbol).partition("=")[0]))
-        m.facts[key] = int(widths.get(site.symbol.name, 0))
-    return int(m.facts[key])
-
-
-def is_union(m: Machine, type: Type) -> bool:
-    if (symbol := type.symbol) is None:
-        return type.name == "union"
-    if (key := ("union", symbol)) not in m.facts:
-        m.facts[key] = "union" in text_of(symbol).split()
-    return bool(m.facts[key])
-
-
-def field_names(m: Machine, symbol: Symbol) -> list[str]:
-    """Those that each object of a class has, in order."""
-    variables = tuple([each for each in m.names.all_members(symbol) if each.kind is VARIABLE])
-    return [each.name for each in m.compiled(variables) if "static" not in each.definition.header]
-
-
-def holds_array(m: Machine, type: Type) -> bool:
-    """Whether a class has an array among its fields, or among theirs."""
-    symbol = type.symbol
-    return symbol is not None and m.guarded(("array", type), False, _holds_array, type, symbol)
-
-
-def _holds_array(m: Machine, type: Type, symbol: Symbol) -> bool:
-    fields = (field(m, type, name)[0] for name in field_names(m, symbol))
-    return any(each.is_array or holds_array(m, each) for each in fields)
-
-
-def size_of(m: Machine, type: Type) -> int | None:
-    """The bytes in a type. A class has the sum of its fields, without padding."""
-    if type.is_array and type.element:
-        element = size_of(m, type.element)
-        return None if element is None or type.length is None else element * type.length
-    symbol = type.symbol
-    if symbol is None:
-        return type.size or _packed_size(m, type)
-    return m.guarded(("size", type), None, _class_size, type, symbol)
-
-
-def _class_size(m: Machine, type: Type, symbol: Symbol) -> int | None:
-    if "enum" in text_of(symbol).split():
-        return 4
-    sizes = [size_of(m, field(m, type, name)[0]) for name in field_names(m, symbol)]
-    if type.of_class and (written := m.code(symbol).bases):
-        bases = m.guarded(("bases", type.of_class), _NO_BASES, _bases, type.of_class, symbol)
-        sizes += [size_of(m, as_type(each)) for each in bases] + [None] * (
-            len(written) - len(bases)
-        )
-    known = [size for size in sizes if size is not None]
-    if not known or len(known) < len(sizes):
-        return None
-    return max(known) if is_union(m, type) else sum(known)
-
-
-def _packed_size(m: Machine, type: Type) -> int | None:
-    """The bytes in a library's `vec<3, float>` or `array<int, 4>`."""
-    given = type.of_class.arguments if type.of_class and type.name in _PACKED else ()
-    factors = [size_of(m, each.type) if each.content is A_TYPE else each.constant for each in given]
-    return prod(filter(None, factors)) if len(factors) > 1 and all(factors) else None

@@ -24,7 +24,7 @@ def initialise(m: Machine, node: ir.Node) -> None:
             calls.invoke(m, Function(name.id, symbols, (), base, this), given, site)
     elif memory.is_reference(member) and given and isinstance(given[0].item, Place):
         memory.store(m, member, memory.reference_to(given[0].item), site)
-    elif len(given) == 1 and not member.type.symbol:
+    elif len(given) == 1 and not member.type.is_defined:
         memory.store(
             m, member, convert(m, given[0].value(m), member.type, member.declared_at), site
         )

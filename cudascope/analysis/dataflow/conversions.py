@@ -1,11 +1,12 @@
 """Converts a value to the type of what takes it: a variable, a parameter, a cast or a result."""
 
+from collections import deque
 from collections.abc import Sequence
 from itertools import chain, repeat
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import classes, lane_masks, lattice, types
+from cudascope.analysis.dataflow import classes, fields, lane_masks, lattice, types
 from cudascope.analysis.dataflow.arithmetic import fitted
 from cudascope.analysis.dataflow.events import Narrowing
 from cudascope.analysis.dataflow.machine import TO_POINTER, Machine
@@ -62,7 +63,7 @@ def _by_constructor(m: Machine, value: Value, type: Type, site: Site) -> Value |
     """Only integers are worth a constructor's run."""
     content = value.content
     items = content.items if isinstance(content, Pack) and not content.names else (value,)
-    is_wanted = type.symbol and any(each.type.bits for each in items)
+    is_wanted = type.is_defined and any(each.type.bits for each in items)
     return m.implicit_object(type, items, site) if is_wanted else None
 
 
@@ -149,10 +150,10 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         elements = [convert(m, each, type.element, site) for each in items]
         if not elements or len(elements) < (type.length or 0):
             elements.append(convert(m, ZERO, type.element, site))
-        fields = {ELEMENTS: lattice.join(elements)}
+        parts = {ELEMENTS: lattice.join(elements)}
         if len(items) <= len(EXACT_ELEMENTS) and not type.element.is_float:
-            fields.update(zip(EXACT_ELEMENTS.values(), elements[: len(items)], strict=False))
-        return Value(type, None, content=Record(fields))
+            parts.update(zip(EXACT_ELEMENTS.values(), elements[: len(items)], strict=False))
+        return Value(type, None, content=Record(parts))
     if len(items) > 1 and is_integer_vector(type):
         made = lattice.depending_on(items)
         value = unknown(type, made.flags, made.sources)
@@ -171,10 +172,38 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         return replace(number, type=type)
     made = lattice.depending_on(items)
     value = unknown(type, made.flags, made.sources)
-    if symbol:
-        fields = {}
-        for name, item in zip(pack.names or classes.field_names(m, symbol), items, strict=False):
-            field, declared_at, _ = classes.field(m, type, name)
-            fields[name] = convert(m, item, field, declared_at)
-        value.content = Record(fields, is_new=True)
+    if type.is_defined:
+        value.content = Record(_aggregate(m, type, deque(items), pack.names), is_new=True)
     return value
+
+
+def _aggregate(
+    m: Machine, type: Type, items: deque[Value], designators: Sequence[str] = ()
+) -> dict[str, Value]:
+    """Takes the items for a class's bases, then for its fields. Inner braces may be left out."""
+    assert type.of_class
+    found: dict[str, Value] = {}
+    for base in () if designators else map(classes.as_type, classes.bases(m, type.of_class)):
+        if items and isinstance(made := _member(m, base, items, None).content, Record):
+            found.update(made.fields)
+    for name in designators or fields.names(m, type):
+        if items:
+            field, declared_at, _ = fields.field(m, type, name)
+            found[name] = _member(m, field, items, declared_at)
+    return found
+
+
+def _member(m: Machine, type: Type, items: deque[Value], site: Site | None) -> Value:
+    first = items[0]
+    is_bare = bool(first.type.bits or first.type.is_float) and m.has_budget()
+    if is_bare and type.is_array and type.length:
+        taken = [items.popleft() for _ in range(min(type.length, len(items)))]
+        return _from_list(m, Pack(tuple(taken)), type, site)
+    if is_bare and fields.is_aggregate(m, type):
+        m.calls.append(None)
+        made = Record(_aggregate(m, type, items), is_new=True)
+        m.calls.pop()
+        return replace(
+            unknown(type, lattice.depending_on([*made.fields.values()]).flags), content=made
+        )
+    return convert(m, items.popleft(), type, site)

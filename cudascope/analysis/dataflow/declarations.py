@@ -2,7 +2,14 @@
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import calls, classes, memory, types
+from cudascope.analysis.dataflow import (
+    calls,
+    expressions,
+    fields,
+    fixed_slots,
+    memory,
+    types,
+)
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Declaration
 from cudascope.analysis.dataflow.fixed_globals import only_reads
@@ -12,6 +19,7 @@ from cudascope.analysis.dataflow.values import (
     NOTHING,
     VOID,
     Cell,
+    Class,
     Pack,
     Place,
     Region,
@@ -30,24 +38,44 @@ def declare(m: Machine, node: ir.Decl) -> Value:
     specifiers = m.program.specifiers.among(words, site.symbol.file) if words else ()
     if "__shared__" in specifiers:
         extents += types.inner_extents(type, len(extents))
-        place = Place(Region(name, site, 0, True, extents), type, (), site)
+        fixed = fixed_slots.stored_once(m, node, type)
+        place = Place(Region(name, site, 0, True, extents, fixed=fixed), type, (), site)
         is_dynamic = "extern" in specifiers or bool(extents and extents[0].content)
-        size = classes.size_of(m, type)
-        is_open = size is None and classes.holds_array(m, type)
-        m.events.append(Declaration(site, m.path, place, extents, is_dynamic, size, is_open))
-    elif "&" in words and node.value and isinstance(found := m.locate(node.value), Place):
+        size = fields.size_of(m, type)
+        is_open = size is None and fields.holds_array(m, type)
+        m.events.append(
+            Declaration(site, m.path, place, extents, is_dynamic, size, is_open, _instance(m))
+        )
+    elif "&" in words and node.value and isinstance(found := _bound(m, node.value, words), Place):
         place = found if found.type.name else replace(found, type=type)
     elif "&" in words and node.value:
         place = local(convert(m, found, type, site), None, site)  # type: ignore[arg-type]
     else:
         value = _first_value(m, node, type, site)
         place = local(value, type if type.name else None, site)
-        if (owner := place.type.symbol) and f"~{owner.name}" in m.names.by_name:
+        if place.type.of_class and _may_have_destructor(m, place.type.of_class):
             m.declare(f"~{name}", place)
             m.has_destructors = True
     m.declare(name, place)
     # A declaration may be the test of a branch.
     return memory.held(m, place) if place.declared_at is site and not specifiers else VOID
+
+
+def _instance(m: Machine) -> tuple[int, ...]:
+    places = (m.scope.variables.get(each.name) for each in m.code(m.scope.function).template)
+    given = (each.root.value.constant for each in places if each and isinstance(each.root, Cell))
+    return tuple([number for number in given if number is not None])
+
+
+def _bound(m: Machine, node: ir.Node, words: tuple[str, ...]) -> Place | Value:
+    """A `const` reference to a choice is as good as a copy."""
+    return m.locate(node) if "const" in words else expressions.locate_target(m, node)
+
+
+def _may_have_destructor(m: Machine, of_class: Class) -> bool:
+    if own := of_class.local:
+        return f"~{own.node.name}" in own.methods
+    return of_class.symbol is not None and f"~{of_class.symbol.name}" in m.names.by_name
 
 
 def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
@@ -57,7 +85,7 @@ def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
         is_fixed = given and type.bits and only_reads(m.program, site.symbol, node)
         value = convert(m, m.evaluate(given), type, site) if given and is_fixed else VOID
         return unknown(type, INPUT) if value.constant is None or value.flags else value
-    if type.symbol and (given is None or isinstance(given, ir.Items)):
+    if type.is_defined and (given is None or isinstance(given, ir.Items)):
         items = given.items if isinstance(given, ir.Items) else ()
         if not any(isinstance(each, ir.Assign) for each in items):
             return calls.construct(m, type, calls.arguments(m, items), site)

@@ -1,9 +1,11 @@
 """Evaluates expressions other than calls."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import (
-    classes,
+    fields,
     lattice,
     memory,
     names,
@@ -13,7 +15,7 @@ from cudascope.analysis.dataflow import (
     unrolling,
 )
 from cudascope.analysis.dataflow.bounds import ELEMENT_SIZE
-from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.conversions import convert, is_integer_vector
 from cudascope.analysis.dataflow.dead_paths import is_judged_if_dead
 from cudascope.analysis.dataflow.flow import Exit
 from cudascope.analysis.dataflow.machine import Machine
@@ -21,7 +23,6 @@ from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
     FLOAT,
-    LONG,
     NO_TERMS,
     REFERENCE,
     TUPLES,
@@ -85,9 +86,16 @@ def locate_member(m: Machine, node: ir.Member) -> Place | Value:
     place = owner(m, base)
     if field == "warpSize" and not place.type.symbol:
         return threads.width(m, m.site(node), field)
-    if field.isdigit() and place.type.symbol:
-        fields = classes.field_names(m, place.type.symbol)
-        field = fields[int(field)] if int(field) < len(fields) else field
+    if field.isdigit() and place.path and type(place.path[-1]) is Value and _is_number(place):
+        # A structured binding of an array, which stands for its first element.
+        return memory.moved(m, place, "+", constant(int(field)))
+    if field.isdigit() and place.type.name == "array" and not place.type.symbol:
+        return memory.moved(m, _first_element(place), "+", constant(int(field)))
+    if field.isdigit() and place.type.is_defined:
+        listed = fields.names(m, place.type)
+        field = listed[int(field)] if int(field) < len(listed) else field
+    elif field.isdigit() and is_integer_vector(place.type):
+        field = "xyzw"[min(int(field), 3)]
     elif field in _PAIR and place.type.name in TUPLES and not place.type.symbol:
         field = _PAIR[field]
     if field == "value" and (value := types.constant_of(place.type)):
@@ -113,9 +121,7 @@ def element(m: Machine, node: ir.Index, base: Place | Value) -> Place:
     else:
         value = memory.read(m, base, node.base) if isinstance(base, Place) else base
         if value.type.name == "array" and value.type.of_class and value.content:
-            whole = base if isinstance(base, Place) else local(value)
-            held = types.named(value.type.of_class.arguments[0])
-            first = Place(whole.root, held, (*whole.path, ZERO))
+            first = _first_element(base if isinstance(base, Place) else local(value))
         else:
             first = memory.pointee(value)
     index = m.evaluate(node.index)
@@ -124,10 +130,22 @@ def element(m: Machine, node: ir.Index, base: Place | Value) -> Place:
     return memory.moved(m, first, "+", index)
 
 
+def _is_number(place: Place) -> bool:
+    return bool(place.type.bits or place.type.is_float)
+
+
+def _first_element(array: Place) -> Place:
+    """That of a library's `array`."""
+    given = array.type.of_class.arguments if array.type.of_class else ()
+    return Place(array.root, types.named(given[0]) if given else UNTYPED, (*array.path, ZERO))
+
+
 def locate_unary(m: Machine, node: ir.Unary) -> Place | Value:
     if node.op != "*":
         return unary(m, node)
     pointer = m.evaluate(node.operand)
+    if pointer.type.is_defined and (result := m.special_member("*", pointer, m.site(node))):
+        return memory.pointee(result) if result.type is REFERENCE else result
     is_function = isinstance(pointer.content, tuple) and pointer.content[0].symbols
     return pointer if is_function else memory.pointee(pointer)
 
@@ -140,7 +158,7 @@ def unary(m: Machine, node: ir.Unary) -> Value:
     if op == "sizeof":
         return _size_of(m, node.operand)
     if op == "&":
-        found = m.locate(node.operand)
+        found = locate_target(m, node.operand)
         return memory.address(found) if isinstance(found, Place) else found
     if len(op) > 3 and op[0] == ".":
         return unrolling.fold(m, node)
@@ -149,6 +167,9 @@ def unary(m: Machine, node: ir.Unary) -> Value:
             call = m.syntax.setdefault(node, ir.Call(node.at, node.end, made, given))
             return memory.address(local(m.evaluate(call)))
     value = m.evaluate(node.operand)
+    is_overloaded = value.type.is_defined and op in ("!", "-")
+    if is_overloaded and (overloaded := m.special_member(op, value, m.site(node))):
+        return overloaded
     if op == "!":
         value = operators.condition(m, value, node.operand)
     elif op not in ("-", "~", "+"):
@@ -164,7 +185,7 @@ def _size_of(m: Machine, operand: ir.Node) -> Value:
     found = m.locate(operand)
     is_name = isinstance(found, Value) and isinstance(found.content, tuple)
     type = types.named(found) if isinstance(found, Value) and is_name else found.type
-    if (size := classes.size_of(m, type)) is not None:
+    if (size := fields.size_of(m, type)) is not None:
         return constant(size, UNSIGNED_LONG)
     is_parameter = isinstance(found, Place) and not type.name
     term = m.math.term(ELEMENT_SIZE if is_parameter else "sizeof", (), 0, type)
@@ -198,47 +219,28 @@ def _short_circuit(m: Machine, node: ir.Binary, left: Value) -> Value:
     return m.math.binary(node.op, left, right)
 
 
-def assign(m: Machine, node: ir.Assign) -> Value:
-    value = m.evaluate(node.value)
-    place = m.locate(node.target)
-    if not isinstance(place, Place):
-        if isinstance(place.content, Pack):
-            _unpack(m, place.content.items, value, m.site(node))
-        return value
-    site, target = m.site(node), m.site(node.target)
-    old = VOID
-    if place.type.of_class and (overloaded := m.special_member(node.op, place, site, value)):
-        return overloaded
-    if node.op != "=":
-        old = memory.load(m, place, target)
-        value = operators.apply(m, node.op[:-1], old, value, site)
-    value = convert(m, value, place.type, site)
-    if place.declared_at and value.typed_at is site and place.type.bits:
-        value.typed_at = place.declared_at
-    if place.path and not place.type.is_signed and (bits := classes.bit_width(m, place)):
-        value = operators.apply(m, "%", value, constant(1 << bits, LONG), site)
-    memory.store(m, place, value, target)
-    # The 1 of `i++` has no text, and `++i` starts before its operand.
-    is_postfix = node.value.at == node.value.end and node.at == node.target.at
-    return old if is_postfix and old is not VOID else value
+def locate_target(m: Machine, node: ir.Node) -> Place | Value:
+    """As `m.locate`, for what is written to or bound to a reference, which a choice may be."""
+    if type(node) is not ir.Choice:
+        return m.locate(node)
+    found = choice(m, node, _address)
+    return memory.pointee(found) if found.type is REFERENCE else found
 
 
-def _unpack(m: Machine, references: tuple[Value, ...], whole: Value, site: Site) -> None:
-    """As in `std::tie(a, b) = f()`."""
-    for position, reference in enumerate(references):
-        if reference.type is REFERENCE:
-            place, part = memory.pointee(reference), memory.field(m, local(whole), str(position))
-            value = convert(m, memory.held(m, part), place.type, place.declared_at)
-            memory.store(m, place, value, site)
+def _address(m: Machine, node: ir.Node) -> Value:
+    found = locate_target(m, node)
+    return memory.reference_to(found) if isinstance(found, Place) else found
 
 
-def choice(m: Machine, node: ir.Choice) -> Value:
+def choice(
+    m: Machine, node: ir.Choice, evaluate: Callable[[Machine, ir.Node], Value] = Machine.evaluate
+) -> Value:
     test = operators.condition(m, m.evaluate(node.test), node.test)
     mark, site = m.mark(), m.site(node)
     exits: list[Exit] = []
     for outcome, side in ((True, node.then), (False, node.otherwise)):
         m.path = mark.path.under(Guard(site, test, outcome))
-        exits.append(m.exit(mark, m.evaluate(side)))
+        exits.append(m.exit(mark, evaluate(m, side)))
         m.rewind(mark)
     result = m.merge(mark, exits, test)
     m.path = mark.path

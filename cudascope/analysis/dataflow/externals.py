@@ -107,6 +107,8 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
     if name in _BIT_COUNTS and values:
         bits = _BIT_COUNTS[name]
         counted = convert(m, values[0], UNSIGNED, site) if bits == 32 else values[0]
+        if (number := _counted(name, counted.constant, bits)) is not None:
+            return replace(constant(number, INT, counted.literals), sources=counted.sources)
         result = replace(unknown(INT, counted.flags, counted.sources, name), low=0, high=bits)
         m.events.append(ExternalCall(site, m.path, name, (counted,), result))
         return result if "brev" not in name else unknown(counted.type, result.flags, result.sources)
@@ -115,6 +117,19 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
         return convert(m, Value(UNTYPED, None, content=Pack(())), type, site)
     is_unseen = "::" in called.name and not called.name.startswith("std::")
     return _unknown(m, name, given, values, site, is_unseen)
+
+
+def _counted(name: str, constant: int | None, bits: int) -> int | None:
+    """What one of the `_BIT_COUNTS` gives for a constant."""
+    if constant is None:
+        return None
+    word = constant % (1 << bits)
+    counts = {
+        "pop": word.bit_count(),
+        "ffs": (word & -word).bit_length(),
+        "clz": bits - word.bit_length(),
+    }
+    return next((count for part, count in counts.items() if part in name), None)
 
 
 def _apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:

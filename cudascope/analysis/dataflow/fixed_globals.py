@@ -22,10 +22,11 @@ def only_reads(program: Program, user: Symbol, variable: ir.Decl) -> bool:
     body = program.body(user)
     is_hidden = bool(body.code.unparsed) or any(body.all(ir.Asm))
     uses = body.named(variable.name)
-    return not is_hidden and all(_is_read(program, body, use, len(variable.dims)) for use in uses)
+    return not is_hidden and all(is_read(program, body, use, len(variable.dims)) for use in uses)
 
 
-def _is_read(program: Program, body: Body, node: ir.Node, dimensions: int) -> bool:
+def is_read(program: Program, body: Body, node: ir.Node, dimensions: int = 0) -> bool:
+    """Whether a mention of a variable, or of an element of it, only takes its value."""
     for _ in range(dimensions):
         element = body.parents.get(node)
         if not isinstance(element, ir.Index) or element.base is not node:
@@ -44,7 +45,7 @@ def _is_read(program: Program, body: Body, node: ir.Node, dimensions: int) -> bo
         case ir.Jump():
             return body.code.result is not None and "&" not in body.code.result.words
         case ir.Call():
-            return _takes_copies(program, parent.name)
+            return parent.callee is not node and _takes_copies(program, parent.name)
     return isinstance(parent, ir.Index | ir.If | ir.Loop | ir.Launch)
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct, field
 
 from cudascope.analysis.dataflow import lattice
 from cudascope.analysis.dataflow.clamps import clamped
-from cudascope.analysis.dataflow.paths import Path
+from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.values import VOID, Cell, Site, Value, next_serial
 
 
@@ -35,6 +35,8 @@ class Target(Struct):
     subject: Site | None = None
     value: Value = field(default_factory=lambda: VOID)
     is_covered: bool = False
+    #: The guards of the cases that end in a jump past the code after the `switch`.
+    departures: list[Guard] = []
     #: Whether a `return` gives a reference.
     is_reference: bool = False
 

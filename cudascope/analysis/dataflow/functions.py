@@ -99,7 +99,7 @@ def enter(
     return replace(result, typed_at=site) if code.result and result.type.bits else result
 
 
-def _run(m: Machine, code: ir.Code) -> Value:
+def _run(m: Machine, code: ir.Code | ir.Lambda) -> Value:
     body, count = code.body, code.initialisers
     if count:
         for item in body.items[:count]:
@@ -166,7 +166,7 @@ def call_closure(
         classes.bind(m, [param], [unknown(UNTYPED, 0, name=param.name)])
     _bind(m, node.params, arguments, False)
     m.calls.append(node)
-    result = run_body(m, node.body, node.result)
+    result = _run(m, node)
     m.calls.pop()
     m.scope, m.path = outer, path
     return result

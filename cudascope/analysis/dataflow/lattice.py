@@ -14,9 +14,12 @@ from cudascope.analysis.dataflow.values import (
     UNSET,
     UNTYPED,
     VOID,
+    ZERO,
+    Cell,
     Function,
     Place,
     Record,
+    Region,
     Source,
     Term,
     Value,
@@ -77,12 +80,21 @@ def _join_contents(
         return _join_records(records, len(records) == len(values), decision)
     places = [each for each in contents if isinstance(each, Place)]
     if not places or any(_shape(each) != _shape(places[0]) for each in places):
-        return None
+        return _either(places, decision)
     steps = zip(*(each.path for each in places), strict=True)
     path = [
         step[0] if isinstance(step[0], str) else join(_indices(step), decision) for step in steps
     ]
     return replace(places[0], path=tuple(path))
+
+
+def _either(places: Sequence[Place], decision: Value) -> Place | None:
+    """One of several places. If a local is among them, a store to it must not be lost."""
+    if not any(isinstance(each.root, Cell) or each.root.alternatives for each in places):
+        return None
+    return Place(
+        Region("", None, decision.flags, alternatives=tuple(places)), places[0].type, (ZERO,)
+    )
 
 
 def _join_records(records: Sequence[Record], is_every_path: bool, decision: Value) -> Record:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from cudascope.analysis.dataflow import gotos
 from cudascope.analysis.dataflow.events import Collective, Evaluation, ExternalCall
 from cudascope.analysis.dataflow.paths import Path
 from cudascope.analysis.dataflow.thread_facts import INDEX, comparisons, is_index, role_of
@@ -65,6 +66,13 @@ def _has_lost_divisor(value: Value) -> bool:
 def _loops(program: Program, site: Site) -> Iterator[Site]:
     """The jumps back to a label that make a loop around a site."""
     body = program.body(site.symbol)
-    labels = {each.label for each in body.all(ir.Case) if each.label and each.at <= site.node.at}
+    before = (each for each in body.all(ir.Case) if each.label and each.at <= site.node.at)
+    labels = {each.label for each in before if not _is_followed(each, body.parents.get(each))}
     jumps = (each for each in body.all(ir.Jump) if each.label in labels and each.at > site.node.at)
     return (Site(site.symbol, jump) for jump in jumps)
+
+
+def _is_followed(label: ir.Case, block: ir.Node | None) -> bool:
+    if not isinstance(block, ir.Block):
+        return False
+    return bool(gotos.repeated(block.items[block.items.index(label) + 1 :], label))

@@ -114,7 +114,7 @@ class Machine(Summaries):
         #: Each name that a block declared, with what it hid.
         self.declared: list[tuple[str, Place | None]] = []
         #: The classes whose implicit construction is under way.
-        self.converting: set[Symbol | None] = set()
+        self.converting: set[Hashable] = set()
         self.uncalled: dict[Function, None] = {}
         self._selected: dict[Symbols, Selection] = {}
 

@@ -1,8 +1,10 @@
 """Loads and stores. Locals and their fields are tracked; other memory only reports its accesses."""
 
+from collections.abc import Hashable, Iterator
+
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import classes, lane_masks, lattice, uniformity
+from cudascope.analysis.dataflow import classes, fields, lane_masks, lattice, uniformity
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.events import Access
 from cudascope.analysis.dataflow.machine import Machine
@@ -28,6 +30,8 @@ from cudascope.analysis.dataflow.values import (
     constant,
     derived,
     is_exact_element,
+    key_of,
+    local,
     pointer_to,
     unknown,
 )
@@ -66,10 +70,10 @@ def moved(m: Machine, place: Place, op: str, distance: Value) -> Place:
 
 
 def field(m: Machine, place: Place, name: str) -> Place:
-    type, declared_at, _ = classes.field(m, place.type, name)
+    type, declared_at, _ = fields.field(m, place.type, name)
     if place.type.name == "dim3":
         type = UNSIGNED
-    elif isinstance(place.root, Cell) and classes.is_union(m, place.type):
+    elif isinstance(place.root, Cell) and fields.is_union(m, place.type):
         # Its fields are views of the same bytes, so a store to one changes them all.
         name = f"as {name}"
     found = Place(place.root, type, (*place.path, name), declared_at)
@@ -104,13 +108,30 @@ def load(m: Machine, place: Place, site: Site) -> Value:
     if isinstance(root, Cell):
         value = held(m, place)
         return unknown(type, uniformity.INPUT) if value.content is UNSET else value
+    if root.alternatives:
+        found = [load(m, each, site) for each in _alternatives(m, place, root)]
+        return lattice.join(found, address(place))
     where = address(place)
     # Each block has shared memory of its own.
     flags = uniformity.loaded(where.flags) | (uniformity.BY_BLOCK if root.is_shared else 0)
     value = unknown(replace(type, is_volatile=False) if type.is_volatile else type, flags)
     value.sources, value.typed_at = where.sources, place.declared_at
     m.events.append(Access(site, m.path, place, False, value, m.statement))
-    return value
+    return (root.fixed and root.fixed.get(slot_of(place))) or value
+
+
+def _alternatives(m: Machine, place: Place, root: Region) -> Iterator[Place]:
+    """The places that one may be, if it is reached through a pointer to either of them."""
+    m.steps += len(root.alternatives)
+    offset, *rest = place.path
+    for each in root.alternatives if m.has_budget() else root.alternatives[:1]:
+        start = moved(m, each, "+", offset) if isinstance(offset, Value) else each
+        yield Place(start.root, place.type, (*start.path, *rest), place.declared_at)
+
+
+def slot_of(place: Place) -> Hashable:
+    """Its fields and constant indices. None stands for any other index."""
+    return tuple([step if isinstance(step, str) else step.constant for step in place.path])
 
 
 def held(m: Machine, place: Place) -> Value:
@@ -145,9 +166,9 @@ def _part(m: Machine, whole: Value, step: str | Value, place: Place) -> Value:
     if record and step in record.fields:
         return record.fields[step]
     if not is_last:
-        type = classes.field(m, whole.type, step)[0]
+        type = fields.field(m, whole.type, step)[0]
     if record and record.is_new:
-        return _initial(m, whole.type, step, type)
+        return _initial(m, whole, step, type)
     if whole.terms is None:
         return unknown(type, whole.flags | uniformity.INPUT, whole.sources)
     # A store to another field adds to the object's flags, but not to its term's.
@@ -162,14 +183,20 @@ def _exact(index: Value) -> str:
     return "" if index.constant is None else EXACT_ELEMENTS.get(index.constant, "")
 
 
-def _initial(m: Machine, owner: Type, name: str, type: Type) -> Value:
+def _initial(m: Machine, owner: Value, name: str, type: Type) -> Value:
     """A field's value in a new object."""
-    _, declared_at, declarer = classes.field(m, owner, name)
+    _, declared_at, declarer = fields.field(m, owner.type, name)
     if declared_at is None or not isinstance(decl := declared_at.node, ir.Decl):
         return NOTHING
     if decl.value is None:
         return new_object(type) if type.of_class else NOTHING
-    scope, key = classes.scope_of(declared_at.symbol, declarer), ("initial", declared_at, declarer)
+    scope = classes.scope_of(declared_at.symbol, declarer)
+    key: Hashable = ("initial", declared_at, declarer, m.block_key)
+    used = {each.id for each in ir.walk(decl.value) if isinstance(each, ir.Name)}
+    if earlier := [each for each in used if fields.field(m, owner.type, each)[1]]:
+        scope.this, key = local(owner), (key, key_of(owner))
+        if declarer and declarer.local:
+            scope.variables.update({each: field(m, scope.this, each) for each in earlier})
     return m.guarded(key, NOTHING, _initialiser, scope, decl.value, type, declared_at)
 
 
@@ -179,7 +206,7 @@ def _initialiser(m: Machine, scope: Scope, node: ir.Node, type: Type, site: Site
 
 def new_object(type: Type) -> Value:
     value = unknown(type, 0)
-    value.content = Record({}, is_new=bool(type.symbol))
+    value.content = Record({}, is_new=type.is_defined)
     return value
 
 
@@ -187,8 +214,24 @@ def store(m: Machine, place: Place, value: Value, site: Site) -> None:
     root = place.root
     if isinstance(root, Cell):
         m.write(root, _updated(m, root.value, place.path, value) if place.path else value)
+    elif root.alternatives:
+        for each in _alternatives(m, place, root):
+            old = [held(m, each)] if isinstance(each.root, Cell) else []
+            store(m, each, lattice.join([value, *old], address(place)), site)
     else:
         m.events.append(Access(site, m.path, place, True, lattice.whole(value), m.statement))
+        if root.fixed and (slot := slot_of(place)) in root.fixed:
+            _note_fixed(root.fixed, slot, value)
+
+
+def _note_fixed(fixed: dict[Hashable, Value | None], slot: Hashable, value: Value) -> None:
+    """A 0 or a 1 is mostly a flag, which is tested for whether any thread has set it."""
+    is_size = value.terms is not None and not value.flags & ~uniformity.SHAPE and value.high > 1
+    earlier = fixed[slot]
+    if is_size and (earlier is None or earlier.form == value.form):
+        fixed[slot] = value
+    else:
+        del fixed[slot]
 
 
 def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
@@ -202,7 +245,7 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
     old = record.fields.get(name)
     defaults = record.defaults
     if old is None and isinstance(step, str) and record.is_new:
-        old = _initial(m, whole.type, step, classes.field(m, whole.type, step)[0])
+        old = _initial(m, whole, step, fields.field(m, whole.type, step)[0])
         # With no default, an integer is 0 in an object that was declared with braces.
         first = constant(0, value.type) if old is NOTHING and value.type.bits and not rest else old
         defaults = defaults if first is NOTHING else {**defaults, step: first}
@@ -212,16 +255,16 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
         is_unset = whole.content is UNSET or isinstance(step, str)
         old = NOTHING if is_unset else unknown(value.type, whole.flags, whole.sources)
     new = _updated(m, old, rest, value)
-    fields = {**record.fields, name: new}
+    parts = {**record.fields, name: new}
     if isinstance(step, Value):
         # A store to one element leaves the others as they were.
-        fields[name], own = lattice.join([old, new], step), _exact(step)
-        for stale in [own] if own else [each for each in fields if is_exact_element(each)]:
-            fields.pop(stale, None)
+        parts[name], own = lattice.join([old, new], step), _exact(step)
+        for stale in [own] if own else [each for each in parts if is_exact_element(each)]:
+            parts.pop(stale, None)
         if own and not rest and (value.type.bits or value.type.element):
-            fields[own] = value
+            parts[own] = value
     flags = whole.flags | value.flags & uniformity.DIVERGENT
-    return replace(whole, content=Record(fields, record.is_new, defaults), flags=flags)
+    return replace(whole, content=Record(parts, record.is_new, defaults), flags=flags)
 
 
 def is_constant(place: Place) -> bool:
@@ -231,7 +274,10 @@ def is_constant(place: Place) -> bool:
 
 def clobber(m: Machine, place: Place, cause: Value) -> None:
     """Forgets what a local holds, since code that isn't followed may have written to it."""
-    if isinstance(root := place.root, Cell) and not is_constant(place):
+    if isinstance(root := place.root, Region):
+        for each in _alternatives(m, place, root) if root.alternatives else ():
+            clobber(m, each, cause)
+    elif not is_constant(place):
         # What lies in an array isn't told apart, so all of it is forgotten.
         count = next((i for i, s in enumerate(place.path) if isinstance(s, Value)), len(place.path))
         type = place.type if count == len(place.path) and not place.type.is_array else UNTYPED

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import classes, lattice, memory, threads, types
+from cudascope.analysis.dataflow import (
+    classes,
+    fixed_slots,
+    lattice,
+    local_classes,
+    memory,
+    threads,
+    types,
+)
 from cudascope.analysis.dataflow.events import Instantiation
 from cudascope.analysis.dataflow.fixed_globals import is_never_written
 from cudascope.analysis.dataflow.machine import Machine
@@ -30,6 +38,7 @@ from cudascope.analysis.dataflow.values import (
     key_of,
     local,
     type_value,
+    unknown,
 )
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.model import ir
@@ -127,6 +136,10 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     is_trait = word in ("value", "type") and not type.symbol
     if is_trait and type.of_class and (answer := _trait(type.name, type.of_class.arguments)):
         return answer
+    if type.of_class and type.of_class.local:
+        return member(
+            m, ir.Member(node.at, node.end, qualifier, word), local(unknown(type, 0)), word
+        )
     if type.of_class and type.of_class.symbol:
         symbols, declarer = classes.members(m, type.of_class, word)
         if symbols:
@@ -168,8 +181,13 @@ def _trait(name: str, arguments: tuple[Value, ...]) -> Value | None:
 
 def member(m: Machine, node: ir.Member, owner: Place, name: str) -> Place | Value:
     """What `owner.name` stands for: a field, a method or a static member."""
-    if owner.type.symbol and owner.type.of_class:
-        symbols, declarer = classes.members(m, owner.type.of_class, name)
+    if (of_class := owner.type.of_class) and of_class.local:
+        if methods := local_classes.methods(m, owner, name):
+            return Value(UNTYPED, None, content=methods)
+        if static := local_classes.static_member(of_class, name):
+            return static
+    if of_class and owner.type.is_defined:
+        symbols, declarer = classes.members(m, of_class, name)
         if symbols and symbols[0].kind is not VARIABLE:
             return _defined(m, node, symbols, declarer, owner)
     return memory.field(m, owner, name)
@@ -290,7 +308,8 @@ def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Val
     is_integer = (type.element or type).bits > 1 and not decl.type.pointers
     if decl.value and is_integer and is_never_written(m.program, symbol, decl):
         return _constant(m, symbol, of_class, ())
-    return Place(Region(symbol.name, site, INPUT), type, (), site)
+    fixed = None if m.is_host else fixed_slots.uploaded(m, symbol, decl, type)
+    return Place(Region(symbol.name, site, INPUT, fixed=fixed), type, (), site)
 
 
 def _constant(

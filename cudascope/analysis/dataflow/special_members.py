@@ -1,17 +1,27 @@
 """Calls the functions that no call names: destructors, conversions and overloaded operators.
 
-Template libraries have these by the thousand, so one is followed only if it is `active`, or is a
-conversion of a class that is no template.
+Template libraries have these by the thousand, so one is followed only if it is `active`, or belongs
+to a class that is no template and is a conversion, or an operator on an object that holds an index.
 """
 
 import re
 from collections.abc import Sequence
 
-from cudascope.analysis.dataflow import calls, classes, types
+from cudascope.analysis.dataflow import callees, calls, classes, memory, types
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.functions import Argument
 from cudascope.analysis.dataflow.machine import TO_POINTER, Machine
-from cudascope.analysis.dataflow.values import Function, Place, Site, Type, Value, local
+from cudascope.analysis.dataflow.thread_facts import is_index
+from cudascope.analysis.dataflow.values import (
+    Cell,
+    Function,
+    Place,
+    Record,
+    Site,
+    Type,
+    Value,
+    local,
+)
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
@@ -25,12 +35,19 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
     `name` is `~`, an operator, "" for the conversion to an integer, or `TO_POINTER`.
     """
     symbol, of_class = owner.type.symbol, owner.type.of_class
+    if of_class and of_class.local:
+        this = owner if isinstance(owner, Place) else local(owner)
+        spelled = f"~{owner.type.name}" if name == "~" else f"operator{name}"
+        return calls.call_method(m, this, spelled, [Argument(site, each) for each in given], site)
     if symbol is None or m.is_host:
-        return None
+        return _free_operator(m, name, [owner, *given], site) if _is_on_object(m, given) else None
     key = ("special members", symbol)
     if key not in m.facts:
         m.facts[key] = _members(m, symbol)
     members, result = m.facts[key].get(name, ((), None))
+    if not members and name not in ("", "~", TO_POINTER) and _holds_integer(m, owner):
+        members = m.names.own_members(symbol, f"operator{name}")
+    members = tuple([each for each in members if _is_method(m, each, len(given))])
     if not members or not (members := m.compiled(members)):
         return _free_operator(m, name, [owner, *given], site) if given else None
     this = owner if isinstance(owner, Place) else local(owner)
@@ -42,16 +59,47 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
     return None if value.type.of_class else convert(m, value, result, site)
 
 
+def _is_on_object(m: Machine, given: Sequence[Value]) -> bool:
+    return not m.is_host and any(each.type.symbol for each in given)
+
+
+def _is_method(m: Machine, member: Symbol, count: int) -> bool:
+    """Whether it takes so many operands beside its object. A friend has no object."""
+    is_defined = member.kind is FUNCTION and not callees.is_friend(member)
+    return is_defined and callees.takes(m.code(member).params, count)
+
+
+def _holds_integer(m: Machine, operand: Place | Value) -> bool:
+    """Whether it is an object of no template, with a known integer or an index among its fields."""
+    symbol = operand.type.symbol
+    if symbol is None or classes.is_generic(symbol):
+        return False
+    if isinstance(operand, Place):
+        if not isinstance(operand.root, Cell):
+            return False
+        operand = memory.held(m, operand)
+    held = operand.content.fields.values() if isinstance(operand.content, Record) else ()
+    return any(each.type.bits and (each.literals or is_index(each)) for each in held)
+
+
 def _free_operator(m: Machine, op: str, operands: list[Place | Value], site: Site) -> Value | None:
-    """The result of an operator that is no member, and that names its first operand's class."""
-    owner = operands[0].type.name
-    if (key := ("free operator", op, owner)) not in m.facts:
-        found = (s for s in m.program.named(f"operator{op}") if s in m.active and not s.owner)
-        m.facts[key] = tuple(s for s in found if owner in s.definition.mentions.split())
+    """The result of an operator that is no member, and that names the class of an operand."""
+    owner = next(each for each in operands if each.type.symbol)
+    is_wanted = _holds_integer(m, owner)
+    if (key := ("free operator", op, owner.type.name, is_wanted)) not in m.facts:
+        m.facts[key] = tuple(
+            each
+            for each in m.program.named(f"operator{op}")
+            if (is_wanted or each in m.active)
+            and (not each.owner or callees.is_friend(each))
+            and owner.type.name in each.definition.mentions.split()
+            and len(m.code(each).params) == len(operands)
+        )
     if not m.facts[key] or not (symbols := m.compiled(m.facts[key])):
         return None
+    inside = owner.type.of_class if symbols[0].owner else None
     given = [Argument(site, each) for each in operands]
-    return calls.invoke(m, Function(symbols[0].name, symbols), given, site)
+    return calls.invoke(m, Function(symbols[0].name, symbols, (), inside), given, site)
 
 
 def _members(m: Machine, owner: Symbol) -> dict[str, tuple[tuple[Symbol, ...], Type | None]]:
@@ -77,10 +125,10 @@ def _members(m: Machine, owner: Symbol) -> dict[str, tuple[tuple[Symbol, ...], T
 def implicit_object(m: Machine, type: Type, given: Sequence[Value], site: Site) -> Value | None:
     """What a constructor makes of a braced list or a number, where no code names it."""
     # A copy constructor's parameter would ask for the same conversion again, without end.
-    if type.symbol in m.converting:
+    if (key := type.symbol or type) in m.converting:
         return None
-    m.converting.add(type.symbol)
+    m.converting.add(key)
     try:
         return calls.by_constructor(m, type, [Argument(site, each) for each in given], site)
     finally:
-        m.converting.discard(type.symbol)
+        m.converting.discard(key)

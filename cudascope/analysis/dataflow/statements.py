@@ -10,9 +10,11 @@ from cudascope.analysis.dataflow import (
     macro_heads,
     memory,
     operators,
+    switches,
     threads,
     types,
 )
+from cudascope.analysis.dataflow.clamps import narrowed
 from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
 from cudascope.analysis.dataflow.dead_paths import is_judged_if_dead
@@ -21,8 +23,8 @@ from cudascope.analysis.dataflow.flow import Exit, Target
 from cudascope.analysis.dataflow.machine import DeadlineError, Machine
 from cudascope.analysis.dataflow.macro_heads import Trailing
 from cudascope.analysis.dataflow.paths import Guard
+from cudascope.analysis.dataflow.uniformity import BY_WARP, COUNTER
 from cudascope.analysis.dataflow.values import (
-    BOOL,
     NOTHING,
     VOID,
     Cell,
@@ -31,7 +33,6 @@ from cudascope.analysis.dataflow.values import (
     Value,
     local,
     type_value,
-    unknown,
 )
 from cudascope.model import ir
 from cudascope.program.body import is_fatal
@@ -100,14 +101,7 @@ def _statement(m: Machine, node: ir.Node) -> Value:
 
 def _matters_if_dead(m: Machine, node: ir.Node) -> bool:
     # A macro in a `switch` may hold its next label.
-    return is_judged_if_dead(m, node) or ("case" in m.targets and _is_macro(m, node))
-
-
-def _is_macro(m: Machine, node: ir.Node) -> bool:
-    if type(node) is ir.If and node.keyword == "macro":
-        return _is_macro(m, node.test) or _is_macro(m, node.then)
-    name = node.name if isinstance(node, ir.Call) else getattr(node, "id", "")
-    return bool(m.names.macros(name, m.scope.function.file))
+    return is_judged_if_dead(m, node) or ("case" in m.targets and switches.is_macro(m, node))
 
 
 def _groups(m: Machine, node: ir.Block) -> list[_Group]:
@@ -175,7 +169,7 @@ def branch(m: Machine, node: ir.If) -> Value:
     count = len(m.declared)
     test = run(m, node.test)
     if node.keyword == "switch":
-        _switch(m, node, threads.named_width(m, node.test, test))
+        switches.switch(m, node, threads.named_width(m, node.test, test))
     else:
         _if(m, node, m.path.settled(operators.condition(m, test, node.test)))
     m.forget(count)
@@ -203,6 +197,8 @@ def _if(m: Machine, node: ir.If, test: Value) -> None:
     for outcome, side in ((True, node.then), (False, node.otherwise)):
         guards.append(Guard(site, test, outcome))
         m.path = mark.path.under(guards[-1])
+        if test.flags & COUNTER and not test.flags & BY_WARP:
+            _narrow_counters(m, node.test, test, outcome)
         is_discarded = node.keyword == "constexpr" and test.truth is (not outcome)
         if side and node.keyword == "constexpr":
             m.events.append(Branch(m.site(side), m.path, is_discarded))
@@ -223,6 +219,15 @@ def _if(m: Machine, node: ir.If, test: Value) -> None:
             m.path = m.path.under(Guard(site, test, guard.outcome, jump, is_certain))
 
 
+def _narrow_counters(m: Machine, node: ir.Node, test: Value, outcome: bool) -> None:
+    for name in node.children() if type(node) is ir.Binary else ():
+        place = m.scope.variables.get(name.id) if type(name) is ir.Name else None
+        if place and not place.path and isinstance(cell := place.root, Cell):
+            is_geometric = cell.value.term and cell.value.term.op == "loop"
+            if is_geometric and (value := narrowed(cell.value, test, outcome)) is not cell.value:
+                m.write(cell, value)
+
+
 def _keep_flags(m: Machine, before: dict[Cell, Value], exits: list[Exit], test: Value) -> None:
     """A variable that is 1 on one side of a branch and 0 on the other equals the test."""
     for cell, old in before.items():
@@ -240,43 +245,6 @@ def _jump_from(exit: Exit, guard: Guard) -> Site | None:
         if each is guard or each.jump:
             return each.jump
     return None
-
-
-def _switch(m: Machine, node: ir.If, value: Value) -> None:
-    outer, mark = m.targets, m.mark()
-    target = Target(mark, [], m.site(node), value)
-    m.targets = {**outer, "break": target, "case": target}
-    # Only its labels lead into the body. Where unknown macros hide them, all of it counts.
-    items = node.then.items if isinstance(node.then, ir.Block) else ()
-    if items and (type(items[0]) is ir.Case or _is_macro(m, items[0])):
-        m.path = mark.path.ended()
-    m.evaluate(node.then)
-    exits = [*target.exits, m.exit(mark), *([] if target.is_covered else [Exit({}, mark.path)])]
-    m.targets = outer
-    converge(m, mark, exits, ("break",), value)
-
-
-def case(m: Machine, node: ir.Case) -> Value:
-    target = m.targets.get("case")
-    if node.label or target is None or target.subject is None:
-        return VOID
-    mark, subject = target.mark, target.value
-    if node.value:
-        test = m.math.binary("==", subject, m.evaluate(node.value))
-    else:
-        test = unknown(BOOL, subject.flags, subject.sources)
-    entry = mark.path.under(Guard(target.subject, test))
-    is_open = not (target.is_covered and subject.constant is not None)
-    falls_through = m.path.dead == mark.path.dead
-    exits = [m.exit(mark), Exit({}, entry if is_open else entry.ended())]
-    m.merge(mark, exits, subject)
-    if falls_through:
-        # Threads also arrive from the label before, so this label's test says nothing of them.
-        m.path = mark.path.under(Guard(target.subject, unknown(BOOL, subject.flags)))
-    else:
-        m.path = exits[1].path
-    target.is_covered |= node.value is None or test.truth is True
-    return VOID
 
 
 def _returned(m: Machine, node: ir.Node, target: Target | None) -> Value:

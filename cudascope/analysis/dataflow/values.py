@@ -62,14 +62,24 @@ class Source(Struct, frozen=True, cache_hash=True):
     literals: frozenset[Literal] = NONE
 
 
+class LocalClass(Struct, eq=False):
+    """A class that a function defines. Its methods are lambdas that don't have their object yet."""
+
+    node: ir.Class
+    fields: dict[str, tuple[Type, Site]]
+    methods: dict[str, list[Function]]
+    bases: tuple[Type, ...]
+
+
 class Class(Struct, eq=False):
-    """A class with its template arguments. A library's class has no `symbol`."""
+    """A class with its template arguments. A library's has no `symbol`, nor has a `local` one."""
 
     symbol: Symbol | None
     arguments: tuple[Value, ...]
     bindings: Mapping[str, Place]
     outer: Class | None
     key: Hashable
+    local: LocalClass | None = None
     #: Keys nest as deeply as template arguments do, so each is hashed only once.
     _hash: int = 0
 
@@ -100,6 +110,11 @@ class Type(Struct, frozen=True, cache_hash=True):
     def symbol(self) -> Symbol | None:
         """Its class, if the project defines that."""
         return self.of_class.symbol if self.of_class else None
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether it is a class that the project defines, be it inside a function."""
+        return self.of_class is not None and bool(self.of_class.symbol or self.of_class.local)
 
 
 UNTYPED = Type()
@@ -194,6 +209,10 @@ class Region(Struct, eq=False):
     flags: int = 0
     is_shared: bool = False
     extents: tuple[Value, ...] = ()
+    #: It stands for one of these, as the target of `test ? &a : &b` does.
+    alternatives: tuple[Place, ...] = ()
+    #: By their paths, the parts that only ever hold one value, with that value once it is stored.
+    fixed: dict[Hashable, Value | None] | None = None
 
 
 class Place(Struct, eq=False):
@@ -362,6 +381,6 @@ def key_of(value: Value) -> Hashable:
 
 def place_key(place: Place) -> Hashable:
     """No two are equal for a local, whose contents may have changed between two calls."""
-    if isinstance(place.root, Cell):
+    if isinstance(place.root, Cell) or place.root.alternatives:
         return object()
     return place.root, tuple([key_of(p) if isinstance(p, Value) else p for p in place.path])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Declaration, Evaluation
-from cudascope.analysis.dataflow.values import A_TYPE, Function, Value
+from cudascope.analysis.dataflow.values import A_TYPE, Function, Site, Value
 from cudascope.analysis.gpu.shared_arrays import shared_in, shared_words
 from cudascope.analysis.launches.opt_ins import asked, opt_ins_of
 from cudascope.analysis.launches.sizes import SizedLaunch, names, paired, sized_launches
@@ -32,9 +32,15 @@ class Request(NamedTuple):
 def static_arrays(run: Evaluation) -> list[tuple[int, Declaration]]:
     """Those of a known size, with their bytes, largest first."""
     # Namesakes in one function are alternatives, in the branches of an `#if` or `if constexpr`.
-    found: dict[tuple[str, str], tuple[int, Declaration]] = {}
+    found: dict[tuple[str, str, int], tuple[int, Declaration]] = {}
+    instances: dict[Site, list[tuple[int, ...]]] = {}
     for each in run.all(Declaration):
-        key = (each.site.symbol.qualified, each.name)
+        # Each instance of a helper that threads get to has an array of its own.
+        seen = instances.setdefault(each.site, [])
+        if not each.path.dead and each.instance not in seen:
+            seen.append(each.instance)
+        number = 0 if each.path.dead else seen.index(each.instance)
+        key = (each.site.symbol.qualified, each.name, number)
         if each.size and not each.is_dynamic and each.size > found.get(key, (0,))[0]:
             found[key] = each.size, each
     return sorted(found.values(), key=lambda pair: -pair[0])

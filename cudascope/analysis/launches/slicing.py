@@ -138,7 +138,7 @@ def _is_settable(local: ir.Decl) -> bool:
 
 def _sets(node: ir.Node, needed: set[str], settable: set[str]) -> bool:
     """Whether a statement may declare or change a variable that is needed."""
-    if isinstance(node, ir.Decl | ir.Alias) and node.name in needed:
+    if isinstance(node, ir.Decl | ir.Alias | ir.Class) and node.name in needed:
         return True
     for each in ir.walk(node):
         targets: Iterable[ir.Node] = ()

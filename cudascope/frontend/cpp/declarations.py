@@ -34,6 +34,8 @@ _POINTER_NAME = re.compile(
     r"\(\s*+(?:[A-Z_]\w*+\s*+(?=\*\s*+\w++\s*+\)\s*+\())?"
     r"(?>\w++::)*+[*&]\s*+(?:const\s++)?(\w++)[^()]*+\)\s*+[(\[]"
 )
+#: `using Base::Base;` inherits constructors, and declares no member called `Base`.
+_INHERITING = re.compile(r"\s*+using\s++(?:\w++::)*?(\w++)\s*+(?:<.*>\s*+)?::\s*+\1\s*+", re.DOTALL)
 _FEW_DECLARATORS = 32
 
 
@@ -72,7 +74,7 @@ class Declarations:
 
     def _statement(self, start: int, end: int) -> None:
         closed, self._closed = self._closed, None
-        if start == end:
+        if start == end or (self._scopes[-1].head and _INHERITING.fullmatch(self.text, start, end)):
             return
         if (closed and closed.type_name) or end - start > limits.INITIALIZER_CHARS:
             self._read_statement(start, end, closed)

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from tree_sitter import Node as Syntax
 
+from cudascope.frontend.cpp import local_classes
 from cudascope.frontend.cpp.expressions import Expressions, Handler, register
 from cudascope.model import ir, limits
 
@@ -35,7 +36,8 @@ class Statements(Expressions):
         """Declarations are spliced in, so that a block's own items are all that it declares."""
         items: list[ir.Node] = []
         for child in node.named_children:
-            lowered = self.lower(child)
+            is_class = child.type in local_classes.SPECIFIERS
+            lowered = (is_class and local_classes.definition(self, child)) or self.lower(child)
             if type(lowered) is ir.Block and child.type in _GROUPS:
                 items += lowered.items
             else:
@@ -55,6 +57,8 @@ class Statements(Expressions):
     def declaration(self, node: Syntax) -> ir.Node:
         made = self.type_of(node)
         items: list[ir.Node] = []
+        if self.source.find("{", made.at - self.base, node.end_byte) >= 0:
+            items += self._defined_by(node.child_by_field_name("type"))
         declarators: list[Syntax | None] = [*node.children_by_field_name("declarator")]
         for declarator in declarators or [None]:
             decl = self._declarator(node, declarator, made)
@@ -68,6 +72,15 @@ class Statements(Expressions):
         if node.has_error:
             items += [self.lower(child) for child in node.children if child.type == "ERROR"]
         return items[0] if len(items) == 1 else ir.Block(*self.span(node), tuple(items))
+
+    def _defined_by(self, type: Syntax | None) -> tuple[ir.Node, ...]:
+        """The class or the enumerators that stand where a declaration's type does."""
+        if type and type.type == "enum_specifier" and (body := type.child_by_field_name("body")):
+            return self.block(body).items
+        self._depth += 1
+        found = local_classes.definition(self, type) if self._depth < limits.NESTING else None
+        self._depth -= 1
+        return (found,) if found else ()
 
     def _declarator(self, owner: Syntax, node: Syntax | None, made: ir.Type) -> ir.Decl:
         pointers, words = 0, list(made.words)

@@ -1,0 +1,38 @@
+"""Sizes of launches and of shared memory that come from the idioms of ordinary C++."""
+
+from faults.kernels import kernel, launcher
+
+SHARED_CAPACITY = {
+    "local struct": kernel(
+        "struct S { int a[8192]; float b[2048]; }; __shared__ S s; s.a[t] = v[t];"
+    ),
+    "anonymous struct": kernel(
+        "__shared__ struct { int a[8192]; float b[2048]; } s; s.a[t] = v[t];"
+    ),
+    "sum of two helpers": kernel(
+        "buf@<5000>()[t] = 1; buf@<5001>()[t] = 2;",
+        "template <int N> __device__ int *buf@() { __shared__ int s[N]; return s; }",
+    ),
+}
+NO_SHARED_CAPACITY = {
+    "anonymous union": kernel(
+        "__shared__ union { int a[3000]; float b[3000]; unsigned c[3000]; } s; s.a[t] = v[t];"
+    ),
+    "one helper called twice": kernel(
+        "buf@()[t] = 1; __syncthreads(); v[t] = buf@()[t]; v[t] += buf@()[t];",
+        "__device__ int *buf@() { __shared__ int s[3000]; return s; }",
+    ),
+}
+NO_BLOCK_SIZE = {
+    "halved in a loop": launcher(
+        "cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); int b = 4096; "
+        "while (b > p.maxThreadsPerBlock) b /= 2; k@<<<1, b>>>(v);"
+    ),
+    "halved by a goto": launcher(
+        "int b = 4096; again: if (b > n) { b /= 2; goto again; } k@<<<1, b>>>(v);"
+    ),
+}
+FAULTS = {
+    "shared-capacity by an idiom": ({"shared-capacity"}, SHARED_CAPACITY, NO_SHARED_CAPACITY),
+    "block-size by an idiom": ({"block-size"}, {}, NO_BLOCK_SIZE),
+}
