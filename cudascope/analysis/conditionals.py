@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from cudascope.analysis.kernel_context import KernelContext
@@ -10,9 +10,7 @@ from cudascope.frontend.cpp.conditions import macro_names
 from cudascope.incremental.query import query, table_query
 from cudascope.model.index import Branch, Kind
 from cudascope.program.files import File, Symbol
-
-#: A feature macro may be tested thousands of times, and its first tests tell what the rest do.
-MAX_TESTS = 6
+from cudascope.program.source_text import text_of
 
 
 class IfGroup:
@@ -80,6 +78,12 @@ class Conditionals:
         return self.groups[first:last]
 
 
+def code_length(branch: Branch, function: Symbol) -> int:
+    """The characters of a function in a branch, without comments and spaces."""
+    start = function.definition.start
+    return sum(map(len, text_of(function)[branch.body - start : branch.end - start].split()))
+
+
 def files_with_conditionals(context: KernelContext) -> list[File]:
     files = (file for file in context.program.files if file.unit.branches)
     return [file for file in files if file.counted or context.reach.has_any(file)]
@@ -90,10 +94,9 @@ def conditionals_of(context: KernelContext, file: File) -> Conditionals:
     return Conditionals(file)
 
 
-def groups_testing(context: KernelContext, macro: str) -> list[IfGroup]:
-    """The first few groups of the program that test a macro."""
+def groups_testing(context: KernelContext, macro: str) -> Iterator[IfGroup]:
     places = _tests(context).get(macro, ())
-    return [conditionals_of(context, file).groups[position] for file, position in places]
+    return (conditionals_of(context, file).groups[position] for file, position in places)
 
 
 @table_query()
@@ -102,8 +105,7 @@ def _tests(context: KernelContext) -> Mapping[str, list[tuple[File, int]]]:
     for file in files_with_conditionals(context):
         for position, group in enumerate(conditionals_of(context, file).groups):
             for name in dict.fromkeys(group.names):
-                if len(found[name]) < MAX_TESTS:
-                    found[name].append((file, position))
+                found[name].append((file, position))
     return dict(found)
 
 

@@ -14,6 +14,7 @@ from cudascope.program.body import Body
 from cudascope.program.files import File, Symbol
 from cudascope.program.preprocessor.conditions import LENIENT, STRICT
 from cudascope.program.source_text import text_of
+from cudascope.program.walks import Search
 
 #: The first word of a test or of one of its conjuncts, unless that word is called or indexed.
 #: A pattern that starts with fixed text is found thirty times as fast, hence two of them.
@@ -24,7 +25,6 @@ _LITERAL_VALUE = re.compile(r"= *+(?:true|false|\d++) *+;")
 _DECLARED = re.compile(r"\b(?:(const)(?:expr)? ++\w++|int|bool) ++(\w++) *+$")
 #: Characters of a declaration before its `=`.
 _LONGEST_HEAD = 100
-_MAX_MACRO_DEPTH = 32
 
 
 class Ruled(NamedTuple):
@@ -44,7 +44,7 @@ class DeadCode:
         self._conditions = context.conditions
         self._branches: dict[Symbol, list[Ruled]] = {}
         self._spans: dict[Symbol, list[tuple[int, int]]] = {}
-        self._unused: dict[Symbol, bool] = {}
+        self._macro_users = Search(self._is_in_use, self._compiled_users)
         self._mode: int | None = None
 
     def compiled(self, file: File, at: int) -> int:
@@ -135,29 +135,24 @@ class DeadCode:
                 never, always = never | is_false, always | is_true
         return (never, 0) if op == "&&" else (0, always)
 
-    def is_unused(self, symbol: Symbol, depth: int = 0) -> bool:
+    def is_unused(self, symbol: Symbol) -> bool:
         """Whether it is a macro that no `#if` tests, and that only dead code or its like names."""
-        if symbol.kind is not MACRO or depth > _MAX_MACRO_DEPTH:
-            return False
-        if symbol not in self._unused:
-            self._unused[symbol] = False
-            name = symbol.name
-            users = (user for user in self._program.mentions.of([name]) if user is not symbol)
-            self._unused[symbol] = (
-                name not in self._conditions.tested
-                and name not in self._expanded
-                and all(self.is_unused(user, depth + 1) or self._is_off(user) for user in users)
-            )
-        return self._unused[symbol]
+        return symbol.kind is MACRO and not self._macro_users.may_succeed(symbol)
+
+    def _is_in_use(self, symbol: Symbol) -> bool:
+        """Whether it is in use even if nothing names it."""
+        is_tested = symbol.name in self._conditions.tested
+        return symbol.kind is not MACRO or is_tested or symbol.name in self._expanded
+
+    def _compiled_users(self, macro: Symbol) -> Iterator[Symbol]:
+        users = self._program.mentions.of([macro.name])
+        return (user for user in users if self.compiled(user.file, user.at))
 
     @cached_property
     def _expanded(self) -> set[str]:
         """The words of the macro uses that were replaced by what they write."""
         mentions = (written.use.definition.mentions for written in self._program.written)
         return {word.rstrip("(") for each in mentions for word in each.split()}
-
-    def _is_off(self, symbol: Symbol) -> bool:
-        return not self.compiled(symbol.file, symbol.at)
 
 
 def _local_constants(text: str) -> Iterator[tuple[str, ...]]:

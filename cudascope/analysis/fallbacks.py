@@ -4,9 +4,11 @@ import re
 
 from cudascope.analysis.conditionals import IfGroup, conditionals_of
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.model import limits
 from cudascope.model.index import FUNCTION, MACRO, Branch
 from cudascope.program.files import File, Symbol
 from cudascope.program.source_text import text_of
+from cudascope.program.walks import at_most
 
 #: A branch with one of these is for a GPU or a compiler too, or only stops the program.
 _NOT_PORTABLE = re.compile(
@@ -16,7 +18,6 @@ _NOT_PORTABLE = re.compile(
 #: A store, a call, or the return of something that was computed.
 _WORK = re.compile(r"[^=!<>]=(?!=|\s*+0\s*+;)|\w\s*+[(<]|\breturn\b[^;]*?[-+*/&|^<>]")
 _DIRECTIVE = re.compile(r"^[ \t]*+#.*+", re.MULTILINE)
-_MOST_USERS = 4
 
 
 def fallback_at(context: KernelContext, symbol: Symbol, at: int) -> IfGroup | None:
@@ -39,10 +40,14 @@ def has_fallback(context: KernelContext, symbol: Symbol, at: int) -> bool:
     if not context.conditions.text(symbol.file, at):
         return False
     users = [user for user in context.program.mentions.of([symbol.name]) if user is not symbol]
-    if not 0 < len(users) <= _MOST_USERS or not all(user.file.unit.branches for user in users):
+    if not all(user.file.unit.branches for user in users):
         return False
-    uses = [(u, name.at) for u in users for name in context.program.body(u).named(symbol.name)]
-    return bool(uses) and all(fallback_at(context, *use) for use in uses)
+    found = False
+    for user in at_most(symbol, users, limits.READERS):
+        for name in context.program.body(user).named(symbol.name):
+            if not (found := bool(fallback_at(context, user, name.at))):
+                return False
+    return found
 
 
 def _group_of(context: KernelContext, file: File, branch: Branch) -> IfGroup:

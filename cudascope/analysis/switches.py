@@ -1,7 +1,7 @@
 """Finds the build switch that code or a size needs, where no `#if` stands around it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from cudascope.analysis.apis.occurrences import offsets
@@ -11,8 +11,8 @@ from cudascope.analysis.semantics.provenance import names_behind
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import Symbol
+from cudascope.program.walks import closure
 
-_MAX_MACROS = 4
 #: A macro's body that is blank, `(void)0` or an empty loop.
 _NOTHING = re.compile(r"(?>[\s\\(){};0]++|\b(?:void|do|while|false)\b)*+")
 
@@ -33,20 +33,29 @@ class Switches:
         self._program = context.program
         self._of_macros: dict[Symbol, str] = {}
 
-    def of_macro(self, macro: Symbol, depth: int = 0) -> str:
+    def of_macro(self, macro: Symbol) -> str:
         """The switch that every use of a macro stands under."""
         if macro not in self._of_macros:
-            self._of_macros[macro] = ""
-            is_open = macro.name in self._program.conditions.tested or depth >= _MAX_MACROS
-            users = () if is_open else self._program.mentions.of([macro.name])
-            self._of_macros[macro] = shared_by(
-                self._program.option(user, at)
-                or (self.of_macro(user, depth + 1) if user.kind is MACRO else "")
-                for user in users
-                if user.name != macro.name
-                for at in offsets(macro.name, user)
-            )
+            self._of_macros[macro] = shared_by(self._options_of_uses(macro))
         return self._of_macros[macro]
+
+    def _options_of_uses(self, macro: Symbol) -> Iterator[str]:
+        """A use in another macro, under no switch, stands for that macro's uses."""
+
+        def wrappers(inner: Symbol) -> Iterator[Symbol]:
+            return (user for user, option in self._uses(inner) if not option)
+
+        for each in closure(macro, [macro], wrappers):
+            # A macro that an `#if` tests, or that nothing uses, stands under no switch.
+            if each.name in self._program.conditions.tested or not any(self._uses(each)):
+                yield ""
+            yield from (opt for user, opt in self._uses(each) if opt or user.kind is not MACRO)
+
+    def _uses(self, macro: Symbol) -> Iterator[tuple[Symbol, str]]:
+        """For each use of a macro, the definition that it is in and the switch that it needs."""
+        for user in self._program.mentions.of([macro.name]):
+            for at in offsets(macro.name, user) if user.name != macro.name else ():
+                yield user, self._program.option(user, at)
 
     def of_argument(self, function: Symbol, at: int) -> str | None:
         """The switch that makes a macro such as `IF_STATS(count())` keep the code at an offset.

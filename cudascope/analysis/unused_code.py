@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from functools import cached_property
 
 from cudascope.analysis.dead_code import DeadCode
@@ -12,10 +13,9 @@ from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE
 from cudascope.program.files import HOST, File, Symbol
 from cudascope.program.scc import bits
 from cudascope.program.source_text import text_of
+from cudascope.program.walks import Search
 from cudascope.targets import library_of_header
 
-#: With more users or a longer chain of them than this, code is taken to be used.
-_MOST_USERS, _MOST_LEVELS = 8, 6
 #: A function with one of these words may be called without its name, or from outside.
 _OPEN = frozenset({"virtual", "override", "operator", "extern"})
 _PASTE, _WORD = re.compile(r"\w\s*+##"), re.compile(r"\w++")
@@ -40,16 +40,12 @@ class UnusedCode:
         self._context = context
         self._program = context.program
         self._dead = context.analysis(DeadCode)
-        self._known: dict[Symbol, bool] = {}
+        self._running = Search(self._is_root, self._users)
+        self._instances = Search(_is_concrete, self._mentioning)
         self._left_over: dict[File, bool] = {}
 
-    def has(self, symbol: Symbol, level: int = 0) -> bool:
-        if symbol not in self._known:
-            self._known[symbol] = False
-            is_judged = level < _MOST_LEVELS and self._is_judged(symbol)
-            is_unused = is_judged and not self._is_needed(symbol, level)
-            self._known[symbol] = is_unused or self.is_left_over(symbol.file)
-        return self._known[symbol]
+    def has(self, symbol: Symbol) -> bool:
+        return self.is_left_over(symbol.file) or not self._running.may_succeed(symbol)
 
     def is_given_up(self, unused: Symbol) -> bool:
         """Whether it is left over, or has launches that are all switched off."""
@@ -70,15 +66,21 @@ class UnusedCode:
             )
         return self._left_over[file]
 
-    def is_compiled(self, symbol: Symbol, level: int = 0) -> bool:
+    def is_compiled(self, symbol: Symbol) -> bool:
         """Whether unused code becomes an instance all the same: it or a user is no template."""
-        is_generic = symbol.definition.template or (
-            symbol.owner and symbol.owner.definition.template
-        )
-        if (symbol.kind is not MACRO and not is_generic) or level >= _MOST_LEVELS:
-            return True
+        return self._instances.may_succeed(symbol)
+
+    def _mentioning(self, symbol: Symbol) -> Iterator[Symbol]:
         users = self._program.mentions.of([symbol.name])
-        return any(self.is_compiled(u, level + 1) for u in users if u.name != symbol.name)
+        return (user for user in users if user.name != symbol.name)
+
+    def _is_root(self, symbol: Symbol) -> bool:
+        """Whether it may run even if nothing that names it does."""
+        if not self._is_judged(symbol) or self._may_be_pasted(symbol.name):
+            return True
+        kernel = self._program.kernel_of.get(symbol)
+        launches = self._context.launches.of(kernel) if kernel else ()
+        return any(self._may_run(each.frame.symbol, each.node.at) for each in launches)
 
     def _is_judged(self, symbol: Symbol) -> bool:
         program, definition = self._program, symbol.definition
@@ -97,28 +99,22 @@ class UnusedCode:
             return is_in_sight and not kernel.functor
         return program.specifiers.space(symbol) != HOST and self._has_launches_around(symbol.file)
 
-    def _is_needed(self, symbol: Symbol, level: int) -> bool:
+    def _users(self, symbol: Symbol) -> Iterator[Symbol]:
+        """The kernels that reach it, which settle most cases with no IR, then what names it."""
         program = self._program
-        kernel = program.kernel_of.get(symbol)
-        if self._may_be_pasted(symbol.name):
-            return True
-        launches = self._context.launches.of(kernel) if kernel else ()
-        if any(self._may_run(each.frame.symbol, each.node.at) for each in launches):
-            return True
-        reaching = () if kernel else bits(self._context.reach.mask([symbol]))
-        if any(not self.has(program.kernels[number].symbol, level + 1) for number in reaching):
-            return True
-        users = [user for user in program.mentions.of([symbol.name]) if user is not symbol]
-        return len(users) > _MOST_USERS or any(self._uses(each, symbol, level) for each in users)
+        reaching = () if symbol in program.kernel_of else bits(self._context.reach.mask([symbol]))
+        kernels = (program.kernels[number].symbol for number in reaching)
+        yield from (each for each in kernels if not self.is_left_over(each.file))
+        for user in program.mentions.of([symbol.name]):
+            if user is not symbol and not self.is_left_over(user.file) and self._uses(user, symbol):
+                yield user
 
-    def _uses(self, user: Symbol, symbol: Symbol, level: int) -> bool:
+    def _uses(self, user: Symbol, symbol: Symbol) -> bool:
         if user.kind is PROTOTYPE and user.name == symbol.name:
             return "extern" in user.definition.header.split()
-        if self.has(user, level + 1):
-            return False
         if user.kind is not FUNCTION:
             return True
-        body = self._program.body(user)
+        body = self._program.peek(user)
         places: list[ir.Node] = [m for m in body.all(ir.Member) if m.field == symbol.name]
         places += (name for name in body.named(symbol.name) if not body.binding(name))
         if not places:
@@ -158,3 +154,9 @@ class UnusedCode:
         paths = {spot.file for spot in self._context.launches.unresolved}
         around = self._program.includes.around[file]
         return any(around & each.bit for each in self._program.files if each.path in paths)
+
+
+def _is_concrete(symbol: Symbol) -> bool:
+    """Whether it is code even if nothing uses it, as a macro and a template are not."""
+    is_generic = any(each and each.definition.template for each in (symbol, symbol.owner))
+    return symbol.kind is not MACRO and not is_generic

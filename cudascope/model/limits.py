@@ -34,6 +34,8 @@ WALK_DEPTH = 120
 ALTERNATIVES = 12
 #: The definitions that are read for the uses of one global or field.
 READERS = 200
+#: The `#if`s that are followed for the macros that one lost branch defines.
+MACRO_TESTS = 48
 #: Calls of wrappers that are followed for the launches of one function.
 WRAPPER_CALLS = 20_000
 #: Levels of fields and elements within one variable.

@@ -221,6 +221,12 @@ class Program:
                 return mask & conditions.host
         return mask
 
+    def is_defined_anywhere(self, macro: str) -> bool:
+        """Whether the code, the build or the user defines a macro, under whatever condition."""
+        built = self.builds.hip_macros.get(macro) or self.builds.always.get(macro)
+        is_built = built is not None and built.value is not None
+        return is_built or self.conditions.defines.get(macro) is not None or bool(self.named(macro))
+
     def may_run_on_device(self, symbol: Symbol) -> bool:
         """Whether a symbol becomes part of a kernel that names it."""
         if symbol.kind is not FUNCTION:

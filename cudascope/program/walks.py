@@ -40,6 +40,55 @@ def alternatives(
     return found[:most]
 
 
+def at_most(asker: Symbol, found: Iterable[Item], most: int) -> Iterator[Item]:
+    """As `alternatives`, but lazy: a search that stops at an early item is no blind spot."""
+    for position, item in enumerate(found):
+        if position == most:
+            asker.note_cut_short()
+            return
+        yield item
+
+
+class Search:
+    """Answers, for many definitions in turn, whether `successors` leads to a goal."""
+
+    def __init__(
+        self, is_goal: Callable[[Symbol], bool], successors: Callable[[Symbol], Iterable[Symbol]]
+    ) -> None:
+        self._is_goal = is_goal
+        self._successors = successors
+        self._known: dict[Symbol, bool] = {}
+
+    def may_succeed(self, start: Symbol) -> bool:
+        """Whether it is a goal or leads to one. A search that runs out can't rule that out."""
+        if start in self._known:
+            return self._known[start]
+        came_from: dict[Symbol, Symbol] = {}
+        for steps, symbol in enumerate(self._walk(start, came_from)):
+            if steps == limits.WALK_STEPS:
+                start.note_cut_short()
+            elif not (self._known.get(symbol) or self._is_goal(symbol)):
+                continue
+            self._known[symbol] = True
+            while symbol is not start:
+                symbol = came_from[symbol]
+                self._known[symbol] = True
+            return True
+        self._known |= dict.fromkeys([start, *came_from], False)
+        return False
+
+    def _walk(self, start: Symbol, came_from: dict[Symbol, Symbol]) -> Iterator[Symbol]:
+        """Yields each symbol as soon as it is met, since finding the next may mean parsing."""
+        yield start
+        met = [start]
+        for symbol in met:
+            for each in self._successors(symbol):
+                if each is not start and each not in came_from and self._known.get(each, True):
+                    came_from[each] = symbol
+                    met.append(each)
+                    yield each
+
+
 class Budget:
     """Bounds a recursive question, together with the questions that it asks in turn."""
 

@@ -7,15 +7,16 @@ from typing import Literal, NamedTuple
 from cudascope.analysis.dialect import spellings
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.resolver import Resolution
 from cudascope.incremental.query import query
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import ALIAS, FUNCTION, PROTOTYPE, TYPE, VARIABLE
 from cudascope.program.files import File, Symbol
+from cudascope.program.walks import closure
 
 _STANDARD_TYPES = frozenset(grammar("dialect")["member_types"])
 _SCOPED_CALL = re.compile(r"::(\w++)\(")
-_MAX_ALIASES = 6
 
 
 class DependentName(NamedTuple):
@@ -109,22 +110,24 @@ def _has_dependent_type(context: KernelContext, value: ir.Node, frame: Frame) ->
     return any(_is_dependent(context, each.type.name, scope, own) for each, scope in declared)
 
 
-def _is_dependent(
-    context: KernelContext, written: ir.Name, frame: Frame, own: list[str], depth: int = 0
-) -> bool:
+def _is_dependent(context: KernelContext, written: ir.Name, frame: Frame, own: list[str]) -> bool:
     """Whether a type names a template parameter, also through aliases."""
-    if written.id in own or written.id == "decltype" or depth > _MAX_ALIASES:
-        return False
-    for name in (n for n in ir.walk(written) if isinstance(n, ir.Name) and not n.owner):
-        meaning = context.resolver.resolve(name, frame)
-        if any(local in meaning.frame.body.code.template for local in meaning.locals):
-            return True
-        aliases = [(a, meaning.frame) for a in meaning.locals if isinstance(a, ir.Alias)]
-        for member in (s for s in meaning.symbols[:1] if s.kind is ALIAS and s.owner):
-            inner = context.resolver.frame(member)
-            aliases += [
-                (a, inner) for a in inner.body.all(ir.Alias) if not inner.body.code.template
-            ]
-        if any(_is_dependent(context, a.type.name, scope, own, depth + 1) for a, scope in aliases):
-            return True
-    return False
+    resolver = context.resolver
+
+    def meanings(type: ir.Name, scope: Frame) -> Iterator[Resolution]:
+        nodes = () if type.id in own or type.id == "decltype" else ir.walk(type)
+        return (resolver.resolve(n, scope) for n in nodes if isinstance(n, ir.Name) and not n.owner)
+
+    def aliased(step: tuple[ir.Name, Frame]) -> Iterator[tuple[ir.Name, Frame]]:
+        for scope, locals_, symbols in meanings(*step):
+            yield from ((each.type.name, scope) for each in locals_ if isinstance(each, ir.Alias))
+            for inner in (resolver.frame(s) for s in symbols[:1] if s.kind is ALIAS and s.owner):
+                if not inner.body.code.template:
+                    yield from ((each.type.name, inner) for each in inner.body.all(ir.Alias))
+
+    return any(
+        local in meaning.frame.body.code.template
+        for step in closure(frame.symbol, [(written, frame)], aliased)
+        for meaning in meanings(*step)
+        for local in meaning.locals
+    )

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.frames import Frame
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import MACRO
 from cudascope.program.body import root_name
 from cudascope.program.files import Symbol
+from cudascope.program.walks import at_most, closure
 
 _DATA = grammar("dialect")["dispatch"]
 #: What the body of a dispatch macro calls the type of its turn.
 DISPATCHED: str = _DATA["alias"]
 _TYPES = {name: re.compile(pattern) for name, pattern in _DATA["types"].items()}
-_MOST_LEVELS, _MOST_USERS = 3, 4
 
 
 def dispatched_types(context: KernelContext, pointer: ir.Node, frame: Frame) -> set[str]:
@@ -25,11 +25,19 @@ def dispatched_types(context: KernelContext, pointer: ir.Node, frame: Frame) -> 
     name = root_name(pointer)
     is_field = any(isinstance(each, ir.Member) for each in _spine(pointer))
     declared = frame.body.binding(name) if name and not is_field else ()
-    return {
-        found
-        for local in declared
-        for found in _given_for(context, local.type.name.id, frame.symbol, 0)
-    }
+    starts = [(local.type.name.id, frame.symbol) for local in declared]
+
+    def passed_on(step: tuple[str, Symbol]) -> Iterator[tuple[str, Symbol]]:
+        return ((given, caller) for given, _, caller in _arguments(context, *step))
+
+    places = [
+        (callee, caller)
+        for step in closure(frame.symbol, starts, passed_on)
+        for given, callee, caller in _arguments(context, *step)
+        if given == DISPATCHED and given not in caller.definition.template.split()
+    ]
+    around = closure(frame.symbol, places, lambda place: _macro_uses(context, place[1]))
+    return {found for place in around for found in _dispatched_at(context, *place)}
 
 
 def _spine(node: ir.Node) -> Iterator[ir.Node]:
@@ -38,11 +46,12 @@ def _spine(node: ir.Node) -> Iterator[ir.Node]:
         node = node.operand if isinstance(node, ir.Unary) else node.base
 
 
-def _given_for(context: KernelContext, param: str, symbol: Symbol, level: int) -> Iterator[str]:
+def _arguments(
+    context: KernelContext, param: str, symbol: Symbol
+) -> Iterator[tuple[str, ir.Name, Symbol]]:
+    """The name that each caller gives for a template's parameter, the callee and the caller."""
     names = symbol.definition.template.split()
-    if param not in names or level >= _MOST_LEVELS:
-        return
-    for entered in context.resolver.callers(symbol):
+    for entered in context.resolver.every_caller(symbol) if param in names else ():
         caller, site = entered.caller, entered.site
         callee = site.callee if isinstance(site, ir.Call | ir.Launch) else site
         if caller is None or not isinstance(callee, ir.Name):
@@ -50,31 +59,28 @@ def _given_for(context: KernelContext, param: str, symbol: Symbol, level: int) -
         # A deduced parameter is taken to come from the caller's of the same name.
         written = callee.args[names.index(param) :][:1]
         given = getattr(getattr(written[0], "name", written[0]), "id", "") if written else param
-        if given in caller.symbol.definition.template.split():
-            yield from _given_for(context, given, caller.symbol, level + 1)
-        elif given == DISPATCHED:
-            yield from _dispatched_at(context, callee, caller.symbol, 0)
+        yield given, callee, caller.symbol
 
 
-def _dispatched_at(
-    context: KernelContext, node: ir.Node, symbol: Symbol, level: int
-) -> Iterator[str]:
+def _macro_uses(context: KernelContext, macro: Symbol) -> Iterator[tuple[ir.Name, Symbol]]:
     program = context.program
-    for call in program.body(symbol).ancestors(node):
+    for user in (
+        at_most(macro, program.users([macro]), limits.READERS) if macro.kind is MACRO else ()
+    ):
+        yield from ((use, user) for use in program.body(user).named(macro.name))
+
+
+def _dispatched_at(context: KernelContext, node: ir.Node, symbol: Symbol) -> Iterator[str]:
+    """The types of the dispatch macros that a node is an argument of."""
+
+    def words_in(macro: str) -> Iterator[str]:
+        for each in context.program.names.macros(macro, symbol.file) if "DISPATCH" in macro else ():
+            yield from each.definition.mentions.replace("(", "").split()
+
+    for call in context.program.body(symbol).ancestors(node):
         if isinstance(call, ir.Call) and "DISPATCH" in call.name:
             listed = ir.walk(*(each for each in call.args if isinstance(each, ir.Name)))
-            words = [call.name, *(each.id for each in listed if isinstance(each, ir.Name))]
-            text = " ".join([*words, *_words_of(context, call.name, symbol, 0)])
+            words = [each.id for each in listed if isinstance(each, ir.Name)]
+            # A project's own dispatch macro names its types in the macros that it uses.
+            text = " ".join([*words, *closure(symbol, [call.name], words_in)])
             yield from (name for name, sign in _TYPES.items() if sign.search(text))
-    if symbol.kind is MACRO and level < _MOST_LEVELS:
-        for user in program.users([symbol], _MOST_USERS):
-            for use in program.body(user).named(symbol.name)[:1]:
-                yield from _dispatched_at(context, use, user, level + 1)
-
-
-def _words_of(context: KernelContext, macro: str, user: Symbol, level: int) -> Iterator[str]:
-    """What a project's own dispatch macro names, through the macros that it uses."""
-    for each in context.program.names.macros(macro, user.file) if level < _MOST_LEVELS else ():
-        for word in each.definition.mentions.replace("(", "").split():
-            yield word
-            yield from _words_of(context, word, user, level + 1) if "DISPATCH" in word else ()

@@ -1,5 +1,7 @@
 """Whether making an object of a class runs any code, and whether a value is a constant."""
 
+from collections.abc import Iterator
+
 from cudascope.analysis.dialect.operands import canonical
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.built_in_types import BUILT_IN_INDICES, INTEGERS, vector_of
@@ -10,9 +12,9 @@ from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import CONSTANT, FUNCTION, MACRO, VARIABLE
 from cudascope.program.files import Symbol
+from cudascope.program.walks import closure
 
 _INITIALIZED = frozenset(grammar("dialect")["initialized_types"])
-_MAX_NESTING = 4
 #: For each type of arithmetic, those that hold all of its values. A later type wins in a sum.
 _HOLDERS = {
     "int": ("int", "long", "long long"),
@@ -27,22 +29,36 @@ _HOLDERS = {
 _RANKS = list(_HOLDERS)
 
 
-def initializer_of(context: KernelContext, made: TypeInfo, depth: int = 0) -> Symbol | str | None:
+def initializer_of(context: KernelContext, made: TypeInfo) -> Symbol | str | None:
     """The member that runs code when an object is made, or the library's type that does."""
-    if made.symbol is None:
-        return made.name if made.name in _INITIALIZED else None
+
+    def field_types(whole: TypeInfo) -> Iterator[TypeInfo]:
+        for member in _members(context, whole):
+            if declared := _field(context, member):
+                found = context.types.named(declared.type, context.resolver.frame(member))
+                yield from (each for each in found if not each.pointers)
+
+    for part in closure(made.symbol, [made], field_types) if made.symbol else [made]:
+        if part.symbol is None and part.name in _INITIALIZED:
+            return part.name
+        for member in _members(context, part):
+            if member.kind is FUNCTION and _runs_by_default(context.program.peek(member).code):
+                return member
+            if (declared := _field(context, member)) and declared.value:
+                return member
+    return None
+
+
+def _members(context: KernelContext, made: TypeInfo) -> Iterator[Symbol]:
+    """The fields, constructors and destructors of a class and its bases."""
     names = context.program.names
     # Which specialisation is meant isn't known.
-    if depth > _MAX_NESTING or len(names.specialisations(made.symbol)) > 1:
-        return None
-    for kind in names.lineage(made.symbol):
-        for member in names.all_members(kind):
-            if member.kind is FUNCTION and member.name.lstrip("~") == kind.name:
-                if _runs_by_default(context.program.peek(member).code):
-                    return member
-            elif member.kind is VARIABLE and (found := _of_field(context, member, depth)):
-                return found
-    return None
+    if made.symbol and len(names.specialisations(made.symbol)) <= 1:
+        for kind in names.lineage(made.symbol):
+            for member in names.all_members(kind):
+                is_special = member.kind is FUNCTION and member.name.lstrip("~") == kind.name
+                if is_special or member.kind is VARIABLE:
+                    yield member
 
 
 def _runs_by_default(code: ir.Code) -> bool:
@@ -51,15 +67,10 @@ def _runs_by_default(code: ir.Code) -> bool:
     return all(param.value for param in code.params) and (has_statement or bool(code.params))
 
 
-def _of_field(context: KernelContext, field: Symbol, depth: int) -> Symbol | str | None:
-    frame = context.resolver.frame(field)
-    declared = frame.body.declaration
-    if declared is None or "static" in declared.type.words:
-        return None
-    if declared.value:
-        return field
-    found = (t for t in context.types.named(declared.type, frame) if not t.pointers)
-    return next(filter(None, (initializer_of(context, t, depth + 1) for t in found)), None)
+def _field(context: KernelContext, member: Symbol) -> ir.Decl | None:
+    """The declaration of a member that each object holds."""
+    declared = context.program.body(member).declaration if member.kind is VARIABLE else None
+    return declared if declared and "static" not in declared.type.words else None
 
 
 def narrows(context: KernelContext, value: ir.Node, frame: Frame, to: str) -> bool:
@@ -78,10 +89,16 @@ def narrows(context: KernelContext, value: ir.Node, frame: Frame, to: str) -> bo
 
 def is_variable(context: KernelContext, value: ir.Node, frame: Frame) -> bool:
     """Whether an arithmetic expression surely is no constant."""
-    return any(_varies(context, leaf, frame) for leaf in _operands(value))
+
+    def sources(operand: ir.Node) -> list[ir.Node]:
+        local = _local_read(context, operand, frame)
+        return _operands(local.value) if local and local.value and _is_const(local, frame) else []
+
+    operands = () if frame.symbol.kind is MACRO else _operands(value)
+    return any(_varies(context, each, frame) for each in closure(frame.symbol, operands, sources))
 
 
-def fields_of(context: KernelContext, kind: Symbol, items: int) -> list[str]:
+def leading_field_types(context: KernelContext, kind: Symbol, items: int) -> list[str]:
     """The built-in types of a plain struct's leading fields, which a list of `items` fills.
 
     A shorter list isn't matched up, since the members of an unnamed union count as fields too.
@@ -110,23 +127,36 @@ def _operands(value: ir.Node) -> list[ir.Node]:
     return [value]
 
 
-def _varies(context: KernelContext, value: ir.Node, frame: Frame, depth: int = 0) -> bool:
-    """Whether it reads a parameter or a variable that isn't a constant."""
-    if isinstance(value, ir.Cast):
-        value = value.value
-    root = value.base if isinstance(value, ir.Member | ir.Index) else value
-    if not isinstance(root, ir.Name) or frame.symbol.kind is MACRO or depth > _MAX_NESTING:
-        return False
-    for local in frame.body.binding(root):
-        if not isinstance(local, ir.Decl) or local in frame.body.code.template:
-            continue
-        if isinstance(value, ir.Member) and _is_static(context, value, frame):
-            return False
-        if local in frame.body.code.params or not {"const", "constexpr"} & {*local.type.words}:
-            return value is root or isinstance(value, ir.Index) or not local.type.name.args
-        sources = _operands(local.value) if local.value else []
-        return any(_varies(context, source, frame, depth + 1) for source in sources)
-    return root.id in BUILT_IN_INDICES
+def _varies(context: KernelContext, operand: ir.Node, frame: Frame) -> bool:
+    """Whether it reads a thread's index, a parameter or a local that isn't `const`."""
+    read, root = _read_by(operand)
+    if local := _local_read(context, operand, frame):
+        # A member of a template's instance may be a constant.
+        is_plain = not isinstance(read, ir.Member) or not local.type.name.args
+        return is_plain and not _is_const(local, frame)
+    return root is not None and root.id in BUILT_IN_INDICES
+
+
+def _read_by(operand: ir.Node) -> tuple[ir.Node, ir.Name | None]:
+    """`a.b` and `a`, for `(T)a.b`."""
+    read = operand.value if isinstance(operand, ir.Cast) else operand
+    root = read.base if isinstance(read, ir.Member | ir.Index) else read
+    return read, root if isinstance(root, ir.Name) else None
+
+
+def _local_read(context: KernelContext, operand: ir.Node, frame: Frame) -> ir.Decl | None:
+    """The parameter or local whose storage an operand reads."""
+    read, root = _read_by(operand)
+    for local in frame.body.binding(root) if root else ():
+        if isinstance(local, ir.Decl) and local not in frame.body.code.template:
+            is_static = isinstance(read, ir.Member) and _is_static(context, read, frame)
+            return None if is_static else local
+    return None
+
+
+def _is_const(local: ir.Decl, frame: Frame) -> bool:
+    is_marked = not {"const", "constexpr"}.isdisjoint(local.type.words)
+    return is_marked and local not in frame.body.code.params
 
 
 def _is_static(context: KernelContext, member: ir.Member, frame: Frame) -> bool:

@@ -1,14 +1,15 @@
 """The types that overload resolution sees, under one name each."""
 
-from itertools import islice
+from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.built_in_types import vector_of
-from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.files import KERNEL
+from cudascope.program.walks import closure
 
 #: The operand of a call whose type couldn't be worked out, and that of a braced list.
 UNKNOWN, BRACES = "unknown", "braces"
@@ -21,7 +22,6 @@ _SYNONYMS: dict[str, str] = {
 }
 _ENUMERATORS: dict[str, str] = _DATA["enumerators"]
 _ARITHMETIC = ("+", "-", "*", "/")
-_MAX_STEPS = 4
 
 
 def canonical(type_name: str) -> str:
@@ -39,7 +39,7 @@ def operand_types(context: KernelContext, argument: ir.Node, frame: Frame) -> di
     """The configurations in which an argument has each type, or points to it."""
     if isinstance(argument, ir.Items):
         return {BRACES: -1}
-    if _is_kernel(context, argument, frame, 0):
+    if _is_kernel(context, argument, frame):
         return {KERNEL_OPERAND: -1}
     masks: dict[str, int] = {}
     for found in context.types.of(argument, frame, merge_callers=True):
@@ -48,34 +48,49 @@ def operand_types(context: KernelContext, argument: ir.Node, frame: Frame) -> di
     return masks or {_enumeration(context, argument, frame): -1}
 
 
-def _is_kernel(context: KernelContext, node: ir.Node, frame: Frame, depth: int) -> bool:
-    if isinstance(node, ir.Unary) and node.op == "&":
-        node = node.operand
-    if not isinstance(node, ir.Name) or depth > _MAX_STEPS:
-        return False
-    meaning = context.resolver.resolve(node, frame)
-    if any(context.program.specifiers.space(each) == KERNEL for each in meaning.symbols):
-        return True
-    for local in (each for each in meaning.locals if isinstance(each, ir.Decl)):
-        # A variable or a parameter with a type of its own has converted the kernel already.
-        if any(t.name == "void" for t in context.types.named(local.type, meaning.frame)):
-            return False
-    values = islice(context.resolver.definitions(node, frame, True), _MAX_STEPS)
-    return any(_is_kernel(context, *value, depth + 1) for value in values)
+def _is_kernel(context: KernelContext, argument: ir.Node, frame: Frame) -> bool:
+    resolver, space = context.resolver, context.program.specifiers.space
+
+    def definitions(value: ExprInFrame) -> Iterator[ExprInFrame]:
+        if name := _named(value.node):
+            scope, locals_, _ = resolver.resolve(name, value.frame)
+            declared = (each.type for each in locals_ if isinstance(each, ir.Decl))
+            # A variable or a parameter of the type `void *` has converted the kernel already.
+            if not any(t.name == "void" for d in declared for t in context.types.named(d, scope)):
+                yield from resolver.definitions(name, value.frame, True)
+
+    return any(
+        space(symbol) == KERNEL
+        for node, scope in closure(frame.symbol, [ExprInFrame(argument, frame)], definitions)
+        if (name := _named(node))
+        for symbol in resolver.resolve(name, scope).symbols
+    )
 
 
-def _enumeration(context: KernelContext, node: ir.Node, frame: Frame) -> str:
-    """The type of a library's enumerator, which may be spelled through macros."""
-    for _ in range(_MAX_STEPS):
-        if not isinstance(node, ir.Name):
-            break
-        for prefix, name in _ENUMERATORS.items():
-            if node.id.startswith(prefix):
-                return name
-        if not (value := next(context.resolver.definitions(node, frame), None)):
-            break
-        node, frame = value
-    return UNKNOWN
+def _named(node: ir.Node) -> ir.Name | None:
+    """`f` for `f` and for `&f`."""
+    inner = node.operand if isinstance(node, ir.Unary) and node.op == "&" else node
+    return inner if isinstance(inner, ir.Name) else None
+
+
+def is_plain_kernel(kernel: ir.Node) -> bool:
+    """Whether a kernel is written with no comma or parenthesis, where hipify-perl's cast ends."""
+    return not any(
+        isinstance(node, ir.Call | ir.Cast)
+        or (isinstance(node, ir.Unary) and node.op == "sizeof")
+        or (isinstance(node, ir.Name) and len(node.args) > 1)
+        for node in ir.walk(kernel)
+    )
+
+
+def _enumeration(context: KernelContext, argument: ir.Node, frame: Frame) -> str:
+    """The type of a library's enumerator, which may be spelled through macros and variables."""
+    trail = context.origins.trail(argument, frame) if isinstance(argument, ir.Name) else ()
+    words = (node.id for node, _ in trail if isinstance(node, ir.Name))
+    types = (
+        name for word in words for start, name in _ENUMERATORS.items() if word.startswith(start)
+    )
+    return next(types, UNKNOWN)
 
 
 def is_short_vector(name: str) -> bool:

@@ -1,35 +1,41 @@
 """Finds the functions whose declaration and definition name different sides to run on."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.incremental.query import query
+from cudascope.model import limits
 from cudascope.model.index import ALIAS, FUNCTION, OTHER, PROTOTYPE, TYPE
 from cudascope.program.files import File, Symbol
+from cudascope.program.namesakes import Namesakes
 from cudascope.program.preprocessor.options import tests_before
 from cudascope.program.resolve.parameters import parameter_types
 from cudascope.program.source_text import is_qualified, text_of
+from cudascope.program.walks import alternatives
 
 _HOST, _DEVICE = frozenset({"__host__"}), frozenset({"__device__"})
 _NEGATED = re.compile(r"!defined\(\w+\)")
-#: With more namesakes than this, which of them a declaration means isn't worked out.
-_MOST_NAMESAKES = 128
 
 
 def differing_definitions(context: KernelContext, declaration: Symbol) -> Iterator[Symbol]:
     """Clang takes a free function for the host and one for the device as two overloads."""
     program, declared = context.program, sides(context, declaration)
-    namesakes = program.named(declaration.name)
     # `= default` makes it a definition.
-    is_complete = declaration.definition.header.endswith(("default", "delete"))
-    if not declared or is_complete or len(namesakes) > _MOST_NAMESAKES:
+    if not declared or declaration.definition.header.endswith(("default", "delete")):
         return
-    below = program.includes.below
+    includes, file = program.includes, declaration.file
+    namesakes = _functions_named(context, declaration.name).get(_innermost(declaration))
+    near = namesakes.within(includes.below[file] | includes.around[file]) if namesakes else ()
+    if len(near) > limits.READERS:
+        declaration.note_cut_short()
+        return
     rivals = [
         each
-        for each in namesakes
+        for each in near
         if _is_same_scope(each, declaration)
-        and (below[each.file] & declaration.file.bit or below[declaration.file] & each.file.bit)
+        and (includes.below[each.file] & file.bit or includes.below[file] & each.file.bit)
     ]
     for function in (each for each in rivals if each.kind is FUNCTION and not each.expansion):
         defined = sides(context, function)
@@ -67,20 +73,36 @@ def differing_template(
     context: KernelContext, name: str, words: list[str], file: File
 ) -> Symbol | None:
     """The template of an instantiation or a specialisation, if none has the sides in `words`."""
-    namesakes = context.program.named(name)
-    if len(namesakes) > _MOST_NAMESAKES:
-        return None
     visible = context.program.includes.below[file]
-    templates = [
-        each
-        for each in namesakes
-        if each.kind in (FUNCTION, PROTOTYPE) and each.definition.template not in ("", "<>")
-        if not each.owner and visible & each.file.bit
-    ]
+    found = _templates_named(context, name).within(visible)
+    templates = alternatives(found[0], found, limits.READERS) if found else ()
     given = sides_among(context, words, file) if templates else None
     if not given or any(sides(context, each) in (given, None) for each in templates):
         return None
     return None if any(map(_follows_loose_specifiers, templates)) else templates[0]
+
+
+@query
+def _functions_named(context: KernelContext, name: str) -> dict[str, Namesakes]:
+    """By their innermost scope, since thousands of classes may each have a `size`."""
+    found: dict[str, Namesakes] = defaultdict(Namesakes)
+    for each in context.program.named(name):
+        if each.kind in (FUNCTION, PROTOTYPE):
+            found[_innermost(each)].symbols.append(each)
+    return dict(found)
+
+
+@query
+def _templates_named(context: KernelContext, name: str) -> Namesakes:
+    """The function templates outside classes."""
+    free = (
+        s for s in context.program.named(name) if s.kind in (FUNCTION, PROTOTYPE) and not s.owner
+    )
+    return Namesakes(each for each in free if each.definition.template not in ("", "<>"))
+
+
+def _innermost(symbol: Symbol) -> str:
+    return symbol.scope.rpartition("::")[2]
 
 
 def _is_same_scope(one: Symbol, other: Symbol) -> bool:

@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.device_code import is_run_on_device
 from cudascope.incremental.query import query, table_query
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.program.files import File, Symbol
+from cudascope.program.namesakes import Namesakes
 from cudascope.program.scc import components
 from cudascope.program.source_text import text_of
 from cudascope.program.word_index import BY_PLACE
@@ -19,8 +21,13 @@ _CALL = re.compile(r"\s*+(?:<[\w\s,]*+>\s*+)?\(")
 #: What may end a recursion at run time. A match too many only costs reading the function's IR.
 _TEST_SIGNS = ("?", "||", "&&", "while", "switch")
 _TEST_HEAD = re.compile(r"(?:if|for)\s*+\(")
-_MAX_OVERLOADS = 4
-MAX_CYCLE = 12
+
+
+class _Overloads(NamedTuple):
+    """What a name may mean in a file. One node for them all keeps the graph's size linear."""
+
+    name: str
+    file: File
 
 
 def possible_cycles(context: Context) -> list[tuple[Symbol, ...]]:
@@ -46,27 +53,43 @@ def _cycles_from(context: Context, file: File) -> list[list[Symbol]]:
     declared = _declared_ahead(context)
     by_file = {file: _device_functions(context, file.symbols)}
 
-    def callees(symbol: Symbol) -> Iterator[Symbol]:
-        if symbol.file not in by_file:
-            by_file[symbol.file] = _device_functions(context, symbol.file.symbols)
-        for word in symbol.definition.mentions.split():
-            if word[-1] == "(":
-                name = word[:-1].lstrip(".").rpartition(":")[2]
-                found = by_file[symbol.file].get(name) or declared.get(name, [])
-                yield from found if len(found) <= _MAX_OVERLOADS else ()
+    def callees(node: Symbol | _Overloads) -> Iterable[Symbol | _Overloads]:
+        if isinstance(node, _Overloads):
+            return _named(context, node, by_file[node.file])
+        if node.file not in by_file:
+            by_file[node.file] = _device_functions(context, node.file.symbols)
+        called = (word[:-1] for word in node.definition.mentions.split() if word[-1] == "(")
+        names = (word.lstrip(".").rpartition(":")[2] for word in called)
+        return [_Overloads(n, node.file) for n in names if n in by_file[node.file] or n in declared]
 
     # A cycle of several functions holds a method, or a function that was declared ahead.
-    roots = (
+    roots: Iterable[Symbol | _Overloads] = (
         s
         for s in sorted(chain.from_iterable(by_file[file].values()), key=BY_PLACE)
-        if s in declared.get(s.name, ()) or (s.owner and _has_test(s)) or _repeats_name(s)
+        if s in declared.get(s.name, ()) or (s.owner and has_test(s)) or _repeats_name(s)
     )
+    groups = ([s for s in each if isinstance(s, Symbol)] for each in components(roots, callees))
     return [
         sorted(group, key=BY_PLACE)
-        for group in components(roots, callees)
+        for group in groups
         if len({symbol.name for symbol in group}) > 1 or any(map(_repeats_name, group))
-        if len(group) <= MAX_CYCLE and any(map(_has_test, group))
+        if any(map(has_test, group))
     ]
+
+
+def _named(context: Context, called: _Overloads, own: Mapping[str, list[Symbol]]) -> list[Symbol]:
+    """The calling file's own functions of a name, or else those whose prototype it can see."""
+    if called.name in own:
+        return own[called.name]
+    program = context.program
+    seen = program.includes.around[called.file]
+    scopes = {s.scope for s in _prototypes(context, called.name).within(seen)}
+    return [each for each in _declared_ahead(context)[called.name] if each.scope in scopes]
+
+
+@query
+def _prototypes(context: Context, name: str) -> Namesakes:
+    return Namesakes(each for each in context.program.named(name) if each.kind is PROTOTYPE)
 
 
 def _device_functions(context: Context, symbols: Iterable[Symbol]) -> dict[str, list[Symbol]]:
@@ -78,7 +101,8 @@ def _device_functions(context: Context, symbols: Iterable[Symbol]) -> dict[str, 
     return dict(table)
 
 
-def _has_test(function: Symbol) -> bool:
+def has_test(function: Symbol) -> bool:
+    """Whether its text may hold something that ends a recursion at run time."""
     text = text_of(function)
     return any(map(text.__contains__, _TEST_SIGNS)) or bool(_TEST_HEAD.search(text))
 

@@ -13,6 +13,8 @@ INTEGERS: dict[str, int] = {
 FLOATS: dict[str, int] = {n: int(size) for size, names in _DATA["floats"].items() for n in names}
 _VECTOR = re.compile(r"u?(char|short|int|long|longlong|float|double)([1-4])(?:_\d+a)?")
 BUILT_IN_INDICES = frozenset({"threadIdx", "blockIdx", "blockDim", "gridDim"})
+#: The class of the cooperative group that each function returns.
+GROUP_MAKERS: dict[str, str] = grammar("dialect")["group_makers"]
 
 
 @cache

@@ -6,6 +6,7 @@ from itertools import islice
 from cudascope.analysis.semantics.built_in_types import (
     BUILT_IN_INDICES,
     FLOATS,
+    GROUP_MAKERS,
     INTEGERS,
     built_in_size,
     literal_type,
@@ -276,6 +277,8 @@ class Types:
         if not self._resolver.callees(call, frame):
             made = self.named(call.callee, frame, merge_callers)
             yield from (t for t in made if t.symbol or built_in_size(t.name) or _is_made(t))
+            if group := GROUP_MAKERS.get(call.name):
+                yield TypeInfo(f"cooperative_groups::{group}", 0, self._everywhere)
 
     def size_of(self, node: ir.Node, frame: Frame, merge_callers: bool = False) -> Possible:
         """The bytes in a type, in an expression or in what a `Decl` declares."""

@@ -3,20 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cudascope.analysis.conditionals import MAX_TESTS, IfGroup, groups_testing
+from cudascope.analysis.conditionals import IfGroup, code_length, groups_testing
 from cudascope.analysis.context import Context
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.index import Branch, Kind
 from cudascope.program.files import HOST, Symbol
+from cudascope.program.walks import Search, at_most
 from cudascope.rules.arch_guard import work
 from cudascope.rules.arch_guard.host_branch import takes_serial_branch
 from cudascope.targets import lookup
 
 LOST, ERROR, FALLBACK, SERIAL = "lost", "error", "fallback", "serial"
-#: A branch with more characters than this does real work.
-_STUB_CHARS = 400
-#: The levels of callers that are searched for one that a target compiles.
-_MOST_CALLERS = 2
+#: A branch with more characters of code than this does real work.
+_STUB_CHARS = 300
 
 
 class Split(NamedTuple):
@@ -40,6 +39,8 @@ class Outcomes:
         self._context = context
         #: The groups whose lost macros are being followed, which may lead back to them.
         self._open: set[IfGroup] = set()
+        self._entries: dict[int, Search] = {}
+        self._stand_ins: dict[tuple[Symbol, int], set[IfGroup]] = {}
 
     def of(self, split: Split) -> Outcome:
         if split.taken and split.taken.error:
@@ -57,7 +58,7 @@ class Outcomes:
         has_other = bool(taken and not taken.empty)
         if not has_other and (native is None or native.empty):
             return ""
-        is_short = taken is not None and taken.end - taken.body < _STUB_CHARS
+        is_short = taken is not None and code_length(taken, function) < _STUB_CHARS
         if has_other and not is_short:
             return FALLBACK
         body = self._context.program.body(function)
@@ -108,16 +109,19 @@ class Outcomes:
         is_hint = not split.taken and work.only_hints(lost, list(work.actions(body, lost)))
         return FALLBACK if is_hint else LOST
 
-    def _is_bypassed(self, function: Symbol, config: int, depth: int = 0) -> bool:
+    def _is_bypassed(self, function: Symbol, config: int) -> bool:
         """Whether other code names a function, but none that a configuration gets to."""
         program = self._context.program
-        if function in program.kernel_of or depth > _MOST_CALLERS:
-            return False
-        users = [each for each in program.users([function]) if each is not function]
-        return 0 < len(users) <= MAX_TESTS and all(
-            not self._names(user, function, config) or self._is_bypassed(user, config, depth + 1)
-            for user in users
-        )
+
+        def is_entry(symbol: Symbol) -> bool:
+            return symbol in program.kernel_of or program.users([symbol], 2) in ([], [symbol])
+
+        def callers(symbol: Symbol) -> Iterator[Symbol]:
+            return (user for user in program.users([symbol]) if self._names(user, symbol, config))
+
+        if config not in self._entries:
+            self._entries[config] = Search(is_entry, callers)
+        return not self._entries[config].may_succeed(function)
 
     def _names(self, user: Symbol, function: Symbol, config: int) -> bool:
         """Whether a configuration compiles a mention of a function. A member's isn't located."""
@@ -139,17 +143,20 @@ class Outcomes:
 
     def _has_stand_in(self, split: Split, function: Symbol) -> bool:
         """Whether another `#if` of the function gives the target code that NVIDIA doesn't get."""
-        conditions, file = self._context.conditions, function.file
-        native = conditions.cuda & (conditions.device if split.config & conditions.device else 1)
-        others = split.group.conditionals.groups_in(function)
-        position = others.index(split.group) if split.group in others else 0
-        for other in others[max(position - 4, 0) : position + 5]:
-            for branch in other.branches if other is not split.group else ():
-                truth = conditions.truth(file, conditions.branch_at(file, branch.at))
-                is_alone = len(other.branches) == 1 and not branch.empty
-                if is_alone and truth.sure & split.config and not truth.sure & native:
-                    return True
-        return False
+        key = (function, split.config)
+        if key not in self._stand_ins:
+            groups = split.group.conditionals.groups_in(function)
+            self._stand_ins[key] = {g for g in groups if self._is_for_target(g, split.config)}
+        return any(group is not split.group for group in self._stand_ins[key])
+
+    def _is_for_target(self, group: IfGroup, config: int) -> bool:
+        """Whether its only branch has code that a configuration gets and NVIDIA doesn't."""
+        conditions, file, first = self._context.conditions, group.file, group.branches[0]
+        if len(group.branches) > 1 or first.empty:
+            return False
+        native = conditions.cuda & (conditions.device if config & conditions.device else 1)
+        sure = conditions.truth(file, conditions.branch_at(file, first.at)).sure
+        return bool(sure & config) and not sure & native
 
     def _at_file_level(self, split: Split) -> Outcome:
         conditionals = split.group.conditionals
@@ -163,7 +170,7 @@ class Outcomes:
                     return Outcome(kind, outcome.through or test)
         # A branch may hold only an attribute of the function that starts in it.
         whole = [each for each in lost if each.definition.end <= split.group.end]
-        if any(self._is_still_called(each, split.config) for each in whole[:MAX_TESTS]):
+        if any(self._is_still_called(each, split.config) for each in whole):
             return Outcome(ERROR)
         has_code = any(
             each.kind is not Kind.OTHER for each in conditionals.symbols_in(split.native)
@@ -183,7 +190,7 @@ class Outcomes:
             and entered.caller.symbol.kind is Kind.FUNCTION
             and bool(program.branch_mask(entered.caller.symbol, entered.site.at) & config)
             and self._is_instantiated(entered.caller.symbol)
-            for entered in self._context.resolver.callers(lost)
+            for entered in self._context.resolver.every_caller(lost)
         )
 
     def _is_instantiated(self, function: Symbol) -> bool:
@@ -192,13 +199,21 @@ class Outcomes:
         return not (is_generic and self._is_device(function)) or self._context.reach.has(function)
 
     def _through(self, split: Split, flags: list[Symbol]) -> list[tuple[Outcome, IfGroup]]:
-        """What becomes of each group that tests one of the macros that a split loses."""
+        """What becomes of each group that tests one of the macros that a split loses.
+
+        Nothing is worse than lost work, so the list ends there.
+        """
         budget = self._context.resolver.budget
         if not flags or split.group in self._open or not budget.enter(flags[0]):
             return []
         self._open.add(split.group)
         try:
-            return [(self.of(test), test.group) for test in self._tests(flags, split.config)]
+            found = []
+            for test in at_most(flags[0], self._tests(flags, split.config), limits.MACRO_TESTS):
+                found.append((self.of(test), test.group))
+                if found[-1][0].kind == LOST:
+                    break
+            return found
         finally:
             self._open.remove(split.group)
             budget.leave()
@@ -207,7 +222,7 @@ class Outcomes:
         """The groups that take another branch because these macros are lost."""
         conditions = self._context.conditions
         native = conditions.cuda & (conditions.device if config & conditions.device else 1)
-        for flag in flags[:MAX_TESTS]:
+        for flag in flags:
             for group in groups_testing(self._context, flag.name):
                 file = group.file
                 if not conditions.is_undefined(flag.name, file, group.at, config):

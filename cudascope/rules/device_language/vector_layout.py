@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.object_parts import parts_of
 from cudascope.analysis.semantics.built_in_types import FLOATS, INTEGERS, vector_of
 from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.type_info import TypeInfo
+from cudascope.analysis.type_users import functions_with_type
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import ALIAS, FUNCTION, VARIABLE
 from cudascope.program.body import without_address, without_casts
 from cudascope.program.files import Symbol
 from cudascope.rules.dialect.common import fold_by_cause
@@ -42,20 +43,12 @@ _VECTORS = (*(f"{sign}{name}3" for name in _ELEMENTS for sign in ("", "u")), "fl
 _COPIES = frozenset({"cudaMemcpy", "cudaMemcpyAsync", "memcpy"})
 _ALLOCATIONS = frozenset({"cudaMalloc", "cudaMallocManaged", "cudaMallocAsync", "cudaMallocHost"})
 _BYTES = ("unsigned char", "uint8_t", "uchar")
-_MAX_NESTING = 3
 
 
 def _users(context: Context) -> list[Symbol]:
     """The functions that name such a vector, or an alias, a field or a class that has one."""
-    direct = context.program.mentions.of(_VECTORS)
-    holders = [each for each in direct if each.kind in (ALIAS, VARIABLE)]
-    holders += [each.owner for each in holders if each.owner]
-    found = dict.fromkeys([*direct, *context.program.users(holders)])
-    return [
-        each
-        for each in found
-        if each.kind is FUNCTION and context.is_analysed(each) and context.is_gpu_code(each)
-    ]
+    found = functions_with_type(context, _VECTORS, in_classes=True)
+    return list(filter(context.is_gpu_code, found))
 
 
 @check(VECTOR_LAYOUT, over=_users, merge=fold_by_cause)
@@ -127,18 +120,12 @@ def _is_scalar(name: str) -> bool:
     return (FLOATS.get(name) or INTEGERS.get(name, 0)) > 1
 
 
-def _held(context: Context, types: list[TypeInfo], depth: int = 0) -> str:
+def _held(context: Context, types: list[TypeInfo]) -> str:
     """Names the vector of three that one of the types is, or has among its fields."""
-    for each in types:
-        if each.name in _VECTORS and vector_of(each.name):
-            return f"`{each.name}`"
-        members = context.program.names.all_members(each.symbol) if each.symbol else ()
-        for member in members if depth < _MAX_NESTING else ():
-            if member.kind is VARIABLE and (decl := context.program.body(member).declaration):
-                fields = context.types.of(decl, context.resolver.frame(member))
-                inline = [field for field in fields if field.pointers == len(decl.dims)]
-                if held := _held(context, inline, depth + 1):
-                    return held if depth else f"{held} in `{each.name}`"
+    for whole in types:
+        for part in parts_of(context, whole):
+            if part.name in _VECTORS and vector_of(part.name):
+                return f"`{part.name}`" if part is whole else f"`{part.name}` in `{whole.name}`"
     return ""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect import spellings
-from cudascope.analysis.dialect.initialization import fields_of, is_partial, narrows
+from cudascope.analysis.dialect.initialization import is_partial, leading_field_types, narrows
 from cudascope.analysis.dialect.operands import canonical, is_short_vector
 from cudascope.analysis.semantics.built_in_types import FLOATS, INTEGERS, vector_of
 from cudascope.analysis.semantics.frames import Frame
@@ -93,7 +93,7 @@ def braced_structs(context: Context, file: File) -> Iterator[Hazard]:
             kinds = context.program.names.lookup(found.type, symbol) if is_listed else ()
             if len(kinds) != 1 or kinds[0].kind is not TYPE or found.items[0].startswith("."):
                 continue
-            fields = fields_of(context, kinds[0], len(found.items))
+            fields = leading_field_types(context, kinds[0], len(found.items))
             frame = context.resolver.frame(symbol)
             lists = (n for n in frame.body.all(ir.Items) if n.end == found.end) if fields else ()
             for value, field in (p for n in lists for p in zip(n.items, fields, strict=False)):

@@ -8,7 +8,6 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import is_gpu_source
 from cudascope.model import ir
 from cudascope.model.hazard import Facts, Hazard, Rule
-from cudascope.model.index import ALIAS, FUNCTION, VARIABLE
 from cudascope.program.files import File, Symbol
 from cudascope.rules.framework.check import Hazards, Items
 from cudascope.rules.framework.repeats import fold
@@ -30,14 +29,6 @@ def gpu_definitions(*words: str) -> Items[Symbol]:
         for symbol in context.program.mentions.of(words)
         if context.is_analysed(symbol) and is_gpu_source(context, symbol.file)
     ]
-
-
-def functions_with_type(context: Context, *names: str) -> list[Symbol]:
-    """The analysed functions that name a type, or an alias, field or global of that type."""
-    direct = context.program.mentions.of(names)
-    holders = [symbol for symbol in direct if symbol.kind in (ALIAS, VARIABLE)]
-    found = dict.fromkeys([*direct, *context.program.users(holders)])
-    return [symbol for symbol in found if symbol.kind is FUNCTION and context.is_analysed(symbol)]
 
 
 def fold_by_cause(context: Context, hazards: list[Hazard]) -> Hazards:

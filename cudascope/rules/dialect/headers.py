@@ -1,24 +1,22 @@
 """Includes that a translator leaves pointing at NVIDIA's headers, or rewrites by mistake."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dialect.helper_headers import code_needing_header
 from cudascope.analysis.dialect.translators import has_own_port, is_for_nvcc_alone, translator_of
-from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
-from cudascope.model.index import FUNCTION, Include
+from cudascope.model.index import Include
 from cudascope.model.location import RelatedLocation
 from cudascope.program.existing_ports import port_folder
-from cudascope.program.files import File, Symbol
-from cudascope.program.word_index import BY_PLACE
+from cudascope.program.files import File
 from cudascope.rules.dialect.common import counted_files, in_directive
 from cudascope.rules.framework.check import check
-from cudascope.targets import LIBRARIES, library_of_header, lookup
+from cudascope.targets import LIBRARIES, library_of_header
 
 UNMAPPED_HEADER = Rule(
     id="unmapped-header",
@@ -56,10 +54,7 @@ REPLACED_HEADER = Rule(
     quiet=(Example('#include "vector_helpers.h"\n__global__ void idle() {}\n'),),
 )
 
-_SAMPLE_MATHS: list[str] = grammar("dialect")["sample_maths"]
-#: Names that a vector header overloads or repeats, and that HIP's headers have for scalars.
-_IN_HIP = re.compile(r"f?(?:min|max|abs)f?|fmodf|floorf|rsqrtf|uint|ushort|[A-Z_]+_H_*")
-_MAX_USERS = 3
+_MAX_RELATED = 3
 _SAMPLE_HEADERS = frozenset(grammar("dialect")["sample_headers"])
 
 
@@ -72,29 +67,30 @@ def headers(context: Context, file: File) -> Iterator[Hazard]:
         if not (library or name in _SAMPLE_HEADERS or library_of_header(name)):
             continue
         own = next((f for f in context.program.includes.direct[file] if f.path == path), None)
-        if library and own is None:
-            yield from _unmapped(context, file, include, library)
-        elif library == "cub" and own and own.scope == "vendored":
-            yield from _in_own_copy(context, file, include) if file.scope != "vendored" else ()
+        is_own_cub = library == "cub" and own is not None and own.scope == "vendored"
+        if library and (own is None or is_own_cub):
+            if own is None or file.scope != "vendored":
+                yield from _unmapped(context, file, include, library, is_own_cub)
         elif name in _SAMPLE_HEADERS or (own and "/" in include.path):
             yield from _replaced(context, file, include, own)
 
 
-def _unmapped(context: Context, file: File, include: Include, library: str) -> Iterator[Hazard]:
+def _unmapped(
+    context: Context, file: File, include: Include, library: str, is_vendored: bool
+) -> Iterator[Hazard]:
     header = include.path.rpartition("include/")[2]
     facts = {"header": header, "library": library, "translator": translator_of(context, file)}
-    if any(context.effects(UNMAPPED_HEADER, facts)) and not _is_handled(context, file, include):
-        message = f"`{header}` is a header of NVIDIA's ({LIBRARIES[library]})."
-        # One pattern rewrites all of CUB's includes.
-        subject = posixpath.join(header.partition("/")[0], "*") if library == "cub" else header
-        yield from _hazard(context, UNMAPPED_HEADER, file, include, message, subject, facts)
-
-
-def _in_own_copy(context: Context, file: File, include: Include) -> Iterator[Hazard]:
-    """The include is found, and what stops the build is reported in the copy's code."""
-    for hazard in _unmapped(context, file, include, "cub"):
-        message = f"`{hazard.facts['header']}` is in the project's own copy of CUB."
-        yield replace(hazard, message=message, confidence=Confidence.LOW)
+    if not any(context.effects(UNMAPPED_HEADER, facts)) or _is_handled(context, file, include):
+        return
+    if is_vendored:
+        # The include is found, and what stops the build is reported in the copy's code.
+        message, confidence = f"`{header}` is in the project's own copy of CUB.", Confidence.LOW
+    else:
+        message, confidence = f"`{header}` is a header of NVIDIA's ({LIBRARIES[library]}).", None
+    # One pattern rewrites all of CUB's includes.
+    subject = posixpath.join(header.partition("/")[0], "*") if library == "cub" else header
+    hazard = _at_include(context, UNMAPPED_HEADER, file, include, message, subject, facts)
+    yield replace(hazard, confidence=confidence)
 
 
 def _is_handled(context: Context, file: File, include: Include) -> bool:
@@ -120,45 +116,19 @@ def _replaced(context: Context, file: File, include: Include, own: File | None) 
     # A port with headers of its own runs no translator on its other files either.
     translator = "own" if has_own_port(context) else translator_of(context, file)
     facts = {"header": name, "translator": translator}
-    message = f"`{include.path}` is not the toolkit's, but has a name that HIPIFY rewrites."
-    for hazard in _hazard(context, REPLACED_HEADER, file, include, message, name, facts):
-        users = _dependents(context, file, name, own)[:_MAX_USERS]
+    if any(context.effects(REPLACED_HEADER, facts)):
+        message = f"`{include.path}` is not the toolkit's, but has a name that HIPIFY rewrites."
+        hazard = _at_include(context, REPLACED_HEADER, file, include, message, name, facts)
+        users = code_needing_header(context, file, name, own)[:_MAX_RELATED]
         related = tuple(RelatedLocation(user.location, "this needs the header") for user in users)
         # HIP's header is not found below the folder that the path starts with.
         is_sure = bool(users) or (own is not None and "/" in include.path)
         yield replace(hazard, related=related, confidence=None if is_sure else Confidence.LOW)
 
 
-def _dependents(context: Context, file: File, name: str, own: File | None) -> list[Symbol]:
-    """The definitions that use something from a header which HIP doesn't have anyway."""
-    program = context.program
-    if own and own.counted:
-        named = (s for s in own.symbols if s.name.isidentifier() and not s.owner)
-        needed = [s for s in named if not (_IN_HIP.fullmatch(s.name) or lookup(s.name))]
-        # Without a call, a word such as `length` is some variable.
-        spellings = {f"{s.name}(" if s.kind is FUNCTION else s.name for s in needed}
-        spellings |= {f"{s.name}(" for s in needed}
-        users = sorted(
-            {u for each in spellings for u in program.mentions.exactly(each)}, key=BY_PLACE
-        )
-    elif name == "helper_math.h":
-        called = (word for word in _SAMPLE_MATHS if all(s.file is own for s in program.named(word)))
-        users = [
-            user
-            for word in called
-            for user in program.mentions.exactly(f"{word}(")
-            if any(call.name == word for call in program.body(user).all(ir.Call))
-        ]
-    else:
-        return []
-    around = program.includes.around[file]
-    return [user for user in users if user.file is not own and around & user.file.bit]
-
-
-def _hazard(
+def _at_include(
     context: Context, rule: Rule, file: File, include: Include, message: str, subject: str,
     facts: Facts,
-) -> Iterator[Hazard]:  # fmt: skip
-    if any(context.effects(rule, facts)):
-        end = include.at + len("#include")
-        yield in_directive(context, rule, file, include.at, end, message, subject, facts)
+) -> Hazard:  # fmt: skip
+    end = include.at + len("#include")
+    return in_directive(context, rule, file, include.at, end, message, subject, facts)

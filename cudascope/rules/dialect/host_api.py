@@ -6,10 +6,11 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import is_gpu_source
 from cudascope.analysis.semantics.built_in_types import INTEGERS
 from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.type_users import functions_with_type
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import DEVICE, KERNEL, Symbol
-from cudascope.rules.dialect.common import fold_by_cause, functions_with_type
+from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.check import check
 
 DEVICE_POINTER = Rule(
@@ -44,7 +45,7 @@ _POINTER = "CUdeviceptr"
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"})
 
 
-@check(DEVICE_POINTER, over=lambda c: functions_with_type(c, _POINTER), merge=fold_by_cause)
+@check(DEVICE_POINTER, over=lambda c: functions_with_type(c, [_POINTER]), merge=fold_by_cause)
 def device_pointers(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     frame = context.resolver.frame(symbol)
     for node in frame.body.nodes:

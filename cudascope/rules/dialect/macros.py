@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from cudascope.analysis.conditionals import IfGroup, conditionals_of
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.helper_headers import code_needing
+from cudascope.analysis.dialect.macro_reach import expanded_in
 from cudascope.analysis.dialect.translators import translator_of
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import MACRO, PROTOTYPE
+from cudascope.model.index import PROTOTYPE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import File, Symbol
 from cudascope.program.scc import bits
@@ -64,8 +65,7 @@ MACRO_IN_CODE = Rule(
 _GUARDS: dict[str, str] = grammar("dialect")["guard_macros"]
 _VALUES: list[str] = grammar("dialect")["value_macros"]
 _VERSION_HEADERS = {"CUDA_VERSION": "cuda.h", "CUDART_VERSION": "cuda_runtime_api.h"}
-_MAX_USERS = 4
-_MAX_MACROS = 4
+_MAX_RELATED = 4
 
 
 @check(GUARD_MACRO, over=counted_files)
@@ -90,7 +90,7 @@ def guard_macros(context: Context, file: File) -> Iterator[Hazard]:
             )
             related = [RelatedLocation(u.location, "it uses what is defined there") for u in users]
             targets = hazard.targets & context.conditions.targets(mask)
-            yield replace(hazard, targets=targets, related=tuple(related[:_MAX_USERS]))
+            yield replace(hazard, targets=targets, related=tuple(related[:_MAX_RELATED]))
 
 
 def _lost_in(context: Context, group: IfGroup) -> int:
@@ -119,7 +119,7 @@ def _is_sole(context: Context, symbol: Symbol, lost: set[Symbol]) -> bool:
 @check(MACRO_IN_CODE, over=definitions(*_VALUES), merge=fold_by_cause)
 def macros_in_code(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     frame, conditions = context.resolver.frame(symbol), context.conditions
-    used = conditions.both_passes(_expanded_in(context, symbol))
+    used = expanded_in(context, symbol)
     for name in (name for macro in _VALUES for name in frame.body.named(macro)):
         if frame.body.binding(name) or _may_be_quoted(context, name, symbol):
             continue
@@ -151,18 +151,6 @@ def _defining_includes(file: File, macro: str) -> list[RelatedLocation]:
         for each in file.unit.includes
         if each.path == _VERSION_HEADERS.get(macro)
     ]
-
-
-def _expanded_in(context: Context, symbol: Symbol, depth: int = 0) -> int:
-    """The configurations in which a definition becomes code. A macro may serve only `#if`s."""
-    if symbol.kind is not MACRO:
-        return context.conditions.everywhere
-    mask = 0
-    for user in context.program.users([symbol], _MAX_USERS) if depth < _MAX_MACROS else ():
-        for name in context.program.body(user).named(symbol.name):
-            compiled = context.program.compiled(user, name.at)
-            mask |= compiled & _expanded_in(context, user, depth + 1)
-    return mask
 
 
 def _may_be_quoted(context: Context, name: ir.Name, symbol: Symbol) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.semantics.frames import Frame
+from cudascope.analysis.semantics.built_in_types import GROUP_MAKERS
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -26,7 +26,6 @@ MISSING_MEMBER = Rule(
 )
 
 _MEMBERS: dict[str, list[str]] = grammar("dialect")["missing_members"]
-_MAKERS: dict[str, str] = grammar("dialect")["group_makers"]
 _WORDS = frozenset(member for members in _MEMBERS.values() for member in members)
 
 
@@ -34,7 +33,7 @@ def _users(context: Context) -> list[Symbol]:
     """Names such as `num_blocks` are common, so only their uses as members are read."""
     mentions = context.program.mentions
     spelled = (f".{word}{end}" for word in sorted(_WORDS) for end in ("", "("))
-    files = sum({symbol.file.bit for symbol in mentions.among([*_MEMBERS, *_MAKERS])})
+    files = sum({symbol.file.bit for symbol in mentions.among([*_MEMBERS, *GROUP_MAKERS])})
     users = (user for each in spelled for user in mentions.exactly(each)) if files else ()
     return [user for user in dict.fromkeys(users) if files & user.file.bit and user.file.counted]
 
@@ -43,18 +42,11 @@ def _users(context: Context) -> list[Symbol]:
 def missing_members(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     frame = context.resolver.frame(symbol)
     for member in (each for each in frame.body.all(ir.Member) if each.field in _WORDS):
-        owner = _class_of(context, member.base, frame)
+        types = context.types.of(member.base, frame, merge_callers=True)
+        owner = types[0].name.rpartition("::")[2] if types and not types[0].symbol else ""
         if member.field in _MEMBERS.get(owner, ()):
             name = f"{owner}::{member.field}"
             yield context.hazard(
                 MISSING_MEMBER, frame, member, f"`{name}` is a member that only CUDA has.",
                 subject=name, cause=name, facts={"owner": owner, "member": member.field},
             )  # fmt: skip
-
-
-def _class_of(context: Context, value: ir.Node, frame: Frame) -> str:
-    if types := context.types.of(value, frame, merge_callers=True):
-        return "" if types[0].symbol else types[0].name.rpartition("::")[2]
-    # With `auto`, the call that made a group says what it is.
-    made = (node for node, _ in context.all_origins.trail(value, frame) if type(node) is ir.Call)
-    return next((_MAKERS[call.name] for call in made if call.name in _MAKERS), "")

@@ -1,16 +1,18 @@
 """The project's operators on vector types, which HIP's vector classes have too."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.dialect.operands import is_short_vector, parameter_type, vector_type
 from cudascope.analysis.dialect.translators import translator_of
+from cudascope.analysis.type_users import functions_with_type
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import HOST_DEVICE, File, Symbol
-from cudascope.rules.dialect.common import fold_by_cause, functions_with_type, gpu_files, name_of
+from cudascope.rules.dialect.common import fold_by_cause, gpu_files, name_of
 from cudascope.rules.framework.check import check
 
 _USE = "__global__ void scale(float2 *x, float2 by) { x[0] = x[0] * by; }\n"
@@ -31,8 +33,7 @@ VECTOR_OPERATOR = Rule(
 )
 
 _OPERATORS = frozenset(f"operator{op}{end}" for op in "+-*/" for end in ("", "="))
-_MAX_SEARCHED = 200
-_MAX_USES = 3
+_MAX_RELATED = 3
 
 
 @check(VECTOR_OPERATOR, over=gpu_files, merge=fold_by_cause)
@@ -47,7 +48,7 @@ def vector_operators(context: Context, file: File) -> Iterator[Hazard]:
             # HIPIFY drops the samples' header, so its operators collide only once it is restored.
             is_dropped = file.path.endswith("helper_math.h")
             is_dropped = is_dropped and translator_of(context, file) == "hipify"
-            uses = _uses(context, symbol, facts["operator"], vector)
+            uses = list(islice(_uses(context, symbol, facts["operator"], vector), _MAX_RELATED))
             yield context.hazard(
                 VECTOR_OPERATOR,
                 symbol,
@@ -71,19 +72,13 @@ def _operands(context: Context, operator: Symbol) -> str:
     )
 
 
-def _uses(context: Context, operator: Symbol, op: str, vector: str) -> list[RelatedLocation]:
-    program = context.program
+def _uses(context: Context, operator: Symbol, op: str, vector: str) -> Iterator[RelatedLocation]:
+    around = context.program.includes.around
     written = context.resolver.frame(operator).body.code.params[0].type.name.id
-    users = functions_with_type(context, vector, written, f"make_{vector}")
-    seeing = [s for s in users if program.includes.around[s.file] & operator.file.bit]
-    found = []
-    for user in seeing[:_MAX_SEARCHED]:
+    users = functions_with_type(context, [vector, written, f"make_{vector}"])
+    for user in (each for each in users if around[each.file] & operator.file.bit):
         frame = context.resolver.frame(user)
-        for node in frame.body.nodes:
-            is_use = isinstance(node, ir.Binary | ir.Assign) and node.op == op
-            operands = node.children() if is_use else ()
+        for node in frame.body.all(ir.Assign) if op.endswith("=") else frame.body.all(ir.Binary):
+            operands = node.children() if node.op == op else ()
             if operands and all(o and vector_type(context, o, frame) == vector for o in operands):
-                found.append(related_at(frame, node, f"this `{op}` is ambiguous"))
-        if len(found) >= _MAX_USES:
-            break
-    return found[:_MAX_USES]
+                yield related_at(frame, node, f"this `{op}` is ambiguous")

@@ -8,8 +8,13 @@ from cudascope.analysis.dialect.operands import (
     BRACES,
     KERNEL_OPERAND,
     UNKNOWN,
+    is_plain_kernel,
     operand_types,
-    parameter_type,
+)
+from cudascope.analysis.dialect.own_overloads import (
+    OPERAND_POSITIONS,
+    own_overloads,
+    shimmed_after_renaming,
 )
 from cudascope.analysis.dialect.translators import translator_of
 from cudascope.analysis.semantics.built_in_types import vector_of
@@ -17,13 +22,12 @@ from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
-from cudascope.model.index import FUNCTION, MACRO, VARIABLE
+from cudascope.model.index import VARIABLE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.api_hazards import spelled_through
 from cudascope.rules.framework.check import check
-from cudascope.targets import lookup
 
 MISSING_OVERLOAD = Rule(
     id="missing-overload",
@@ -46,11 +50,6 @@ MISSING_OVERLOAD = Rule(
     quiet=(Example("__global__ void copy(const float *in, float *out) { *out = __ldg(in); }\n"),),
 )
 
-_POSITIONS = {
-    name: int(position)
-    for position, names in grammar("dialect")["overloaded"].items()
-    for name in names
-}
 _SWITCHES: dict[str, str] = grammar("dialect")["signature_switches"]
 _DESCRIBED = {BRACES: "with a braced list", KERNEL_OPERAND: "on a kernel, with no cast"}
 _SHUFFLES = ("shfl", "shfl_up", "shfl_down", "shfl_xor")
@@ -63,13 +62,12 @@ def missing_overloads(context: Context) -> Iterator[Hazard]:
 
 
 def _calls(context: Context) -> Iterator[Hazard]:
-    for name, call, frame, mask, aliases in context.apis.calls(_POSITIONS, overloaded=True):
-        position, count = _POSITIONS[name], len(call.args)
+    for name, call, frame, mask, aliases in context.apis.calls(OPERAND_POSITIONS, overloaded=True):
+        position, count = OPERAND_POSITIONS[name], len(call.args)
         if not -count <= position < count or not context.is_gpu_code(frame.symbol):
             continue
-        if any(
-            _is_defined(context, _SWITCHES[each]) for each in _SWITCHES if name.startswith(each)
-        ):
+        switches = (macro for start, macro in _SWITCHES.items() if name.startswith(start))
+        if any(map(context.program.is_defined_anywhere, switches)):
             continue
         operands = operand_types(context, call.args[position], frame)
         if UNKNOWN in operands or DISPATCHED in operands:
@@ -78,11 +76,11 @@ def _calls(context: Context) -> Iterator[Hazard]:
             facts: Facts = {"name": name, "operand": operand, "arguments": count}
             if operand == KERNEL_OPERAND:
                 translator = translator_of(context, frame.symbol.file)
-                is_plain = not aliases and _is_plain(call.args[position])
+                is_plain = not aliases and is_plain_kernel(call.args[position])
                 facts = {**facts, "translator": translator, "plain": is_plain}
             if not any(context.effects(MISSING_OVERLOAD, facts)):
                 continue
-            where &= ~_shimmed_after_renaming(context, name, frame)
+            where &= ~shimmed_after_renaming(context, name, frame)
             if _decides(context, facts, "arguments"):
                 how, confidence = f"with {count} arguments", Confidence.HIGH
             elif operand == UNKNOWN:
@@ -95,7 +93,7 @@ def _calls(context: Context) -> Iterator[Hazard]:
                 frame,
                 call,
                 f"`{name}` is called {how}.",
-                mask=mask & where & ~_own_overloads(context, call, frame, operand),
+                mask=mask & where & ~own_overloads(context, call, frame, operand),
                 subject=name,
                 cause=name,
                 facts=facts,
@@ -105,16 +103,6 @@ def _calls(context: Context) -> Iterator[Hazard]:
                 ],
                 confidence=confidence,
             )
-
-
-def _is_plain(kernel: ir.Node) -> bool:
-    """Whether a kernel is written with no comma or parenthesis, where hipify-perl's cast ends."""
-    return not any(
-        isinstance(node, ir.Call | ir.Cast)
-        or (isinstance(node, ir.Unary) and node.op == "sizeof")
-        or (isinstance(node, ir.Name) and len(node.args) > 1)
-        for node in ir.walk(kernel)
-    )
 
 
 def _declaration(
@@ -136,47 +124,6 @@ def _decides(context: Context, facts: Facts, key: str) -> bool:
     """Whether the targets would judge otherwise without one of the facts."""
     rest = {name: value for name, value in facts.items() if name != key}
     return context.effects(MISSING_OVERLOAD, rest) != context.effects(MISSING_OVERLOAD, facts)
-
-
-def _own_overloads(context: Context, call: ir.Call, frame: Frame, operand: str) -> int:
-    """The configurations in which a function of the project's may take the call."""
-    mask = 0
-    for overload in context.resolver.callees(call, frame):
-        if overload.kind is FUNCTION and _may_take(context, overload, operand):
-            mask |= context.program.branch_mask(overload)
-    return mask
-
-
-def _is_defined(context: Context, macro: str) -> bool:
-    """Whether the code, the build or the user defines a macro that only a target's header tests."""
-    program = context.program
-    built = program.builds.hip_macros.get(macro) or program.builds.always.get(macro)
-    is_given = context.conditions.defines.get(macro) is not None
-    return is_given or bool(program.named(macro)) or (built is not None and built.value is not None)
-
-
-def _shimmed_after_renaming(context: Context, name: str, frame: Frame) -> int:
-    """The configurations in which a port takes over, or overloads, what the translator writes."""
-    api, program, mask = lookup(name), context.program, 0
-    renamed = {target.replacement(api).name for target in context.targets} - {name} if api else ()
-    around = program.includes.around[frame.symbol.file]
-    for shim in (symbol for each in renamed for symbol in program.named(each)):
-        if shim.kind in (MACRO, FUNCTION) and around & shim.file.bit:
-            mask |= program.branch_mask(shim)
-    return mask
-
-
-def _may_take(context: Context, overload: Symbol, operand: str) -> bool:
-    frame = context.resolver.frame(overload)
-    params = frame.body.code.params
-    if _POSITIONS[overload.name] or operand == UNKNOWN or not params:
-        return True
-    taken = parameter_type(context, params[0], frame)
-    return (
-        taken is None
-        or taken.name in (operand, operand.replace("at::", "c10::"))
-        or len(params) > 3
-    )
 
 
 def _group_shuffles(context: Context) -> Iterator[Hazard]:
