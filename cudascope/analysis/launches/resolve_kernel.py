@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cudascope.analysis.launches.functors import launched_functors
+from cudascope.analysis.semantics.built_in_types import built_in_size, plain_spelling
 from cudascope.analysis.semantics.frames import ExprInFrame, Frame, Part
 from cudascope.analysis.semantics.origins import Origins
 from cudascope.analysis.semantics.resolver import Resolver
@@ -81,9 +82,9 @@ class KernelFinder:
                     return [
                         ExprInFrame(value, each) for each in entered for value in each.body.results
                     ]
-                parts = (
-                    (*node.args, node.callee) if isinstance(node.callee, ir.Member) else node.args
-                )
+                # A number that an unseen function is given is a key or a size, not the kernel.
+                parts = [arg for arg in node.args if not self._is_number(arg, frame)]
+                parts += [node.callee] if isinstance(node.callee, ir.Member) else []
             case ir.Unary(operand=inner) | ir.Cast(value=inner) | ir.Index(base=inner):
                 parts = (inner,)
             case ir.Type(name=inner) | ir.Assign(value=inner):
@@ -95,6 +96,18 @@ class KernelFinder:
             case ir.Lambda():
                 parts = returned_by(node)
         return [ExprInFrame(part, frame) for part in parts]
+
+    def _is_number(self, node: ir.Node, frame: Frame) -> bool:
+        """Whether it is a variable, or a call, whose declared type is an integer or a float."""
+        types: list[ir.Type | None] = []
+        if isinstance(node, ir.Name):
+            types += (each.type for each in self._resolver.resolve(node, frame).locals)
+        elif isinstance(node, ir.Call):
+            types += (each.body.code.result for each in self._resolver.entered(node, frame))
+        return bool(types) and all(
+            each and not each.pointers and built_in_size(plain_spelling(each.name.qualified))
+            for each in types
+        )
 
     def _name(self, name: ir.Name, frame: Frame, chosen: int) -> list[ExprInFrame]:
         resolver, result = self._resolver, self._result
