@@ -17,6 +17,7 @@ class Kind(IntEnum):
     CONSTANT = 5
     VARIABLE = 6
     #: Anything else at file or class level, such as the use of a macro that writes definitions.
+    #: Only an explicit instantiation has a `header`.
     OTHER = 7
 
 

@@ -26,7 +26,7 @@ TEMPLATE_STEPS = 1_000
 RESULT_STEPS = 500
 #: Callers of one host function, and levels of them, that are read for a launch's arguments.
 CALLERS = 48
-CALLER_LEVELS = 4
+CALLER_LEVELS = 16
 #: Steps and levels of one question about a value, a type or a call, outside the interpreter.
 WALK_STEPS = 1_000
 WALK_DEPTH = 120

@@ -263,3 +263,8 @@ class Symbol:
         other, last = self.place(end - 1)
         is_contiguous = other is file and 0 <= last - start < 2 * (end - at) + 80
         return file, Span(start, last + 1 if is_contiguous else start + 1, False)
+
+
+def is_instantiation(symbol: Symbol) -> bool:
+    """Whether it is an explicit instantiation, as in `template void f<32>(float *);`."""
+    return symbol.kind is Kind.OTHER and bool(symbol.untracked_definition.header)

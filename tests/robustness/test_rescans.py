@@ -73,6 +73,18 @@ INLINED = chained(VOTE.replace("__device__", "INLINED"), CALLS_F)
 #: In each, `[before|after]` marks the edit, and what it changes is in another file.
 EDITS = {
     "a constant's value": chained("constexpr int N = [16|64];", TILE),
+    "an instantiation appears": chained(
+        f"template <int N> {TILE}", "[|template void k<20000>(int *);]"
+    ),
+    "an instantiation's argument": chained(
+        f"template <int N> {TILE}", "#define MAKE(n) template void k<n>(int *);", "MAKE([16|20000])"
+    ),
+    "a macro comes to instantiate": chained(
+        f"template <int N> {TILE}", "#define MAKE(n) [|template void k<n>(int *);]", "MAKE(20000)"
+    ),
+    "a table gains an instance": chained(
+        f"template <int N> {TILE}", "void (*table[])(int *) = {0[|, k<20000>]};"
+    ),
     "an opt-in's size": chained(
         "__global__ void k() {}", f"void run() {{ cudaFuncSetAttribute(k, {LIMIT}, [10|90]000); }}"
     ),

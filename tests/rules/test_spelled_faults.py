@@ -9,6 +9,7 @@ from faults import (
     idiom_objects,
     idiom_sizes,
     idiom_widths,
+    instances,
     launches,
     precision,
     transfers,
@@ -24,7 +25,7 @@ IDIOMS = (idiom_barriers, idiom_masks, idiom_objects, idiom_sizes, idiom_widths)
 WARPS = (warp_lanes, warp_masks, warp_sync, warp_trees, warp_values)
 FAULTS = {
     name: fault
-    for subject in (atomics, guards, launches, precision, transfers, *IDIOMS, *WARPS)
+    for subject in (atomics, guards, instances, launches, precision, transfers, *IDIOMS, *WARPS)
     for name, fault in subject.FAULTS.items()
 }
 #: The spellings that docs/accuracy.md lists as unseen.

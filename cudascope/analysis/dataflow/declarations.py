@@ -83,7 +83,10 @@ def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
     if "static" in words and "const" not in words and "constexpr" not in words:
         # It keeps its value from one call to the next.
         is_fixed = given and type.bits and only_reads(m.program, site.symbol, node)
-        value = convert(m, m.evaluate(given), type, site) if given and is_fixed else VOID
+        # A table of the host's may name the instances of a template.
+        is_table = m.is_host and isinstance(given, ir.Items)
+        first = m.evaluate(given) if given and (is_fixed or is_table) else VOID
+        value = convert(m, first, type, site) if is_fixed else VOID
         return unknown(type, INPUT) if value.constant is None or value.flags else value
     if type.is_defined and (given is None or isinstance(given, ir.Items)):
         items = given.items if isinstance(given, ir.Items) else ()

@@ -23,7 +23,7 @@ from cudascope.analysis.dataflow import (
     types,
 )
 from cudascope.analysis.dataflow.definitions import definitions
-from cudascope.analysis.dataflow.events import Evaluation
+from cudascope.analysis.dataflow.events import Evaluation, TemplateUse
 from cudascope.analysis.dataflow.functions import Argument
 from cudascope.analysis.dataflow.machine import Handlers, Machine
 from cudascope.analysis.dataflow.uniformity import INPUT, PARAMETER
@@ -31,7 +31,7 @@ from cudascope.analysis.dataflow.values import VOID, Function, Site, Value, loca
 from cudascope.analysis.semantics.context import SemanticContext
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION, MACRO
-from cudascope.program.files import Symbol
+from cudascope.program.files import Symbol, is_instantiation
 
 HANDLERS = Handlers(
     {
@@ -161,8 +161,19 @@ def _launch_bound(m: Machine, kernel: Symbol, inputs: Inputs) -> float:
     return inf
 
 
+def _instantiate(m: Machine, root: Symbol) -> Value:
+    match m.code(root).body.items:
+        case (ir.Name() as name,):
+            methods = Function("", (), (), m.evaluate(name).type.of_class)
+            m.events.append(TemplateUse(m.site(name), m.path, methods))
+            return VOID
+    return _call(m, root, Inputs())
+
+
 def _use(m: Machine, root: Symbol) -> Value:
     """Evaluates a macro, a constant or an alias that nothing was seen to use."""
+    if is_instantiation(root):
+        return _instantiate(m, root)
     m.entered.add(root)
     code = m.code(root)
     m.scope = classes.scope_of(root, classes.holder(m, root, None))

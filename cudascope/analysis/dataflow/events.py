@@ -116,6 +116,15 @@ class Call(Event):
     arguments: tuple[Value, ...]
 
 
+class TemplateUse(Event):
+    """Host code names one of the project's templates with its arguments, perhaps not to call it.
+
+    A `function` with no symbols stands for every method of an explicitly instantiated class.
+    """
+
+    function: Function
+
+
 class Counter(Struct, eq=False):
     """An induction variable: each turn does `value op step`, and compares it with `bound`."""
 

@@ -13,7 +13,7 @@ from cudascope.analysis.dataflow import (
     threads,
     types,
 )
-from cudascope.analysis.dataflow.events import Instantiation
+from cudascope.analysis.dataflow.events import Instantiation, TemplateUse
 from cudascope.analysis.dataflow.fixed_globals import is_never_written
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import INPUT
@@ -249,9 +249,10 @@ def _defined(
         return replace(lattice.depending_on(arguments), type=type, content=A_TYPE)
     if first.kind in (FUNCTION, PROTOTYPE) or (first.kind is MACRO and first.definition.header):
         this = this or (m.scope.this if of_class else None)
-        return Value(
-            UNTYPED, None, content=(Function(first.name, symbols, arguments, of_class, this),)
-        )
+        function = Function(first.name, symbols, arguments, of_class, this)
+        if m.is_host and arguments:
+            m.events.append(TemplateUse(m.site(node), m.path, function))
+        return Value(UNTYPED, None, content=(function,))
     if first.kind is VARIABLE and of_class and m.scope.this and first.owner:
         return memory.field(m, m.scope.this, first.name)
     if len(symbols) > MOST_ALTERNATIVES:

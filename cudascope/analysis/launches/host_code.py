@@ -1,85 +1,141 @@
 """Evaluates the host code around a launch: alone, and as each of its callers calls it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.engine import Engine, Inputs, are_complete, may_go_on, steps_of
+from cudascope.analysis.dataflow.classes import is_generic
+from cudascope.analysis.dataflow.engine import Inputs, are_complete, may_go_on, steps_of
 from cudascope.analysis.dataflow.events import (
-    Access,
     Call,
     Evaluation,
-    Event,
-    ExternalCall,
-    Launch,
-    Operation,
 )
-from cudascope.analysis.dataflow.launches import is_assertion
-from cudascope.analysis.dataflow.uniformity import PARAMETER
-from cudascope.analysis.dataflow.values import Cell, Record, Value, key_of
 from cudascope.analysis.kernel_context import KernelContext
+from cudascope.analysis.launches.host_runs import (
+    alone,
+    call_key,
+    callers,
+    host_engine,
+    run_host,
+    template_key,
+)
 from cudascope.analysis.launches.inputs import is_open, is_up_to_callers
-from cudascope.analysis.launches.slicing import launching, outside_slice
-from cudascope.analysis.semantics.resolver import named_by
+from cudascope.analysis.launches.instantiations import instantiations
 from cudascope.incremental.query import query
 from cudascope.model import limits
-from cudascope.model.index import FUNCTION, MACRO
-from cudascope.program.files import HOST, Symbol
+from cudascope.model.bitsets import ConfigSet
+from cudascope.program.files import Symbol
+
+#: Few values come from further up, so more levels are read only for one that is still unknown.
+_NEAR_LEVELS = 5
+#: The calls of one function, each with the configurations that make it.
+_Calls = list[tuple[Call, ConfigSet]]
 
 
 class HostRuns(NamedTuple):
     """`is_complete` is false if the budget ran out, or some callers were left unread.
 
-    `steps` is what they cost, with the callers that were read for them.
+    `steps` is what they cost, with the callers that were read for them. `is_open` says that a
+    further level of callers may give more.
     """
 
     evaluations: list[Evaluation]
     is_complete: bool
     steps: int
+    is_open: bool
 
 
 @query
-def alone(context: KernelContext, function: Symbol) -> HostRuns:
-    engine = Engine(context, skipped=outside_slice(context, function))
-    evaluations = _run(context, engine, function, context.conditions.host, Inputs())
-    return HostRuns(evaluations, are_complete(evaluations), steps_of(evaluations))
+def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns:
+    """An evaluation for each distinct call, as up to `levels` of callers make it.
+
+    With no levels, or where some call can't be seen, there is one with unknown arguments.
+    """
+    if not levels:
+        runs = alone(context, function)
+        return HostRuns(runs, are_complete(runs), steps_of(runs), True)
+    seen = _seen_calls(context, function, levels)
+    distinct: dict[Hashable, tuple[Inputs, ConfigSet]] = {}
+    for call, configs in seen.calls:
+        key = call_key(call)
+        inputs, known = distinct.get(key, (Inputs(call.function, call.arguments), 0))
+        distinct[key] = inputs, known | configs
+    engine = host_engine(context, function)
+    evaluations: list[Evaluation] = []
+    pending, is_spent = list(distinct), False
+    for key in pending:
+        if is_spent := not may_go_on(evaluations):
+            break
+        inputs, configs = distinct[key]
+        runs = run_host(context, engine, function, configs, inputs)
+        evaluations += runs
+        # A template may dispatch by calling itself with the next size.
+        for call, _ in _by_callee(runs).get(function, ()):
+            inner = call_key(call)
+            if call.function.arguments and not call.path.dead and inner not in distinct:
+                distinct[inner] = Inputs(call.function, call.arguments), configs
+                pending.append(inner)
+    steps = seen.steps + steps_of(evaluations)
+    is_cut = not seen.is_complete or is_spent
+    is_too_deep = seen.is_open and levels == limits.CALLER_LEVELS
+    is_exact = not (is_cut or is_too_deep) and are_complete(evaluations)
+    if seen.is_unseen or is_cut:
+        evaluations += alone(context, function)
+    return HostRuns(evaluations, is_exact, steps, seen.is_open and not is_cut)
 
 
-def _run(
-    context: KernelContext, engine: Engine, function: Symbol, configs: int, inputs: Inputs
-) -> list[Evaluation]:
-    """Host evaluations are kept until the scan ends, so they keep only what bears on a launch."""
-    leading = launching(context)
+def deepening(context: KernelContext, function: Symbol) -> Iterator[int]:
+    """The levels of callers to try in turn, for as long as more may settle an argument."""
+    for levels in (0, _NEAR_LEVELS, limits.CALLER_LEVELS):
+        yield levels
+        if not as_called(context, function, levels).is_open:
+            return
 
-    def is_kept(event: Event) -> bool:
-        if type(event) is Call:
-            return any(each.name in leading for each in event.function.symbols[:1])
-        if type(event) is ExternalCall:
-            return event.name in leading or bool(is_assertion(event.name))
-        if type(event) is Access:
-            # Two reads of one field may tie a kernel's argument to its grid.
-            return not event.is_write and event.place.type.bits > 0
-        return type(event) in (Launch, Operation)
 
-    runs = list(engine.run(function, configs, inputs))
-    for run in runs:
-        run.events, run.entered, run.unresolved = list(filter(is_kept, run.events)), set(), []
-    return runs
+@dataclass
+class _Seen:
+    """What the users of a function do with it. `is_unseen` says that some call wasn't found."""
+
+    calls: _Calls
+    is_complete: bool
+    is_unseen: bool
+    is_open: bool = False
+    steps: int = 0
+
+
+def _seen_calls(context: KernelContext, function: Symbol, levels: int) -> _Seen:
+    users = list(callers(context, function))
+    seen = _Seen([], len(users) <= limits.CALLERS, not users)
+    for caller in users[: limits.CALLERS]:
+        if seen.steps > limits.INTERPRETER_STEPS // 2:
+            seen.is_complete = False
+            break
+        calls = _calls(context, caller, 0).get(function, [])
+        seen.steps += steps_of(alone(context, caller))
+        if _are_open(calls):
+            above = as_called(context, caller, levels - 1)
+            calls = _calls(context, caller, levels - 1).get(function, [])
+            seen.is_open |= above.is_open and _are_open(calls)
+            if levels > 1:
+                seen.steps += above.steps
+                seen.is_complete &= above.is_complete
+        seen.calls += calls
+        seen.is_unseen |= not calls
+    if seen.is_unseen and is_generic(function):
+        called = {template_key(call) for call, _ in seen.calls}
+        named = instantiations(context, function)
+        seen.calls += [(c, r.configs) for c, r in named.calls if template_key(c) not in called]
+        seen.is_complete &= named.is_complete
+    return seen
 
 
 @query
-def _calls(context: KernelContext, caller: Symbol) -> dict[Symbol, list[tuple[Call, int]]]:
-    return _by_callee(alone(context, caller).evaluations)
-
-
-@query
-def _calls_in_context(
-    context: KernelContext, caller: Symbol, levels: int
-) -> dict[Symbol, list[tuple[Call, int]]]:
+def _calls(context: KernelContext, caller: Symbol, levels: int) -> dict[Symbol, _Calls]:
     return _by_callee(as_called(context, caller, levels).evaluations)
 
 
-def _by_callee(evaluations: Sequence[Evaluation]) -> dict[Symbol, list[tuple[Call, int]]]:
-    found: dict[Symbol, list[tuple[Call, int]]] = {}
+def _by_callee(evaluations: Sequence[Evaluation]) -> dict[Symbol, _Calls]:
+    found: dict[Symbol, _Calls] = {}
     for evaluation in evaluations:
         for call in evaluation.all(Call):
             for callee in call.function.symbols:
@@ -87,64 +143,8 @@ def _by_callee(evaluations: Sequence[Evaluation]) -> dict[Symbol, list[tuple[Cal
     return found
 
 
-@query
-def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns:
-    """An evaluation for each distinct call, with up to `levels` of callers above that.
-
-    Where some call can't be seen, the evaluation with unknown arguments is among them.
-    """
-    users = list(callers(context, function))
-    is_complete = len(users) <= limits.CALLERS
-    is_unseen, steps = not users, 0
-    distinct: dict[object, tuple[Inputs, int]] = {}
-    for caller in users[: limits.CALLERS]:
-        if steps > limits.INTERPRETER_STEPS // 2:
-            is_complete = False
-            break
-        calls = _calls(context, caller).get(function, [])
-        steps += alone(context, caller).steps
-        if levels and any(_is_open(call) for call, _ in calls):
-            calls = _calls_in_context(context, caller, levels - 1).get(function, [])
-            above = as_called(context, caller, levels - 1)
-            is_complete &= above.is_complete
-            steps += above.steps
-        is_unseen |= not calls
-        for call, configs in calls:
-            key = _call_key(call)
-            inputs, known = distinct.get(key, (Inputs(call.function, call.arguments), 0))
-            distinct[key] = inputs, known | configs
-    engine = Engine(context, skipped=outside_slice(context, function))
-    evaluations: list[Evaluation] = []
-    pending, is_spent = list(distinct.values()), False
-    for inputs, configs in pending:
-        if is_spent := not may_go_on(evaluations):
-            break
-        runs = _run(context, engine, function, configs, inputs)
-        evaluations += runs
-        # A template may dispatch by calling itself with the next size.
-        for call, _ in _by_callee(runs).get(function, ()):
-            key = _call_key(call)
-            if call.function.arguments and not call.path.dead and key not in distinct:
-                distinct[key] = Inputs(call.function, call.arguments), configs
-                pending.append(distinct[key])
-    steps += steps_of(evaluations)
-    is_exact = is_complete and not is_spent and are_complete(evaluations)
-    if is_unseen or not is_complete or is_spent:
-        evaluations += alone(context, function).evaluations
-    return HostRuns(evaluations, is_exact, steps)
-
-
-def _call_key(call: Call) -> object:
-    values = (*call.function.arguments, *call.arguments, *_numbers_of_this(call))
-    return call.function.of_class, *map(_key, values)
-
-
-def _numbers_of_this(call: Call) -> list[Value]:
-    """The integer fields of the object that a method is called on."""
-    this = call.function.this
-    content = this.root.value.content if this and isinstance(this.root, Cell) else None
-    fields = content.fields.values() if isinstance(content, Record) else ()
-    return [each for each in fields if each.type.bits]
+def _are_open(calls: _Calls) -> bool:
+    return any(_is_open(call) for call, _ in calls)
 
 
 def _is_open(call: Call) -> bool:
@@ -152,24 +152,3 @@ def _is_open(call: Call) -> bool:
     return any(is_open(each, True) for each in template) or any(
         is_open(each) or (each.type.bits and is_up_to_callers(each)) for each in call.arguments
     )
-
-
-def _key(value: Value) -> object:
-    """Pointers and unknown numbers tell a launch nothing, so they don't set calls apart."""
-    is_number = value.constant is not None or bool(value.literals and value.term)
-    if is_number or (value.content is not None and not value.type.element):
-        return key_of(value)
-    return value.type, value.flags & PARAMETER
-
-
-def callers(context: KernelContext, function: Symbol) -> Iterator[Symbol]:
-    """The counted host functions that may call it, themselves or through macros."""
-    program, pending, seen = context.program, [named_by(function)], {function}
-    for callee in pending:
-        for user in program.users([callee], 4 * limits.CALLERS):
-            if user not in seen and user.file.counted:
-                seen.add(user)
-                if user.kind is MACRO:
-                    pending.append(user)
-                elif user.kind is FUNCTION and program.specifiers.space(user) == HOST:
-                    yield user

@@ -51,6 +51,10 @@ class Given:
         if launch.shared_bytes.flags & PARAMETER:
             self.open.add((SHARED, 0))
 
+    @property
+    def template_keys(self) -> tuple[Hashable, ...]:
+        return tuple(key for at, key in self.keys.items() if at[0] == TEMPLATE)
+
     def choices(self, positions: Container[Position]) -> list[Self]:
         """One launch for each constant that the host may choose, at run time, for an argument.
 

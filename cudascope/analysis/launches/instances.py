@@ -45,7 +45,7 @@ def evaluate(context: KernelContext, root: Symbol) -> Evaluated:
     if not wanted.inputs:
         return _evaluated(general)
     if any(each.open & wanted.inputs for each in given):
-        given = launches.as_called()
+        given = launches.as_called(wanted.inputs)
     given = [each for launch in given for each in launch.choices(wanted.sizes)]
     instances = _most_novel_first(_instances(given, wanted.inputs), wanted)
     found, is_spent = runs.of(instances, launches.has_unknown)
@@ -102,7 +102,11 @@ class _Runs:
             for run in self._run(
                 key, configs, Inputs(Function("", (), template), arguments, block)
             ):
-                own = [(e.launch, e.host) for e in launches if e.configs & run.configs]
+                own = [
+                    (e.launch, e.host)
+                    for e in launches
+                    if e.configs & run.configs and e.launch.block
+                ]
                 found.append(replace(run, launches=own, swept=swept))
         unlaunched = program.conditions.device & (-1 if has_unknown else ~rest)
         return found + self._run(None, unlaunched, Inputs()), False

@@ -1,17 +1,17 @@
 """Finds the values at each launch of a kernel, in the evaluations of the host code."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence, Set
 
 from cudascope.analysis.dataflow.callees import takes
 from cudascope.analysis.dataflow.events import Evaluation, Launch
-from cudascope.analysis.dataflow.values import Function
+from cudascope.analysis.dataflow.values import ZERO, Function
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches import host_code
-from cudascope.analysis.launches.inputs import Given
+from cudascope.analysis.launches.inputs import Given, Position
+from cudascope.analysis.launches.instantiations import instantiations
 from cudascope.incremental.query import query
-from cudascope.model import limits
 from cudascope.model.index import FUNCTION
-from cudascope.program.files import DEVICE, KERNEL, Symbol
+from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
 
 #: Launches by their kernel's name.
@@ -31,48 +31,50 @@ class LaunchValues:
 
     def alone(self) -> list[Given]:
         """As far as the function that launches decides them."""
-        return [each for host in self._hosts for each in self._in(host, _alone)]
+        by_host = [self._in(host, 0) for host in self._hosts]
+        self.has_unknown = not all(by_host)
+        return self._with_instantiations([each for own in by_host for each in own])
 
-    def as_called(self) -> list[Given]:
-        """With what the callers of those functions give them."""
+    def as_called(self, wanted: Set[Position]) -> list[Given]:
+        """With as many levels of those functions' callers as it takes to settle some inputs."""
         found = []
         for host in self._hosts:
-            own = self._in(host, _alone)
-            if any(each.open for each in own):
-                runs = host_code.as_called(self._context, host, limits.CALLER_LEVELS)
-                self.is_complete &= runs.is_complete
-                own = self._in(host, _as_called, is_required=False)
+            for levels in host_code.deepening(self._context, host):
+                own = self._in(host, levels)
+                if not any(each.open & wanted for each in own):
+                    break
+            runs = host_code.as_called(self._context, host, levels)
+            self.is_complete &= runs.is_complete or not levels
             found += own
-        return found
+        return self._with_instantiations(found)
 
-    def _in(
-        self,
-        host: Symbol,
-        launches: Callable[[KernelContext, Symbol], _Launches],
-        is_required: bool = True,
-    ) -> list[Given]:
-        program, symbol = self._context.program, self._kernel.symbol
-        is_host = program.specifiers.space(host) not in (KERNEL, DEVICE)
-        code, found = program.body(symbol).code, []
-        for launch, function, run in (
-            launches(self._context, host).get(symbol.name, ()) if is_host else ()
-        ):
+    def _in(self, host: Symbol, levels: int) -> list[Given]:
+        symbol = self._kernel.symbol
+        code, found = self._context.program.body(symbol).code, []
+        for launch, function, run in _launches(self._context, host, levels).get(symbol.name, ()):
             defined = [each for each in function.symbols if each.kind is FUNCTION]
             is_meant = not defined or not set(defined).isdisjoint(self._kernel.symbols)
             if is_meant and (len(defined) < 2 or takes(code.params, len(launch.arguments))):
                 found.append(Given(launch, function, run, bool(code.template)))
-        self.has_unknown |= is_required and not found
         return found
 
+    def _with_instantiations(self, launches: list[Given]) -> list[Given]:
+        """Adds a template's other uses, which have no block, if launches don't show it all."""
+        symbol = self._kernel.symbol
+        if (launches and not self.has_unknown) or not symbol.definition.template:
+            return launches
+        named = instantiations(self._context, symbol)
+        self.is_complete &= named.is_complete
+        launched, found = {each.template_keys for each in launches}, []
+        for call, run in named.calls:
+            event = Launch(call.site, call.path, (call.function,), (), (), ZERO, call.arguments)
+            found.append(Given(event, call.function, run, True))
+        return launches + [each for each in found if each.template_keys not in launched]
+
 
 @query
-def _alone(context: KernelContext, host: Symbol) -> _Launches:
-    return _by_name(host_code.alone(context, host).evaluations)
-
-
-@query
-def _as_called(context: KernelContext, host: Symbol) -> _Launches:
-    return _by_name(host_code.as_called(context, host, limits.CALLER_LEVELS).evaluations)
+def _launches(context: KernelContext, host: Symbol, levels: int) -> _Launches:
+    return _by_name(host_code.as_called(context, host, levels).evaluations)
 
 
 def _by_name(evaluations: Sequence[Evaluation]) -> _Launches:

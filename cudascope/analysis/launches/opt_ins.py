@@ -12,6 +12,7 @@ from cudascope.analysis.dataflow.launches import OPT_IN
 from cudascope.analysis.dataflow.uniformity import PARAMETER
 from cudascope.analysis.dataflow.values import Function, Value
 from cudascope.analysis.launches import host_code
+from cudascope.analysis.launches.host_runs import callers
 from cudascope.analysis.launches.resolve_kernel import KernelFinder
 from cudascope.analysis.launches.sizes import events_by_route
 from cudascope.analysis.semantics.frames import ExprInFrame, Frame
@@ -116,16 +117,17 @@ def _resolved(
 def asked(context: Context, opt_in: OptIn) -> list[Asked]:
     """It is empty if the interpreter never got to the call."""
     holder, found = opt_in.place.frame.symbol, []
-    for host in [holder] if holder.kind is FUNCTION else host_code.callers(context, holder):
-        own = list(_asked_in(context, host, opt_in, False))
-        if any(each.size.flags & PARAMETER for each in own):
-            own = list(_asked_in(context, host, opt_in, True))
+    for host in [holder] if holder.kind is FUNCTION else callers(context, holder):
+        for levels in host_code.deepening(context, host):
+            own = list(_asked_in(context, host, opt_in, levels))
+            if not any(each.size.flags & PARAMETER for each in own):
+                break
         found += own
     return found
 
 
-def _asked_in(context: Context, host: Symbol, opt_in: OptIn, with_callers: bool) -> Iterator[Asked]:
-    for call, run in events_by_route(context, host, with_callers).get(opt_in.place.node, ()):
+def _asked_in(context: Context, host: Symbol, opt_in: OptIn, levels: int) -> Iterator[Asked]:
+    for call, run in events_by_route(context, host, levels).get(opt_in.place.node, ()):
         if (
             call.site.node is opt_in.api.node
             and isinstance(call, ExternalCall)

@@ -10,7 +10,7 @@ from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.find import KernelLaunch
 from cudascope.analysis.launches.inputs import is_up_to_callers
 from cudascope.incremental.query import query
-from cudascope.model import ir, limits
+from cudascope.model import ir
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.program.kernels import KernelDefinition
@@ -33,26 +33,23 @@ def sized_launches(context: KernelContext, kernel: KernelDefinition) -> Iterator
         if launch.host.kind is FUNCTION:
             by_host.setdefault(launch.host, []).append(launch)
     for host, launches in by_host.items():
-        found = _sized(launches, events_by_route(context, host, False))
-        events = [each.event for each in found]
-        if any(is_up_to_callers(v) for e in events for v in (*e.block, *e.grid, e.shared_bytes)):
-            found = _sized(launches, events_by_route(context, host, True))
-            # Nearly every grid depends on the data, so an open one says nothing of lost callers.
-            sizes = (v for each in found for v in (*each.event.block, each.event.shared_bytes))
-            is_complete = host_code.as_called(context, host, limits.CALLER_LEVELS).is_complete
-            if not is_complete and any(map(is_up_to_callers, sizes)):
-                host.note_cut_short()
+        for levels in host_code.deepening(context, host):
+            found = _sized(launches, events_by_route(context, host, levels))
+            sizes = [v for each in found for v in (*each.event.block, each.event.shared_bytes)]
+            is_open = any(map(is_up_to_callers, sizes))
+            grids = (v for each in found for v in each.event.grid if not levels)
+            if not (is_open or any(map(is_up_to_callers, grids))):
+                break
+        # Nearly every grid depends on the data, so an open one says nothing of lost callers.
+        if is_open and not host_code.as_called(context, host, levels).is_complete:
+            host.note_cut_short()
         yield from found
 
 
 @query
-def events_by_route(context: KernelContext, host: Symbol, with_callers: bool) -> _Routes:
+def events_by_route(context: KernelContext, host: Symbol, levels: int) -> _Routes:
     """A host function's launches and settings of attributes, under each node that leads to one."""
-    runs = (
-        host_code.as_called(context, host, limits.CALLER_LEVELS)
-        if with_callers
-        else host_code.alone(context, host)
-    )
+    runs = host_code.as_called(context, host, levels)
     found: _Routes = {}
     for run in runs.evaluations:
         setters = (each for each in run.all(ExternalCall) if each.name in OPT_IN["setters"])

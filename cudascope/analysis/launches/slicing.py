@@ -17,7 +17,7 @@ _WIDTHS = (31, 32)
 
 @table_query()
 def launching(context: KernelContext) -> Mapping[str, None]:
-    """The names of the functions and macros that may lead to a launch or an opt-in."""
+    """The names of what may lead to a launch or an opt-in, and those of the kernel templates."""
     program = context.program
     configured = (each.name.rpartition("::")[2] for each in program.settings.launch_wrappers)
     found = level = {*context.launches.host_names, *APIS, *configured, *OPT_IN["setters"]}
@@ -25,12 +25,15 @@ def launching(context: KernelContext) -> Mapping[str, None]:
         users = (each for each in program.mentions.among(level) if each.kind in (FUNCTION, MACRO))
         level = {each.name for each in users if program.specifiers.space(each) == HOST} - found
         found = found | level
-    return dict.fromkeys(sorted({*found, JITIFY["configure"]}))
+    templates = (each.symbol.name for each in program.kernels if each.symbol.definition.template)
+    return dict.fromkeys(sorted({*found, *templates, JITIFY["configure"]}))
 
 
 @query
 def outside_slice(context: KernelContext, function: Symbol) -> frozenset[ir.Node]:
     """The statements that can be skipped. It goes by names, so it may keep too many."""
+    if function.kind is not FUNCTION:
+        return frozenset()
     body, goals = context.program.body(function).code.body, launching(context)
     statements = list(_statements(body, ()))
     words = {node: _words(context, function, node) for node, _ in statements}

@@ -9,7 +9,7 @@ from cudascope.analysis.semantics.frames import ExprInFrame, Frame, FramePool, P
 from cudascope.model import ir, limits
 from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, OTHER, PROTOTYPE, TYPE, VARIABLE
 from cudascope.program.body import Local
-from cudascope.program.files import Symbol
+from cudascope.program.files import Symbol, is_instantiation
 from cudascope.program.preprocessor.conditions import in_force_at
 from cudascope.program.program import Program
 from cudascope.program.walks import Budget, alternatives, closure
@@ -349,7 +349,7 @@ class Resolver:
                 if len(found) > most or position == limits.CALLERS:
                     self._crowded.add(symbol)
                     break
-                if user.kind not in (PROTOTYPE, OTHER, TYPE):
+                if user.kind not in (PROTOTYPE, OTHER, TYPE) or is_instantiation(user):
                     found += self._sites_in(symbol, self.frame(user))
         return self._sites[symbol]
 

@@ -23,7 +23,8 @@ from cudascope.model.index import (
 _CODE = re.compile(r"\S")
 _USING = re.compile(r"\s*+(?:using|namespace)\s++(\w++)\s*+=")
 _ALIAS_WORDS = frozenset({"typedef", "using", "namespace"})
-_SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b|template\s++[^\s<])")
+_SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b)")
+_INSTANTIATION = re.compile(r"\s*+template\s++[^\s<]")
 #: Templates have many a `static_assert`, so only one that may test a warp's width is kept.
 _WIDTH_ASSERTION = re.compile(r"\s*+static_assert\b(?=.*?\b3[12][uU]?\b)", re.DOTALL)
 _LAST_WORD = re.compile(r"([^\W\d](?<!\w.)\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
@@ -104,6 +105,9 @@ class Declarations:
             if _WIDTH_ASSERTION.match(head):
                 self._leftover(start, end)
             return
+        if _INSTANTIATION.match(head):
+            self._instantiation(start, head)
+            return
         if alias := _USING.match(head):
             self._add(ALIAS, alias[1], start + alias.start(1), start, start + len(head))
             return
@@ -117,6 +121,15 @@ class Declarations:
             self._declarators(kind, start, end, flat, header, skip=closed.type_name)
         else:
             self._declaration(start, end, head, flat)
+
+    def _instantiation(self, start: int, head: str) -> None:
+        """It defines no name. The header of a free function's has its words, up to that name."""
+        flat = heads.flatten(head)
+        found = heads.signature(flat, head)
+        is_free = found and not found.qualifier
+        words = heads.words(flat[: found.open]) if found and is_free else ["template"]
+        at = found.at if found else head.index("template")
+        self._add(OTHER, "", start + at, start, start + len(head), header=" ".join(words))
 
     def _declaration(self, start: int, end: int, head: str, flat: str) -> None:
         words = heads.words(flat.partition("=")[0])

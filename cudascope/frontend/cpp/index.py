@@ -19,11 +19,6 @@ _CUDA_WORDS = [
 _INSIDE_WORD = re.compile(r"(?<=\w)\w")
 _OFFLOAD = re.compile(r"pragma[ \t]++(?:(omp)[ \t]++target|acc[ \t]++(?:parallel|kernels))\b")
 _MACRO_USE = re.compile(r"\w++\s*+\(")
-#: An explicit instantiation of a free function: the words before its name, and the name.
-_INSTANTIATED = re.compile(
-    r"template(?<![\w.>:]template)\s++(?!class\b|struct\b)((?>\w++[\s*&]++){1,8}?)(\w++)\s*+"
-    r"(?:<[^;{}()]{0,400}>\s*+)?\("
-)
 _INSTANTIATION = re.compile(r"\b(?:template\s++[^\s<]|friend\b)[^{};]*$|\btemplate\s*+$")
 
 
@@ -40,7 +35,6 @@ def index_masked(masked: Masked, source: str, language: str) -> tuple[Unit, str]
     live = blank_spans(masked.text, directives.dead)
     if offload := _OFFLOAD.search(live):
         notes.append(Note("offload", "openmp" if offload[1] else "openacc", *offload.span()))
-    notes += _instantiations(live)
     starts = lines.line_starts(source)
     code_lines = squeezed(live).split()
     cuda_lines = {bisect_right(starts, at) for at in _cuda_words(live, code_lines)}
@@ -55,14 +49,6 @@ def index_masked(masked: Masked, source: str, language: str) -> tuple[Unit, str]
         (*masked.notes, *directives.notes, *notes),
     )
     return unit, live
-
-
-def _instantiations(live: str) -> Iterator[Note]:
-    """They define no name, so they are notes. The value is the head's words, the name last."""
-    for found in _INSTANTIATED.finditer(live):
-        yield Note(
-            "instantiation", " ".join(re.findall(r"\w+", found[1] + found[2])), *found.span(2)
-        )
 
 
 def _cuda_words(live: str, code_lines: list[bytes]) -> Iterator[int]:

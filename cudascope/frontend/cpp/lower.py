@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from cudascope.frontend.cpp import heads
 from cudascope.frontend.cpp.brackets import closing
 from cudascope.frontend.cpp.lexer import blank_spans, mask
@@ -27,6 +29,7 @@ _COLON = re.compile(r"(?<!:):(?!:)")
 _WITH_ARGUMENTS = re.compile(r"\w++\s*+<\s*+>")
 _ACCESS = re.compile(r"(?>\s*+(?:public|protected|private|virtual)\b)++")
 _CONTROL = re.compile(r"\s*+(?:if|for|while|switch)\b")
+_CLASS_INSTANTIATION = re.compile(r"template\s++(?:class|struct)\s++(?![^(]*+\()")
 _DECLARES = re.compile(r"__global__|\b(?:template|struct|class|namespace|operator)\b")
 
 
@@ -37,6 +40,8 @@ def lower(definition: Definition) -> ir.Code:
         return _function(definition)
     if definition.kind in (Kind.ALIAS, Kind.CONSTANT, Kind.VARIABLE):
         return _declaration(definition)
+    if definition.kind is Kind.OTHER and definition.header:
+        return _instantiation(definition)
     if definition.text.startswith("static_assert"):
         return ir.Code(Parse("void f(){", definition.text, ";}", definition.start).body())
     return _head(definition)
@@ -55,6 +60,22 @@ def _head(definition: Definition) -> ir.Code:
         specialised=_specialised(text, flat, name, start) if definition.template else (),
         bases=tuple(filter(None, (_base(text, *span, start) for span in bases))),
     )
+
+
+def _instantiation(definition: Definition) -> ir.Code:
+    """A class's is its name. A function's is a call of it, with parameters of the listed types."""
+    text, start, end = definition.text, definition.start, definition.end
+    flat = heads.flatten(text)
+    if of_class := _CLASS_INSTANTIATION.match(flat):
+        name = _type_name(text, of_class.end(), len(text), start)
+        return ir.Code(ir.Block(start, end, (name,) if name else ()))
+    found = heads.signature(flat, text)
+    if not found or not (name := _type_name(text, found.start, found.open, start)):
+        return ir.Code(ir.Block(start, end, ()))
+    declared = _function(replace(definition, kind=Kind.PROTOTYPE)).params
+    params = tuple(replace(each, name=f"_{number}") for number, each in enumerate(declared))
+    given = tuple(ir.Name(each.at, each.end, each.name) for each in params)
+    return ir.Code(ir.Block(start, end, (ir.Call(name.at, end, name, given),)), params)
 
 
 def _base(text: str, start: int, end: int, base: int) -> ir.Name | None:

@@ -14,6 +14,7 @@ from cudascope.program.source_text import text_of
 from cudascope.program.word_index import WordIndex
 
 _NAME = re.compile(r"\w+")
+_INSTANTIATES = re.compile(r"\s*+template\s++[^\s<]")
 _DECLARATIONS = (Kind.FUNCTION, Kind.PROTOTYPE, Kind.OTHER, Kind.VARIABLE)
 
 
@@ -48,13 +49,14 @@ def writers_in(definition: Definition, writers: frozenset[str]) -> frozenset[str
 
 
 def find_writers(macros: list[Symbol]) -> frozenset[str]:
-    """The *writers*: macros that give GPU code its name or body, or pass such code around."""
+    """The *writers*: macros that name, define or instantiate GPU code, or pass such code around."""
     users: dict[str, list[Symbol]] = {}
     for macro in macros:
         for word in macro.definition.mentions.replace("(", "").split():
             users.setdefault(word, []).append(macro)
     found = set()
-    pending, seen = ["__global__", "__device__"], set()
+    seen = {macro for macro in macros if _INSTANTIATES.match(text_of(macro))}
+    pending = ["__global__", "__device__", *(macro.name for macro in seen)]
     while pending:
         for macro in users.get(pending.pop(), ()):
             if macro not in seen:
@@ -91,7 +93,8 @@ def _expand(use: Symbol, writers: frozenset[str], macros: Macros) -> Written:
         return Written(use, None, Expansion(use.at, [], []))
     text, expansion = _join(tokens, use.at)
     outline = Outline(mask(text).text, text, use.scope)
-    return Written(use, [d for d in outline.definitions if d.kind is not Kind.OTHER], expansion)
+    written = [each for each in outline.definitions if each.kind is not Kind.OTHER or each.header]
+    return Written(use, written, expansion)
 
 
 def _shapes_text(macro: Symbol, macros: Macros) -> bool:

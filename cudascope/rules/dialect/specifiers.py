@@ -15,7 +15,7 @@ from cudascope.analysis.dialect.translators import is_gpu_source
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.location import RelatedLocation
-from cudascope.program.files import File, Symbol
+from cudascope.program.files import File, Symbol, is_instantiation
 from cudascope.rules.dialect.common import fold_by_cause, gpu_files, in_directive, name_of
 from cudascope.rules.framework.check import check
 
@@ -74,8 +74,9 @@ def template_mismatches(context: Context, file: File) -> Iterator[Hazard]:
 
 def _explicit_forms(file: File) -> Iterator[tuple[str, list[str], int, str | None]]:
     """Instantiations and specialisations: the head's words, the name's offset, and any scope."""
-    for note in (each for each in file.unit.notes if each.kind == "instantiation"):
-        yield "instantiated", note.value.split(), note.at, None
+    for symbol in filter(is_instantiation, file.symbols):
+        if (words := symbol.definition.header.split()[1:]) and not symbol.expansion:
+            yield "instantiated", words, symbol.at, None
     for symbol in (each for each in file.symbols if each.kind in (FUNCTION, PROTOTYPE)):
         is_special = symbol.definition.template == "<>" and not symbol.expansion
         if is_special and not symbol.owner:
