@@ -11,19 +11,21 @@ from cudascope.assess.frameworks import FRAMEWORKS, framework_notes
 from cudascope.model.assessment import BlindSpot, Coverage, LeftOut
 from cudascope.program.files import File, Symbol
 from cudascope.program.word_index import BY_PLACE
-from cudascope.sources.kinds import OUTSIDE
+from cudascope.sources.kinds import GENERATED, OUTSIDE
+from cudascope.sources.tree import Tree
 from cudascope.targets import library_of_header
 
 #: An unparsed stretch of host code this short is recovered whole, unless it mentions CUDA.
 _HARMLESS_CHARS = 200
 
 
-def coverage(context: Context) -> Coverage:
+def coverage(context: Context, tree: Tree) -> Coverage:
     program = context.program
     counted = [file for file in program.files if file.counted]
     files = Counter(
         f.scope for f in program.files if not f.counted and f.scope != OUTSIDE and f.has_cuda
     )
+    files += Counter({GENERATED: len(tree.build_output)})
     kernels = Counter(kernel.symbol.file.scope for kernel in program.left_out)
     reads = list(context.runner.memo.all_reads())
     spots = {

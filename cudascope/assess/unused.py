@@ -11,6 +11,7 @@ from cudascope.analysis.unused_code import UnusedCode, is_toolkit_copy
 from cudascope.model.assessment import Finding
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.index import MACRO
+from cudascope.program.files import HOST_DEVICE, Symbol
 
 #: A compiler refuses these in a function that it never calls, but not in a bare template.
 _ON_INSTANTIATION = frozenset({"warp-mask", "atomic", "shared-capacity", "texture"})
@@ -62,9 +63,20 @@ def _stops_the_build(context: Context, finding: Finding) -> bool:
     unused = context.analysis(UnusedCode)
     if all(unused.is_left_over(each.file) for each in holders):
         return False
-    if "instruction" in finding.facts and not any(map(has_foreign_operands, holders)):
+    if "instruction" in finding.facts and not _is_refused_on_sight(context, finding, holders):
         return False
     if finding.category in _ON_INSTANTIATION:
         return any(map(unused.is_compiled, holders))
     users = context.program.mentions.of
     return any(each.kind is not MACRO or users([each.name]) for each in holders)
+
+
+def _is_refused_on_sight(context: Context, finding: Finding, holders: list[Symbol]) -> bool:
+    """Clang checks the operands of assembly for AMD as it parses, but for a function of both sides.
+
+    Every compiler reads the instructions only in code that it emits.
+    """
+    conditions, space = context.conditions, context.program.specifiers.space
+    blocked = (name for name, effect in finding.effects.items() if effect is Effect.BLOCKED)
+    is_for_amd = any(conditions.of_target(name) & conditions.hip for name in blocked)
+    return is_for_amd and any(space(s) != HOST_DEVICE and has_foreign_operands(s) for s in holders)

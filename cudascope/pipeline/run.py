@@ -121,7 +121,7 @@ def _assess(
     evidence = ScanEvidence(context, indexer.text, kernels, findings)
     statements = statements_of(context, findings, evidence.text)
     measured = sizes(files)
-    covered = coverage(context)
+    covered = coverage(context, tree)
     priced = unfolded(context, hazards, judged, targets)
     shown, hidden, triaged = triage(
         findings,

@@ -15,6 +15,7 @@ _LEFT_OUT = {
     "unreached": "code that the entry doesn't reach",
     "excluded": "excluded files",
     "port": "sources of existing ports",
+    "generated": "nvcc's output",
 }
 # Those that can hide the most come first.
 _BLIND_SPOTS = {

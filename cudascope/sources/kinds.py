@@ -15,6 +15,8 @@ EXCLUDED = "excluded"
 OUTSIDE = "outside"
 #: The sources of an existing port to another target.
 PORT = "port"
+#: The output of nvcc, which is listed and not read.
+GENERATED = "generated"
 SIDE_SCOPES = (VENDORED, TEST, "example")
 
 

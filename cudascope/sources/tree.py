@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cudascope.model.assessment import BlindSpot
 from cudascope.model.errors import CudascopeError
+from cudascope.sources.build_output import build_output
 from cudascope.sources.checkout import is_checkout, outermost_root, repository_root, submodules
 from cudascope.sources.decode import decode
 from cudascope.sources.kinds import language_of
@@ -36,11 +37,18 @@ class Tree:
             self._listing = Listing(alone) if language_of(self.name) else Listing(others=alone)
         else:
             self._listing = list_files(self.root, self._top)
-        self.files = [self.relative(file) for file in self._listing.files]
+        files, others, hidden = (
+            list(map(self.relative, part))
+            for part in (self._listing.files, self._listing.others, self._listing.hidden)
+        )
+        made = set() if self.single_file else build_output([*files, *others, *hidden], self.path)
+        self.files = [file for file in files if file not in made]
         #: Files in no language that is read, such as the sources of an existing port.
-        self.other_files = [self.relative(file) for file in self._listing.others]
+        self.other_files = [file for file in others if file not in made]
         #: Sources that .gitignore hides where nothing says whether they are tracked.
-        self.hidden_files = [self.relative(file) for file in self._listing.hidden]
+        self.hidden_files = [file for file in hidden if file not in made]
+        #: The compiler's output among the project's files, which none of those lists holds.
+        self.build_output = sorted(made.difference(hidden))
 
     def path(self, file: str) -> Path:
         return Path(self._spelled(file))

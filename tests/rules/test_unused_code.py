@@ -72,6 +72,24 @@ def test_a_compiler_refuses_unused_code_unless_it_is_a_bare_template(scan, code,
     assert confidence(scan, code, "mask-32-bit") == wanted
 
 
+@pytest.mark.parametrize(
+    ("head", "operand", "targets", "wanted"),
+    [
+        ("__device__ inline", "r", ["hip"], "low"),
+        ("__device__ inline", "l", ["hip"], "high"),
+        ("template <int N> __device__", "l", ["hip"], "high"),
+        ("__host__ __device__ inline", "l", ["hip"], "low"),
+        ("__device__ inline", "l", ["sycl", "metal"], "low"),
+    ],
+)
+def test_unused_ptx_stops_only_a_compiler_that_refuses_its_operands(
+    scan, head, operand, targets, wanted
+):
+    code = f'{head} void fetch(int *p) {{ asm("prefetch.L2 [%0];" :: "{operand}"(p)); }}\n'
+    result = scan(code + LIVE.replace("USE", "").replace("LAUNCH", ""), targets=targets)
+    assert only(result, "inline-ptx").confidence == wanted
+
+
 def test_a_helper_is_given_up_with_its_kernel(scan):
     code = f"{VOTE}__global__ void k(int *v) {{ *v = vote(*v); }}\n"
     launch = "int mode = 2; if (mode == 1) k<<<1, 64>>>(v)"

@@ -1,5 +1,6 @@
 """Finds the definitions that spell an API's name, from the index and without any IR."""
 
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -12,6 +13,7 @@ from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.incremental.query import query, table_query
 from cudascope.model.bitsets import ConfigSet
+from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.program.files import File, Symbol
 from cudascope.program.program import Program
@@ -41,6 +43,7 @@ class _Vocabulary:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._own, self._vendored = _libraries(program)
+        self._copies = _copies(program)
         self._imports = Imports(program, self._own)
         # Libraries repeat both their words and whole declarations.
         self._ordinary: set[str] = set()
@@ -49,7 +52,8 @@ class _Vocabulary:
 
     def summary(self) -> object:
         """What one file's names depend on in the other files."""
-        return sorted(self._own), sorted(self._vendored), self._imports.at_file_level()
+        libraries = sorted(self._own), sorted(self._vendored), self._copies
+        return *libraries, self._imports.at_file_level()
 
     def _spellings(self, mentions: str) -> list[str]:
         words = mentions.split()
@@ -88,7 +92,7 @@ class _Vocabulary:
     def _mention(self, spelling: str, user: Symbol) -> tuple[ApiName | None, int]:
         program = self._program
         api, mask = self._meaning(spelling, user)
-        if api is None:
+        if api is None or self._is_in_library(api, user.file):
             return None, 0
         definitions = program.names.lookup(spelling, user)
         if not definitions and api.name != spelling:
@@ -101,6 +105,11 @@ class _Vocabulary:
             definitions = tuple(s for s in definitions if s.file.scope != "vendored")
         mask &= unshimmed(program, spelling, (s for s in definitions if not _is_import(s)))
         return api, mask
+
+    def _is_in_library(self, api: ApiName, file: File) -> bool:
+        """What copies of CUB and Thrust call of themselves goes with them, and is no use."""
+        is_copied = api.name.partition("::")[0] in self._copies
+        return is_copied and any(map(file.path.startswith, self._copies.values()))
 
     def _meaning(self, spelling: str, user: Symbol) -> tuple[ApiName | None, int]:
         """The API that a spelling means in a definition, and in which configurations."""
@@ -150,6 +159,19 @@ def _libraries(program: Program) -> Iterator[frozenset[str]]:
             sizes[scope.partition("::")[0]] += count
         # Frameworks have a namespace `cuda` too.
         yield frozenset(n for n, size in sizes.items() if size >= _LIBRARY_SYMBOLS) - {"", "cuda"}
+
+
+def _copies(program: Program) -> dict[str, tuple[str, ...]]:
+    """By namespace, the folders that hold a copy of a library, whose namespace a macro may open."""
+    found = {
+        namespace: tuple(
+            f"{posixpath.dirname(file.path)}/"
+            for file in program.files
+            if f"/{file.path}".endswith(f"/{header}")
+        )
+        for namespace, header in grammar("files")["copies"].items()
+    }
+    return {namespace: folders for namespace, folders in found.items() if folders}
 
 
 def is_plain(api: ApiName) -> bool:

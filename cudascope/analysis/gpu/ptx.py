@@ -72,7 +72,7 @@ def assembly_in(symbol: Symbol) -> list[ir.Asm]:
 
 
 def has_foreign_operands(symbol: Symbol) -> bool:
-    """Whether clang refuses its assembly on sight. It reads instructions only in code it emits."""
+    """Whether its assembly has a constraint or a register that clang refuses for AMD."""
     return bool(_FOREIGN_OPERAND.search(text_of(symbol)))
 
 
