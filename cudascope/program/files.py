@@ -82,6 +82,11 @@ class File:
         self.numbered += symbols
         return symbols
 
+    def redefine(self, old: Symbol, definition: Definition) -> Symbol:
+        """A symbol that takes the id of another."""
+        new = self.numbered[old.id % ID_STRIDE] = Symbol(old.id, self, definition)
+        return new
+
     def note_read(self, end: int = WHOLE) -> None:
         """Records that the running query depends on the text up to an offset."""
         read = self.trace.reads.files

@@ -24,7 +24,10 @@ from cudascope.program.preprocessor.includes import Includes
 from cudascope.program.preprocessor.macro_expansion import Written, expand_writers, find_writers
 from cudascope.program.preprocessor.macros import Macros
 from cudascope.program.preprocessor.options import Options
+from cudascope.program.preprocessor.pasted_apis import spell_pasted_apis
+from cudascope.program.preprocessor.revisions import Revision, revise
 from cudascope.program.preprocessor.specifiers import Specifiers
+from cudascope.program.preprocessor.whole_macros import split_heads
 from cudascope.program.resolve.lookup import Names, Symbols
 from cudascope.program.resolve.redeclarations import device_declarations
 from cudascope.program.scope import mark_counted
@@ -63,6 +66,10 @@ class Program:
         self.includes = Includes(self.files, (source.includes for source in sources.files))
         self.mentions = WordIndex((s for file in self.files for s in file.symbols), self.trace)
         self.macros = macros = Macros(self.files, self.includes)
+        self.lowered = IrCache(sources.lowered)
+        self.revisions: list[Revision] = []
+        self._revise(split_heads(macros, self.mentions))
+        self._revise(spell_pasted_apis(macros, self.mentions, self.lowered))
         #: The macros that may write definitions.
         self.writers = find_writers(macros.all)
         self.written = expand_writers(self.writers, macros, self.mentions)
@@ -76,7 +83,6 @@ class Program:
         #: The functions that may hold a device lambda.
         self.lambda_hosts = {s for s in self.mentions.among(["__device__"]) if s.kind is FUNCTION}
         self._bodies: dict[Symbol, Body] = {}
-        self.lowered = IrCache(sources.lowered)
         self._meanings: dict[tuple[str, str], list[Symbols]] = {}
         self._modes: dict[Symbol, int] = {}
         functors = Functors(
@@ -112,6 +118,11 @@ class Program:
         #: The macros that replace a built-in in some builds only, as a debug build's do.
         self.stand_ins = {m for m in macros.all if m.name.startswith("__") and self.option(m)}
 
+    def _revise(self, found: Iterable[Revision]) -> None:
+        revisions = list(found)
+        self.revisions += revisions
+        self._replace(revise(revisions))
+
     def _add_written(self) -> None:
         replaced: dict[Symbol, list[Symbol]] = {}
         for use, definitions, expansion in self.written:
@@ -122,6 +133,9 @@ class Program:
                 )
             else:
                 replaced[use] = use.file.add(definitions, expansion)
+        self._replace(replaced)
+
+    def _replace(self, replaced: Mapping[Symbol, Sequence[Symbol]]) -> None:
         for file in {use.file for use in replaced}:
             file.symbols = [new for old in file.symbols for new in replaced.get(old, (old,))]
         self.mentions.replace(replaced)

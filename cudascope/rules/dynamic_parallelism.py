@@ -75,8 +75,6 @@ def _launches(context: Context) -> Iterator[tuple[ir.Node, Frame]]:
                 name
                 for word in sorted(macros.intersection(frame.body.names))
                 for name in frame.body.named(word)
-                # A macro before the body is an attribute, or defines another function.
-                if name.at >= frame.body.code.body.at
             )
             yield from ((n, frame) for n in names if _macros(context, n, frame))
 

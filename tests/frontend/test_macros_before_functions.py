@@ -39,3 +39,40 @@ def test_the_launch_of_a_stamped_host_function_is_not_the_next_kernel_s(scan, ga
     result = scan(f"{MAKE}MAKE(a){gap}__global__ void k(float *p) {{ *p = 1; }}\n")
     assert len(result.kernels) == 2
     assert not [each for each in result.findings if each.rule == "device-launch"]
+
+
+SAYS = '#define SAY(f) void f() { printf("host"); }\n'
+KERNEL = "__global__ void k(float *p) { *p = 1; }\n"
+
+
+@pytest.mark.parametrize(
+    ("macros", "uses"),
+    [
+        (SAYS, "SAY(a)\n"),
+        (SAYS, "SAY(a) SAY(b) "),
+        (SAYS, "UNKNOWN(a)\nSAY(b)\n"),
+        (SAYS, "template <class T> SAY(a)\n"),
+        (f"{SAYS}#define BOTH(f) SAY(f##1) \\\n  SAY(f##2)\n", "BOTH(a)\n"),
+        (f"{SAYS}#define EACH(X) X(a) X(b)\n", "EACH(SAY)\n"),
+        (f"#ifdef QUIET\n#define SAY(f)\n#else\n{SAYS}#endif\n", "SAY(a)\n"),
+        ('#define hello void a() { printf("host"); }\n', "hello\n"),
+        ('#define NOTE(n) int n = printf("host");\n', "NOTE(a)\n"),
+    ],
+)
+def test_a_macro_that_holds_whole_declarations_is_no_part_of_the_next(scan, macros, uses):
+    result = scan({"macros.h": macros, "main.cu": f'#include "macros.h"\n{uses}{KERNEL}'})
+    assert [(each.name, each.lines) for each in result.kernels] == [("k", 1)]
+    assert [each.rule for each in result.findings] == []
+    assert result.coverage.blind_spots == ()
+
+
+def test_an_attribute_after_such_a_macro_stays(scan):
+    result = scan(f"{SAYS}SAY(a)\n__cluster_dims__(2, 1, 1)\n{KERNEL}")
+    assert [each.location.line for each in result.findings] == [3]
+
+
+def test_a_function_after_a_macro_that_writes_kernels_can_be_fixed(scan):
+    writer = "#define WRITE(f) __global__ void f() {}\nWRITE(a)\n"
+    result = scan(f"{writer}__global__ void k(int *p) {{ register int n = *p; *p = n; }}\n")
+    assert [each.name for each in result.kernels] == ["a", "k"]
+    assert [bool(result.fixes.of(each.cause)) for each in result.findings] == [True]

@@ -72,6 +72,13 @@ INLINED = chained(VOTE.replace("__device__", "INLINED"), CALLS_F)
 
 #: In each, `[before|after]` marks the edit, and what it changes is in another file.
 EDITS = {
+    "a macro that comes to hold a function": chained(
+        '#define SAY(f) [__launch_bounds__(2048)|void f() { printf("x"); }]', f"SAY(a)\n{FILL}"
+    ),
+    "a pasted prefix": chained(
+        "#define CALL(f) check([own|cuda]##f)",
+        "void run(float *d, float *h) { CALL(HostGetDevicePointer(&d, h, 0)); }",
+    ),
     "a constant's value": chained("constexpr int N = [16|64];", TILE),
     "an instantiation appears": chained(
         f"template <int N> {TILE}", "[|template void k<20000>(int *);]"

@@ -325,3 +325,36 @@ NO_FAULTS = {
 def test_a_look_alike_is_no_confident_fault(scan, rule):
     found = [f for f in scan(NO_FAULTS[rule]).findings if f.rule == rule and f.confidence != "low"]
     assert not {"wrong", "blocked"} & {each for f in found for each in f.effects.values()}
+
+
+@pytest.mark.parametrize(
+    ("body", "is_value"),
+    [
+        ("#x", False),
+        ("std::string(QUOTE(x))", False),
+        ("JOIN(version_, x)", False),
+        ("(x / 1000)", True),
+        ('printf("%s=%d", #x, x)', True),
+    ],
+)
+def test_a_macro_s_body_says_whether_a_version_is_used_as_a_value(scan, body, is_value):
+    code = f"#define QUOTE(x) #x\n#define JOIN(a, b) a##b\n#define STRIDE(x) {body}\n"
+    result = scan(f"{code}void show() {{ use(STRIDE(CUDART_VERSION)); }}\n")
+    assert any(each.rule == "toolkit-macro-in-code" for each in result.findings) == is_value
+
+
+def test_a_version_in_the_name_of_a_namespace_is_no_value(scan):
+    code = "#define BEGIN inline namespace NAME(V, __CUDA_ARCH_LIST__) {\n"
+    assert scan(f"{code}BEGIN\n__global__ void k() {{}}\n}}\n").findings == ()
+
+
+def test_a_copy_of_thrust_is_no_user_of_thrust(scan):
+    flags = "THRUST_NAMESPACE_BEGIN\ntemplate <class T> void flag(T a) { thrust::sort(a, a); }\n"
+    result = scan(
+        {
+            "lib/thrust/version.h": "#define THRUST_NAMESPACE_BEGIN namespace thrust {\n",
+            "lib/thrust/flags.h": f'#include "version.h"\n{flags}',
+            "main.cu": "#include <thrust/flags.h>\nvoid run(int *v) { thrust::reduce(v, v); }\n",
+        }
+    )
+    assert {f.location.file for f in result.findings if f.rule == "library-call"} == {"main.cu"}

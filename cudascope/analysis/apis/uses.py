@@ -97,14 +97,14 @@ class ApiUses:
         """The calls of some plain functions, also through `#define gpuFree cudaFree`.
 
         With `overloaded`, calls that may go to the project's own function of that name are kept
-        too.
+        too, and so are those that a macro only renames for HIP, since their arguments stay.
         """
         found: list[ApiCall] = []
         for symbol in self._code_with(names):
             frame = self._resolver.frame(symbol)
             for name in (n for word in sorted(names) for n in frame.body.named(word)):
                 meaning = self._resolver.resolve(name, frame)
-                rivals = [s for s in meaning.symbols if s.kind is Kind.MACRO or not overloaded]
+                rivals = [s for s in meaning.symbols if not overloaded or _takes_over(s)]
                 if not meaning.locals and (not name.owner or meaning.symbols):
                     mask = unshimmed(self._program, name.id, rivals)
                     found += self._calls_at(name.id, name, frame, mask, ()) if mask else ()
@@ -140,6 +140,12 @@ class ApiUses:
             is_spelled = name.qualified == mention.spelling and not is_hidden
             if is_spelled and _is_plausible(mention.api, name, frame):
                 yield ApiReference(mention.api, name, frame, mention.mask)
+
+
+def _takes_over(rival: Symbol) -> bool:
+    """Whether it is a macro that does more than `#define cudaFree hipFree`."""
+    renamed = "hip" + rival.name.removeprefix("cuda")
+    return rival.kind is Kind.MACRO and rival.definition.mentions != renamed
 
 
 def _call_of(name: ir.Name, frame: Frame) -> ir.Call | None:

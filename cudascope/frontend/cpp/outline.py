@@ -119,7 +119,7 @@ class Outline(Declarations):
             return end + 1, False
         if end < 0:
             end = self._end_of_unclosed(at)
-        if found and (own := _own_start(flat[: found.start], self.source[start:at])):
+        if found and (own := _own_start(flat, found.start, self.source, start)):
             self._leftover(start, start + own)
             start, head = start + own, head[own:]
             flat, _, found, _ = _HEADS[head]
@@ -211,15 +211,17 @@ def _opened_scope(flat: str) -> re.Match[str] | None:
     return namespace or (_LINKAGE.search(flat) if "extern" in flat else None)
 
 
-def _own_start(before: str, source: str) -> int:
-    """Where a function's head starts, after uses of macros that need no `;` and are no part of it.
+def _own_start(flat: str, name_at: int, source: str, offset: int) -> int:
+    """Where a function starts in its head, which lies at `offset` in the source.
 
-    A macro may also be an attribute, so it takes an empty line or a `template` to set it apart.
+    Uses of macros that need no `;` may stand before it. A macro may also be an attribute, so it
+    takes an empty line or a `template` to set it apart. The linker cuts off those that it knows.
     """
     start = at = 0
-    while use := _LEADING_MACRO.match(before, at):
+    while use := _LEADING_MACRO.match(flat, at, name_at):
         at = use.end()
-        if _EMPTY_LINE.search(source, *use.span(1)) or _TEMPLATE_WORD.match(before, at):
+        has_gap = _EMPTY_LINE.search(source, offset + use.start(1), offset + at)
+        if has_gap or _TEMPLATE_WORD.match(flat, at, name_at):
             start = at
     return start
 

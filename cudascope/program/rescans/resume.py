@@ -26,6 +26,7 @@ def resume(
     """`keys` holds each file's key in the cache, and `unit_of` finds a unit by its key."""
     spellers = program.specifiers.spellers().union(grammar("cuda")["words"]["keywords"])
     written = {each.use.file for each in program.written}
+    written.update(each.symbol.file for each in program.revisions)
     files = {
         file.path: FileState(keys[file.path], file.id, tuple(includes), setting, file in written)
         for file, includes, setting in zip(

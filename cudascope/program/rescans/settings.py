@@ -22,6 +22,8 @@ def of_files(program: Program) -> list[bytes]:
         written = None if definitions is None else [(d.scope, d.start, d.text) for d in definitions]
         origins = [origin.file.id for origin in expansion.origins]
         facts[use.file].append((use.untracked_definition.text, written, expansion.starts, origins))
+    for revision in program.revisions:
+        facts[revision.symbol.file].append((revision.symbol.id, revision.basis))
     for symbol in sorted(specifiers.declarations, key=lambda each: each.id):
         facts[symbol.file].append((symbol.id, specifiers.space(symbol)))
     # The classes whose members it defines outside them.

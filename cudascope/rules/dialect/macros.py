@@ -7,9 +7,8 @@ from msgspec.structs import replace
 from cudascope.analysis.conditionals import IfGroup, conditionals_of
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.helper_headers import code_needing
-from cudascope.analysis.dialect.macro_reach import expanded_in
+from cudascope.analysis.dialect.macro_values import expanded_in, is_only_spelled
 from cudascope.analysis.dialect.translators import translator_of
-from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import PROTOTYPE
@@ -121,7 +120,7 @@ def macros_in_code(context: Context, symbol: Symbol) -> Iterator[Hazard]:
     frame, conditions = context.resolver.frame(symbol), context.conditions
     used = expanded_in(context, symbol)
     for name in (name for macro in _VALUES for name in frame.body.named(macro)):
-        if frame.body.binding(name) or _may_be_quoted(context, name, symbol):
+        if frame.body.binding(name) or is_only_spelled(context, name, symbol):
             continue
         file, at = symbol.place(name.at)
         # nvcc's host pass lacks `__CUDA_ARCH__` too, so only the device pass reaches such a use.
@@ -151,9 +150,3 @@ def _defining_includes(file: File, macro: str) -> list[RelatedLocation]:
         for each in file.unit.includes
         if each.path == _VERSION_HEADERS.get(macro)
     ]
-
-
-def _may_be_quoted(context: Context, name: ir.Name, symbol: Symbol) -> bool:
-    """Whether it is all that a macro is given, as in `STRINGIFY(CUDA_VERSION)`."""
-    call = context.program.body(symbol).parents.get(name)
-    return isinstance(call, ir.Call) and call.args == (name,) and "STR" in call.name.upper()[:12]
