@@ -93,9 +93,10 @@ def test_an_unresolved_launch_is_a_blind_spot(scan, code):
     assert [(spot.kind, spot.line) for spot in scan(code).coverage.blind_spots] == [("launch", 1)]
 
 
-def test_the_key_of_a_table_makes_no_wrapper(scan):
+@pytest.mark.parametrize("setup", ["auto job = cache.at(n);", "Job job = {loaded, n};"])
+def test_a_number_beside_the_kernel_makes_no_wrapper(scan, setup):
     result = scan(
-        "void run(size_t key) { cudaLaunchKernel(cache.at(key), 1, 1, 0, 0, 0); }\n"
+        f"void run(size_t n) {{ {setup} cudaLaunchKernel(job.entry, 1, 1, 0, 0, 0); }}\n"
         "void first() { run(1); }\nvoid second() { run(2); }\n"
     )
     assert [(spot.kind, spot.line) for spot in result.coverage.blind_spots] == [("launch", 1)]

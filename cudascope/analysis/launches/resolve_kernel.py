@@ -82,8 +82,7 @@ class KernelFinder:
                     return [
                         ExprInFrame(value, each) for each in entered for value in each.body.results
                     ]
-                # A number that an unseen function is given is a key or a size, not the kernel.
-                parts = [arg for arg in node.args if not self._is_number(arg, frame)]
+                parts = self._without_numbers(node.args, frame)
                 parts += [node.callee] if isinstance(node.callee, ir.Member) else []
             case ir.Unary(operand=inner) | ir.Cast(value=inner) | ir.Index(base=inner):
                 parts = (inner,)
@@ -92,10 +91,14 @@ class KernelFinder:
             case ir.Choice():
                 parts = (node.then, node.otherwise)
             case ir.Items() | ir.Block():
-                parts = node.items
+                parts = self._without_numbers(node.items, frame)
             case ir.Lambda():
                 parts = returned_by(node)
         return [ExprInFrame(part, frame) for part in parts]
+
+    def _without_numbers(self, nodes: Sequence[ir.Node], frame: Frame) -> list[ir.Node]:
+        """A number among a call's arguments or an object's fields is a key or a size."""
+        return [each for each in nodes if not self._is_number(each, frame)]
 
     def _is_number(self, node: ir.Node, frame: Frame) -> bool:
         """Whether it is a variable, or a call, whose declared type is an integer or a float."""
