@@ -38,6 +38,10 @@ ROUTES = {
         f"{TEMPLATE}{POINTER}std::map<int, Entry@> table@ = {{{{1, k@<WIDTH>}}}};\n"
         "void go@(int *v, int i) { table@.at(i)<<<1, 256>>>(v); }"
     ),
+    "else after a macro": (
+        TEMPLATE + "#define CASE@(W) if (n == W) k@<W><<<1, 256>>>(v);\n"
+        "void run@(int *v, int n) { CASE@(64) else CASE@(128)\nelse CASE@(WIDTH) else abort(); }"
+    ),
     "launch from a kernel": PLAIN + "__global__ void top@(int *v) { k@<<<1, 256>>>(v, WIDTH); }",
     "twelve wrappers": chain(12),
 }

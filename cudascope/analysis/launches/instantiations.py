@@ -17,8 +17,11 @@ from cudascope.program.files import Symbol, is_instantiation
 
 
 class Instantiations(NamedTuple):
+    """`has_unknown` says that some use of the template leaves its arguments open."""
+
     calls: list[tuple[Call, Evaluation]]
     is_complete: bool
+    has_unknown: bool
 
 
 @query
@@ -29,6 +32,7 @@ def instantiations(context: KernelContext, template: Symbol) -> Instantiations:
     """
     program = context.program
     found: dict[Hashable, tuple[Call, Evaluation]] = {}
+    has_unknown = False
     owner = next(iter(program.names.owners(template)), None)
     users = list(users_of(context, template))
     users += filter(is_instantiation, program.mentions.of([owner.name])) if owner else ()
@@ -41,6 +45,8 @@ def instantiations(context: KernelContext, template: Symbol) -> Instantiations:
                 is_meant = template in function.symbols or (
                     not function.symbols and of_class and of_class.symbol is owner
                 )
-                if is_meant and not any(is_open(each, True) for each in function.arguments):
+                if is_meant and any(is_open(each, True) for each in function.arguments):
+                    has_unknown = True
+                elif is_meant:
                     found.setdefault((call_key(call), run.configs), (call, run))
-    return Instantiations(list(found.values()), len(users) <= limits.CALLERS)
+    return Instantiations(list(found.values()), len(users) <= limits.CALLERS, has_unknown)

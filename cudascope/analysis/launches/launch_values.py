@@ -65,6 +65,8 @@ class LaunchValues:
             return launches
         named = instantiations(self._context, symbol)
         self.is_complete &= named.is_complete
+        # A macro's launch may have a user that wasn't found.
+        self.has_unknown |= named.has_unknown or bool(self._context.launches.of(self._kernel))
         launched, found = {each.template_keys for each in launches}, []
         for call, run in named.calls:
             event = Launch(call.site, call.path, (call.function,), (), (), ZERO, call.arguments)

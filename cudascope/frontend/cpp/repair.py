@@ -86,6 +86,7 @@ _MACRO_CALL = re.compile(
     r"[;{})e](?:(?<!e)|(?<=\belse)\b)\s*+(?=([A-Z]\w++|[^\W_]*+_\w++)[ \t]*+\()"
 )
 _BEFORE_STATEMENT = re.compile(r"\s++([\w{}]|::|\+\+|--|\*\w)")
+_ELSE = re.compile(r"\s++(else\b(\s)?)")
 _LOOK_BACK = 400
 
 
@@ -216,6 +217,9 @@ def _end_macro_calls(text: str, buffer: bytearray) -> None:
             before = text[max(match.start() - _LOOK_BACK, 0) : match.start() + 1]
             if not _ends_list(before, following[1]):
                 buffer[end] = ord(";")
+            if match[0][0] != ")" and (orphan := _ELSE.match(text, end)):
+                # The macro holds the `if`, so what follows becomes a branch of its own.
+                put(buffer, *orphan.span(1), "if(_)" if orphan[2] else "")
 
 
 def _ends_list(before: str, following: str) -> bool:

@@ -189,6 +189,9 @@ class Statements(Expressions):
     def branch(self, node: Syntax) -> ir.Node:
         at, end = self.span(node)
         test = self.field(node, "condition")
+        if self.source.startswith("else", node.start_byte):
+            # Its `if` lies in a macro, so the test isn't known.
+            test = ir.Items(at, test.end, ())
         if node.type == "switch_statement":
             return ir.If(at, end, test, self.field(node, "body"), None, "switch")
         keyword = "constexpr" if node.children[1].type == "constexpr" else "if"
