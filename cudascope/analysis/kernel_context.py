@@ -112,15 +112,16 @@ class KernelContext(SemanticContext):
         if symbol not in self._device:
             found = self._device[symbol] = self._runs_on_device(symbol)
             if not found and symbol.kind is Kind.MACRO:
-                macros = closure(symbol, [symbol], lambda each: self._users(each, Kind.MACRO))
-                users = (user for m in macros for user in (m, *self._users(m, Kind.FUNCTION)))
+                macros = closure(symbol, [symbol], lambda each: self.macro_users(each, Kind.MACRO))
+                users = (user for m in macros for user in (m, *self.macro_users(m, Kind.FUNCTION)))
                 self._device[symbol] = any(map(self._runs_on_device, users))
         return self._device[symbol]
 
     def _runs_on_device(self, symbol: Symbol) -> bool:
         return self.program.specifiers.space(symbol) != HOST or self.reach.has(symbol)
 
-    def _users(self, macro: Symbol, kind: Kind) -> list[Symbol]:
+    def macro_users(self, macro: Symbol, kind: Kind) -> list[Symbol]:
+        """The definitions of one kind that can see a macro, and mention it."""
         users = (user for user in self.program.mentions.of([macro.name]) if user.kind is kind)
         return [u for u in users if macro in self.program.names.macros(macro.name, u.file)]
 

@@ -1,4 +1,4 @@
-"""Finds the files that no build of a project compiles."""
+"""Finds the files that no build of a project compiles, or that a port drops."""
 
 import posixpath
 import re
@@ -6,13 +6,23 @@ from functools import cached_property
 
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.model.grammars import grammar
-from cudascope.model.index import FUNCTION
+from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import File
 from cudascope.program.reached_files import has_main, uses_test_framework
+from cudascope.targets import library_of_header
 
 _DATA = grammar("files")["stray"]
 _HEADERS = tuple(_DATA["headers"])
 _HEADER_NAME = re.compile(r'(?<![\w-])([\w-]++\.\w++)[">]')
+
+
+def is_toolkit_copy(file: File) -> bool:
+    """Whether it has both the name and the include guard of a header of the toolkit."""
+    stem, extension = posixpath.splitext(posixpath.basename(file.path))
+    if not library_of_header(f"{stem}.h"):
+        return False
+    guard = f"__{stem}_{extension[1:]}__".upper()
+    return any(each.kind is MACRO and each.name == guard for each in file.symbols)
 
 
 class StrayFiles:

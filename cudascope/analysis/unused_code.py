@@ -1,6 +1,5 @@
 """Finds the kernels and device functions that nothing in a project runs."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,20 +13,10 @@ from cudascope.program.files import HOST, File, Symbol
 from cudascope.program.scc import bits
 from cudascope.program.source_text import text_of
 from cudascope.program.walks import Search
-from cudascope.targets import library_of_header
 
 #: A function with one of these words may be called without its name, or from outside.
 _OPEN = frozenset({"virtual", "override", "operator", "extern"})
 _PASTE, _WORD = re.compile(r"\w\s*+##"), re.compile(r"\w++")
-
-
-def is_toolkit_copy(file: File) -> bool:
-    """Whether it has both the name and the include guard of a header of the toolkit."""
-    stem, extension = posixpath.splitext(posixpath.basename(file.path))
-    if not library_of_header(f"{stem}.h"):
-        return False
-    guard = f"__{stem}_{extension[1:]}__".upper()
-    return any(each.kind is MACRO and each.name == guard for each in file.symbols)
 
 
 class UnusedCode:

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.ptx import has_foreign_operands
-from cudascope.analysis.stray_files import StrayFiles
-from cudascope.analysis.unused_code import UnusedCode, is_toolkit_copy
+from cudascope.analysis.stray_files import StrayFiles, is_toolkit_copy
+from cudascope.analysis.unused_code import UnusedCode
 from cudascope.model.assessment import Finding
 from cudascope.model.hazard import Confidence, Effect
 from cudascope.model.index import MACRO

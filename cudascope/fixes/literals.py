@@ -2,13 +2,13 @@
 
 import struct
 
+from cudascope.analysis.gpu.double_constants import is_double, widens
 from cudascope.fixes.source import NoFixError
 from cudascope.fixes.workbench import Draft, Fixer, Workbench
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard
 from cudascope.model.index import MACRO
 from cudascope.program.files import Symbol
-from cudascope.rules.precision.double_literal import is_double, widens
 
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _ROUNDS = "NVIDIA then computes in float too, so the last bits of a result may change."

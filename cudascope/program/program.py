@@ -82,6 +82,7 @@ class Program:
         )
         #: The functions that may hold a device lambda.
         self.lambda_hosts = {s for s in self.mentions.among(["__device__"]) if s.kind is FUNCTION}
+        self.lambda_hosts.update(self.specifiers.hosts_with_device_macros(self.mentions))
         self._bodies: dict[Symbol, Body] = {}
         self._meanings: dict[tuple[str, str], list[Symbols]] = {}
         self._modes: dict[Symbol, int] = {}

@@ -110,7 +110,7 @@ def _grid_barriers(context: Context, grid_users: dict[Symbol, int]) -> Iterator[
 def _is_grid(context: Context, group: ir.Node, frame: Frame) -> bool:
     if types := context.types.of(group, frame, merge_callers=True):
         return any(each.name.rpartition("::")[2] in _GRIDS for each in types)
-    # With `auto`, the nearest of the library's names says what the group is.
+    # Where the type is lost, the nearest of the library's names says what the group is.
     names = (name.id for name, _ in names_behind(context.resolver, group, frame))
     return next((n for n in names if n.startswith("this_") or "partition" in n), "") in _GRIDS
 

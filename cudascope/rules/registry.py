@@ -23,7 +23,7 @@ from cudascope.rules.dialect.extensions import (
     stray_pragmas,
     type_tags,
 )
-from cudascope.rules.dialect.fallbacks import lost_fallbacks
+from cudascope.rules.dialect.half_atomics import lost_fallbacks
 from cudascope.rules.dialect.headers import headers
 from cudascope.rules.dialect.host_api import device_pointers, device_runtime_calls
 from cudascope.rules.dialect.implicit_headers import implicit_headers

@@ -9,7 +9,7 @@ from cudascope.analysis.transfers.copies import ALLOCATORS
 from cudascope.model.hazard import Confidence, Effect, Example, Facts, Hazard, Rule
 from cudascope.rules.framework.api_hazards import at_use, calls_first
 from cudascope.rules.framework.check import check
-from cudascope.rules.framework.repeats import fold
+from cudascope.rules.framework.repeats import fold_by_cause
 from cudascope.targets import CORE_LIBRARIES, LIBRARIES, ApiName
 
 UNSUPPORTED_API = Rule(
@@ -86,9 +86,7 @@ _REPORTED = frozenset(
 @check(UNSUPPORTED_API, STREAM_API, EVENT_API, GRAPH_API)
 def runtime_apis(context: Context) -> Iterator[Hazard]:
     uses = calls_first(context.apis.where(lambda api: _is_minded(context, api)))
-    return fold(
-        context, (_hazard(context, use) for use in uses), lambda hazard: hazard.cause, crowd=3
-    )
+    return fold_by_cause(context, [_hazard(context, use) for use in uses])
 
 
 def _facts(api: ApiName) -> Facts:

@@ -104,3 +104,13 @@ def test_a_hierarchy_is_one_finding_with_its_calls(scan):
 def test_printing_is_one_root_cause(scan):
     result = scan({f"{n}.cu": f'__global__ void {n}() {{ printf("x"); }}' for n in "ab"})
     assert [len(c.findings) for c in result.causes if c.rule == "device-printf"] == [2]
+
+
+@pytest.mark.parametrize("word", ["ON_GPU", "AMREX_GPU_DEVICE"])
+def test_a_lambda_is_device_code_through_a_macro_too(scan, word):
+    def rules(specifier):
+        closure = f'[=] {specifier} (int i) {{ double d = i; printf("%f", d); }}'
+        code = f"#define ON_GPU __device__\nvoid run() {{ for_each(64, {closure}); }}\n"
+        return {each.rule for each in scan(code).findings}
+
+    assert rules(word) == rules("__device__") == {"device-printf", "double-arithmetic"}

@@ -528,3 +528,21 @@ def test_a_type_is_not_deduced_from_a_call_of_another_overload(scan):
     template <class T> void sum(View a, View b, T zero) {}
     void run(View a, View b) { sum(a, b, 0.f); }""")
     assert "shared-constructor" not in {each.rule for each in result.findings}
+
+
+@pytest.mark.parametrize(
+    ("before", "fires"),
+    [("constexpr float X = 1;", True), ("#define X 1, 2, 3", False), ("", False)],
+)
+def test_capitals_in_a_list_are_a_macro_only_if_nothing_else_is_seen(scan, before, fires):
+    result = scan(f"{before}\n__global__ void k(float4 *v) {{ *v = {{X, 2.f}}; }}\n")
+    assert any(each.rule == "braced-initializer" for each in result.findings) == fires
+
+
+@pytest.mark.parametrize(
+    ("before", "fires"),
+    [("#define API static", True), ("#define API __device__", False), ("", False)],
+)
+def test_capitals_in_a_head_hide_a_specifier_only_if_they_are_unknown(scan, before, fires):
+    result = scan(f"{before}\nAPI float expected(float x) {{ return rsqrtf(x); }}\n")
+    assert any(each.rule == "host-math" for each in result.findings) == fires

@@ -15,9 +15,9 @@ ON_NVIDIA = "#ifdef __CUDA_ARCH__\n  {}(v);\n#else\n  v[1] = 0.f;\n#endif\n"
 GCD = "__device__ int gcd(int a, int b) { return b ? rest(b, a % b) : a; }\n"
 
 
-def lines(pattern, n):
-    """A line for each of 1 to `n`, which stands for `@`. `$` is the number before it."""
-    numbered = (pattern.replace("@", str(i)).replace("$", str(i - 1)) for i in range(1, n + 1))
+def lines(pattern, n, first=1):
+    """A line for each number up to `n`, which stands for `@`. `$` is the number before it."""
+    numbered = (pattern.replace("@", str(i)).replace("$", str(i - 1)) for i in range(first, n + 1))
     return "".join(f"{line}\n" for line in numbered)
 
 
@@ -119,7 +119,7 @@ def function_pointer_through_locals(n):
 
 
 def nested_vector(n):
-    code = "struct S1 { float3 v; };\n" + lines("struct S@ { S$ inner; };", n).partition("\n")[2]
+    code = "struct S1 { float3 v; };\n" + lines("struct S@ { S$ inner; };", n, first=2)
     return code + f"__global__ void k(S{n} *all) {{}}\n"
 
 
@@ -181,6 +181,21 @@ def fallback_beside_each_use(n):
 def switch_through_macros(n):
     code = '#define SAY0(x) printf("%d", x)\n' + lines("#define SAY@(x) SAY$(x)", n)
     return code + f"__global__ void k(int *v) {{\n#ifdef TRACE\n  SAY{n}(*v);\n#endif\n}}\n"
+
+
+def shared_through_macros(n):
+    code = "#define ON_CHIP1 __shared__\n" + lines("#define ON_CHIP@ ON_CHIP$", n, first=2)
+    return code + f"__global__ void k(float *v) {{ ON_CHIP{n} float s[256]; *v = s[1]; }}\n"
+
+
+def managed_through_macros(n):
+    code = "#define BOTH1 __managed__\n" + lines("#define BOTH@ BOTH$", n, first=2)
+    return code + f"BOTH{n} int total;\n"
+
+
+def unreached_print_through_macros(n):
+    code = '#define SAY1() printf("x")\n' + lines("#define SAY@() SAY$()", n, first=2)
+    return code + f"__device__ void f() {{ SAY{n}(); }}\n"
 
 
 def below_unused_functions(n):
@@ -245,6 +260,9 @@ ROUTES = [
     (stub_with_a_long_comment, "cuda-arch-guard"),
     (fallback_beside_each_use, "inline-ptx"),
     (switch_through_macros, "device-printf"),
+    (shared_through_macros, "shared-memory"),
+    (managed_through_macros, "managed-memory"),
+    (unreached_print_through_macros, "device-printf"),
     (below_unused_functions, "device-printf"),
     (among_unused_functions, "device-printf"),
     (below_unused_templates, "mask-32-bit"),

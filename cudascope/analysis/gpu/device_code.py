@@ -7,6 +7,7 @@ from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import DEVICE, HOST, KERNEL, Symbol
+from cudascope.program.walks import closure
 
 _OPERATIONS = frozenset({ir.Call, ir.Launch, ir.Unary})
 
@@ -14,11 +15,10 @@ _OPERATIONS = frozenset({ir.Call, ir.Launch, ir.Unary})
 def is_run_on_device(context: Context, symbol: Symbol) -> bool:
     """Whether a function or macro runs on the GPU. `__host__ __device__` does only if reached."""
     if symbol.kind is MACRO:
-        return context.reach.has(symbol) or any(
-            context.program.specifiers.space(user) in (KERNEL, DEVICE)
-            and symbol in context.program.names.macros(symbol.name, user.file)
-            for user in context.program.mentions.of([symbol.name])
-        )
+        macros = closure(symbol, [symbol], lambda macro: context.macro_users(macro, MACRO))
+        users = (user for macro in macros for user in context.macro_users(macro, FUNCTION))
+        spaces = map(context.program.specifiers.space, users)
+        return context.reach.has(symbol) or any(each in (KERNEL, DEVICE) for each in spaces)
     return symbol.kind is FUNCTION and (
         context.program.specifiers.space(symbol) in (KERNEL, DEVICE) or context.reach.has(symbol)
     )
@@ -37,5 +37,5 @@ def device_nodes(context: Context, words: Iterable[str]) -> Iterator[tuple[ir.No
 
 
 def _may_hold_lambda(context: Context, symbol: Symbol) -> bool:
-    is_host = symbol.kind is FUNCTION and context.program.specifiers.space(symbol) == HOST
-    return is_host and "__device__" in symbol.definition.mentions
+    program = context.program
+    return symbol in program.lambda_hosts and program.specifiers.space(symbol) == HOST

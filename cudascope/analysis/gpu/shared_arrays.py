@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cudascope.analysis.gpu.specifier_macros import words_for
 from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.resolver import Resolver
 from cudascope.model import ir
-from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 
 
@@ -19,11 +19,7 @@ class SharedArray(NamedTuple):
 
 
 def shared_words(resolver: Resolver) -> list[str]:
-    """`__shared__`, and the macros that may stand for it."""
-    users = resolver.program.mentions.of(["__shared__"])
-    macros = (s for s in users if s.kind is Kind.MACRO)
-    among = resolver.program.specifiers.among
-    return ["__shared__", *(m.name for m in macros if "__shared__" in among([m.name], m.file))]
+    return words_for(resolver.program, "__shared__")
 
 
 def shared_in(resolver: Resolver, symbol: Symbol) -> Iterator[SharedArray]:

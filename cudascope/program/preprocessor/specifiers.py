@@ -1,13 +1,14 @@
 """Tells kernels, device code and host code apart, through the project's specifier macros."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from cudascope.model import limits
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Kind
 from cudascope.program.files import DEVICE, HOST, HOST_DEVICE, KERNEL, File, Symbol
 from cudascope.program.preprocessor.macros import Macros
+from cudascope.program.word_index import WordIndex
 
 _KEPT = frozenset(
     {"__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__"}
@@ -59,6 +60,15 @@ class Specifiers:
             space = KERNEL if "__global__" in found else space if "__device__" in found else HOST
             self._spaces[key] = space
         return space
+
+    def hosts_with_device_macros(self, mentions: WordIndex) -> Iterator[Symbol]:
+        """The host functions that name a macro for `__device__`, as a lambda in them may."""
+        spellers = self.spellers()
+        for user in mentions.among(spellers):
+            if user.kind is Kind.FUNCTION and self.space(user) == HOST:
+                words = user.untracked_definition.mentions.replace("(", "").split()
+                if "__device__" in self.among(spellers.intersection(words), user.file):
+                    yield user
 
     def spellers(self) -> set[str]:
         """The names that may stand for a specifier, in any file."""

@@ -8,12 +8,7 @@ from msgspec.structs import replace
 from cudascope.analysis.conditionals import IfGroup, conditionals_of, files_with_conditionals
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import translator_of
-from cudascope.model.grammars import grammar
-from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import Kind
-from cudascope.model.location import Location, RelatedLocation
-from cudascope.program.files import File
-from cudascope.rules.arch_guard.outcomes import (
+from cudascope.analysis.guards.outcomes import (
     ERROR,
     FALLBACK,
     LOST,
@@ -23,6 +18,11 @@ from cudascope.rules.arch_guard.outcomes import (
     Split,
     find_split,
 )
+from cudascope.model.grammars import grammar
+from cudascope.model.hazard import Confidence, Example, Hazard, Rule
+from cudascope.model.index import Kind
+from cudascope.model.location import Location, RelatedLocation
+from cudascope.program.files import File
 from cudascope.rules.framework.check import check
 from cudascope.targets import CUDA
 

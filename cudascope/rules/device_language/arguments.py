@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from cudascope.analysis.context import Context
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.kernels import KernelDefinition
-from cudascope.rules.dialect.common import name_of
 from cudascope.rules.framework.check import check, kernels
+from cudascope.rules.framework.places import name_of
 
 
 def _with_table(length: int) -> Example:

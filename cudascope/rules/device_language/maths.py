@@ -7,8 +7,8 @@ from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import Symbol
-from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.check import check, device_definitions
+from cudascope.rules.framework.repeats import fold_by_cause
 
 MISSING_MATH = Rule(
     id="missing-math",

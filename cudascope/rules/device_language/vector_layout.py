@@ -12,8 +12,8 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.body import without_address, without_casts
 from cudascope.program.files import Symbol
-from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 
 def _cast_to(vector: str) -> Example:

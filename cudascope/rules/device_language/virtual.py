@@ -12,6 +12,7 @@ from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import HOST, HOST_DEVICE, Symbol
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.places import name_of
 
 VIRTUAL = Rule(
     id="device-virtual",
@@ -60,11 +61,10 @@ def _hierarchy(
     related = [related_at(frame, call, "a virtual call") for call, frame in calls]
     related += [RelatedLocation(each.location, f"`{each.qualified}`") for each in others]
     is_host_too = all(context.program.specifiers.space(m) == HOST_DEVICE for m in methods)
-    at = first.definition.at
     return context.hazard(
         VIRTUAL,
         first,
-        ir.Name(at, at + len(first.name), first.name),
+        name_of(first),
         f"`{first.qualified}` is a virtual function on the device.",
         mask=context.conditions.device,
         subject=base.name,

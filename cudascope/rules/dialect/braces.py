@@ -11,10 +11,11 @@ from cudascope.analysis.semantics.frames import Frame
 from cudascope.analysis.semantics.type_info import TypeInfo
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
-from cudascope.model.index import FUNCTION, TYPE
+from cudascope.model.index import FUNCTION, MACRO, TYPE
 from cudascope.program.files import File, Symbol
-from cudascope.rules.dialect.common import fold_by_cause, gpu_definitions, gpu_files
+from cudascope.rules.dialect.common import gpu_definitions, gpu_files
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 BRACED_VALUE = Rule(
     id="braced-initializer",
@@ -113,7 +114,7 @@ def bare_lists(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         given = [_sole(context.types.of(each, frame)) for each in listed.items]
         # One value whose type isn't known may be a whole vector, and a macro several components.
         is_whole = len(given) == 1 and (not given[0] or given[0] == name)
-        if is_whole or any(_is_macro(each) for each in listed.items):
+        if is_whole or any(_may_be_macro(context, each, frame) for each in listed.items):
             continue
         if name == "dim3":
             if _narrows(context, symbol, listed.end, "unsigned"):
@@ -142,9 +143,13 @@ def _sole(types: list[TypeInfo]) -> str:
     return canonical(types[0].name) if is_sure else ""
 
 
-def _is_macro(node: ir.Node) -> bool:
+def _may_be_macro(context: Context, node: ir.Node, frame: Frame) -> bool:
+    """A name in capitals may be one, unless it is seen to be something else."""
     name = node.callee if isinstance(node, ir.Call) else node
-    return isinstance(name, ir.Name) and name.id.isupper()
+    if not isinstance(name, ir.Name):
+        return False
+    _, locals_, symbols = context.resolver.resolve(name, frame)
+    return any(s.kind is MACRO for s in symbols) if symbols or locals_ else name.id.isupper()
 
 
 def _narrows(context: Context, symbol: Symbol, end: int, to: str) -> bool:

@@ -11,8 +11,10 @@ from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import FUNCTION, TYPE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import HOST, File, Symbol
-from cudascope.rules.dialect.common import counted_files, fold_by_cause, gpu_files, name_of
+from cudascope.rules.dialect.common import counted_files, gpu_files
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.places import name_of
+from cudascope.rules.framework.repeats import fold_by_cause
 from cudascope.targets import lookup
 
 _OWN_MAX = "__device__ float atomicMax(float *slot, float v) { return *slot = v; }\n"

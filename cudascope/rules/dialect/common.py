@@ -6,11 +6,9 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.translators import is_gpu_source
-from cudascope.model import ir
 from cudascope.model.hazard import Facts, Hazard, Rule
 from cudascope.program.files import File, Symbol
-from cudascope.rules.framework.check import Hazards, Items
-from cudascope.rules.framework.repeats import fold
+from cudascope.rules.framework.check import Items
 
 
 def counted_files(context: Context) -> Sequence[File]:
@@ -31,10 +29,6 @@ def gpu_definitions(*words: str) -> Items[Symbol]:
     ]
 
 
-def fold_by_cause(context: Context, hazards: list[Hazard]) -> Hazards:
-    return fold(context, hazards, lambda hazard: hazard.cause, crowd=3)
-
-
 def in_directive(
     context: Context, rule: Rule, file: File, at: int, end: int, message: str, subject: str,
     facts: Facts,
@@ -49,9 +43,3 @@ def in_directive(
     )
     option = context.program.options.at(file, inside)
     return replace(hazard, condition=conditions.text(file, inside), option=option)
-
-
-def name_of(symbol: Symbol) -> ir.Node:
-    """A node for the name in a definition, to point a hazard at."""
-    at = symbol.definition.at
-    return ir.Name(at, at + len(symbol.name), symbol.name)

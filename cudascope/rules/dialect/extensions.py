@@ -10,8 +10,9 @@ from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import File, Symbol
-from cudascope.rules.dialect.common import fold_by_cause, gpu_definitions, gpu_files, in_directive
+from cudascope.rules.dialect.common import gpu_definitions, gpu_files, in_directive
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 EXTENSION = Rule(
     id="language-extension",

@@ -10,8 +10,8 @@ from cudascope.analysis.type_users import functions_with_type
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import DEVICE, KERNEL, Symbol
-from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 DEVICE_POINTER = Rule(
     id="device-pointer-integer",

@@ -11,8 +11,9 @@ from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
-from cudascope.rules.dialect.common import fold_by_cause, gpu_definitions
+from cudascope.rules.dialect.common import gpu_definitions
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 SHARED_CONSTRUCTOR = Rule(
     id="shared-constructor",

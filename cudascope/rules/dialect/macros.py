@@ -15,8 +15,9 @@ from cudascope.model.index import PROTOTYPE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import File, Symbol
 from cudascope.program.scc import bits
-from cudascope.rules.dialect.common import counted_files, fold_by_cause, in_directive
+from cudascope.rules.dialect.common import counted_files, in_directive
 from cudascope.rules.framework.check import check, definitions
+from cudascope.rules.framework.repeats import fold_by_cause
 from cudascope.targets import library_of_header
 
 GUARD_MACRO = Rule(

@@ -10,8 +10,9 @@ from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import CONSTANT, FUNCTION
 from cudascope.program.files import HOST, Symbol
-from cudascope.rules.dialect.common import fold_by_cause, gpu_definitions
+from cudascope.rules.dialect.common import gpu_definitions
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 _EXTENSION = "#include <torch/extension.h>\n"
 REWRITTEN_MIN = Rule(
@@ -100,7 +101,8 @@ def host_maths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         return
     # A macro that wasn't found may stand for `__device__`, and a string may be compiled as such.
     words = symbol.definition.header.split()
-    is_unsure = any(word.isupper() and len(word) > 1 for word in words) or "constexpr" in words
+    has_unknown = any(w.isupper() and len(w) > 1 and not program.named(w) for w in words)
+    is_unsure = has_unknown or "constexpr" in program.specifiers.of(symbol)
     if is_unsure or context.is_device(symbol) or symbol.file.unit.language == "python":
         return
     frame = context.resolver.frame(symbol)

@@ -8,8 +8,8 @@ from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import Symbol
-from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 _INDEX = "__global__ void mark(int *x) { *x = cooperative_groups::this_grid().MEMBER(); }\n"
 MISSING_MEMBER = Rule(

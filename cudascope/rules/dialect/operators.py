@@ -12,8 +12,10 @@ from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import HOST_DEVICE, File, Symbol
-from cudascope.rules.dialect.common import fold_by_cause, gpu_files, name_of
+from cudascope.rules.dialect.common import gpu_files
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.places import name_of
+from cudascope.rules.framework.repeats import fold_by_cause
 
 _USE = "__global__ void scale(float2 *x, float2 by) { x[0] = x[0] * by; }\n"
 _PRODUCT = "float2 operator*(float2 a, float2 b) { return make_float2(a.x * b.x, a.y * b.y); }\n"

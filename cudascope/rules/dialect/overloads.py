@@ -25,9 +25,9 @@ from cudascope.model.hazard import Confidence, Example, Facts, Hazard, Rule
 from cudascope.model.index import VARIABLE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
-from cudascope.rules.dialect.common import fold_by_cause
 from cudascope.rules.framework.api_hazards import spelled_through
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 MISSING_OVERLOAD = Rule(
     id="missing-overload",

@@ -16,8 +16,10 @@ from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION, PROTOTYPE
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import File, Symbol, is_instantiation
-from cudascope.rules.dialect.common import fold_by_cause, gpu_files, in_directive, name_of
+from cudascope.rules.dialect.common import gpu_files, in_directive
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.places import name_of
+from cudascope.rules.framework.repeats import fold_by_cause
 
 _CELL = "struct Cell { __device__ int size(); };\n"
 SPECIFIER_MISMATCH = Rule(

@@ -8,8 +8,9 @@ from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import Symbol
-from cudascope.rules.dialect.common import fold_by_cause, gpu_definitions
+from cudascope.rules.dialect.common import gpu_definitions
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 REGISTER = Rule(
     id="register-keyword",

@@ -6,8 +6,9 @@ from cudascope.analysis.context import Context
 from cudascope.analysis.dialect.dependent_names import missing_keywords
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.program.files import File
-from cudascope.rules.dialect.common import fold_by_cause, gpu_files
+from cudascope.rules.dialect.common import gpu_files
 from cudascope.rules.framework.check import check
+from cudascope.rules.framework.repeats import fold_by_cause
 
 _PLAN = (
     "struct Plan {\n"

@@ -7,12 +7,19 @@ from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.semantics.frames import ExprInFrame
+from cudascope.model import ir
 from cudascope.model.bitsets import ConfigSet
 from cudascope.model.hazard import Facts, Hazard, Rule
 from cudascope.model.index import Kind
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
 from cudascope.rules.framework.merging import one_per_line
+
+
+def name_of(symbol: Symbol) -> ir.Node:
+    """A node for the name in a definition, to point a hazard at."""
+    at = symbol.definition.at
+    return ir.Name(at, at + len(symbol.name), symbol.name)
 
 
 @dataclass

@@ -42,6 +42,11 @@ def fold(
                 yield _joined(group, f"`{name}`" if name else "this file")
 
 
+def fold_by_cause(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:
+    """A `merge` for rules whose one edit is repeated all over a file."""
+    return fold(context, hazards, lambda hazard: hazard.cause, crowd=3)
+
+
 def first_on_each_line(hazards: Iterable[Hazard]) -> Iterator[Hazard]:
     """The first of the equal hazards on each line, since one edit fixes them all."""
     seen = set()

@@ -19,7 +19,7 @@ from cudascope.model.index import Kind
 from cudascope.program.files import Symbol
 from cudascope.program.walks import closure
 from cudascope.rules.framework.check import check
-from cudascope.rules.framework.places import Gathered
+from cudascope.rules.framework.places import Gathered, name_of
 
 DOUBLE_ARITHMETIC = Rule(
     id="double-arithmetic",
@@ -152,10 +152,7 @@ class _Doubles:
         for root in closure(symbol, [symbol], self._aliased):
             mask &= context.program.branch_mask(root)
             option = option or context.program.option(root)
-        at = root.definition.at
-        place = ExprInFrame(
-            ir.Name(at, at + len(root.name), root.name), context.resolver.frame(root)
-        )
+        place = ExprInFrame(name_of(root), context.resolver.frame(root))
         message = f"`{root.name}` is a double, and device code uses it."
         related = [related_at(frame, each, f"used in `{frame.symbol.name}`") for each in places]
         self.gathered.add(place, root.name, message, mask, frame.symbol, *related, option=option)

@@ -34,7 +34,7 @@ FP8 = Rule(
 
 #: The largest E4M3 value in NVIDIA's encoding. E5M2 ends at the same value in both.
 _E4M3_MAX = 448
-_LIMITS = ("448", "448f", "448F")
+_E4M3_MAX_SPELLINGS = ("448", "448f", "448F")
 _FP8_NAME = re.compile(r"fp?8|e4m3|e5m2", re.IGNORECASE)
 _ENCODERS = re.compile(r"__nv_cvt_\w+_to_fp8")
 _DECODERS = re.compile(r"__nv_cvt_fp8\w*_to_")
@@ -73,7 +73,7 @@ def _with_limit(context: Context) -> set[Symbol]:
         is_helper = holder in holders and holder not in program.kernel_of
         return program.users([holder]) if is_helper or is_value(holder) else []
 
-    holders = dict.fromkeys(program.mentions.of(_LIMITS))
+    holders = dict.fromkeys(program.mentions.of(_E4M3_MAX_SPELLINGS))
     return set(closure(next(iter(holders)), holders, users)) if holders else set()
 
 

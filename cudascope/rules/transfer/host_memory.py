@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.apis.uses import ApiCall
 from cudascope.analysis.context import Context, related_at
+from cudascope.analysis.gpu.specifier_macros import words_for
 from cudascope.analysis.semantics.provenance import names_behind, spelled
 from cudascope.analysis.transfers.allocations import Allocation
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
@@ -133,8 +134,7 @@ def _hazard(
 
 def _variables(context: Context) -> Iterator[Hazard]:
     program = context.program
-    macros = (s.name for s in program.mentions.of(["__managed__"]) if s.kind is Kind.MACRO)
-    for symbol in context.symbols(["__managed__", *macros]):
+    for symbol in context.symbols(words_for(program, "__managed__")):
         if symbol.kind is Kind.VARIABLE and "__managed__" in program.specifiers.of(symbol):
             frame = context.resolver.frame(symbol)
             node = frame.body.declaration or frame.body.code.body

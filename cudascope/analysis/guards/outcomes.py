@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from cudascope.analysis.conditionals import IfGroup, code_length, groups_testing
 from cudascope.analysis.context import Context
+from cudascope.analysis.guards import work
+from cudascope.analysis.guards.host_branch import takes_serial_branch
 from cudascope.model import ir, limits
 from cudascope.model.index import Branch, Kind
 from cudascope.program.files import HOST, Symbol
 from cudascope.program.walks import Search, at_most
-from cudascope.rules.arch_guard import work
-from cudascope.rules.arch_guard.host_branch import takes_serial_branch
 from cudascope.targets import lookup
 
 LOST, ERROR, FALLBACK, SERIAL = "lost", "error", "fallback", "serial"

@@ -4,10 +4,10 @@ import re
 
 from cudascope.analysis.conditionals import IfGroup
 from cudascope.analysis.context import Context
+from cudascope.analysis.guards import work
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import Branch, Kind
-from cudascope.rules.arch_guard import work
 
 _FOR_DEVICE, _FOR_HOST = (
     re.compile(grammar("guards")["threads"][key]) for key in ("device", "host")

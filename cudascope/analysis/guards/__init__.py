@@ -1,0 +1,1 @@
+"""What becomes of the code under an `#if` when a target takes another branch than NVIDIA."""
