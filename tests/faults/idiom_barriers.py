@@ -9,7 +9,56 @@ DIVERGENT_BARRIER = {
     "return in a case": kernel(
         "switch (t & 3) { case 0: return; default: break; } __syncthreads(); v[t] = 1;"
     ),
+    "loop that goes on by continue": kernel(
+        "while (true) { __syncthreads(); if (--v[t] > 0) continue; break; }"
+    ),
+    "range loop over an object of the project": kernel(
+        "for (int i : Range@{1000}) { v[i] = 0; __syncthreads(); }",
+        "struct It@ { int i; __device__ int operator*() const { return i; } "
+        "__device__ void operator++() { i += blockDim.x; } "
+        "__device__ bool operator!=(It@ o) const { return i < o.i; } };\n"
+        "struct Range@ { int n; __device__ It@ begin() const { return {(int)threadIdx.x}; } "
+        "__device__ It@ end() const { return {n}; } };",
+    ),
+    "index written by a variadic template": kernel(
+        "int a = 0, b = 0; own@(a, b); if (b < 5) __syncthreads();",
+        "template <class... A> __device__ void own@(A &...a) { ((a = threadIdx.x), ...); }",
+    ),
+    "index written by a library's out parameter": kernel(
+        "typedef cub::BlockScan<int, 256> Scan; __shared__ typename Scan::TempStorage tmp; "
+        "int at; Scan(tmp).ExclusiveSum(v[t], at); if (at > n) return; __syncthreads();"
+    ),
+    "subscript of an index class": kernel(
+        "Idx@<2> i; i[0] = t; i[1] = blockIdx.x; if (i[0] >= n) return; __syncthreads();",
+        "template <int N> struct Idx@ { int d[N]; __device__ int &operator[](int i) { "
+        "return d[i]; } };",
+    ),
+}
+NO_DIVERGENT_BARRIER = {
+    "total from a block scan": kernel(
+        "typedef cub::BlockScan<int, 256> Scan; __shared__ typename Scan::TempStorage tmp; "
+        "int at, total; Scan(tmp).ExclusiveSum(v[t], at, total); if (total == 0) return; "
+        "__syncthreads(); v[at] = 1;"
+    ),
+    "uniform field of a float2": kernel(
+        "float2 at = make_float2(t, blockIdx.y); if (at.y >= n) return; __syncthreads(); "
+        "v[t] = at.x;"
+    ),
+    "uniform subscript of an index class": kernel(
+        "Idx@<2> i; i[0] = t; i[1] = blockIdx.x; if (i[1] >= n) return; __syncthreads();",
+        "template <int N> struct Idx@ { int d[N]; __device__ int &operator[](int i) { "
+        "return d[i]; } };",
+    ),
+    "sum of coordinates whose row is uniform": kernel(
+        "int2 p = make_int2(t, 0) + make_int2(0, blockIdx.y); if (p.y >= n) return; "
+        "__syncthreads(); v[p.x] = 0;",
+        "__device__ int2 operator+(int2 a, int2 b) { return make_int2(a.x + b.x, a.y + b.y); }",
+    ),
 }
 FAULTS = {
-    "divergent-barrier by an idiom": ({"divergent-barrier"}, DIVERGENT_BARRIER, {}),
+    "divergent-barrier by an idiom": (
+        {"divergent-barrier"},
+        DIVERGENT_BARRIER,
+        NO_DIVERGENT_BARRIER,
+    ),
 }

@@ -13,6 +13,13 @@ SHARED_CAPACITY = {
         "buf@<5000>()[t] = 1; buf@<5001>()[t] = 2;",
         "template <int N> __device__ int *buf@() { __shared__ int s[N]; return s; }",
     ),
+    "padding in a struct": kernel(
+        "__shared__ E@ s[2500]; s[t].tag = 1;", "struct E@ { char tag; double x; };"
+    ),
+    "nested local structs": kernel(
+        "struct Tile { float a[64][65]; }; struct All { Tile x, y; union { Tile z; int flag; "
+        "}; }; __shared__ All s; s.x.a[0][t] = 1;"
+    ),
 }
 NO_SHARED_CAPACITY = {
     "anonymous union": kernel(
@@ -23,6 +30,9 @@ NO_SHARED_CAPACITY = {
         "__device__ int *buf@() { __shared__ int s[3000]; return s; }",
     ),
 }
+BLOCK_SIZE = {
+    "dim3 at file scope": launcher("k@<<<1, block@>>>(v);", "const dim3 block@(64, 32);"),
+}
 NO_BLOCK_SIZE = {
     "halved in a loop": launcher(
         "cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); int b = 4096; "
@@ -31,8 +41,12 @@ NO_BLOCK_SIZE = {
     "halved by a goto": launcher(
         "int b = 4096; again: if (b > n) { b /= 2; goto again; } k@<<<1, b>>>(v);"
     ),
+    "each size with its own kernel": launcher(
+        "int b = n > 5 ? 2048 : 128; if (n > 5) other@<<<b / 128, 128>>>(v); else k@<<<1, b>>>(v);",
+        "__global__ void other@(int *v) {}",
+    ),
 }
 FAULTS = {
     "shared-capacity by an idiom": ({"shared-capacity"}, SHARED_CAPACITY, NO_SHARED_CAPACITY),
-    "block-size by an idiom": ({"block-size"}, {}, NO_BLOCK_SIZE),
+    "block-size by an idiom": ({"block-size"}, BLOCK_SIZE, NO_BLOCK_SIZE),
 }

@@ -30,6 +30,19 @@ WARP_SIZE_MIXED = {
         "for (int d = warpSize / 2; d > 0; d /= 2) { if (d > 16) continue; "
         "x += __shfl_down_sync(~0ull, x, d); }"
     ),
+    "row of a table that is filled by assignments": led_by(
+        "t % w[1][0]", setup="int w[2][2]; w[0][0] = 4; w[1][0] = 32;"
+    ),
+    "std::array by at and fill": led_by("t % w.at(1)", setup="std::array<int, 2> w; w.fill(32);"),
+    "constant in parentheses": led_by("t % kW@", "namespace { constexpr int kW@(32); }"),
+    "overload chosen by enable_if": led_by(
+        "lane@<8>()",
+        "template <int N, typename std::enable_if<(N <= 32), int>::type = 0> __device__ int "
+        "lane@() { return threadIdx.x % 32; }\n"
+        "template <int N, typename std::enable_if<(N > 32), int>::type = 0> __device__ int "
+        "lane@() { return threadIdx.x % warpSize; }",
+    ),
+    "local enumeration that counts on": led_by("t % (1 << Log)", setup="enum { First = 4, Log };"),
 }
 NO_WARP_SIZE_MIXED = {
     "width overwritten through a choice": led_by(
@@ -48,6 +61,39 @@ NO_WARP_SIZE_MIXED = {
         "__constant__ int w@ = 32;\n"
         "void set@(cudaDeviceProp p) { int h = 32; h = p.warpSize; "
         "cudaMemcpyToSymbol(w@, &h, sizeof h); }",
+    ),
+    "tree that is bounded by the width at run time": summed(
+        "for (int d = 32; d > 0; d >>= 1) if (d < warpSize) x += __shfl_down_sync(~0ull, x, d);"
+    ),
+    "width replaced by a variadic template": led_by(
+        "t % w",
+        "template <class... A> __device__ void fit@(A &...a) { ((a = warpSize), ...); }",
+        setup="int w = 32, u = 32; fit@(u, w);",
+    ),
+    "width replaced through a cast reference": led_by(
+        "t % w", setup="int w = 32; reinterpret_cast<unsigned &>(w) = warpSize;"
+    ),
+    "width replaced through std::ref": led_by(
+        "t % w", setup="int w = 32; auto r = std::ref(w); r.get() = warpSize;"
+    ),
+    "other overload chosen by enable_if": led_by(
+        "lane@<64>()",
+        "template <int N, typename std::enable_if<(N <= 32), int>::type = 0> __device__ int "
+        "lane@() { return threadIdx.x % 32; }\n"
+        "template <int N, typename std::enable_if<(N > 32), int>::type = 0> __device__ int "
+        "lane@() { return threadIdx.x % warpSize; }",
+    ),
+    "overload chosen by true_type": led_by(
+        "lane@(std::integral_constant<bool, (sizeof(int) == 4)>{})",
+        "__device__ int lane@(std::false_type) { return threadIdx.x % 32; }\n"
+        "__device__ int lane@(std::true_type) { return threadIdx.x % warpSize; }",
+    ),
+    "overload chosen by a requires clause": led_by(
+        "lane@<1>()",
+        "template <int N> requires (N == 0) __device__ int lane@() { "
+        "return threadIdx.x % 32; }\n"
+        "template <int N> requires (N == 1) __device__ int lane@() { "
+        "return threadIdx.x % warpSize; }",
     ),
 }
 FAULTS = {

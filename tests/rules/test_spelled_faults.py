@@ -5,6 +5,7 @@ from faults import (
     atomics,
     guards,
     idiom_barriers,
+    idiom_exchanges,
     idiom_masks,
     idiom_objects,
     idiom_sizes,
@@ -21,7 +22,7 @@ from faults import (
 )
 from spellings import labelled
 
-IDIOMS = (idiom_barriers, idiom_masks, idiom_objects, idiom_sizes, idiom_widths)
+IDIOMS = (idiom_barriers, idiom_exchanges, idiom_masks, idiom_objects, idiom_sizes, idiom_widths)
 WARPS = (warp_lanes, warp_masks, warp_sync, warp_trees, warp_values)
 FAULTS = {
     name: fault

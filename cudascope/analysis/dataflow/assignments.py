@@ -11,6 +11,7 @@ from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
     LONG,
     REFERENCE,
+    UNSIGNED,
     VOID,
     Pack,
     Place,
@@ -46,7 +47,10 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     if place.declared_at and value.typed_at is site and place.type.bits:
         value.typed_at = place.declared_at
     if place.path and not place.type.is_signed and (bits := fields.bit_width(m, place)):
-        value = operators.apply(m, "%", value, constant(1 << bits, LONG), site)
+        value = convert(m, value, UNSIGNED, site) if bits <= 32 < place.type.bits else value
+        value = (
+            operators.apply(m, "%", value, constant(1 << bits, LONG), site) if bits != 32 else value
+        )
     memory.store(m, place, value, target)
     return old if is_postfix and old is not VOID else value
 

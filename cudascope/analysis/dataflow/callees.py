@@ -8,15 +8,18 @@ from cudascope.analysis.dataflow import (
     names,
     types,
 )
-from cudascope.analysis.dataflow.functions import Argument
+from cudascope.analysis.dataflow.functions import Argument, deduce
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
     Cell,
+    Class,
     Function,
     Place,
     Record,
     Scope,
+    Type,
     Value,
+    type_value,
 )
 from cudascope.analysis.gpu.warp_names import INTRINSICS
 from cudascope.model import ir
@@ -29,6 +32,8 @@ _NO_NUMBER = frozenset(
     {"void", "bool", "float", "double", "string", "Status"}
     | {"cudaError_t", "cudaStream_t", "cudaEvent_t", "cublasHandle_t"}
 )
+
+_ENABLERS = ("enable_if", "enable_if_t")
 
 
 def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list[Scope]:
@@ -43,7 +48,15 @@ def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list
     if len(scopes) < 2 and not function.name.startswith("atomic"):
         return scopes
     scores = [m.within(scope, _fit, m, given) for scope in scopes]
-    return [scope for scope, score in zip(scopes, scores, strict=True) if 0 <= score == max(scores)]
+    best = [scope for scope, score in zip(scopes, scores, strict=True) if 0 <= score == max(scores)]
+    # A `const` method reads what its twin does, and only the twin can be written through.
+    writing = [each for each in best if not _is_const(each.symbol)] if function.this else []
+    return writing if len(best) == 2 and _are_twins(m, *best) and writing else best
+
+
+def _are_twins(m: Machine, one: Scope, other: Scope) -> bool:
+    first, second = ([p.type.name.id for p in m.code(s.symbol).params] for s in (one, other))
+    return first == second
 
 
 def is_intrinsic_meant(
@@ -89,10 +102,16 @@ def _fit(m: Machine, given: Sequence[Argument]) -> int:
     """How closely the arguments have their parameters' types, or -1 if one can't be passed."""
     code, score = m.code(m.scope.symbol), 0
     generic = {each.name for each in code.template}
+    if code.template and _is_disabled(m, code, given):
+        return -1
     for param, argument in zip(code.params, given, strict=False):
+        if param.type.name.args and _is_other_tag(m, param, argument.item.type, generic):
+            return -1
         if param.type.name.id in generic or param.type.name.args or param.dims:
             continue
         wanted, actual = types.written(m, param.type), argument.item.type
+        if wanted.of_class and _differ_in_value(m, wanted, actual):
+            return -1
         if wanted.element and actual.element:
             wanted, actual = wanted.element, actual.element
             are_known = actual.size and wanted.size
@@ -106,6 +125,41 @@ def _fit(m: Machine, given: Sequence[Argument]) -> int:
             is_as_wide = (wanted.bits, wanted.is_signed) == (actual.bits, actual.is_signed)
             score += 2 if wanted.name == actual.name else is_as_wide and wanted.bits > 0
     return score
+
+
+def _differ_in_value(m: Machine, one: Type, other: Type) -> bool:
+    """As `std::true_type` and `std::bool_constant<false>`."""
+    first, second = (classes.constant_of(m, each) for each in (one, other))
+    return bool(first and second and classes.are_same(first, second) is False)
+
+
+def _is_other_tag(m: Machine, param: ir.Decl, actual: Type, generic: set[str]) -> bool:
+    """Whether a parameter is a `Tag<0>`, and its argument a `Tag<1>`."""
+    written = param.type.name
+    if not all(type(each) is ir.Number for each in written.args) or written.id in generic:
+        return False
+    wanted = types.written(m, param.type)
+    is_other = classes.are_same(type_value(wanted), type_value(actual)) is False
+    return (is_other and wanted.name == actual.name) or _differ_in_value(m, wanted, actual)
+
+
+def _is_disabled(m: Machine, code: ir.Code, given: Sequence[Argument]) -> bool:
+    """Whether an `enable_if` or a `requires` surely rules a template out."""
+    if (tests := m.syntax.get(key := ("constraints", code))) is None:
+        named = ir.walk(*code.template, code.result, *code.params)
+        tests = [n.args[0] for n in named if type(n) is ir.Name and n.id in _ENABLERS and n.args]
+        tests += (each.args[0] for each in code.attributes if each.name == "requires" and each.args)
+        m.syntax[key] = tests
+    if not tests:
+        return False
+    outer, m.scope = m.scope, m.scope.copy()
+    events = len(m.events)
+    deduce(m, code, given)
+    classes.bind_defaults(m, code.template)
+    is_disabled = any(m.evaluate(each).truth is False for each in tests)
+    m.scope = outer
+    del m.events[events:]
+    return is_disabled
 
 
 def may_enter(m: Machine, symbol: Symbol, function: Function, given: Sequence[Argument]) -> bool:
@@ -133,6 +187,14 @@ def lent_locals(m: Machine, function: Function, given: Sequence[Argument]) -> It
                 yield item
 
 
+def default_constructors(m: Machine, of_class: Class) -> tuple[Symbol, ...]:
+    """Those that take no arguments. A template's are worth a run only if they are active."""
+    symbol = of_class.symbol
+    found = (each for each in classes.constructors(m, of_class) if each.kind is FUNCTION)
+    wanted = (s for s in found if symbol and (s in m.active or not classes.is_generic(symbol)))
+    return tuple([each for each in wanted if takes(m.code(each).params, 0)])
+
+
 def is_friend(function: Symbol) -> bool:
     return "friend" in function.definition.header.split()
 
@@ -149,14 +211,19 @@ def among_friends(m: Machine, name: str, given: Sequence[Argument]) -> Function 
 
 
 def is_const_method(function: Function) -> bool:
-    headers = (each.definition.header for each in function.symbols)
-    return all(each.removesuffix(" noexcept").endswith("const") for each in headers)
+    return all(map(_is_const, function.symbols))
+
+
+def _is_const(method: Symbol) -> bool:
+    return method.definition.header.removesuffix(" noexcept").endswith("const")
 
 
 def _may_write(m: Machine, function: Function, position: int, item: Place) -> bool:
     if memory.is_constant(item):
         return False
-    params = m.code(function.symbols[0]).params[position : position + 1]
+    params = m.code(function.symbols[0]).params
+    is_in_pack = params[-1:] and "..." in params[-1].type.words and position >= len(params)
+    params = params[-1:] if is_in_pack else params[position : position + 1]
     return bool(params) and {"&", "const"}.intersection(params[0].type.words) == {"&"}
 
 

@@ -1,15 +1,16 @@
 """Evaluates a call: of a macro, a function, a lambda, a constructor or something external."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import (
+    aggregates,
     callees,
     classes,
     expressions,
     externals,
-    fields,
     functions,
     half_waves,
     lattice,
@@ -18,6 +19,7 @@ from cudascope.analysis.dataflow import (
     memory,
     names,
     statements,
+    template_calls,
     types,
     uniformity,
 )
@@ -34,7 +36,6 @@ from cudascope.analysis.dataflow.values import (
     Function,
     Pack,
     Place,
-    Record,
     Scope,
     Site,
     Type,
@@ -44,7 +45,7 @@ from cudascope.analysis.dataflow.values import (
 )
 from cudascope.analysis.semantics.jitify import configuration
 from cudascope.model import ir
-from cudascope.model.index import FUNCTION, MACRO
+from cudascope.model.index import MACRO
 from cudascope.program.files import Symbol
 
 #: With more overloads left than this, a call isn't followed.
@@ -59,7 +60,7 @@ def call(m: Machine, node: ir.Call) -> Value:
 
 
 def locate_call(m: Machine, node: ir.Call) -> Place | Value:
-    return _referent(_result(m, node))
+    return referent(_result(m, node))
 
 
 def assembly(m: Machine, node: ir.Asm) -> Value:
@@ -69,35 +70,8 @@ def assembly(m: Machine, node: ir.Asm) -> Value:
     return VOID
 
 
-def _referent(result: Value) -> Place | Value:
+def referent(result: Value) -> Place | Value:
     return memory.pointee(result) if result.type is REFERENCE else result
-
-
-def index(m: Machine, node: ir.Index) -> Value:
-    found = locate_index(m, node)
-    return memory.read(m, found, node) if isinstance(found, Place) else found
-
-
-def locate_index(m: Machine, node: ir.Index) -> Place | Value:
-    base = m.locate(node.base)
-    if isinstance(base, Place) and local_classes.methods(m, base, "operator[]"):
-        given = arguments(m, [node.index])
-        return _referent(call_method(m, base, "operator[]", given, m.site(node)) or VOID)
-    if base.type.of_class and base.type.of_class.symbol:
-        owner = base if isinstance(base, Place) else local(base)
-        symbols, declarer = classes.members(m, base.type.of_class, "operator[]")
-        if symbols and not _is_local_container(m, owner):
-            method = Function("operator[]", symbols, (), declarer, owner)
-            return _referent(invoke(m, method, arguments(m, [node.index]), m.site(node)))
-    return expressions.element(m, node, base)
-
-
-def _is_local_container(m: Machine, owner: Place) -> bool:
-    """Following the subscript of a class that wraps an array of registers would only cost time."""
-    type = owner.type
-    if not isinstance(owner.root, Cell):
-        return False
-    return any(fields.field(m, type, name)[0].is_array for name in fields.names(m, type))
 
 
 def _result(m: Machine, node: ir.Call) -> Value:
@@ -106,7 +80,8 @@ def _result(m: Machine, node: ir.Call) -> Value:
         if m.is_host and (configure := configuration(node)):
             sizes = [each.value(m) for each in arguments(m, configure.args)]
             return launches.report(m, site, VOID, sizes, ())
-        owner, name = expressions.owner(m, callee.base), m.word(callee.field)
+        name = m.word(callee.field)
+        owner = expressions.owner(m, callee.base, name)
         if name == "operator()" and (closure := _closure_in(m, owner)):
             m.uncalled.pop(closure, None)
             closure = replace(closure, arguments=names.template_arguments(m, callee.args))
@@ -183,7 +158,7 @@ def _located(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
         site, item = Site(scope.symbol, node), m.locate(node)
         is_pack = type(node) is ir.Unary and node.op == "..."
         if is_pack and isinstance(item, Value) and isinstance(item.content, Pack):
-            found += [Argument(site, each) for each in item.content.items]
+            found += [Argument(site, each) for each in item.content.located()]
         else:
             found.append(Argument(site, item))
     m.scope = outer
@@ -213,7 +188,7 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
     if callees.is_vector_meant(m, function, len(given)):
         return externals.function(m, function, given, site)
     given = given + _declared_defaults(m, function, len(given))
-    is_followed = not _is_passed_over(m, function, given)
+    is_followed = not template_calls.is_passed_over(m, function, given)
     is_followed = is_followed and (not m.is_host or callees.is_needed_on_host(m, function, given))
     scopes = callees.overloads(m, function, given) if is_followed and m.has_budget() else []
     scopes = [each for each in scopes if callees.may_enter(m, each.symbol, function, given)]
@@ -251,53 +226,14 @@ def _declared_defaults(m: Machine, function: Function, count: int) -> list[Argum
     return _located(m, [(each, scope) for each in defaults if each])
 
 
-def _is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
-    """Whether a call of a template isn't worth its cost: template libraries go on without end."""
-    first = function.symbols[0]
-    if not classes.is_generic(first) or (
-        m.is_host and any(callees.is_kernel(m, a.item) for a in given)
-    ):
-        return False
-    is_active = any(each in m.active for each in function.symbols)
-    items = (*(each.item for each in given), *([function.this] if function.this else ()))
-    if is_active:
-        m.is_exhausted |= m.steps > m.template_steps
-        return m.steps > m.template_steps
-    if all(_is_number(m, each) for each in items):
-        return first.kind is FUNCTION and any("..." in p.type.words for p in m.code(first).params)
-    # A template that deduces its result from objects only builds types.
-    is_deduced = not {"auto", "decltype"}.isdisjoint(first.definition.header.split())
-    is_idle = bool(given) and (is_deduced or not any(_is_tracked(m, each) for each in items))
-    return is_idle or m.steps > m.template_steps
-
-
-def _is_number(m: Machine, item: Place | Value) -> bool:
-    is_local = isinstance(item, Place) and isinstance(item.root, Cell)
-    value = memory.held(m, item) if isinstance(item, Place) and is_local else item
-    return bool(value.type.bits or (isinstance(value, Value) and value.literals))
-
-
-def _is_tracked(m: Machine, item: Place | Value) -> bool:
-    """Whether it is an integer, a function or shared memory, or holds one."""
-    if item.type.bits:
-        return True
-    if isinstance(item, Place):
-        root = item.root
-        return _is_tracked(m, memory.held(m, item)) if isinstance(root, Cell) else root.is_shared
-    content = item.content
-    if isinstance(content, Record):
-        return any(each.type.bits for each in content.fields.values())
-    if isinstance(content, Place):
-        return bool(content.type.bits) if isinstance(content.root, Cell) else content.root.is_shared
-    return isinstance(content, tuple) and bool(content[0].closure or content[0].symbols)
-
-
 def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Value:
     """`T(arguments)`, or a variable that is declared so."""
     is_copy = len(given) == 1 and given[0].item.type == type
     if type.is_defined and not is_copy and (made := by_constructor(m, type, given, site)):
         return made
     values = tuple(each.value(m) for each in given)
+    if type.is_defined and not is_copy:
+        values = tuple(aggregates.with_references(m, type, given, values))
     if not type.name and len(values) == 1:
         return values[0]
     pack = lattice.depending_on(values)
@@ -314,9 +250,26 @@ def by_constructor(m: Machine, type: Type, given: list[Argument], site: Site) ->
             return memory.held(m, made)
         if symbols := classes.constructors(m, owner):
             made = local(memory.new_object(type))
-            invoke(m, Function(symbols[0].name, symbols, (), owner, made), given, site)
+            run_constructor(m, Function(symbols[0].name, symbols, (), owner, made), given, site)
             return memory.held(m, made)
     return None
+
+
+def run_constructor(m: Machine, function: Function, given: list[Argument], site: Site) -> None:
+    """First runs the default constructors of the bases that no initialiser names."""
+    assert function.of_class
+    lists = (m.code(s).body.items[: m.code(s).initialisers] for s in function.symbols)
+    bases = classes.bases(m, function.of_class)
+    named = {n.id for n in ir.walk(*chain(*lists)) if isinstance(n, ir.Name)} if bases else set()
+    for base in bases:
+        symbols = callees.default_constructors(m, base)
+        if symbols and symbols[0].name not in named and m.has_budget():
+            m.calls.append(None)
+            run_constructor(
+                m, Function(symbols[0].name, symbols, (), base, function.this), [], site
+            )
+            m.calls.pop()
+    invoke(m, function, given, site)
 
 
 def launch(m: Machine, node: ir.Launch) -> Value:

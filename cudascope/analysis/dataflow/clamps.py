@@ -1,9 +1,38 @@
-"""Narrows a choice of sizes by the test that clamps it, as in `n > 64 ? 64 : n`."""
+"""Narrows a choice of sizes by the tests around it, as in `n > 64 ? 64 : n`."""
+
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow.paths import Path, conjuncts
-from cudascope.analysis.dataflow.values import NO_TERMS, Value, unknown
+from cudascope.analysis.dataflow.thread_facts import exclude_each_other
+from cudascope.analysis.dataflow.values import NO_TERMS, Record, Value, constant, unknown
+
+
+def note_arrivals(joined: Value, values: Sequence[Value], paths: Sequence[Path]) -> None:
+    """Tells a new join, or those in an object's fields, which path each of its values came by."""
+    if isinstance(joined.content, Record):
+        records = [each.content.fields for each in values if isinstance(each.content, Record)]
+        for name, part in joined.content.fields.items() if joined not in values else ():
+            if len(parts := [each[name] for each in records if name in each]) == len(paths):
+                note_arrivals(part, parts, paths)
+    elif (term := joined.term) and term.op == "join" and all(e.term is not term for e in values):
+        term.arrivals = tuple(zip(values, paths, strict=True))
+
+
+def on_path(value: Value, path: Path) -> Value:
+    """A join, without what came by a branch that a later test of the same thing rules out."""
+    if not value.terms or len(value.terms) > 1:
+        return value
+    ((term, factor),) = value.terms.items()
+    left = [each for each, way in term.arrivals if not exclude_each_other(way, path)]
+    if len(left) != 1 or (only := on_path(left[0], path)).constant is None:
+        return value
+    return replace(
+        constant(only.constant * factor + value.offset, value.type),
+        literals=only.literals,
+        sources=only.sources,
+    )
 
 
 def narrowed(value: Value, test: Value, outcome: bool) -> Value:

@@ -216,6 +216,14 @@ def members(m: Machine, owner: Class, name: str) -> tuple[tuple[Symbol, ...], Cl
     return (), owner
 
 
+def constant_of(m: Machine, type: Type) -> Value | None:
+    """The `value` of a `std::integral_constant`, or of a class that is derived from one."""
+    if not type.symbol or not type.of_class or members(m, type.of_class, "value")[0]:
+        return types.constant_of(type)
+    named = (Type(each.name, of_class=each) for each in lineage(m, type.of_class))
+    return next(filter(None, map(types.constant_of, named)), None)
+
+
 def constructors(m: Machine, of_class: Class) -> tuple[Symbol, ...]:
     """Those that a class declares, if the project defines any of them."""
     symbol = of_class.symbol
@@ -253,3 +261,10 @@ def _generic(m: Machine, symbol: Symbol) -> Class:
     scope = scope_of(symbol, outer)
     m.within(scope, bind_defaults, m, m.code(symbol).template, True)
     return Class(symbol, (), scope.variables, outer, symbol)
+
+
+def derives_from(m: Machine, derived: Type, base: Type) -> bool:
+    found = lineage(m, derived.of_class) if derived.of_class and base.is_defined else ()
+    return any(
+        each.symbol is base.symbol if base.symbol else each == base.of_class for each in found
+    )

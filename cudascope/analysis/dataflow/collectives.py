@@ -127,6 +127,10 @@ def report(
     is_relative = op == "shuffle" and bool(_RELATIVE.search(name))
     if op == "shuffle" and not is_relative and lane and (distance := _distance(m, lane)):
         is_relative, lane = True, distance
+    if is_relative and lane and lane.constant in (16, 32) and not lane.literals:
+        # A template that counts the steps of a tree has its last one in a test, as in `I < 5`.
+        tests = (g.test for g in m.path.guards() if g.test.truth is not None and g.test.literals)
+        lane = replace(lane, literals=next(tests, lane).literals)
     source = _source(site, name, "exchange" if is_relative else op, family, lane, width)
     m.events.append(Collective(site, m.path, source, family, mask, data, lane, width))
     m.events.append(Sync(site, m.path, "warp"))

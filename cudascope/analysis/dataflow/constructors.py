@@ -21,7 +21,7 @@ def initialise(m: Machine, node: ir.Node) -> None:
         if isinstance(named.content, tuple) and named.content[0].symbols:
             calls.invoke(m, named.content[0], given, site)
         elif (base := named.type.of_class) and (symbols := classes.constructors(m, base)):
-            calls.invoke(m, Function(name.id, symbols, (), base, this), given, site)
+            calls.run_constructor(m, Function(name.id, symbols, (), base, this), given, site)
     elif memory.is_reference(member) and given and isinstance(given[0].item, Place):
         memory.store(m, member, memory.reference_to(given[0].item), site)
     elif len(given) == 1 and not member.type.is_defined:

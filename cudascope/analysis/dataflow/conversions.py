@@ -10,11 +10,14 @@ from cudascope.analysis.dataflow import classes, fields, lane_masks, lattice, ty
 from cudascope.analysis.dataflow.arithmetic import fitted
 from cudascope.analysis.dataflow.events import Narrowing
 from cudascope.analysis.dataflow.machine import TO_POINTER, Machine
+from cudascope.analysis.dataflow.uniformity import BY_WARP
 from cudascope.analysis.dataflow.values import (
     ELEMENTS,
     EXACT_ELEMENTS,
+    FLOAT,
     NO_TERMS,
     ONE,
+    REFERENCE,
     TUPLES,
     UNSIGNED,
     UNTYPED,
@@ -32,6 +35,7 @@ from cudascope.analysis.dataflow.values import (
 _AXES = ("x", "y", "z")
 #: These often hold a thread's coordinates, which differ in uniformity.
 _INTEGER_VECTORS = frozenset(f"{name}{size}" for name in ("int", "uint") for size in (2, 3, 4))
+_FLOAT_VECTORS = frozenset(f"{name}{size}" for name in ("float", "double") for size in (2, 3, 4))
 
 
 def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
@@ -54,6 +58,12 @@ def convert(m: Machine, value: Value, type: Type, site: Site | None) -> Value:
     if type.element and not isinstance(content, tuple):
         if value.type.symbol and site:
             value = m.special_member(TO_POINTER, value, site) or value
+        pointed = value.content.type if isinstance(value.content, Place) else UNTYPED
+        if pointed.symbol is not type.element.symbol and classes.derives_from(
+            m, pointed, type.element
+        ):
+            # A pointer to a base still has the derived class's virtual functions.
+            return value
         return _to_pointer(value, type, type.element)
     # An object keeps its own class, which may be derived from this one, or say more.
     return value if value.type.of_class else replace(value, type=type)
@@ -139,6 +149,13 @@ def is_integer_vector(type: Type) -> bool:
     return type.name in _INTEGER_VECTORS
 
 
+def has_fields(vector: Type, items: Sequence[Value]) -> bool:
+    """Whether its items are kept apart. Floats are, if only some differ between threads."""
+    if vector.name not in _FLOAT_VECTORS:
+        return is_integer_vector(vector)
+    return len({each.flags & BY_WARP for each in items}) > 1
+
+
 def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
     items = pack.items
     if type.name == "array" and type.of_class and not type.symbol and type.of_class.arguments:
@@ -154,7 +171,10 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         if len(items) <= len(EXACT_ELEMENTS) and not type.element.is_float:
             parts.update(zip(EXACT_ELEMENTS.values(), elements[: len(items)], strict=False))
         return Value(type, None, content=Record(parts))
-    if len(items) > 1 and is_integer_vector(type):
+    if len(items) > 1 and has_fields(type, items):
+        items = (
+            items if is_integer_vector(type) else tuple(convert(m, e, FLOAT, site) for e in items)
+        )
         made = lattice.depending_on(items)
         value = unknown(type, made.flags, made.sources)
         value.content = Record(dict(zip((*_AXES, "w"), items, strict=False)))
@@ -195,6 +215,8 @@ def _aggregate(
 
 def _member(m: Machine, type: Type, items: deque[Value], site: Site | None) -> Value:
     first = items[0]
+    if first.type is REFERENCE:
+        return items.popleft()
     is_bare = bool(first.type.bits or first.type.is_float) and m.has_budget()
     if is_bare and type.is_array and type.length:
         taken = [items.popleft() for _ in range(min(type.length, len(items)))]

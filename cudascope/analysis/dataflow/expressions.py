@@ -5,11 +5,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import (
+    classes,
     fields,
     lattice,
     memory,
     names,
     operators,
+    standard,
     threads,
     types,
     unrolling,
@@ -37,6 +39,7 @@ from cudascope.analysis.dataflow.values import (
     Place,
     Region,
     Site,
+    Type,
     Value,
     constant,
     derived,
@@ -83,14 +86,14 @@ def locate_member(m: Machine, node: ir.Member) -> Place | Value:
     word = base.id if type(base) is ir.Name else ""
     if word in threads.VECTORS and field in threads.AXES and word not in m.scope.variables:
         return threads.coordinate(m, word, field)
-    place = owner(m, base)
+    place = owner(m, base, field)
     if field == "warpSize" and not place.type.symbol:
         return threads.width(m, m.site(node), field)
     if field.isdigit() and place.path and type(place.path[-1]) is Value and _is_number(place):
         # A structured binding of an array, which stands for its first element.
         return memory.moved(m, place, "+", constant(int(field)))
-    if field.isdigit() and place.type.name == "array" and not place.type.symbol:
-        return memory.moved(m, _first_element(place), "+", constant(int(field)))
+    if field.isdigit() and standard.is_array(place.type):
+        return memory.moved(m, standard.first_element(place), "+", constant(int(field)))
     if field.isdigit() and place.type.is_defined:
         listed = fields.names(m, place.type)
         field = listed[int(field)] if int(field) < len(listed) else field
@@ -98,14 +101,16 @@ def locate_member(m: Machine, node: ir.Member) -> Place | Value:
         field = "xyzw"[min(int(field), 3)]
     elif field in _PAIR and place.type.name in TUPLES and not place.type.symbol:
         field = _PAIR[field]
-    if field == "value" and (value := types.constant_of(place.type)):
+    if field == "value" and (value := classes.constant_of(m, place.type)):
         return value
     return names.member(m, node, place, field)
 
 
-def owner(m: Machine, node: ir.Node) -> Place:
+def owner(m: Machine, node: ir.Node, field: str) -> Place:
     """The object in `node.field` or `node->field`."""
     found = m.locate(node)
+    if found.type.symbol and _is_handle(m, found.type, field):
+        found = m.special_member("->", found, m.site(node)) or found
     if isinstance(found, Place):
         if not found.type.element:
             return found
@@ -113,17 +118,25 @@ def owner(m: Machine, node: ir.Node) -> Place:
     return found.content if isinstance(found.content, Place) else local(found)
 
 
+def _is_handle(m: Machine, type: Type, field: str) -> bool:
+    """Whether a class has an `operator->`, and no such member of its own."""
+    if "operator->" not in m.names.by_name or not type.symbol or not type.of_class:
+        return False
+    has_arrow = bool(m.names.own_members(type.symbol, "operator->"))
+    return has_arrow and not classes.members(m, type.of_class, field)[0]
+
+
 def element(m: Machine, node: ir.Index, base: Place | Value) -> Place:
     """The place of a built-in subscript, whose base has been located."""
     if isinstance(base, Place) and isinstance(base.root, Region) and not base.type.name:
         # A field of a class that isn't known is taken to be an array.
         first = Place(base.root, UNTYPED, (*base.path, ZERO))
+    elif isinstance(base, Place) and standard.is_array(base.type):
+        first = standard.first_element(base)
     else:
         value = memory.read(m, base, node.base) if isinstance(base, Place) else base
-        if value.type.name == "array" and value.type.of_class and value.content:
-            first = _first_element(base if isinstance(base, Place) else local(value))
-        else:
-            first = memory.pointee(value)
+        is_array = standard.is_array(value.type)
+        first = standard.first_element(local(value)) if is_array else memory.pointee(value)
     index = m.evaluate(node.index)
     if index.terms is None:
         index = unknown(UNTYPED, index.flags, index.sources)
@@ -132,12 +145,6 @@ def element(m: Machine, node: ir.Index, base: Place | Value) -> Place:
 
 def _is_number(place: Place) -> bool:
     return bool(place.type.bits or place.type.is_float)
-
-
-def _first_element(array: Place) -> Place:
-    """That of a library's `array`."""
-    given = array.type.of_class.arguments if array.type.of_class else ()
-    return Place(array.root, types.named(given[0]) if given else UNTYPED, (*array.path, ZERO))
 
 
 def locate_unary(m: Machine, node: ir.Unary) -> Place | Value:
@@ -247,10 +254,6 @@ def choice(
     widest = max((each.value.type for each in exits), key=lambda type: type.bits)
     is_promoted = 0 < result.type.bits < widest.bits
     return convert(m, result, widest, site) if is_promoted else result
-
-
-def cast(m: Machine, node: ir.Cast) -> Value:
-    return convert(m, m.evaluate(node.value), types.written(m, node.type), m.site(node))
 
 
 def items(m: Machine, node: ir.Items) -> Value:

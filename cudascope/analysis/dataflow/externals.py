@@ -17,7 +17,7 @@ from cudascope.analysis.dataflow import (
     types,
     uniformity,
 )
-from cudascope.analysis.dataflow.conversions import convert, is_integer_vector
+from cudascope.analysis.dataflow.conversions import convert, has_fields
 from cudascope.analysis.dataflow.events import ExternalCall, Sync
 from cudascope.analysis.dataflow.functions import Argument
 from cudascope.analysis.dataflow.machine import Machine
@@ -86,7 +86,7 @@ def function(m: Machine, called: Function, given: Sequence[Argument], site: Site
         return replace(lattice.depending_on(values), content=Record(parts))
     if name in _IDENTITIES and values:
         return values[0]
-    if name.startswith("make_") and (made := types.built_in(name[5:])) and is_integer_vector(made):
+    if name.startswith("make_") and (made := types.built_in(name[5:])) and has_fields(made, values):
         return convert(m, Value(UNTYPED, None, content=Pack(tuple(values))), made, site)
     if called.name.endswith("numeric_limits::max") and (largest := _largest(called, site)):
         return largest
@@ -142,6 +142,9 @@ def _apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
 
 def method(m: Machine, owner: Place, name: str, given: Sequence[Argument], site: Site) -> Value:
     values = [each.value(m) for each in given]
+    is_array = standard.is_array(owner.type)
+    if is_array and (part := standard.array_method(m, owner, name, values, site)):
+        return part
     if (result := collectives.method(m, owner.type, name, values, site)) is not None:
         escape(m, given[1:], values[1:], result, site, takes_references="Warp" in owner.type.name)
         return result
@@ -151,7 +154,19 @@ def method(m: Machine, owner: Place, name: str, given: Sequence[Argument], site:
     if isinstance(owner.root, Cell):
         held = lattice.depending_on([this, memory.held(m, owner)])
         this = replace(this, flags=held.flags, sources=held.sources)
-    return _unknown(m, name, given, values, site, True, this)
+    later = [each.item for each in given[2:] if owner.type.name == "BlockScan"]
+    totals = [each for each in later[-1:] if isinstance(each, Place) and _is_blank(m, each)]
+    result = _unknown(m, name, given, values, site, True, this)
+    for total in totals:
+        # A block's scan gives every thread the same total.
+        memory.store(m, total, unknown(total.type, uniformity.BY_BLOCK | uniformity.INPUT), site)
+    return result
+
+
+def _is_blank(m: Machine, place: Place) -> bool:
+    """On the device, a variable that is to take a result starts unset, or at 0."""
+    held = memory.held(m, place) if isinstance(place.root, Cell) else VOID
+    return held.content is UNSET or held.constant == 0
 
 
 def _unknown(
@@ -209,10 +224,8 @@ def escape(
         elif isinstance(content, tuple) and content[0].closure:
             functions.call_closure(m, content[0], (), site)
         elif takes_references and isinstance(item, Place) and isinstance(item.root, Cell):
-            # On the device, a variable that is to take a result starts unset, or at 0.
-            is_blank = memory.held(m, item).content is UNSET or value.constant == 0
             is_object = m.is_host and value.type.symbol
-            if is_object or ((is_blank or m.is_host) and content is None):
+            if is_object or ((m.is_host or _is_blank(m, item)) and content is None):
                 memory.clobber(m, item, result)
 
 

@@ -93,7 +93,7 @@ def _holds_array(m: Machine, type: Type) -> bool:
 
 
 def size_of(m: Machine, type: Type) -> int | None:
-    """The bytes in a type. A class has the sum of its fields, without padding."""
+    """The bytes in a type. A class has its fields' natural padding, and no more."""
     if type.is_array and type.element:
         element = size_of(m, type.element)
         return None if element is None or type.length is None else element * type.length
@@ -107,15 +107,35 @@ def _class_size(m: Machine, type: Type) -> int | None:
     assert own
     if symbol and "enum" in text_of(symbol).split():
         return 4
-    sizes = [size_of(m, field(m, type, name)[0]) for name in names(m, type)]
-    bases = classes.bases(m, own)
+    parts = _parts(m, type)
     written = m.code(symbol).bases if symbol else own.local.bases if own.local else ()
-    sizes += [size_of(m, classes.as_type(each)) for each in bases]
-    sizes += [None] * (len(written) - len(bases))
+    sizes = [size_of(m, each) for each in parts]
     known = [size for size in sizes if size is not None]
-    if not known or len(known) < len(sizes):
+    if not known or len(known) < len(sizes) or len(classes.bases(m, own)) < len(written):
         return None
-    return max(known) if is_union(m, type) else sum(known)
+    end = 0
+    for part, size in zip(parts, known, strict=True):
+        end = max(end, size) if is_union(m, type) else end + -end % _alignment(m, part) + size
+    return end + -end % _alignment(m, type)
+
+
+def _parts(m: Machine, type: Type) -> list[Type]:
+    """The types of a class's bases and fields."""
+    bases = classes.bases(m, type.of_class) if type.of_class else ()
+    return [*map(classes.as_type, bases), *(field(m, type, name)[0] for name in names(m, type))]
+
+
+def _alignment(m: Machine, type: Type) -> int:
+    """The natural one, of a type whose size is known."""
+    if type.is_array and type.element:
+        return _alignment(m, type.element)
+    if not type.is_defined:
+        return min(type.size & -type.size, 16) or 1
+    return m.guarded(("alignment", type), 1, _class_alignment, type)
+
+
+def _class_alignment(m: Machine, type: Type) -> int:
+    return max((_alignment(m, each) for each in _parts(m, type)), default=1)
 
 
 def _packed_size(m: Machine, type: Type) -> int | None:

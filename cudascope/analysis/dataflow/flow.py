@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct, field
 
 from cudascope.analysis.dataflow import lattice
-from cudascope.analysis.dataflow.clamps import clamped
+from cudascope.analysis.dataflow.clamps import clamped, note_arrivals
 from cudascope.analysis.dataflow.paths import Guard, Path
 from cudascope.analysis.dataflow.values import VOID, Cell, Site, Value, next_serial
 
@@ -42,7 +42,9 @@ class Target(Struct):
 
 
 class Flow:
-    __slots__ = ("_writes", "path", "steps")
+    __slots__ = ("_writes", "is_host", "path", "steps")
+
+    is_host: bool
 
     def __init__(self) -> None:
         self.path = Path()
@@ -86,5 +88,11 @@ class Flow:
             return live[0].value
         for cell in {cell: None for each in live for cell in each.changes}:
             values = [clamped(e.changes.get(cell, cell.value), e.path, mark.path) for e in live]
-            self.write(cell, lattice.join(values, decision))
-        return lattice.join([clamped(e.value, e.path, mark.path) for e in live], decision)
+            self.write(cell, self._join(values, live, decision))
+        return self._join([clamped(e.value, e.path, mark.path) for e in live], live, decision)
+
+    def _join(self, values: Sequence[Value], exits: Sequence[Exit], decision: Value) -> Value:
+        joined = lattice.join(values, decision)
+        if self.is_host:
+            note_arrivals(joined, values, [each.path for each in exits])
+        return joined

@@ -63,12 +63,15 @@ def enter(
     m.entered.add(symbol)
     outer, m.scope = m.scope, scope
     if code.template:
-        _deduce(m, code, arguments)
+        deduce(m, code, arguments)
         classes.bind_defaults(m, code.template, is_root)
     _bind(m, code.params, arguments, is_root)
     places = [scope.variables[each.name] for each in (*code.template, *code.params)]
     # The caller's locals that the callee can change.
     lent = [scope.variables[each.name] for each in code.params if "&" in each.type.words]
+    if lent and "..." in code.params[-1].type.words:
+        pack = memory.held(m, scope.variables[code.params[-1].name]).content
+        lent += filter(None, pack.places if isinstance(pack, Pack) else ())
     if scope.this:
         places.append(scope.this)
         lent.insert(0, scope.this)
@@ -157,6 +160,7 @@ def call_closure(
     assert function.closure
     node, captured = function.closure
     m.uncalled.pop(function, None)
+    m.called.add(captured)
     if node in m.calls or not m.has_budget():
         return unknown(UNTYPED, INPUT)
     outer, m.scope = m.scope, captured.copy()
@@ -188,14 +192,19 @@ def run_body(m: Machine, body: ir.Block, written: ir.Type | None) -> Value:
         m.rewind(mark)
         function = next(iter(m.uncalled))
         assert function.closure
-        call_closure(m, function, (), Site(function.closure[1].symbol, function.closure[0]))
+        node, captured = function.closure
+        if function.name == "lambda" and captured in m.called:
+            # A callee has run it, with the arguments that it really gets.
+            del m.uncalled[function]
+        else:
+            call_closure(m, function, (), Site(captured.symbol, node))
     m.targets, m.declared, m.uncalled = outer
     result = converge(m, mark, [*target.exits, last], ("return", "break", "continue"))
     m.path = mark.path
     return unknown(type, INPUT) if result.content is UNSET or result is VOID else result
 
 
-def _deduce(m: Machine, code: ir.Code, arguments: Sequence[Argument]) -> None:
+def deduce(m: Machine, code: ir.Code, arguments: Sequence[Argument]) -> None:
     """Binds the template parameters that the arguments' types give."""
     variables = m.scope.variables
     missing = {param.name: param for param in code.template if param.name not in variables}
@@ -239,7 +248,9 @@ def _bind(
         type = _parameter_type(m, param)
         is_deduced = param.type.name.id in m.scope.variables
         if "..." in words:
-            pack = Pack(tuple(each.value(m) for each in arguments[position:]))
+            rest = arguments[position:]
+            lent = [_lent(each.item) for each in rest if "&" in words and "const" not in words]
+            pack = Pack(tuple(each.value(m) for each in rest), (), tuple(lent))
             value = Value(UNTYPED, None, content=pack)
         elif position < len(arguments):
             item = arguments[position].item
@@ -259,6 +270,10 @@ def _bind(
         is_object = "&" in words and value.type.symbol
         declared = type if type.name and not is_object else None
         m.scope.variables[param.name] = local(value, declared, site)
+
+
+def _lent(item: Place | Value) -> Place | None:
+    return item if isinstance(item, Place) and isinstance(item.root, Cell) else None
 
 
 def _parameter_type(m: Machine, param: ir.Decl) -> Type:

@@ -24,15 +24,14 @@ def structured(block: ir.Block) -> list[ir.Node]:
 
 
 def _with_loops(items: list[ir.Node]) -> list[ir.Node]:
-    """The statements from a label to the last jump back to it become a loop, which that repeats."""
+    """From a label to the last jump back to it is a loop, whose `start` is that label."""
     for at in reversed(range(len(items))):
         label = items[at]
         if type(label) is ir.Case and label.label and (body := repeated(items[at + 1 :], label)):
             end = body[-1].end
             turn = ir.Block(label.end, end, (*body, ir.Jump(label.at, label.end, "break")))
-            skipped = ir.If(label.end, end, label, turn, None, "goto")
             items[at + 1 : at + 1 + len(body)] = [
-                ir.Loop(label.at, end, None, None, None, skipped, "while")
+                ir.Loop(label.at, end, label, None, None, turn, "while")
             ]
     return items
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import memory, threads
-from cudascope.analysis.dataflow.clamps import clamped
+from cudascope.analysis.dataflow.clamps import clamped, on_path
 from cudascope.analysis.dataflow.conversions import as_dim3
 from cudascope.analysis.dataflow.events import ExternalCall, Launch
 from cudascope.analysis.dataflow.machine import Machine
@@ -41,9 +41,9 @@ def report(
     grid, block, shared = (*config, *(unknown(UNTYPED, INPUT),) * (2 - len(config)), ZERO)[:3]
     kernels = kernel.content if isinstance(kernel.content, tuple) else ()
     shapes = _extents(m, grid, site), _extents(m, block, site)
-    m.events.append(
-        Launch(site, m.path, kernels, *shapes, clamped(shared, m.path), tuple(arguments))
-    )
+    given = tuple([on_path(each, m.path) for each in arguments])
+    shared = clamped(on_path(shared, m.path), m.path)
+    m.events.append(Launch(site, m.path, kernels, *shapes, shared, given))
     return VOID
 
 
@@ -86,4 +86,4 @@ def _pointed_at(m: Machine, pointers: Value, site: Site) -> list[Value]:
 def _extents(m: Machine, size: Value, site: Site) -> tuple[Value, ...]:
     place = local(as_dim3(size))
     extents = (memory.load(m, memory.field(m, place, axis), site) for axis in threads.AXES)
-    return tuple(clamped(each, m.path) for each in extents)
+    return tuple(clamped(on_path(each, m.path), m.path) for each in extents)

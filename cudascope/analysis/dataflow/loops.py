@@ -8,22 +8,27 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow import induction, lattice, operators, unrolling
+from cudascope.analysis.dataflow import induction, lattice, memory, operators, unrolling
 from cudascope.analysis.dataflow.control import converge, guards_since
 from cudascope.analysis.dataflow.events import Counter, Loop
 from cudascope.analysis.dataflow.flow import Exit, Mark, Target
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.paths import Guard
 from cudascope.analysis.dataflow.statements import run
-from cudascope.analysis.dataflow.uniformity import LEVELS
+from cudascope.analysis.dataflow.thread_facts import is_index
+from cudascope.analysis.dataflow.uniformity import INPUT, LEVELS
 from cudascope.analysis.dataflow.values import (
+    INT,
     ONE,
     VOID,
     Cell,
     Value,
     next_serial,
+    unknown,
 )
 from cudascope.model import ir
+
+_LEAVING = ("break", "return")
 
 
 class _Turn(NamedTuple):
@@ -49,7 +54,7 @@ def loop(m: Machine, node: ir.Loop) -> Value:
     runs_once = node.keyword == "do" and type(node.test) is ir.Number and not node.test.value
     heads, counters = ({}, {}) if runs_once else induction.assume(m, node)
     returns = m.targets["return"].exits if "return" in m.targets else []
-    first_event, first_return = len(m.events), len(returns)
+    first_event, first_return, entered = len(m.events), len(returns), m.entered.copy()
     while True:
         for cell, head in heads.items():
             m.write(cell, head)
@@ -59,6 +64,8 @@ def loop(m: Machine, node: ir.Loop) -> Value:
         if not is_repeated or not _widen(m, turn.back, heads, counters, serial):
             break
         del m.events[first_event:], returns[first_return:]
+        # The next pass may have no budget left for a callee, which is then judged on its own.
+        m.entered &= entered
     if is_repeated:
         _carry_over(turn, heads)
     if not runs_once:
@@ -96,12 +103,19 @@ def _turn(m: Machine, node: ir.Loop, mark: Mark, counters: dict[Cell, Counter]) 
     m.path = m.path.under(guard)
     outer, inside = m.targets, m.mark()
     breaks, continues = Target(mark), Target(inside)
-    m.targets = {**outer, "break": breaks, "continue": continues}
+    repeats = ("continue", node.start.label) if type(node.start) is ir.Case else ("continue",)
+    m.targets = {**outer, "break": breaks, **dict.fromkeys(repeats, continues)}
     m.evaluate(node.body)
     m.targets = outer
     guard.exits = tuple(g for g in guards_since(inside.path, [m.path]) if g.jump)
+    if (last := m.path.jump) and continues.exits and getattr(last.node, "keyword", "") in _LEAVING:
+        # As in `if (more) continue; break;`, where the test decides who leaves.
+        guard.exits = tuple(
+            replace(g, outcome=not g.outcome, jump=last) if g.destination in repeats else g
+            for g in guard.exits
+        )
     if continues.exits:
-        converge(m, inside, [*continues.exits, m.exit(inside)], ("continue",))
+        converge(m, inside, [*continues.exits, m.exit(inside)], repeats)
     if node.step:
         run(m, node.step)
     back, events = m.exit(mark), len(m.events)
@@ -129,8 +143,15 @@ def _test(m: Machine, node: ir.Loop) -> Value:
     if node.test:
         return operators.condition(m, run(m, node.test), node.test)
     # A loop over a range has a start and no test.
-    is_range = type(node.start) is ir.Decl and type(node.start.value) is ir.Index and not node.step
-    return VOID if is_range else ONE
+    start = node.start
+    if not isinstance(start, ir.Decl) or type(start.value) is not ir.Index or node.step:
+        return ONE
+    place = m.scope.variables.get(m.word(start.name))
+    item = memory.held(m, place) if place and isinstance(place.root, Cell) else VOID
+    if item.term and item.term.op == "loop" and is_index(item):
+        # Each thread counts from its own index, up to an end that isn't known.
+        return m.math.binary("<", item, unknown(INT, INPUT))
+    return VOID
 
 
 def _widen(

@@ -56,8 +56,8 @@ class Machine(Summaries):
     # Without slots, CPython takes the slow way to each method of an object with over 30 attributes.
     __slots__ = (
         "_codes", "_definitions", "_implicit_object", "_initialiser", "_places", "_selected",
-        "_special_member", "_statements", "_values", "active", "block", "block_key", "converting",
-        "deadline", "declared", "facts", "given_up", "has_destructors", "is_host",
+        "_special_member", "_statements", "_values", "active", "block", "block_key", "called",
+        "converting", "deadline", "declared", "facts", "given_up", "has_destructors",
         "launch_wrappers", "math", "names", "program", "scope", "skipped", "statement", "syntax",
         "targets", "template_steps", "trailing", "uncalled", "unresolved", "wide",
     )  # fmt: skip
@@ -116,6 +116,8 @@ class Machine(Summaries):
         #: The classes whose implicit construction is under way.
         self.converting: set[Hashable] = set()
         self.uncalled: dict[Function, None] = {}
+        #: The scopes of the lambdas that were called, in any function.
+        self.called: set[Scope] = set()
         self._selected: dict[Symbols, Selection] = {}
 
     def evaluate(self, node: ir.Node) -> Value:

@@ -5,12 +5,13 @@ from collections.abc import Hashable, Iterator
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import classes, fields, lane_masks, lattice, uniformity
-from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.conversions import convert, is_integer_vector
 from cudascope.analysis.dataflow.events import Access
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
     ELEMENTS,
     EXACT_ELEMENTS,
+    INT,
     NO_TERMS,
     NONE,
     NOTHING,
@@ -73,6 +74,8 @@ def field(m: Machine, place: Place, name: str) -> Place:
     type, declared_at, _ = fields.field(m, place.type, name)
     if place.type.name == "dim3":
         type = UNSIGNED
+    elif is_integer_vector(place.type):
+        type = UNSIGNED if place.type.name[0] == "u" else INT
     elif isinstance(place.root, Cell) and fields.is_union(m, place.type):
         # Its fields are views of the same bytes, so a store to one changes them all.
         name = f"as {name}"
@@ -189,7 +192,12 @@ def _initial(m: Machine, owner: Value, name: str, type: Type) -> Value:
     if declared_at is None or not isinstance(decl := declared_at.node, ir.Decl):
         return NOTHING
     if decl.value is None:
-        return new_object(type) if type.of_class else NOTHING
+        if not type.of_class:
+            return NOTHING
+        made = type.symbol and m.guarded(
+            ("made", type, m.block_key), None, _made, type, declared_at
+        )
+        return made or new_object(type)
     scope = classes.scope_of(declared_at.symbol, declarer)
     key: Hashable = ("initial", declared_at, declarer, m.block_key)
     used = {each.id for each in ir.walk(decl.value) if isinstance(each, ir.Name)}
@@ -198,6 +206,10 @@ def _initial(m: Machine, owner: Value, name: str, type: Type) -> Value:
         if declarer and declarer.local:
             scope.variables.update({each: field(m, scope.this, each) for each in earlier})
     return m.guarded(key, NOTHING, _initialiser, scope, decl.value, type, declared_at)
+
+
+def _made(m: Machine, type: Type, site: Site) -> Value | None:
+    return m.implicit_object(type, (), site)
 
 
 def _initialiser(m: Machine, scope: Scope, node: ir.Node, type: Type, site: Site) -> Value:
@@ -261,8 +273,8 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
         parts[name], own = lattice.join([old, new], step), _exact(step)
         for stale in [own] if own else [each for each in parts if is_exact_element(each)]:
             parts.pop(stale, None)
-        if own and not rest and (value.type.bits or value.type.element):
-            parts[own] = value
+        if own and (value.type.bits or (value.type.element and not rest)):
+            parts[own] = _updated(m, record.fields.get(own, old), rest, value)
     flags = whole.flags | value.flags & uniformity.DIVERGENT
     return replace(whole, content=Record(parts, record.is_new, defaults), flags=flags)
 

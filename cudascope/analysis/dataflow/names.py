@@ -6,21 +6,18 @@ from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import (
     classes,
-    fixed_slots,
     lattice,
     local_classes,
     memory,
     threads,
     types,
+    variables,
 )
 from cudascope.analysis.dataflow.events import Instantiation, TemplateUse
-from cudascope.analysis.dataflow.fixed_globals import is_never_written
 from cudascope.analysis.dataflow.machine import Machine
-from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import (
     A_TYPE,
     BOOL,
-    INT,
     UNSIGNED,
     UNTYPED,
     VOID,
@@ -29,7 +26,6 @@ from cudascope.analysis.dataflow.values import (
     Literal,
     Pack,
     Place,
-    Region,
     Scope,
     Site,
     Value,
@@ -43,7 +39,7 @@ from cudascope.analysis.dataflow.values import (
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
-from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, PROTOTYPE, TYPE, VARIABLE
+from cudascope.model.index import CONSTANT, FUNCTION, MACRO, PROTOTYPE, TYPE, VARIABLE
 from cudascope.program.files import Symbol
 from cudascope.program.preprocessor.conditions import in_force_at
 
@@ -127,9 +123,12 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     word = m.word(node.id)
     if qualifier.id == "std" and (type := types.built_in(word)):
         return type_value(type)
-    named = m.evaluate(qualifier) if _may_be_class(m, qualifier) else VOID
+    is_class = _may_be_class(m, qualifier)
+    if not is_class and (own := m.scope.variables.get(word)) and _is_enumerator(own):
+        return own
+    named = m.evaluate(qualifier) if is_class else VOID
     type = types.named(named)
-    if word == "value" and (number := types.constant_of(type)):
+    if word == "value" and (number := classes.constant_of(m, type)):
         return number
     if word == "digits" and (digits := types.digits_of(type)):
         return constant(digits)
@@ -153,6 +152,16 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     value.flags |= named.flags
     value.sources |= named.sources
     return value
+
+
+def _is_enumerator(place: Place) -> bool:
+    """One that a function declares has no written type."""
+    decl = place.declared_at.node if place.declared_at else None
+    return (
+        isinstance(decl, ir.Decl)
+        and decl.type.at == decl.type.end
+        and "constexpr" in decl.type.words
+    )
 
 
 def _namespace(m: Machine, qualifier: ir.Name) -> str:
@@ -240,6 +249,8 @@ def _defined(
     first = symbols[0]
     arguments = template_arguments(m, node.args) if node.args else ()
     if first.kind is TYPE:
+        if first.definition.header and (integer := types.underlying(first)):
+            return type_value(integer)
         forms = [each for each in symbols if each.kind is TYPE]
         own = m.scope.of_class
         if not node.args and own and own.symbol is first:
@@ -248,7 +259,11 @@ def _defined(
         type = classes.instantiate(m, forms, arguments, of_class) if is_few else UNTYPED
         return replace(lattice.depending_on(arguments), type=type, content=A_TYPE)
     if first.kind in (FUNCTION, PROTOTYPE) or (first.kind is MACRO and first.definition.header):
+        is_implicit = not this and isinstance(node, ir.Name) and not node.owner
         this = this or (m.scope.this if of_class else None)
+        if is_implicit and this and this.type.of_class and "virtual" in first.definition.header:
+            overriders, declarer = classes.members(m, this.type.of_class, first.name)
+            symbols, of_class = (overriders, declarer) if overriders else (symbols, of_class)
         function = Function(first.name, symbols, arguments, of_class, this)
         if m.is_host and arguments:
             m.events.append(TemplateUse(m.site(node), m.path, function))
@@ -265,12 +280,17 @@ def _defined(
         return found
     if first.kind is VARIABLE:
         nowhere: Place | Value = VOID
-        return m.guarded((first, of_class), nowhere, _variable, first, of_class)
+        return m.guarded((first, of_class), nowhere, variables.variable, first, of_class)
     key = tuple(map(key_of, arguments)) if arguments else ()
     if len(symbols) == 1:
-        return m.guarded((first, of_class, key), VOID, _constant, first, of_class, arguments)
+        return m.guarded(
+            (first, of_class, key), VOID, variables.value_of, first, of_class, arguments
+        )
     return lattice.join(
-        [m.guarded((s, of_class, key), VOID, _constant, s, of_class, arguments) for s in symbols]
+        [
+            m.guarded((s, of_class, key), VOID, variables.value_of, s, of_class, arguments)
+            for s in symbols
+        ]
     )
 
 
@@ -285,54 +305,3 @@ def _expanded(m: Machine, macros: tuple[Symbol, ...], site: Site) -> Place | Val
         m.calls.pop()
         return found
     return m.either(site, Machine.expand, macros, {})
-
-
-def _variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Value:
-    """Only the type is known of a global that some thread, or the host, may have written to."""
-    decl = m.program.body(symbol).declaration
-    if decl is None:
-        return VOID
-    scope = classes.scope_of(symbol, of_class)
-    if "__shared__" in m.program.specifiers.of(symbol):
-        m.entered.add(symbol)
-        m.within(scope, m.run_apart, decl)
-        return scope.variables[decl.name]
-    if decl.value and "const" in symbol.definition.header.split() and not decl.type.pointers:
-        return _constant(m, symbol, of_class, ())
-    if symbol.owner and not decl.value and {"static", "const"} <= set(decl.type.words):
-        for outside in m.compiled(tuple(m.program.named(symbol.name))):
-            qualifier = outside.definition.header.split()[-2:-1]
-            if outside.kind is CONSTANT and qualifier == [symbol.owner.name]:
-                return _constant(m, outside, of_class, ())
-    site = Site(symbol, decl)
-    type, _ = m.within(scope, types.declared, m, decl)
-    is_integer = (type.element or type).bits > 1 and not decl.type.pointers
-    if decl.value and is_integer and is_never_written(m.program, symbol, decl):
-        return _constant(m, symbol, of_class, ())
-    fixed = None if m.is_host else fixed_slots.uploaded(m, symbol, decl, type)
-    return Place(Region(symbol.name, site, INPUT, fixed=fixed), type, (), site)
-
-
-def _constant(
-    m: Machine, symbol: Symbol, of_class: Class | None, arguments: tuple[Value, ...]
-) -> Value:
-    """The value of a constant, or the type that an alias stands for."""
-    code, scope = m.code(symbol), classes.scope_of(symbol, of_class)
-    item = next(iter(code.body.items), None)
-    # Only the names of such a template's parameters are indexed.
-    for name, argument in zip(symbol.definition.template.split(), arguments, strict=False):
-        scope.variables[name] = local(argument)
-    m.entered.add(symbol)
-    if isinstance(item, ir.Alias) and symbol.kind is ALIAS:
-        value = m.within(scope, types.aliased, m, item)
-        return type_value(named) if (named := types.named(value)).name else value
-    if item and (counted := symbol.definition.header.partition("enum=")[2]):
-        number = int(counted)
-        return constant(number, INT, frozenset({Literal(Site(symbol, item), number)}))
-    if not isinstance(item, ir.Decl) or item.value is None:
-        return derived(m.math.term(symbol.name, (), 0, symbol), UNTYPED)
-    if symbol.definition.header == "enum":
-        # An enumeration is as wide as its values need.
-        return m.within(scope, m.evaluate, item.value)
-    m.within(scope, m.run_apart, item)
-    return memory.load(m, scope.variables[item.name], Site(symbol, item))

@@ -1,7 +1,10 @@
 """Applies a binary operator at a place in the code, and reports it."""
 
+from msgspec.structs import replace
+
 from cudascope.analysis.dataflow import lane_masks, lattice, memory
 from cudascope.analysis.dataflow.arithmetic import splitting
+from cudascope.analysis.dataflow.conversions import is_integer_vector
 from cudascope.analysis.dataflow.events import Operation
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.uniformity import DATA, INPUT, THREAD
@@ -12,10 +15,12 @@ from cudascope.analysis.dataflow.values import (
     ZERO,
     Cell,
     Place,
+    Record,
     Site,
     Source,
     Value,
     constant,
+    local,
     unknown,
 )
 from cudascope.model import ir
@@ -31,6 +36,9 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
         if overloaded := m.special_member(op, left, site, right):
             return overloaded
         left, right = (lattice.whole(m.as_number(each, site)) for each in (left, right))
+    has_fields = type(left.content) is Record or type(right.content) is Record
+    if has_fields and op in ("+", "-", "*", "/") and (v := _by_component(m, op, left, right, site)):
+        return v
     if op in ("|", "<<") and left.flags & THREAD and (done := _as_split(m, op, left, right, site)):
         return done
     result = m.math.binary(op, left, right)
@@ -49,6 +57,24 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
     if left.literals or right.literals or result.sources or op == "<<":
         m.events.append(Operation(site, m.path, op, left, right, result))
     return result
+
+
+def _by_component(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value | None:
+    """Arithmetic on `int2` and its like, which every project that has it defines alike."""
+    vector = next((each for each in (left, right) if is_integer_vector(each.type)), None)
+    if vector is None or not all(
+        each.type.bits or each.type == vector.type for each in (left, right)
+    ):
+        return None
+    parts = {}
+    for axis in "xyzw"[: int(vector.type.name[-1])]:
+        one, other = (
+            each if each.type.bits else memory.held(m, memory.field(m, local(each), axis))
+            for each in (left, right)
+        )
+        parts[axis] = apply(m, op, one, other, site)
+    made = lattice.depending_on([left, right])
+    return replace(unknown(vector.type, made.flags, made.sources), content=Record(parts))
 
 
 def _as_split(m: Machine, op: str, index: Value, right: Value, site: Site) -> Value | None:

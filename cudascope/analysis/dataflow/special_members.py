@@ -45,7 +45,10 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
     if key not in m.facts:
         m.facts[key] = _members(m, symbol)
     members, result = m.facts[key].get(name, ((), None))
-    if not members and name not in ("", "~", TO_POINTER) and _holds_integer(m, owner):
+    is_open = not members and name not in ("", "~", TO_POINTER) and not classes.is_generic(symbol)
+    if is_open and (
+        name == "->" or _holds_integer(m, owner) or (name == "=" and _is_telling(given[0]))
+    ):
         members = m.names.own_members(symbol, f"operator{name}")
     members = tuple([each for each in members if _is_method(m, each, len(given))])
     if not members or not (members := m.compiled(members)):
@@ -79,7 +82,11 @@ def _holds_integer(m: Machine, operand: Place | Value) -> bool:
             return False
         operand = memory.held(m, operand)
     held = operand.content.fields.values() if isinstance(operand.content, Record) else ()
-    return any(each.type.bits and (each.literals or is_index(each)) for each in held)
+    return any(map(_is_telling, held))
+
+
+def _is_telling(value: Value) -> bool:
+    return bool(value.type.bits and (value.literals or is_index(value)))
 
 
 def _free_operator(m: Machine, op: str, operands: list[Place | Value], site: Site) -> Value | None:
@@ -123,7 +130,9 @@ def _members(m: Machine, owner: Symbol) -> dict[str, tuple[tuple[Symbol, ...], T
 
 
 def implicit_object(m: Machine, type: Type, given: Sequence[Value], site: Site) -> Value | None:
-    """What a constructor makes of a braced list or a number, where no code names it."""
+    """What a constructor makes of a braced list, a number or nothing, where no code names it."""
+    if not given and not (type.of_class and callees.default_constructors(m, type.of_class)):
+        return None
     # A copy constructor's parameter would ask for the same conversion again, without end.
     if (key := type.symbol or type) in m.converting:
         return None

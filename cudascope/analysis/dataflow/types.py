@@ -28,11 +28,13 @@ from cudascope.analysis.semantics.built_in_types import (
     plain_spelling,
 )
 from cudascope.model import ir
+from cudascope.program.files import Symbol
 
 _COMMON = {each.name: each for each in (BOOL, INT, UNSIGNED, LONG, UNSIGNED_LONG)}
 _UNSIGNED = ("u", "size_t", "byte")
 #: Library classes that stand for the constant among their arguments.
 _CONSTANT_CLASSES = frozenset({"integral_constant", "bool_constant"})
+_TRUTHS = {"true_type": constant(1, BOOL), "false_type": constant(0, BOOL)}
 
 
 @cache
@@ -45,6 +47,12 @@ def built_in(spelling: str) -> Type | None:
     if size := built_in_size(name):
         return Type(name, size, is_float=name in FLOATS)
     return {"auto": UNTYPED, "void": Type("void")}.get(name)
+
+
+def underlying(symbol: Symbol) -> Type | None:
+    """The integer type that an enumeration is declared with."""
+    type = built_in(symbol.definition.header.removeprefix("std::"))
+    return type if type and type.bits else None
 
 
 def of_literal(number: ir.Number) -> Type:
@@ -60,14 +68,14 @@ def of_literal(number: ir.Number) -> Type:
 def library(name: str, arguments: tuple[Value, ...] = (), outer: Class | None = None) -> Type:
     """A class that the project doesn't define."""
     key = (name, tuple(map(key_of, arguments)), outer)
-    return Type(name, of_class=Class(None, arguments, {}, outer, key))
+    return Type(name, of_class=Class(None, arguments, {}, outer, key, name=name))
 
 
 def constant_of(type: Type) -> Value | None:
     """The value of a `std::integral_constant`."""
     if type.name in _CONSTANT_CLASSES and type.of_class and type.of_class.arguments:
         return type.of_class.arguments[-1]
-    return None
+    return _TRUTHS.get(type.name) if not type.symbol else None
 
 
 def digits_of(type: Type) -> int:

@@ -34,13 +34,13 @@ def fold(m: Machine, node: ir.Unary) -> Value:
     """`(pattern op ...)`, whose `op` follows the dots in the node's."""
     op, variables = node.op.removeprefix("..."), m.scope.variables
     places = {n.id: variables.get(n.id) for n in ir.walk(node.operand) if type(n) is ir.Name}
-    packs = {name: items for name, place in places.items() if (items := _pack_in(m, place))}
+    packs = {name: pack for name, place in places.items() if (pack := _pack_in(m, place)).items}
     if not packs:
         return m.evaluate(node.operand)
     result, count = VOID, len(m.declared)
     for items in zip(*map(_shortened, packs.values()), strict=False):
         for name, item in zip(packs, items, strict=True):
-            m.declare(name, local(item))
+            m.declare(name, item if isinstance(item, Place) else local(item))
         value = m.evaluate(node.operand)
         m.forget(count)
         is_first = result is VOID or op == ","
@@ -48,14 +48,14 @@ def fold(m: Machine, node: ir.Unary) -> Value:
     return result
 
 
-def _pack_in(m: Machine, place: Place | None) -> tuple[Value, ...]:
+def _pack_in(m: Machine, place: Place | None) -> Pack:
     content = memory.held(m, place).content if place and isinstance(place.root, Cell) else None
-    return content.items if isinstance(content, Pack) else ()
+    return content if isinstance(content, Pack) else Pack(())
 
 
-def _shortened(items: Sequence[Value]) -> Sequence[Value]:
+def _shortened(pack: Pack) -> Sequence[Place | Value]:
     """The join stands twice, so that the operator is still applied."""
-    return items if len(items) <= MOST_ITEMS else [lattice.join(items)] * 2
+    return pack.located() if len(pack.items) <= MOST_ITEMS else [lattice.join(pack.items)] * 2
 
 
 def range_loop(m: Machine, node: ir.Loop) -> bool:
@@ -82,7 +82,7 @@ def range_loop(m: Machine, node: ir.Loop) -> bool:
 
 def _items(m: Machine, node: ir.Node) -> Sequence[Value]:
     if type(node) is ir.Items:
-        return _pack_in(m, local(m.evaluate(node)))
+        return _pack_in(m, local(m.evaluate(node))).items
     found = m.locate(node) if type(node) is ir.Name else VOID
     if isinstance(found, Value) and isinstance(found.content, Place):
         # A constant array is known by its first element's address.

@@ -7,7 +7,7 @@ Whatever isn't affine, such as `threadIdx.x % 32` or a load, is a term of its ow
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from itertools import count
+from itertools import count, zip_longest
 from math import inf
 from typing import Any, TypeAlias
 
@@ -80,6 +80,8 @@ class Class(Struct, eq=False):
     outer: Class | None
     key: Hashable
     local: LocalClass | None = None
+    #: That of a library's class.
+    name: str = ""
     #: Keys nest as deeply as template arguments do, so each is hashed only once.
     _hash: int = 0
 
@@ -139,6 +141,8 @@ class Term(Struct, eq=False):
     serial: int = 0
     operands: tuple[Value, ...] = ()
     source: Source | None = None
+    #: For a join in host code: each value that met there, with the `Path` that it came by.
+    arrivals: tuple[tuple[Value, Any], ...] = ()
 
 
 NO_TERMS: dict[Term, int] = {}
@@ -256,6 +260,11 @@ class Pack(Struct, eq=False):
 
     items: tuple[Value, ...]
     names: tuple[str, ...] = ()
+    #: For a pack of references, the place of each item that has one.
+    places: tuple[Place | None, ...] = ()
+
+    def located(self) -> list[Place | Value]:
+        return [place or item for item, place in zip_longest(self.items, self.places)]
 
 
 class Scope(Struct, eq=False):

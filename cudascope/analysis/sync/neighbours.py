@@ -4,7 +4,7 @@ It says so only for shapes that leave little doubt: a leader's store, a neighbou
 sweep over slots that each thread filled one of.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cudascope.analysis.dataflow import affine
 from cudascope.analysis.dataflow.events import Access, Evaluation, Loop
@@ -40,11 +40,13 @@ class Neighbours:
             if access.is_write:
                 same = [each for each in reads if each.statement is access.statement]
                 self._updates.update(same, [access] if same else [])
-            reads = [] if access.is_write else [*reads[-8:], access]
+                reads = []
+            else:
+                reads.append(access)
 
-    def source(self, read: Access, writes: Sequence[Access]) -> tuple[Access, str] | None:
-        """The latest of the writes that it gets from another thread, and how."""
-        for write in reversed(writes):
+    def source(self, read: Access, writes: Iterable[Access]) -> tuple[Access, str] | None:
+        """The first of the writes, latest first, that it gets from another thread, and how."""
+        for write in writes:
             gaps = _gaps(write, read)
             if gaps is None or exclude_each_other(write.path, read.path):
                 continue

@@ -11,15 +11,13 @@ from cudascope.analysis.dataflow.thread_facts import comparisons
 from cudascope.analysis.dataflow.threads import AXES, MOST_THREADS
 from cudascope.analysis.dataflow.uniformity import BY_WARP
 from cudascope.analysis.dataflow.values import Record, Term, Value, place_key
-from cudascope.model import arithmetic
+from cudascope.model import arithmetic, limits
 
 #: The values of `threadIdx.x` and its like, and of `TURNS`. Those left out are 0.
 Position = dict[str, int]
 TURNS = "turns"
 _MOVING = (TURNS, *(f"{vector}.{axis}" for vector in ("threadIdx", "blockIdx") for axis in AXES))
 _BINARY = frozenset({"*", "/", "%", "&", "|", "^", "<<", ">>", "<", "==", "&&", "||", "min", "max"})
-#: The terms that one trial may work out, over all of its threads.
-_MOST_STEPS = 10_000
 
 
 class Samples(NamedTuple):
@@ -47,6 +45,7 @@ class Trial:
         self.sampled: set[Term] = set()
         self.moving: set[str] = set()
         self._samples = samples
+        self._root = run.root
         self._steps = 0
         self._numbers: dict[Term, int] = {}
         self._joins: dict[Term, int] = {}
@@ -78,7 +77,8 @@ class Trial:
     def _of_term(self, term: Term, position: Position, known: dict[Term, int]) -> int:
         op, operands = term.op, term.operands
         self._steps += 1
-        if self._steps > _MOST_STEPS:
+        if self._steps > limits.WITNESS_STEPS:
+            self._root.note_cut_short()
             raise NoNumberError
         if op in _MOVING:
             self.moving.add(op)

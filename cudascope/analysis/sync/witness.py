@@ -3,7 +3,7 @@
 Without one, the analysis has only failed to prove that they agree.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from itertools import product
 
@@ -15,6 +15,8 @@ from cudascope.analysis.dataflow.uniformity import DATA, OPAQUE, PARAMETER, THRE
 from cudascope.analysis.dataflow.values import Term, Value
 from cudascope.analysis.sync.divergence import divergent_parts
 from cudascope.analysis.sync.trials import TURNS, NoNumberError, Position, Samples, Trial
+from cudascope.model import limits
+from cudascope.program.walks import at_most
 
 #: Odd sizes below, near and above a block's, since a round size hides a remainder.
 _SAMPLES = (
@@ -23,7 +25,6 @@ _SAMPLES = (
     Samples(256, 1031, 6, (0, 0)),
     Samples(32, 1031, -6, (1, 0)),
 )
-_MOST_LAUNCHES = 8
 #: The last block, or turn, that is searched where nothing limits them.
 _FAR = 1 << 24
 
@@ -57,8 +58,8 @@ def _tests_own_data(run: Evaluation, guard: Guard, test: Value, is_loop: bool) -
 
 def _splits(run: Evaluation, test: Value, is_loop: bool) -> bool:
     was_tried = False
-    for launches in (run.launches[:_MOST_LAUNCHES], [None]):
-        for launch, samples in product(launches, _SAMPLES):
+    for launches in (_distinct(run), [None]):
+        for launch, samples in ((each, one) for each in launches for one in _SAMPLES):
             # A loop may be written for any block of whole warps, and 32 divides what those divide.
             samples = samples._replace(block_width=32) if is_loop else samples
             with suppress(NoNumberError):
@@ -69,6 +70,16 @@ def _splits(run: Evaluation, test: Value, is_loop: bool) -> bool:
         if was_tried:
             break
     return False
+
+
+def _distinct(run: Evaluation) -> Iterator[tuple[Launch, Evaluation]]:
+    """An instance's launches, but for those with the same sizes and integers as an earlier one."""
+    found: dict[Hashable, tuple[Launch, Evaluation]] = {}
+    for launch, host in run.launches:
+        given = (*launch.grid, *launch.block, *launch.arguments)
+        key = (launch.site, *(each.form for each in given if each.terms is not None))
+        found.setdefault(key, (launch, host))
+    return at_most(run.root, found.values(), limits.CALLERS)
 
 
 def _splits_in(trial: Trial, launch: Launch | None, test: Value, is_loop: bool) -> bool:

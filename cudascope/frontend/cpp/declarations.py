@@ -37,6 +37,12 @@ _POINTER_NAME = re.compile(
 )
 #: `using Base::Base;` inherits constructors, and declares no member called `Base`.
 _INHERITING = re.compile(r"\s*+using\s++(?:\w++::)*?(\w++)\s*+(?:<.*>\s*+)?::\s*+\1\s*+", re.DOTALL)
+#: A constant or a `dim3` with a constructor's arguments. No parameter starts with a digit.
+_CONSTRUCTED = re.compile(
+    r"\s*+(?>(?:static|inline|__device__|__constant__)\s++)*+"
+    r"(?:(?P<const>const|constexpr)\s++(?>[\w:]++\s++(?=\w)){1,4}+|dim3\s++)(?P<name>\w++)\s*+"
+    r"\((?:[^()<=]*?,)?\s*+\d[^()]*+\)\s*+"
+)
 _FEW_DECLARATORS = 32
 
 
@@ -142,6 +148,9 @@ class Declarations:
             and not heads.signature(flat[: pointer.start()], head)
         ):
             self._add(kind, pointer[1], start + pointer.start(1), start, end, header=header)
+        elif kind is VARIABLE and "(" in flat and (made := _CONSTRUCTED.fullmatch(head)):
+            kind = VARIABLE if "__constant__" in words or not made["const"] else CONSTANT
+            self._add(kind, made["name"], start + made.start("name"), start, end, header=header)
         elif kind is VARIABLE and "(" in flat and (found := heads.signature(flat, head)):
             self._function(start, end, head, flat, found, PROTOTYPE)
         elif len(words) < 2 or (

@@ -188,7 +188,7 @@ class Expressions:
                 args += (self.lower(part),)
         if len(args) == 1 and isinstance(callee, ir.Name):
             if callee.id in _CASTS and callee.args:
-                return ir.Cast(at, end, self.as_type(callee.args[0]), args[0])
+                return ir.Cast(at, end, self._cast_type(callee.args[0], callee.end - 1), args[0])
             if first.type in _BUILT_IN:
                 return ir.Cast(at, end, self.as_type(callee), args[0])
         return ir.Call(at, end, callee, args)
@@ -266,8 +266,15 @@ class Expressions:
         return ir.Choice(*self.span(node), test, then, otherwise)
 
     def cast(self, node: Syntax) -> ir.Node:
-        made = self.as_type(self.field(node, "type"))
-        return ir.Cast(*self.span(node), made, self.field(node, "value"))
+        value = self.field(node, "value")
+        return ir.Cast(*self.span(node), self._cast_type(self.field(node, "type"), value.at), value)
+
+    def _cast_type(self, lowered: ir.Node, end: int) -> ir.Type:
+        """A cast to a reference stands for its operand's place, so its `&` is kept."""
+        made = self.as_type(lowered)
+        if self.source.find("&", made.end - self.base, end - self.base) < 0:
+            return made
+        return ir.Type(made.at, made.end, made.name, made.pointers, (*made.words, "&"))
 
     def items(self, node: Syntax) -> ir.Node:
         return ir.Items(*self.span(node), self.each(node))

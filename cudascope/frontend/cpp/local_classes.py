@@ -1,4 +1,4 @@
-"""Lowers a class that is defined inside a function. Other classes are outlined by the index."""
+"""Lowers the classes and enumerations inside a function. Others are outlined by the index."""
 
 from typing import Protocol
 
@@ -79,3 +79,17 @@ def _initialiser(lowering: Lowering, node: Syntax) -> ir.Node:
     if len(given) == 1:
         return ir.Assign(*lowering.span(node), "=", name, given[0])
     return ir.Call(*lowering.span(node), name, given)
+
+
+def counted(enumerators: ir.Block) -> ir.Block:
+    """Gives each enumerator with no value one more than the one before."""
+    items = list(enumerators.items)
+    for position, item in enumerate(items):
+        if isinstance(item, ir.Decl) and item.value is None:
+            at, before = item.end, items[position - 1] if position else None
+            value: ir.Node = ir.Number(at, at, "0", 0)
+            if isinstance(before, ir.Decl):
+                one = ir.Number(at, at, "1", 1)
+                value = ir.Binary(at, at, "+", ir.Name(at, at, before.name), one)
+            items[position] = ir.Decl(item.at, item.end, item.name, item.type, (), value)
+    return ir.Block(enumerators.at, enumerators.end, tuple(items))

@@ -192,8 +192,20 @@ def _attributes(text: str, flat: str, found: heads.Signature, base: int) -> tupl
     for match in _HEADER_CALL.finditer(flat, 0, found.start):
         if match[1] not in ("__attribute__", "decltype"):
             written = text[match.start() : match.end()]
-            calls += Parse("void f(){", written, ";}", base + match.start()).body().items
+            if match[1] == "requires":
+                # With `||` after it, the test in parentheses decides nothing alone.
+                is_alone = "||" not in flat[: found.start]
+                calls += _constraint(written, base + match.start()) if is_alone else ()
+            else:
+                calls += Parse("void f(){", written, ";}", base + match.start()).body().items
     return tuple(call for call in calls if isinstance(call, ir.Call))
+
+
+def _constraint(written: str, at: int) -> list[ir.Node]:
+    """`requires (test)`, as a call."""
+    end = at + len("requires")
+    test = Parse("void f(){", written[len("requires") :], ";}", end).body().items
+    return [ir.Call(at, at + len(written), ir.Name(at, end, "requires"), test)]
 
 
 def _template(text: str, before: str, base: int) -> tuple[ir.Decl, ...]:
@@ -213,6 +225,8 @@ def _declaration(definition: Definition) -> ir.Code:
     prefix = "void f(){"
     if header.partition("=")[0] == "enum":
         prefix += "constexpr int "
+    elif header == "enum 64":
+        prefix += "constexpr unsigned long long "
     elif "}" in header:
         # It follows the body of a class, which is its type.
         prefix += ("typedef " if definition.kind is Kind.ALIAS else "") + header.split()[-1] + " "

@@ -28,6 +28,7 @@ _LEADING_MACRO = re.compile(r"\s*+[A-Z][A-Za-z0-9_]*+\s*+\(\s*+\)(\s*+)")
 _EMPTY_LINE = re.compile(r"\n[ \t\r]*+\n")
 _TEMPLATE_WORD = re.compile(r"template\b")
 _INTEGER = re.compile(r"\s*+(?:0[xX][0-9a-fA-F]{1,8}|0|[1-9][0-9]{0,9})\s*+")
+_WIDE = re.compile(r"\bunsigned\s+long\b|\buint64_t\b")
 _NOT_NAMES = frozenset({"final", "class", "struct", "sealed"}) | heads.ATTRIBUTES
 
 
@@ -160,11 +161,14 @@ class Outline(Declarations):
             return at + 1
         if not re.match(r"\s*(class|struct)\b", named):
             self._scopes[-1].name = scope
-        self._enumerators(at + 1, end)
+        self._enumerators(at + 1, end, _WIDE.search("".join(bases)) is not None)
         return end
 
-    def _enumerators(self, start: int, end: int) -> None:
-        """One with no value of its own has a header such as `enum=3`, where counting gives that."""
+    def _enumerators(self, start: int, end: int, is_wide: bool) -> None:
+        """One with no value of its own has a header such as `enum=3`, where counting gives that.
+
+        One with a value, in an enumeration of 64 bits, has the header `enum 64`.
+        """
         # An `#if` may leave some of them out.
         is_countable = "#" not in self.source[start:end]
         number = 0 if is_countable else None
@@ -172,6 +176,7 @@ class Outline(Declarations):
             if found := re.match(r"\s*(\w+)", self.text[first:last]):
                 _, equals, value = self.text[first:last].partition("=")
                 header = "enum" if equals or number is None else f"enum={number}"
+                header = "enum 64" if equals and is_wide else header
                 self._add(CONSTANT, found[1], first + found.start(1), first, last, header=header)
                 if equals and is_countable:
                     number = int(value, 0) if _INTEGER.fullmatch(value) else None

@@ -76,7 +76,7 @@ class Statements(Expressions):
     def _defined_by(self, type: Syntax | None) -> tuple[ir.Node, ...]:
         """The class or the enumerators that stand where a declaration's type does."""
         if type and type.type == "enum_specifier" and (body := type.child_by_field_name("body")):
-            return self.block(body).items
+            return self._enumerators(body).items
         self._depth += 1
         found = local_classes.definition(self, type) if self._depth < limits.NESTING else None
         self._depth -= 1
@@ -164,7 +164,10 @@ class Statements(Expressions):
 
     def enumeration(self, node: Syntax) -> ir.Node:
         body = node.child_by_field_name("body")
-        return self.block(body) if body else self.tagged_type(node)
+        return self._enumerators(body) if body else self.tagged_type(node)
+
+    def _enumerators(self, body: Syntax) -> ir.Block:
+        return local_classes.counted(self.block(body))
 
     def enumerator(self, node: Syntax) -> ir.Node:
         name = self.name(node.child_by_field_name("name"))

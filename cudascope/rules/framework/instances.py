@@ -54,16 +54,7 @@ class InstanceChecks:
         of_kernels = self._of_kernels()
         roots = self._left_over(of_kernels)
         of_roots = context.runner.submit(self._task, roots)()
-        # A helper is judged as its callers call it. Each of two that call each other is kept.
-        callers: dict[Symbol, list[Symbol]] = defaultdict(list)
-        for root, judged in zip(roots, of_roots, strict=True):
-            for callee in judged.entered:
-                callers[callee].append(root)
-        own = [
-            (root, judged)
-            for root, judged in zip(roots, of_roots, strict=True)
-            if set(judged.entered).issuperset(callers[root])
-        ]
+        own = _outermost(dict(zip(roots, of_roots, strict=True)))
         for root, judged in (*zip(self._kernels, of_kernels, strict=True), *own):
             self._judged.append(judged)
             if not judged.is_complete:
@@ -98,6 +89,25 @@ class InstanceChecks:
         unsure = [s for s in pruned if reaching([s]) & ~entering[s]]
         unseen = [s for s in other_roots(self._context) if s not in entering]
         return sorted({*unseen, *unsure}, key=BY_PLACE)
+
+
+def _outermost(roots: dict[Symbol, _Judged]) -> list[tuple[Symbol, _Judged]]:
+    """A helper is judged as its callers call it. Each of two that call each other is kept.
+
+    So is one whose callers, as they were called themselves, never got to it.
+    """
+    kept: set[Symbol] = set()
+    left = roots
+    while left:
+        callers: dict[Symbol, list[Symbol]] = defaultdict(list)
+        for root, judged in left.items():
+            for callee in judged.entered:
+                callers[callee].append(root)
+        outer = {r for r, judged in left.items() if set(judged.entered).issuperset(callers[r])}
+        kept |= outer or left.keys()
+        covered = kept.union(*(left[each].entered for each in outer))
+        left = {root: judged for root, judged in left.items() if root not in covered}
+    return [(root, judged) for root, judged in roots.items() if root in kept]
 
 
 def _judge_root(context: Context, root: Symbol) -> _Judged:

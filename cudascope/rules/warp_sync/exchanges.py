@@ -1,16 +1,17 @@
 """Reads of shared memory that another lane wrote since the last sync."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.events import Access, Evaluation
+from cudascope.analysis.dataflow.events import Access, Evaluation, Loop
 from cudascope.analysis.dataflow.phases import shared_accesses
 from cudascope.analysis.dataflow.values import Region, Site
 from cudascope.analysis.sync.neighbours import STEP, Neighbours
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.model.location import RelatedLocation
 from cudascope.program.files import Symbol
+from cudascope.program.walks import at_most
 from cudascope.rules.framework.check import instance_check
 from cudascope.rules.framework.sites import hazard_at, related
 
@@ -69,8 +70,6 @@ EXCHANGE = Rule(
     quiet=(_broadcast("  __syncthreads();\n"),),
 )
 
-#: The writes to one array that a read is compared with.
-_RECENT = 6
 _Pair = tuple[Access, Access, str]
 
 
@@ -106,21 +105,38 @@ def unsynced_exchanges(context: Context, run: Evaluation) -> Iterator[Hazard]:
 def _pairs(context: Context, run: Evaluation) -> Iterator[_Pair]:
     for phase in shared_accesses(run):
         neighbours = Neighbours(run, phase.accesses)
-        writes: list[Access] = []
-        reads: list[Access] = []
+        writes: dict[Hashable, Access] = {}
+        reads: dict[Hashable, Access] = {}
         for access in phase.accesses:
             if access.is_write:
-                writes.append(access)
+                _note(writes, access)
                 # The next turn of a loop reads what this one wrote.
-                for loop in phase.loops:
-                    steps = (
-                        r for r in reads[-_RECENT:] if neighbours.is_tree_step(access, r, loop)
-                    )
-                    yield from ((access, read, STEP) for read in steps)
+                for loop in _halving(phase.loops, access):
+                    steps = [
+                        r for r in _latest(run, reads) if neighbours.is_tree_step(access, r, loop)
+                    ]
+                    yield from ((access, read, STEP) for read in reversed(steps))
             elif not _is_printed(context, access.site):
-                reads.append(access)
-                if source := neighbours.source(access, writes[-_RECENT:]):
+                _note(reads, access)
+                if source := neighbours.source(access, _latest(run, writes)):
                     yield source[0], access, source[1]
+
+
+def _note(earlier: dict[Hashable, Access], access: Access) -> None:
+    """An access takes the place of one to the same slot under the same conditions."""
+    steps = (step if isinstance(step, str) else step.form for step in access.place.path)
+    earlier.pop(key := (access.path, *steps), None)
+    earlier[key] = access
+
+
+def _latest(run: Evaluation, accesses: dict[Hashable, Access]) -> Iterator[Access]:
+    return at_most(run.root, reversed(accesses.values()), limits.SHARED_WRITES)
+
+
+def _halving(loops: Sequence[Loop], access: Access) -> Iterator[Loop]:
+    """Those around an access that halve or double a counter."""
+    geometric = (loop for loop in loops if any(each.op not in "+-" for each in loop.counters))
+    return (loop for loop in geometric if loop.guard in access.path.guards())
 
 
 def _is_printed(context: Context, site: Site) -> bool:

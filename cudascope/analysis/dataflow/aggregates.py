@@ -1,0 +1,30 @@
+"""Binds the references among the fields of an object that a braced list fills."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow import (
+    fields,
+    memory,
+)
+from cudascope.analysis.dataflow.functions import Argument
+from cudascope.analysis.dataflow.machine import Machine
+from cudascope.analysis.dataflow.values import (
+    Place,
+    Type,
+    Value,
+)
+
+
+def with_references(
+    m: Machine, type: Type, given: Sequence[Argument], values: Sequence[Value]
+) -> Iterator[Value]:
+    """The items of an aggregate, where a field that is a reference takes a place."""
+    names = fields.names(m, type) if any(isinstance(a.item, Place) for a in given) else []
+    for position, (argument, value) in enumerate(zip(given, values, strict=True)):
+        if position < len(names) and isinstance(item := argument.item, Place):
+            declared = replace(item, declared_at=fields.field(m, type, names[position])[1])
+            yield memory.reference_to(item) if memory.is_reference(declared) else value
+        else:
+            yield value

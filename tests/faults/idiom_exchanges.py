@@ -1,0 +1,37 @@
+"""Exchanges and locks that are written with the idioms of ordinary C++."""
+
+from faults.kernels import kernel
+
+UNSYNCED_SHARED_EXCHANGE = {
+    "std::array in shared memory": kernel(
+        "__shared__ cuda::std::array<int, 257> s; s[t] = v[t]; v[t] = s[t + 1];"
+    ),
+    "write that seven others follow": kernel(
+        "__shared__ int s[9][257]; s[0][t] = 1; s[1][t] = 1; s[2][t] = 1; s[3][t] = 1; "
+        "s[4][t] = 1; s[5][t] = 1; s[6][t] = 1; s[7][t] = 1; v[t] = s[0][t + 1];"
+    ),
+}
+NO_UNSYNCED_SHARED_EXCHANGE = {
+    "buffers that swap between barriers": kernel(
+        "__shared__ int a[257], b[257]; int *in = a, *out = b; in[t] = v[t]; "
+        "__syncthreads(); for (int i = 0; i < n; i++) { out[t] = in[t + 1]; __syncthreads(); "
+        "int *x = in; in = out; out = x; }"
+    ),
+}
+SPIN_LOCK = {
+    "retry by a goto": kernel(
+        "retry: if (atomicCAS(v, 0, 1) != 0) goto retry; v[1] += t; atomicExch(v, 0);"
+    ),
+    "local struct as a lock": kernel(
+        "struct Lock { int *m; __device__ void take() { while (atomicCAS(m, 0, 1)); } "
+        "__device__ void give() { atomicExch(m, 0); } } l{v}; l.take(); v[1] += t; l.give();"
+    ),
+}
+FAULTS = {
+    "unsynced-shared-exchange by an idiom": (
+        {"unsynced-shared-exchange"},
+        UNSYNCED_SHARED_EXCHANGE,
+        NO_UNSYNCED_SHARED_EXCHANGE,
+    ),
+    "spin-lock by an idiom": ({"spin-lock"}, SPIN_LOCK, {}),
+}
