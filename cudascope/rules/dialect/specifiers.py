@@ -80,9 +80,13 @@ def _explicit_forms(file: File) -> Iterator[tuple[str, list[str], int, str | Non
         if (words := symbol.definition.header.split()[1:]) and not symbol.expansion:
             yield "instantiated", words, symbol.at, None
     for symbol in (each for each in file.symbols if each.kind in (FUNCTION, PROTOTYPE)):
-        is_special = symbol.definition.template == "<>" and not symbol.expansion
-        if is_special and not symbol.owner:
-            words = [*symbol.definition.header.split(), symbol.name]
+        if symbol.expansion or symbol.owner:
+            continue
+        header = symbol.definition.header
+        if header.startswith("extern template "):
+            yield "instantiated", [*header.split()[2:], symbol.name], symbol.at, symbol.scope
+        elif symbol.definition.template == "<>":
+            words = [*header.split(), symbol.name]
             yield "specialised", words, symbol.at, symbol.scope
 
 
