@@ -19,7 +19,7 @@ ROUTES = {
     "instantiated kernel": TEMPLATE + "template __global__ void k@<WIDTH>(int *);",
     "instantiated wrapper": WRAPPER + "template void run@<WIDTH>(int *);",
     "instantiating macro": (
-        WRAPPER + "#define MAKE@(W) template void run@<W>(int *);\nMAKE@(64)\nMAKE@(WIDTH)\n"
+        WRAPPER + "#define MAKE@(W) template void run@<W>(int *);\nMAKE@(128)\nMAKE@(WIDTH)\n"
     ),
     "instantiated class": (
         TEMPLATE + "template <int W> struct Op@ { void run(int *v) { k@<W><<<1, 256>>>(v); } };\n"
@@ -27,11 +27,11 @@ ROUTES = {
     ),
     "bound to Python": WRAPPER + 'void bind@(py::module &m) { m.def("run", &run@<WIDTH>); }',
     "table of wrappers": (
-        f"{WRAPPER}{POINTER}static Entry@ table@[] = {{run@<64>, run@<WIDTH>}};\n"
+        f"{WRAPPER}{POINTER}static Entry@ table@[] = {{run@<128>, run@<WIDTH>}};\n"
         "void go@(int *v, int i) { table@[i](v); }"
     ),
     "table of kernels": (
-        f"{TEMPLATE}{POINTER}static Entry@ table@[] = {{k@<64>, k@<WIDTH>}};\n"
+        f"{TEMPLATE}{POINTER}static Entry@ table@[] = {{k@<128>, k@<WIDTH>}};\n"
         "void go@(int *v, int i) { table@[i]<<<1, 256>>>(v); }"
     ),
     "map of kernels": (
@@ -42,6 +42,11 @@ ROUTES = {
         TEMPLATE + "#define CASE@(W) if (n == W) k@<W><<<1, 256>>>(v);\n"
         "void run@(int *v, int n) { CASE@(64) else CASE@(128)\nelse CASE@(WIDTH) else abort(); }"
     ),
+    "list of cases": (
+        TEMPLATE + "#define SIZES@(X) X(128) X(WIDTH)\n"
+        "#define CASE@(W) case W: k@<W><<<1, 256>>>(v); break;\n"
+        "void run@(int *v, int n) { switch (n) { SIZES@(CASE@) } }"
+    ),
     "launch from a kernel": PLAIN + "__global__ void top@(int *v) { k@<<<1, 256>>>(v, WIDTH); }",
     "twelve wrappers": chain(12),
 }
@@ -51,6 +56,24 @@ def with_width(width):
     return {name: code.replace("WIDTH", width) for name, code in ROUTES.items()}
 
 
+BY_HARDWARE = (
+    "void go@(int *v, cudaDeviceProp &p) { if (p.warpSize == 64) run@<64>(v); else run@<32>(v); }"
+)
+BOTH = "template void run@<32>(int *);\ntemplate void run@<64>(int *);\n"
+SOUND = {
+    "wrapper for each width": WRAPPER + BY_HARDWARE,
+    "instantiated for each width": WRAPPER + BOTH,
+    "instantiated and chosen": WRAPPER + BOTH + BY_HARDWARE,
+    "table for one warp": (
+        f"{TEMPLATE}{POINTER}Entry@ table@[] = {{k@<16>, k@<32>}};\n"
+        "void go@(int *v, int i) { table@[i]<<<1, 32>>>(v); }"
+    ),
+    "branch that isn't instantiated": (
+        "template <bool B> __global__ void k@(int *v) { const int W = 32; if constexpr (B) "
+        f"{BODY} }}\ntemplate <bool B> void run@(int *v) {{ k@<B><<<1, 256>>>(v); }}\n"
+        "template void run@<false>(int *);"
+    ),
+}
 SCALE = (
     "template <class T> __global__ void k@(T *v) { v[threadIdx.x] *= v[0]; }\n"
     "template <class T> void run@(T *v) { k@<<<1, 256>>>(v); }\n"
@@ -65,6 +88,6 @@ def with_type(type):
 
 
 FAULTS = {
-    "width of an instance": ({"warp-size-mixed"}, with_width("32"), with_width("64")),
+    "width of an instance": ({"warp-size-mixed"}, with_width("32"), with_width("64") | SOUND),
     "instantiated type": ({"double-arithmetic"}, with_type("double"), with_type("float")),
 }

@@ -16,6 +16,7 @@ from cudascope.analysis.launches.host_runs import (
     call_key,
     callers,
     host_engine,
+    is_for_other_hardware,
     run_host,
     template_key,
 )
@@ -106,6 +107,7 @@ class _Seen:
 def _seen_calls(context: KernelContext, function: Symbol, levels: int) -> _Seen:
     users = list(callers(context, function))
     seen = _Seen([], len(users) <= limits.CALLERS, not users)
+    called: set[Hashable] = set()
     for caller in users[: limits.CALLERS]:
         if seen.steps > limits.INTERPRETER_STEPS // 2:
             seen.is_complete = False
@@ -119,13 +121,14 @@ def _seen_calls(context: KernelContext, function: Symbol, levels: int) -> _Seen:
             if levels > 1:
                 seen.steps += above.steps
                 seen.is_complete &= above.is_complete
-        seen.calls += calls
+        seen.calls += [each for each in calls if not is_for_other_hardware(each[0])]
+        called.update(template_key(call) for call, _ in calls)
         seen.is_unseen |= not calls
     if seen.is_unseen and is_generic(function):
-        called = {template_key(call) for call, _ in seen.calls}
         named = instantiations(context, function)
         seen.calls += [(c, r.configs) for c, r in named.calls if template_key(c) not in called]
         seen.is_complete &= named.is_complete
+        seen.is_unseen = bool(users) or named.has_unknown or not named.calls
     return seen
 
 

@@ -61,6 +61,12 @@ def run_host(
     return runs
 
 
+def is_for_other_hardware(event: Event) -> bool:
+    """As under `if (prop.warpSize == 32)`, in a configuration whose warps are wider."""
+    failed = (each for each in event.path.guards() if each.test.truth is (not each.outcome))
+    return any(source.kind == "width" for each in failed for source in each.test.sources)
+
+
 def template_key(call: Call) -> Hashable:
     return call.function.of_class, *map(_key, call.function.arguments)
 

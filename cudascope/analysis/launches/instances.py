@@ -105,7 +105,7 @@ class _Runs:
                 own = [
                     (e.launch, e.host)
                     for e in launches
-                    if e.configs & run.configs and e.launch.block
+                    if e.configs & run.configs and e.launch.grid
                 ]
                 found.append(replace(run, launches=own, swept=swept))
         unlaunched = program.conditions.device & (-1 if has_unknown else ~rest)

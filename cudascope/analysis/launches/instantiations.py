@@ -1,6 +1,7 @@
 """Finds the arguments that a template is given where it is neither called nor launched."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from cudascope.analysis.dataflow.events import (
@@ -8,6 +9,7 @@ from cudascope.analysis.dataflow.events import (
     Evaluation,
     TemplateUse,
 )
+from cudascope.analysis.dataflow.values import Function
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.host_runs import alone, call_key, users_of
 from cudascope.analysis.launches.inputs import is_open
@@ -49,4 +51,18 @@ def instantiations(context: KernelContext, template: Symbol) -> Instantiations:
                     has_unknown = True
                 elif is_meant:
                     found.setdefault((call_key(call), run.configs), (call, run))
-    return Instantiations(list(found.values()), len(users) <= limits.CALLERS, has_unknown)
+    named = list(found.values())
+    if _may_follow_hardware([call for call, _ in named]):
+        named, has_unknown = [], True
+    return Instantiations(named, len(users) <= limits.CALLERS, has_unknown)
+
+
+def _may_follow_hardware(calls: Sequence[Call]) -> bool:
+    """Whether an argument is given 32, 64 and nothing else, between which unseen code chooses."""
+    given = zip_longest(*(_numbers(each.function) for each in calls))
+    return any(set(numbers) == {32, 64} for numbers in given)
+
+
+def _numbers(function: Function) -> list[int | None]:
+    of_class = function.of_class.arguments if function.of_class else ()
+    return [each.constant for each in (*of_class, *function.arguments)]

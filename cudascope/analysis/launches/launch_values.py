@@ -4,11 +4,13 @@ from collections.abc import Sequence, Set
 
 from cudascope.analysis.dataflow.callees import takes
 from cudascope.analysis.dataflow.events import Evaluation, Launch
-from cudascope.analysis.dataflow.values import ZERO, Function
+from cudascope.analysis.dataflow.values import ZERO, Function, Value
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches import host_code
+from cudascope.analysis.launches.host_runs import is_for_other_hardware
 from cudascope.analysis.launches.inputs import Given, Position
 from cudascope.analysis.launches.instantiations import instantiations
+from cudascope.analysis.launches.sizes import names, sized_launches
 from cudascope.incremental.query import query
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
@@ -59,7 +61,7 @@ class LaunchValues:
         return found
 
     def _with_instantiations(self, launches: list[Given]) -> list[Given]:
-        """Adds a template's other uses, which have no block, if launches don't show it all."""
+        """Adds a template's other uses, which have no grid, if launches don't show it all."""
         symbol = self._kernel.symbol
         if (launches and not self.has_unknown) or not symbol.definition.template:
             return launches
@@ -68,10 +70,18 @@ class LaunchValues:
         # A macro's launch may have a user that wasn't found.
         self.has_unknown |= named.has_unknown or bool(self._context.launches.of(self._kernel))
         launched, found = {each.template_keys for each in launches}, []
+        block = self._block_through_pointers() if named.calls else ()
         for call, run in named.calls:
-            event = Launch(call.site, call.path, (call.function,), (), (), ZERO, call.arguments)
+            event = Launch(call.site, call.path, (call.function,), (), block, ZERO, call.arguments)
             found.append(Given(event, call.function, run, True))
         return launches + [each for each in found if each.template_keys not in launched]
+
+    def _block_through_pointers(self) -> tuple[Value, ...]:
+        """The block of the launches that don't name the kernel, if all have the same constants."""
+        events = (each.event for each in sized_launches(self._context, self._kernel))
+        blocks = [event.block for event in events if not names(event, self._kernel)]
+        shapes = {tuple(extent.constant for extent in block) for block in blocks}
+        return blocks[0] if len(shapes) == 1 and None not in shapes.pop() else ()
 
 
 @query
@@ -83,10 +93,7 @@ def _by_name(evaluations: Sequence[Evaluation]) -> _Launches:
     found: _Launches = {}
     for evaluation in evaluations:
         for launch in evaluation.all(Launch):
-            # As in `if (prop.warpSize == 32)`: the launch is for other hardware.
-            failed = (g for g in launch.path.guards() if g.test.truth is (not g.outcome))
-            is_foreign = any(s.kind == "width" for g in failed for s in g.test.sources)
-            for function in () if is_foreign else launch.kernels:
+            for function in () if is_for_other_hardware(launch) else launch.kernels:
                 name = function.name.rpartition("::")[2]
                 found.setdefault(name, []).append((launch, function, evaluation))
     return found

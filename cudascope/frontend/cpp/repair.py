@@ -83,7 +83,7 @@ _NEXT_STATEMENT = re.compile(
     r"|\s++\{[^{};]{0,400}+;"
 )
 _MACRO_CALL = re.compile(
-    r"[;{})e](?:(?<!e)|(?<=\belse)\b)\s*+(?=([A-Z]\w++|[^\W_]*+_\w++)[ \t]*+\()"
+    r"[;{})e](?:(?<!e)|(?<=\belse)\b)\s*+(?=([A-Z]\w*+|[^\W_]*+_\w++)[ \t]*+\()"
 )
 _BEFORE_STATEMENT = re.compile(r"\s++([\w{}]|::|\+\+|--|\*\w)")
 _ELSE = re.compile(r"\s++(else\b(\s)?)")
