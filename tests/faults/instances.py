@@ -47,6 +47,17 @@ ROUTES = {
         "#define CASE@(W) case W: k@<W><<<1, 256>>>(v); break;\n"
         "void run@(int *v, int n) { switch (n) { SIZES@(CASE@) } }"
     ),
+    "traits of a deduced type": (
+        TEMPLATE + "template <class T> struct Of@ { static constexpr int w = 128; };\n"
+        "template <> struct Of@<int> { static constexpr int w = WIDTH; };\n"
+        "template <class T> void run@(T *v) { k@<Of@<T>::w><<<1, 256>>>(v); }\n"
+        "void go@(int *v) { run@(v); }"
+    ),
+    "pack of addresses": (
+        PLAIN + "template <class... T> void run@(void (*f)(T...), T... a) {\n"
+        "void *all[] = {&a...}; cudaLaunchKernel((void *)f, 1, 256, all, 0, 0); }\n"
+        "void go@(int *v) { run@(k@, v, WIDTH); }"
+    ),
     "launch from a kernel": PLAIN + "__global__ void top@(int *v) { k@<<<1, 256>>>(v, WIDTH); }",
     "twelve wrappers": chain(12),
 }

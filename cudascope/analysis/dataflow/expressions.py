@@ -1,6 +1,7 @@
 """Evaluates expressions other than calls."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -264,12 +265,18 @@ def items(m: Machine, node: ir.Items) -> Value:
         values = tuple(m.evaluate(each.value) for each in designated)
         pack = Pack(values, tuple(getattr(each.target, "id", "") for each in designated))
     else:
-        pack = Pack(
-            tuple(m.within(scope, m.evaluate, each) for each, scope in m.spread(node.items))
-        )
+        listed = (m.within(scope, _listed, m, each) for each, scope in m.spread(node.items))
+        pack = Pack(tuple(chain.from_iterable(listed)))
     made = lattice.depending_on(pack.items)
     made.content = pack
     return made
+
+
+def _listed(m: Machine, item: ir.Node) -> list[Value]:
+    """The values that one item of a list stands for, which are several in `{&arguments...}`."""
+    if type(item) is ir.Unary and item.op == "...":
+        return list(unrolling.expansion(m, item.operand))
+    return [m.evaluate(item)]
 
 
 def closure(m: Machine, node: ir.Lambda) -> Value:

@@ -146,7 +146,8 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     path = f"{_namespace(m, qualifier)}::{word}"
     is_dependent = qualifier.qualified.partition("::")[0] in m.scope.variables
     found = () if is_dependent else m.compiled(m.lookup(path, m.scope.function))
-    if found and (not found[0].owner or found[0].kind is CONSTANT or not qualifier.args):
+    # Where it isn't known which form of a template is meant, neither is its member.
+    if found and not (found[0].owner and qualifier.args):
         return _defined(m, node, found, classes.holder(m, found[0], m.scope.of_class))
     value = _external(m, node, path, type.of_class)
     value.flags |= named.flags

@@ -67,4 +67,4 @@ def is_macro(m: Machine, node: ir.Node) -> bool:
     if type(node) is ir.If and node.keyword == "macro":
         return is_macro(m, node.test) or is_macro(m, node.then)
     name = node.name if isinstance(node, ir.Call) else getattr(node, "id", "")
-    return bool(m.names.macros(name, m.scope.function.file))
+    return bool(m.names.macros(m.word(name), m.scope.function.file))

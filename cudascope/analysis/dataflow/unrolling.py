@@ -1,6 +1,6 @@
 """Runs a fold expression, a loop over a short list, or a loop of constants, turn by turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -32,20 +32,26 @@ _ARITHMETIC = (
 
 def fold(m: Machine, node: ir.Unary) -> Value:
     """`(pattern op ...)`, whose `op` follows the dots in the node's."""
-    op, variables = node.op.removeprefix("..."), m.scope.variables
-    places = {n.id: variables.get(n.id) for n in ir.walk(node.operand) if type(n) is ir.Name}
-    packs = {name: pack for name, place in places.items() if (pack := _pack_in(m, place)).items}
-    if not packs:
-        return m.evaluate(node.operand)
-    result, count = VOID, len(m.declared)
-    for items in zip(*map(_shortened, packs.values()), strict=False):
-        for name, item in zip(packs, items, strict=True):
-            m.declare(name, item if isinstance(item, Place) else local(item))
-        value = m.evaluate(node.operand)
-        m.forget(count)
+    op, result = node.op.removeprefix("..."), VOID
+    for value in expansion(m, node.operand, _shortened):
         is_first = result is VOID or op == ","
         result = value if is_first else operators.apply(m, op, result, value, m.site(node))
     return result
+
+
+def expansion(
+    m: Machine, pattern: ir.Node, taken: Callable[[Pack], Sequence[Place | Value]] = Pack.located
+) -> Iterator[Value]:
+    """A pattern's value for each item that is `taken` of its packs, or once if it has none."""
+    variables, count = m.scope.variables, len(m.declared)
+    places = {n.id: variables.get(n.id) for n in ir.walk(pattern) if type(n) is ir.Name}
+    packs = {name: pack for name, place in places.items() if (pack := _pack_in(m, place)).items}
+    for items in zip(*map(taken, packs.values()), strict=False) if packs else [()]:
+        for name, item in zip(packs, items, strict=True):
+            m.declare(name, item if isinstance(item, Place) else local(item))
+        value = m.evaluate(pattern)
+        m.forget(count)
+        yield value
 
 
 def _pack_in(m: Machine, place: Place | None) -> Pack:
