@@ -39,7 +39,7 @@ from cudascope.analysis.dataflow.values import (
 from cudascope.analysis.semantics.shims import unshimmed
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
-from cudascope.model.index import CONSTANT, FUNCTION, MACRO, PROTOTYPE, TYPE, VARIABLE
+from cudascope.model.index import FUNCTION, MACRO, PROTOTYPE, TYPE, VARIABLE
 from cudascope.program.files import Symbol
 from cudascope.program.preprocessor.conditions import in_force_at
 

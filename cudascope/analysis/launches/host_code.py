@@ -1,6 +1,6 @@
 """Evaluates the host code around a launch: alone, and as each of its callers calls it."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,8 +27,9 @@ from cudascope.model import limits
 from cudascope.model.bitsets import ConfigSet
 from cudascope.program.files import Symbol
 
-#: Few values come from further up, so more levels are read only for one that is still unknown.
+#: Few values come from further up, so more levels are read only above thin wrappers.
 _NEAR_LEVELS = 5
+_FEW_STEPS = limits.INTERPRETER_STEPS // 16
 #: The calls of one function, each with the configurations that make it.
 _Calls = list[tuple[Call, ConfigSet]]
 
@@ -78,19 +79,25 @@ def as_called(context: KernelContext, function: Symbol, levels: int) -> HostRuns
                 pending.append(inner)
     steps = seen.steps + steps_of(evaluations)
     is_cut = not seen.is_complete or is_spent
-    is_too_deep = seen.is_open and levels == limits.CALLER_LEVELS
-    is_exact = not (is_cut or is_too_deep) and are_complete(evaluations)
+    is_exact = not is_cut and are_complete(evaluations)
     if seen.is_unseen or is_cut:
         evaluations += alone(context, function)
     return HostRuns(evaluations, is_exact, steps, seen.is_open and not is_cut)
 
 
-def deepening(context: KernelContext, function: Symbol) -> Iterator[int]:
-    """The levels of callers to try in turn, for as long as more may settle an argument."""
-    for levels in (0, _NEAR_LEVELS, limits.CALLER_LEVELS):
-        yield levels
-        if not as_called(context, function, levels).is_open:
-            return
+def settled(
+    context: KernelContext, function: Symbol, is_open: Callable[[int], bool]
+) -> tuple[int, bool]:
+    """The levels of callers to read, and whether they give all that callers can.
+
+    `is_open` says whether a value that is wanted is still up to the callers above some levels.
+    """
+    if not is_open(0):
+        return 0, True
+    levels, runs = _NEAR_LEVELS, as_called(context, function, _NEAR_LEVELS)
+    if runs.is_open and runs.steps <= _FEW_STEPS and is_open(levels):
+        levels, runs = limits.CALLER_LEVELS, as_called(context, function, limits.CALLER_LEVELS)
+    return levels, runs.is_complete and not (runs.is_open and is_open(levels))
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Finds the values at each launch of a kernel, in the evaluations of the host code."""
 
 from collections.abc import Sequence, Set
+from functools import partial
 
 from cudascope.analysis.dataflow.callees import takes
 from cudascope.analysis.dataflow.events import Evaluation, Launch
@@ -41,14 +42,14 @@ class LaunchValues:
         """With as many levels of those functions' callers as it takes to settle some inputs."""
         found = []
         for host in self._hosts:
-            for levels in host_code.deepening(self._context, host):
-                own = self._in(host, levels)
-                if not any(each.open & wanted for each in own):
-                    break
-            runs = host_code.as_called(self._context, host, levels)
-            self.is_complete &= runs.is_complete or not levels
-            found += own
+            is_open = partial(self._leaves_open, wanted, host)
+            levels, is_complete = host_code.settled(self._context, host, is_open)
+            self.is_complete &= is_complete
+            found += self._in(host, levels)
         return self._with_instantiations(found)
+
+    def _leaves_open(self, wanted: Set[Position], host: Symbol, levels: int) -> bool:
+        return any(each.open & wanted for each in self._in(host, levels))
 
     def _in(self, host: Symbol, levels: int) -> list[Given]:
         symbol = self._kernel.symbol

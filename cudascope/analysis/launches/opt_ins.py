@@ -1,6 +1,7 @@
 """Finds the calls that raise a kernel's limit of shared memory, and the sizes that they ask for."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -116,14 +117,15 @@ def _resolved(
 @query
 def asked(context: Context, opt_in: OptIn) -> list[Asked]:
     """It is empty if the interpreter never got to the call."""
-    holder, found = opt_in.place.frame.symbol, []
+    holder, found = opt_in.place.frame.symbol, list[Asked]()
     for host in [holder] if holder.kind is FUNCTION else callers(context, holder):
-        for levels in host_code.deepening(context, host):
-            own = list(_asked_in(context, host, opt_in, levels))
-            if not any(each.size.flags & PARAMETER for each in own):
-                break
-        found += own
+        levels, _ = host_code.settled(context, host, partial(_is_open, context, host, opt_in))
+        found += _asked_in(context, host, opt_in, levels)
     return found
+
+
+def _is_open(context: Context, host: Symbol, opt_in: OptIn, levels: int) -> bool:
+    return any(each.size.flags & PARAMETER for each in _asked_in(context, host, opt_in, levels))
 
 
 def _asked_in(context: Context, host: Symbol, opt_in: OptIn, levels: int) -> Iterator[Asked]:

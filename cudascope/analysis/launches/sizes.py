@@ -1,6 +1,8 @@
 """Pairs each launch that was found with what the interpreter knows of its sizes."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from cudascope.analysis.dataflow.events import Evaluation, ExternalCall, HostCall, Launch
@@ -33,17 +35,20 @@ def sized_launches(context: KernelContext, kernel: KernelDefinition) -> Iterator
         if launch.host.kind is FUNCTION:
             by_host.setdefault(launch.host, []).append(launch)
     for host, launches in by_host.items():
-        for levels in host_code.deepening(context, host):
-            found = _sized(launches, events_by_route(context, host, levels))
-            sizes = [v for each in found for v in (*each.event.block, each.event.shared_bytes)]
-            is_open = any(map(is_up_to_callers, sizes))
-            grids = (v for each in found for v in each.event.grid if not levels)
-            if not (is_open or any(map(is_up_to_callers, grids))):
-                break
-        # Nearly every grid depends on the data, so an open one says nothing of lost callers.
-        if is_open and not host_code.as_called(context, host, levels).is_complete:
+        is_open = partial(_has_open_size, context, host, launches)
+        levels, is_complete = host_code.settled(context, host, is_open)
+        if not is_complete and is_open(levels):
             host.note_cut_short()
-        yield from found
+        yield from _sized(launches, events_by_route(context, host, levels))
+
+
+def _has_open_size(
+    context: KernelContext, host: Symbol, launches: Sequence[KernelLaunch], levels: int
+) -> bool:
+    """Nearly every grid depends on the data, so one that callers leave open says nothing."""
+    events = (each.event for each in _sized(launches, events_by_route(context, host, levels)))
+    sizes = ((*e.block, e.shared_bytes, *(() if levels else e.grid)) for e in events)
+    return any(map(is_up_to_callers, chain.from_iterable(sizes)))
 
 
 @query
