@@ -131,7 +131,7 @@ def _seen_calls(context: KernelContext, function: Symbol, levels: int) -> _Seen:
         seen.calls += [each for each in calls if not is_for_other_hardware(each[0])]
         called.update(template_key(call) for call, _ in calls)
         seen.is_unseen |= not calls
-    if seen.is_unseen and is_generic(function):
+    if seen.is_unseen and seen.is_complete and is_generic(function):
         named = instantiations(context, function)
         seen.calls += [(c, r.configs) for c, r in named.calls if template_key(c) not in called]
         seen.is_complete &= named.is_complete

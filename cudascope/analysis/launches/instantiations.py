@@ -1,14 +1,11 @@
 """Finds the arguments that a template is given where it is neither called nor launched."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.events import (
-    Call,
-    Evaluation,
-    TemplateUse,
-)
+from cudascope.analysis.dataflow.engine import steps_of
+from cudascope.analysis.dataflow.events import Call, Evaluation, TemplateUse
 from cudascope.analysis.dataflow.values import Function
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.host_runs import alone, call_key, users_of
@@ -19,7 +16,10 @@ from cudascope.program.files import Symbol, is_instantiation
 
 
 class Instantiations(NamedTuple):
-    """`has_unknown` says that some use of the template leaves its arguments open."""
+    """Each use stands as a call, whose arguments are unknown but for the template's.
+
+    `has_unknown` says that some other use leaves those open too.
+    """
 
     calls: list[tuple[Call, Evaluation]]
     is_complete: bool
@@ -28,33 +28,35 @@ class Instantiations(NamedTuple):
 
 @query
 def instantiations(context: KernelContext, template: Symbol) -> Instantiations:
-    """The arguments that a template is explicitly instantiated with, or has its address taken with.
-
-    Each stands as a call whose other arguments are unknown.
-    """
-    program = context.program
+    """Those that are explicit, also of its class, and those whose address is taken."""
+    owner = next(iter(context.program.names.owners(template)), None)
+    users = list(users_of(context, template)) if template.definition.template else []
+    users += filter(is_instantiation, context.program.mentions.of([owner.name])) if owner else ()
     found: dict[Hashable, tuple[Call, Evaluation]] = {}
-    has_unknown = False
-    owner = next(iter(program.names.owners(template)), None)
-    users = list(users_of(context, template))
-    users += filter(is_instantiation, program.mentions.of([owner.name])) if owner else ()
-    for user in users[: limits.CALLERS]:
+    steps, is_complete, has_unknown = 0, True, False
+    for position, user in enumerate(users):
+        if position == limits.CALLERS or steps > limits.INTERPRETER_STEPS // 2:
+            is_complete = False
+            break
+        steps += steps_of(alone(context, user))
         for run in alone(context, user):
-            calls = run.all(Call) if is_instantiation(user) else []
-            uses = [Call(e.site, e.path, e.function, ()) for e in run.live(TemplateUse)]
-            for call in calls or uses:
-                function, of_class = call.function, call.function.of_class
-                is_meant = template in function.symbols or (
-                    not function.symbols and of_class and of_class.symbol is owner
-                )
-                if is_meant and any(is_open(each, True) for each in function.arguments):
+            for call in _uses(run, template, owner):
+                if any(is_open(each, True) for each in call.function.arguments):
                     has_unknown = True
-                elif is_meant:
+                else:
                     found.setdefault((call_key(call), run.configs), (call, run))
-    named = list(found.values())
-    if _may_follow_hardware([call for call, _ in named]):
-        named, has_unknown = [], True
-    return Instantiations(named, len(users) <= limits.CALLERS, has_unknown)
+    if _may_follow_hardware([call for call, _ in found.values()]):
+        return Instantiations([], is_complete, True)
+    return Instantiations(list(found.values()), is_complete, has_unknown)
+
+
+def _uses(run: Evaluation, template: Symbol, owner: Symbol | None) -> Iterator[Call]:
+    """A function's explicit instantiation is a call, whose parameters' types may be needed."""
+    calls = run.all(Call) if is_instantiation(run.root) else []
+    for call in calls or [Call(e.site, e.path, e.function, ()) for e in run.live(TemplateUse)]:
+        symbols, of_class = call.function.symbols, call.function.of_class
+        if template in symbols or (not symbols and of_class and of_class.symbol is owner):
+            yield call
 
 
 def _may_follow_hardware(calls: Sequence[Call]) -> bool:
