@@ -11,7 +11,7 @@ from cudascope.analysis.semantics.provenance import names_behind
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import Symbol
-from cudascope.program.walks import closure
+from cudascope.program.scc import components
 
 #: A macro's body that is blank, `(void)0` or an empty loop.
 _NOTHING = re.compile(r"(?>[\s\\(){};0]++|\b(?:void|do|while|false)\b)*+")
@@ -35,21 +35,19 @@ class Switches:
 
     def of_macro(self, macro: Symbol) -> str:
         """The switch that every use of a macro stands under."""
-        if macro not in self._of_macros:
-            self._of_macros[macro] = shared_by(self._options_of_uses(macro))
-        return self._of_macros[macro]
-
-    def _options_of_uses(self, macro: Symbol) -> Iterator[str]:
-        """A use in another macro, under no switch, stands for that macro's uses."""
+        known = self._of_macros
 
         def wrappers(inner: Symbol) -> Iterator[Symbol]:
-            return (user for user, option in self._uses(inner) if not option)
+            users = (user for user, option in self._uses(inner) if not option)
+            return (user for user in users if user.kind is MACRO and user not in known)
 
-        for each in closure(macro, [macro], wrappers):
-            # A macro that an `#if` tests, or that nothing uses, stands under no switch.
-            if each.name in self._program.conditions.tested or not any(self._uses(each)):
-                yield ""
-            yield from (opt for user, opt in self._uses(each) if opt or user.kind is not MACRO)
+        # A use in another macro stands for that macro's uses, so the outermost are settled first.
+        for group in components([] if macro in known else [macro], wrappers):
+            for each in group:
+                options = (option or known.get(user, "") for user, option in self._uses(each))
+                is_tested = each.name in self._program.conditions.tested
+                known[each] = "" if is_tested else shared_by(options)
+        return known[macro]
 
     def _uses(self, macro: Symbol) -> Iterator[tuple[Symbol, str]]:
         """For each use of a macro, the definition that it is in and the switch that it needs."""

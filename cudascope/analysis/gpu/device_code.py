@@ -7,7 +7,7 @@ from cudascope.analysis.semantics.frames import Frame
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import DEVICE, HOST, KERNEL, Symbol
-from cudascope.program.walks import closure
+from cudascope.program.walks import Search
 
 _OPERATIONS = frozenset({ir.Call, ir.Launch, ir.Unary})
 
@@ -15,13 +15,20 @@ _OPERATIONS = frozenset({ir.Call, ir.Launch, ir.Unary})
 def is_run_on_device(context: Context, symbol: Symbol) -> bool:
     """Whether a function or macro runs on the GPU. `__host__ __device__` does only if reached."""
     if symbol.kind is MACRO:
-        macros = closure(symbol, [symbol], lambda macro: context.macro_users(macro, MACRO))
-        users = (user for macro in macros for user in context.macro_users(macro, FUNCTION))
-        spaces = map(context.program.specifiers.space, users)
-        return context.reach.has(symbol) or any(each in (KERNEL, DEVICE) for each in spaces)
+        return context.reach.has(symbol) or context.analysis(_device_users).may_succeed(symbol)
     return symbol.kind is FUNCTION and (
         context.program.specifiers.space(symbol) in (KERNEL, DEVICE) or context.reach.has(symbol)
     )
+
+
+def _device_users(context: Context) -> Search:
+    """Searches a macro's users, and theirs, for a function that is for the device alone."""
+
+    def is_used_there(macro: Symbol) -> bool:
+        spaces = map(context.program.specifiers.space, context.macro_users(macro, FUNCTION))
+        return any(each in (KERNEL, DEVICE) for each in spaces)
+
+    return Search(is_used_there, lambda macro: context.macro_users(macro, MACRO))
 
 
 def device_nodes(context: Context, words: Iterable[str]) -> Iterator[tuple[ir.Node, Frame]]:
