@@ -37,7 +37,10 @@ class Name(_Node, frozen=True, tag=0):
 
 
 class Type(_Node, frozen=True, tag=1):
-    """A written type. `words` holds qualifiers, storage classes and `&`: `__shared__`, `extern`."""
+    """A written type. `words` holds qualifiers, storage classes and `&`: `__shared__`, `extern`.
+
+    `(*)` among them says that a declaration's last pointer points at its whole array.
+    """
 
     name: Name
     pointers: int = 0

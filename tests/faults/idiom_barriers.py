@@ -33,6 +33,11 @@ DIVERGENT_BARRIER = {
         "template <int N> struct Idx@ { int d[N]; __device__ int &operator[](int i) { "
         "return d[i]; } };",
     ),
+    "trip count from a helper": kernel(
+        "for (int k = turns@(1000); k--;) __syncthreads();",
+        "__device__ int turns@(int n) { "
+        "return (n - (int)threadIdx.x + blockDim.x - 1) / blockDim.x; }",
+    ),
 }
 NO_DIVERGENT_BARRIER = {
     "total from a block scan": kernel(
@@ -53,6 +58,22 @@ NO_DIVERGENT_BARRIER = {
         "int2 p = make_int2(t, 0) + make_int2(0, blockIdx.y); if (p.y >= n) return; "
         "__syncthreads(); v[p.x] = 0;",
         "__device__ int2 operator+(int2 a, int2 b) { return make_int2(a.x + b.x, a.y + b.y); }",
+    ),
+    "inner loop left early before the barrier": kernel(
+        "for (int i = 0; i < n; i++) { for (int j = 0; j < 4; j++) { "
+        "if (v[t + j]) goto next; } v[t] = 0; next: __syncthreads(); }"
+    ),
+    "loop bound rounded up by a mask": kernel(
+        "const int end = (n + 255) & ~255; for (int i = t; i < end; i += 256) __syncthreads();"
+    ),
+    "pointers that differ by a constant": kernel(
+        "for (int *p = v + t, *e = p + 1024; p != e; p += 256) { *p = 0; __syncthreads(); }"
+    ),
+    "difference of two of the thread's pointers": kernel(
+        "int *a = v + t, *b = a + n; for (int i = 0; i < b - a; i++) __syncthreads();"
+    ),
+    "field counter with a stride that divides its end": kernel(
+        "for (Cur@ c{t}; c.i < 1024; c.i += 256) __syncthreads();", "struct Cur@ { int i; };"
     ),
 }
 FAULTS = {

@@ -109,6 +109,42 @@ WARP_SIZE_MIXED = {
         "return d[i]; } };",
         setup="Arr@<int, 2> a; a[0] = 4; a[1] = 32;",
     ),
+    "member of a temporary in a default argument": led_by(
+        "lane@()",
+        "struct C@ { int w = 32; };\n"
+        "__device__ int lane@(const C@ &c = {}) { return threadIdx.x % c.w; }",
+    ),
+    "initialised constant memory object": led_by(
+        "t % c@.w", "struct C@ { int rows, w; };\n__constant__ C@ c@ = {4, 32};"
+    ),
+    "helper defined in another source file": (
+        '#include "h.h"\n'
+        "__global__ void k@(int *v) { int j = 0; "
+        "if (Pos@(threadIdx.x).first()) j = atomicAdd(v, 1); "
+        "v[threadIdx.x] = __shfl_sync(~0ull, j, 0); }\n"
+        "//# h.h\n"
+        "class Pos@ { public: __device__ Pos@(int i); __device__ bool first() const; "
+        "private: int i_; static const int kW; };\n"
+        "//# h.cu\n"
+        '#include "h.h"\n'
+        "const int Pos@::kW = 32;\n"
+        "__device__ Pos@::Pos@(int i) { this->i_ = i; }\n"
+        "__device__ bool Pos@::first() const { return 0 == i_ % kW; }"
+    ),
+    "compile-time logarithm by recursion": summed(
+        "for (int i = 0; i < Log@<32>::v; i++) x += __shfl_down_sync(~0ull, x, 1 << i);",
+        "template <int N> struct Log@ { enum { v = 1 + Log@<N / 2>::v }; }; "
+        "template <> struct Log@<1> { enum { v = 0 }; };",
+    ),
+    "counter that is a field of a local object": summed(
+        "S@ s{16, x}; for (; s.d > 0; s.d /= 2) s.x += __shfl_down_sync(~0ull, s.x, s.d); x = s.x;",
+        "struct S@ { int d, x; };",
+    ),
+    "counter that is a member named in a method": summed(
+        "x = R@().run(x);",
+        "struct R@ { int d = 16; __device__ int run(int x) { while (d) { "
+        "x += __shfl_down_sync(~0ull, x, d); d >>= 1; } return x; } };",
+    ),
 }
 NO_WARP_SIZE_MIXED = {
     "local struct that is reset": led_by(
@@ -178,6 +214,16 @@ NO_WARP_SIZE_MIXED = {
         "template <class T, int N> struct Arr@ { T d[N]; __device__ T &operator[](int i) { "
         "return d[i]; } };",
         setup="Arr@<int, 2> a{{32, 32}}; a[0] = warpSize;",
+    ),
+    "field set through a pointer member of a local class": led_by(
+        "t % w",
+        setup="int w = 32; struct Fit { int &w; __device__ void operator()() { w = warpSize; } }; "
+        "Fit{w}();",
+    ),
+    "tree in a member that starts from the hardware's": summed(
+        "x = R@().run(x);",
+        "struct R@ { int d = warpSize / 2; __device__ int run(int x) { while (d) { "
+        "x += __shfl_down_sync(~0ull, x, d); d >>= 1; } return x; } };",
     ),
 }
 FAULTS = {

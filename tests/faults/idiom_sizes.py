@@ -32,6 +32,10 @@ NO_SHARED_CAPACITY = {
 }
 BLOCK_SIZE = {
     "dim3 at file scope": launcher("k@<<<1, block@>>>(v);", "const dim3 block@(64, 32);"),
+    "options object with a chained setter": launcher(
+        "auto o = O@().threads(64, 32); k@<<<1, o.b>>>(v);",
+        "struct O@ { dim3 b{128}; O@ &threads(int x, int y) { b = dim3(x, y); return *this; } };",
+    ),
 }
 NO_BLOCK_SIZE = {
     "halved in a loop": launcher(
@@ -44,6 +48,10 @@ NO_BLOCK_SIZE = {
     "each size with its own kernel": launcher(
         "int b = n > 5 ? 2048 : 128; if (n > 5) other@<<<b / 128, 128>>>(v); else k@<<<1, b>>>(v);",
         "__global__ void other@(int *v) {}",
+    ),
+    "smallest candidate that fits": launcher(
+        "int b = 2048; for (int c : {128, 256}) if (c >= n || c == 256) { b = c; break; } "
+        "k@<<<1, b>>>(v);"
     ),
 }
 FAULTS = {

@@ -43,6 +43,11 @@ WARP_SIZE_MIXED = {
         "lane@() { return threadIdx.x % warpSize; }",
     ),
     "local enumeration that counts on": led_by("t % (1 << Log)", setup="enum { First = 4, Log };"),
+    "shared memory size passed to a helper": led_by(
+        "lane@(w)",
+        "__device__ int lane@(const int &w) { return threadIdx.x % w; }",
+        setup="__shared__ int w; if (!t) w = 32; __syncthreads();",
+    ),
 }
 NO_WARP_SIZE_MIXED = {
     "width overwritten through a choice": led_by(
@@ -94,6 +99,10 @@ NO_WARP_SIZE_MIXED = {
         "return threadIdx.x % 32; }\n"
         "template <int N> requires (N == 1) __device__ int lane@() { "
         "return threadIdx.x % warpSize; }",
+    ),
+    "table of steps that skips those past the width": summed(
+        "for (int d : {32, 16, 8, 4, 2, 1}) { if (d >= warpSize) continue; "
+        "x += __shfl_down_sync(~0ull, x, d); }"
     ),
 }
 FAULTS = {

@@ -163,6 +163,9 @@ def _from_list(m: Machine, pack: Pack, type: Type, site: Site | None) -> Value:
         array = Type("[]", element=types.named(type.of_class.arguments[0]), is_array=True)
         made = _from_list(m, inner if isinstance(inner, Pack) else pack, array, site)
         return replace(made, type=type)
+    if type.name == "span" and not type.symbol and items and isinstance(items[0].content, Place):
+        # Its subscripts are those of the pointer that it is made from.
+        return items[0]
     if type.is_array and type.element:
         elements = [convert(m, each, type.element, site) for each in items]
         if not elements or len(elements) < (type.length or 0):

@@ -32,6 +32,8 @@ def is_read(program: Program, body: Body, node: ir.Node, dimensions: int = 0) ->
         if not isinstance(element, ir.Index) or element.base is not node:
             return False
         node = element
+    while isinstance(member := body.parents.get(node), ir.Member):
+        node = member
     match parent := body.parents.get(node):
         case ir.Assign():
             return parent.value is node
@@ -46,6 +48,9 @@ def is_read(program: Program, body: Body, node: ir.Node, dimensions: int = 0) ->
             return body.code.result is not None and "&" not in body.code.result.words
         case ir.Call():
             return parent.callee is not node and _takes_copies(program, parent.name)
+        case ir.Index() if parent.base is node:
+            # A field may be an array.
+            return is_read(program, body, parent)
     return isinstance(parent, ir.Index | ir.If | ir.Loop | ir.Launch)
 
 
@@ -55,4 +60,7 @@ def _takes_copies(program: Program, name: str) -> bool:
     callees = [each for each in program.named(name) if each.kind is not PROTOTYPE]
     if not callees or any(each.kind is not FUNCTION for each in callees):
         return False
-    return all("&" not in p.type.words for each in callees for p in program.body(each).code.params)
+    params = (param for each in callees for param in program.body(each).code.params)
+    return all(
+        "&" not in p.type.words or ("const" in p.type.words and not p.type.pointers) for p in params
+    )

@@ -90,15 +90,15 @@ def loop(m: Machine, node: ir.Loop) -> Value:
     return VOID
 
 
-def _turn(m: Machine, node: ir.Loop, mark: Mark, counters: dict[Cell, Counter]) -> _Turn:
+def _turn(m: Machine, node: ir.Loop, mark: Mark, counters: induction.Counters) -> _Turn:
     is_tested_first = node.keyword != "do"
     test = _test(m, node) if is_tested_first else VOID
     if node.test:
         induction.bound_counter(m, node.test, counters)
-    for cell, counter in () if is_tested_first else counters.items():
+    for slot, counter in () if is_tested_first else counters.items():
         # The first turn of a `do` hasn't passed the test.
-        head, start = cell.value, counter.start
-        m.write(cell, replace(head, low=min(head.low, start.low), high=max(head.high, start.high)))
+        head, start = slot.value(), counter.start
+        slot.write(m, replace(head, low=min(head.low, start.low), high=max(head.high, start.high)))
     guard = Guard(m.statement_site(node), test)
     m.path = m.path.under(guard)
     outer, inside = m.targets, m.mark()
@@ -155,19 +155,23 @@ def _test(m: Machine, node: ir.Loop) -> Value:
 
 
 def _widen(
-    m: Machine, back: Exit, heads: dict[Cell, Value], counters: dict[Cell, Counter], serial: int
+    m: Machine, back: Exit, heads: dict[Cell, Value], counters: induction.Counters, serial: int
 ) -> bool:
     """Makes the heads cover the state after a turn. Returns whether the body must run again."""
     is_stable = True
-    for cell, after in back.changes.items():
-        head = heads.get(cell, cell.value)
-        if counter := counters.get(cell):
-            expected = induction.advanced(m, head, counter.op, counter.step)
-            if lattice.widen(expected, after, next_serial()) is expected:
-                continue
-            del counters[cell]
-            head = heads[cell] = cell.value
-            is_stable = False
+    for cell, changed in back.changes.items():
+        head, after = heads.get(cell, cell.value), changed
+        for slot in [each for each in counters if each.cell is cell]:
+            if _has_advanced(m, slot.within(head), slot.within(after), counters[slot]):
+                after = memory.updated(m, after, slot.path, slot.within(head))
+            else:
+                head = heads[cell] = memory.updated(m, head, slot.path, counters.pop(slot).start)
+                is_stable = False
         if (widened := lattice.widen(head, after, serial)) is not head:
             heads[cell], is_stable = widened, False
     return not is_stable and m.has_budget()
+
+
+def _has_advanced(m: Machine, head: Value, after: Value, counter: Counter) -> bool:
+    expected = induction.advanced(m, head, counter.op, counter.step)
+    return lattice.widen(expected, after, next_serial()) is expected

@@ -225,7 +225,7 @@ def new_object(type: Type) -> Value:
 def store(m: Machine, place: Place, value: Value, site: Site) -> None:
     root = place.root
     if isinstance(root, Cell):
-        m.write(root, _updated(m, root.value, place.path, value) if place.path else value)
+        m.write(root, updated(m, root.value, place.path, value) if place.path else value)
     elif root.alternatives:
         for each in _alternatives(m, place, root):
             old = [held(m, each)] if isinstance(each.root, Cell) else []
@@ -246,7 +246,7 @@ def _note_fixed(fixed: dict[Hashable, Value | None], slot: Hashable, value: Valu
         del fixed[slot]
 
 
-def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
+def updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
     if not path:
         return value
     step, rest = path[0], path[1:]
@@ -266,7 +266,7 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
     elif old is None:
         is_unset = whole.content is UNSET or isinstance(step, str)
         old = NOTHING if is_unset else unknown(value.type, whole.flags, whole.sources)
-    new = _updated(m, old, rest, value)
+    new = updated(m, old, rest, value)
     parts = {**record.fields, name: new}
     if isinstance(step, Value):
         # A store to one element leaves the others as they were.
@@ -274,7 +274,7 @@ def _updated(m: Machine, whole: Value, path: Steps, value: Value) -> Value:
         for stale in [own] if own else [each for each in parts if is_exact_element(each)]:
             parts.pop(stale, None)
         if own and (value.type.bits or (value.type.element and not rest)):
-            parts[own] = _updated(m, record.fields.get(own, old), rest, value)
+            parts[own] = updated(m, record.fields.get(own, old), rest, value)
     flags = whole.flags | value.flags & uniformity.DIVERGENT
     return replace(whole, content=Record(parts, record.is_new, defaults), flags=flags)
 
@@ -294,4 +294,4 @@ def clobber(m: Machine, place: Place, cause: Value) -> None:
         count = next((i for i, s in enumerate(place.path) if isinstance(s, Value)), len(place.path))
         type = place.type if count == len(place.path) and not place.type.is_array else UNTYPED
         value = unknown(type, cause.flags | uniformity.INPUT, cause.sources)
-        m.write(root, _updated(m, root.value, place.path[:count], value))
+        m.write(root, updated(m, root.value, place.path[:count], value))

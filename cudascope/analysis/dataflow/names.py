@@ -256,6 +256,9 @@ def _defined(
         own = m.scope.of_class
         if not node.args and own and own.symbol is first:
             return type_value(classes.as_type(own))
+        if node.args and own and own.symbol and own.symbol.qualified == first.qualified:
+            # Inside a template, its name still leads to its specialisations.
+            forms = list(m.compiled(m.names.specialisations(first))) or forms
         is_few = len(forms) <= MOST_ALTERNATIVES * 4
         type = classes.instantiate(m, forms, arguments, of_class) if is_few else UNTYPED
         return replace(lattice.depending_on(arguments), type=type, content=A_TYPE)
@@ -269,7 +272,8 @@ def _defined(
         if m.is_host and arguments:
             m.events.append(TemplateUse(m.site(node), m.path, function))
         return Value(UNTYPED, None, content=(function,))
-    if first.kind is VARIABLE and of_class and m.scope.this and first.owner:
+    is_field = first.kind is VARIABLE and "static" not in first.definition.header.split()
+    if is_field and of_class and m.scope.this and first.owner:
         return memory.field(m, m.scope.this, first.name)
     if len(symbols) > MOST_ALTERNATIVES:
         return VOID

@@ -98,10 +98,22 @@ def _on_pointer(m: Machine, op: str, left: Value, right: Value) -> Value:
     assert isinstance(place, Place)
     if op in ("+", "-") and right.terms is not None:
         return memory.address(memory.moved(m, place, op, right))
+    if isinstance(other := right.content, Place) and (indices := _indices(place, other)):
+        return m.math.binary(op, *indices)
     if op in ("==", "!=") and (not isinstance(right.content, Place) or not right.flags):
         return is_set(left)
     type = LONG if op == "-" else BOOL
     return unknown(type, left.flags | right.flags, left.sources | right.sources)
+
+
+def _indices(one: Place, other: Place) -> tuple[Value, Value] | None:
+    """Those of two elements of one array."""
+    if one.root is not other.root or one.type != other.type or one.path[:-1] != other.path[:-1]:
+        return None
+    first, second = (each.path[-1] if each.path else "" for each in (one, other))
+    if isinstance(first, Value) and isinstance(second, Value):
+        return (first, second) if first.terms is not None and second.terms is not None else None
+    return None
 
 
 def is_set(pointer: Value) -> Value:

@@ -111,9 +111,11 @@ def declared(m: Machine, node: ir.Decl | ir.Alias) -> tuple[Type, tuple[Value, .
     if not node.dims:
         return type, ()
     extents = tuple([m.evaluate(dim) for dim in node.dims])
+    is_pointer = "(*)" in node.type.words and type.element is not None
+    type = type.element if is_pointer and type.element else type
     for extent in reversed(extents):
         type = Type(f"{type.name} []", element=type, is_array=True, length=extent.constant)
-    return type, extents
+    return (pointer_to(type), ()) if is_pointer else (type, extents)
 
 
 def evaluate_type(m: Machine, node: ir.Type) -> Value:

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow import lattice, memory, operators
+from cudascope.analysis.dataflow.control import converge
 from cudascope.analysis.dataflow.conversions import convert
+from cudascope.analysis.dataflow.flow import Target
 from cudascope.analysis.dataflow.machine import Machine
 from cudascope.analysis.dataflow.values import (
     NONE,
@@ -79,9 +81,17 @@ def range_loop(m: Machine, node: ir.Loop) -> bool:
     count = len(m.declared)
     m.evaluate(ir.Decl(decl.at, decl.end, decl.name, decl.type))
     type_, site = m.scope.variables[m.word(decl.name)].type, m.site(decl)
+    outer, breaks = m.targets, Target(m.mark())
     for item in items:
         m.declare(m.word(decl.name), local(convert(m, item, type_, site), None, site))
+        continues = Target(m.mark())
+        m.targets = {**outer, "break": breaks, "continue": continues}
         m.evaluate(node.body)
+        if continues.exits:
+            converge(m, continues.mark, [*continues.exits, m.exit(continues.mark)], ("continue",))
+    m.targets = outer
+    if breaks.exits:
+        converge(m, breaks.mark, [*breaks.exits, m.exit(breaks.mark)], ("break",))
     m.forget(count)
     return True
 
@@ -103,10 +113,10 @@ def _items(m: Machine, node: ir.Node) -> Sequence[Value]:
 
 
 def _is_complex(node: ir.Node, item: ir.Decl) -> bool:
-    """A jump needs a real loop, nested ones would multiply the work, and a store needs a place."""
+    """Nested loops would multiply the work, and a store to the item needs a place."""
     if type(node) is ir.Assign:
         return getattr(node.target, "id", "") == item.name
-    return type(node) is ir.Jump or (type(node) is ir.Loop and not node.test)
+    return type(node) is ir.Loop and not node.test
 
 
 def constant_loop(m: Machine, node: ir.Loop) -> bool:

@@ -49,7 +49,8 @@ def variable(m: Machine, symbol: Symbol, of_class: Class | None) -> Place | Valu
     site = Site(symbol, decl)
     type, _ = m.within(scope, types.declared, m, decl)
     is_integer = (type.element or type).bits > 1 and not decl.type.pointers
-    if decl.value and is_integer and is_never_written(m.program, symbol, decl):
+    is_object = type.symbol and not m.is_host and "__constant__" in m.program.specifiers.of(symbol)
+    if decl.value and (is_integer or is_object) and is_never_written(m.program, symbol, decl):
         return value_of(m, symbol, of_class, ())
     fixed = None if m.is_host else fixed_slots.uploaded(m, symbol, decl, type)
     return Place(Region(symbol.name, site, INPUT, fixed=fixed), type, (), site)

@@ -67,7 +67,16 @@ def divergent_parts(run: Evaluation, guard: Guard, loop: Loop | None) -> Iterato
 def _is_per_block(run: Evaluation, comparison: Term) -> bool:
     """Whether all that varies in it is a thread's number divided by the block's size."""
     varying = [t for side in comparison.operands for t in side.terms or () if t.flags & BY_WARP]
-    return all(t.op == "/" and t.operands[1].form == run.block[0].form for t in varying)
+    return all(
+        t.op == "/" and t.operands[1].form == run.block[0].form and not _counts_down(t.operands[0])
+        for t in varying
+    )
+
+
+def _counts_down(dividend: Value) -> bool:
+    """As `n - threadIdx.x`, whose quotient is the number of a thread's own turns."""
+    found = affine.thread_index(dividend.terms or {})
+    return found is not None and found[1] < 0
 
 
 def _aligned_stride(loop: Loop) -> Value | None:

@@ -196,6 +196,9 @@ class Expressions:
     def construction(self, node: Syntax) -> ir.Node:
         made = self.field(node, "type")
         callee = made.name if isinstance(made, ir.Type) else made
+        if callee.at == callee.end:
+            # The parser reads a parameter's `= {}` as a construction whose type is missing.
+            return self.field(node, "value")
         return ir.Call(*self.span(node), callee, self.each(node.child_by_field_name("value")))
 
     def member(self, node: Syntax) -> ir.Node:

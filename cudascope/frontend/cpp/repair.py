@@ -33,6 +33,8 @@ _RESPELLINGS = (
     (re.compile(r"unsigned(?=\s*+\()"), "uint32_t"),
     # In a template's arguments, the grammar would take this `>` for their end.
     (re.compile(r">=(?<=\s>=)"), "<="),
+    # In `i < Log<N>::value;` the grammar would read `i<Log<N>` as a template.
+    (re.compile(r"<(?<=\w <)(?= [\w:]++<[^;(){}<>]{1,200}+>::\w++\s*+(?:[;)]|[-+*/] \w))"), ">"),
     (re.compile(r"typeid\b"), "sizeof"),
     (re.compile(r"operator(?:\+\+|--|\(\)|\[\])(?=\()"), "operator__"),
 )

@@ -96,6 +96,8 @@ class Statements(Expressions):
                 pointers += 1
             elif kind == "array_declarator":
                 dims.insert(0, self.field(node, "size"))
+                if inner and inner.type.endswith("parenthesized_declarator"):
+                    words += ["(*)"] if "*" in self.spelling(inner) else []
             elif kind == "function_declarator":
                 if inner and inner.type == "parenthesized_declarator":
                     words.append("()")
@@ -317,6 +319,14 @@ def _as_declaration(statement: ir.Node) -> ir.Node:
         ):
             pointer = ir.Type(cast.type.at, cast.type.end, cast.type.name, 1, ("()",))
             return ir.Decl(name.at, name.end, name.id, pointer, (), statement.value)
+        # And `int (*rows)[8] = p;` as an assignment to an element of one.
+        case ir.Assign(
+            target=ir.Index(
+                base=ir.Cast(value=ir.Unary(op="*", operand=ir.Name() as name)) as cast, index=size
+            )
+        ):
+            pointer = ir.Type(cast.type.at, cast.type.end, cast.type.name, 1, ("(*)",))
+            return ir.Decl(name.at, name.end, name.id, pointer, (size,), statement.value)
         case ir.Binary(op=">", left=ir.Binary(op="<", left=ir.Name() as name) as head, right=rest):
             generic = ir.Name(name.at, head.end + 1, name.id, name.owner, (head.right,))
             made = ir.Type(generic.at, generic.end, generic)
