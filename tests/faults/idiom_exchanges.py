@@ -23,6 +23,11 @@ UNSYNCED_SHARED_EXCHANGE = {
     "span over shared memory": kernel(
         "__shared__ int s[257]; cuda::std::span<int> w(s, 257); w[t] = v[t]; v[t] = w[t + 1];"
     ),
+    "iterator-like wrapper": kernel(
+        "__shared__ int s[257]; It@ mine{s + t}; *mine = v[t]; v[t] = *(mine + 1);",
+        "struct It@ { int *p; __device__ int &operator*() const { return *p; } "
+        "__device__ It@ operator+(int d) const { return {p + d}; } };",
+    ),
 }
 NO_UNSYNCED_SHARED_EXCHANGE = {
     "buffers that swap between barriers": kernel(

@@ -225,6 +225,11 @@ NO_WARP_SIZE_MIXED = {
         "struct R@ { int d = warpSize / 2; __device__ int run(int x) { while (d) { "
         "x += __shfl_down_sync(~0ull, x, d); d >>= 1; } return x; } };",
     ),
+    "stream operator sets a field": led_by(
+        "t % c.w",
+        "struct C@ { int w = 32; __device__ C@ &operator<<(int x) { w = x; return *this; } };",
+        setup="C@ c; c << warpSize;",
+    ),
 }
 FAULTS = {
     "warp-size-mixed by an object": ({"warp-size-mixed"}, WARP_SIZE_MIXED, NO_WARP_SIZE_MIXED),

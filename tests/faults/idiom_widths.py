@@ -104,6 +104,17 @@ NO_WARP_SIZE_MIXED = {
         "for (int d : {32, 16, 8, 4, 2, 1}) { if (d >= warpSize) continue; "
         "x += __shfl_down_sync(~0ull, x, d); }"
     ),
+    "reference returned by a lambda": led_by(
+        "t % w", setup="int w = 32; auto at = [&]() -> int & { return w; }; at() = warpSize;"
+    ),
+    "choice passed to a reference parameter": led_by(
+        "t % w",
+        "__device__ void fit@(int &x) { x = warpSize; }",
+        setup="int w = 32, u = 0; fit@(sizeof(int) == 4 ? w : u);",
+    ),
+    "value set by an unknown macro statement": led_by(
+        "t % w", setup="int w = 32; QUERY_WARP_SIZE(w);"
+    ),
 }
 FAULTS = {
     "warp-size-mixed by an idiom": ({"warp-size-mixed"}, WARP_SIZE_MIXED, NO_WARP_SIZE_MIXED),

@@ -210,6 +210,13 @@ def among_friends(m: Machine, name: str, given: Sequence[Argument]) -> Function 
     return None
 
 
+def writes_to_arguments(m: Machine, function: Function) -> bool:
+    """Whether it takes an integer by a reference that it can write to."""
+    params = (p for each in function.symbols[:1] for p in m.code(each).params)
+    lent = (p.type for p in params if {"&", "const"}.intersection(p.type.words) == {"&"})
+    return any((type := types.built_in(each.name.id)) and type.bits for each in lent)
+
+
 def is_const_method(function: Function) -> bool:
     return all(map(_is_const, function.symbols))
 

@@ -1,6 +1,6 @@
 """Evaluates a call: of a macro, a function, a lambda, a constructor or something external."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
@@ -134,6 +134,12 @@ def _call(m: Machine, function: Function, node: ir.Call, site: Site) -> Value:
         if m.is_host:
             launches.note_macro(m, first, site)
         return value
+    if any(type(each) is ir.Choice for each in node.args) and callees.writes_to_arguments(
+        m, function
+    ):
+        return invoke(
+            m, function, _located(m, m.spread(node.args), expressions.locate_target), site
+        )
     return invoke(m, function, arguments(m, node.args), site)
 
 
@@ -151,11 +157,15 @@ def arguments(m: Machine, nodes: Sequence[ir.Node]) -> list[Argument]:
     return _located(m, m.spread(nodes)) if nodes else []
 
 
-def _located(m: Machine, nodes: list[tuple[ir.Node, Scope]]) -> list[Argument]:
+def _located(
+    m: Machine,
+    nodes: list[tuple[ir.Node, Scope]],
+    locate: Callable[[Machine, ir.Node], Place | Value] = Machine.locate,
+) -> list[Argument]:
     found, outer = [], m.scope
     for node, scope in nodes:
         m.scope = scope
-        site, item = Site(scope.symbol, node), m.locate(node)
+        site, item = Site(scope.symbol, node), locate(m, node)
         is_pack = type(node) is ir.Unary and node.op == "..."
         if is_pack and isinstance(item, Value) and isinstance(item.content, Pack):
             found += [Argument(site, each) for each in item.content.located()]

@@ -206,6 +206,11 @@ def binary(m: Machine, node: ir.Binary) -> Value:
         return _short_circuit(m, node, operators.condition(m, left, node.left))
     if m.is_host and op in ("==", "!=") and getattr(node.right, "value", 0) in (32, 64):
         left = threads.named_width(m, node.left, left)
+    if op == "<<" and left.type.is_defined and type(node.left) is ir.Name:
+        # Such an operator often changes its object, and so needs more than a copy.
+        right, site = m.evaluate(node.right), m.site(node)
+        changed = m.special_member(op, m.locate(node.left), site, right)
+        return changed or operators.apply(m, op, left, right, site)
     # A stream, as in `cin >> n`, writes to its operand.
     is_stream = op == ">>" and m.is_host and not left.type.bits and left.constant is None
     if is_stream and isinstance(found := m.locate(node.right), Place):

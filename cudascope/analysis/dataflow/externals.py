@@ -204,6 +204,11 @@ def _unknown(
     locals_ = (v for a, v in zip(given, values, strict=True) if isinstance(a.item, Place))
     has_blank = m.is_host and any(each.constant == 0 for each in locals_) and not lookup(name)
     escape(m, given, values, result, site, takes_references=is_unseen or has_blank)
+    if name.isupper() and site.node is m.statement and not launches.is_assertion(name):
+        # A macro that isn't defined here, and stands alone, may assign to a variable.
+        for argument, value in zip(given, values, strict=True):
+            if isinstance(argument.item, Place) and value.constant is not None:
+                memory.clobber(m, argument.item, VOID)
     return result
 
 

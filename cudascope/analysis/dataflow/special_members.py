@@ -17,6 +17,7 @@ from cudascope.analysis.dataflow.values import (
     Function,
     Place,
     Record,
+    Region,
     Site,
     Type,
     Value,
@@ -46,9 +47,8 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
         m.facts[key] = _members(m, symbol)
     members, result = m.facts[key].get(name, ((), None))
     is_open = not members and name not in ("", "~", TO_POINTER) and not classes.is_generic(symbol)
-    if is_open and (
-        name == "->" or _holds_integer(m, owner) or (name == "=" and _is_telling(given[0]))
-    ):
+    is_given = name in ("=", "<<") and given[0].type.bits > 1
+    if is_open and (name == "->" or is_given or _holds_index(m, owner)):
         members = m.names.own_members(symbol, f"operator{name}")
     members = tuple([each for each in members if _is_method(m, each, len(given))])
     if not members or not (members := m.compiled(members)):
@@ -72,8 +72,8 @@ def _is_method(m: Machine, member: Symbol, count: int) -> bool:
     return is_defined and callees.takes(m.code(member).params, count)
 
 
-def _holds_integer(m: Machine, operand: Place | Value) -> bool:
-    """Whether it is an object of no template, with a known integer or an index among its fields."""
+def _holds_index(m: Machine, operand: Place | Value) -> bool:
+    """Whether it is an object of no template, that holds a constant, an index or shared memory."""
     symbol = operand.type.symbol
     if symbol is None or classes.is_generic(symbol):
         return False
@@ -86,13 +86,15 @@ def _holds_integer(m: Machine, operand: Place | Value) -> bool:
 
 
 def _is_telling(value: Value) -> bool:
+    if isinstance(value.content, Place) and isinstance(value.content.root, Region):
+        return value.content.root.is_shared
     return bool(value.type.bits and (value.literals or is_index(value)))
 
 
 def _free_operator(m: Machine, op: str, operands: list[Place | Value], site: Site) -> Value | None:
     """The result of an operator that is no member, and that names the class of an operand."""
     owner = next(each for each in operands if each.type.symbol)
-    is_wanted = _holds_integer(m, owner)
+    is_wanted = _holds_index(m, owner)
     if (key := ("free operator", op, owner.type.name, is_wanted)) not in m.facts:
         m.facts[key] = tuple(
             each

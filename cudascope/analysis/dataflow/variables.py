@@ -1,5 +1,7 @@
 """What a constant, an alias or a global variable stands for."""
 
+from msgspec.structs import replace
+
 from cudascope.analysis.dataflow import (
     classes,
     fixed_slots,
@@ -76,6 +78,15 @@ def value_of(
         return derived(m.math.term(symbol.name, (), 0, symbol), UNTYPED)
     if symbol.definition.header == "enum":
         # An enumeration is as wide as its values need.
-        return m.within(scope, m.evaluate, item.value)
+        return _as_logarithm(m.within(scope, m.evaluate, item.value), of_class)
     m.within(scope, m.run_apart, item)
-    return memory.load(m, scope.variables[item.name], Site(symbol, item))
+    return _as_logarithm(memory.load(m, scope.variables[item.name], Site(symbol, item)), of_class)
+
+
+def _as_logarithm(value: Value, of_class: Class | None) -> Value:
+    """A recursive `Log2<32>::value` only adds up ones, and yet it comes from the 32."""
+    if of_class and not value.literals and value.constant in (4, 5, 6):
+        for argument in of_class.arguments:
+            if argument.constant == 1 << value.offset:
+                return replace(value, literals=argument.literals)
+    return value

@@ -73,11 +73,11 @@ def _splits(run: Evaluation, test: Value, is_loop: bool) -> bool:
 
 
 def _distinct(run: Evaluation) -> Iterator[tuple[Launch, Evaluation]]:
-    """An instance's launches, but for those with the same sizes and integers as an earlier one."""
+    """An instance's launches, one for each place and each set of constants that it gives."""
     found: dict[Hashable, tuple[Launch, Evaluation]] = {}
     for launch, host in run.launches:
         given = (*launch.grid, *launch.block, *launch.arguments)
-        key = (launch.site, *(each.form for each in given if each.terms is not None))
+        key = (launch.site, *(each.constant for each in given))
         found.setdefault(key, (launch, host))
     return at_most(run.root, found.values(), limits.CALLERS)
 

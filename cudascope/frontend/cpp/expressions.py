@@ -188,7 +188,9 @@ class Expressions:
                 args += (self.lower(part),)
         if len(args) == 1 and isinstance(callee, ir.Name):
             if callee.id in _CASTS and callee.args:
-                return ir.Cast(at, end, self._cast_type(callee.args[0], callee.end - 1), args[0])
+                return ir.Cast(
+                    at, end, self.with_reference(callee.args[0], callee.end - 1), args[0]
+                )
             if first.type in _BUILT_IN:
                 return ir.Cast(at, end, self.as_type(callee), args[0])
         return ir.Call(at, end, callee, args)
@@ -270,10 +272,12 @@ class Expressions:
 
     def cast(self, node: Syntax) -> ir.Node:
         value = self.field(node, "value")
-        return ir.Cast(*self.span(node), self._cast_type(self.field(node, "type"), value.at), value)
+        return ir.Cast(
+            *self.span(node), self.with_reference(self.field(node, "type"), value.at), value
+        )
 
-    def _cast_type(self, lowered: ir.Node, end: int) -> ir.Type:
-        """A cast to a reference stands for its operand's place, so its `&` is kept."""
+    def with_reference(self, lowered: ir.Node, end: int) -> ir.Type:
+        """The type of a cast or of a lambda's result, with the `&` that may follow it."""
         made = self.as_type(lowered)
         if self.source.find("&", made.end - self.base, end - self.base) < 0:
             return made

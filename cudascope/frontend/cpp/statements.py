@@ -254,9 +254,8 @@ class Statements(Expressions):
             if each.type == "lambda_capture_initializer"
         )
         last = declarator.named_children[-1] if declarator and declarator.named_children else None
-        result = (
-            self.as_type(self.other(last)) if last and last.type == "trailing_return_type" else None
-        )
+        has_result = last is not None and last.type == "trailing_return_type"
+        result = self.with_reference(self.other(last), body.at) if last and has_result else None
         return ir.Lambda(*self.span(node), params, body, words, template, captures, members, result)
 
     def _deduced(self, node: Syntax | None, value: ir.Node, *words: str) -> ir.Decl:
