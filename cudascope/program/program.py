@@ -1,5 +1,6 @@
 """The linked program."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -14,7 +15,16 @@ from cudascope.program.body import Body
 from cudascope.program.builds.facts import BuildFacts
 from cudascope.program.builds.unbuilt import unbuilt_files
 from cudascope.program.existing_ports import port_sources, set_apart
-from cudascope.program.files import DEVICE, HOST, ID_STRIDE, KERNEL, File, Symbol, file_ids
+from cudascope.program.files import (
+    DEVICE,
+    HOST,
+    ID_STRIDE,
+    KERNEL,
+    File,
+    Symbol,
+    file_ids,
+    is_instantiation,
+)
 from cudascope.program.functors import Functors
 from cudascope.program.ir_cache import IrCache
 from cudascope.program.kernels import KernelDefinition, KernelList, find_kernels
@@ -194,7 +204,8 @@ class Program:
         for position, user in enumerate(users):
             if position == len(meanings):
                 meanings.append(self.names.lookup(name, user))
-            if not wanted.isdisjoint(named) if (named := meanings[position]) else is_open:
+            named = meanings[position]
+            if not wanted.isdisjoint(named) if named else is_open and _may_name(user, wanted):
                 yield user
 
     def count_launched(self, launched: set[KernelDefinition]) -> None:
@@ -258,3 +269,11 @@ class Program:
         """The build switch that turns on a symbol, or an offset in its IR; "" if none does."""
         offset = symbol.at if at is None or symbol.expansion else at
         return self.options.at(symbol.file, offset)
+
+
+def _may_name(user: Symbol, members: Iterable[Symbol]) -> bool:
+    """An explicit instantiation spells its member's class, so it is no user of a namesake."""
+    if not is_instantiation(user):
+        return True
+    words = re.findall(r"\w+", user.untracked_definition.mentions)
+    return any(each.scope.rpartition("::")[2] in words for each in members)

@@ -188,3 +188,14 @@ def test_segments_that_start_anew_at_lane_32(scan, head, expected):
       v[threadIdx.x] = cub::WarpReduce<int>(room).HeadSegmentedSum(v[lane], %s);
     }"""
     assert effects(scan(code % head), "warp-size-mixed") == expected
+
+
+def test_instantiations_of_namesakes_are_no_callers(scan):
+    layer = (
+        "template <class T> __global__ void k@(T *v) { v[0] = 0; }\n"
+        "template <class T> struct Op@ { void go(T *v); };\n"
+        "template <class T> void Op@<T>::go(T *v) { k@<T><<<1, 1>>>(v); }\n"
+        "template void Op@<float>::go(float *);\n"
+    )
+    result = scan({f"{n}.cu": layer.replace("@", str(n)) for n in range(60)})
+    assert result.coverage.blind_spots == ()

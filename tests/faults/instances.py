@@ -94,6 +94,11 @@ SCALE = (
 def with_type(type):
     return {
         "named": f"{SCALE}template void run@<{type}>({type} *);",
+        "method": (
+            f"{SCALE}template <class T> struct Op@ {{ void go(T *v); }};\n"
+            "template <class T> void Op@<T>::go(T *v) { run@<T>(v); }\n"
+            f"template void Op@<{type}>::go({type} *);"
+        ),
         "deduced": f"{SCALE}template void run@({type} *v);",
     }
 

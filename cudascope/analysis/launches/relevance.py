@@ -40,13 +40,20 @@ def relevance(runs: Iterable[Evaluation], has_helpers: bool) -> Relevance:
         if run.unresolved and (has_helpers or _may_owe_to_calls(run)):
             found.inputs.update(_positions(run.unresolved))
         arrays = run.all(Declaration)
-        if any(each.size is None and not each.is_dynamic for each in arrays):
+        if any(map(_has_open_element, arrays)):
             # The size of an element may be a template's to decide.
             found.inputs.update(at for at in _positions(run.inputs) if at[0] == TEMPLATE)
         if any(each.is_dynamic for each in arrays):
             found.inputs.add((SHARED, 0))
     found.inputs.update(found.sizes)
     return found
+
+
+def _has_open_element(array: Declaration) -> bool:
+    element = array.place.type
+    while element.is_array and element.element:
+        element = element.element
+    return array.size is None and not array.is_dynamic and not element.size
 
 
 def _positions(values: Iterable[Value | None]) -> set[Position]:

@@ -12,6 +12,7 @@ from cudascope.program.body import Local
 from cudascope.program.files import Symbol, is_instantiation
 from cudascope.program.preprocessor.conditions import in_force_at
 from cudascope.program.program import Program
+from cudascope.program.source_text import is_qualified
 from cudascope.program.walks import Budget, alternatives, closure
 
 CALL_OPERATOR = "operator()"
@@ -188,6 +189,9 @@ class Resolver:
         else:
             named = site if isinstance(site, ir.Name) else site.callee
             written = named.args if isinstance(named, ir.Name | ir.Member) else ()
+            if isinstance(named, ir.Name) and named.owner and is_qualified(frame.symbol):
+                # A member that is defined outside its class has that class's parameters first.
+                written = (*named.owner.args, *written)
             position = code.template.index(param)
         wanted = slice(position, None if "..." in param.type.words else position + 1)
         if _has_pack(frame.caller):
