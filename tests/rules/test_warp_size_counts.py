@@ -222,7 +222,7 @@ void check(const cudaDeviceProp &device) {
   if (device.warpSize == 32) puts("narrow");
 }""",
     "threads that are counted in warps, with no launch in sight": """
-__global__ void __launch_bounds__(32 * 16) k(int *v) {} // warp-size-fixed
+__global__ void __launch_bounds__(32 * 16) k(int *v) {}
 void plan(int n, int *out) {
   out[0] = round_up(n, 32);
   const dim3 block(min(round_up(n, 32), 1024)); // warp-size-fixed

@@ -1,6 +1,7 @@
 """In code that is known to work in warps, finds the 32s that count or lay out its threads."""
 
 from collections.abc import Container, Iterable, Iterator
+from functools import cached_property
 
 from cudascope.analysis.dataflow import lane_masks
 from cudascope.analysis.dataflow.arithmetic import COMPARISONS
@@ -12,9 +13,11 @@ from cudascope.analysis.dataflow.events import (
     Loop,
     Operation,
 )
+from cudascope.analysis.dataflow.paths import Path
 from cudascope.analysis.dataflow.thread_facts import (
     LANE,
     WARP,
+    chosen_indices,
     is_bounded,
     is_index,
     is_parameter,
@@ -26,6 +29,8 @@ from cudascope.analysis.dataflow.uniformity import COUNTER, DATA, INPUT, SHAPE, 
 from cudascope.analysis.dataflow.values import NONE, Literal, Region, Site, Term, Value
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
+VOTES = "the lanes of a vote"
+LANE_ROW = "a row with a place for each lane"
 _STRIDE = "the stride of a loop over lanes"
 _WARP_SLOTS, _LANE_SLOTS = "an array with a slot per warp", "an array with a slot per lane"
 
@@ -47,9 +52,14 @@ class Counts:
         #: The literals that size an array by the number of warps.
         self._warp_counts: set[Literal] = set()
         sums = (each.result.terms for each in run.all(Operation) if each.op == "+")
-        with_lanes = (terms for terms in sums if terms and any(map(self._is_lane, terms)))
         #: The terms that a lane is added to, each with its factor.
-        self._beside_lanes = {item for terms in with_lanes for item in terms.items()}
+        self._beside_lanes = {
+            (term, factor)
+            for terms in filter(None, sums)
+            for lane in filter(self._is_lane, terms)
+            for term, factor in terms.items()
+            if term is not lane
+        }
 
     def uses(self, operations: Iterable[Operation]) -> Iterator[Use]:
         yield from self._slots()
@@ -76,7 +86,10 @@ class Counts:
             against = other.sources if width.constant == 31 else NONE
             return Use(site, "the last lane", literals, against=against)
         is_count = other.constant and other.literals and other.literals <= self._warp_counts
-        if op in ("*", "<<") and (own == {WARP} or is_count):
+        # In `warp * 4 * 32` the 32 may as well be a tile's side, or the items of a thread.
+        factors = {factor for term, factor in (other.terms or {}).items() if term.flags & THREAD}
+        is_warp = own == {WARP} and factors == {1}
+        if op in ("*", "<<") and (is_warp or is_count):
             role = "the threads in a number of warps"
             return Use(site, role, literals, against=other.sources, is_weak=True)
         role = self._role(operation, other, is_right)
@@ -84,29 +97,51 @@ class Counts:
 
     def _role(self, operation: Operation, other: Value, is_right: bool) -> str:
         op, terms = operation.op, operation.result.terms
+        is_of_votes = any(source.kind in lane_masks.KINDS for source in other.sources)
+        if is_of_votes and (op in ("==", "!=") or (op == "-" and not is_right)):
+            return VOTES
+        if op == "-" and not is_right and not is_index(other):
+            # `32 - __clz(blockDim.x)` counts bits, and `32 - d` the lanes that a shuffle can reach.
+            return "the end of a warp" if other.term and self._is_distance(other) else ""
         if op not in ("*", "<<") and self._is_block_size(other):
             return "a block of one warp" if op in COMPARISONS else "the warps in a block"
         if op in ("*", "<<"):
-            is_row = terms and self._beside_lanes.issuperset(terms.items())
-            return "a row with a place for each lane" if is_row else ""
+            if terms and self._beside_lanes.issuperset(terms.items()):
+                return LANE_ROW
+            return "the slots of a warp" if self._picks_warp(operation.path, other.term) else ""
         if op == "/" and not is_right:
             splits = (e for e in self._run.all(Operation) if e.op in ("/", "%"))
             is_group = any(e.right.form == other.form and LANE in roles(e.left) for e in splits)
             return "the groups in a warp" if is_group else ""
-        if op in COMPARISONS:
-            if other.term and other.term.op == "loop" and not other.flags & THREAD:
-                return "the step at which a reduction goes on in one warp"
-            guards = (each.path.guard for each in self._run.all(Collective) if each.lane)
-            if any(guard and guard.site == operation.site for guard in guards):
-                return "the end of a warp" if is_index(other) else "a shuffle tree's first step"
-        elif op not in ("+", "-"):
+        if op in COMPARISONS and (role := self._role_in_test(operation, other)):
+            return role
+        if op not in (*COMPARISONS, "+", "-"):
             return ""
-        elif not is_right and any(source.kind in lane_masks.KINDS for source in other.sources):
-            return "the end of a warp"
         is_near = (other.term or WARP in roles(other)) and operation.site.symbol in self._in_warps
         is_end = (is_index(other) and is_near) or any(map(self._is_lane, other.terms or ()))
         is_limit = op in COMPARISONS and other.flags & COUNTER
         return "the end of a warp" if is_end and not is_limit and not other.flags & DATA else ""
+
+    def _role_in_test(self, test: Operation, other: Value) -> str:
+        counters = (each for loop in self._run.all(Loop) for each in loop.counters)
+        spans = (each.value.term for each in counters if each.op not in ("+", "-"))
+        if other.term and not other.flags & THREAD and other.term in spans:
+            return "the step at which a reduction goes on in one warp"
+        is_count = test.op == "<" and other.flags & COUNTER and not other.flags & THREAD
+        if is_count and not self._lane_readers.isdisjoint(other.terms or ()):
+            return "a loop over the lanes"
+        guards = (each.path.guard for each in self._run.all(Collective) if each.lane)
+        if any(guard and guard.site == test.site for guard in guards):
+            return "the end of a warp" if is_index(other) else "a shuffle tree's first step"
+        return ""
+
+    def _picks_warp(self, path: Path, term: Term | None) -> bool:
+        """As a lane of the first warp does, which sums up the slots of the warp with its number."""
+        is_first = any(roles(index) == {WARP} for index in chosen_indices(path))
+        return term is not None and role_of(term) == LANE and (is_first or is_bounded(path, term))
+
+    def _is_distance(self, value: Value) -> bool:
+        return any(c.lane and c.lane.form == value.form for c in self._run.all(Collective))
 
     def _is_block_size(self, value: Value) -> bool:
         is_grid = any(term.op.startswith("gridDim") for term in value.terms or ())
@@ -115,7 +150,7 @@ class Counts:
         if is_shape or any(is_parameter(term, "block_size") for term in value.terms or ()):
             return True
         is_large = 32 < (value.constant or 0) <= MOST_THREADS
-        sizes = (size for launch, _ in self._run.launches[:4] for size in launch.block)
+        sizes = (size for launch, _ in self._run.launches for size in launch.block)
         same = (size for size in sizes if value.constant in (size.constant, self._run.threads))
         is_launched_so = any(value.literals & size.literals for size in same)
         return is_large and (is_launched_so or not self._run.launches)
@@ -134,6 +169,30 @@ class Counts:
                     yield Use(loop.guard.site, _STRIDE, thirty_twos(each.step), is_weak=True)
                 elif step == 32 and is_index(each.value):
                     yield Use(loop.guard.site, _STRIDE, literals, is_weak=True)
+
+    @cached_property
+    def _lane_readers(self) -> set[Term]:
+        """The counters of the loops that go through a slot of each lane."""
+        steps = [
+            (access, index.terms or {})
+            for access in self._run.all(Access)
+            for index in access.place.indices
+        ]
+        filled = {
+            access.place.root
+            for access, terms in steps
+            if access.is_write and any(f == 1 and self._is_lane(t) for t, f in terms.items())
+            # A tile that the threads load in several rounds has no slot for each lane.
+            if not any(term.flags & COUNTER for term in terms)
+        }
+        found: set[Term] = set()
+        for access, terms in steps:
+            root = access.place.root
+            is_filled = root in filled and isinstance(root, Region) and root.is_shared
+            is_row = any(f == 32 and self._picks_warp(access.path, t) for t, f in terms.items())
+            if not access.is_write and (is_filled or is_row):
+                found.update(t for t, f in terms.items() if f == 1 and t.flags & COUNTER)
+        return found
 
     def _items_a_lane(self, lane: Term) -> frozenset[Literal]:
         """As `ITEMS` in `lane * ITEMS`, which is no width even if it is 32."""
@@ -155,7 +214,13 @@ class Counts:
                 is_mapped = parts == {LANE} and index.term and index.high >= 31
                 is_lane = is_mapped or any(map(self._is_lane, index.terms or ()))
                 is_row = self._is_x_lane and index.term and index.term.op == "threadIdx.y"
-                if parts == {WARP} or is_row or (extent.constant == 32 and _is_group(index)):
+                # An array of `32 * 1024` bytes holds tiles, even if warps share them out.
+                is_small = (extent.constant or 0) <= MOST_THREADS
+                if (
+                    (parts == {WARP} and is_small)
+                    or is_row
+                    or (extent.constant == 32 and _is_group(index))
+                ):
                     self._warp_counts |= extent.literals
                     yield Use(array.site, _WARP_SLOTS, literals, is_weak=True)
                 elif extent.high <= 33 and is_lane:

@@ -1,6 +1,7 @@
 """Finds the warp's width in device code: in lanes, spans and widths, and in what goes with them."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow import affine, arithmetic, lane_masks
@@ -33,7 +34,7 @@ from cudascope.analysis.dataflow.uniformity import (
     THREAD_Y,
 )
 from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Value
-from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
+from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES, is_named
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
 from cudascope.analysis.widths.forms import is_assertion
@@ -90,6 +91,10 @@ class DeviceUses:
             width = run.block[0].constant
             is_x_lane = not self.has_tiled_block if width == 32 else not (width or self.has_lanes)
             found += Counts(run, is_x_lane, self._bit_numbers, found).uses(rest)
+        if self.has_tiled_block:
+            # The side of the tile goes into the block's size, and so into much that warps count.
+            side = run.block[0].literals
+            found = [u._replace(literals=u.literals - side) if u.is_weak else u for u in found]
         self.uses = _without_other_32s(run, [use for use in found if use.literals])
 
     def _asserted(self, operations: list[Operation], in_warps: set[Symbol]) -> Iterator[Use]:
@@ -99,6 +104,16 @@ class DeviceUses:
                 body = self._context.program.body(test.site.symbol)
                 if is_assertion(body.parents.get(test.site.node)):
                     yield Use(test.site, "a limit of one item a lane", width_literals(test.right))
+
+    @cached_property
+    def names_rows_warps(self) -> bool:
+        """As `lane = threadIdx.x` or `warp = threadIdx.y`, which take a row for a warp."""
+        for local in self._context.program.body(self._run.root).all(ir.Decl):
+            match local.value:
+                case ir.Member(base=ir.Name(id="threadIdx"), field="x" | "y" as axis):
+                    if is_named(local.name, "lane" if axis == "x" else "warps"):
+                        return True
+        return False
 
     def _counts_warps(self, operation: Operation) -> bool:
         """As `blockDim.x / 32`."""
@@ -272,4 +287,6 @@ def _without_other_32s(run: Evaluation, uses: list[Use]) -> list[Use]:
     sure = {literal for use in uses if not use.is_weak for literal in use.literals}
     explained = {use.site for use in uses}
     others = {x for x, at in sites.items() if len(at - explained) > len(at & explained)} - sure
-    return [use._replace(literals=use.literals - others) for use in uses if use.literals - others]
+    # In `32 * WARP_SIZE`, the sure width accounts for the use, so the other 32 is none.
+    kept = (use._replace(literals=use.literals & sure or use.literals - others) for use in uses)
+    return [use for use in kept if use.literals]

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.gpu.warp_names import is_about_warps, is_matrix_code
-from cudascope.analysis.widths.forms import by_number, is_assertion
-from cudascope.analysis.widths.quantities import Quantity, name_of, of_name
+from cudascope.analysis.widths.forms import by_number, is_assertion, name_of
+from cudascope.analysis.widths.quantities import Quantity, of_name
 from cudascope.analysis.widths.roles import Part, Role, Roles
 from cudascope.analysis.widths.surroundings import Setting, is_commented, setting_of
 from cudascope.model import ir
 from cudascope.program.files import Symbol
 
 #: The total weight that makes a number a width, and the one that leaves little doubt.
-ENOUGH, PLENTY = 8, 10
+ENOUGH, PLENTY = 8, 11
 
 _THREAD, _LANE, _WARPS = Quantity.THREAD, Quantity.LANE, Quantity.WARPS
 _THREADS = Quantity.THREADS | Quantity.BLOCK_SIZE
@@ -43,11 +43,12 @@ class Sign(Enum):
     PLAIN_FACTOR = auto()
     #: `blockIdx.x * 32`, or any product in a sum with a block's position.
     BLOCK_FACTOR = auto()
-    #: `warp_size * 32`, and `if (warp_size == 32)`, which is right for any width.
+    #: `warp_size * 32`, and `if (warp_size == 32)`, which is right for any width. A test that
+    #: rejects the other widths is no such sign.
     BESIDE_WIDTH = auto()
     #: `assert(peers <= 32)`
     ASSERTED_MOST = auto()
-    #: `<<<1, 32>>>`
+    #: `<<<1, 32>>>`, where a kernel with warps is launched.
     ONE_BLOCK = auto()
     IN_INDEX = auto()
     #: It is written in a launch, where its value has been judged.
@@ -64,7 +65,7 @@ class Sign(Enum):
 _SETTINGS = {
     Setting.OPERATIONS: 6,
     Setting.SCOPE: 6,
-    Setting.LAUNCHER: 5,
+    Setting.LAUNCHER: 4,
     Setting.COMMENTS: 4,
     Setting.NAMES: 3,
     Setting.CALLER: 3,
@@ -73,15 +74,16 @@ _SETTINGS = {
 }
 _ROLES = {
     Role.LAST_STEP: _Fit(8),
+    Role.SPAN: _Fit(10),
     Role.ROUNDING: _Fit(4, _THREAD | _THREADS, _THREADS | _WARPS),
     Role.PRODUCT: _Fit(4, _WARPS, _THREADS),
-    Role.SHARE: _Fit(3, _LANE | _THREADS, _LANE | _THREADS | Quantity.PORTION),
+    Role.SHARE: _Fit(4, _LANE | _THREADS, _LANE | _THREADS | Quantity.PORTION),
     Role.REMAINDER: _Fit(2, _THREAD | _THREADS | _LANE, _LANE),
-    Role.LOOP: _Fit(2, _LANE),
+    Role.LOOP: _Fit(1, _LANE),
     Role.LENGTH: _Fit(2, _NONE, _WARPS | _LANE),
     Role.BLOCK: _Fit(2, _WARPS),
     Role.QUOTIENT: _Fit(1, _THREAD | _THREADS, _WARPS | Quantity.PORTION),
-    Role.LIMIT: _Fit(1, _THREAD | _THREADS | _LANE | _WARPS | Quantity.WIDTH),
+    Role.LIMIT: _Fit(1, _THREAD | _THREADS | _LANE | Quantity.WIDTH),
     Role.OFFSET: _Fit(1, _THREAD | _LANE, _LANE),
     Role.VALUE: _Fit(-2),
     Role.SERIES: _Fit(-4),
@@ -102,8 +104,8 @@ _SIGNS = {
     Sign.REMARK: 5,
     Sign.BESIDE_LANE: 4,
     Sign.ASSERTED_MOST: 3,
-    Sign.ONE_BLOCK: 1,
-    Sign.PLAIN_FACTOR: -2,
+    Sign.ONE_BLOCK: 2,
+    Sign.PLAIN_FACTOR: -4,
     Sign.BLOCK_FACTOR: -5,
     Sign.IN_INDEX: -3,
     Sign.AMONG_WORDS: -3,
@@ -122,7 +124,7 @@ class Evidence:
         self._symbol = symbol
         self._setting = setting_of(context, symbol)
         body = context.program.body(symbol)
-        roles = Roles(body)
+        self._roles = roles = Roles(body)
         self._quantity = roles.quantity
         numbers = (each for each in body.all(ir.Number) if isinstance(each.value, int))
         self.parts = {n: roles.part_of(n) for n in numbers if n.value in (32, 31, 5)}
@@ -162,12 +164,14 @@ class Evidence:
                 yield Sign.PLAIN_FACTOR
             if Quantity.BLOCK in operand | self._quantity(part.whole):
                 yield Sign.BLOCK_FACTOR
-        if Quantity.WIDTH in operand and not part.is_asserted:
+        is_demanded = part.is_asserted or self._roles.rejects_others(part)
+        if Quantity.WIDTH in operand and not is_demanded:
             yield Sign.BESIDE_WIDTH
         if Quantity.BITS in operand | result:
             yield Sign.OF_BITS
         if isinstance(part.outer, ir.Launch):
             is_one_block = getattr(part.outer.config[0], "value", 0) == 1
+            is_one_block &= self._setting is Setting.LAUNCHER
             yield Sign.ONE_BLOCK if is_one_block and part.role is Role.BLOCK else Sign.IN_LAUNCH
         if part.is_asserted and by_number(part.whole) == ("<=", 32):
             yield Sign.ASSERTED_MOST

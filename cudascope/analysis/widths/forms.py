@@ -1,20 +1,32 @@
 """Recognises the ways in which sizes are divided, rounded, shifted by and given to a block."""
 
 import re
-from itertools import chain, islice
+from itertools import chain
+from math import inf
 
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.body import Body
 
-_ASSERTING, _DIVIDING, _ROUNDING = (
+_ASSERTING, _DIVIDING, _ROUNDING, _ORDERING, _SHUFFLING = (
     re.compile(grammar("warp")["hints"][kind], re.IGNORECASE)
-    for kind in ("asserts", "divides", "rounds")
+    for kind in ("asserts", "divides", "rounds", "orders_memory", "shuffles")
 )
 SHIFTS = ("<<", ">>")
 #: These are results of `by_number`.
 QUOTIENTS, REMAINDERS = (("/", 32), (">>", 5)), (("%", 32), ("&", 31))
 _PRODUCTS = (("*", 32), ("<<", 5))
+
+
+def name_of(node: ir.Node | None) -> str:
+    """The name of a variable, a field or a function that is called; `block` for `block.x`."""
+    if isinstance(node, ir.Cast):
+        return name_of(node.value)
+    if isinstance(node, ir.Name) and node.id == "value" and node.owner:
+        return name_of(node.owner)
+    if isinstance(node, ir.Member):
+        return name_of(node.base) if node.field in ("x", "y", "z") else node.field
+    return node.name if isinstance(node, ir.Call) else getattr(node, "id", "")
 
 
 def by_number(node: ir.Node | None) -> tuple[str, object]:
@@ -24,6 +36,10 @@ def by_number(node: ir.Node | None) -> tuple[str, object]:
 
 def is_assertion(node: ir.Node | None) -> bool:
     return isinstance(node, ir.Call) and bool(_ASSERTING.search(node.name))
+
+
+def is_shuffle(name: str) -> bool:
+    return bool(_SHUFFLING.search(name))
 
 
 def is_sizing(node: ir.Node | None) -> bool:
@@ -42,7 +58,7 @@ def divisor_of(node: ir.Node) -> ir.Node | None:
 
 def is_rounding(body: Body, operation: ir.Node) -> bool:
     """Whether it is a step of `(n + 31) / 32 * 32`, however that is spelled."""
-    for node in islice(chain([operation], body.ancestors(operation)), 4):
+    for node in chain([operation], body.ancestors(operation)):
         if not isinstance(node, ir.Binary):
             break
         if by_number(node) in _PRODUCTS:
@@ -89,6 +105,38 @@ def starts_tree(body: Body, call: ir.Node | None) -> bool:
     later = (e for e in body.all(ir.Call) if e.at >= call.end and e.name != "__syncwarp")
     steps = zip(later, (16, 8, 4), strict=False)
     return sum(each.name == call.name and _holds(each, span) for each, span in steps) == 3
+
+
+def goes_on_unsynced(body: Body, step: ir.Node) -> bool:
+    """Whether an `i + 32` or an `i < 32` is repeated with 16, 8 and 4 before any block barrier."""
+    if not isinstance(step, ir.Binary):
+        return False
+    calls = (e for e in body.all(ir.Call) if e.at >= step.end and e.name != "__syncwarp")
+    end = next((each.at for each in calls if _ORDERING.search(each.name)), inf)
+    later = (e for e in body.all(ir.Binary) if step.end <= e.at < end and e.op == step.op)
+    spans = (by_number(each)[1] for each in later if name_of(each.left) == name_of(step.left))
+    return [*dict.fromkeys(each for each in spans if each not in (None, 32))][:3] == [16, 8, 4]
+
+
+def is_shuffle_width(body: Body, holder: ir.Node | None) -> bool:
+    """Whether it is the `width` parameter of a function that is a shuffle, or calls one."""
+    if not isinstance(holder, ir.Decl) or holder.name != "width" or holder not in body.code.params:
+        return False
+    return any(map(is_shuffle, (body.symbol.name, *(e.name for e in body.all(ir.Call)))))
+
+
+def is_one_of_instances(body: Body, argument: ir.Node) -> bool:
+    """Whether a template is also called with two other numbers there, as `f<8>` and `f<16>`."""
+    template = body.parents.get(argument)
+    if not isinstance(template, ir.Name) or argument not in template.args:
+        return False
+    call = body.parents.get(template)
+    if not isinstance(call, ir.Call | ir.Launch) or call.callee is not template or not call.args:
+        # A class such as `Int<32>` only spells a number.
+        return False
+    position = template.args.index(argument)
+    given = (each.args[position] for each in body.named(template.id) if each.args[position:])
+    return len({each.value for each in given if isinstance(each, ir.Number)}) > 2
 
 
 def _holds(node: ir.Node, value: int) -> bool:

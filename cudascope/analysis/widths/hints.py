@@ -9,6 +9,7 @@ from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.gpu.warp_names import STEMS, is_about_warps, is_named
 from cudascope.analysis.semantics.resolver import is_value
 from cudascope.analysis.widths.evidence import ENOUGH, PLENTY, Evidence
+from cudascope.analysis.widths.forms import is_shuffle
 from cudascope.analysis.widths.quantities import Quantity, of_name
 from cudascope.analysis.widths.roles import Role, Roles
 from cudascope.analysis.widths.surroundings import NUMBERS, Setting, setting_of
@@ -34,7 +35,7 @@ def candidates(context: Context) -> list[Symbol]:
     telling = mentions.among([*words, "dim3", "__launch_bounds__", "threadIdx"])
     found = set()
     for symbol in mentions.among(NUMBERS):
-        is_told = symbol in telling or is_named(symbol.name, *_TELLING)
+        is_told = symbol in telling or is_named(symbol.name, *_TELLING) or is_shuffle(symbol.name)
         is_told = is_told or (symbol.file.has_cuda and _speaks_of_warps(context, symbol))
         if is_told and _NUMBER.search(_LISTED.sub("", text_of(symbol))):
             found.add(symbol)
@@ -72,13 +73,14 @@ def likely_widths(context: Context, symbol: Symbol) -> Iterator[tuple[Site, bool
             yield Site(symbol, number), weight >= PLENTY
 
 
-class Series:
-    """Tells the numbers that are one of a series of sizes. A tree's test of a thread is none."""
+class OtherNumbers:
+    """Tells the numbers that the expression around them shows to be something else."""
 
     def __init__(self, context: Context) -> None:
         self._roles = cache(lambda symbol: Roles(context.program.body(symbol)))
 
-    def has(self, literal: Site) -> bool:
+    def is_in_series(self, literal: Site) -> bool:
+        """Whether it is one of a series of sizes. A tree's test of a thread is none."""
         if not isinstance(literal.node, ir.Number):
             return False
         roles = self._roles(literal.symbol)
@@ -87,6 +89,15 @@ class Series:
         is_of_block = roles.quantity(part.other) in (Quantity.THREADS, Quantity.BLOCK_SIZE)
         return part.role is Role.SERIES and (is_of_block or not is_test)
 
+    def counts_bits(self, literal: Site) -> bool:
+        """As in `32 - __clz(n)`."""
+        if not isinstance(literal.node, ir.Number):
+            return False
+        roles = self._roles(literal.symbol)
+        part = roles.part_of(literal.node)
+        counted = (roles.quantity(part.other), of_name(part.holder))
+        return part.role in (Role.SHARE, Role.BITS) and Quantity.BITS in counted
+
 
 def is_another_constant(name: str, has_width: bool) -> bool:
     """Whether its name speaks against a constant for which values give only weak evidence.
@@ -94,7 +105,14 @@ def is_another_constant(name: str, has_width: bool) -> bool:
     `has_width` says that the kernel has its width elsewhere.
     """
     is_of_data = of_name(name) in (Quantity.BITS, Quantity.DATA)
-    return is_of_data or (has_width and not is_named(name, "warp", "block", *_TELLING))
+    return is_of_data or (has_width and not is_named(name, "warp", *_TELLING))
+
+
+def writes_32(site: Site) -> bool:
+    """Whether the line that a site starts on has a 32, a 31 or a shift by 5 of its own."""
+    text, at = text_of(site.symbol), site.node.at - site.symbol.definition.start
+    start = text.rfind("\n", 0, max(at, 0)) + 1
+    return bool(_NUMBER.search(text[start:].partition("\n")[0]))
 
 
 def host_uses(context: Context, constant: Symbol) -> list[Site]:

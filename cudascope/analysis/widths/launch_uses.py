@@ -7,11 +7,13 @@ from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, O
 from cudascope.analysis.dataflow.thread_facts import is_parameter
 from cudascope.analysis.dataflow.uniformity import INPUT
 from cudascope.analysis.dataflow.values import NONE, Value
+from cudascope.analysis.widths.counts import LANE_ROW
 from cudascope.analysis.widths.device_uses import DeviceUses
 from cudascope.analysis.widths.use import Use, width_literals
 
 _WARPS = "the warps in a block"
 _GRID = "a grid with a warp for each item"
+_ROUNDS = "a grid with an item for each lane"
 _SLOTS = "shared memory with a slot per warp"
 _OVER_ALL_LANES = frozenset({"matrix", "reduce", "collective"})
 #: The most values, or bytes of a value, that a warp's slot is taken to hold.
@@ -24,12 +26,14 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
     for launch, host in run.launches:
         x, y, _ = launch.block
         is_row = x.constant == 32 and (y.high > 1 or _is_one_warp(run, device))
-        if device.has_warps and is_row and not device.has_tiled_block:
+        has_rows = is_row and (device.has_warps or device.names_rows_warps)
+        if has_rows and not device.has_tiled_block:
             # Each row of the block is taken for a warp, by shuffles that span the hardware's.
             is_taken = spans and y.high > 1 and not device.has_lanes
             against = frozenset({*run.widths, *spans}) if is_taken else NONE
             role = f"the block width of `{run.root.name}`"
             yield Use(launch.site, role, width_literals(x), None, against)
+        yield from _rounds_of_lanes(run, device, launch, host)
         # As in `(M / WARP_M) * (N / WARP_N)`, where each 32 is a side of a warp's tile.
         areas = (e for e in host.all(Operation) if e.op == "*" and e.result.constant is not None)
         sides = ((e.left.literals, e.right.literals) for e in areas)
@@ -48,12 +52,25 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
                 yield Use(operation.site, role, width_literals(width), None, against)
 
 
+def _rounds_of_lanes(
+    run: Evaluation, device: DeviceUses, launch: Launch, host: Evaluation
+) -> Iterator[Use]:
+    """As a grid of `n / 32` blocks, each of which takes the items at `blockIdx.x * 32 + lane`."""
+    rows = {use.site for use in device.uses if use.role == LANE_ROW}
+    products = (each.result.terms or {} for each in run.operations_on(32, 5) if each.site in rows)
+    scaled = {term.op for terms in products for term, factor in terms.items() if factor == 32}
+    for axis, size in zip("xyz", launch.grid, strict=True):
+        for each in host.operations_on(32, 5) if f"blockIdx.{axis}" in scaled else ():
+            if each.op in ("/", ">>") and each.right.literals & size.literals:
+                yield Use(each.site, _ROUNDS, width_literals(each.right), is_weak=True)
+
+
 def _is_one_warp(run: Evaluation, device: DeviceUses) -> bool:
     """Whether a kernel needs its block to be a warp. A broadcast or a vote suits any block."""
     sources = [each.source for each in run.all(Collective)]
     has_tree = any(each.kind == "exchange" and each.lanes >= 32 for each in sources)
-    is_whole = has_tree or any(each.kind in _OVER_ALL_LANES for each in sources)
-    return not device.has_lanes and (is_whole or bool(run.widths) or not sources)
+    is_whole = any(each.kind in _OVER_ALL_LANES for each in sources)
+    return has_tree or (not device.has_lanes and (is_whole or bool(run.widths) or not sources))
 
 
 def _role(operation: Operation, width: Value, launch: Launch, has_warps: bool) -> str:

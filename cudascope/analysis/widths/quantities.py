@@ -3,16 +3,15 @@
 from enum import Flag, auto
 
 from cudascope.analysis.gpu.warp_names import is_named
-from cudascope.analysis.widths.forms import QUOTIENTS, REMAINDERS, by_number
+from cudascope.analysis.widths.forms import QUOTIENTS, REMAINDERS, by_number, name_of
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.body import Body
+from cudascope.program.walks import Budget
 
 _BIT_COUNTS = frozenset(
     name.strip("_") for names in grammar("warp")["bit_counts"].values() for name in names
 )
-#: The most locals that are followed back from one expression.
-_MOST_STEPS = 4
 
 
 class Quantity(Flag):
@@ -60,53 +59,49 @@ def of_name(name: str) -> Quantity:
     return next((each for kind, each in _BY_NAME.items() if is_named(name, kind)), Quantity.NONE)
 
 
-def name_of(node: ir.Node | None) -> str:
-    """The name of a variable, a field or a function that is called; `block` for `block.x`."""
-    if isinstance(node, ir.Cast):
-        return name_of(node.value)
-    if isinstance(node, ir.Name) and node.id == "value" and node.owner:
-        return name_of(node.owner)
-    if isinstance(node, ir.Member):
-        return name_of(node.base) if node.field in ("x", "y", "z") else node.field
-    return node.name if isinstance(node, ir.Call) else getattr(node, "id", "")
-
-
 class Quantities:
     def __init__(self, body: Body) -> None:
         self._body = body
-        self._known: dict[tuple[ir.Node | None, int], Quantity] = {}
+        self._known: dict[ir.Node | None, Quantity] = {}
+        self._budget = Budget()
 
-    def of(self, node: ir.Node | None, steps: int = _MOST_STEPS) -> Quantity:
-        if (node, steps) not in self._known:
-            self._known[node, steps] = self._of(node, steps)
-        return self._known[node, steps]
+    def of(self, node: ir.Node | None) -> Quantity:
+        if node not in self._known:
+            # A local whose value names itself counts nothing.
+            self._known[node] = Quantity.NONE
+            self._known[node] = self._of(node)
+        return self._known[node]
 
-    def _of(self, node: ir.Node | None, steps: int) -> Quantity:
+    def _of(self, node: ir.Node | None) -> Quantity:
         match node:
             case ir.Member(base=ir.Name(id=name), field=axis) if name in _BUILT_IN:
                 return Quantity.NONE if name == "threadIdx" and axis != "x" else _BUILT_IN[name]
             case ir.Cast(value=inner):
-                return self.of(inner, steps)
+                return self.of(inner)
             case ir.Unary(op="sizeof"):
                 return Quantity.NONE
             case ir.Unary(operand=inner):
-                return self.of(inner, steps)
+                return self.of(inner)
             case ir.Call() if node.name.strip("_") in _BIT_COUNTS:
                 return Quantity.BITS
             case ir.Binary(op="+" | "-" | "*" | "/" | "%" | "&" | "<<" | ">>"):
-                return self._of_arithmetic(node, steps)
-            case ir.Name() if steps and not of_name(node.id):
-                values = (
-                    each.value for each in self._body.binding(node) if isinstance(each, ir.Decl)
-                )
-                value = next(filter(None, values), None)
-                # What a local was made from tells of threads, but not of what else it may count.
-                found = self.of(value, steps - 1) if value else Quantity.NONE
-                return found & ~Quantity.DATA
+                return self._of_arithmetic(node)
+            case ir.Name() if not of_name(node.id):
+                return self._of_local(node)
         return of_name(name_of(node))
 
-    def _of_arithmetic(self, node: ir.Binary, steps: int) -> Quantity:
-        left, right = (self.of(each, steps) for each in (node.left, node.right))
+    def _of_local(self, name: ir.Name) -> Quantity:
+        values = (each.value for each in self._body.binding(name) if isinstance(each, ir.Decl))
+        value = next(filter(None, values), None)
+        if not value or not self._budget.enter(self._body.symbol):
+            return Quantity.NONE
+        found = self.of(value)
+        self._budget.leave()
+        # What a local was made from tells of threads, but not of what else it may count.
+        return found & ~Quantity.DATA
+
+    def _of_arithmetic(self, node: ir.Binary) -> Quantity:
+        left, right = (self.of(each) for each in (node.left, node.right))
         if node.op in ("+", "-"):
             return left | right
         key = by_number(node)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from cudascope.analysis.gpu.warp_names import is_named
 from cudascope.analysis.widths import forms
-from cudascope.analysis.widths.forms import QUOTIENTS, REMAINDERS, SHIFTS, by_number
-from cudascope.analysis.widths.quantities import Quantities, Quantity, name_of
+from cudascope.analysis.widths.forms import QUOTIENTS, REMAINDERS, SHIFTS, by_number, name_of
+from cudascope.analysis.widths.quantities import Quantities, Quantity
 from cudascope.model import ir
 from cudascope.model.index import MACRO
 from cudascope.program.body import Body
@@ -36,6 +36,8 @@ class Role(Enum):
     #: Where a tree's steps enter one warp: `i < 32` after `i < 64`, a loop that halves down to 32,
     #: or the first of the calls that go on with 16, 8 and 4.
     LAST_STEP = auto()
+    #: The default `width` of a function that wraps a shuffle, or stands in for one.
+    SPAN = auto()
     #: The bound or the step of a loop.
     LOOP = auto()
     #: The length of an array, or an argument of its type.
@@ -96,11 +98,25 @@ class Roles:
             role = Role.LAST_STEP
         elif role in (Role.LIMIT, Role.OFFSET) and forms.counts_turns(body, outer, whole):
             role = Role.LAST_STEP if forms.halves_to_32(outer) else Role.LOOP
-        elif role is Role.SERIES and part.is_asserted:
+        elif role is Role.SERIES and self._is_asserted_most(part):
             role = Role.LIMIT
+        elif (role, value) == (Role.VALUE, 32) and forms.is_shuffle_width(body, outer):
+            role = Role.SPAN
+        elif role is Role.OTHER and forms.is_one_of_instances(body, node):
+            role = Role.SERIES
         elif (role, value) == (Role.VALUE, 32) and not is_named(part.holder, "width"):
             role = Role.BLOCK if is_named(part.holder, "block_size", "block") else role
         return part._replace(role=role)
+
+    def rejects_others(self, part: Part) -> bool:
+        """As `if (width != 32) fail();`, in code that has nothing for a width of 64."""
+        is_test = by_number(part.whole) == ("!=", 32) and isinstance(part.outer, ir.If)
+        return is_test and all(each.value != 64 for each in self._body.all(ir.Number))
+
+    def _is_asserted_most(self, part: Part) -> bool:
+        """As `assert(threads == 32 || threads == 16)`, which allows a warp or a part of one."""
+        sizes = self._sizes.get(("==", name_of(part.other)), ())
+        return part.is_asserted or (forms.is_assertion(part.outer) and max(sizes, default=32) < 32)
 
     def _role(
         self, value: int, node: ir.Node, parent: ir.Node | None
@@ -145,13 +161,13 @@ class Roles:
         if is_word or op in (*SHIFTS, "|", "^") or forms.is_shift_count(self._body, operation):
             return Role.BITS
         sizes = self._sizes.get((op, name_of(other)), set())
+        is_first = op == "<" and Quantity.THREAD in self.quantity(other)
+        if is_first and min(sizes, default=0) == 64:
+            return Role.LAST_STEP
+        is_tree = (is_first or op == "+") and value == 32 and sizes >= {16, 8, 4}
+        if is_tree and forms.goes_on_unsynced(self._body, operation):
+            return Role.LAST_STEP
         if op in _COMPARISONS:
-            if (
-                op == "<"
-                and min(sizes, default=0) == 64
-                and Quantity.THREAD in self.quantity(other)
-            ):
-                return Role.LAST_STEP
             return Role.SERIES if sizes else Role.LIMIT
         is_floor = op == "&" and isinstance(node, ir.Unary)
         if (op == "+" or is_floor) and sizes >= {8, 16, 64}:
