@@ -37,7 +37,7 @@ READERS = 200
 #: The `#if`s that are followed for the macros that one lost branch defines.
 MACRO_TESTS = 48
 #: The slots of one shared array, used since the last sync, that an access is compared with.
-SHARED_WRITES = 256
+SHARED_WRITES = 64
 #: Terms that are worked out in the search for two threads of a launch that disagree on a test.
 WITNESS_STEPS = 10_000
 #: Calls of wrappers that are followed for the launches of one function.

@@ -2,6 +2,8 @@
 
 from spellings import rules_in_each
 
+from cudascope.model import limits
+
 WRONG = {"warp-size-mixed", "cub-default-width", "ballot-truncated"}
 
 
@@ -107,6 +109,18 @@ def test_what_is_lost_is_a_blind_spot(scan):
     result = scan({f"{name}.cu": kernel(body).replace("@", name) for name, body in bodies.items()})
     spots = {spot.file for spot in result.coverage.blind_spots if spot.kind == "value"}
     assert spots == {f"{name}.cu" for name in bodies.keys() - {"argument", "character", "constant"}}
+
+
+def test_more_writes_than_a_read_is_compared_with_are_a_blind_spot(scan):
+    def exchange(rows):
+        stores = "".join(f"s[{row}][t] = 1; " for row in range(rows))
+        return kernel(f"__shared__ char s[{rows}][257]; {stores} v[t] = s[0][t + 1];")
+
+    sources = {"within": limits.SHARED_WRITES, "past": limits.SHARED_WRITES + 1}
+    result = scan({f"{name}.cu": exchange(n).replace("@", name) for name, n in sources.items()})
+    found = {f.location.file for f in result.findings if f.rule == "unsynced-shared-exchange"}
+    assert found == {"within.cu"}
+    assert {spot.file for spot in result.coverage.blind_spots} == {"past.cu"}
 
 
 def test_launch_bounds_limit_a_block_with_no_launch(scan):

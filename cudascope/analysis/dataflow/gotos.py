@@ -1,6 +1,6 @@
 """Gives a forward `goto` the structure of a `break`, and one that jumps back that of a loop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cudascope.model import ir
 
@@ -10,40 +10,56 @@ def structured(block: ir.Block) -> list[ir.Node]:
 
     That one is an `If` with the keyword `goto`, whose test is the label.
     """
+    if not any(map(_is_label, block.items)):
+        return list(block.items)
     found: list[ir.Node] = []
-    for item in _with_loops(list(block.items)):
+    # By label, the offset of the first jump to it.
+    jumps: dict[str, int] = {}
+    for item in _with_loops(block.items):
         if type(item) is not ir.Case or not item.label:
             found.append(item)
-            continue
-        first = next((at for at, each in enumerate(found) if _jumps_to(each, item.label)), None)
-        if first is not None:
+            for jump in _jumps(item):
+                jumps.setdefault(jump.label, jump.at)
+        elif item.label in jumps:
+            first = next((n for n, each in enumerate(found) if each.end > jumps[item.label]), 0)
             # It starts where the block does, so that no `#if` around one statement covers it all.
             skipped = ir.Block(block.at, item.at, tuple(found[first:]))
             found[first:] = [ir.If(block.at, item.at, item, skipped, None, "goto")]
     return found
 
 
-def _with_loops(items: list[ir.Node]) -> list[ir.Node]:
+def _with_loops(items: Sequence[ir.Node]) -> Iterator[ir.Node]:
     """From a label to the last jump back to it is a loop, whose `start` is that label."""
-    for at in reversed(range(len(items))):
-        label = items[at]
-        if type(label) is ir.Case and label.label and (body := repeated(items[at + 1 :], label)):
-            end = body[-1].end
-            turn = ir.Block(label.end, end, (*body, ir.Jump(label.at, label.end, "break")))
-            items[at + 1 : at + 1 + len(body)] = [
-                ir.Loop(label.at, end, label, None, None, turn, "while")
-            ]
-    return items
+    ends, done = repeated(items), 0
+    for at, item in enumerate(items):
+        if at >= done:
+            yield item
+        if at in ends:
+            done, end = ends[at], items[ends[at] - 1].end
+            leave = ir.Jump(item.at, item.end, "break")
+            turn = ir.Block(item.end, end, (*items[at + 1 : done], leave))
+            yield ir.Loop(item.at, end, item, None, None, turn, "while")
 
 
-def repeated(after: Sequence[ir.Node], label: ir.Case) -> Sequence[ir.Node]:
-    """Those after a label that a jump back repeats, unless a loop around them would change them."""
-    last = max((at for at, each in enumerate(after) if _jumps_to(each, label.label)), default=-1)
-    body = after[: last + 1]
-    declared = {each.name for each in body if type(each) is ir.Decl}
-    later = (each for each in ir.walk(*after[last + 1 :] if declared else ()))
-    is_used = any(type(each) is ir.Name and each.id in declared for each in later)
-    return () if is_used or any(type(each) is ir.Case or _leaves(each) for each in body) else body
+def repeated(items: Sequence[ir.Node]) -> dict[int, int]:
+    """By a label's position, where the statements end that a jump back to it repeats.
+
+    Those that a loop around them would change are left out.
+    """
+    last_jump = {jump.label: at for at, item in enumerate(items) for jump in _jumps(item)}
+    last_use = {n.id: at for at, i in enumerate(items) for n in ir.walk(i) if type(n) is ir.Name}
+    found = {}
+    for at, label in enumerate(items):
+        if type(label) is ir.Case and (last := last_jump.get(label.label, -1)) > at:
+            body = (items[position] for position in range(at + 1, last + 1))
+            if not any(
+                type(each) is ir.Case
+                or (type(each) is ir.Decl and last_use.get(each.name, -1) > last)
+                or _leaves(each)
+                for each in body
+            ):
+                found[at] = last + 1
+    return found
 
 
 def _leaves(node: ir.Node | None) -> bool:
@@ -53,5 +69,9 @@ def _leaves(node: ir.Node | None) -> bool:
     return isinstance(node, ir.Block | ir.If) and any(map(_leaves, node.children()))
 
 
-def _jumps_to(statement: ir.Node, label: str) -> bool:
-    return any(type(each) is ir.Jump and each.label == label for each in ir.walk(statement))
+def _is_label(node: ir.Node) -> bool:
+    return type(node) is ir.Case and bool(node.label)
+
+
+def _jumps(statement: ir.Node) -> Iterator[ir.Jump]:
+    return (each for each in ir.walk(statement) if type(each) is ir.Jump and each.label)

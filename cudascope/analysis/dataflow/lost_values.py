@@ -66,13 +66,9 @@ def _has_lost_divisor(value: Value) -> bool:
 def _loops(program: Program, site: Site) -> Iterator[Site]:
     """The jumps back to a label that make a loop around a site."""
     body = program.body(site.symbol)
-    before = (each for each in body.all(ir.Case) if each.label and each.at <= site.node.at)
-    labels = {each.label for each in before if not _is_followed(each, body.parents.get(each))}
+    before = [each for each in body.all(ir.Case) if each.label and each.at <= site.node.at]
+    blocks = {block for each in before if isinstance(block := body.parents.get(each), ir.Block)}
+    followed = {block.items[at] for block in blocks for at in gotos.repeated(block.items)}
+    labels = {each.label for each in before if each not in followed}
     jumps = (each for each in body.all(ir.Jump) if each.label in labels and each.at > site.node.at)
     return (Site(site.symbol, jump) for jump in jumps)
-
-
-def _is_followed(label: ir.Case, block: ir.Node | None) -> bool:
-    if not isinstance(block, ir.Block):
-        return False
-    return bool(gotos.repeated(block.items[block.items.index(label) + 1 :], label))
