@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.thread_facts import exclude_each_other
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
-from cudascope.analysis.dataflow.polling import is_atomic, is_global, polled_by
-from cudascope.analysis.dataflow.thread_facts import exclude_each_other
+from cudascope.analysis.dataflow.facts.polling import is_atomic, is_global, polled_by
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule

@@ -8,8 +8,8 @@ from operator import or_
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.bounds import largest
-from cudascope.analysis.dataflow.values import Value
+from cudascope.analysis.dataflow.domains.bounds import largest
+from cudascope.analysis.dataflow.domains.values import Value
 from cudascope.analysis.gpu.attributes import attributes
 from cudascope.analysis.launches.find import KernelLaunch
 from cudascope.analysis.launches.sizes import SizedLaunch, sized_launches

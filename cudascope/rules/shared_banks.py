@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import prod
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.values import Value
 from cudascope.analysis.dataflow.events import Declaration, Evaluation, Operation
-from cudascope.analysis.dataflow.values import Value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check

@@ -7,7 +7,7 @@ from math import inf
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context, related_at
-from cudascope.analysis.dataflow.bounds import choices, largest, upper_bound
+from cudascope.analysis.dataflow.domains.bounds import choices, largest, upper_bound
 from cudascope.analysis.dataflow.events import Declaration, Evaluation
 from cudascope.analysis.gpu import shared_needs
 from cudascope.analysis.gpu.shared_needs import Request

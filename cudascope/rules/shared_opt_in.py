@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import inf
 
 from cudascope.analysis.context import Context, related_at
-from cudascope.analysis.dataflow.bounds import choices
+from cudascope.analysis.dataflow.domains.bounds import choices
 from cudascope.analysis.launches.opt_ins import DEFAULT_BYTES, OptIn, asked, opt_ins
 from cudascope.analysis.semantics.provenance import definitions_behind, expanded
 from cudascope.model.bitsets import ConfigSet

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cudascope.analysis.dataflow import affine, intervals, lattice, uniformity
-from cudascope.analysis.dataflow.arithmetic import Arithmetic, fitted
-from cudascope.analysis.dataflow.uniformity import (
+from cudascope.analysis.dataflow.domains import affine, intervals, lattice, uniformity
+from cudascope.analysis.dataflow.domains.arithmetic import Arithmetic, fitted
+from cudascope.analysis.dataflow.domains.uniformity import (
     BY_BLOCK,
     BY_LANE,
     COUNTER,
@@ -19,7 +19,7 @@ from cudascope.analysis.dataflow.uniformity import (
     THREAD_X,
     Uniformity,
 )
-from cudascope.analysis.dataflow.values import (
+from cudascope.analysis.dataflow.domains.values import (
     BOOL,
     INT,
     NOTHING,

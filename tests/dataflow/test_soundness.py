@@ -8,8 +8,8 @@ from collections import defaultdict
 
 import pytest
 
+from cudascope.analysis.dataflow.domains.uniformity import Uniformity
 from cudascope.analysis.dataflow.events import Access
-from cudascope.analysis.dataflow.uniformity import Uniformity
 from cudascope.analysis.launches.instances import evaluate
 from cudascope.model import arithmetic
 from cudascope.model.settings import Settings

@@ -4,32 +4,26 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow import (
+from cudascope.analysis.dataflow.builtins import threads
+from cudascope.analysis.dataflow.calls import calls, constructors, functions, special_members
+from cudascope.analysis.dataflow.calls.functions import Argument
+from cudascope.analysis.dataflow.domains.uniformity import INPUT, PARAMETER
+from cudascope.analysis.dataflow.domains.values import VOID, Function, Site, Value, local, unknown
+from cudascope.analysis.dataflow.events import Evaluation, TemplateUse
+from cudascope.analysis.dataflow.objects import classes, local_classes, memory, types
+from cudascope.analysis.dataflow.state.definitions import definitions
+from cudascope.analysis.dataflow.state.machine import Handlers, Machine
+from cudascope.analysis.dataflow.syntax import (
     assignments,
-    calls,
     casts,
-    classes,
-    constructors,
     declarations,
     expressions,
-    functions,
-    local_classes,
     loops,
-    memory,
     names,
-    special_members,
     statements,
     subscripts,
     switches,
-    threads,
-    types,
 )
-from cudascope.analysis.dataflow.definitions import definitions
-from cudascope.analysis.dataflow.events import Evaluation, TemplateUse
-from cudascope.analysis.dataflow.functions import Argument
-from cudascope.analysis.dataflow.machine import Handlers, Machine
-from cudascope.analysis.dataflow.uniformity import INPUT, PARAMETER
-from cudascope.analysis.dataflow.values import VOID, Function, Site, Value, local, unknown
 from cudascope.analysis.semantics.context import SemanticContext
 from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION, MACRO

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from cudascope.analysis.dataflow.paths import Guard, Path
-from cudascope.analysis.dataflow.values import (
+from cudascope.analysis.dataflow.domains.paths import Guard, Path
+from cudascope.analysis.dataflow.domains.values import (
     NONE,
     Function,
     Literal,

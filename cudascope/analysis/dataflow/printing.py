@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from cudascope.analysis.dataflow.events import Evaluation, Event
-from cudascope.analysis.dataflow.paths import Guard, Path
-from cudascope.analysis.dataflow.values import (
+from cudascope.analysis.dataflow.domains.paths import Guard, Path
+from cudascope.analysis.dataflow.domains.values import (
     A_TYPE,
     Cell,
     Function,
@@ -18,6 +17,7 @@ from cudascope.analysis.dataflow.values import (
     Type,
     Value,
 )
+from cudascope.analysis.dataflow.events import Evaluation, Event
 from cudascope.model import ir
 
 

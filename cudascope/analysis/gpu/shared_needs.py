@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.values import A_TYPE, Function, Site, Value
 from cudascope.analysis.dataflow.events import Declaration, Evaluation
-from cudascope.analysis.dataflow.values import A_TYPE, Function, Site, Value
 from cudascope.analysis.gpu.shared_arrays import shared_in, shared_words
 from cudascope.analysis.launches.opt_ins import asked, opt_ins_of
 from cudascope.analysis.launches.sizes import SizedLaunch, names, paired, sized_launches

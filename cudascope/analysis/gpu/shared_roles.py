@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from math import prod
 
-from cudascope.analysis.dataflow.bounds import upper_bound
+from cudascope.analysis.dataflow.domains.bounds import upper_bound
+from cudascope.analysis.dataflow.domains.thread_facts import WARP, has_one_lane, roles
+from cudascope.analysis.dataflow.domains.uniformity import BY_LANE, BY_WARP
+from cudascope.analysis.dataflow.domains.values import Value
 from cudascope.analysis.dataflow.events import Access, Declaration, Evaluation
-from cudascope.analysis.dataflow.thread_facts import WARP, has_one_lane, roles
-from cudascope.analysis.dataflow.uniformity import BY_LANE, BY_WARP
-from cudascope.analysis.dataflow.values import Value
 
 MOST_WARPS = 32
 #: A warp with this many slots has one for each lane, which makes a tile.

@@ -4,12 +4,12 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.classes import is_generic
 from cudascope.analysis.dataflow.engine import Inputs, are_complete, may_go_on, steps_of
 from cudascope.analysis.dataflow.events import (
     Call,
     Evaluation,
 )
+from cudascope.analysis.dataflow.objects.classes import is_generic
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.host_runs import (
     alone,

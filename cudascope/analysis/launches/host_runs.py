@@ -2,6 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 
+from cudascope.analysis.dataflow.builtins.launches import is_assertion
+from cudascope.analysis.dataflow.domains.uniformity import PARAMETER
+from cudascope.analysis.dataflow.domains.values import Cell, Record, Value, key_of
 from cudascope.analysis.dataflow.engine import Engine, Inputs
 from cudascope.analysis.dataflow.events import (
     Access,
@@ -13,9 +16,6 @@ from cudascope.analysis.dataflow.events import (
     Operation,
     TemplateUse,
 )
-from cudascope.analysis.dataflow.launches import is_assertion
-from cudascope.analysis.dataflow.uniformity import PARAMETER
-from cudascope.analysis.dataflow.values import Cell, Record, Value, key_of
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.slicing import launching, outside_slice
 from cudascope.analysis.semantics.resolver import named_by

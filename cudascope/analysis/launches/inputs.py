@@ -8,10 +8,9 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow.events import Evaluation, Launch
-from cudascope.analysis.dataflow.threads import MOST_THREADS
-from cudascope.analysis.dataflow.uniformity import INPUT, PARAMETER, SHAPE
-from cudascope.analysis.dataflow.values import (
+from cudascope.analysis.dataflow.domains.bounds import MOST_THREADS
+from cudascope.analysis.dataflow.domains.uniformity import INPUT, PARAMETER, SHAPE
+from cudascope.analysis.dataflow.domains.values import (
     NONE,
     UNSIGNED,
     UNTYPED,
@@ -28,6 +27,7 @@ from cudascope.analysis.dataflow.values import (
     next_serial,
     unknown,
 )
+from cudascope.analysis.dataflow.events import Evaluation, Launch
 
 #: The kinds of input. With its number among those of its kind, one makes a position.
 TEMPLATE, BLOCK, ARGUMENT, SHARED = "template", "block", "argument", "shared"

@@ -11,9 +11,9 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
+from cudascope.analysis.dataflow.domains.values import Function, Site
 from cudascope.analysis.dataflow.engine import Engine, Inputs, are_complete, may_go_on
 from cudascope.analysis.dataflow.events import Evaluation
-from cudascope.analysis.dataflow.values import Function, Site
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches import inputs
 from cudascope.analysis.launches.inputs import Given

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from cudascope.analysis.dataflow.domains.values import Function
 from cudascope.analysis.dataflow.engine import steps_of
 from cudascope.analysis.dataflow.events import Call, Evaluation, TemplateUse
-from cudascope.analysis.dataflow.values import Function
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches.host_runs import alone, call_key, users_of
 from cudascope.analysis.launches.inputs import is_open

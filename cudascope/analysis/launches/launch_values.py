@@ -3,9 +3,9 @@
 from collections.abc import Sequence, Set
 from functools import partial
 
-from cudascope.analysis.dataflow.callees import takes
+from cudascope.analysis.dataflow.calls.callees import takes
+from cudascope.analysis.dataflow.domains.values import ZERO, Function, Value
 from cudascope.analysis.dataflow.events import Evaluation, Launch
-from cudascope.analysis.dataflow.values import ZERO, Function, Value
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.host_runs import is_for_other_hardware

@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.bounds import upper_bound
+from cudascope.analysis.dataflow.builtins.launches import OPT_IN
+from cudascope.analysis.dataflow.domains.bounds import upper_bound
+from cudascope.analysis.dataflow.domains.intervals import Limit
+from cudascope.analysis.dataflow.domains.uniformity import PARAMETER
+from cudascope.analysis.dataflow.domains.values import Function, Value
 from cudascope.analysis.dataflow.events import ExternalCall, Launch
-from cudascope.analysis.dataflow.intervals import Limit
-from cudascope.analysis.dataflow.launches import OPT_IN
-from cudascope.analysis.dataflow.uniformity import PARAMETER
-from cudascope.analysis.dataflow.values import Function, Value
 from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.host_runs import callers
 from cudascope.analysis.launches.resolve_kernel import KernelFinder

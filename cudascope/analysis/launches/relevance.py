@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cudascope.analysis.dataflow.domains.thread_facts import INDEX, LANE, is_index, role_of
+from cudascope.analysis.dataflow.domains.uniformity import BY_WARP
+from cudascope.analysis.dataflow.domains.values import Record, Value
 from cudascope.analysis.dataflow.events import (
     Branch,
     Collective,
@@ -13,9 +16,6 @@ from cudascope.analysis.dataflow.events import (
     Operation,
     Sync,
 )
-from cudascope.analysis.dataflow.thread_facts import INDEX, LANE, is_index, role_of
-from cudascope.analysis.dataflow.uniformity import BY_WARP
-from cudascope.analysis.dataflow.values import Record, Value
 from cudascope.analysis.launches.inputs import SHARED, TEMPLATE, Position
 
 _SPLITS = frozenset({"/", "%", "&", ">>"})

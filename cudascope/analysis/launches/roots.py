@@ -7,7 +7,7 @@ of a scan.
 import re
 from collections.abc import Mapping
 
-from cudascope.analysis.dataflow.classes import is_generic
+from cudascope.analysis.dataflow.objects.classes import is_generic
 from cudascope.analysis.gpu.ptx import ASM_WORDS
 from cudascope.analysis.gpu.shared_arrays import shared_words
 from cudascope.analysis.gpu.warp_names import WRAPPERS, is_matrix_instruction

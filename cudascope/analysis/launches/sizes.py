@@ -5,8 +5,8 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from cudascope.analysis.dataflow.builtins.launches import OPT_IN
 from cudascope.analysis.dataflow.events import Evaluation, ExternalCall, HostCall, Launch
-from cudascope.analysis.dataflow.launches import OPT_IN
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.launches import host_code
 from cudascope.analysis.launches.find import KernelLaunch

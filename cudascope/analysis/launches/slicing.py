@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Iterator, Mapping
 
-from cudascope.analysis.dataflow.launches import APIS, OPT_IN, is_assertion
+from cudascope.analysis.dataflow.builtins.launches import APIS, OPT_IN, is_assertion
 from cudascope.analysis.kernel_context import KernelContext
 from cudascope.analysis.semantics.jitify import JITIFY
 from cudascope.incremental.query import query, table_query

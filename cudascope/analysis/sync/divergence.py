@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.dataflow import affine
-from cudascope.analysis.dataflow.copied_slots import copied_loads, varies_only_by
+from cudascope.analysis.dataflow.domains import affine
+from cudascope.analysis.dataflow.domains.paths import Guard
+from cudascope.analysis.dataflow.domains.uniformity import BY_WARP, CAUSES, THREAD
+from cudascope.analysis.dataflow.domains.values import Site, Term, Value
 from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
-from cudascope.analysis.dataflow.paths import Guard
-from cudascope.analysis.dataflow.uniformity import BY_WARP, CAUSES, THREAD
-from cudascope.analysis.dataflow.values import Site, Term, Value
+from cudascope.analysis.dataflow.facts.copied_slots import copied_loads, varies_only_by
 
 #: After one of these, the threads of a block often hold one value, whatever each began with.
 _REDUCTIONS = frozenset({"exchange", "vote", "reduce", "collective"})

@@ -6,10 +6,13 @@ sweep over slots that each thread filled one of.
 
 from collections.abc import Iterable, Sequence
 
-from cudascope.analysis.dataflow import affine
-from cudascope.analysis.dataflow.events import Access, Evaluation, Loop
-from cudascope.analysis.dataflow.thread_facts import chosen_indices, comparisons, exclude_each_other
-from cudascope.analysis.dataflow.uniformity import (
+from cudascope.analysis.dataflow.domains import affine
+from cudascope.analysis.dataflow.domains.thread_facts import (
+    chosen_indices,
+    comparisons,
+    exclude_each_other,
+)
+from cudascope.analysis.dataflow.domains.uniformity import (
     BY_LANE,
     BY_WARP,
     CAUSES,
@@ -18,7 +21,8 @@ from cudascope.analysis.dataflow.uniformity import (
     PARAMETER,
     THREAD,
 )
-from cudascope.analysis.dataflow.values import Term, Value
+from cudascope.analysis.dataflow.domains.values import Term, Value
+from cudascope.analysis.dataflow.events import Access, Evaluation, Loop
 
 #: A step of a reduction or a scan, and any other hand-over.
 STEP, HANDOVER = "step", "handover"

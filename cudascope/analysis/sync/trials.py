@@ -3,14 +3,15 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.affine import inner_terms
+from cudascope.analysis.dataflow.builtins.launches import is_assertion
+from cudascope.analysis.dataflow.builtins.threads import AXES
+from cudascope.analysis.dataflow.domains.affine import inner_terms
+from cudascope.analysis.dataflow.domains.bounds import MOST_THREADS
+from cudascope.analysis.dataflow.domains.paths import Guard
+from cudascope.analysis.dataflow.domains.thread_facts import comparisons
+from cudascope.analysis.dataflow.domains.uniformity import BY_WARP
+from cudascope.analysis.dataflow.domains.values import Record, Term, Value, place_key
 from cudascope.analysis.dataflow.events import Access, Evaluation, ExternalCall, Launch
-from cudascope.analysis.dataflow.launches import is_assertion
-from cudascope.analysis.dataflow.paths import Guard
-from cudascope.analysis.dataflow.thread_facts import comparisons
-from cudascope.analysis.dataflow.threads import AXES, MOST_THREADS
-from cudascope.analysis.dataflow.uniformity import BY_WARP
-from cudascope.analysis.dataflow.values import Record, Term, Value, place_key
 from cudascope.model import arithmetic, limits
 
 #: The values of `threadIdx.x` and its like, and of `TURNS`. Those left out are 0.

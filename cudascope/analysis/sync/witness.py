@@ -7,12 +7,12 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from itertools import product
 
-from cudascope.analysis.dataflow.affine import inner_terms
+from cudascope.analysis.dataflow.builtins.threads import AXES
+from cudascope.analysis.dataflow.domains.affine import inner_terms
+from cudascope.analysis.dataflow.domains.paths import Guard
+from cudascope.analysis.dataflow.domains.uniformity import DATA, OPAQUE, PARAMETER, THREAD
+from cudascope.analysis.dataflow.domains.values import Term, Value
 from cudascope.analysis.dataflow.events import Access, Evaluation, Launch, Loop, Sync
-from cudascope.analysis.dataflow.paths import Guard
-from cudascope.analysis.dataflow.threads import AXES
-from cudascope.analysis.dataflow.uniformity import DATA, OPAQUE, PARAMETER, THREAD
-from cudascope.analysis.dataflow.values import Term, Value
 from cudascope.analysis.sync.divergence import divergent_parts
 from cudascope.analysis.sync.trials import TURNS, NoNumberError, Position, Samples, Trial
 from cudascope.model import limits

@@ -6,6 +6,10 @@ Two meet where one store, test or operation depends on both, or where both index
 from collections.abc import Iterable, Iterator, Sequence
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.paths import Path
+from cudascope.analysis.dataflow.domains.thread_facts import has_one_lane
+from cudascope.analysis.dataflow.domains.uniformity import CAUSES
+from cudascope.analysis.dataflow.domains.values import NONE, Region, Site, Source, Value
 from cudascope.analysis.dataflow.events import (
     Access,
     Collective,
@@ -13,11 +17,7 @@ from cudascope.analysis.dataflow.events import (
     ExternalCall,
     Operation,
 )
-from cudascope.analysis.dataflow.half_warps import harmless_widths
-from cudascope.analysis.dataflow.paths import Path
-from cudascope.analysis.dataflow.thread_facts import has_one_lane
-from cudascope.analysis.dataflow.uniformity import CAUSES
-from cudascope.analysis.dataflow.values import NONE, Region, Site, Source, Value
+from cudascope.analysis.dataflow.facts.half_warps import harmless_widths
 from cudascope.analysis.widths.use import Use
 from cudascope.analysis.widths.wide_code import is_ports_own
 from cudascope.model import ir

@@ -3,18 +3,11 @@
 from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
 
-from cudascope.analysis.dataflow import lane_masks
-from cudascope.analysis.dataflow.arithmetic import COMPARISONS
-from cudascope.analysis.dataflow.events import (
-    Access,
-    Collective,
-    Declaration,
-    Evaluation,
-    Loop,
-    Operation,
-)
-from cudascope.analysis.dataflow.paths import Path
-from cudascope.analysis.dataflow.thread_facts import (
+from cudascope.analysis.dataflow.domains import lane_masks
+from cudascope.analysis.dataflow.domains.arithmetic import COMPARISONS
+from cudascope.analysis.dataflow.domains.bounds import MOST_THREADS
+from cudascope.analysis.dataflow.domains.paths import Path
+from cudascope.analysis.dataflow.domains.thread_facts import (
     LANE,
     WARP,
     chosen_indices,
@@ -24,9 +17,16 @@ from cudascope.analysis.dataflow.thread_facts import (
     role_of,
     roles,
 )
-from cudascope.analysis.dataflow.threads import MOST_THREADS
-from cudascope.analysis.dataflow.uniformity import COUNTER, DATA, INPUT, SHAPE, THREAD
-from cudascope.analysis.dataflow.values import NONE, Literal, Region, Site, Term, Value
+from cudascope.analysis.dataflow.domains.uniformity import COUNTER, DATA, INPUT, SHAPE, THREAD
+from cudascope.analysis.dataflow.domains.values import NONE, Literal, Region, Site, Term, Value
+from cudascope.analysis.dataflow.events import (
+    Access,
+    Collective,
+    Declaration,
+    Evaluation,
+    Loop,
+    Operation,
+)
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
 VOTES = "the lanes of a vote"

@@ -4,7 +4,26 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow import affine, arithmetic, lane_masks
+from cudascope.analysis.dataflow.domains import affine, arithmetic, lane_masks
+from cudascope.analysis.dataflow.domains.paths import Path
+from cudascope.analysis.dataflow.domains.thread_facts import (
+    LANE,
+    WARP,
+    chosen_indices,
+    comparisons,
+    is_parameter,
+    roles,
+)
+from cudascope.analysis.dataflow.domains.uniformity import (
+    BY_BLOCK,
+    COUNTER,
+    INPUT,
+    PARAMETER,
+    SHAPE,
+    THREAD,
+    THREAD_Y,
+)
+from cudascope.analysis.dataflow.domains.values import Literal, Site, Source, Term, Value
 from cudascope.analysis.dataflow.events import (
     Access,
     Collective,
@@ -14,26 +33,7 @@ from cudascope.analysis.dataflow.events import (
     Operation,
     Sync,
 )
-from cudascope.analysis.dataflow.paths import Path
-from cudascope.analysis.dataflow.phases import shared_accesses
-from cudascope.analysis.dataflow.thread_facts import (
-    LANE,
-    WARP,
-    chosen_indices,
-    comparisons,
-    is_parameter,
-    roles,
-)
-from cudascope.analysis.dataflow.uniformity import (
-    BY_BLOCK,
-    COUNTER,
-    INPUT,
-    PARAMETER,
-    SHAPE,
-    THREAD,
-    THREAD_Y,
-)
-from cudascope.analysis.dataflow.values import Literal, Site, Source, Term, Value
+from cudascope.analysis.dataflow.facts.phases import shared_accesses
 from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES, is_named
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.values import Site
+from cudascope.analysis.dataflow.domains.values import Site
 from cudascope.analysis.gpu.warp_names import STEMS, is_about_warps, is_named
 from cudascope.analysis.semantics.resolver import is_value
 from cudascope.analysis.widths.evidence import ENOUGH, PLENTY, Evidence

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.dataflow import affine, arithmetic
+from cudascope.analysis.dataflow.domains import affine, arithmetic
+from cudascope.analysis.dataflow.domains.thread_facts import is_parameter
+from cudascope.analysis.dataflow.domains.uniformity import INPUT
+from cudascope.analysis.dataflow.domains.values import NONE, Value
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Operation
-from cudascope.analysis.dataflow.thread_facts import is_parameter
-from cudascope.analysis.dataflow.uniformity import INPUT
-from cudascope.analysis.dataflow.values import NONE, Value
 from cudascope.analysis.widths.counts import LANE_ROW
 from cudascope.analysis.widths.device_uses import DeviceUses
 from cudascope.analysis.widths.use import Use, width_literals

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from cudascope.analysis.dataflow.domains.thread_facts import LANE, WARP, is_bounded, wide_terms
+from cudascope.analysis.dataflow.domains.uniformity import SHAPE
+from cudascope.analysis.dataflow.domains.values import Source
 from cudascope.analysis.dataflow.events import Access, Evaluation, Operation
-from cudascope.analysis.dataflow.thread_facts import LANE, WARP, is_bounded, wide_terms
-from cudascope.analysis.dataflow.uniformity import SHAPE
-from cudascope.analysis.dataflow.values import Source
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
 _COUNT = "a count of warps"

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.thread_facts import comparisons
+from cudascope.analysis.dataflow.domains.uniformity import THREAD
+from cudascope.analysis.dataflow.domains.values import Source, Value
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Operation
-from cudascope.analysis.dataflow.thread_facts import comparisons
-from cudascope.analysis.dataflow.uniformity import THREAD
-from cudascope.analysis.dataflow.values import Source, Value
 from cudascope.analysis.widths.use import Use, width_literals
 from cudascope.model import ir
 

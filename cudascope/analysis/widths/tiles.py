@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from cudascope.analysis.dataflow import affine
+from cudascope.analysis.dataflow.domains import affine
+from cudascope.analysis.dataflow.domains.uniformity import INPUT
+from cudascope.analysis.dataflow.domains.values import Site
 from cudascope.analysis.dataflow.events import Access, Collective, Evaluation, Operation
-from cudascope.analysis.dataflow.uniformity import INPUT
-from cudascope.analysis.dataflow.values import Site
 
 
 def has_tiled_block(run: Evaluation) -> bool:

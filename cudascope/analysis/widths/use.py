@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.values import NONE, Literal, Site, Source, Value
+from cudascope.analysis.dataflow.domains.values import NONE, Literal, Site, Source, Value
 
 #: The numbers that a width of 32 is written with, as in `x & 31` and `x >> 5`.
 _SPELLINGS = (32, 31, 5)

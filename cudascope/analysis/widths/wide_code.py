@@ -1,9 +1,9 @@
 """Finds the code that was written for a warp of 64 lanes: a port's own branch, or HIP's source."""
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.uniformity import THREAD
 from cudascope.analysis.dataflow.engine import Engine
 from cudascope.analysis.dataflow.events import Collective
-from cudascope.analysis.dataflow.uniformity import THREAD
 from cudascope.analysis.gpu.warp_names import INTRINSICS, is_named
 from cudascope.model import ir
 from cudascope.model.index import FUNCTION, MACRO

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.events import Branch, Evaluation
-from cudascope.analysis.dataflow.lost_values import lost_values
+from cudascope.analysis.dataflow.facts.lost_values import lost_values
 from cudascope.analysis.launches.instances import evaluate
 from cudascope.analysis.launches.roots import other_roots
 from cudascope.incremental.query import task_of

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.values import Site
 from cudascope.analysis.dataflow.events import Evaluation
-from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.semantics.resolver import is_value
 from cudascope.model import ir
 from cudascope.model.hazard import Hazard, Rule

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow import lane_masks
-from cudascope.analysis.dataflow.affine import inner_terms
+from cudascope.analysis.dataflow.domains import lane_masks
+from cudascope.analysis.dataflow.domains.affine import inner_terms
+from cudascope.analysis.dataflow.domains.values import Site, Value
 from cudascope.analysis.dataflow.events import (
     Access,
     Collective,
@@ -14,8 +15,7 @@ from cudascope.analysis.dataflow.events import (
     Narrowing,
     Operation,
 )
-from cudascope.analysis.dataflow.half_warps import low_ballots, split_ballots
-from cudascope.analysis.dataflow.values import Site, Value
+from cudascope.analysis.dataflow.facts.half_warps import low_ballots, split_ballots
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check

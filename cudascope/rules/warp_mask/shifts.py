@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow import lane_masks
+from cudascope.analysis.dataflow.domains import lane_masks
+from cudascope.analysis.dataflow.domains.uniformity import DATA, THREAD
+from cudascope.analysis.dataflow.domains.values import Source, Value
 from cudascope.analysis.dataflow.events import Evaluation, ExternalCall, Operation
-from cudascope.analysis.dataflow.uniformity import DATA, THREAD
-from cudascope.analysis.dataflow.values import Source, Value
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check
 from cudascope.rules.framework.sites import hazard_at

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow.values import Site
+from cudascope.analysis.dataflow.domains.values import Site
 from cudascope.analysis.semantics.resolver import is_value
 from cudascope.analysis.widths.hints import host_uses
 from cudascope.model import ir

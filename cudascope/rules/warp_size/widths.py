@@ -5,8 +5,8 @@ from collections.abc import Container, Iterator
 from msgspec.structs import replace
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.values import Site
 from cudascope.analysis.dataflow.events import Collective, Evaluation
-from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.unused_code import UnusedCode
 from cudascope.analysis.widths import hints
 from cudascope.analysis.widths.conflicts import Conflicts

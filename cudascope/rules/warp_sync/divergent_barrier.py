@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.paths import Guard
+from cudascope.analysis.dataflow.domains.values import Site
 from cudascope.analysis.dataflow.events import Evaluation, Loop, Sync
-from cudascope.analysis.dataflow.paths import Guard
-from cudascope.analysis.dataflow.values import Site
 from cudascope.analysis.sync.divergence import divergent_guards
 from cudascope.analysis.sync.witness import has_witness
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule

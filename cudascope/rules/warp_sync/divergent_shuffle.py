@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.context import Context
-from cudascope.analysis.dataflow import affine, lane_masks
+from cudascope.analysis.dataflow.domains import affine, lane_masks
+from cudascope.analysis.dataflow.domains.paths import Guard, conjuncts
+from cudascope.analysis.dataflow.domains.thread_facts import LANE, role_of
+from cudascope.analysis.dataflow.domains.uniformity import BY_LANE, CAUSES, THREAD_X
+from cudascope.analysis.dataflow.domains.values import Value
 from cudascope.analysis.dataflow.events import Collective, Evaluation
-from cudascope.analysis.dataflow.paths import Guard, conjuncts
-from cudascope.analysis.dataflow.thread_facts import LANE, role_of
-from cudascope.analysis.dataflow.uniformity import BY_LANE, CAUSES, THREAD_X
-from cudascope.analysis.dataflow.values import Value
 from cudascope.model import ir
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check

@@ -3,9 +3,9 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.values import Region, Site
 from cudascope.analysis.dataflow.events import Access, Evaluation, Loop
-from cudascope.analysis.dataflow.phases import shared_accesses
-from cudascope.analysis.dataflow.values import Region, Site
+from cudascope.analysis.dataflow.facts.phases import shared_accesses
 from cudascope.analysis.sync.neighbours import STEP, Neighbours
 from cudascope.model import ir, limits
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule

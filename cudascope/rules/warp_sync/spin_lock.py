@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from cudascope.analysis.context import Context
+from cudascope.analysis.dataflow.domains.thread_facts import comparisons, has_one_lane
+from cudascope.analysis.dataflow.domains.uniformity import DATA, OPAQUE, PARAMETER
+from cudascope.analysis.dataflow.domains.values import Place, Site, Source
 from cudascope.analysis.dataflow.events import Access, Evaluation, Event, ExternalCall, Loop
-from cudascope.analysis.dataflow.thread_facts import comparisons, has_one_lane
-from cudascope.analysis.dataflow.uniformity import DATA, OPAQUE, PARAMETER
-from cudascope.analysis.dataflow.values import Place, Site, Source
 from cudascope.model.grammars import grammar
 from cudascope.model.hazard import Confidence, Example, Hazard, Rule
 from cudascope.rules.framework.check import instance_check

@@ -1,0 +1,1 @@
+"""The abstract values and path conditions, and the operations on them."""

@@ -1,0 +1,1 @@
+"""Questions about a finished evaluation, which several rules share."""

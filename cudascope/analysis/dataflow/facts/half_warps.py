@@ -1,0 +1,119 @@
+"""Finds what spans a 64-lane warp, and yet gives each half of it what it would get alone."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from cudascope.analysis.dataflow.domains import lane_masks
+from cudascope.analysis.dataflow.domains.paths import Guard, Path
+from cudascope.analysis.dataflow.domains.thread_facts import LANE, WARP, comparisons, role_of, roles
+from cudascope.analysis.dataflow.domains.uniformity import BY_WARP
+from cudascope.analysis.dataflow.domains.values import Region, Source, Value
+from cudascope.analysis.dataflow.events import Access, Collective, Evaluation, Loop, Operation, Sync
+
+
+def harmless_widths(run: Evaluation) -> set[Source]:
+    """What follows the hardware's width, and yet agrees with groups of 32 lanes."""
+    calls = run.live(Collective)
+    totals = set(_broadcasts_of_totals(run))
+    harmful = (c.source for c in calls if c not in totals and not _is_harmless(run, c))
+    # The calls of a wrapper share one source, so each of them has to be harmless.
+    found = {call.source for call in calls}.difference(harmful)
+    found.update(s for c in calls if c.lane and _picks_half(c.lane) for s in c.lane.sources)
+    if split := split_ballots(run):
+        # Code that takes a ballot's upper half was written with 64 lanes in mind.
+        found |= split | run.widths
+    if run.threads <= 32:
+        # In a block of one warp, only a stride or an offset can tell 64 from 32.
+        sums = (each for each in run.all(Operation) if each.op in "+-*" and each.result.terms)
+        sides = (side for each in sums for side in (each.left, each.right) if side.constant)
+        found |= run.widths.difference(*(side.sources for side in sides))
+    return found
+
+
+def split_ballots(run: Evaluation) -> set[Source]:
+    """The ballots whose upper half is shifted down, for all lanes or for its own."""
+    if not any(call.source.kind in lane_masks.KINDS for call in run.all(Collective)):
+        return set()
+    shifts = (each for each in run.all(Operation) if each.op == ">>")
+    halving = (e.left for e in shifts if e.right.constant == 32 or _picks_half(e.right))
+    return {ballot for value in halving for ballot, cut in lane_masks.held(value) if not cut}
+
+
+def low_ballots(run: Evaluation) -> set[Source]:
+    """The ballots in which only the block's first 32 threads can vote yes."""
+    ballots = [call for call in run.live(Collective) if call.source.kind == "ballot"]
+    wide = (c for c in ballots if not _has_first_32_only(run, _where_true(c)))
+    # The calls of a wrapper share one source.
+    return {call.source for call in ballots}.difference(call.source for call in wide)
+
+
+def _where_true(vote: Collective) -> Path:
+    return vote.path.under(Guard(vote.site, vote.data)) if vote.data else vote.path
+
+
+def _is_harmless(run: Evaluation, call: Collective) -> bool:
+    if call.family != "intrinsic" or call.source.lanes:
+        return False
+    if _has_first_32_only(run, call.path):
+        return True
+    if call.source.kind == "vote":
+        return bool(call.data and not call.data.flags & BY_WARP) or _only_repeats_loop(run, call)
+    return call.lane is not None and (_picks_half(call.lane) or _is_thread_number(call.lane))
+
+
+def _has_first_32_only(run: Evaluation, path: Path) -> bool:
+    """As under `threadIdx.x < 32` or `warp == 0`, where the upper half takes no part."""
+    for op, left, right, outcome in comparisons(path):
+        if op == "<":
+            index, bound = (left, right) if outcome else (right, left)
+            is_x = index.term is not None and index.term.op == "threadIdx.x"
+            if is_x and bound.high - outcome < 32:
+                return True
+        elif outcome and 0 in (left.constant, right.constant) and (term := left.term or right.term):
+            is_row = term.op == "threadIdx.y" and run.block[0].constant == 32
+            if is_row or (role_of(term) == WARP and term.operands[1].constant == 32):
+                return True
+    return False
+
+
+def _only_repeats_loop(run: Evaluation, vote: Collective) -> bool:
+    """As `while (__any(i < end))`, whose body already allows for lanes that are done."""
+    sites = [vote.site, *(guard.statement for guard in vote.path.guards() if guard.is_call)]
+    tests = (loop.guard.site for loop in run.all(Loop) if loop.guard.site != loop.guard.statement)
+    return any(site.is_inside(test) for test in tests for site in sites)
+
+
+def _picks_half(lane: Value) -> bool:
+    """As `lane & 32`: a lane in the same 32 of a wider warp."""
+    terms = [(term, factor) for term, factor in (lane.terms or {}).items() if term.flags & BY_WARP]
+    return lane.high < 64 and any(
+        factor == 32 or (term.op == "&" and any(each.constant == 32 for each in term.operands))
+        for term, factor in terms
+    )
+
+
+def _is_thread_number(lane: Value) -> bool:
+    """As `threadIdx.x ^ 1` or `threadIdx.x & ~3`, which the shuffle wraps at any width."""
+    added = replace(lane, terms={t: f for t, f in (lane.terms or {}).items() if f > 0})
+    return lane.high >= 63 and LANE not in roles(added) and bool(roles(added))
+
+
+def _broadcasts_of_totals(run: Evaluation) -> Iterator[Collective]:
+    """The shuffles that end a block's reduction, where each 32 lanes have summed the same slots."""
+    has_slots, is_summed, reads = False, False, 0
+    for event in run.events:
+        if isinstance(event, Sync) and event.kind == "block":
+            has_slots, is_summed, reads = True, False, 0
+        elif has_slots and isinstance(event, Access):
+            root, reads = event.place.root, reads + 1
+            is_slot = isinstance(root, Region) and root.is_shared and not event.is_write
+            has_slots = is_slot and all(map(_is_lane_or_fixed, event.place.indices))
+        elif has_slots and isinstance(event, Collective) and reads:
+            is_summed |= event.source.kind == "exchange"
+            if is_summed and event.lane and event.lane.constant == 0:
+                yield event
+
+
+def _is_lane_or_fixed(index: Value) -> bool:
+    return not index.flags & BY_WARP or roles(index) == {LANE}

@@ -1,0 +1,1 @@
+"""What each kind of name, expression and statement does."""
