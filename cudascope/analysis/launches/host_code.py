@@ -27,9 +27,8 @@ from cudascope.model import limits
 from cudascope.model.bitsets import ConfigSet
 from cudascope.program.files import Symbol
 
-#: Few values come from further up, so more levels are read only above thin wrappers.
+#: Few values come from further up, so more levels are read only for one that is still open.
 _NEAR_LEVELS = 5
-_FEW_STEPS = limits.INTERPRETER_STEPS // 16
 #: The calls of one function, each with the configurations that make it.
 _Calls = list[tuple[Call, ConfigSet]]
 
@@ -95,7 +94,7 @@ def settled(
     if not is_open(0):
         return 0, True
     levels, runs = _NEAR_LEVELS, as_called(context, function, _NEAR_LEVELS)
-    if runs.is_open and runs.steps <= _FEW_STEPS and is_open(levels):
+    if runs.is_open and is_open(levels):
         levels, runs = limits.CALLER_LEVELS, as_called(context, function, limits.CALLER_LEVELS)
     return levels, runs.is_complete and not (runs.is_open and is_open(levels))
 
