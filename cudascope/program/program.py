@@ -1,7 +1,7 @@
 """The linked program."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -178,7 +178,12 @@ class Program:
             body = self._bodies[symbol] = Body(symbol, decoded(self.lowered.code(symbol)))
         return body
 
-    def users(self, targets: Iterable[Symbol], most: int | None = None) -> list[Symbol]:
+    def users(
+        self,
+        targets: Iterable[Symbol],
+        most: int | None = None,
+        is_wanted: Callable[[Symbol], bool] | None = None,
+    ) -> list[Symbol]:
         """The definitions that may name one of the targets, judged without reading their IR."""
         by_name: dict[str, set[Symbol]] = {}
         for target in targets:
@@ -190,7 +195,7 @@ class Program:
                 # The class behind `a.f` or `T::f` is only known from the IR.
                 is_open = spelling != name and any(map(self.names.is_member, wanted))
                 naming = self._naming(mention, spelling.lstrip(":"), users, wanted, is_open)
-                found.update(islice(naming, most))
+                found.update(islice(filter(is_wanted, naming), most))
         return sorted(found, key=BY_PLACE)[:most]
 
     def _naming(

@@ -1,6 +1,6 @@
 """Evaluates one piece of host code, finds its users, and tells its calls apart."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 
 from cudascope.analysis.dataflow.builtins.launches import is_assertion
 from cudascope.analysis.dataflow.domains.uniformity import PARAMETER
@@ -21,7 +21,7 @@ from cudascope.analysis.launches.slicing import launching, outside_slice
 from cudascope.analysis.semantics.resolver import named_by
 from cudascope.incremental.query import query
 from cudascope.model import limits
-from cudascope.model.index import CONSTANT, FUNCTION, MACRO, VARIABLE
+from cudascope.model.index import CONSTANT, FUNCTION, MACRO, OTHER, VARIABLE, Kind
 from cudascope.program.files import HOST, Symbol, is_instantiation
 
 
@@ -93,14 +93,22 @@ def _key(value: Value) -> object:
 
 def callers(context: KernelContext, function: Symbol) -> Iterator[Symbol]:
     """The counted host functions that may call it, themselves or through macros."""
-    return (user for user in users_of(context, function) if user.kind is FUNCTION)
+    return _users(context, function, (FUNCTION,))
 
 
 def users_of(context: KernelContext, function: Symbol) -> Iterator[Symbol]:
     """Its callers, the tables that may hold it, and its explicit instantiations."""
+    return _users(context, function, (FUNCTION, VARIABLE, CONSTANT, OTHER))
+
+
+def _users(context: KernelContext, function: Symbol, kinds: Container[Kind]) -> Iterator[Symbol]:
     program, pending, seen = context.program, [named_by(function)], {function}
+
+    def is_wanted(user: Symbol) -> bool:
+        return user.kind is MACRO or user.kind in kinds
+
     for callee in pending:
-        for user in program.users([callee], 4 * limits.CALLERS):
+        for user in program.users([callee], 4 * limits.CALLERS, is_wanted):
             if user not in seen and user.file.counted:
                 seen.add(user)
                 is_host = user.kind is FUNCTION and program.specifiers.space(user) == HOST

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from cudascope.analysis.semantics.frames import ExprInFrame, Frame, FramePool, Part, Site
@@ -340,22 +340,27 @@ class Resolver:
         return ()
 
     def callers(self, symbol: Symbol) -> list[Frame]:
-        """A frame for each call, launch or instantiation of a symbol, up to a few dozen."""
+        """A frame for each call or launch, up to a few dozen, or else for each instantiation."""
         if symbol not in self._sites:
-            found = self._sites[symbol] = []
-            # One more shows that some are left out, and another may be the symbol itself.
-            users = self.program.users([named_by(symbol)], limits.CALLERS + 2)
-            users = [user for user in users if user is not symbol]
-            # A class template may be instantiated by thousands of tests, of which a few must do.
-            is_sampled = symbol.kind is TYPE and len(users) > limits.CALLERS
-            most = limits.ALTERNATIVES // 2 if is_sampled else limits.CALLERS
-            for position, user in enumerate(users):
-                if len(found) > most or position == limits.CALLERS:
-                    self._crowded.add(symbol)
-                    break
-                if user.kind not in (PROTOTYPE, OTHER, TYPE) or is_instantiation(user):
-                    found += self._sites_in(symbol, self.frame(user))
+            self._sites[symbol] = []
+            self._add_sites(symbol, lambda user: user.kind not in (PROTOTYPE, OTHER, TYPE))
+            if not self._sites[symbol] or symbol.kind is TYPE:
+                self._add_sites(symbol, is_instantiation)
         return self._sites[symbol]
+
+    def _add_sites(self, symbol: Symbol, is_wanted: Callable[[Symbol], bool]) -> None:
+        found = self._sites[symbol]
+        # One more shows that some are left out, and another may be the symbol itself.
+        users = self.program.users([named_by(symbol)], limits.CALLERS + 2, is_wanted)
+        users = [user for user in users if user is not symbol]
+        # A class template may be instantiated by thousands of tests, of which a few must do.
+        is_sampled = symbol.kind is TYPE and len(users) > limits.CALLERS
+        most = limits.ALTERNATIVES // 2 if is_sampled else limits.CALLERS
+        for position, user in enumerate(users):
+            if len(found) > most or position == limits.CALLERS:
+                self._crowded.add(symbol)
+                break
+            found += self._sites_in(symbol, self.frame(user))
 
     def every_caller(self, symbol: Symbol) -> Sequence[Frame]:
         """As `callers`, for a question whose answer lacks something if any is left out."""
