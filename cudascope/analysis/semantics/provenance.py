@@ -34,8 +34,13 @@ def names_behind(
 
 def definitions_behind(resolver: Resolver, node: ir.Node, frame: Frame) -> list[RelatedLocation]:
     """Where the variables and constants that decide a value are defined, nearest first."""
-    with unreported(frame.symbol):
-        return _definitions(resolver, islice(names_behind(resolver, node, frame), _MAX_NAMES))
+    # Each instance of a kernel asks about the same sizes.
+    known = resolver.provenance
+    if (node, frame) not in known:
+        with unreported(frame.symbol):
+            names = islice(names_behind(resolver, node, frame), _MAX_NAMES)
+            known[node, frame] = _definitions(resolver, names)
+    return list(known[node, frame])
 
 
 def _definitions(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cudascope.analysis.semantics.frames import ExprInFrame, Frame, FramePool, Part, Site
 from cudascope.model import ir, limits
 from cudascope.model.index import ALIAS, CONSTANT, FUNCTION, MACRO, OTHER, PROTOTYPE, TYPE, VARIABLE
+from cudascope.model.location import RelatedLocation
 from cudascope.program.body import Local
 from cudascope.program.files import Symbol, is_instantiation
 from cudascope.program.preprocessor.conditions import in_force_at
@@ -32,6 +33,8 @@ class Resolver:
         self.budget = Budget()
         #: The memo of `stores.written_indirectly`.
         self.indirect_stores: dict[Part, list[Part]] = {}
+        #: The memo of `provenance.definitions_behind`.
+        self.provenance: dict[tuple[ir.Node, Frame], list[RelatedLocation]] = {}
         self._roots = frames.roots
         self._entered = frames.entered
         self._sites: dict[Symbol, list[Frame]] = {}
