@@ -38,7 +38,9 @@ def test_a_source_with_a_like_name_is_read(scan, path):
     assert (result.coverage.files, left_out(result)) == (2, {})
 
 
-@pytest.mark.parametrize(("path", "text"), [("other.ptx", PTX), ("k.ptx", PTX.split("\n")[3])])
+@pytest.mark.parametrize(
+    ("path", "text"), [("other.ptx", PTX), ("blobs/k.ptx", PTX), ("k.ptx", PTX.split("\n")[3])]
+)
 def test_ptx_without_its_source_or_written_by_hand_still_fails_the_gate(scan, path, text):
     result = scan({"k.cu": KERNEL, path: text})
     assert [spot.file for spot in result.coverage.unjudged] == [path]
