@@ -108,12 +108,10 @@ void run(float *v, int rows, int columns) {{
   const int across = columns / 32; // warp-size-fixed
   k<<<dim3(down, across), 128>>>(v);
 }}""",
-    "rows of a block that the kernel calls warps": """
-__global__ void rows(float *v) { const int warp_id = threadIdx.y; v[warp_id] = 0; }
-__global__ void tile(float *v) { const int row = threadIdx.y; v[row] = 0; }
-void run(float *v, int n) {
-  rows<<<n, dim3(32, 8)>>>(v); // warp-size-fixed
-  tile<<<n, dim3(32, 8)>>>(v);
+    "names alone, in code that has no warps": """
+__global__ void rows(float *v) { const int lane = threadIdx.x; v[threadIdx.y + lane] = 0; }
+void pixel_shuffle(float *v, int n, int width = 32) {
+  rows<<<n, dim3(32, 8)>>>(v + width);
 }""",
     "a block of one warp for a kernel that works out its lanes": f"""
 __global__ void k(float *v) {{
@@ -136,13 +134,13 @@ def test_marked_lines(scan, code):
     assert reported(scan(code), "warp-size") == wanted(code)
 
 
-def test_a_related_line_holds_no_other_32(scan):
+def test_a_use_is_related_though_its_line_holds_another_32(scan):
     code = """#define W 32
 __global__ void k(long *v) {
   v[0] = __shfl_xor_sync(~0ull, v[0], 1, W);
   v[1] = __shfl_xor_sync(~0ull, int(v[1] >> 32), 1, W);
 }"""
-    assert related_lines(only(scan(code), "warp-size-fixed")) == [3]
+    assert related_lines(only(scan(code), "warp-size-fixed")) == [3, 4]
 
 
 def chain(length):

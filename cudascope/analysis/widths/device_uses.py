@@ -1,7 +1,6 @@
 """Finds the warp's width in device code: in lanes, spans and widths, and in what goes with them."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.domains import affine, arithmetic, lane_masks
@@ -34,7 +33,7 @@ from cudascope.analysis.dataflow.events import (
     Sync,
 )
 from cudascope.analysis.dataflow.facts.phases import shared_accesses
-from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES, is_named
+from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
 from cudascope.analysis.widths.forms import is_assertion
@@ -104,16 +103,6 @@ class DeviceUses:
                 body = self._context.program.body(test.site.symbol)
                 if is_assertion(body.parents.get(test.site.node)):
                     yield Use(test.site, "a limit of one item a lane", width_literals(test.right))
-
-    @cached_property
-    def names_rows_warps(self) -> bool:
-        """As `lane = threadIdx.x` or `warp = threadIdx.y`, which take a row for a warp."""
-        for local in self._context.program.body(self._run.root).all(ir.Decl):
-            match local.value:
-                case ir.Member(base=ir.Name(id="threadIdx"), field="x" | "y" as axis):
-                    if is_named(local.name, "lane" if axis == "x" else "warps"):
-                        return True
-        return False
 
     def _counts_warps(self, operation: Operation) -> bool:
         """As `blockDim.x / 32`."""

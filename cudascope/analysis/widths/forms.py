@@ -1,13 +1,17 @@
 """Recognises the ways in which sizes are divided, rounded, shifted by and given to a block."""
 
 import re
-from itertools import chain
-from math import inf
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
+from operator import attrgetter
+from typing import TypeVar
 
 from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.program.body import Body
 
+Later = TypeVar("Later", bound=ir.Node)
 _ASSERTING, _DIVIDING, _ROUNDING, _ORDERING, _SHUFFLING = (
     re.compile(grammar("warp")["hints"][kind], re.IGNORECASE)
     for kind in ("asserts", "divides", "rounds", "orders_memory", "shuffles")
@@ -102,7 +106,7 @@ def starts_tree(body: Body, call: ir.Node | None) -> bool:
     """Whether the next calls repeat this one with 16, 8 and 4, so that no barrier parts them."""
     if not isinstance(call, ir.Call):
         return False
-    later = (e for e in body.all(ir.Call) if e.at >= call.end and e.name != "__syncwarp")
+    later = (each for each in _after(call, body.all(ir.Call)) if each.name != "__syncwarp")
     steps = zip(later, (16, 8, 4), strict=False)
     return sum(each.name == call.name and _holds(each, span) for each, span in steps) == 3
 
@@ -111,11 +115,21 @@ def goes_on_unsynced(body: Body, step: ir.Node) -> bool:
     """Whether an `i + 32` or an `i < 32` is repeated with 16, 8 and 4 before any block barrier."""
     if not isinstance(step, ir.Binary):
         return False
-    calls = (e for e in body.all(ir.Call) if e.at >= step.end and e.name != "__syncwarp")
-    end = next((each.at for each in calls if _ORDERING.search(each.name)), inf)
-    later = (e for e in body.all(ir.Binary) if step.end <= e.at < end and e.op == step.op)
-    spans = (by_number(each)[1] for each in later if name_of(each.left) == name_of(step.left))
-    return [*dict.fromkeys(each for each in spans if each not in (None, 32))][:3] == [16, 8, 4]
+    calls = (each for each in _after(step, body.all(ir.Call)) if each.name != "__syncwarp")
+    later = (each for each in _after(step, body.all(ir.Binary)) if each.op == step.op)
+    spans: dict[object, int] = {}
+    for each in (each for each in later if name_of(each.left) == name_of(step.left)):
+        if (span := by_number(each)[1]) not in (None, 32):
+            spans.setdefault(span, each.at)
+        if len(spans) == 3 or [*spans] != [16, 8][: len(spans)]:
+            break
+    between = takewhile(lambda call: call.at <= spans[4], calls)
+    return [*spans] == [16, 8, 4] and not any(_ORDERING.search(each.name) for each in between)
+
+
+def _after(node: ir.Node, nodes: Sequence[Later]) -> Iterator[Later]:
+    first = bisect_left(nodes, node.end, key=attrgetter("at"))
+    return map(nodes.__getitem__, range(first, len(nodes)))
 
 
 def is_shuffle_width(body: Body, holder: ir.Node | None) -> bool:

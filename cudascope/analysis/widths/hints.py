@@ -108,13 +108,6 @@ def is_another_constant(name: str, has_width: bool) -> bool:
     return is_of_data or (has_width and not is_named(name, "warp", *_TELLING))
 
 
-def writes_32(site: Site) -> bool:
-    """Whether the line that a site starts on has a 32, a 31 or a shift by 5 of its own."""
-    text, at = text_of(site.symbol), site.node.at - site.symbol.definition.start
-    start = text.rfind("\n", 0, max(at, 0)) + 1
-    return bool(_NUMBER.search(text[start:].partition("\n")[0]))
-
-
 def host_uses(context: Context, constant: Symbol) -> list[Site]:
     """Where host code names a constant. A width that follows the hardware can't be known there."""
     users = (s for s in context.users_of(constant) if s.kind is FUNCTION)

@@ -26,8 +26,7 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
     for launch, host in run.launches:
         x, y, _ = launch.block
         is_row = x.constant == 32 and (y.high > 1 or _is_one_warp(run, device))
-        has_rows = is_row and (device.has_warps or device.names_rows_warps)
-        if has_rows and not device.has_tiled_block:
+        if is_row and device.has_warps and not device.has_tiled_block:
             # Each row of the block is taken for a warp, by shuffles that span the hardware's.
             is_taken = spans and y.high > 1 and not device.has_lanes
             against = frozenset({*run.widths, *spans}) if is_taken else NONE

@@ -1,6 +1,6 @@
 """A fixed 32 that stands for the warp's width: alone, or at odds with the hardware's."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -152,7 +152,6 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
     }
     has_width = bool(sure) or any(c.width and c.width.constant == 64 for c in run.all(Collective))
     others = context.analysis(hints.OtherNumbers)
-    lines = {_line(site) for site in found}
     for site, uses in found.items():
         _, name = named(context, site)
         is_other = name and site not in sure and hints.is_another_constant(name, has_width)
@@ -161,7 +160,7 @@ def fixed_widths(context: Context, run: Evaluation) -> Iterator[Hazard]:
         if not any(use.role == VOTES for use in uses):
             is_other = is_other or others.counts_bits(site)
         if not is_other:
-            yield _hazard(context, run, site, uses, conflicts, lines)
+            yield _hazard(context, run, site, uses, conflicts)
     for site in in_order(device.others):
         # This is never reported. It overrules what `named_widths` makes of the same statement.
         facts: Facts = {"cleared": True, "statement": _statement(context, site)}
@@ -174,14 +173,10 @@ def _hazard(
     literal: Site,
     uses: list[Use],
     conflicts: Conflicts,
-    lines: Container[tuple[str, int]],
 ) -> Hazard:
-    """`lines` are those whose own number is a width."""
     site, name = named(context, literal)
     what = _title(site, name)
-    # A reader would take another 32 on the line of a use for the one that is meant.
-    plain = (use for use in uses if not hints.writes_32(use.site) or _line(use.site) in lines)
-    places = [related(use.site, use.role) for use in plain]
+    places = [related(use.site, use.role) for use in uses]
     message = f"{what} fixes " + (
         "the warp width at 32." if name else f"{uses[0].role} for 32 lanes."
     )
@@ -218,11 +213,6 @@ def _holder(context: Context, run: Evaluation, user: Symbol, site: Site, name: s
     return user if is_named_there else run.root
 
 
-def _line(site: Site) -> tuple[str, int]:
-    location = site.location
-    return location.file, location.line
-
-
 def _title(site: Site, name: str) -> str:
     return f"`{name}`" if name else f"This {getattr(site.node, 'text', 'constant')}"
 
@@ -250,6 +240,6 @@ def named_widths(context: Context, symbol: Symbol) -> Iterator[Hazard]:
         uses = hints.host_uses(context, symbol) if name == symbol.name else ()
         yield context.hazard(
             FIXED, symbol, site.node, message, mask=mask, subject=subject, facts=facts,
-            related=[related(use, "used on the host") for use in uses if not hints.writes_32(use)],
+            related=[related(use, "used on the host") for use in uses],
             confidence=None if is_plain else Confidence.MEDIUM,
         )  # fmt: skip
