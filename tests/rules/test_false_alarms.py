@@ -335,6 +335,7 @@ def test_a_look_alike_is_no_confident_fault(scan, rule):
         ("JOIN(version_, x)", False),
         ("(x / 1000)", True),
         ('printf("%s=%d", #x, x)', True),
+        ("(name = #x, value = x)", True),
     ],
 )
 def test_a_macro_s_body_says_whether_a_version_is_used_as_a_value(scan, body, is_value):

@@ -50,15 +50,17 @@ def is_only_spelled(context: KernelContext, name: ir.Name, user: Symbol) -> bool
         return (each for word in words for each in program.names.macros(word, user.file))
 
     def computes_with(macro: Symbol) -> bool:
-        """Whether the parameter is also an operand, or the argument of a function."""
+        """Whether the parameter also stands plain, other than as the argument of a macro."""
         body = program.body(macro)
         params = body.code.params[call.args.index(name) :][:1]
-        for parent in (body.parents.get(use) for param in params for use in body.uses(param)):
-            callee = parent.name if isinstance(parent, ir.Call) else ""
-            is_function = callee and not program.names.macros(callee, user.file)
-            if is_function or isinstance(parent, ir.Binary):
-                return True
-        return False
+        text, start = text_of(macro), macro.definition.start
+        uses = (use for param in params for use in body.uses(param))
+        plain = (use for use in uses if not text[: use.at - start].rstrip().endswith("#"))
+        parents = map(body.parents.get, plain)
+        return any(
+            not (isinstance(each, ir.Call) and program.names.macros(each.name, user.file))
+            for each in parents
+        )
 
     has_operator = any("#" in text_of(each) for each in closure(user, macros, inner))
     return has_operator and not any(map(computes_with, macros))
