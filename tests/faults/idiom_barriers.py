@@ -6,6 +6,9 @@ DIVERGENT_BARRIER = {
     "reference to either of two": kernel(
         "int a = 0, b = 0; int &r = n > 4 ? a : b; r = t; if (a < 5) __syncthreads();"
     ),
+    "product of complex numbers": kernel(
+        "int2 c = make_int2(t, 0) * make_int2(0, 1); if (c.y < 5) __syncthreads();"
+    ),
     "return in a case": kernel(
         "switch (t & 3) { case 0: return; default: break; } __syncthreads(); v[t] = 1;"
     ),

@@ -13,6 +13,14 @@ SHARED_CAPACITY = {
         "buf@<5000>()[t] = 1; buf@<5001>()[t] = 2;",
         "template <int N> __device__ int *buf@() { __shared__ int s[N]; return s; }",
     ),
+    "one helper for two types": kernel(
+        "buf@<int>()[t] = 1; buf@<float>()[t] = 2;",
+        "template <class T> __device__ T *buf@() { __shared__ T s[5000]; return s; }",
+    ),
+    "instantiated for 32 and 64": (
+        "template <int N> __global__ void k@(int *v) { __shared__ int s[N][N][3]; *v = ***s; }\n"
+        "template __global__ void k@<32>(int *);\ntemplate __global__ void k@<64>(int *);"
+    ),
     "padding in a struct": kernel(
         "__shared__ E@ s[2500]; s[t].tag = 1;", "struct E@ { char tag; double x; };"
     ),
@@ -22,6 +30,21 @@ SHARED_CAPACITY = {
     ),
 }
 NO_SHARED_CAPACITY = {
+    "packed by a pragma": kernel(
+        "__shared__ E@ s[3000]; s[t].tag = 1;",
+        "#pragma pack(push, 1)\nstruct E@ { char tag; int x; };\n#pragma pack(pop)",
+    ),
+    "packed by an attribute": kernel(
+        "__shared__ E@ s[3000]; s[t].tag = 1;",
+        "struct E@ { char tag; int x; } __attribute__((packed));",
+    ),
+    "bit fields": kernel(
+        "__shared__ E@ s[3000]; s[t].a = 1;", "struct E@ { unsigned a : 8, b : 8, c : 8, d : 8; };"
+    ),
+    "namesake of a local enumerator": kernel(
+        "enum { N = 16384 }; __shared__ int s[tile@::N]; s[t] = v[N];",
+        "namespace tile@ { constexpr int N = 256; }",
+    ),
     "anonymous union": kernel(
         "__shared__ union { int a[3000]; float b[3000]; unsigned c[3000]; } s; s.a[t] = v[t];"
     ),
@@ -31,6 +54,7 @@ NO_SHARED_CAPACITY = {
     ),
 }
 BLOCK_SIZE = {
+    "given to an unknown macro": launcher("int b = 2048; LOG_VALUE(b); k@<<<1, b>>>(v);"),
     "dim3 at file scope": launcher("k@<<<1, block@>>>(v);", "const dim3 block@(64, 32);"),
     "options object with a chained setter": launcher(
         "auto o = O@().threads(64, 32); k@<<<1, o.b>>>(v);",

@@ -58,8 +58,8 @@ class Declaration(Event):
     size: int | None
     #: Whether it is of a class whose size isn't known, and which has an array among its fields.
     holds_array: bool = False
-    #: The integers among its function's template arguments. Each such instance has its own.
-    instance: tuple[int, ...] = ()
+    #: Its function's template arguments, as far as they are known. Each instance has its own.
+    instance: tuple[int | str, ...] = ()
 
     @property
     def name(self) -> str:

@@ -33,7 +33,7 @@ def static_arrays(run: Evaluation) -> list[tuple[int, Declaration]]:
     """Those of a known size, with their bytes, largest first."""
     # Namesakes in one function are alternatives, in the branches of an `#if` or `if constexpr`.
     found: dict[tuple[str, str, int], tuple[int, Declaration]] = {}
-    instances: dict[Site, list[tuple[int, ...]]] = {}
+    instances: dict[Site, list[tuple[int | str, ...]]] = {}
     for each in run.all(Declaration):
         # Each instance of a helper that threads get to has an array of its own.
         seen = instances.setdefault(each.site, [])

@@ -4,7 +4,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from cudascope.analysis.dataflow.domains.values import Function
 from cudascope.analysis.dataflow.engine import steps_of
 from cudascope.analysis.dataflow.events import Call, Evaluation, TemplateUse
 from cudascope.analysis.kernel_context import KernelContext
@@ -45,9 +44,10 @@ def instantiations(context: KernelContext, template: Symbol) -> Instantiations:
                     has_unknown = True
                 else:
                     found.setdefault((call_key(call), run.configs), (call, run))
-    if _may_follow_hardware([call for call, _ in found.values()]):
-        return Instantiations([], is_complete, True)
-    return Instantiations(list(found.values()), is_complete, has_unknown)
+    named = list(found.values())
+    chosen = _hardware_choices([call for call, _ in named])
+    wide = [each for each in named if not any(_numbers(each[0])[at] == 32 for at in chosen)]
+    return Instantiations(wide, is_complete, has_unknown or bool(chosen))
 
 
 def _uses(run: Evaluation, template: Symbol, owner: Symbol | None) -> Iterator[Call]:
@@ -59,12 +59,12 @@ def _uses(run: Evaluation, template: Symbol, owner: Symbol | None) -> Iterator[C
             yield call
 
 
-def _may_follow_hardware(calls: Sequence[Call]) -> bool:
-    """Whether an argument is given 32, 64 and nothing else, between which unseen code chooses."""
-    given = zip_longest(*(_numbers(each.function) for each in calls))
-    return any(set(numbers) == {32, 64} for numbers in given)
+def _hardware_choices(calls: Sequence[Call]) -> list[int]:
+    """The positions that get 32, 64 and nothing else: unseen code may pick by the hardware."""
+    given = zip_longest(*map(_numbers, calls))
+    return [at for at, numbers in enumerate(given) if set(numbers) == {32, 64}]
 
 
-def _numbers(function: Function) -> list[int | None]:
-    of_class = function.of_class.arguments if function.of_class else ()
-    return [each.constant for each in (*of_class, *function.arguments)]
+def _numbers(call: Call) -> list[int | None]:
+    of_class = call.function.of_class.arguments if call.function.of_class else ()
+    return [each.constant for each in (*of_class, *call.function.arguments)]

@@ -18,6 +18,7 @@ _CUDA_WORDS = [
 ]
 _INSIDE_WORD = re.compile(r"(?<=\w)\w")
 _OFFLOAD = re.compile(r"pragma[ \t]++(?:(omp)[ \t]++target|acc[ \t]++(?:parallel|kernels))\b")
+_PACKING = re.compile(r"pragma[ \t(]++pack\b|__attribute__\s*+\(\([^;{}]{0,80}?\b_*+packed_*+\b")
 _MACRO_USE = re.compile(r"\w++\s*+\(")
 _INSTANTIATION = re.compile(r"\b(?:template\s++[^\s<]|friend\b)[^{};]*$|\btemplate\s*+$")
 
@@ -35,6 +36,8 @@ def index_masked(masked: Masked, source: str, language: str) -> tuple[Unit, str]
     live = blank_spans(masked.text, directives.dead)
     if offload := _OFFLOAD.search(live):
         notes.append(Note("offload", "openmp" if offload[1] else "openacc", *offload.span()))
+    if "pack" in live and (packing := _PACKING.search(live)):
+        notes.append(Note("packing", "", *packing.span()))
     starts = lines.line_starts(source)
     code_lines = squeezed(live).split()
     cuda_lines = {bisect_right(starts, at) for at in _cuda_words(live, code_lines)}

@@ -54,6 +54,7 @@ _OPERATORS |= {"__mul24": "*", "__umul24": "*"}
 _QUOTIENTS = frozenset({"div", "ldiv", "lldiv"})
 _DIV_T = {"quot": "/", "rem": "%"}
 _IDENTITIES = frozenset({"forward", "move", "__builtin_expect"})
+_SETTING_MACRO = re.compile(r"(?:[A-Z\d]*_)*(?:GET|SET|QUERY|READ|LOAD|INIT|PARSE)[A-Z\d_]*")
 _ATOMIC = re.compile(r"atomic[A-Z]|fetch_|exchange$|compare_exchange|test_and_set$")
 _REGISTER = re.compile(r"%(laneid|tid\.([xyz]))")
 
@@ -197,8 +198,8 @@ def _unknown(
     locals_ = (v for a, v in zip(given, values, strict=True) if isinstance(a.item, Place))
     has_blank = m.is_host and any(each.constant == 0 for each in locals_) and not lookup(name)
     escape(m, given, values, result, site, takes_references=is_unseen or has_blank)
-    if name.isupper() and site.node is m.statement and not launches.is_assertion(name):
-        # A macro that isn't defined here, and stands alone, may assign to a variable.
+    if site.node is m.statement and _SETTING_MACRO.fullmatch(name):
+        # A macro that isn't defined here may assign to a variable, if its name says so.
         for argument, value in zip(given, values, strict=True):
             if isinstance(argument.item, Place) and value.constant is not None:
                 memory.clobber(m, argument.item, VOID)

@@ -209,8 +209,12 @@ def among_friends(m: Machine, name: str, given: Sequence[Argument]) -> Function 
 def writes_to_arguments(m: Machine, function: Function) -> bool:
     """Whether it takes an integer by a reference that it can write to."""
     params = (p for each in function.symbols[:1] for p in m.code(each).params)
-    lent = (p.type for p in params if {"&", "const"}.intersection(p.type.words) == {"&"})
+    lent = (p.type for p in params if _is_lent(p))
     return any((type := types.built_in(each.name.id)) and type.bits for each in lent)
+
+
+def _is_lent(param: ir.Decl) -> bool:
+    return "&" in param.type.words and "const" not in param.type.words
 
 
 def is_const_method(function: Function) -> bool:
@@ -227,7 +231,7 @@ def _may_write(m: Machine, function: Function, position: int, item: Place) -> bo
     params = m.code(function.symbols[0]).params
     is_in_pack = params[-1:] and "..." in params[-1].type.words and position >= len(params)
     params = params[-1:] if is_in_pack else params[position : position + 1]
-    return bool(params) and {"&", "const"}.intersection(params[0].type.words) == {"&"}
+    return bool(params) and _is_lent(params[0])
 
 
 def is_needed_on_host(m: Machine, function: Function, given: Sequence[Argument]) -> bool:

@@ -39,15 +39,18 @@ def is_passed_over(m: Machine, function: Function, given: Sequence[Argument]) ->
     return is_idle or m.steps > m.template_steps
 
 
+def _unwrapped(m: Machine, item: Place | Value) -> Place | Value:
+    """What a local holds. Any other place stays as it is, since a load would report an access."""
+    return memory.held(m, item) if isinstance(item, Place) and isinstance(item.root, Cell) else item
+
+
 def _is_lane_mask(m: Machine, item: Place | Value) -> bool:
-    is_local = isinstance(item, Place) and isinstance(item.root, Cell)
-    value = memory.held(m, item) if isinstance(item, Place) and is_local else item
+    value = _unwrapped(m, item)
     return isinstance(value, Value) and any(lane_masks.held(value))
 
 
 def _is_number(m: Machine, item: Place | Value) -> bool:
-    is_local = isinstance(item, Place) and isinstance(item.root, Cell)
-    value = memory.held(m, item) if isinstance(item, Place) and is_local else item
+    value = _unwrapped(m, item)
     return bool(value.type.bits or (isinstance(value, Value) and value.literals))
 
 

@@ -187,7 +187,7 @@ def lineage(m: Machine, start: Class) -> Iterator[Class]:
             m.steps += 1
             found += [base for base in bases(m, each) if base not in found]
         elif each.local:
-            found += bases(m, each)
+            found += [base for base in bases(m, each) if base not in found]
 
 
 def bases(m: Machine, derived: Class) -> Sequence[Class]:

@@ -7,7 +7,6 @@ from cudascope.analysis.dataflow.domains.values import (
     A_TYPE,
     UNTYPED,
     Class,
-    Place,
     Site,
     Type,
 )
@@ -15,6 +14,7 @@ from cudascope.analysis.dataflow.objects import classes, types
 from cudascope.analysis.dataflow.state.machine import Machine
 from cudascope.model.grammars import grammar
 from cudascope.model.index import VARIABLE
+from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 
 _PACKED = frozenset(grammar("types")["packed_templates"])
@@ -27,11 +27,13 @@ def field(m: Machine, owner: Type, name: str) -> tuple[Type, Site | None, Class 
     of_class = owner.of_class
     if of_class is None:
         return _NO_FIELD
-    if own := of_class.local:
-        if name in own.fields:
-            return *own.fields[name], of_class
-        inherited = (field(m, base, name) for base in own.bases)
-        return next((each for each in inherited if each[1]), _NO_FIELD)
+    if of_class.local:
+        for each in classes.lineage(m, of_class):
+            if each.local and name in each.local.fields:
+                return *each.local.fields[name], each
+            if each.symbol and (found := field(m, classes.as_type(each), name))[1]:
+                return found
+        return _NO_FIELD
     if of_class.symbol is None:
         return _NO_FIELD
     return m.guarded(("field", of_class, name), _NO_FIELD, _field, of_class, name)
@@ -46,9 +48,8 @@ def _field(m: Machine, of_class: Class, name: str) -> tuple[Type, Site | None, C
     return type, Site(found[0], decl), declarer
 
 
-def bit_width(m: Machine, field: Place) -> int:
-    """The bits that a bit field is declared with, or 0 for any other place."""
-    site = field.declared_at
+def bit_width(m: Machine, site: Site | None) -> int:
+    """The bits that a bit field is declared with there, or 0 for any other declaration."""
     if site is None or site.symbol.kind is not VARIABLE:
         return 0
     if (key := ("bits", site)) not in m.facts:
@@ -93,7 +94,7 @@ def _holds_array(m: Machine, type: Type) -> bool:
 
 
 def size_of(m: Machine, type: Type) -> int | None:
-    """The bytes in a type. A class has its fields' natural padding, and no more."""
+    """The bytes in a type. A class has its natural padding, or none if its file packs any."""
     if type.is_array and type.element:
         element = size_of(m, type.element)
         return None if element is None or type.length is None else element * type.length
@@ -113,10 +114,18 @@ def _class_size(m: Machine, type: Type) -> int | None:
     known = [size for size in sizes if size is not None]
     if not known or len(known) < len(sizes) or len(classes.bases(m, own)) < len(written):
         return None
-    end = 0
-    for part, size in zip(parts, known, strict=True):
-        end = max(end, size) if is_union(m, type) else end + -end % _alignment(m, part) + size
-    return end + -end % _alignment(m, type)
+    widths = [bit_width(m, field(m, type, name)[1]) for name in names(m, type)]
+    widths = [0] * (len(parts) - len(widths)) + widths
+    is_padded, end = not (symbol and _may_be_packed(symbol)), 0
+    for part, size, width in zip(parts, known, widths, strict=True):
+        padding = -end % (8 * _alignment(m, part)) if is_padded and not width else 0
+        bits = width or 8 * size
+        end = max(end, bits) if is_union(m, type) else end + padding + bits
+    return (end + -end % (8 * _alignment(m, type) if is_padded else 8)) // 8
+
+
+def _may_be_packed(symbol: Symbol) -> bool:
+    return any(note.kind == "packing" for note in symbol.file.unit.notes)
 
 
 def _parts(m: Machine, type: Type) -> list[Type]:
@@ -135,6 +144,8 @@ def _alignment(m: Machine, type: Type) -> int:
 
 
 def _class_alignment(m: Machine, type: Type) -> int:
+    if type.symbol and _may_be_packed(type.symbol):
+        return 1
     return max((_alignment(m, each) for each in _parts(m, type)), default=1)
 
 

@@ -42,7 +42,7 @@ def assign(m: Machine, node: ir.Assign) -> Value:
     value = convert(m, value, place.type, site)
     if place.declared_at and value.typed_at is site and place.type.bits:
         value.typed_at = place.declared_at
-    if place.path and not place.type.is_signed and (bits := fields.bit_width(m, place)):
+    if place.path and not place.type.is_signed and (bits := fields.bit_width(m, place.declared_at)):
         value = convert(m, value, UNSIGNED, site) if bits <= 32 < place.type.bits else value
         value = (
             operators.apply(m, "%", value, constant(1 << bits, LONG), site) if bits != 32 else value

@@ -56,10 +56,10 @@ def declare(m: Machine, node: ir.Decl) -> Value:
     return memory.held(m, place) if place.declared_at is site and not specifiers else VOID
 
 
-def _instance(m: Machine) -> tuple[int, ...]:
+def _instance(m: Machine) -> tuple[int | str, ...]:
     places = (m.scope.variables.get(each.name) for each in m.code(m.scope.function).template)
-    given = (each.root.value.constant for each in places if each and isinstance(each.root, Cell))
-    return tuple([number for number in given if number is not None])
+    given = (each.root.value for each in places if each and isinstance(each.root, Cell))
+    return tuple([types.named(e).name if e.constant is None else e.constant for e in given])
 
 
 def _bound(m: Machine, node: ir.Node, words: tuple[str, ...]) -> Place | Value:

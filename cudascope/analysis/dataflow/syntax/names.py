@@ -118,8 +118,6 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     if qualifier.id == "std" and (type := types.built_in(word)):
         return type_value(type)
     is_class = _may_be_class(m, qualifier)
-    if not is_class and (own := m.scope.variables.get(word)) and _is_enumerator(own):
-        return own
     named = m.evaluate(qualifier) if is_class else VOID
     type = types.named(named)
     if word == "value" and (number := classes.constant_of(m, type)):
@@ -143,6 +141,8 @@ def _qualified(m: Machine, node: ir.Name, qualifier: ir.Name) -> Place | Value:
     # Where it isn't known which form of a template is meant, neither is its member.
     if found and not (found[0].owner and qualifier.args):
         return _defined(m, node, found, classes.holder(m, found[0], m.scope.of_class))
+    if not is_class and (own := m.scope.variables.get(word)) and _is_enumerator(own):
+        return own
     value = _external(m, node, path, type.of_class)
     value.flags |= named.flags
     value.sources |= named.sources

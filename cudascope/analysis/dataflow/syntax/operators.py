@@ -61,7 +61,9 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
 
 
 def _by_component(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value | None:
-    """Arithmetic on `int2` and its like, which every project that has it defines alike."""
+    """Arithmetic on `int2` and its like. The product of two may be that of complex numbers."""
+    if op in "*/" and left.type == right.type:
+        return None
     vector = next((each for each in (left, right) if is_integer_vector(each.type)), None)
     if vector is None or not all(
         each.type.bits or each.type == vector.type for each in (left, right)
