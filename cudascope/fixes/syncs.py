@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from math import inf
 
 from cudascope.fixes.source import NoFixError
 from cudascope.fixes.workbench import Draft, Fixer, Workbench
@@ -25,7 +26,8 @@ def add_syncs(bench: Workbench, hazard: Hazard, draft: Draft) -> None:
     places += (e.location for e in hazard.related if hazard.facts and e.location.line > first)
     body = bench.program.peek(symbol)
     for place in (each for each in places if each.file == source.file.path):
-        reads = (n for n in body.all(ir.Index) if source.file.line(n.at) == place.line)
+        start, end, *_ = *source.file.line_starts[place.line - 1 : place.line + 1], inf
+        reads = (each for each in body.all(ir.Index) if start <= each.at < end)
         if read := next(reads, None):
             at = _statement_start(source.code, body.ancestors(read), read)
             draft.edits.append(source.insert(at, "__syncwarp(); "))
