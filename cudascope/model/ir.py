@@ -26,6 +26,8 @@ class Name(_Node, frozen=True, tag=0):
     id: str
     owner: Name | None = None
     args: tuple[Node, ...] = ()
+    #: Whether it is written `::id`, which no local hides.
+    is_global: bool = False
 
     @property
     def qualified(self) -> str:

@@ -156,7 +156,7 @@ class Body:
         return tuple(local for local, _, end in live if end == innermost)
 
     def binding(self, name: ir.Name) -> tuple[Local, ...]:
-        return () if name.owner else self.visible(name.id, name.at)
+        return () if name.owner or name.is_global else self.visible(name.id, name.at)
 
     @cached_property
     def names(self) -> dict[str, list[ir.Name]]:

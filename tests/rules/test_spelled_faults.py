@@ -12,6 +12,9 @@ from faults import (
     idiom_widths,
     instances,
     launches,
+    lifetimes,
+    port_hosts,
+    port_reductions,
     precision,
     transfers,
     warp_lanes,
@@ -23,10 +26,21 @@ from faults import (
 from spellings import labelled
 
 IDIOMS = (idiom_barriers, idiom_exchanges, idiom_masks, idiom_objects, idiom_sizes, idiom_widths)
+PROGRAMS = (lifetimes, port_hosts, port_reductions)
 WARPS = (warp_lanes, warp_masks, warp_sync, warp_trees, warp_values)
 FAULTS = {
     name: fault
-    for subject in (atomics, guards, instances, launches, precision, transfers, *IDIOMS, *WARPS)
+    for subject in (
+        atomics,
+        guards,
+        instances,
+        launches,
+        precision,
+        transfers,
+        *IDIOMS,
+        *PROGRAMS,
+        *WARPS,
+    )
     for name, fault in subject.FAULTS.items()
 }
 #: The spellings that docs/accuracy.md lists as unseen.

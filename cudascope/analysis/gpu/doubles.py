@@ -56,6 +56,11 @@ def _find(context: KernelContext) -> list[Symbol]:
     return list(found)
 
 
+def is_alias_template(symbol: Symbol) -> bool:
+    """Its arguments decide whether it is a double, so each of its uses has to be asked."""
+    return symbol.kind is Kind.ALIAS and not symbol.owner and bool(symbol.definition.template)
+
+
 def _is_double(context: KernelContext, symbol: Symbol) -> bool:
     is_reached = context.reach.has(symbol)
     if symbol.kind is Kind.VARIABLE:
@@ -63,6 +68,8 @@ def _is_double(context: KernelContext, symbol: Symbol) -> bool:
     else:
         is_free = not symbol.owner and context.is_analysed(symbol)
         is_wanted = symbol.kind in TYPE_NAMING and (is_reached or is_free)
+    if is_wanted and is_alias_template(symbol):
+        return True
     # A template's instance is no double, whatever its arguments.
     if not is_wanted or "(" in symbol.definition.mentions:
         return False

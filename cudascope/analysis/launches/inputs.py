@@ -129,9 +129,11 @@ def _is_choice(value: Value) -> bool:
 
 
 def _options(value: Value) -> tuple[Value, ...]:
-    """The few constants that it is one of. With a 64 among them, it may follow the hardware."""
-    found = value.term.operands if value.term and _is_choice(value) else ()
-    is_fixed = all(each.constant not in (None, 64) for each in found)
+    """The few values that it is one of. With a 64 among them, it may follow the hardware."""
+    found = value.term.operands if value.term and value.term.op == "join" else ()
+    numbers = {each.constant for each in found}
+    # A default of 32 is judged as such, beside whatever may override it.
+    is_fixed = 64 not in numbers and (None not in numbers or 32 in numbers)
     return found if is_fixed and len(found) <= _MOST_CHOICES else ()
 
 

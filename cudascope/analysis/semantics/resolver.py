@@ -75,7 +75,7 @@ class Resolver:
         word = self.spelling(name, frame)
         scope, at = frame, name.at
         while not name.owner:
-            if found := scope.body.visible(word, at):
+            if (found := scope.body.visible(word, at)) and not _looks_past(name, scope):
                 return Resolution(scope, found)
             # A macro's free names are looked up where the macro is used.
             site = scope.site
@@ -385,6 +385,11 @@ class Resolver:
             is_method = type(call.callee) is ir.Member and call.callee.field == symbol.name
             if (is_method or symbol.name == CALL_OPERATOR) and symbol in self.callees(call, frame):
                 yield self.enter(symbol, call, frame)
+
+
+def _looks_past(name: ir.Name, scope: Frame) -> bool:
+    """`::name` passes over a function's locals, but a macro's parameter is still put in."""
+    return name.is_global and scope.symbol.kind is not MACRO
 
 
 def _has_pack(frame: Frame) -> bool:

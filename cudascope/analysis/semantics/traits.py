@@ -67,6 +67,19 @@ class Traits:
         if template.id not in ("conditional", "conditional_t") or len(template.args) != 3:
             return []
         test, then, otherwise = template.args
+        if (is_same := self._is_same(test, frame)) is not None:
+            return [(then if is_same else otherwise, self._resolver.program.conditions.everywhere)]
         outcomes = self._values.of(test, frame, merge_callers)
         picked = [(then if value else otherwise, mask) for value, mask in outcomes.items()]
         return [] if None in outcomes else picked
+
+    def _is_same(self, test: ir.Node, frame: Frame) -> bool | None:
+        """What a `std::is_same` gives, or None for any other test and where that isn't known."""
+        name = test.name if isinstance(test, ir.Type) else test
+        if not isinstance(name, ir.Name):
+            return None
+        trait = name.owner if name.id == "value" and name.owner else name
+        if trait.id not in ("is_same", "is_same_v"):
+            return None
+        keys = [self._key(each, frame) for each in trait.args]
+        return None if len(keys) != 2 or None in keys else keys[0] == keys[1]

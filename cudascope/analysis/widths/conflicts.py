@@ -17,9 +17,9 @@ from cudascope.analysis.dataflow.events import (
     ExternalCall,
     Operation,
 )
-from cudascope.analysis.dataflow.facts.half_warps import harmless_widths
+from cudascope.analysis.dataflow.facts.half_warps import harmless_widths, trees_over_slots
 from cudascope.analysis.widths.use import Use
-from cudascope.analysis.widths.wide_code import is_ports_own
+from cudascope.analysis.widths.wide_code import is_meant_as_width
 from cudascope.model import ir
 
 
@@ -28,6 +28,8 @@ class Conflicts:
         self._context = context
         self._run = run
         self._narrow = {use.makes for use in uses if use.makes}
+        if any(each.kind == "exchange" for each in self._narrow):
+            self._narrow -= trees_over_slots(run)
         self._harmless = harmless_widths(run) if uses else set()
         self._wide: dict[Source, Source] = {}
         if self._narrow:
@@ -92,8 +94,11 @@ class Conflicts:
         if source.kind == "width" or source in self._harmless:
             return source not in self._harmless
         if source.lanes == 64 and source.literals:
+            # Only a warp of 64 lanes can exchange across `64 / 2`.
+            if source.kind == "exchange" and any(each.value == 64 for each in source.literals):
+                return True
             sites = (each.site for each in source.literals if each.value in (64, 63, 6))
-            return any(is_ports_own(self._context, site.symbol, site.node.at) for site in sites)
+            return any(is_meant_as_width(self._context, site) for site in sites)
         # A vote or a broadcast can't reach past a block that is one warp.
         return source.lanes == 0 and source.kind in _SPANNING and self._run.threads > 32
 

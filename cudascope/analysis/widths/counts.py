@@ -18,7 +18,15 @@ from cudascope.analysis.dataflow.domains.thread_facts import (
     roles,
 )
 from cudascope.analysis.dataflow.domains.uniformity import COUNTER, DATA, INPUT, SHAPE, THREAD
-from cudascope.analysis.dataflow.domains.values import NONE, Literal, Region, Site, Term, Value
+from cudascope.analysis.dataflow.domains.values import (
+    NONE,
+    Literal,
+    Place,
+    Region,
+    Site,
+    Term,
+    Value,
+)
 from cudascope.analysis.dataflow.events import (
     Access,
     Collective,
@@ -85,6 +93,9 @@ class Counts:
             # `lane < 32` keeps a wider warp within the 32, and so is no fault.
             against = other.sources if width.constant == 31 else NONE
             return Use(site, "the last lane", literals, against=against)
+        is_step = op in ("==", "!=") and other.offset == 1 and width.constant == 32
+        if is_step and own == {LANE} and [*(other.terms or {}).values()] == [1]:
+            return Use(site, "the last lane", literals, against=other.sources)
         is_count = other.constant and other.literals and other.literals <= self._warp_counts
         # In `warp * 4 * 32` the 32 may as well be a tile's side, or the items of a thread.
         factors = {factor for term, factor in (other.terms or {}).items() if term.flags & THREAD}
@@ -207,7 +218,7 @@ class Counts:
             array = access.place.root
             if not isinstance(array, Region) or array.site is None:
                 continue
-            for extent, index in zip(array.extents, access.place.indices, strict=False):
+            for site, extent, index in _dimensions(access.place, array, array.site):
                 parts, literals = roles(index), thirty_twos(extent)
                 used.update([array.site] if parts else ())
                 # A part of the lane, as in `lane / 16`, picks a column of a tile.
@@ -222,17 +233,28 @@ class Counts:
                     or (extent.constant == 32 and _is_group(index))
                 ):
                     self._warp_counts |= extent.literals
-                    yield Use(array.site, _WARP_SLOTS, literals, is_weak=True)
+                    yield Use(site, _WARP_SLOTS, literals, is_weak=True)
                 elif extent.high <= 33 and is_lane:
                     # A lane that follows the hardware runs past the end.
                     is_past = index.high >= extent.high and not is_bounded(access.path, index)
                     against = index.sources if is_past else NONE
-                    yield Use(array.site, _LANE_SLOTS, literals, None, against, not against)
+                    yield Use(site, _LANE_SLOTS, literals, None, against, not against)
                 elif extent.constant == 32 and index.constant == 31:
                     yield Use(access.site, "the last slot", width_literals(index))
         for each in self._run.all(Declaration):
             if each.site not in used and len(each.extents) == 1 and each.extents[0].high <= 32:
                 yield Use(each.site, _WARP_SLOTS, thirty_twos(each.extents[0]), is_weak=True)
+
+
+def _dimensions(place: Place, array: Region, site: Site) -> Iterator[tuple[Site, Value, Value]]:
+    """Each index into a shared array, or one among its fields, with its declaration and extent."""
+    extents = iter(array.extents)
+    for step in place.path:
+        if isinstance(step, str):
+            site, own = array.arrays.get(step, (site, ()))
+            extents = iter(own)
+        elif extent := next(extents, None):
+            yield site, extent, step
 
 
 def _is_group(index: Value) -> bool:

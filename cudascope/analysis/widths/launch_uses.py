@@ -6,7 +6,7 @@ from cudascope.analysis.dataflow.domains import affine, arithmetic
 from cudascope.analysis.dataflow.domains.thread_facts import is_parameter
 from cudascope.analysis.dataflow.domains.uniformity import INPUT
 from cudascope.analysis.dataflow.domains.values import NONE, Value
-from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Operation
+from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Loop, Operation
 from cudascope.analysis.widths.counts import LANE_ROW
 from cudascope.analysis.widths.device_uses import DeviceUses
 from cudascope.analysis.widths.use import Use, width_literals
@@ -23,6 +23,10 @@ _MOST_PER_SLOT = 8
 def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
     spans = {c.source for c in run.live(Collective) if c.lane and c.source.lanes in (0, 64)}
     by_hardware = frozenset(s for e in run.all(Operation) if e.op == "/" for s in e.right.sources)
+    steps = (each.step for loop in run.all(Loop) for each in loop.counters)
+    if by_hardware and any(term.op.startswith("gridDim") for term in affine.inner_terms(steps)):
+        # A loop that strides over the grid covers every item, however few the blocks.
+        by_hardware = NONE
     for launch, host in run.launches:
         x, y, _ = launch.block
         is_row = x.constant == 32 and (y.high > 1 or _is_one_warp(run, device))
@@ -47,8 +51,18 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
                 # A number of threads is divided on its way to the grid, so this counts blocks.
                 continue
             if role and not (operation.op == "/" and width.literals & tiles):
-                against = by_hardware if role == _GRID and operation.op in ("*", "<<") else NONE
+                against = by_hardware if _sizes_grid(role, operation, launch) else NONE
                 yield Use(operation.site, role, width_literals(width), None, against)
+
+
+def _sizes_grid(role: str, operation: Operation, launch: Launch) -> bool:
+    """As `rows * 32 / threads` or `rows / (threads / 32)`."""
+    if role != _WARPS or operation.op not in ("/", ">>"):
+        return role == _GRID and operation.op in ("*", "<<")
+    terms = affine.inner_terms(launch.grid)
+    divisors = (term.operands[1] for term in terms if term.op == "/")
+    is_own = any(operation.right.literals & size.literals for size in launch.grid)
+    return is_own and any(each.form == operation.result.form for each in divisors)
 
 
 def _rounds_of_lanes(

@@ -1,11 +1,11 @@
 """Finds data that is laid out for 32 lanes, but indexed by the hardware's lanes and warps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cudascope.analysis.dataflow.domains.thread_facts import LANE, WARP, is_bounded, wide_terms
-from cudascope.analysis.dataflow.domains.uniformity import SHAPE
-from cudascope.analysis.dataflow.domains.values import Source
-from cudascope.analysis.dataflow.events import Access, Evaluation, Operation
+from cudascope.analysis.dataflow.domains.uniformity import BY_BLOCK, LEVELS, SHAPE, THREAD
+from cudascope.analysis.dataflow.domains.values import NONE, Literal, Site, Source, Value
+from cudascope.analysis.dataflow.events import Access, Evaluation, Loop, Operation
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
 _COUNT = "a count of warps"
@@ -13,10 +13,12 @@ _COUNT = "a count of warps"
 
 def layout_uses(run: Evaluation) -> Iterator[Use]:
     by_warp: dict[object, frozenset[Source]] = {}
-    counts = [e for e in run.operations_on(32, 5) if e.op in ("/", ">>") and e.left.flags == SHAPE]
-    for access in run.live(Access) if run.widths and run.threads > 32 else ():
+    if run.threads <= 32 or not (run.widths or run.operations_on(64, 63, 6)):
+        return
+    counts = [each for each in run.operations_on(32, 5) if _counts_warps(run, each)]
+    for access in run.live(Access):
         for index in access.place.indices:
-            for lane, factor in wide_terms(index, LANE):
+            for lane, factor in wide_terms(index, LANE) if run.widths else ():
                 # As `row * 256 + lane * 8`, where lanes from 32 on land in the next row.
                 row = 32 * factor
                 if row in (index.terms or {}).values() and not is_bounded(access.path, lane):
@@ -24,15 +26,64 @@ def layout_uses(run: Evaluation) -> Iterator[Use]:
                     literals = pitch or thirty_twos(index)
                     yield Use(access.site, "the length of a row", literals, None, index.sources)
             if access.is_write and index.term and any(wide_terms(index, WARP)):
-                by_warp[access.place.root] = index.sources
+                by_warp.setdefault(access.place.root, index.sources)
+            elif access.is_write and index.flags & THREAD and access.value.constant is not None:
+                # The slots that no warp fills have been cleared.
+                by_warp[access.place.root] = NONE
         # Of `blockDim.x / 32` slots that are read, wider warps have filled only half.
         guard, filled = access.path.guard, by_warp.get(access.place.root)
         if guard and filled and not access.is_write:
             for count in (each for each in counts if each.right.literals & guard.test.literals):
                 yield Use(count.site, _COUNT, width_literals(count.right), None, filled)
+    yield from _items_of_warps(run, counts)
     for test in run.live(Operation) if run.widths else ():
         for warp, total in ((test.left, test.right), (test.right, test.left)):
             term = total.term
             is_quotient = term and term.op == "/" and term.operands[1].constant == 32
             if is_quotient and test.result.type.bits == 1 and any(wide_terms(warp, WARP)):
                 yield Use(test.site, _COUNT, thirty_twos(total), None, warp.sources)
+
+
+def _counts_warps(run: Evaluation, each: Operation) -> bool:
+    """As `blockDim.x / 32`, or the same of the constant that the block is launched with."""
+    is_block = each.left.flags == SHAPE or each.left.constant == run.threads
+    return is_block and (each.op, each.right.constant) in (("/", 32), (">>", 5))
+
+
+def _items_of_warps(run: Evaluation, counts: Sequence[Operation]) -> Iterator[Use]:
+    """As `blockIdx.x * 4 + warp` in a block of 128 threads, where wider warps skip two items."""
+    for site, warp, distance, literals in _strides_of_warps(run):
+        if run.block[0].constant and distance == run.block[0].constant / 32 and distance > 1:
+            launched = (thirty_twos(launch.block[0]) for launch, _ in run.launches)
+            found = frozenset(each for each in literals if each.value in (32, 5))
+            if run.widths:
+                own = frozenset(each for each in literals if each.value == distance)
+                found = found or NONE.union(*launched) or own
+        else:
+            given = (each.right.literals for each in counts if each.result.constant is None)
+            found = NONE.union(*given) & literals
+        if found:
+            yield Use(site, _COUNT, found, None, warp.sources)
+
+
+def _strides_of_warps(run: Evaluation) -> Iterator[tuple[Site, Value, int, frozenset[Literal]]]:
+    """Where a wide warp's number is moved on by a block or a turn, how far, and by which literals.
+
+    The distance is 0 if it isn't a constant.
+    """
+    for each in run.live(Operation):
+        for warp, start in (
+            ((each.left, each.right), (each.right, each.left)) if each.op == "+" else ()
+        ):
+            if _is_wide_warp(warp) and start.terms and start.flags & LEVELS == BY_BLOCK:
+                term, factor = next(iter(start.terms.items()))
+                yield each.site, warp, factor * term.op.startswith("blockIdx"), start.literals
+    for loop in run.live(Loop):
+        for counter in loop.counters:
+            if counter.op == "+" and _is_wide_warp(counter.start):
+                step = counter.step
+                yield loop.guard.site, counter.start, step.constant or 0, step.literals
+
+
+def _is_wide_warp(value: Value) -> bool:
+    return value.term is not None and any(wide_terms(value, WARP))

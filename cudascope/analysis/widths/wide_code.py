@@ -2,6 +2,7 @@
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.domains.uniformity import THREAD
+from cudascope.analysis.dataflow.domains.values import Site
 from cudascope.analysis.dataflow.engine import Engine
 from cudascope.analysis.dataflow.events import Collective
 from cudascope.analysis.gpu.warp_names import INTRINSICS, is_named
@@ -22,6 +23,14 @@ def written_for_64(context: Context) -> set[Symbol]:
 def is_ports_own(context: Context, symbol: Symbol, at: int | None) -> bool:
     """Whether nvcc skips a place in a definition."""
     return not context.program.branch_mask(symbol, at) & context.conditions.cuda
+
+
+def is_meant_as_width(context: Context, number: Site) -> bool:
+    """Whether a 64 is in a port's own code, or is the value of a constant named as the width."""
+    symbol = number.symbol
+    holder = context.program.body(symbol).parents.get(number.node)
+    name = holder.name if isinstance(holder, ir.Decl) else symbol.name
+    return is_named(name, "width") or is_ports_own(context, symbol, number.node.at)
 
 
 def _has_own_64(context: Context, symbol: Symbol) -> bool:

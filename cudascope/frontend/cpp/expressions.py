@@ -127,7 +127,7 @@ class Expressions:
                 owner = ir.Name(at, name.end, name.id, owner, name.args)
             part = part.child_by_field_name("name")
         name = self.name(part)
-        return ir.Name(at, end, name.id, owner, name.args)
+        return ir.Name(at, end, name.id, owner, name.args, owner is None)
 
     def namespaces(self, node: Syntax) -> ir.Node:
         name = None

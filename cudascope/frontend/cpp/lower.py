@@ -238,7 +238,9 @@ def _declaration(definition: Definition) -> ir.Code:
     parse = Parse(prefix, text, ";}", definition.start)
     items = parse.body().items
     own = [i for i in items if isinstance(i, ir.Decl | ir.Alias) and i.name == definition.name]
-    return ir.Code(ir.Block(definition.start, definition.end, tuple(own or items)))
+    written, start = definition.text, definition.start
+    template = _template(written, heads.flatten(written), start) if definition.template else ()
+    return ir.Code(ir.Block(start, definition.end, tuple(own or items)), template=template)
 
 
 def _macro(definition: Definition) -> ir.Code:

@@ -7,9 +7,11 @@ from cudascope.analysis.context import Context, related_at
 from cudascope.analysis.gpu.doubles import (
     DOUBLE_TYPE,
     TYPE_NAMING,
+    double_mask,
     double_names,
     double_symbols,
     double_words,
+    is_alias_template,
 )
 from cudascope.analysis.semantics.frames import ExprInFrame, Frame
 from cudascope.analysis.switches import shared_by
@@ -124,6 +126,10 @@ class _Doubles:
         meaning = self._context.resolver.resolve(name, frame)
         places: list[ir.Node] = [name, *_uses(name, frame)]
         chosen = [each.symbol for each in self._context.types.traits.aliases(name, frame, True)]
+        if any(map(is_alias_template, meaning.symbols)) and not double_mask(
+            self._context.types.named(name, frame, True)
+        ):
+            return
         for symbol in chosen or meaning.symbols:
             self._add_named(symbol, frame, places)
         if DOUBLE_TYPE.fullmatch(name.id) and not meaning.locals:

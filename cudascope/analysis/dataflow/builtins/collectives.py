@@ -155,7 +155,7 @@ def report(
         if is_broadcast and not data.flags & BY_LANE:
             return replace(data, sources=sources)
         return unknown(data.type, given.flags & ~BY_LANE if is_broadcast else given.flags, sources)
-    flags = (BY_BLOCK | BY_WARP if family == "intrinsic" else LEVELS) | INPUT
+    flags = (LEVELS & ~BY_LANE if family == "intrinsic" else LEVELS) | INPUT
     if op not in lane_masks.KINDS:
         return unknown(data.type if data and op != "vote" else INT, flags, sources)
     result = unknown(UNSIGNED_LONG if family == "intrinsic" else UNSIGNED, flags, sources, op)

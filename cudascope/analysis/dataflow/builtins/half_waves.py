@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from cudascope.analysis.dataflow.domains import lane_masks, lattice
-from cudascope.analysis.dataflow.domains.uniformity import BY_BLOCK, BY_WARP
+from cudascope.analysis.dataflow.domains.uniformity import BY_BLOCK, BY_HALF, BY_WARP
 from cudascope.analysis.dataflow.domains.values import (
     UNSIGNED,
     UNSIGNED_LONG,
@@ -27,7 +27,7 @@ def is_for_amd(macro: Symbol) -> bool:
 
 def result(name: str, values: Sequence[Value], site: Site) -> Value:
     given = lattice.depending_on(values)
-    flags = given.flags | BY_BLOCK | BY_WARP
+    flags = given.flags | BY_BLOCK | BY_WARP | BY_HALF
     if name == _MASK:
         return unknown(UNSIGNED_LONG, flags, frozenset({Source(_HALF, site)}))
     halved = (replace(s, lanes=32) if s.kind in lane_masks.KINDS else s for s in given.sources)

@@ -14,12 +14,12 @@ from cudascope.analysis.dataflow.domains.values import (
     Value,
     type_value,
 )
-from cudascope.analysis.dataflow.objects import classes, memory, types
+from cudascope.analysis.dataflow.objects import classes, fields, memory, types
 from cudascope.analysis.dataflow.state.machine import Machine
 from cudascope.analysis.dataflow.syntax import names
 from cudascope.analysis.gpu.warp_names import INTRINSICS
 from cudascope.model import ir
-from cudascope.model.index import FUNCTION
+from cudascope.model.index import FUNCTION, MACRO
 from cudascope.program.files import KERNEL, Symbol
 from cudascope.program.source_text import text_of
 
@@ -35,7 +35,10 @@ _ENABLERS = ("enable_if", "enable_if_t")
 def overloads(m: Machine, function: Function, given: Sequence[Argument]) -> list[Scope]:
     """The definitions that a call may mean, each with its explicit template arguments bound."""
     defined = [each for each in function.symbols if each.kind is FUNCTION]
-    if not defined or len(defined) > 4 * names.MOST_ALTERNATIVES:
+    if len(defined) > 4 * names.MOST_ALTERNATIVES:
+        m.is_exhausted |= any(each in m.active for each in defined)
+        return []
+    if not defined:
         return []
     counted = [each for each in defined if takes(m.code(each).params, len(given))] or defined
     scopes = classes.choose(m, counted, function.arguments, function.of_class)
@@ -226,6 +229,8 @@ def _is_const(method: Symbol) -> bool:
 
 
 def _may_write(m: Machine, function: Function, position: int, item: Place) -> bool:
+    if fields.has_mutable(m, item.type):
+        return True
     if memory.is_constant(item):
         return False
     params = m.code(function.symbols[0]).params
@@ -260,14 +265,14 @@ def _is_new(m: Machine, place: Place) -> bool:
 
 
 def _leads_to_launch(m: Machine, value: Value) -> bool:
-    """Whether it is a kernel or a lambda, or points at a local that may size a launch."""
+    """Whether it is a function or a lambda, or points at a local that may size a launch."""
     content = value.content
     if isinstance(content, Place):
         is_size = bool(content.type.bits) or content.type.name == "dim3"
         return isinstance(content.root, Cell) and (is_size or _is_new(m, content))
     if not isinstance(content, tuple):
         return False
-    return bool(content[0].closure) or is_kernel(m, value)
+    return bool(content[0].closure) or any(s.kind is not MACRO for s in content[0].symbols[:1])
 
 
 def is_kernel(m: Machine, item: Place | Value) -> bool:

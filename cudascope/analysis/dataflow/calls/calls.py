@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import chain
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -28,14 +29,16 @@ from cudascope.analysis.dataflow.domains.values import (
 from cudascope.analysis.dataflow.events import Call, Sync
 from cudascope.analysis.dataflow.objects import classes, local_classes, memory, types
 from cudascope.analysis.dataflow.objects.conversions import convert
-from cudascope.analysis.dataflow.state.machine import Machine
+from cudascope.analysis.dataflow.state.machine import COPY, Machine
 from cudascope.analysis.dataflow.syntax import aggregates, expressions, names, statements
 from cudascope.analysis.semantics.jitify import configuration
 from cudascope.model import ir
 from cudascope.model.index import MACRO
 from cudascope.program.files import Symbol
+from cudascope.program.source_text import text_of
 
-#: With more overloads left than this, a call isn't followed.
+Choice = TypeVar("Choice")
+#: With more overloads left than this, a call is followed only if it works with threads or warps.
 _MOST_OVERLOADS = 3
 #: These make an object, and a pointer that owns it.
 _OWNERS = ("make_unique", "make_shared")
@@ -89,10 +92,10 @@ def _result(m: Machine, node: ir.Call) -> Value:
     if value.sources:
         m.unresolved.append(value)
     if isinstance(value.content, tuple):
-        return m.either(site, _call, value.content[:4], node, site)
+        return m.either(site, _call, _few(m, value.content), node, site, flags=value.flags)
     given = arguments(m, node.args)
     if value.content is A_TYPE:
-        return construct(m, value.type, given, site)
+        return _temporary(m, construct(m, value.type, given, site), site)
     owner = found if isinstance(found, Place) else local(value)
     if owner.type.of_class:
         if result := call_method(m, owner, "operator()", given, site):
@@ -101,6 +104,23 @@ def _result(m: Machine, node: ir.Call) -> Value:
         if symbols:
             return invoke(m, Function("operator()", symbols, (), declarer, owner), given, site)
     return externals.method(m, owner, "operator()", given, site)
+
+
+def _temporary(m: Machine, made: Value, site: Site) -> Value:
+    """An object that no variable takes is destroyed when its statement ends."""
+    of_class, statement = made.type.of_class, m.statement
+    is_dropped = (
+        isinstance(statement, ir.Call | ir.Cast) and statement.at <= site.node.at < statement.end
+    )
+    if of_class and is_dropped and classes.may_have_destructor(m, of_class):
+        m.temporaries.append((statement, made, site))
+    return made
+
+
+def _few(m: Machine, choices: Sequence[Choice]) -> Sequence[Choice]:
+    """As many of a pointer's targets, or of a macro's definitions, as the budget allows."""
+    m.is_exhausted |= len(choices) > names.MOST_ALTERNATIVES
+    return choices[: names.MOST_ALTERNATIVES]
 
 
 def _closure_in(m: Machine, place: Place) -> Function | None:
@@ -117,7 +137,8 @@ def _call(m: Machine, function: Function, node: ir.Call, site: Site) -> Value:
     macros = function.symbols
     if macros and macros[0].kind is MACRO:
         first = len(m.events)
-        value = m.either(site, _expand, macros[:_MOST_OVERLOADS], m.spread(node.args), site)
+        macros = tuple({text_of(each): each for each in macros}.values()) if macros[1:] else macros
+        value = m.either(site, _expand, _few(m, macros), m.spread(node.args), site)
         if m.is_host:
             launches.note_macro(m, first, site)
         return value
@@ -196,9 +217,11 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         m.events.append(Call(site, m.path, replace(function, this=this), values))
     if callees.is_intrinsic_meant(m, function, scopes, given):
         return externals.function(m, function, given, site)
-    if 0 < len(scopes) <= _MOST_OVERLOADS:
+    if len(scopes) > _MOST_OVERLOADS:
+        scopes = list(_few(m, scopes)) if any(each.symbol in m.active for each in scopes) else []
+    if scopes:
         return m.either(site, functions.enter, scopes, given, site)
-    if not scopes and function.name.startswith("atomic"):
+    if function.name.startswith("atomic"):
         return externals.function(m, function, given, site)
     values = tuple(each.value(m) for each in given)
     made = lattice.depending_on((*function.arguments, *values))
@@ -229,6 +252,9 @@ def construct(m: Machine, type: Type, given: list[Argument], site: Site) -> Valu
     if type.is_defined and not is_copy and (made := by_constructor(m, type, given, site)):
         return made
     values = tuple(each.value(m) for each in given)
+    is_from_variable = is_copy and type.of_class and isinstance(given[0].item, Place)
+    if is_from_variable and (made := m.special_member(COPY, values[0], site)):
+        return made
     if type.is_defined and not is_copy:
         values = tuple(aggregates.with_references(m, type, given, values))
     if not type.name and len(values) == 1:

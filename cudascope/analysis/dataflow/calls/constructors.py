@@ -23,8 +23,8 @@ def initialise(m: Machine, node: ir.Node) -> None:
             calls.invoke(m, named.content[0], given, site)
         elif (base := named.type.of_class) and (symbols := classes.constructors(m, base)):
             calls.run_constructor(m, Function(name.id, symbols, (), base, this), given, site)
-    elif memory.is_reference(member) and given and isinstance(given[0].item, Place):
-        memory.store(m, member, memory.reference_to(given[0].item), site)
+    elif given and isinstance(target := given[0].item, Place) and memory.binds(m, member, target):
+        memory.store(m, member, memory.reference_to(target), site)
     elif len(given) == 1 and not member.type.is_defined:
         memory.store(
             m, member, convert(m, given[0].value(m), member.type, member.declared_at), site

@@ -29,11 +29,11 @@ from cudascope.analysis.dataflow.domains.values import (
     type_value,
     unknown,
 )
-from cudascope.analysis.dataflow.objects import classes, memory, types
+from cudascope.analysis.dataflow.objects import classes, fields, memory, types
 from cudascope.analysis.dataflow.objects.conversions import convert
 from cudascope.analysis.dataflow.state.control import converge
 from cudascope.analysis.dataflow.state.flow import Target
-from cudascope.analysis.dataflow.state.machine import DeadlineError, Machine
+from cudascope.analysis.dataflow.state.machine import COPY, DeadlineError, Machine
 from cudascope.analysis.dataflow.syntax.statements import run
 from cudascope.model import ir, limits
 from cudascope.program.files import Symbol
@@ -255,10 +255,12 @@ def _bind(
             value = Value(UNTYPED, None, content=pack)
         elif position < len(arguments):
             item = arguments[position].item
-            if "&" in words and isinstance(item, Place) and _is_aliased(item, words):
+            if "&" in words and isinstance(item, Place) and _is_aliased(m, item, type, words):
                 m.scope.variables[param.name] = item if item.type.name else replace(item, type=type)
                 continue
             value = arguments[position].value(m)
+            if value.type.of_class and "&" not in words and isinstance(item, Place):
+                value = m.special_member(COPY, value, site) or value
             is_same = is_deduced and value.type == type
             value = value if is_same else convert(m, value, type, site)
         elif param.value:
@@ -282,7 +284,12 @@ def _parameter_type(m: Machine, param: ir.Decl) -> Type:
     return pointer_to(type.element) if type.is_array and type.element else type
 
 
-def _is_aliased(place: Place, words: tuple[str, ...]) -> bool:
-    """A `const` reference to a local or to a number is as good as a copy."""
-    is_number = bool(place.type.bits or place.type.is_float)
-    return "const" not in words or not (is_number or isinstance(place.root, Cell))
+def _is_aliased(m: Machine, place: Place, wanted: Type, words: tuple[str, ...]) -> bool:
+    """A `const` reference to a local or to a number is mostly as good as a copy."""
+    if "const" not in words or fields.has_mutable(m, place.type):
+        return True
+    if not isinstance(place.root, Cell):
+        return not (place.type.bits or place.type.is_float)
+    # A constructor may keep it in a member.
+    may_be_kept = m.code(m.scope.function).initialisers and place.type == wanted
+    return bool(may_be_kept) and memory.may_go_stale(m, place)

@@ -23,7 +23,7 @@ from cudascope.analysis.dataflow.domains.values import (
 )
 from cudascope.analysis.dataflow.objects import classes, memory, types
 from cudascope.analysis.dataflow.objects.conversions import convert
-from cudascope.analysis.dataflow.state.machine import TO_POINTER, Machine
+from cudascope.analysis.dataflow.state.machine import COPY, TO_POINTER, Machine
 from cudascope.model.index import FUNCTION
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
@@ -34,9 +34,11 @@ _CONVERSION = re.compile(r"\boperator\s+(?:const\s+)?(?:std::)?(\w+(?: \w+)*)\s*
 def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value) -> Value | None:
     """The result of an object's member, or None if it has none to follow.
 
-    `name` is `~`, an operator, "" for the conversion to an integer, or `TO_POINTER`.
+    `name` is `~`, an operator, "" for the conversion to an integer, `TO_POINTER` or `COPY`.
     """
     symbol, of_class = owner.type.symbol, owner.type.of_class
+    if name == COPY:
+        return _copy(m, owner, site)
     if of_class and of_class.local:
         this = owner if isinstance(owner, Place) else local(owner)
         spelled = f"~{owner.type.name}" if name == "~" else f"operator{name}"
@@ -61,6 +63,30 @@ def call(m: Machine, name: str, owner: Place | Value, site: Site, *given: Value)
         return value
     # An object that converts to another one is left as it is.
     return None if value.type.of_class else convert(m, value, result, site)
+
+
+def _copy(m: Machine, original: Place | Value, site: Site) -> Value | None:
+    """What the class's own copy constructor makes of an object."""
+    of_class, symbol = original.type.of_class, original.type.symbol
+    if not of_class or not symbol or not _holds_index(m, original):
+        return None
+    if (key := ("copy constructors", symbol)) not in m.facts:
+        declared = m.names.own_members(symbol, symbol.name)
+        m.facts[key] = tuple([each for each in declared if _is_copy_constructor(m, each)])
+    if not m.facts[key] or not (symbols := m.compiled(m.facts[key])):
+        return None
+    made = local(memory.new_object(original.type))
+    function = Function(symbol.name, symbols, (), of_class, made)
+    calls.run_constructor(m, function, [Argument(site, original)], site)
+    return memory.held(m, made)
+
+
+def _is_copy_constructor(m: Machine, member: Symbol) -> bool:
+    if member.kind is not FUNCTION or not re.search(
+        rf"\b{member.name}(?:\s+const)?\s*&(?!&)", text_of(member)
+    ):
+        return False
+    return [each.type.name.id for each in m.code(member).params] == [member.name]
 
 
 def _is_on_object(m: Machine, given: Sequence[Value]) -> bool:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.dataflow.domains import affine, intervals
 from cudascope.analysis.dataflow.domains.intervals import Interval
-from cudascope.analysis.dataflow.domains.uniformity import BY_LANE, BY_WARP
+from cudascope.analysis.dataflow.domains.uniformity import BY_HALF, BY_LANE, BY_WARP
 from cudascope.analysis.dataflow.domains.values import (
     BOOL,
     FLOAT,
@@ -31,7 +31,7 @@ from cudascope.model import arithmetic as concrete
 WARP = constant(32)
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 #: Keeps of a value's flags those that hold when a whole block agrees on it.
-_BY_BLOCK = ~(BY_LANE | BY_WARP)
+_BY_BLOCK = ~(BY_LANE | BY_WARP | BY_HALF)
 _FORM = attrgetter("form")
 _COMMUTATIVE = frozenset({"*", "&", "|", "^", "==", "min", "max"})
 
@@ -158,8 +158,11 @@ class Arithmetic:
         """A quotient or a remainder by a constant, however it is spelled."""
         assert index.terms is not None
         divisor, flags = constant(size), index.flags
-        found = affine.thread_index(index.terms) if part != "%" else None
-        if found and found[1] == 1:
+        found = affine.thread_index(index.terms)
+        if found and part == "%":
+            if 32 % size == 0 and index.low >= 0 and _fills_warps(found[0]):
+                flags &= ~BY_HALF
+        elif found and found[1] == 1:
             rest, extent = affine.add(index.terms, {found[0]: 1}, -1), found[0].operands[0]
             # C's division rounds a negative number the other way.
             is_floor = index.low >= 0 or op != "/"
@@ -225,7 +228,14 @@ class Arithmetic:
         unsettled = tuple(self.truth(side) for side in (left, right) if side.truth is None)
         if len(unsettled) < 2:
             return replace(unsettled[0], type=BOOL) if unsettled else constant(1 - decisive, BOOL)
+        if _is_negation(*unsettled) or _is_negation(*unsettled[::-1]):
+            return constant(int(decisive), BOOL)
         return self._opaque(op, unsettled, left.flags | right.flags, BOOL, (0, 1))
+
+
+def _is_negation(one: Value, other: Value) -> bool:
+    term = one.term
+    return term is not None and term.op == "!" and term.operands[0].form == other.form
 
 
 def splitting(op: str, left: Value, right: Value) -> tuple[str, Value, int] | None:

@@ -21,6 +21,10 @@ def choices(value: Value) -> set[int | None]:
         if not each.terms or len(each.terms) > 1:
             return {each.constant}
         ((term, factor),) = each.terms.items()
+        start = term.operands[0].high if term.op == "loop" and term.operands else inf
+        if each.literals and start * abs(factor) + each.offset < each.high < (1 << 31) - 1:
+            # A size that doubles up to a limit gets there.
+            return {int(each.high), None}
         if term not in known:
             known[term] = set().union(*map(of, term.operands)) if term.op == "join" else {None}
         found = {None if n is None else n * factor + each.offset for n in known[term]}

@@ -71,6 +71,14 @@ def is_bounded(path: Path, index: Value | Term) -> bool:
     return False
 
 
+def is_under_count_of_warps(path: Path) -> bool:
+    """As under `lane < blockDim.x / warpSize`."""
+    return any(
+        op == "<" and outcome and is_index(left) and (right.high <= 32 or _counts_warps(right))
+        for op, left, right, outcome in comparisons(path)
+    )
+
+
 def _counts_warps(value: Value) -> bool:
     term = value.term
     return term is not None and term.op == "/" and term.operands[1].constant in (32, 64)

@@ -9,6 +9,8 @@ from enum import IntEnum
 BY_BLOCK = 1
 BY_WARP = 2
 BY_LANE = 4
+#: Threads that are 32 apart can disagree. A value without it repeats in each warp of a block.
+BY_HALF = 4096
 
 # Why they can.
 THREAD_X = 8
@@ -30,10 +32,10 @@ PARAMETER = 1024
 COUNTER = 2048
 
 THREAD = THREAD_X | THREAD_Y | THREAD_Z
-LEVELS = BY_BLOCK | BY_WARP | BY_LANE
+LEVELS = BY_BLOCK | BY_WARP | BY_LANE | BY_HALF
 CAUSES = THREAD | DATA | OPAQUE
 #: All that sets the threads of a block apart.
-DIVERGENT = BY_WARP | BY_LANE | CAUSES
+DIVERGENT = BY_WARP | BY_LANE | BY_HALF | CAUSES
 
 
 class Uniformity(IntEnum):
@@ -46,7 +48,7 @@ class Uniformity(IntEnum):
 
 
 def level(flags: int) -> Uniformity:
-    return Uniformity((flags & LEVELS).bit_length())
+    return Uniformity((flags & LEVELS & ~BY_HALF).bit_length())
 
 
 def loaded(address: int) -> int:

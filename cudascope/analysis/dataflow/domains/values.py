@@ -217,6 +217,8 @@ class Region(Struct, eq=False):
     alternatives: tuple[Place, ...] = ()
     #: By their paths, the parts that only ever hold one value, with that value once it is stored.
     fixed: dict[Hashable, Value | None] | None = None
+    #: By name, the declaration and the extents of each array that was used among its fields.
+    arrays: dict[str, tuple[Site, tuple[Value, ...]]] = {}
 
 
 class Place(Struct, eq=False):

@@ -6,8 +6,16 @@ from msgspec.structs import replace
 
 from cudascope.analysis.dataflow.domains import lane_masks
 from cudascope.analysis.dataflow.domains.paths import Guard, Path
-from cudascope.analysis.dataflow.domains.thread_facts import LANE, WARP, comparisons, role_of, roles
-from cudascope.analysis.dataflow.domains.uniformity import BY_WARP
+from cudascope.analysis.dataflow.domains.thread_facts import (
+    LANE,
+    WARP,
+    chosen_indices,
+    comparisons,
+    is_under_count_of_warps,
+    role_of,
+    roles,
+)
+from cudascope.analysis.dataflow.domains.uniformity import BY_HALF, BY_WARP, DATA, OPAQUE
 from cudascope.analysis.dataflow.domains.values import Region, Source, Value
 from cudascope.analysis.dataflow.events import Access, Collective, Evaluation, Loop, Operation, Sync
 
@@ -36,8 +44,17 @@ def split_ballots(run: Evaluation) -> set[Source]:
     if not any(call.source.kind in lane_masks.KINDS for call in run.all(Collective)):
         return set()
     shifts = (each for each in run.all(Operation) if each.op == ">>")
-    halving = (e.left for e in shifts if e.right.constant == 32 or _picks_half(e.right))
+    halving = (each.left for each in shifts if _is_by_half(each))
     return {ballot for value in halving for ballot, cut in lane_masks.held(value) if not cut}
+
+
+def _is_by_half(shift: Operation) -> bool:
+    """By 32, by `lane & 32`, or by a lane that a test has shown to be a multiple of 32."""
+    count = shift.right
+    if count.constant == 32 or _picks_half(count):
+        return True
+    leaders = (index.term for index in chosen_indices(shift.path) if count.high == 63)
+    return any(t and role_of(t) == LANE and t.operands[1].constant == 32 for t in leaders)
 
 
 def low_ballots(run: Evaluation) -> set[Source]:
@@ -59,7 +76,19 @@ def _is_harmless(run: Evaluation, call: Collective) -> bool:
         return True
     if call.source.kind == "vote":
         return bool(call.data and not call.data.flags & BY_WARP) or _only_repeats_loop(run, call)
-    return call.lane is not None and (_picks_half(call.lane) or _is_thread_number(call.lane))
+    if call.lane is None:
+        return False
+    return _picks_half(call.lane) or _is_thread_number(call.lane) or _is_same_total(run, call)
+
+
+def _is_same_total(run: Evaluation, broadcast: Collective) -> bool:
+    """Whether every warp of a block reduces the same loads, so that any of them may be asked."""
+    data, lane = broadcast.data, broadcast.lane
+    if not (run.is_kernel and data and lane and data.flags & DATA):
+        return False
+    inputs = (data, lane, *(guard.test for guard in broadcast.path.guards()))
+    is_reduced = any(source.kind == "exchange" for source in data.sources)
+    return is_reduced and not any(each.flags & (BY_HALF | OPAQUE) for each in inputs)
 
 
 def _has_first_32_only(run: Evaluation, path: Path) -> bool:
@@ -113,6 +142,26 @@ def _broadcasts_of_totals(run: Evaluation) -> Iterator[Collective]:
             is_summed |= event.source.kind == "exchange"
             if is_summed and event.lane and event.lane.constant == 0:
                 yield event
+
+
+def trees_over_slots(run: Evaluation) -> set[Source]:
+    """The exchanges that only sum a slot for each warp into lane 0. No block has over 32 warps."""
+    writes = (each.place for each in run.all(Access) if each.is_write)
+    slots = {place.root for place in writes if any(roles(i) == {WARP} for i in place.indices)}
+    found: set[Source] = set()
+    others: set[Source] = set()
+    is_slots, reads = False, 0
+    for event in run.events if slots else ():
+        if isinstance(event, Sync) and event.kind == "block":
+            is_slots, reads = True, 0
+        elif is_slots and isinstance(event, Access):
+            is_read, reads = event.place.root in slots and not event.is_write, reads + 1
+            is_slots = is_read and is_under_count_of_warps(event.path)
+        elif isinstance(event, Collective) and event.source.kind == "exchange":
+            is_first = any(roles(index) == {WARP} for index in chosen_indices(event.path))
+            is_for_one = is_first or "down" in event.source.name
+            (found if is_slots and reads and is_for_one else others).add(event.source)
+    return found - others
 
 
 def _is_lane_or_fixed(index: Value) -> bool:

@@ -231,6 +231,12 @@ def constructors(m: Machine, of_class: Class) -> tuple[Symbol, ...]:
     return found if any(each.kind is FUNCTION for each in found) else ()
 
 
+def may_have_destructor(m: Machine, of_class: Class) -> bool:
+    if own := of_class.local:
+        return f"~{own.node.name}" in own.methods
+    return of_class.symbol is not None and f"~{of_class.symbol.name}" in m.names.by_name
+
+
 def holder(m: Machine, member: Symbol, inside: Class | None) -> Class | None:
     """The instance of its class that a member belongs to, when it is named inside another."""
     if inside and member.owner and inside.symbol is member.owner:

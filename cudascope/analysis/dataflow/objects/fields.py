@@ -9,9 +9,11 @@ from cudascope.analysis.dataflow.domains.values import (
     Class,
     Site,
     Type,
+    Value,
 )
 from cudascope.analysis.dataflow.objects import classes, types
 from cudascope.analysis.dataflow.state.machine import Machine
+from cudascope.model import ir
 from cudascope.model.grammars import grammar
 from cudascope.model.index import VARIABLE
 from cudascope.program.files import Symbol
@@ -19,6 +21,7 @@ from cudascope.program.source_text import text_of
 
 _PACKED = frozenset(grammar("types")["packed_templates"])
 _BIT_FIELD = re.compile(r"\b(\w++)\s*+:\s*+([1-3]?[0-9])\b")
+_NO_EXTENTS: tuple[Value, ...] = ()
 _NO_FIELD: tuple[Type, Site | None, Class | None] = (UNTYPED, None, None)
 
 
@@ -46,6 +49,16 @@ def _field(m: Machine, of_class: Class, name: str) -> tuple[Type, Site | None, C
         return _NO_FIELD
     type, _ = m.within(classes.scope_of(found[0], declarer), types.declared, m, decl)
     return type, Site(found[0], decl), declarer
+
+
+def extents(m: Machine, array: Site, declarer: Class | None) -> tuple[Value, ...]:
+    """Those that a field is declared with."""
+    return m.guarded(("extents", array, declarer), _NO_EXTENTS, _extents, array, declarer)
+
+
+def _extents(m: Machine, array: Site, declarer: Class | None) -> tuple[Value, ...]:
+    assert isinstance(array.node, ir.Decl)
+    return m.within(classes.scope_of(array.symbol, declarer), types.declared, m, array.node)[1]
 
 
 def bit_width(m: Machine, site: Site | None) -> int:
@@ -86,6 +99,20 @@ def is_aggregate(m: Machine, type: Type) -> bool:
 def holds_array(m: Machine, type: Type) -> bool:
     """Whether a class has an array among its fields, or among theirs."""
     return type.is_defined and m.guarded(("array", type), False, _holds_array, type)
+
+
+def has_mutable(m: Machine, type: Type) -> bool:
+    """Whether a `const` object of a class can still change."""
+    if type.of_class is None or type.symbol is None:
+        return False
+    if (found := m.facts.get(key := ("mutable", type.symbol))) is None:
+        owners = (each.symbol for each in classes.lineage(m, type.of_class))
+        members = (each for owner in owners if owner for each in m.names.all_members(owner))
+        found = m.facts[key] = any(
+            each.kind is VARIABLE and "mutable" in each.definition.header.split()
+            for each in members
+        )
+    return bool(found)
 
 
 def _holds_array(m: Machine, type: Type) -> bool:

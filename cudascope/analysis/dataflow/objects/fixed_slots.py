@@ -98,17 +98,18 @@ def _copied(m: Machine, body: Body, copy: ir.Call) -> Slots | None:
         # An assignment in a branch may not run, and one after the copy comes too late.
         if body.parents.get(store) is body.parents.get(decl) and store.at < copy.at:
             given[slot] = store.value
-    values = {slot: _constant(m, body, node) for slot, node in given.items()}
+    values = {slot: size_in(m, body.symbol, node) for slot, node in given.items()}
     return {slot: value for slot, value in values.items() if value}
 
 
-def _constant(m: Machine, body: Body, node: ir.Node) -> Value | None:
+def size_in(m: Machine, symbol: Symbol, node: ir.Node) -> Value | None:
     """The value of plain arithmetic on numbers and global constants, if it is no mere flag."""
+    body = m.program.body(symbol)
     for each in ir.walk(node):
         is_plain = isinstance(each, ir.Name | ir.Number | ir.Binary | ir.Cast | ir.Type)
         if not is_plain or (isinstance(each, ir.Name) and body.binding(each)):
             return None
     events = len(m.events)
-    value = m.within(classes.scope_of(body.symbol, None), m.evaluate, node)
+    value = m.within(classes.scope_of(symbol, None), m.evaluate, node)
     del m.events[events:]
     return value if (value.constant or 0) > 1 else None

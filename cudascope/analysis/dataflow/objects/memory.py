@@ -34,7 +34,7 @@ from cudascope.analysis.dataflow.domains.values import (
     unknown,
 )
 from cudascope.analysis.dataflow.events import Access
-from cudascope.analysis.dataflow.objects import classes, fields
+from cudascope.analysis.dataflow.objects import classes, fields, fixed_fields
 from cudascope.analysis.dataflow.objects.conversions import convert, is_integer_vector
 from cudascope.analysis.dataflow.state.machine import Machine
 from cudascope.model import ir
@@ -72,7 +72,9 @@ def moved(m: Machine, place: Place, op: str, distance: Value) -> Place:
 
 
 def field(m: Machine, place: Place, name: str) -> Place:
-    type, declared_at, _ = fields.field(m, place.type, name)
+    type, declared_at, declarer = fields.field(m, place.type, name)
+    if type.is_array and declared_at and isinstance(place.root, Region) and place.root.is_shared:
+        place.root.arrays[name] = declared_at, fields.extents(m, declared_at, declarer)
     if place.type.name == "dim3":
         type = UNSIGNED
     elif is_integer_vector(place.type):
@@ -88,9 +90,26 @@ def field(m: Machine, place: Place, name: str) -> Place:
 
 
 def is_reference(place: Place) -> bool:
-    """Whether it is declared as a reference that can be written through."""
     decl = place.declared_at.node if place.declared_at else None
-    return isinstance(decl, ir.Decl) and "&" in decl.type.words and not is_constant(place)
+    return isinstance(decl, ir.Decl) and "&" in decl.type.words
+
+
+def binds(m: Machine, member: Place, target: Place) -> bool:
+    """Whether a member is a reference, and a copy of its target wouldn't do as well."""
+    is_same = member.type == target.type
+    return is_reference(member) and (
+        not is_constant(member) or (is_same and may_go_stale(m, target))
+    )
+
+
+def may_go_stale(m: Machine, place: Place) -> bool:
+    """Whether it is a local that holds a known size, which a later store may replace."""
+    if not isinstance(place.root, Cell) or is_constant(place):
+        return False
+    value = held(m, place)
+    if not isinstance(value.content, Record):
+        return bool(value.constant)
+    return value.content.is_new or any(each.constant for each in value.content.fields.values())
 
 
 def reference_to(place: Place) -> Value:
@@ -120,6 +139,9 @@ def load(m: Machine, place: Place, site: Site) -> Value:
     flags = uniformity.loaded(where.flags) | (uniformity.BY_BLOCK if root.is_shared else 0)
     value = unknown(replace(type, is_volatile=False) if type.is_volatile else type, flags)
     value.sources, value.typed_at = where.sources, place.declared_at
+    if m.is_host and place.declared_at and (term := value.term):
+        # Like the field of an unknown local, it keeps the name that it was read from.
+        term.op = f".{getattr(place.declared_at.node, 'name', '')}"
     m.events.append(Access(site, m.path, place, False, value, m.statement))
     return (root.fixed and root.fixed.get(slot_of(place))) or value
 
@@ -175,6 +197,9 @@ def _part(m: Machine, whole: Value, step: str | Value, place: Place) -> Value:
         return _initial(m, whole, step, type)
     if whole.terms is None:
         return unknown(type, whole.flags | uniformity.INPUT, whole.sources)
+    is_this = whole.term is not None and whole.term.op == "this"
+    if is_this and (fixed := fixed_fields.only_value(m, whole.type, step)):
+        return fixed
     # A store to another field adds to the object's flags, but not to its term's.
     flags = whole.term.flags if record and whole.term else whole.flags
     value = derived(m.math.term(f".{step}", (whole,), flags), type, whole.sources)

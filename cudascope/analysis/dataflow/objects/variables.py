@@ -59,9 +59,10 @@ def value_of(
     """The value of a constant, or the type that an alias stands for."""
     code, scope = m.code(symbol), classes.scope_of(symbol, of_class)
     item = next(iter(code.body.items), None)
-    # Only the names of such a template's parameters are indexed.
     for name, argument in zip(symbol.definition.template.split(), arguments, strict=False):
         scope.variables[name] = local(argument)
+    if defaults := [each for each in code.template[len(arguments) :] if each.value]:
+        m.within(scope, classes.bind_defaults, m, defaults)
     m.entered.add(symbol)
     if isinstance(item, ir.Alias) and symbol.kind is ALIAS:
         value = m.within(scope, types.aliased, m, item)

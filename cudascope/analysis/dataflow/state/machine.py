@@ -31,6 +31,8 @@ Result = TypeVar("Result")
 Arguments = Mapping[str, tuple[tuple[ir.Node, Scope], ...]]
 #: Stands for the name of a class's conversion to a pointer.
 TO_POINTER = "pointer"
+#: Stands for the name of a class's copy constructor.
+COPY = "copy"
 
 
 class Handlers(NamedTuple):
@@ -59,7 +61,7 @@ class Machine(Summaries):
         "_special_member", "_statements", "_values", "active", "block", "block_key", "called",
         "converting", "deadline", "declared", "facts", "given_up", "has_destructors",
         "launch_wrappers", "math", "names", "program", "scope", "skipped", "statement", "syntax",
-        "targets", "template_steps", "trailing", "uncalled", "unresolved", "wide",
+        "targets", "template_steps", "temporaries", "trailing", "uncalled", "unresolved", "wide",
     )  # fmt: skip
 
     scope: Scope
@@ -109,6 +111,8 @@ class Machine(Summaries):
         self.deadline = inf
         self.unresolved: list[Value] = []
         self.statement: ir.Node | None = None
+        #: The objects to destroy, each after its statement.
+        self.temporaries: list[tuple[ir.Node | None, Value, Site]] = []
         self.trailing: Trailing | None = None
         self.targets: dict[str, Target] = {}
         #: Each name that a block declared, with what it hid.
@@ -268,22 +272,28 @@ class Machine(Summaries):
                 variables[name] = hidden
 
     def either(
-        self, site: Site, action: Callable[..., Value], choices: Sequence[object], *given: object
+        self,
+        site: Site,
+        action: Callable[..., Value],
+        choices: Sequence[object],
+        *given: object,
+        flags: int = 0,
     ) -> Value:
         """Joins what several overloads or definitions do, since which one applies isn't known.
 
-        `action` gets this machine, one of the choices and what else is given.
+        `action` gets this machine, one of the choices and what else is given. `flags` are those
+        of the pointer that chooses.
         """
         if len(choices) == 1:
             return action(self, choices[0], *given)
         mark, exits = self.mark(), []
         for number, choice in enumerate(choices):
-            self.path = mark.path.under(self.alternative(site, site, number))
+            self.path = mark.path.under(self.alternative(site, site, number, flags))
             exits.append(self.exit(mark, action(self, choice, *given)))
             self.rewind(mark)
         return self.merge(mark, exits)
 
-    def alternative(self, site: Site, group: Hashable, number: int) -> Guard:
+    def alternative(self, site: Site, group: Hashable, number: int, flags: int = 0) -> Guard:
         """A guard for one of a group of alternatives. The first excludes the others."""
-        term = self.math.term("alternative", (), 0, group)
-        return Guard(site, Value(VOID.type, {term: 1}, 0, 0, 1), number == 0)
+        term = self.math.term("alternative", (), flags, group)
+        return Guard(site, Value(VOID.type, {term: 1}, 0, 0, 1, flags), number == 0)

@@ -21,7 +21,8 @@ def with_references(
     names = fields.names(m, type) if any(isinstance(a.item, Place) for a in given) else []
     for position, (argument, value) in enumerate(zip(given, values, strict=True)):
         if position < len(names) and isinstance(item := argument.item, Place):
-            declared = replace(item, declared_at=fields.field(m, type, names[position])[1])
-            yield memory.reference_to(item) if memory.is_reference(declared) else value
+            wanted, declared_at, _ = fields.field(m, type, names[position])
+            member = replace(item, type=wanted, declared_at=declared_at)
+            yield memory.reference_to(item) if memory.binds(m, member, item) else value
         else:
             yield value

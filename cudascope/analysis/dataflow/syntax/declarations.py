@@ -8,7 +8,6 @@ from cudascope.analysis.dataflow.domains.values import (
     NOTHING,
     VOID,
     Cell,
-    Class,
     Pack,
     Place,
     Region,
@@ -19,10 +18,10 @@ from cudascope.analysis.dataflow.domains.values import (
     unknown,
 )
 from cudascope.analysis.dataflow.events import Declaration
-from cudascope.analysis.dataflow.objects import fields, fixed_slots, memory, types
+from cudascope.analysis.dataflow.objects import classes, fields, fixed_slots, memory, types
 from cudascope.analysis.dataflow.objects.conversions import convert
 from cudascope.analysis.dataflow.objects.fixed_globals import only_reads
-from cudascope.analysis.dataflow.state.machine import Machine
+from cudascope.analysis.dataflow.state.machine import COPY, Machine
 from cudascope.analysis.dataflow.syntax import expressions
 from cudascope.model import ir
 
@@ -48,7 +47,7 @@ def declare(m: Machine, node: ir.Decl) -> Value:
     else:
         value = _first_value(m, node, type, site)
         place = local(value, type if type.name else None, site)
-        if place.type.of_class and _may_have_destructor(m, place.type.of_class):
+        if place.type.of_class and classes.may_have_destructor(m, place.type.of_class):
             m.declare(f"~{name}", place)
             m.has_destructors = True
     m.declare(name, place)
@@ -65,12 +64,6 @@ def _instance(m: Machine) -> tuple[int | str, ...]:
 def _bound(m: Machine, node: ir.Node, words: tuple[str, ...]) -> Place | Value:
     """A `const` reference to a choice is as good as a copy."""
     return m.locate(node) if "const" in words else expressions.locate_target(m, node)
-
-
-def _may_have_destructor(m: Machine, of_class: Class) -> bool:
-    if own := of_class.local:
-        return f"~{own.node.name}" in own.methods
-    return of_class.symbol is not None and f"~{of_class.symbol.name}" in m.names.by_name
 
 
 def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
@@ -95,6 +88,8 @@ def _first_value(m: Machine, node: ir.Decl, type: Type, site: Site) -> Value:
         is_object = type.name == "dim3" or type.of_class
         return convert(m, replace(VOID, content=Pack(())), type, site) if is_object else NOTHING
     value = m.evaluate(given)
+    if value.type.of_class and isinstance(given, ir.Name | ir.Member | ir.Index):
+        value = m.special_member(COPY, value, site) or value
     if node.type.at == node.type.end and "constexpr" in words:
         # An enumerator has no written type, and is as wide as its value needs.
         return value

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from cudascope.analysis.dataflow.builtins import standard, threads
 from cudascope.analysis.dataflow.domains import lattice
+from cudascope.analysis.dataflow.domains.arithmetic import COMPARISONS
 from cudascope.analysis.dataflow.domains.bounds import ELEMENT_SIZE
 from cudascope.analysis.dataflow.domains.paths import Guard
 from cudascope.analysis.dataflow.domains.uniformity import INPUT
@@ -196,8 +197,13 @@ def binary(m: Machine, node: ir.Binary) -> Value:
     op, left = node.op, m.evaluate(node.left)
     if op in ("&&", "||"):
         return _short_circuit(m, node, operators.condition(m, left, node.left))
-    if m.is_host and op in ("==", "!=") and getattr(node.right, "value", 0) in (32, 64):
-        left = threads.named_width(m, node.left, left)
+    if m.is_host and op in COMPARISONS:
+        right = m.evaluate(node.right)
+        if right.constant in (32, 64):
+            left = threads.named_width(m, node.left, left)
+        elif left.constant in (32, 64):
+            right = threads.named_width(m, node.right, right)
+        return operators.apply(m, op, left, right, m.site(node))
     if op == "<<" and left.type.is_defined and type(node.left) is ir.Name:
         # Such an operator often changes its object, and so needs more than a copy.
         right, site = m.evaluate(node.right), m.site(node)

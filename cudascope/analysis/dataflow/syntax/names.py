@@ -53,7 +53,7 @@ def resolve(m: Machine, node: ir.Name) -> Place | Value:
         if given is not None and not node.args:
             return m.within(given[0][1], m.locate, given[0][0]) if given else VOID
         word = m.word(word) if given is not None or "#" in word else word
-    if (place := scope.variables.get(word)) is not None:
+    if (place := scope.variables.get(word)) is not None and not node.is_global:
         if node.args and (template := place.type.symbol) and m.code(template).template:
             # A template that was passed as a template's argument now gets its own.
             forms = m.compiled(m.lookup(template.name, template)) or (template,)

@@ -85,6 +85,8 @@ def _statement(m: Machine, node: ir.Node) -> Value:
         raise DeadlineError
     outer, m.statement = m.statement, node
     value = m.evaluate(node)
+    while m.temporaries and m.temporaries[-1][0] is node:
+        m.special_member("~", *m.temporaries.pop()[1:])
     m.statement = outer
     if m.is_host and is_fatal(node):
         m.path = m.path.ended(m.site(node))
