@@ -13,6 +13,8 @@ from faults import (
     instances,
     launches,
     lifetimes,
+    port_counts,
+    port_halves,
     port_hosts,
     port_reductions,
     precision,
@@ -26,7 +28,7 @@ from faults import (
 from spellings import labelled
 
 IDIOMS = (idiom_barriers, idiom_exchanges, idiom_masks, idiom_objects, idiom_sizes, idiom_widths)
-PROGRAMS = (lifetimes, port_hosts, port_reductions)
+PROGRAMS = (lifetimes, port_hosts, port_reductions, port_counts, port_halves)
 WARPS = (warp_lanes, warp_masks, warp_sync, warp_trees, warp_values)
 FAULTS = {
     name: fault

@@ -153,7 +153,7 @@ def _launch_bound(m: Machine, kernel: Symbol, inputs: Inputs) -> float:
             classes.bind(m, code.template, inputs.function.arguments if inputs.function else ())
             classes.bind_defaults(m, code.template, is_root=True)
             bound = m.evaluate(call.args[0])
-            del m.events[events:]
+            m.retract(events)
             return bound.constant if bound.constant and not bound.flags & PARAMETER else inf
     return inf
 

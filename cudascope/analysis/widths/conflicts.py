@@ -7,7 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from cudascope.analysis.context import Context
 from cudascope.analysis.dataflow.domains.paths import Path
-from cudascope.analysis.dataflow.domains.thread_facts import has_one_lane
+from cudascope.analysis.dataflow.domains.thread_facts import (
+    chosen_indices,
+    first_warp_bounds,
+    has_one_lane,
+)
 from cudascope.analysis.dataflow.domains.uniformity import CAUSES
 from cudascope.analysis.dataflow.domains.values import NONE, Region, Site, Source, Value
 from cudascope.analysis.dataflow.events import (
@@ -76,12 +80,26 @@ class Conflicts:
 
     def _meet_at_leader(self, path: Path, value: Value) -> None:
         """A plain 64 may size a tile. It is a width where one lane of 64 stores a sum over 32."""
+        trees = [each for each in self._narrow & value.sources if each.kind == "exchange"]
+        if trees and self._run.threads > 32 and has_one_lane(path):
+            for wide in [*self._plain_lanes(path), *self._wide_rows(path)][:1]:
+                self._wide.update({each: wide for each in trees if each not in self._wide})
+
+    def _plain_lanes(self, path: Path) -> list[Source]:
         leaders = _ordered(source for source in path.sources if source.kind == "lane")
         is_plain = not any(source.kind == "width" for source in path.sources)
-        is_of_64 = {each.lanes for each in leaders} == {64} and self._run.threads > 32
-        if is_plain and is_of_64 and has_one_lane(path):
-            trees = (each for each in self._narrow & value.sources if each.kind == "exchange")
-            self._wide.update({each: leaders[0] for each in trees if each not in self._wide})
+        return leaders if is_plain and {each.lanes for each in leaders} == {64} else []
+
+    def _wide_rows(self, path: Path) -> Iterator[Source]:
+        """Where `threadIdx.x` leads, and is a lane because the block or a test makes it one."""
+        if any(each.term and each.term.op == "threadIdx.x" for each in chosen_indices(path)):
+            sizes = [(launch.site, launch.block[0]) for launch, _ in self._run.launches]
+            sizes += (
+                (g.site, size) for g in path.guards() for size in first_warp_bounds(Path().under(g))
+            )
+            for site, size in sizes:
+                found = (*_ordered(size.sources), Source("lane", site, "", 64, size.literals))
+                yield from filter(self._is_wide, found if size.constant == 64 else ())
 
     def _decides(self) -> bool:
         """The code that a wide target compiles decides, if there is such a target."""

@@ -35,6 +35,7 @@ from cudascope.analysis.dataflow.events import (
     Loop,
     Operation,
 )
+from cudascope.analysis.widths.lane_counts import is_row_within_lanes, met_by_count
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
 VOTES = "the lanes of a vote"
@@ -93,18 +94,16 @@ class Counts:
             # `lane < 32` keeps a wider warp within the 32, and so is no fault.
             against = other.sources if width.constant == 31 else NONE
             return Use(site, "the last lane", literals, against=against)
-        is_step = op in ("==", "!=") and other.offset == 1 and width.constant == 32
-        if is_step and own == {LANE} and [*(other.terms or {}).values()] == [1]:
-            return Use(site, "the last lane", literals, against=other.sources)
         is_count = other.constant and other.literals and other.literals <= self._warp_counts
         # In `warp * 4 * 32` the 32 may as well be a tile's side, or the items of a thread.
         factors = {factor for term, factor in (other.terms or {}).items() if term.flags & THREAD}
         is_warp = own == {WARP} and factors == {1}
         if op in ("*", "<<") and (is_warp or is_count):
-            role = "the threads in a number of warps"
-            return Use(site, role, literals, against=other.sources, is_weak=True)
+            against = NONE if is_row_within_lanes(self._run, operation) else other.sources
+            return Use(site, "the threads in a number of warps", literals, None, against, True)
         role = self._role(operation, other, is_right)
-        return Use(site, role, literals, is_weak=True) if role else None
+        against = met_by_count(self._run, operation, other) if role else NONE
+        return Use(site, role, literals, None, against, True) if role else None
 
     def _role(self, operation: Operation, other: Value, is_right: bool) -> str:
         op, terms = operation.op, operation.result.terms

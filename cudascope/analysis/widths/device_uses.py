@@ -12,6 +12,7 @@ from cudascope.analysis.dataflow.domains.thread_facts import (
     comparisons,
     is_parameter,
     roles,
+    wide_terms,
 )
 from cudascope.analysis.dataflow.domains.uniformity import (
     BY_BLOCK,
@@ -37,7 +38,7 @@ from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
 from cudascope.analysis.widths.forms import is_assertion
-from cudascope.analysis.widths.tiles import blocked_layouts, has_tiled_block
+from cudascope.analysis.widths.tiles import blocked_layouts, has_tiled_block, is_padding
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
 from cudascope.model.fix import is_compat_header
@@ -122,6 +123,8 @@ class DeviceUses:
         is_bit = lane in self._bit_numbers and index.flags & (BY_BLOCK | INPUT | COUNTER)
         if is_bit and (not self.has_warps or len(index.terms or ()) > 1):
             return None
+        if part == "/" and is_padding(self._run, index, operation.result):
+            return None
         is_weak = False
         if self.has_warps:
             turns = {t: f for t, f in (index.terms or {}).items() if t.flags & COUNTER}
@@ -136,7 +139,9 @@ class DeviceUses:
         width = operation.left if index is operation.right else operation.right
         role = "a lane index" if part == "%" else "a warp index"
         # Splitting a warp's own number again groups warps, and says nothing of their lanes.
-        makes = None if roles(index) == {WARP} else own[0]
+        # An index that the hardware's lanes walk through is that of an item, and of no thread.
+        is_item = len(index.terms or ()) > 1 and any(wide_terms(index, LANE))
+        makes = None if is_item or roles(index) == {WARP} else own[0]
         literals = width_literals(width)
         if not literals and part == "%" and not width.sources and self._leads_a_broadcast(own[0]):
             # The 32 is computed, as in `threads / warps`, so the operation takes the blame.

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from cudascope.analysis.dataflow.domains import affine, arithmetic
-from cudascope.analysis.dataflow.domains.thread_facts import is_parameter
-from cudascope.analysis.dataflow.domains.uniformity import INPUT
+from cudascope.analysis.dataflow.domains.thread_facts import WARP, is_parameter, wide_terms
+from cudascope.analysis.dataflow.domains.uniformity import COUNTER, INPUT
 from cudascope.analysis.dataflow.domains.values import NONE, Value
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Loop, Operation
 from cudascope.analysis.widths.counts import LANE_ROW
@@ -51,18 +51,38 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
                 # A number of threads is divided on its way to the grid, so this counts blocks.
                 continue
             if role and not (operation.op == "/" and width.literals & tiles):
-                against = by_hardware if _sizes_grid(role, operation, launch) else NONE
+                against = (
+                    by_hardware
+                    if by_hardware and _sizes_grid(run, role, operation, launch)
+                    else NONE
+                )
                 yield Use(operation.site, role, width_literals(width), None, against)
 
 
-def _sizes_grid(role: str, operation: Operation, launch: Launch) -> bool:
-    """As `rows * 32 / threads` or `rows / (threads / 32)`."""
-    if role != _WARPS or operation.op not in ("/", ">>"):
-        return role == _GRID and operation.op in ("*", "<<")
-    terms = affine.inner_terms(launch.grid)
-    divisors = (term.operands[1] for term in terms if term.op == "/")
-    is_own = any(operation.right.literals & size.literals for size in launch.grid)
-    return is_own and any(each.form == operation.result.form for each in divisors)
+def _sizes_grid(run: Evaluation, role: str, operation: Operation, launch: Launch) -> bool:
+    """As `rows * 32 / threads`, `rows / (threads / 32)`, or `rows / warps` beside `warps * 32`."""
+    is_product = operation.op in ("*", "<<")
+    if role != _WARPS:
+        return role == _GRID and is_product
+    factor = operation.left if operation.right.constant in (32, 5) else operation.right
+    warps = factor if is_product else operation.result
+    divisors = (term.operands[1] for term in affine.inner_terms(launch.grid) if term.op == "/")
+    is_own = warps.terms or any(warps.literals & size.literals for size in launch.grid)
+    return (
+        bool(is_own) and any(each.form == warps.form for each in divisors) and _numbers_warps(run)
+    )
+
+
+def _numbers_warps(run: Evaluation) -> bool:
+    """Whether the kernel numbers the wide warps of its whole grid, to pick their items."""
+    for value in (each.result for each in run.live(Operation) if each.op in ("+", "/", ">>")):
+        if (
+            any(wide_terms(value, WARP))
+            and not value.flags & COUNTER
+            and any(term.op.startswith("blockIdx") for term in affine.inner_terms([value]))
+        ):
+            return True
+    return False
 
 
 def _rounds_of_lanes(

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from cudascope.analysis.dataflow.domains import affine
 from cudascope.analysis.dataflow.domains.thread_facts import LANE, WARP, is_bounded, wide_terms
 from cudascope.analysis.dataflow.domains.uniformity import BY_BLOCK, LEVELS, SHAPE, THREAD
-from cudascope.analysis.dataflow.domains.values import NONE, Literal, Site, Source, Value
+from cudascope.analysis.dataflow.domains.values import NONE, ZERO, Literal, Site, Source, Value
 from cudascope.analysis.dataflow.events import Access, Evaluation, Loop, Operation
+from cudascope.analysis.widths.lane_counts import lane_count_uses
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
 _COUNT = "a count of warps"
@@ -27,15 +29,14 @@ def layout_uses(run: Evaluation) -> Iterator[Use]:
                     yield Use(access.site, "the length of a row", literals, None, index.sources)
             if access.is_write and index.term and any(wide_terms(index, WARP)):
                 by_warp.setdefault(access.place.root, index.sources)
-            elif access.is_write and index.flags & THREAD and access.value.constant is not None:
+            elif access.is_write and index.terms and access.value.constant is not None:
                 # The slots that no warp fills have been cleared.
                 by_warp[access.place.root] = NONE
         # Of `blockDim.x / 32` slots that are read, wider warps have filled only half.
-        guard, filled = access.path.guard, by_warp.get(access.place.root)
-        if guard and filled and not access.is_write:
-            for count in (each for each in counts if each.right.literals & guard.test.literals):
-                yield Use(count.site, _COUNT, width_literals(count.right), None, filled)
+        if (filled := by_warp.get(access.place.root)) and not access.is_write:
+            yield from _slots_read(run, access, counts, filled)
     yield from _items_of_warps(run, counts)
+    yield from lane_count_uses(run)
     for test in run.live(Operation) if run.widths else ():
         for warp, total in ((test.left, test.right), (test.right, test.left)):
             term = total.term
@@ -50,20 +51,40 @@ def _counts_warps(run: Evaluation, each: Operation) -> bool:
     return is_block and (each.op, each.right.constant) in (("/", 32), (">>", 5))
 
 
+def _slots_read(
+    run: Evaluation, read: Access, counts: Sequence[Operation], filled: frozenset[Source]
+) -> Iterator[Use]:
+    """What lets a read go on to the last of the block's warps, if no further test stops it."""
+    index, guard = (ZERO, *read.place.indices)[-1], read.path.guard
+    tests = (affine.inner_terms([test]) for test, _ in read.path.facts())
+    is_serial = not index.flags & THREAD
+    if is_serial and sum(not each.isdisjoint(index.terms or ()) for each in tests) > 1:
+        return
+    tested = [each for each in counts if guard and each.right.literals & guard.test.literals]
+    for count in tested:
+        yield Use(count.site, _COUNT, width_literals(count.right), None, filled)
+    if is_serial and not tested and (found := _count_in(run, index.high + 1, index.literals)):
+        yield Use(read.site, _COUNT, found, None, filled)
+
+
 def _items_of_warps(run: Evaluation, counts: Sequence[Operation]) -> Iterator[Use]:
     """As `blockIdx.x * 4 + warp` in a block of 128 threads, where wider warps skip two items."""
     for site, warp, distance, literals in _strides_of_warps(run):
-        if run.block[0].constant and distance == run.block[0].constant / 32 and distance > 1:
-            launched = (thirty_twos(launch.block[0]) for launch, _ in run.launches)
-            found = frozenset(each for each in literals if each.value in (32, 5))
-            if run.widths:
-                own = frozenset(each for each in literals if each.value == distance)
-                found = found or NONE.union(*launched) or own
-        else:
-            given = (each.right.literals for each in counts if each.result.constant is None)
-            found = NONE.union(*given) & literals
+        open_ = (each.right.literals for each in counts if each.result.constant is None)
+        found = _count_in(run, distance, literals) or NONE.union(*open_) & literals
         if found:
             yield Use(site, _COUNT, found, None, warp.sources)
+
+
+def _count_in(run: Evaluation, number: float, literals: frozenset[Literal]) -> frozenset[Literal]:
+    """If a number is that of the block's warps of 32 lanes, the literals that make it so."""
+    if number < 2 or run.block[0].constant != 32 * number:
+        return NONE
+    found = frozenset(each for each in literals if each.value in (32, 5))
+    if found or not run.widths:
+        return found
+    launched = NONE.union(*(thirty_twos(launch.block[0]) for launch, _ in run.launches))
+    return launched or frozenset(each for each in literals if each.value == number)
 
 
 def _strides_of_warps(run: Evaluation) -> Iterator[tuple[Site, Value, int, frozenset[Literal]]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.dataflow.domains import affine
 from cudascope.analysis.dataflow.domains.uniformity import INPUT
-from cudascope.analysis.dataflow.domains.values import Site
+from cudascope.analysis.dataflow.domains.values import Site, Value
 from cudascope.analysis.dataflow.events import Access, Collective, Evaluation, Operation
 
 
@@ -39,3 +39,13 @@ def blocked_layouts(run: Evaluation) -> Iterator[Site]:
         products = (t for t in total.result.terms or () if t.op == "*" and t.flags & INPUT)
         if total.op == "+" and any(columns.intersection(affine.factors(t)) for t in products):
             yield total.site
+
+
+def is_padding(run: Evaluation, index: Value, quotient: Value) -> bool:
+    """As in `i + i / 32`, which spreads an array over the banks of shared memory."""
+    pair = {index.form, quotient.form}
+    sums = (each for each in run.all(Operation) if each.op == "+" and each.result.sources)
+    return any(
+        quotient.term in (e.result.terms or ()) and {e.left.form, e.right.form} == pair
+        for e in sums
+    )

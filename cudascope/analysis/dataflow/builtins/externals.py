@@ -130,7 +130,8 @@ def _apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
     result = operators.apply(m, op, left, right, site)
     if op != "*" and result.constant is not None and left.constant != right.constant:
         # The smaller or larger of two constants owes nothing to the other.
-        result.literals = (left if left.constant == result.constant else right).literals
+        chosen = left if left.constant == result.constant else right
+        result.literals, result.sources = chosen.literals, chosen.sources
     return result
 
 

@@ -157,7 +157,7 @@ def _is_disabled(m: Machine, code: ir.Code, given: Sequence[Argument]) -> bool:
     classes.bind_defaults(m, code.template)
     is_disabled = any(m.evaluate(each).truth is False for each in tests)
     m.scope = outer
-    del m.events[events:]
+    m.retract(events)
     return is_disabled
 
 

@@ -32,7 +32,7 @@ from cudascope.analysis.dataflow.objects.conversions import convert
 from cudascope.analysis.dataflow.state.machine import COPY, Machine
 from cudascope.analysis.dataflow.syntax import aggregates, expressions, names, statements
 from cudascope.analysis.semantics.jitify import configuration
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.index import MACRO
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
@@ -119,8 +119,8 @@ def _temporary(m: Machine, made: Value, site: Site) -> Value:
 
 def _few(m: Machine, choices: Sequence[Choice]) -> Sequence[Choice]:
     """As many of a pointer's targets, or of a macro's definitions, as the budget allows."""
-    m.is_exhausted |= len(choices) > names.MOST_ALTERNATIVES
-    return choices[: names.MOST_ALTERNATIVES]
+    m.is_exhausted |= len(choices) > limits.ALTERNATIVES
+    return choices[: limits.ALTERNATIVES]
 
 
 def _closure_in(m: Machine, place: Place) -> Function | None:

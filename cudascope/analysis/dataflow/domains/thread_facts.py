@@ -4,7 +4,14 @@ from collections.abc import Iterator
 
 from cudascope.analysis.dataflow.domains import affine
 from cudascope.analysis.dataflow.domains.paths import Path
-from cudascope.analysis.dataflow.domains.uniformity import BY_LANE, DATA, OPAQUE, PARAMETER, THREAD
+from cudascope.analysis.dataflow.domains.uniformity import (
+    BY_LANE,
+    DATA,
+    OPAQUE,
+    PARAMETER,
+    SHAPE,
+    THREAD,
+)
 from cudascope.analysis.dataflow.domains.values import Term, Value
 from cudascope.analysis.gpu.warp_names import is_named
 
@@ -68,7 +75,9 @@ def is_bounded(path: Path, index: Value | Term) -> bool:
             is_part = bound.constant is not None and any(t in (side.terms or ()) for t in terms)
             if is_alone or is_part:
                 return True
-    return False
+    # A comparison of floats, as `threadIdx.x < blockDim.x / 32.f`, keeps only what it depends on.
+    tests = (test for test, _ in path.facts() if test.term and not test.term.operands)
+    return any(is_index(test) and test.flags & SHAPE for test in tests)
 
 
 def is_under_count_of_warps(path: Path) -> bool:
@@ -77,6 +86,14 @@ def is_under_count_of_warps(path: Path) -> bool:
         op == "<" and outcome and is_index(left) and (right.high <= 32 or _counts_warps(right))
         for op, left, right, outcome in comparisons(path)
     )
+
+
+def first_warp_bounds(path: Path) -> Iterator[Value]:
+    """The 64 of each `threadIdx.x < 64` that holds on a path."""
+    for op, left, right, outcome in comparisons(path):
+        is_x = left.term is not None and left.term.op == "threadIdx.x"
+        if is_x and op == "<" and outcome and right.constant == 64:
+            yield right
 
 
 def _counts_warps(value: Value) -> bool:

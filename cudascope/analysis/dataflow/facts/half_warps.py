@@ -11,9 +11,11 @@ from cudascope.analysis.dataflow.domains.thread_facts import (
     WARP,
     chosen_indices,
     comparisons,
+    first_warp_bounds,
     is_under_count_of_warps,
     role_of,
     roles,
+    wide_terms,
 )
 from cudascope.analysis.dataflow.domains.uniformity import BY_HALF, BY_WARP, DATA, OPAQUE
 from cudascope.analysis.dataflow.domains.values import Region, Source, Value
@@ -31,12 +33,27 @@ def harmless_widths(run: Evaluation) -> set[Source]:
     if split := split_ballots(run):
         # Code that takes a ballot's upper half was written with 64 lanes in mind.
         found |= split | run.widths
+    if run.widths and any(map(_halves_wide_lane, run.operations_on(32, 31, 5))):
+        # So was code that tells the halves of a lane apart, but for its shuffles' own spans.
+        found |= run.widths.difference(*(call.lane.sources for call in calls if call.lane))
     if run.threads <= 32:
         # In a block of one warp, only a stride or an offset can tell 64 from 32.
         sums = (each for each in run.all(Operation) if each.op in "+-*" and each.result.terms)
         sides = (side for each in sums for side in (each.left, each.right) if side.constant)
         found |= run.widths.difference(*(side.sources for side in sides))
     return found
+
+
+def _halves_wide_lane(operation: Operation) -> bool:
+    """As `lane / 32`, `lane % 32` or `lane == 32`, for a lane of the hardware's."""
+    lane, form = operation.left, (operation.op, operation.right.constant)
+    is_half = form in (("/", 32), (">>", 5), ("%", 32), ("&", 31), ("&", 32), ("==", 32))
+    return (
+        is_half
+        and not operation.path.dead
+        and lane.term is not None
+        and any(wide_terms(lane, LANE))
+    )
 
 
 def split_ballots(run: Evaluation) -> set[Source]:
@@ -159,6 +176,7 @@ def trees_over_slots(run: Evaluation) -> set[Source]:
             is_slots = is_read and is_under_count_of_warps(event.path)
         elif isinstance(event, Collective) and event.source.kind == "exchange":
             is_first = any(roles(index) == {WARP} for index in chosen_indices(event.path))
+            is_first = is_first or any(first_warp_bounds(event.path))
             is_for_one = is_first or "down" in event.source.name
             (found if is_slots and reads and is_for_one else others).add(event.source)
     return found - others

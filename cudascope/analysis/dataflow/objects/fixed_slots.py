@@ -111,5 +111,5 @@ def size_in(m: Machine, symbol: Symbol, node: ir.Node) -> Value | None:
             return None
     events = len(m.events)
     value = m.within(classes.scope_of(symbol, None), m.evaluate, node)
-    del m.events[events:]
+    m.retract(events)
     return value if (value.constant or 0) > 1 else None

@@ -34,8 +34,18 @@ class Summary(Struct):
 
 class Summaries(Flow):
     __slots__ = (
-        "_defining", "_first_serial", "_pass", "_summaries", "_used", "calls", "config", "configs",
-        "entered", "events", "is_exhausted",
+        "_defining",
+        "_first_serial",
+        "_pass",
+        "_reported",
+        "_summaries",
+        "_used",
+        "calls",
+        "config",
+        "configs",
+        "entered",
+        "events",
+        "is_exhausted",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -58,6 +68,14 @@ class Summaries(Flow):
         self._defining: set[Hashable] = set()
         #: The definitions that this run has already used, by their keys.
         self._used: dict[Hashable, Summary] = {}
+        #: The keys of those that had events, each with the number of events up to its last.
+        self._reported: list[tuple[int, Hashable]] = []
+
+    def retract(self, first: int) -> None:
+        """Drops the events from `first` on. A definition's come again when it is next used."""
+        del self.events[first:]
+        while self._reported and self._reported[-1][0] > first:
+            self._used.pop(self._reported.pop()[1], None)
 
     def has_budget(self) -> bool:
         """Whether a call may be followed, or a loop run again."""
@@ -116,6 +134,8 @@ class Summaries(Flow):
                 return fallback
             summary, _ = self.summarised(key, lambda: self._define(key, compute, given))
             self._used[key] = summary
+            if summary.events:
+                self._reported.append((len(self.events), key))
         self.configs &= summary.configs
         return summary.result  # type: ignore[no-any-return]
 

@@ -177,7 +177,7 @@ def quietly(m: Machine, node: ir.Node) -> Value:
     mark, events = m.mark(), len(m.events)
     value = m.evaluate(node)
     m.rewind(mark)
-    del m.events[events:]
+    m.retract(events)
     return value
 
 

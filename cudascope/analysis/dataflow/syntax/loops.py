@@ -65,7 +65,8 @@ def loop(m: Machine, node: ir.Loop) -> Value:
         is_repeated = not runs_once and turn.back.path.dead == mark.path.dead
         if not is_repeated or not _widen(m, turn.back, heads, counters, serial):
             break
-        del m.events[first_event:], returns[first_return:]
+        m.retract(first_event)
+        del returns[first_return:]
         # The next pass may have no budget left for a callee, which is then judged on its own.
         m.entered &= entered
     if is_repeated:
@@ -123,7 +124,7 @@ def _turn(m: Machine, node: ir.Loop, mark: Mark, counters: induction.Counters) -
     back, events = m.exit(mark), len(m.events)
     again = _test(m, node)
     if is_tested_first:
-        del m.events[events:]
+        m.retract(events)
     exits: list[Exit] = []
     if is_tested_first and test.truth is not True:
         exits += [Exit({}, mark.path), m.exit(mark)]

@@ -142,7 +142,7 @@ def constant_loop(m: Machine, node: ir.Loop) -> bool:
         for part in filter(None, (node.body, node.step)):
             m.evaluate(part)
     m.rewind(mark)
-    del m.events[events:]
+    m.retract(events)
     return False
 
 

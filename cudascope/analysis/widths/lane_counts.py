@@ -1,0 +1,86 @@
+"""Finds the 32s that count a warp's lanes, where the lanes themselves are the hardware's."""
+
+from collections.abc import Iterator
+
+from cudascope.analysis.dataflow.domains.paths import Path
+from cudascope.analysis.dataflow.domains.thread_facts import (
+    LANE,
+    comparisons,
+    has_one_lane,
+    is_bounded,
+    wide_terms,
+)
+from cudascope.analysis.dataflow.domains.values import NONE, Source, Term, Value
+from cudascope.analysis.dataflow.events import Access, Evaluation, ExternalCall, Loop, Operation
+from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
+
+
+def met_by_count(run: Evaluation, operation: Operation, other: Value) -> frozenset[Source]:
+    """The sources of a wide warp that an operation with a 32 or a 31 is at odds with."""
+    op, is_left = operation.op, other is operation.right
+    is_lane = [factor for _, factor in wide_terms(other, LANE)] == [1] and len(
+        other.terms or ()
+    ) == 1
+    if op in ("==", "!="):
+        # As `lane + 1 == 32`, or `__popcll(votes) == 32`.
+        is_count = other.term is not None and other.term.op == "__popcll"
+        return other.sources if is_count or (is_lane and other.offset == 1) else NONE
+    if op == "-" and is_left and is_lane:
+        return NONE if is_bounded(operation.path, other) else other.sources
+    if op == "/" and is_left:
+        # As `32 / size` groups, beside a `lane / size` that makes twice as many.
+        splits = (e for e in run.all(Operation) if e.op == "/" and e.right.form == other.form)
+        lanes = (e.left for e in splits if e.left.term and not is_bounded(e.path, e.left))
+        return NONE.union(*(lane.sources for lane in lanes if any(wide_terms(lane, LANE))))
+    return NONE
+
+
+def is_row_within_lanes(run: Evaluation, product: Operation) -> bool:
+    """Whether a `warp * 32` starts a row of data, which tests keep the wide lanes within."""
+    row = (product.result.terms or {}).items()
+    verdicts = {
+        is_bounded(access.path, lane)
+        for access in run.live(Access)
+        for index in access.place.indices
+        if row <= (index.terms or {}).items()
+        for lane, _ in wide_terms(index, LANE)
+    }
+    return verdicts == {True}
+
+
+def lane_count_uses(run: Evaluation) -> Iterator[Use]:
+    """The 32s that say how many items the lanes take, where wide lanes take more."""
+    indices = [
+        (index, lane, factor)
+        for access in run.live(Access)
+        for index in access.place.indices
+        for lane, factor in wide_terms(index, LANE)
+        if not _is_tested(access.path, lane)
+    ]
+    for call in run.live(ExternalCall) if indices else ():
+        if call.name == "atomicAdd" and call.arguments[1:] and call.arguments[1].constant == 32:
+            claim = Source("atomic", call.site, call.name)
+            for index in (
+                i
+                for i, _, f in indices
+                if f == 1 and claim in i.sources and has_one_lane(call.path)
+            ):
+                literals = width_literals(call.arguments[1])
+                yield Use(call.site, "the items that a warp claims", literals, None, index.sources)
+    quotients = [e for e in run.operations_on(32) if e.op == "/" and e.right.constant == 32]
+    for loop in run.live(Loop) if indices and quotients else ():
+        for counter in loop.counters:
+            # As `for (i = 0; i < columns / 32; i++)` around `row[lane + i * warpSize]`.
+            bound, turns = counter.bound, counter.value.term
+            if bound is None or turns is None:
+                continue
+            shares = (each.right for each in quotients if each.result.form == bound.form)
+            literals = NONE.union(*map(thirty_twos, shares)) & bound.literals
+            rounds = (i for i, _, factor in indices if (i.terms or {}).get(turns) == 64 * factor)
+            for index in rounds if literals else ():
+                yield Use(loop.guard.site, "the items of each lane", literals, None, index.sources)
+
+
+def _is_tested(path: Path, lane: Term) -> bool:
+    sides = (side for _, *pair, _ in comparisons(path) for side in pair)
+    return any(lane in (side.terms or ()) for side in sides)
