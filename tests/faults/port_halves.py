@@ -45,6 +45,27 @@ WARP_SIZE_MIXED = {
         "void run@(float *o, int m) { const int per = 4; "
         "k@<<<(m + per - 1) / per, per * 32>>>(o, m); }"
     ),
+    "ggml style: the physical kernel forgets the argument": (
+        "#if defined(USE_ROCM)\n"
+        "#define GW@ 64\n"
+        "#else\n"
+        "#define GW@ 32\n"
+        "#endif\n"
+        "template <int W = 32> __device__ float wsum@(float x) { for (int m = W / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m, W); return x; }\n"
+        "__global__ void b@(float *v) { float s = wsum@(v[threadIdx.y * GW@ + threadIdx.x]); "
+        "if (threadIdx.x != 0) return; v[threadIdx.y] = s; }\n"
+        "void run@(float *v) { b@<<<1, dim3(GW@, 4)>>>(v); }"
+    ),
+    "first thread of the warp by multiplication": kernel(
+        "const int g = t / warpSize; int x = v[t]; for (int d = warpSize / 2; d; "
+        "d /= 2) x += __shfl_down_sync(~0ull, x, d); if (t == g * 32) atomicAdd(v, x);"
+    ),
+    "lane by subtraction of 32s": kernel(
+        "const int g = t / warpSize, me = t - (g << 5); int x = v[t]; "
+        "for (int d = warpSize / 2; d; d /= 2) x += __shfl_down_sync(~0ull, x, d); "
+        "if (me == 0) atomicAdd(v, x);"
+    ),
 }
 NO_WARP_SIZE_MIXED = {
     "quantised blocks of 32 under a ported warp": kernel(
@@ -104,6 +125,58 @@ NO_WARP_SIZE_MIXED = {
         "if (threadIdx.x % warpSize == 0) atomicAdd(o + threadIdx.x / warpSize, s); }\n"
         "void run@(float *o, int m) { const int per = 4, th = per * 32; "
         "k@<<<(m + th - 1) / th, th>>>(o, m); }"
+    ),
+    "block of the hardware's width, only 32 hold data": (
+        "#if defined(USE_ROCM)\n"
+        "#define GW@ 64\n"
+        "#else\n"
+        "#define GW@ 32\n"
+        "#endif\n"
+        "template <class T> __device__ T wsum@(T x) { for (int m = 32 / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }\n"
+        "__global__ void k@(float *v) { if (threadIdx.x >= 32) return; "
+        "float s = wsum@(v[blockIdx.x * 32 + threadIdx.x]); "
+        "if (threadIdx.x == 0) v[blockIdx.x] = s; }\n"
+        "void run@(float *v) { k@<<<8, GW@>>>(v); }"
+    ),
+    "hardware lanes, only 32 hold data": kernel(
+        "const int me = t % warpSize, g = t / warpSize; if (me < 32) { "
+        "int s = wsum@(v[g * 32 + me]); if (me == 0) v[g] = s; }",
+        "template <class T> __device__ T wsum@(T x) { for (int m = 32 / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }",
+    ),
+    "block of the hardware's width, halves combined in shared memory": (
+        "#if defined(USE_ROCM)\n"
+        "#define GW@ 64\n"
+        "#else\n"
+        "#define GW@ 32\n"
+        "#endif\n"
+        "template <class T> __device__ T wsum@(T x) { for (int m = 32 / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }\n"
+        "__global__ void k@(float *v) { __shared__ float p[2]; "
+        "float s = wsum@(v[threadIdx.x]); "
+        "if (threadIdx.x % 32 == 0) p[threadIdx.x / 32] = s; __syncthreads(); "
+        "if (threadIdx.x == 0) v[0] = s + (GW@ > 32 ? p[1] : 0); }\n"
+        "void run@(float *v) { k@<<<8, GW@>>>(v); }"
+    ),
+    "upper half fetched by a numbered shuffle": kernel(
+        "int s = wsum@(v[t]); if (warpSize > 32) s += __shfl_sync(~0ull, s, 32); "
+        "if (t % warpSize == 0) atomicAdd(v, s);",
+        "template <class T> __device__ T wsum@(T x) { for (int m = 32 / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }",
+    ),
+    "32 channels for each warp in a loop": kernel(
+        "const int me = t % warpSize, g = t / warpSize; for (int c = 0; c < 32; ++c) { "
+        "int x = wsum@(v[(g * 32 + c) * n + me]); if (!me) v[g * 32 + c] = x; }",
+        "template <class T> __device__ T wsum@(T x) { for (int m = warpSize / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }",
+    ),
+    "a slot per warp padded to 32 words": kernel(
+        "__shared__ int s[8 * 32]; int x = wsum@(v[t]); "
+        "if (t % warpSize == 0) s[(t / warpSize) * 32] = x; __syncthreads(); "
+        "if (!t) for (int i = 0; i < blockDim.x / warpSize; i++) v[0] += s[i * 32];",
+        "template <class T> __device__ T wsum@(T x) { for (int m = warpSize / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }",
     ),
 }
 FAULTS = {

@@ -126,6 +126,32 @@ NO_WARP_SIZE_MIXED = {
         "void run@(Dev@ *dev, float *v) { const int g = dev->simd(); "
         "auto f = 64 == g ? k@<64> : k@<32>; f<<<1, 256>>>(v); }"
     ),
+    "width chosen by the host with a helper predicate": (
+        "template <int G> __global__ void k@(float *v) { "
+        "float x = __shfl_sync(~0ull, v[threadIdx.x], 0); "
+        "if (threadIdx.x % G == 0) v[threadIdx.x / G] = x; }\n"
+        "static bool wide@(const cudaDeviceProp &p) { return p.warpSize == 64; }\n"
+        "void run@(float *v, const cudaDeviceProp &p) { if (wide@(p)) k@<64><<<1, 256>>>(v); "
+        "else k@<32><<<1, 256>>>(v); }"
+    ),
+    "width chosen by a dispatch macro": (
+        "template <int G> __global__ void k@(float *v) { "
+        "float x = __shfl_sync(~0ull, v[threadIdx.x], 0); "
+        "if (threadIdx.x % G == 0) v[threadIdx.x / G] = x; }\n"
+        "#define BY@(w, ...) do { if ((w) == 64) { constexpr int kG = 64; __VA_ARGS__; } "
+        "else { constexpr int kG = 32; __VA_ARGS__; } } while (0)\n"
+        "void run@(float *v) { "
+        "BY@(at::cuda::getCurrentDeviceProperties()->warpSize, k@<kG><<<1, 256>>>(v)); }"
+    ),
+    "width passed down as a parameter with no caller": (
+        "template <int G> __global__ void k@(float *v) { "
+        "float x = __shfl_sync(~0ull, v[threadIdx.x], 0); "
+        "if (threadIdx.x % G == 0) v[threadIdx.x / G] = x; }\n"
+        "void go@(float *v, int g) { if (g == 64) k@<64><<<1, 256>>>(v); "
+        "else k@<32><<<1, 256>>>(v); }\n"
+        "void run@(float *v) { cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); "
+        "go@(v, p.warpSize); }"
+    ),
 }
 FAULTS = {
     "a width from the host": ({"warp-size-mixed"}, WARP_SIZE_MIXED, NO_WARP_SIZE_MIXED),

@@ -67,7 +67,7 @@ __global__ void k(float *v, unsigned *w) {{
 }}""",
     "a vote of all lanes": """
 __global__ void k(int *v) {
-  if (__popcll(__ballot_sync(~0ull, v[threadIdx.x])) == 32) v[0] = 0; // warp-size-fixed
+  if (__popcll(__ballot_sync(~0ull, v[threadIdx.x])) == 32) v[0] = 0; // warp-size-mixed
   if (__popc(v[1]) == 32) v[1] = 0;
 }""",
     "the lanes that a shuffle reaches": """

@@ -21,7 +21,7 @@ from cudascope.analysis.dataflow.events import (
     ExternalCall,
     Operation,
 )
-from cudascope.analysis.dataflow.facts.half_warps import harmless_widths, trees_over_slots
+from cudascope.analysis.dataflow.facts.half_warps import harmless_widths, trees_over_32_items
 from cudascope.analysis.widths.use import Use
 from cudascope.analysis.widths.wide_code import is_meant_as_width
 from cudascope.model import ir
@@ -33,7 +33,7 @@ class Conflicts:
         self._run = run
         self._narrow = {use.makes for use in uses if use.makes}
         if any(each.kind == "exchange" for each in self._narrow):
-            self._narrow -= trees_over_slots(run)
+            self._narrow -= trees_over_32_items(run)
         self._harmless = harmless_widths(run) if uses else set()
         self._wide: dict[Source, Source] = {}
         if self._narrow:
@@ -92,7 +92,8 @@ class Conflicts:
 
     def _wide_rows(self, path: Path) -> Iterator[Source]:
         """Where `threadIdx.x` leads, and is a lane because the block or a test makes it one."""
-        if any(each.term and each.term.op == "threadIdx.x" for each in chosen_indices(path)):
+        is_x = any(each.term and each.term.op == "threadIdx.x" for each in chosen_indices(path))
+        if is_x and not any(each.kind in ("lane", "warp") for each in self._narrow):
             sizes = [(launch.site, launch.block[0]) for launch, _ in self._run.launches]
             sizes += (
                 (g.site, size) for g in path.guards() for size in first_warp_bounds(Path().under(g))

@@ -195,7 +195,7 @@ class DeviceUses:
                 literals = width_literals(lane, 16, 4) or first
                 makes = None if self._is_swap(call) else source
                 yield Use(call.site, role or "a shuffle tree's first step", literals, makes)
-            elif source.kind == "shuffle" and lane.high in (31, 32):
+            elif source.kind == "shuffle" and lane.high in (31, 32) and lane.constant != 32:
                 against = frozenset({source})
                 yield Use(call.site, role or "the last lane", width_literals(lane), None, against)
         for each in self._run.all(Instantiation):
@@ -218,7 +218,8 @@ class DeviceUses:
     def _is_widened(self, step: Collective) -> bool:
         """Whether a step across 64 lanes comes before or after the ones across 32."""
         for other in self._collectives:
-            if other.source.kind == "exchange" and other.source.lanes == 64 and not other.path.dead:
+            is_across = other.source.kind == "exchange" and other.source.lanes == 64
+            if (is_across or (other.lane and other.lane.constant == 32)) and not other.path.dead:
                 pairs = ((step, other), (other, step))
                 if any(one.data and two.source in one.data.sources for one, two in pairs):
                     return True

@@ -8,8 +8,10 @@ from cudascope.analysis.dataflow.domains.thread_facts import (
     comparisons,
     has_one_lane,
     is_bounded,
+    is_index,
     wide_terms,
 )
+from cudascope.analysis.dataflow.domains.uniformity import BY_LANE
 from cudascope.analysis.dataflow.domains.values import NONE, Source, Term, Value
 from cudascope.analysis.dataflow.events import Access, Evaluation, ExternalCall, Loop, Operation
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
@@ -36,16 +38,20 @@ def met_by_count(run: Evaluation, operation: Operation, other: Value) -> frozens
 
 
 def is_row_within_lanes(run: Evaluation, product: Operation) -> bool:
-    """Whether a `warp * 32` starts a row of data, which tests keep the wide lanes within."""
+    """Whether a `warp * 32` only starts a row of data, and no wide lane runs past its end."""
     row = (product.result.terms or {}).items()
-    verdicts = {
-        is_bounded(access.path, lane)
-        for access in run.live(Access)
-        for index in access.place.indices
-        if row <= (index.terms or {}).items()
-        for lane, _ in wide_terms(index, LANE)
-    }
-    return verdicts == {True}
+    accesses = ((each.path, index) for each in run.live(Access) for index in each.place.indices)
+    uses = [
+        (path, index.terms)
+        for path, index in accesses
+        if index.terms and row <= index.terms.items()
+    ]
+    lanes = ((path, term) for path, terms in uses for term in terms if term.flags & BY_LANE)
+    others = (each for each in run.live(Operation) if each.op != "+")
+    pairs = (pair for e in others for pair in ((e.left, e.right), (e.right, e.left)))
+    if any(one.form == product.result.form and other.flags & BY_LANE for one, other in pairs):
+        return False
+    return bool(uses) and all(is_bounded(path, term) for path, term in lanes if is_index(term))
 
 
 def lane_count_uses(run: Evaluation) -> Iterator[Use]:

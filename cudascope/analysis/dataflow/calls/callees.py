@@ -240,12 +240,14 @@ def _may_write(m: Machine, function: Function, position: int, item: Place) -> bo
 
 
 def is_needed_on_host(m: Machine, function: Function, given: Sequence[Argument]) -> bool:
-    """Whether a host function may compute a launch's sizes, or launch what it is given."""
+    """Whether a host function may compute a launch's sizes, test the width, or launch its input."""
     first = function.symbols[0]
     if _NO_NUMBER.isdisjoint(first.definition.header.split()) and first.name != "main":
         result = m.code(first).result if first.kind is FUNCTION else None
         if result is None or not result.pointers:
             return True
+    if "bool" in first.definition.header and "warpSize" in first.definition.mentions:
+        return True
     values = list(function.arguments)
     for position, item in enumerate([each.item for each in given]):
         if isinstance(item, Value):

@@ -161,12 +161,25 @@ def _broadcasts_of_totals(run: Evaluation) -> Iterator[Collective]:
                 yield event
 
 
-def trees_over_slots(run: Evaluation) -> set[Source]:
+def trees_over_32_items(run: Evaluation) -> set[Source]:
+    """The exchanges across 32 lanes that have no more than 32 items to reduce, on any warp."""
+    calls = [each for each in run.live(Collective) if each.source.kind == "exchange"]
+    over_slots = set(_trees_over_slots(run))
+    others = (c for c in calls if c not in over_slots and not _has_32_lanes_only(run, c.path))
+    return {call.source for call in calls}.difference(call.source for call in others)
+
+
+def _has_32_lanes_only(run: Evaluation, path: Path) -> bool:
+    return _has_first_32_only(run, path) or any(
+        op == "<" and outcome and left.term and any(wide_terms(left, LANE)) and right.high <= 32
+        for op, left, right, outcome in comparisons(path)
+    )
+
+
+def _trees_over_slots(run: Evaluation) -> Iterator[Collective]:
     """The exchanges that only sum a slot for each warp into lane 0. No block has over 32 warps."""
     writes = (each.place for each in run.all(Access) if each.is_write)
     slots = {place.root for place in writes if any(roles(i) == {WARP} for i in place.indices)}
-    found: set[Source] = set()
-    others: set[Source] = set()
     is_slots, reads = False, 0
     for event in run.events if slots else ():
         if isinstance(event, Sync) and event.kind == "block":
@@ -178,8 +191,8 @@ def trees_over_slots(run: Evaluation) -> set[Source]:
             is_first = any(roles(index) == {WARP} for index in chosen_indices(event.path))
             is_first = is_first or any(first_warp_bounds(event.path))
             is_for_one = is_first or "down" in event.source.name
-            (found if is_slots and reads and is_for_one else others).add(event.source)
-    return found - others
+            if is_slots and reads and is_for_one:
+                yield event
 
 
 def _is_lane_or_fixed(index: Value) -> bool:

@@ -5,7 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow.builtins import standard, threads
+from cudascope.analysis.dataflow.builtins import host_widths, standard, threads
 from cudascope.analysis.dataflow.domains import lattice
 from cudascope.analysis.dataflow.domains.arithmetic import COMPARISONS
 from cudascope.analysis.dataflow.domains.bounds import ELEMENT_SIZE
@@ -200,9 +200,9 @@ def binary(m: Machine, node: ir.Binary) -> Value:
     if m.is_host and op in COMPARISONS:
         right = m.evaluate(node.right)
         if right.constant in (32, 64):
-            left = threads.named_width(m, node.left, left)
+            left = host_widths.named_width(m, node.left, left)
         elif left.constant in (32, 64):
-            right = threads.named_width(m, node.right, right)
+            right = host_widths.named_width(m, node.right, right)
         return operators.apply(m, op, left, right, m.site(node))
     if op == "<<" and left.type.is_defined and type(node.left) is ir.Name:
         # Such an operator often changes its object, and so needs more than a copy.

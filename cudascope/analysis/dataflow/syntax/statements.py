@@ -4,7 +4,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from cudascope.analysis.dataflow.builtins import threads
+from cudascope.analysis.dataflow.builtins import host_widths
 from cudascope.analysis.dataflow.domains import lattice
 from cudascope.analysis.dataflow.domains.clamps import narrowed
 from cudascope.analysis.dataflow.domains.paths import Guard
@@ -166,7 +166,7 @@ def branch(m: Machine, node: ir.If) -> Value:
     count = len(m.declared)
     test = run(m, node.test)
     if node.keyword == "switch":
-        switches.switch(m, node, threads.named_width(m, node.test, test))
+        switches.switch(m, node, host_widths.named_width(m, node.test, test))
     else:
         _if(m, node, m.path.settled(operators.condition(m, test, node.test)))
     m.forget(count)
