@@ -137,3 +137,15 @@ def test_a_64_is_wrong_only_on_32_lanes(scan):
     for target, wanted in (("hip:rdna", ["warp-size-64"]), ("hip", [])):
         found = scan(code, targets=[target]).findings
         assert [each.rule for each in found if each.category == "warp-size"] == wanted
+
+
+def test_more_targets_than_a_call_is_followed_into_are_a_blind_spot(scan):
+    def through_pointer(count):
+        targets = "".join(f"__device__ int f{n}@() {{ return {n}; }}\n" for n in range(count))
+        choices = " ".join(f"if (n == {n}) p = f{n}@;" for n in range(1, count))
+        return targets + kernel(f"auto p = f0@; {choices} v[t] = __shfl_sync(~0ull, x, p());")
+
+    sources = {"within": limits.ALTERNATIVES, "past": limits.ALTERNATIVES + 1}
+    result = scan({f"{k}.cu": through_pointer(n).replace("@", k) for k, n in sources.items()})
+    spots = {(spot.file, spot.kind) for spot in result.coverage.blind_spots}
+    assert spots == {("past.cu", "budget")}

@@ -1,5 +1,7 @@
 """Host code that chooses a width, asks the device for it, or sizes a grid by it."""
 
+from faults.kernels import launcher
+
 WARP_SIZE_MIXED = {
     "default that an option may override": (
         "__global__ void k@(float *v, int w) { "
@@ -153,6 +155,12 @@ NO_WARP_SIZE_MIXED = {
         "go@(v, p.warpSize); }"
     ),
 }
+BLOCK_SIZE = {
+    "doubled in a loop up to a limit": launcher(
+        "int b = 32; while (b < n && b < 1024) b *= 2; k@<<<1, b>>>(v);"
+    ),
+}
 FAULTS = {
     "a width from the host": ({"warp-size-mixed"}, WARP_SIZE_MIXED, NO_WARP_SIZE_MIXED),
+    "a block that a loop doubles": ({"block-size"}, BLOCK_SIZE, {}),
 }

@@ -81,6 +81,55 @@ WARP_SIZE_MIXED = {
         "const bool isLast = me + 1 == 32; if (isLast) s[t / warpSize] = x; __syncthreads(); "
         "v[t] = s[0];"
     ),
+    "c06 halving by a helper": kernel(
+        "float a = v[t]; for (int o = 16; o > 0; "
+        "halve@(o)) a += __shfl_down_sync(~0ull, a, o); "
+        "if (t % warpSize == 0) atomicAdd(v, (int)a);",
+        "__device__ void halve@(int &d) { d /= 2; }",
+    ),
+    "c06 halving by a function's result": kernel(
+        "float a = v[t]; for (int o = 16; o > 0; "
+        "o = next@(o)) a += __shfl_down_sync(~0ull, a, o); "
+        "if (t % warpSize == 0) atomicAdd(v, (int)a);",
+        "__device__ int next@(int d) { return d >> 1; }",
+    ),
+    "c06 step in a macro": kernel(
+        "float a = v[t]; for (int o = 16; o > 0; "
+        "HALVE@(o)) a += __shfl_down_sync(~0ull, a, o); "
+        "if (t % warpSize == 0) atomicAdd(v, (int)a);",
+        "#define HALVE@(x) x >>= 1",
+    ),
+    "scratch: typedef of an array": kernel(
+        "__shared__ Slots@ slots; put@(slots); __syncthreads(); v[t] = slots[0];",
+        "typedef int Slots@[32];\n"
+        "__device__ void put@(Slots@ &slots) { slots[threadIdx.x % warpSize] = 1; }",
+    ),
+    "port's row, tree left, every lane normalises": (
+        "#if defined(USE_ROCM)\n"
+        "#define GW@ 64\n"
+        "#else\n"
+        "#define GW@ 32\n"
+        "#endif\n"
+        "template <class T> __device__ T wsum@(T x) { for (int m = 32 / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }\n"
+        "__global__ void k@(float *v, int n) { float *r = v + blockIdx.x * n, s = 0; "
+        "for (int i = threadIdx.x; i < n; i += GW@) s += r[i]; s = wsum@(s); "
+        "for (int i = threadIdx.x; i < n; i += GW@) r[i] /= s; }\n"
+        "void run@(float *v, int n) { k@<<<n, GW@>>>(v, n); }"
+    ),
+    "port's row and tree, stride left": (
+        "#if defined(USE_ROCM)\n"
+        "#define GW@ 64\n"
+        "#else\n"
+        "#define GW@ 32\n"
+        "#endif\n"
+        "template <class T> __device__ T wsum@(T x) { for (int m = GW@ / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }\n"
+        "__global__ void k@(float *v, int n) { float *r = v + blockIdx.x * n, s = 0; "
+        "for (int i = threadIdx.x; i < n; i += 32) s += r[i]; s = wsum@(s); "
+        "if (threadIdx.x == 0) r[0] = s; }\n"
+        "void run@(float *v, int n) { k@<<<n, GW@>>>(v, n); }"
+    ),
 }
 NO_WARP_SIZE_MIXED = {
     "every warp sums the same loads": kernel(
@@ -123,6 +172,25 @@ NO_WARP_SIZE_MIXED = {
         "const bool on = v[t] > 0; const unsigned long long w = __ballot_sync(~0ull, on); "
         "unsigned *bits = reinterpret_cast<unsigned *>(v); const int me = t % warpSize; "
         "if (me % 32 == 0) bits[t / 32] = static_cast<unsigned>(w >> me);"
+    ),
+    "the same with the hardware's start by a helper": kernel(
+        "float a = v[t]; for (int o = warpSize / 2; o > 0; "
+        "halve@(o)) a += __shfl_down_sync(~0ull, a, o); "
+        "if (t % warpSize == 0) atomicAdd(v, (int)a);",
+        "__device__ void halve@(int &d) { d /= 2; }",
+    ),
+    "port's row, tree and stride": (
+        "#if defined(USE_ROCM)\n"
+        "#define GW@ 64\n"
+        "#else\n"
+        "#define GW@ 32\n"
+        "#endif\n"
+        "template <class T> __device__ T wsum@(T x) { for (int m = GW@ / 2; m > 0; "
+        "m >>= 1) x += __shfl_xor_sync(~0ull, x, m); return x; }\n"
+        "__global__ void k@(float *v, int n) { float *r = v + blockIdx.x * n, s = 0; "
+        "for (int i = threadIdx.x; i < n / 32; i += GW@) s += r[i * 32]; s = wsum@(s); "
+        "if (threadIdx.x == 0) r[0] = s; }\n"
+        "void run@(float *v, int n) { k@<<<n, GW@>>>(v, n); }"
     ),
 }
 FAULTS = {

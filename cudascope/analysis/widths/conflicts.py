@@ -12,7 +12,7 @@ from cudascope.analysis.dataflow.domains.thread_facts import (
     first_warp_bounds,
     has_one_lane,
 )
-from cudascope.analysis.dataflow.domains.uniformity import CAUSES
+from cudascope.analysis.dataflow.domains.uniformity import CAUSES, COUNTER
 from cudascope.analysis.dataflow.domains.values import NONE, Region, Site, Source, Value
 from cudascope.analysis.dataflow.events import (
     Access,
@@ -22,6 +22,7 @@ from cudascope.analysis.dataflow.events import (
     Operation,
 )
 from cudascope.analysis.dataflow.facts.half_warps import harmless_widths, trees_over_32_items
+from cudascope.analysis.widths.lane_counts import loops_over_row, sources_of_64, wide_rows
 from cudascope.analysis.widths.use import Use
 from cudascope.analysis.widths.wide_code import is_meant_as_width
 from cudascope.model import ir
@@ -39,6 +40,7 @@ class Conflicts:
         if self._narrow:
             for meeting in dict.fromkeys(self._meetings()):
                 self._meet(meeting)
+            self._meet_after_loops()
 
     def of(self, use: Use) -> Source | None:
         """What spans the hardware's warp, and meets this use of a 32."""
@@ -93,14 +95,23 @@ class Conflicts:
     def _wide_rows(self, path: Path) -> Iterator[Source]:
         """Where `threadIdx.x` leads, and is a lane because the block or a test makes it one."""
         is_x = any(each.term and each.term.op == "threadIdx.x" for each in chosen_indices(path))
-        if is_x and not any(each.kind in ("lane", "warp") for each in self._narrow):
-            sizes = [(launch.site, launch.block[0]) for launch, _ in self._run.launches]
-            sizes += (
-                (g.site, size) for g in path.guards() for size in first_warp_bounds(Path().under(g))
-            )
-            for site, size in sizes:
-                found = (*_ordered(size.sources), Source("lane", site, "", 64, size.literals))
-                yield from filter(self._is_wide, found if size.constant == 64 else ())
+        if is_x and not self._has_own_lanes():
+            yield from _ordered(filter(self._is_wide, wide_rows(self._run)))
+            for guard in path.guards():
+                for size in first_warp_bounds(Path().under(guard)):
+                    yield from _ordered(filter(self._is_wide, sources_of_64(guard.site, size)))
+
+    def _meet_after_loops(self) -> None:
+        """A tree over 32 lanes takes in half of what the 64 threads of a row have gathered."""
+        rows = _ordered(filter(self._is_wide, wide_rows(self._run)))
+        loops = [*loops_over_row(self._run, 64)] if rows and not self._has_own_lanes() else []
+        for call in self._run.live(Collective) if loops else ():
+            is_after = all(loop.guard not in call.path.guards() for loop, _ in loops)
+            if is_after and call.source in self._narrow and call.data and call.data.flags & COUNTER:
+                self._wide.setdefault(call.source, rows[0])
+
+    def _has_own_lanes(self) -> bool:
+        return any(each.kind in ("lane", "warp") for each in self._narrow)
 
     def _decides(self) -> bool:
         """The code that a wide target compiles decides, if there is such a target."""

@@ -12,7 +12,7 @@ from cudascope.analysis.dataflow.domains.thread_facts import (
     wide_terms,
 )
 from cudascope.analysis.dataflow.domains.uniformity import BY_LANE
-from cudascope.analysis.dataflow.domains.values import NONE, Source, Term, Value
+from cudascope.analysis.dataflow.domains.values import NONE, Site, Source, Term, Value
 from cudascope.analysis.dataflow.events import Access, Evaluation, ExternalCall, Loop, Operation
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 
@@ -85,6 +85,32 @@ def lane_count_uses(run: Evaluation) -> Iterator[Use]:
             rounds = (i for i, _, factor in indices if (i.terms or {}).get(turns) == 64 * factor)
             for index in rounds if literals else ():
                 yield Use(loop.guard.site, "the items of each lane", literals, None, index.sources)
+
+
+def wide_rows(run: Evaluation) -> Iterator[Source]:
+    """What may make a row of the block one wide warp, so that `threadIdx.x` is a lane."""
+    for launch, _ in run.launches:
+        yield from sources_of_64(launch.site, launch.block[0])
+
+
+def sources_of_64(site: Site, size: Value) -> Iterator[Source]:
+    if size.constant == 64:
+        yield from (each for each in size.sources if each.kind == "width")
+        yield Source("lane", site, "", 64, size.literals)
+
+
+def loops_over_row(run: Evaluation, stride: int) -> Iterator[tuple[Loop, Value]]:
+    """The loops from `threadIdx.x` with a stride, which all of a row's threads run."""
+    for loop in run.live(Loop):
+        for each in loop.counters:
+            index = each.start.term
+            is_from_x = index is not None and index.op == "threadIdx.x"
+            if (
+                is_from_x
+                and (each.op, each.step.constant) == ("+", stride)
+                and not is_bounded(loop.path, each.start)
+            ):
+                yield loop, each.step
 
 
 def _is_tested(path: Path, lane: Term) -> bool:

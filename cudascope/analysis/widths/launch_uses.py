@@ -9,6 +9,7 @@ from cudascope.analysis.dataflow.domains.values import NONE, Value
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Launch, Loop, Operation
 from cudascope.analysis.widths.counts import LANE_ROW
 from cudascope.analysis.widths.device_uses import DeviceUses
+from cudascope.analysis.widths.lane_counts import loops_over_row, wide_rows
 from cudascope.analysis.widths.use import Use, width_literals
 
 _WARPS = "the warps in a block"
@@ -27,6 +28,11 @@ def launch_uses(run: Evaluation, device: DeviceUses) -> Iterator[Use]:
     if by_hardware and any(term.op.startswith("gridDim") for term in affine.inner_terms(steps)):
         # A loop that strides over the grid covers every item, however few the blocks.
         by_hardware = NONE
+    if device.has_warps and (rows := frozenset(wide_rows(run))):
+        for loop, step in loops_over_row(run, 32):
+            yield Use(
+                loop.guard.site, "the stride of a loop over lanes", width_literals(step), None, rows
+            )
     for launch, host in run.launches:
         x, y, _ = launch.block
         is_row = x.constant == 32 and (y.high > 1 or _is_one_warp(run, device))

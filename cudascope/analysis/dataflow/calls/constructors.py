@@ -2,7 +2,7 @@
 
 from cudascope.analysis.dataflow.calls import calls
 from cudascope.analysis.dataflow.domains.values import Function, Place
-from cudascope.analysis.dataflow.objects import classes, memory
+from cudascope.analysis.dataflow.objects import classes, memory, references
 from cudascope.analysis.dataflow.objects.conversions import convert
 from cudascope.analysis.dataflow.state.machine import Machine
 from cudascope.model import ir
@@ -23,7 +23,9 @@ def initialise(m: Machine, node: ir.Node) -> None:
             calls.invoke(m, named.content[0], given, site)
         elif (base := named.type.of_class) and (symbols := classes.constructors(m, base)):
             calls.run_constructor(m, Function(name.id, symbols, (), base, this), given, site)
-    elif given and isinstance(target := given[0].item, Place) and memory.binds(m, member, target):
+    elif (
+        given and isinstance(target := given[0].item, Place) and references.binds(m, member, target)
+    ):
         memory.store(m, member, memory.reference_to(target), site)
     elif len(given) == 1 and not member.type.is_defined:
         memory.store(

@@ -29,7 +29,7 @@ from cudascope.analysis.dataflow.domains.values import (
     type_value,
     unknown,
 )
-from cudascope.analysis.dataflow.objects import classes, fields, memory, types
+from cudascope.analysis.dataflow.objects import classes, memory, references, types
 from cudascope.analysis.dataflow.objects.conversions import convert
 from cudascope.analysis.dataflow.state.control import converge
 from cudascope.analysis.dataflow.state.flow import Target
@@ -255,7 +255,11 @@ def _bind(
             value = Value(UNTYPED, None, content=pack)
         elif position < len(arguments):
             item = arguments[position].item
-            if "&" in words and isinstance(item, Place) and _is_aliased(m, item, type, words):
+            if (
+                "&" in words
+                and isinstance(item, Place)
+                and references.is_aliased(m, item, type, words)
+            ):
                 m.scope.variables[param.name] = item if item.type.name else replace(item, type=type)
                 continue
             value = arguments[position].value(m)
@@ -282,14 +286,3 @@ def _lent(item: Place | Value) -> Place | None:
 def _parameter_type(m: Machine, param: ir.Decl) -> Type:
     type, _ = types.declared(m, param)
     return pointer_to(type.element) if type.is_array and type.element else type
-
-
-def _is_aliased(m: Machine, place: Place, wanted: Type, words: tuple[str, ...]) -> bool:
-    """A `const` reference to a local or to a number is mostly as good as a copy."""
-    if "const" not in words or fields.has_mutable(m, place.type):
-        return True
-    if not isinstance(place.root, Cell):
-        return not (place.type.bits or place.type.is_float)
-    # A constructor may keep it in a member.
-    may_be_kept = m.code(m.scope.function).initialisers and place.type == wanted
-    return bool(may_be_kept) and memory.may_go_stale(m, place)

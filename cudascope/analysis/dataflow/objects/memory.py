@@ -94,24 +94,6 @@ def is_reference(place: Place) -> bool:
     return isinstance(decl, ir.Decl) and "&" in decl.type.words
 
 
-def binds(m: Machine, member: Place, target: Place) -> bool:
-    """Whether a member is a reference, and a copy of its target wouldn't do as well."""
-    is_same = member.type == target.type
-    return is_reference(member) and (
-        not is_constant(member) or (is_same and may_go_stale(m, target))
-    )
-
-
-def may_go_stale(m: Machine, place: Place) -> bool:
-    """Whether it is a local that holds a known size, which a later store may replace."""
-    if not isinstance(place.root, Cell) or is_constant(place):
-        return False
-    value = held(m, place)
-    if not isinstance(value.content, Record):
-        return bool(value.constant)
-    return value.content.is_new or any(each.constant for each in value.content.fields.values())
-
-
 def reference_to(place: Place) -> Value:
     return replace(address(place), type=REFERENCE)
 

@@ -9,6 +9,7 @@ from cudascope.analysis.dataflow.domains.values import (
     BOOL,
     INT,
     LONG,
+    NONE,
     UNSIGNED,
     UNSIGNED_LONG,
     UNTYPED,
@@ -126,13 +127,19 @@ def evaluate_type(m: Machine, node: ir.Type) -> Value:
 
 
 def aliased(m: Machine, node: ir.Alias) -> Value:
-    return type_value(declared(m, node)[0]) if node.dims else evaluate_type(m, node.type)
+    """The type that an alias stands for. An array's has the literals of its extents."""
+    if not node.dims:
+        return evaluate_type(m, node.type)
+    type, extents = declared(m, node)
+    return replace(type_value(type), literals=NONE.union(*(each.literals for each in extents)))
 
 
-def inner_extents(type: Type, outer: int) -> tuple[Value, ...]:
+def inner_extents(m: Machine, node: ir.Decl, type: Type) -> tuple[Value, ...]:
     """The known lengths of an array's dimensions after the first few, which an alias gave it."""
     lengths = []
     while type.is_array and type.element:
         lengths.append(type.length)
         type = type.element
-    return tuple(constant(each) for each in lengths[outer:] if each)
+    inner = [each for each in lengths[len(node.dims) :] if each]
+    given = m.evaluate(node.type.name).literals if inner else NONE
+    return tuple(constant(n, INT, frozenset(e for e in given if e.value == n)) for n in inner)

@@ -66,7 +66,8 @@ def value_of(
     m.entered.add(symbol)
     if isinstance(item, ir.Alias) and symbol.kind is ALIAS:
         value = m.within(scope, types.aliased, m, item)
-        return type_value(named) if (named := types.named(value)).name else value
+        named = types.named(value)
+        return type_value(named) if named.name and not named.is_array else value
     if item and (counted := symbol.definition.header.partition("enum=")[2]):
         number = int(counted)
         return constant(number, INT, frozenset({Literal(Site(symbol, item), number)}))

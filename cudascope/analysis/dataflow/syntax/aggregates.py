@@ -10,7 +10,7 @@ from cudascope.analysis.dataflow.domains.values import (
     Type,
     Value,
 )
-from cudascope.analysis.dataflow.objects import fields, memory
+from cudascope.analysis.dataflow.objects import fields, memory, references
 from cudascope.analysis.dataflow.state.machine import Machine
 
 
@@ -23,6 +23,6 @@ def with_references(
         if position < len(names) and isinstance(item := argument.item, Place):
             wanted, declared_at, _ = fields.field(m, type, names[position])
             member = replace(item, type=wanted, declared_at=declared_at)
-            yield memory.reference_to(item) if memory.binds(m, member, item) else value
+            yield memory.reference_to(item) if references.binds(m, member, item) else value
         else:
             yield value

@@ -31,7 +31,7 @@ def declare(m: Machine, node: ir.Decl) -> Value:
     type, extents = types.declared(m, node)
     specifiers = m.program.specifiers.among(words, site.symbol.file) if words else ()
     if "__shared__" in specifiers:
-        extents += types.inner_extents(type, len(extents))
+        extents += types.inner_extents(m, node, type)
         fixed = fixed_slots.stored_once(m, node, type)
         place = Place(Region(name, site, 0, True, extents, fixed=fixed), type, (), site)
         is_dynamic = "extern" in specifiers or bool(extents and extents[0].content)

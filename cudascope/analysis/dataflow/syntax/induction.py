@@ -152,8 +152,25 @@ def _counter(
         return None
     if op in ("+", "-"):
         return Counter(start, op, step, advanced(m, start, op, m.math.binary("*", step, turns)))
-    if start.terms is None:
+    return _geometric(start, op, step) if start.terms is not None else None
+
+
+def observed(start: Value, head: Value, after: Value) -> Counter | None:
+    """The counter that a turn shows a variable to be, whatever code halves or doubles it."""
+    if head.term is None or start.terms is None or after.offset or len(after.terms or ()) != 1:
         return None
+    ((term, factor),) = (after.terms or {}).items()
+    if term is head.term and factor > 1:
+        return _geometric(start, "*", constant(factor))
+    is_quotient = factor == 1 and term.op == "/" and term.operands[0].term is head.term
+    return (
+        _geometric(start, "/", term.operands[1])
+        if is_quotient and term.operands[1].constant
+        else None
+    )
+
+
+def _geometric(start: Value, op: str, step: Value) -> Counter:
     value = lattice.varying(start, step.flags)
     if start.low >= 0 and step.low >= 0:
         is_growing = op in _GROWING

@@ -57,13 +57,15 @@ def loop(m: Machine, node: ir.Loop) -> Value:
     heads, counters = ({}, {}) if runs_once else induction.assume(m, node)
     returns = m.targets["return"].exits if "return" in m.targets else []
     first_event, first_return, entered = len(m.events), len(returns), m.entered.copy()
+    # The variables that were taken for counters once, and so aren't again.
+    tried = {slot.cell for slot in counters}
     while True:
         for cell, head in heads.items():
             m.write(cell, head)
         turn = _turn(m, node, mark, counters)
         m.rewind(mark)
         is_repeated = not runs_once and turn.back.path.dead == mark.path.dead
-        if not is_repeated or not _widen(m, turn.back, heads, counters, serial):
+        if not is_repeated or not _widen(m, turn.back, heads, counters, serial, tried):
             break
         m.retract(first_event)
         del returns[first_return:]
@@ -158,12 +160,21 @@ def _test(m: Machine, node: ir.Loop) -> Value:
 
 
 def _widen(
-    m: Machine, back: Exit, heads: dict[Cell, Value], counters: induction.Counters, serial: int
+    m: Machine,
+    back: Exit,
+    heads: dict[Cell, Value],
+    counters: induction.Counters,
+    serial: int,
+    tried: set[Cell],
 ) -> bool:
     """Makes the heads cover the state after a turn. Returns whether the body must run again."""
     is_stable = True
     for cell, changed in back.changes.items():
         head, after = heads.get(cell, cell.value), changed
+        if cell not in tried and (found := induction.observed(cell.value, head, after)):
+            tried.add(cell)
+            counters[induction.Slot(cell)], heads[cell], is_stable = found, found.value, False
+            continue
         for slot in [each for each in counters if each.cell is cell]:
             if _has_advanced(m, slot.within(head), slot.within(after), counters[slot]):
                 after = memory.updated(m, after, slot.path, slot.within(head))

@@ -153,7 +153,7 @@ def alias(m: Machine, node: ir.Alias) -> Value:
         type = types.named(value)
         is_namespace = not (node.type.name.args or type.symbol or type.size or node.dims)
         if is_import or not (is_namespace and isinstance(value.content, tuple)):
-            named = value if is_import or not type.name else type_value(type)
+            named = value if is_import or not type.name or type.is_array else type_value(type)
             m.declare(m.word(node.name), local(named))
     return VOID
 
