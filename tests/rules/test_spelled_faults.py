@@ -17,6 +17,7 @@ from faults import (
     port_halves,
     port_hosts,
     port_reductions,
+    port_rows,
     precision,
     transfers,
     warp_lanes,
@@ -28,7 +29,7 @@ from faults import (
 from spellings import labelled
 
 IDIOMS = (idiom_barriers, idiom_exchanges, idiom_masks, idiom_objects, idiom_sizes, idiom_widths)
-PROGRAMS = (lifetimes, port_hosts, port_reductions, port_counts, port_halves)
+PROGRAMS = (lifetimes, port_hosts, port_reductions, port_counts, port_halves, port_rows)
 WARPS = (warp_lanes, warp_masks, warp_sync, warp_trees, warp_values)
 FAULTS = {
     name: fault

@@ -57,11 +57,11 @@ def is_row_within_lanes(run: Evaluation, product: Operation) -> bool:
 def lane_count_uses(run: Evaluation) -> Iterator[Use]:
     """The 32s that say how many items the lanes take, where wide lanes take more."""
     indices = [
-        (index, lane, factor)
+        (index, _is_tested(access.path, lane), factor)
         for access in run.live(Access)
         for index in access.place.indices
         for lane, factor in wide_terms(index, LANE)
-        if not _is_tested(access.path, lane)
+        if not is_bounded(access.path, lane)
     ]
     for call in run.live(ExternalCall) if indices else ():
         if call.name == "atomicAdd" and call.arguments[1:] and call.arguments[1].constant == 32:
@@ -74,6 +74,8 @@ def lane_count_uses(run: Evaluation) -> Iterator[Use]:
                 literals = width_literals(call.arguments[1])
                 yield Use(call.site, "the items that a warp claims", literals, None, index.sources)
     quotients = [e for e in run.operations_on(32) if e.op == "/" and e.right.constant == 32]
+    # `64 / 32` counts the halves of a wide warp.
+    quotients = [each for each in quotients if each.left.constant != 64]
     for loop in run.live(Loop) if indices and quotients else ():
         for counter in loop.counters:
             # As `for (i = 0; i < columns / 32; i++)` around `row[lane + i * warpSize]`.
@@ -82,7 +84,11 @@ def lane_count_uses(run: Evaluation) -> Iterator[Use]:
                 continue
             shares = (each.right for each in quotients if each.result.form == bound.form)
             literals = NONE.union(*map(thirty_twos, shares)) & bound.literals
-            rounds = (i for i, _, factor in indices if (i.terms or {}).get(turns) == 64 * factor)
+            rounds = (
+                i
+                for i, is_tested, factor in indices
+                if not is_tested and (i.terms or {}).get(turns) == 64 * factor
+            )
             for index in rounds if literals else ():
                 yield Use(loop.guard.site, "the items of each lane", literals, None, index.sources)
 
@@ -101,15 +107,12 @@ def sources_of_64(site: Site, size: Value) -> Iterator[Source]:
 
 def loops_over_row(run: Evaluation, stride: int) -> Iterator[tuple[Loop, Value]]:
     """The loops from `threadIdx.x` with a stride, which all of a row's threads run."""
+    is_row = any(launch.block[0].constant == stride for launch, _ in run.launches)
+    strides = (stride, run.block[0].form) if is_row and stride == 64 else (stride,)
     for loop in run.live(Loop):
-        for each in loop.counters:
+        for each in (c for c in loop.counters if c.op == "+" and c.step.form in strides):
             index = each.start.term
-            is_from_x = index is not None and index.op == "threadIdx.x"
-            if (
-                is_from_x
-                and (each.op, each.step.constant) == ("+", stride)
-                and not is_bounded(loop.path, each.start)
-            ):
+            if index and index.op == "threadIdx.x" and not is_bounded(loop.path, each.start):
                 yield loop, each.step
 
 

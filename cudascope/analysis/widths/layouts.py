@@ -1,11 +1,19 @@
 """Finds data that is laid out for 32 lanes, but indexed by the hardware's lanes and warps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from cudascope.analysis.dataflow.domains import affine
 from cudascope.analysis.dataflow.domains.thread_facts import LANE, WARP, is_bounded, wide_terms
 from cudascope.analysis.dataflow.domains.uniformity import BY_BLOCK, LEVELS, SHAPE, THREAD
-from cudascope.analysis.dataflow.domains.values import NONE, ZERO, Literal, Site, Source, Value
+from cudascope.analysis.dataflow.domains.values import (
+    NONE,
+    Literal,
+    Place,
+    Region,
+    Site,
+    Source,
+    Value,
+)
 from cudascope.analysis.dataflow.events import Access, Evaluation, Loop, Operation
 from cudascope.analysis.widths.lane_counts import lane_count_uses
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
@@ -27,14 +35,15 @@ def layout_uses(run: Evaluation) -> Iterator[Use]:
                     pitch = frozenset(each for each in index.literals if each.value == row)
                     literals = pitch or thirty_twos(index)
                     yield Use(access.site, "the length of a row", literals, None, index.sources)
-            if access.is_write and index.term and any(wide_terms(index, WARP)):
-                by_warp.setdefault(access.place.root, index.sources)
+            array = _dimension(access.place, index)
+            if access.is_write and _is_wide_warp(index):
+                by_warp.setdefault(array, index.sources)
             elif access.is_write and index.terms and access.value.constant is not None:
                 # The slots that no warp fills have been cleared.
-                by_warp[access.place.root] = NONE
-        # Of `blockDim.x / 32` slots that are read, wider warps have filled only half.
-        if (filled := by_warp.get(access.place.root)) and not access.is_write:
-            yield from _slots_read(run, access, counts, filled)
+                by_warp[array] = NONE
+            elif not access.is_write and (filled := by_warp.get(array)):
+                # Of `blockDim.x / 32` slots that are read, wider warps have filled only half.
+                yield from _slots_read(run, access, index, counts, filled)
     yield from _items_of_warps(run, counts)
     yield from lane_count_uses(run)
     for test in run.live(Operation) if run.widths else ():
@@ -45,6 +54,12 @@ def layout_uses(run: Evaluation) -> Iterator[Use]:
                 yield Use(test.site, _COUNT, thirty_twos(total), None, warp.sources)
 
 
+def _dimension(place: Place, index: Value) -> Hashable:
+    """The array that an index is into, and which of its dimensions."""
+    steps = place.path[: place.path.index(index)]
+    return place.root, *(step if isinstance(step, str) else None for step in steps)
+
+
 def _counts_warps(run: Evaluation, each: Operation) -> bool:
     """As `blockDim.x / 32`, or the same of the constant that the block is launched with."""
     is_block = each.left.flags == SHAPE or each.left.constant == run.threads
@@ -52,10 +67,14 @@ def _counts_warps(run: Evaluation, each: Operation) -> bool:
 
 
 def _slots_read(
-    run: Evaluation, read: Access, counts: Sequence[Operation], filled: frozenset[Source]
+    run: Evaluation,
+    read: Access,
+    index: Value,
+    counts: Sequence[Operation],
+    filled: frozenset[Source],
 ) -> Iterator[Use]:
     """What lets a read go on to the last of the block's warps, if no further test stops it."""
-    index, guard = (ZERO, *read.place.indices)[-1], read.path.guard
+    guard = read.path.guard
     tests = (affine.inner_terms([test]) for test, _ in read.path.facts())
     is_serial = not index.flags & THREAD
     if is_serial and sum(not each.isdisjoint(index.terms or ()) for each in tests) > 1:
@@ -63,7 +82,13 @@ def _slots_read(
     tested = [each for each in counts if guard and each.right.literals & guard.test.literals]
     for count in tested:
         yield Use(count.site, _COUNT, width_literals(count.right), None, filled)
-    if is_serial and not tested and (found := _count_in(run, index.high + 1, index.literals)):
+    is_shared = isinstance(read.place.root, Region) and read.place.root.is_shared
+    if (
+        is_serial
+        and is_shared
+        and not tested
+        and (found := _count_in(run, index.high + 1, index.literals))
+    ):
         yield Use(read.site, _COUNT, found, None, filled)
 
 
@@ -78,7 +103,7 @@ def _items_of_warps(run: Evaluation, counts: Sequence[Operation]) -> Iterator[Us
 
 def _count_in(run: Evaluation, number: float, literals: frozenset[Literal]) -> frozenset[Literal]:
     """If a number is that of the block's warps of 32 lanes, the literals that make it so."""
-    if number < 2 or run.block[0].constant != 32 * number:
+    if number < 2 or (run.block[0].constant or run.launch_bound) != 32 * number:
         return NONE
     found = frozenset(each for each in literals if each.value in (32, 5))
     if found or not run.widths:
@@ -92,18 +117,21 @@ def _strides_of_warps(run: Evaluation) -> Iterator[tuple[Site, Value, int, froze
 
     The distance is 0 if it isn't a constant.
     """
-    for each in run.live(Operation):
-        for warp, start in (
-            ((each.left, each.right), (each.right, each.left)) if each.op == "+" else ()
-        ):
-            if _is_wide_warp(warp) and start.terms and start.flags & LEVELS == BY_BLOCK:
-                term, factor = next(iter(start.terms.items()))
-                yield each.site, warp, factor * term.op.startswith("blockIdx"), start.literals
-    for loop in run.live(Loop):
-        for counter in loop.counters:
-            if counter.op == "+" and _is_wide_warp(counter.start):
-                step = counter.step
-                yield loop.guard.site, counter.start, step.constant or 0, step.literals
+    counters = [(loop, c) for loop in run.live(Loop) for c in loop.counters if c.op == "+"]
+    # A loop that starts there goes on to the items that the warps would skip.
+    starts = {counter.start.form for _, counter in counters if not _spans_grid(counter.step)}
+    for each in (e for e in run.live(Operation) if e.op == "+" and e.result.form not in starts):
+        for warp, start in ((each.left, each.right), (each.right, each.left)):
+            if _is_wide_warp(warp) and start.flags & LEVELS == BY_BLOCK:
+                for term, factor in (start.terms or {}).items():
+                    yield each.site, warp, factor * term.op.startswith("blockIdx"), start.literals
+    for loop, counter in counters:
+        if _is_wide_warp(counter.start):
+            yield loop.guard.site, counter.start, counter.step.constant or 0, counter.step.literals
+
+
+def _spans_grid(step: Value) -> bool:
+    return any(term.op.startswith("gridDim") for term in affine.inner_terms([step]))
 
 
 def _is_wide_warp(value: Value) -> bool:

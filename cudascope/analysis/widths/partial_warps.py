@@ -12,6 +12,7 @@ from cudascope.analysis.dataflow.domains.thread_facts import comparisons
 from cudascope.analysis.dataflow.domains.uniformity import THREAD
 from cudascope.analysis.dataflow.domains.values import Source, Value
 from cudascope.analysis.dataflow.events import Collective, Evaluation, Operation
+from cudascope.analysis.widths.lane_counts import loops_over_row
 from cudascope.analysis.widths.use import Use, width_literals
 from cudascope.model import ir
 
@@ -21,7 +22,7 @@ _EXTREME = re.compile(r"f?(?:min|max)f?|__h(?:min|max)2?")
 def partial_warp_uses(context: Context, run: Evaluation) -> Iterator[Use]:
     if not run.widths:
         return
-    beyond = [*_empty_counts(run)] if run.threads == 32 else []
+    beyond = [*_empty_counts(run), *_skipping_strides(run)] if run.threads == 32 else []
     for call in (each for each in run.live(Collective) if _reads_upper_half(context, each)):
         widths = _widths(call.lane)
         beyond += widths
@@ -51,6 +52,12 @@ def _empty_counts(run: Evaluation) -> Iterator[Source]:
                 op="/", left=ir.Member(base=ir.Name(id="blockDim"), field="x"), right=ir.Name()
             ):
                 yield from _widths(each.right)
+
+
+def _skipping_strides(run: Evaluation) -> Iterator[Source]:
+    """A loop from `threadIdx.x` by `warpSize` leaves out the items of the absent lanes."""
+    for _, step in loops_over_row(run, 64):
+        yield from _widths(step)
 
 
 def _reads_upper_half(context: Context, call: Collective) -> bool:

@@ -40,6 +40,8 @@ def apply(m: Machine, op: str, left: Value, right: Value, site: Site) -> Value:
     has_fields = type(left.content) is Record or type(right.content) is Record
     if has_fields and op in ("+", "-", "*", "/") and (v := _by_component(m, op, left, right, site)):
         return v
+    if has_fields:
+        left, right = lattice.whole(left), lattice.whole(right)
     if op in ("|", "<<") and left.flags & THREAD and (done := _as_split(m, op, left, right, site)):
         return done
     result = m.math.binary(op, left, right)
