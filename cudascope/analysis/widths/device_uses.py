@@ -38,7 +38,7 @@ from cudascope.analysis.gpu.warp_names import CUB_CLASSES, TILES
 from cudascope.analysis.launches.roots import matrix_code
 from cudascope.analysis.widths.counts import Counts
 from cudascope.analysis.widths.forms import is_assertion
-from cudascope.analysis.widths.tiles import blocked_layouts, has_tiled_block, is_padding
+from cudascope.analysis.widths.tiles import blocked_layouts, has_tiled_block, paddings
 from cudascope.analysis.widths.use import Use, thirty_twos, width_literals
 from cudascope.model import ir
 from cudascope.model.fix import is_compat_header
@@ -68,6 +68,7 @@ class DeviceUses:
         has_ballot = any(each.source.kind in lane_masks.KINDS for each in self._collectives)
         # In a ballot, the bits are lanes.
         self._bit_numbers = set() if has_ballot else {e.right.term for e in shifts} & lanes
+        self._paddings = set(paddings(run)) if self._parts else set()
         trees = list(self._lockstep_trees())
         #: Whether the code works in warps, rather than with 32 of something else.
         self.has_warps = bool(self._collectives or trees or run.widths)
@@ -123,7 +124,7 @@ class DeviceUses:
         is_bit = lane in self._bit_numbers and index.flags & (BY_BLOCK | INPUT | COUNTER)
         if is_bit and (not self.has_warps or len(index.terms or ()) > 1):
             return None
-        if part == "/" and is_padding(self._run, index, operation.result):
+        if operation.result.term in self._paddings:
             return None
         is_weak = False
         if self.has_warps:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cudascope.analysis.dataflow.domains.paths import Path
 from cudascope.analysis.dataflow.domains.thread_facts import (
     LANE,
+    WARP,
     comparisons,
     has_one_lane,
     is_bounded,
@@ -39,6 +40,8 @@ def met_by_count(run: Evaluation, operation: Operation, other: Value) -> frozens
 
 def is_row_within_lanes(run: Evaluation, product: Operation) -> bool:
     """Whether a `warp * 32` only starts a row of data, and no wide lane runs past its end."""
+    if not any(wide_terms(product.result, WARP)):
+        return False
     row = (product.result.terms or {}).items()
     accesses = ((each.path, index) for each in run.live(Access) for index in each.place.indices)
     uses = [

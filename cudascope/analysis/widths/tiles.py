@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cudascope.analysis.dataflow.domains import affine
 from cudascope.analysis.dataflow.domains.uniformity import INPUT
-from cudascope.analysis.dataflow.domains.values import Site, Value
+from cudascope.analysis.dataflow.domains.values import Site, Term
 from cudascope.analysis.dataflow.events import Access, Collective, Evaluation, Operation
 
 
@@ -41,11 +41,9 @@ def blocked_layouts(run: Evaluation) -> Iterator[Site]:
             yield total.site
 
 
-def is_padding(run: Evaluation, index: Value, quotient: Value) -> bool:
-    """As in `i + i / 32`, which spreads an array over the banks of shared memory."""
-    pair = {index.form, quotient.form}
-    sums = (each for each in run.all(Operation) if each.op == "+" and each.result.sources)
-    return any(
-        quotient.term in (e.result.terms or ()) and {e.left.form, e.right.form} == pair
-        for e in sums
-    )
+def paddings(run: Evaluation) -> Iterator[Term]:
+    """The quotient of each `i + i / 32`, which spreads an array over the banks of shared memory."""
+    for each in (e for e in run.all(Operation) if e.op == "+" and e.result.sources):
+        for index, term in ((each.left, each.right.term), (each.right, each.left.term)):
+            if term and term.op == "/" and term.operands[0].form == index.form:
+                yield term

@@ -38,7 +38,7 @@ from cudascope.program.files import Symbol
 from cudascope.program.source_text import text_of
 
 Choice = TypeVar("Choice")
-#: With more overloads left than this, a call is followed only if it works with threads or warps.
+#: With more overloads left than this, a call's result is unknown.
 _MOST_OVERLOADS = 3
 #: These make an object, and a pointer that owns it.
 _OWNERS = ("make_unique", "make_shared")
@@ -217,14 +217,16 @@ def invoke(m: Machine, function: Function, given: list[Argument], site: Site) ->
         m.events.append(Call(site, m.path, replace(function, this=this), values))
     if callees.is_intrinsic_meant(m, function, scopes, given):
         return externals.function(m, function, given, site)
-    if len(scopes) > _MOST_OVERLOADS:
-        scopes = list(_few(m, scopes)) if any(each.symbol in m.active for each in scopes) else []
-    if scopes:
+    if 0 < len(scopes) <= _MOST_OVERLOADS:
         return m.either(site, functions.enter, scopes, given, site)
-    if function.name.startswith("atomic"):
+    if not scopes and function.name.startswith("atomic"):
         return externals.function(m, function, given, site)
     values = tuple(each.value(m) for each in given)
-    made = lattice.depending_on((*function.arguments, *values))
+    # One overload shows what the call does with threads. The others are judged on their own.
+    sample = [
+        functions.enter(m, s, given, site) for s in [s for s in scopes if s.symbol in m.active][:1]
+    ]
+    made = lattice.depending_on((*function.arguments, *values, *map(lattice.whole, sample)))
     result = unknown(UNTYPED, uniformity.returned(made.flags), made.sources)
     externals.escape(m, given, values, result, site, takes_references=not m.is_host)
     for place in callees.lent_locals(m, function, given):
