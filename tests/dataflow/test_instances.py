@@ -3,6 +3,7 @@
 import pytest
 from commandline import output, project, run
 
+from cudascope.analysis.dataflow.objects import classes
 from cudascope.model import limits
 
 LEADER = """
@@ -199,3 +200,20 @@ def test_instantiations_of_namesakes_are_no_callers(scan):
     )
     result = scan({f"{n}.cu": layer.replace("@", str(n)) for n in range(60)})
     assert result.coverage.blind_spots == ()
+
+
+def test_a_template_that_derives_from_itself_ends_in_a_blind_spot(scan, monkeypatch):
+    lengths, real = [], classes.lineage
+
+    def lineage(m, start):
+        found = list(real(m, start))
+        lengths.append(len(found))
+        return found
+
+    monkeypatch.setattr(classes, "lineage", lineage)
+    result = scan(
+        "template <int N> struct Layer : Layer<N + 1> {};\n__device__ int size();\n"
+        "__global__ void k(int *v) { v[threadIdx.x] = Layer<0>::size(); }\n"
+    )
+    assert [spot.kind for spot in result.coverage.blind_spots] == ["budget"]
+    assert max(lengths) == limits.EXPANSION_DEPTH + 1

@@ -22,7 +22,7 @@ from cudascope.analysis.dataflow.domains.values import (
 )
 from cudascope.analysis.dataflow.objects import types
 from cudascope.analysis.dataflow.state.machine import Machine
-from cudascope.model import ir
+from cudascope.model import ir, limits
 from cudascope.model.index import FUNCTION, TYPE
 from cudascope.program.files import Symbol
 from cudascope.program.source_text import is_qualified, text_of
@@ -179,14 +179,16 @@ def are_same(one: Value, other: Value) -> bool | None:
 
 
 def lineage(m: Machine, start: Class) -> Iterator[Class]:
-    """A class, then its bases."""
+    """A class, then its bases. Those of a template that derives from itself may have no end."""
     found = [start]
     for each in found:
         yield each
-        if each.symbol and m.code(each.symbol).bases and m.has_budget():
-            m.steps += 1
-            found += [base for base in bases(m, each) if base not in found]
-        elif each.local:
+        if not (each.local or (each.symbol and m.code(each.symbol).bases and m.has_budget())):
+            continue
+        m.steps += 1
+        if len(found) > limits.EXPANSION_DEPTH:
+            m.is_exhausted = True
+        else:
             found += [base for base in bases(m, each) if base not in found]
 
 
