@@ -27,6 +27,8 @@ from cudascope.program.kernels import KernelDefinition
 
 #: What a block gets on NVIDIA without opting in.
 DEFAULT_BYTES = 48 * 1024
+#: Each way through the wrappers is an opt-in of its own, and ways multiply with each level.
+_WRAPPER_LEVELS = 4
 
 
 class OptIn(NamedTuple):
@@ -93,7 +95,7 @@ def _resolved(
     """`frames` runs from the outermost known caller, which holds `place`, to the call's own."""
     resolver, outer, inner = context.resolver, frames[0], frames[-1]
     found = finder.resolve([ExprInFrame(call.args[0], inner)], inner, -1)
-    is_wrapper = found.is_open and not found.kernels and len(frames) <= limits.CALLER_LEVELS
+    is_wrapper = found.is_open and not found.kernels and len(frames) <= _WRAPPER_LEVELS
     callers = resolver.callers(outer.symbol) if is_wrapper else []
     for entered in callers[: limits.CALLERS]:
         assert entered.caller and entered.site
