@@ -46,7 +46,6 @@ _FAMILIES = {
     "async-copy": (ASYNC_COPY, "belongs to an asynchronous copy into shared memory"),
     "cluster": (CLUSTER, "needs thread block clusters"),
 }
-_FEATURES = [rule for rule, _ in _FAMILIES.values()]
 
 
 def _folded(context: Context, hazards: list[Hazard]) -> Iterator[Hazard]:

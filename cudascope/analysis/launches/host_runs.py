@@ -41,10 +41,10 @@ def run_host(
     context: KernelContext, engine: Engine, function: Symbol, configs: int, inputs: Inputs
 ) -> list[Evaluation]:
     """Host evaluations are kept until the scan ends, so they keep only what bears on a launch."""
-    leading = launching(context)
+    leading, instantiates = launching(context), is_instantiation(function)
 
     def is_kept(event: Event) -> bool:
-        if is_instantiation(function):
+        if instantiates:
             return type(event) in (Call, TemplateUse)
         if type(event) is Call or type(event) is TemplateUse:
             return any(each.name in leading for each in event.function.symbols[:1])

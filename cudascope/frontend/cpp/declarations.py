@@ -24,7 +24,8 @@ _CODE = re.compile(r"\S")
 _USING = re.compile(r"\s*+(?:using|namespace)\s++(\w++)\s*+=")
 _ALIAS_WORDS = frozenset({"typedef", "using", "namespace"})
 _SKIPPED = re.compile(r"\s*+(?:static_assert\b|friend\b)")
-_INSTANTIATION = re.compile(r"\s*+template\s++[^\s<]")
+#: Matches the start of an explicit instantiation.
+INSTANTIATION = re.compile(r"\s*+template\s++[^\s<]")
 #: Templates have many a `static_assert`, so only one that may test a warp's width is kept.
 _WIDTH_ASSERTION = re.compile(r"\s*+static_assert\b(?=.*?\b3[12][uU]?\b)", re.DOTALL)
 _LAST_WORD = re.compile(r"([^\W\d](?<!\w.)\w*+)[^\w,=]*+(?:=[^,]*+)?(?:,|$)")
@@ -111,7 +112,7 @@ class Declarations:
             if _WIDTH_ASSERTION.match(head):
                 self._leftover(start, end)
             return
-        if _INSTANTIATION.match(head):
+        if INSTANTIATION.match(head):
             self._instantiation(start, head)
             return
         if alias := _USING.match(head):

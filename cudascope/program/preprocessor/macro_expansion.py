@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from cudascope.frontend.cpp.declarations import INSTANTIATION
 from cudascope.frontend.cpp.expand import Expander, ExpansionError, Token, tokenize
 from cudascope.frontend.cpp.lexer import mask
 from cudascope.frontend.cpp.outline import Outline
@@ -14,7 +15,6 @@ from cudascope.program.source_text import text_of
 from cudascope.program.word_index import WordIndex
 
 _NAME = re.compile(r"\w+")
-_INSTANTIATES = re.compile(r"\s*+template\s++[^\s<]")
 _DECLARATIONS = (Kind.FUNCTION, Kind.PROTOTYPE, Kind.OTHER, Kind.VARIABLE)
 
 
@@ -55,7 +55,7 @@ def find_writers(macros: list[Symbol]) -> frozenset[str]:
         for word in macro.definition.mentions.replace("(", "").split():
             users.setdefault(word, []).append(macro)
     found = set()
-    seen = {macro for macro in macros if _INSTANTIATES.match(text_of(macro))}
+    seen = {macro for macro in macros if INSTANTIATION.match(text_of(macro))}
     pending = ["__global__", "__device__", *(macro.name for macro in seen)]
     while pending:
         for macro in users.get(pending.pop(), ()):

@@ -11,8 +11,6 @@ from cudascope.model.location import RelatedLocation
 
 #: If more definitions than this in one file have similar hazards, the file gets a single one.
 _CROWD = 6
-#: For places that are only evidence. Lines that have to change are never cut.
-MAX_RELATED = 24
 
 
 def fold(
